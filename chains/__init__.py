@@ -1,0 +1,1 @@
+"""AskServe's behaviour as plain Runnables: no HTTP, no environment, no connection on import."""

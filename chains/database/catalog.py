@@ -1,0 +1,47 @@
+"""The visible part of a database's schema."""
+
+from dataclasses import dataclass
+
+from chains.database.results import ColumnType
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    declared_type: str
+    type: ColumnType
+    nullable: bool = True
+    comment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignKey:
+    """`target_table` is the `qualified_name` of a table in the same catalog."""
+
+    columns: tuple[str, ...]
+    target_table: str
+    target_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """`schema` is empty for the connection's default schema."""
+
+    name: str
+    columns: tuple[Column, ...]
+    schema: str = ""
+    comment: str = ""
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    is_view: bool = False
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.schema}.{self.name}" if self.schema else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """A database returns the same object until its schema changes, so it can key a cache."""
+
+    tables: tuple[Table, ...]

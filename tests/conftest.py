@@ -1,0 +1,37 @@
+import os
+import re
+
+import pytest
+
+from tests.support.scripted_model import ScriptedModel
+
+pytest_plugins = ["tests.support.database_servers", "tests.support.service"]
+
+# No test may reach a real provider or database through the developer's own settings.
+_SETTING = re.compile(
+    r"(ASKSERVE|DASHSCOPE|QWEN|DEEPSEEK|OPENAI|MYSQL|TAVILY|WEATHERAPI|LANGSMITH|LANGCHAIN)_"
+)
+for _name in [name for name in os.environ if _SETTING.match(name)]:
+    del os.environ[_name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def scripted_server():
+    with ScriptedModel() as server:
+        yield server
+
+
+@pytest.fixture
+def scripted(scripted_server):
+    """The scripted model, with no script and no recorded requests."""
+    scripted_server.reset()
+    return scripted_server
