@@ -1,0 +1,72 @@
+"""Real Chromium. A test fails on any console error, and on any request to another server."""
+
+import re
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+# Deadlines only keep a failure from hanging; they are long enough for a loaded machine.
+PATIENCE_MS = 45_000
+
+
+class Visitor:
+    """Opens pages, each in a fresh profile, and notes what should never happen in them."""
+
+    def __init__(self, browser):
+        self._browser = browser
+        self._contexts = []
+        self._expected = []
+        self.faults = []
+
+    def open(self, url, **options):
+        defaults = {"locale": "en-US", "viewport": {"width": 1280, "height": 800}}
+        context = self._browser.new_context(**defaults | options)
+        self._contexts.append(context)
+        context.set_default_timeout(PATIENCE_MS)
+        context.grant_permissions(["clipboard-read", "clipboard-write"])
+        server = "{0.scheme}://{0.netloc}/".format(urlsplit(url))
+        context.route(re.compile(f"^(?!{re.escape(server)})"), self._refuse)
+        context.on("weberror", lambda event: self.faults.append(f"uncaught: {event.error}"))
+        context.on("console", self._read_console)
+        page = context.new_page()
+        page.goto(url)
+        return page
+
+    def expect_console_error(self, text):
+        """Chromium itself logs each failed request, such as one with "status of 401"."""
+        self._expected.append(text)
+
+    def close(self):
+        for context in self._contexts:
+            context.close()
+
+    def _refuse(self, route):
+        self.faults.append(f"request to another server: {route.request.url}")
+        route.abort()
+
+    def _read_console(self, message):
+        if message.type == "error" and not any(text in message.text for text in self._expected):
+            self.faults.append(f"console: {message.text} ({message.location['url']})")
+
+
+# Playwright's sync API holds the thread's event loop, so it must end before async tests run.
+@pytest.fixture(scope="module")
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("Chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visitor(chromium):
+    visitor = Visitor(chromium)
+    yield visitor
+    visitor.close()
+    assert visitor.faults == []
