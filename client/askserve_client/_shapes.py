@@ -1,0 +1,95 @@
+"""What each route takes and returns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NotRequired
+
+from langchain_core.messages import BaseMessage
+
+# Pydantic, which LangChain builds schemas with, needs this TypedDict before Python 3.12.
+from typing_extensions import TypedDict
+
+
+class Turn(TypedDict):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Column(TypedDict):
+    name: str
+    type: str
+
+
+class Step(TypedDict):
+    """One tool call: it has `result` or `error`, or neither when it was only planned."""
+
+    tool: str
+    arguments: dict[str, Any]
+    result: NotRequired[Any]
+    error: NotRequired[str]
+
+
+class Usage(TypedDict):
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+
+
+class TranslateInput(TypedDict):
+    text: str
+    language: str
+    source_language: NotRequired[str]
+    format: NotRequired[Literal["text", "markdown", "html"]]
+    glossary: NotRequired[Mapping[str, str]]
+    formality: NotRequired[str]
+    context: NotRequired[str]
+
+
+class SqlInput(TypedDict):
+    sql: str
+    database: NotRequired[str]
+
+
+class SqlOutput(TypedDict):
+    columns: list[Column]
+    rows: list[list[Any]]
+    truncated: bool
+
+
+class SqlAgentInput(TypedDict):
+    question: str
+    history: NotRequired[Sequence[Turn | BaseMessage]]
+    database: NotRequired[str]
+    mode: NotRequired[Literal["answer", "rows", "sql"]]
+
+
+class SqlAgentOutput(SqlOutput):
+    answer: str
+    sql: str
+    steps: list[Step]
+    warnings: list[str]
+    usage: Usage
+
+
+class AssistantInput(TypedDict):
+    question: str
+    history: NotRequired[Sequence[Turn | BaseMessage]]
+    run_tools: NotRequired[bool]
+
+
+class AssistantOutput(TypedDict):
+    answer: str
+    steps: list[Step]
+    warnings: list[str]
+    usage: Usage
+
+
+class ToolInfo(TypedDict):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+class DatabaseInfo(TypedDict):
+    name: str
+    dialect: str
