@@ -1,0 +1,42 @@
+"""From options to a model. Each kind's libraries load only when it is asked for."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+
+from chains.models.gate import CallGate
+from chains.models.managed import ManagedModel
+from chains.models.options import CallEvent, ModelOptions
+
+logger = logging.getLogger("askserve.models")
+
+
+def create_model(
+    options: ModelOptions,
+    *,
+    fallback: ModelOptions | None = None,
+    gate: CallGate | None = None,
+    report: Callable[[str], None] = logger.warning,
+    on_call: Callable[[CallEvent], None] | None = None,
+) -> BaseChatModel:
+    """A hosted model connects at its first call. An embedded one downloads and loads now.
+
+    `report` is told of downloads, and `on_call` of every finished call.
+    """
+    second = fallback and _create(fallback, report, on_call=on_call)
+    return _create(options, report, fallback=second, gate=gate, on_call=on_call)
+
+
+def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any) -> ManagedModel:
+    from chains.models.hosted import HostedModel
+
+    return HostedModel.create(options, **shared)
+
+
+async def close_connections() -> None:
+    """Close this event loop's connections to providers. A later call opens new ones."""
+    from chains.models.connections import close_pool
+
+    await close_pool()

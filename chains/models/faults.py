@@ -1,0 +1,181 @@
+"""Turns what a provider reports into an error that says what to do."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from chains.errors import (
+    AskServeError,
+    ContentFilteredError,
+    ModelError,
+    ModelTimeoutError,
+    ModelUnavailableError,
+    RateLimitedError,
+    TooLargeError,
+)
+
+DEFAULT_RETRY_AFTER = 5.0
+MAX_QUOTED_CHARACTERS = 300
+
+_KEY = re.compile(r"\bsk-[\w*.-]+|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)")
+_FILTERED = re.compile(
+    r"data_?inspection_?failed|content_filter|content_policy|content exists risk", re.I
+)
+_UNPAID = re.compile(
+    r"arrearage|FreeTierOnly|insufficient.balance|credit_balance|(usage|spend)_limit_exceeded"
+    r"|billing_(hard_limit|not_active)",
+    re.I,
+)
+_TOO_LONG = re.compile(
+    r"context.?(length|size|window)|range of input length|prompt is too long"
+    r"|input tokens exceed|maximum model length",
+    re.I,
+)
+_THROTTLED = re.compile(r"rate.?limit|limit_requests|limit_burst_rate|throttl", re.I)
+_NO_TOOLS = re.compile(r"not support (tools|function)|enable-auto-tool-choice|--jinja", re.I)
+
+_PASSING = {"rate_limited", "model_failed", "model_unavailable", "model_stream_broken"}
+
+
+def may_pass(error: AskServeError) -> bool:
+    """Whether the same request can succeed if it is sent again."""
+    return error.code in _PASSING
+
+
+def suggest_a_wait(error: AskServeError) -> None:
+    """A throttled caller is always told how long to wait, though the provider may not say."""
+    if isinstance(error, RateLimitedError) and error.retry_after is None:
+        error.retry_after = DEFAULT_RETRY_AFTER
+
+
+def provider_error(
+    status: int | None,
+    body: Any,
+    *,
+    retry_after: float | None = None,
+    secret: str = "",
+    quota_is_throttling: bool = False,
+) -> AskServeError:
+    """`status` is None for an error inside a stream. `body` is parsed JSON, or text."""
+    detail = body.get("error", body) if isinstance(body, dict) else body
+    fields = detail if isinstance(detail, dict) else {"message": detail}
+    message = str(fields.get("message") or fields.get("detail") or "")
+    if status is None and str(fields.get("code")).isdecimal():
+        status = int(fields["code"])
+    labels = f"{fields.get('code')} {fields.get('type')}"
+    clues = f"{labels} {message}"
+    said = f" It said: {quoted}" if (quoted := quote(message, secret)) else ""
+    out_of_quota = "insufficient_quota" in labels
+
+    if status == 402 or _UNPAID.search(clues) or (out_of_quota and not quota_is_throttling):
+        return ModelError(
+            "The model provider's account has no balance or quota left. Top it up, or raise its "
+            "spending limit.",
+            code="model_balance_empty",
+        )
+    if status == 401 or "invalid_api_key" in labels:
+        # Not quoted: providers repeat parts of the key here.
+        return ModelError(
+            "The model provider rejected the API key. Check the key, and that the base URL is "
+            "for the region that issued it.",
+            code="model_key_rejected",
+        )
+    if status == 429 or out_of_quota or (status is None and _THROTTLED.search(clues)):
+        return RateLimitedError(
+            "The model provider is limiting the rate of requests. Try again shortly.",
+            retry_after=retry_after,
+        )
+    if _FILTERED.search(clues):
+        return filtered()
+    if status == 413 or _TOO_LONG.search(clues):
+        return too_long(said)
+    if _NO_TOOLS.search(message):
+        return ModelError(
+            f"This model cannot call tools. Set ASKSERVE_TOOL_CALLING=false.{said}",
+            code="model_lacks_tools",
+        )
+    if status == 404 or "model_not_found" in labels:
+        return ModelError(
+            "The provider has no such model or address. Check the model's name, and the base "
+            f"URL, which usually ends in /v1.{said}",
+            code="model_not_found",
+        )
+    if status in (503, 529):
+        return ModelUnavailableError(
+            f"The model provider is overloaded or down. Try again shortly.{said}",
+            retry_after=retry_after,
+        )
+    if status is None or status == 408 or (status >= 500 and status != 501):
+        how = f"with HTTP {status}" if status else "while replying"
+        return ModelError(
+            f"The model provider failed {how}. Try again.{said}", retry_after=retry_after
+        )
+    return ModelError(
+        f"The model provider refused the request with HTTP {status}. Check the model's settings "
+        f"and the key's permissions.{said}",
+        code="model_refused_request",
+    )
+
+
+def quote(text: str, secret: str = "") -> str:
+    """Another party's words, short, on one line and without keys. An HTML page says nothing."""
+    if text.lstrip().startswith("<"):
+        return ""
+    # A placeholder such as "x", given to a server that needs no key, would blot out every word.
+    text = text.replace(secret, "***") if len(secret) >= 4 else text
+    return " ".join(_KEY.sub("***", text).split())[:MAX_QUOTED_CHARACTERS]
+
+
+def retry_after_in(headers: Mapping[str, str]) -> float | None:
+    """The wait that a reply asks for, given in milliseconds, in seconds or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(ValueError):
+            if math.isfinite(seconds := float(headers.get(name, "")) * unit):
+                return max(seconds, 0.0)
+    with suppress(ValueError):
+        moment = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(moment.timestamp() - time.time(), 0.0)
+    return None
+
+
+def filtered() -> ContentFilteredError:
+    return ContentFilteredError(
+        "The model provider's content filter blocked the request or its reply. Reword it."
+    )
+
+
+def too_long(detail: str = "") -> TooLargeError:
+    return TooLargeError(
+        "The request is too long for the model's context. Shorten the text or the history, or "
+        f"use a model with a longer context.{detail}",
+        code="context_too_long",
+    )
+
+
+def ended_early() -> ModelError:
+    return ModelError(
+        "The model's reply broke off before its end. Try again.", code="model_stream_broken"
+    )
+
+
+def not_the_protocol() -> ModelError:
+    return ModelError(
+        "The model's server did not reply in the OpenAI chat protocol. Check the base URL, "
+        "which usually ends in /v1.",
+        code="model_bad_reply",
+    )
+
+
+def timed_out(seconds: float) -> ModelTimeoutError:
+    return ModelTimeoutError(
+        f"The model did not finish within {seconds:g} s. Try again, ask for less, or raise "
+        "ASKSERVE_MODEL_TIMEOUT."
+    )
+
+
+def stalled(seconds: float) -> ModelTimeoutError:
+    return ModelTimeoutError(f"The model went silent for {seconds:g} s in mid-reply. Try again.")

@@ -1,0 +1,108 @@
+"""ChatOpenAI with a provider's profile and a cheaper transport.
+
+This is the only file that leans on ChatOpenAI's internals: `_get_request_payload` writes the
+request, and clients that are given are not built. tests/models/test_upstream.py pins both.
+"""
+
+from typing import Any, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_openai import ChatOpenAI
+from pydantic import Field, InstanceOf
+
+from chains.errors import ConfigurationError
+from chains.models.draft import Draft
+from chains.models.endpoint import Endpoint
+from chains.models.managed import ManagedModel
+from chains.models.options import ModelOptions, ModelTraits
+from chains.models.providers import PROVIDERS, Provider, completions_url, provider_for
+
+MAX_TOKENS = 4096
+MAX_TOKENS_THINKING = 16_384
+
+
+class HostedModel(ManagedModel, ChatOpenAI):  # type: ignore[misc]
+    provider: InstanceOf[Provider] = Field(exclude=True, repr=False)
+    endpoint: Endpoint = Field(exclude=True, repr=False)
+
+    # ChatOpenAI's own asks for a JSON schema, which few providers accept. This one uses a tool.
+    with_structured_output = BaseChatModel.with_structured_output  # type: ignore[assignment]
+
+    @classmethod
+    def create(cls, options: ModelOptions, **shared: Any) -> Self:
+        provider = provider_for(options)
+        name, key = options.model.strip() or provider.default_model, options.api_key.strip()
+        if not name:
+            raise ConfigurationError("Name the model that the base URL serves in ASKSERVE_MODEL.")
+        if not key and not options.base_url:
+            raise ConfigurationError(f"{name} needs an API key. Set {provider.key_variable}.")
+        url = completions_url(options.base_url or provider.base_url)
+        default_cap = MAX_TOKENS_THINKING if options.thinking else MAX_TOKENS
+        traits = ModelTraits(
+            name=name,
+            tool_calling=options.tool_calling,
+            context_tokens=options.context_tokens,
+            max_tokens=options.max_tokens or default_cap,
+        )
+        endpoint = Endpoint(url, key, quota_is_throttling=provider is PROVIDERS["dashscope"])
+        return cls(
+            model=name,
+            api_key=None,
+            client=endpoint,
+            async_client=endpoint,
+            use_responses_api=False,
+            output_version="v0",
+            options=options,
+            traits=traits,
+            provider=provider,
+            endpoint=endpoint,
+            **shared,
+        )
+
+    @classmethod
+    def is_lc_serializable(cls) -> bool:
+        return False
+
+    async def _attempt(
+        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
+    ) -> None:
+        await self.endpoint.complete(self._body(messages, arguments, draft.streaming), draft)
+
+    def _body(
+        self, messages: list[BaseMessage], arguments: dict[str, Any], streaming: bool
+    ) -> dict[str, Any]:
+        options, provider = self.options, self.provider
+        body = {"temperature": options.temperature}
+        body |= self._get_request_payload(messages, **arguments)
+        body = self._with_profile(body, streaming)
+        for message, sent in zip(messages, body["messages"], strict=True):
+            if not isinstance(message, AIMessage):
+                continue
+            if options.thinking and provider.wants_reasoning_back:
+                sent["reasoning_content"] = message.additional_kwargs.get("reasoning_content", "")
+            # Providers refuse a history that holds broken arguments.
+            if message.invalid_tool_calls:
+                for call in sent["tool_calls"][len(message.tool_calls) :]:
+                    call["function"]["arguments"] = "{}"
+        return body
+
+    def _with_profile(self, body: dict[str, Any], streaming: bool) -> dict[str, Any]:
+        options, provider = self.options, self.provider
+        asked = body.pop("max_completion_tokens", None)
+        # Thoughts count against the cap, so one that is sized for the answer would cut them off.
+        caps = (self.traits.max_tokens, None if options.thinking else asked)
+        body[provider.token_cap] = min(filter(None, caps))
+        body["stream"] = streaming or (options.thinking and provider.thinks_only_in_streams)
+        body["stream_options"] = {"include_usage": True} if body["stream"] else None
+        if not body.get("tools"):
+            body |= dict.fromkeys(("tools", "tool_choice", "parallel_tool_calls"))
+        elif (
+            options.thinking and provider.wants_reasoning_back and body.get("tool_choice") != "none"
+        ):
+            body["tool_choice"] = None
+        switches = provider.switches(self.model_name, options.thinking, bool(body["tools"]))
+        extra = {**options.extra_body, **(body.pop("extra_body", None) or {})}
+        return {
+            name: value for name, value in (body | switches | extra).items() if value is not None
+        }

@@ -1,0 +1,178 @@
+"""What the hosted and the embedded model share: queue, deadline, retries and fallback."""
+
+import asyncio
+import logging
+import random
+import time
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessageChunk, BaseMessage, message_chunk_to_message
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from pydantic import Field, InstanceOf
+
+from chains.blocking import iterate, wait_for
+from chains.errors import AskServeError, InputError, TooLargeError
+from chains.models import faults
+from chains.models.draft import Draft
+from chains.models.gate import CallGate
+from chains.models.options import CallEvent, ModelOptions, ModelTraits
+
+FIRST_BACKOFF = 0.4
+# A longer wait is the caller's to decide on: the error carries it.
+MAX_BACKOFF = 20.0
+
+logger = logging.getLogger("askserve.models")
+
+
+@dataclass
+class Call:
+    """`arguments` holds what was bound to the model, such as `tools`, `stop` and `max_tokens`."""
+
+    messages: list[BaseMessage]
+    arguments: dict[str, Any]
+    show: Callable[[str], None] | None = None
+    shown: bool = field(default=False, init=False)
+
+
+class ManagedModel(BaseChatModel):
+    """A subclass writes `_attempt`. Invoke and stream, sync and async, follow from it."""
+
+    options: InstanceOf[ModelOptions] = Field(exclude=True, repr=False)
+    traits: InstanceOf[ModelTraits] = Field(exclude=True)
+    gate: CallGate | None = Field(default=None, exclude=True, repr=False)
+    own_gate: CallGate | None = Field(default=None, exclude=True, repr=False)
+    fallback: "ManagedModel | None" = Field(default=None, exclude=True, repr=False)
+    on_call: Callable[[CallEvent], None] | None = Field(default=None, exclude=True, repr=False)
+
+    @abstractmethod
+    async def _attempt(
+        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
+    ) -> None:
+        """Ask the model once, and write its reply into `draft`."""
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        whole = await self._answer(Call(messages, {**kwargs, "stop": stop}))
+        return ChatResult(generations=[ChatGeneration(message=message_chunk_to_message(whole))])
+
+    async def _astream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> AsyncGenerator[ChatGenerationChunk, None]:
+        # In a task of its own, the call keeps its deadline and frees its slot however slowly
+        # the caller reads, and stopping it needs no await.
+        frames: asyncio.Queue[str | None] = asyncio.Queue()
+        call = Call(messages, {**kwargs, "stop": stop}, frames.put_nowait)
+        task = asyncio.create_task(self._answer(call))
+        task.add_done_callback(lambda _: frames.put_nowait(None))
+        try:
+            while (text := await frames.get()) is not None:
+                yield ChatGenerationChunk(message=AIMessageChunk(content=text))
+            yield ChatGenerationChunk(message=task.result())
+        finally:
+            task.cancel()
+
+    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return wait_for(self._agenerate(*args, **kwargs))
+
+    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+        return iterate(self._astream(*args, **kwargs))
+
+    async def _answer(self, call: Call) -> AIMessageChunk:
+        async with AsyncExitStack() as slots:
+            for gate in filter(None, (self.gate, self.own_gate)):
+                await slots.enter_async_context(gate.slot())
+            try:
+                return await self._observe(call)
+            except (InputError, TooLargeError):
+                raise
+            except AskServeError as error:
+                if self.fallback is None or call.shown:
+                    raise
+                names = self.traits.name, self.fallback.traits.name
+                logger.warning("%s failed, so %s answers. %s", *names, error)
+                return await self.fallback._answer(call)
+
+    async def _observe(self, call: Call) -> AIMessageChunk:
+        started = time.monotonic()
+        first_token: float | None = None
+        usage, error_code = None, None
+
+        def on_progress() -> None:
+            nonlocal first_token
+            if first_token is None:
+                first_token = time.monotonic() - started
+
+        try:
+            last_chunk = await self._retry(call, on_progress)
+            usage = last_chunk.usage_metadata
+            return last_chunk
+        except BaseException as error:
+            unforeseen = AskServeError.code if isinstance(error, Exception) else "cancelled"
+            error_code = error.code if isinstance(error, AskServeError) else unforeseen
+            raise
+        finally:
+            if self.on_call:
+                event = CallEvent(
+                    model=self.traits.name,
+                    seconds=time.monotonic() - started,
+                    first_token_seconds=first_token,
+                    input_tokens=usage["input_tokens"] if usage else 0,
+                    output_tokens=usage["output_tokens"] if usage else 0,
+                    error_code=error_code,
+                )
+                self.on_call(event)
+
+    async def _retry(self, call: Call, on_progress: Callable[[], None]) -> AIMessageChunk:
+        now = asyncio.get_running_loop().time
+        deadline = now() + self.options.timeout
+        failures = 0
+        while True:
+            try:
+                return await self._attempt_until(deadline, call, on_progress)
+            except AskServeError as error:
+                backoff = FIRST_BACKOFF * 2**failures * random.uniform(0.75, 1.25)
+                wait = min(backoff, MAX_BACKOFF) if error.retry_after is None else error.retry_after
+                failures += 1
+                spent = failures > self.options.retries or wait > min(MAX_BACKOFF, deadline - now())
+                if spent or call.shown or not faults.may_pass(error):
+                    faults.suggest_a_wait(error)
+                    raise
+            await asyncio.sleep(wait)
+
+    async def _attempt_until(
+        self, deadline: float, call: Call, on_progress: Callable[[], None]
+    ) -> AIMessageChunk:
+        """One timer serves as the deadline and, once the reply has begun, as the stall timer."""
+        now = asyncio.get_running_loop().time
+        timer = asyncio.timeout_at(deadline)
+
+        def progress() -> None:
+            on_progress()
+            timer.reschedule(min(deadline, now() + self.options.stall_timeout))
+
+        raw_thoughts = self.options.thinking and self.options.provider == "compatible"
+        draft = Draft(call.show, progress, may_open_in_thought=raw_thoughts)
+        try:
+            async with timer:
+                await self._attempt(call.messages, call.arguments, draft)
+        except TimeoutError:
+            if timer.when() != deadline:
+                raise faults.stalled(self.options.stall_timeout) from None
+            raise faults.timed_out(self.options.timeout) from None
+        finally:
+            call.shown = draft.shown
+        return draft.finish(self.traits.name)

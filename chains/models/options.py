@@ -1,0 +1,66 @@
+"""What can be chosen about a model, and what a chain may know about one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from chains.errors import ConfigurationError
+
+DEFAULT_TIMEOUT = 120.0
+
+ProviderName = Literal["dashscope", "deepseek", "openai", "compatible", "local"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """An empty `model` or `base_url`, and `max_tokens=None`, mean the provider's default.
+
+    `timeout` bounds a whole call, retries included. `stall_timeout` bounds a silence in a
+    stream that has begun. `extra_body` is added to every request to a hosted model.
+    """
+
+    provider: ProviderName = "local"
+    model: str = ""
+    base_url: str = field(default="", repr=False)
+    api_key: str = field(default="", repr=False)
+    temperature: float | None = 0.1
+    max_tokens: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    stall_timeout: float = 60.0
+    tool_calling: bool = True
+    thinking: bool = False
+    retries: int = 2
+    context_tokens: int | None = None
+    extra_body: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+
+    def __post_init__(self) -> None:
+        for name in ("max_tokens", "timeout", "stall_timeout", "context_tokens"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise ConfigurationError(f"The model's {name} must be above 0, not {value}.")
+        if self.retries < 0:
+            raise ConfigurationError(f"The model's retries must be 0 or more, not {self.retries}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelTraits:
+    """`tool_calling` is whether the model was trained to call tools. None means unknown."""
+
+    name: str
+    tool_calling: bool = True
+    needs_examples: bool = False
+    warnings: tuple[str, ...] = ()
+    context_tokens: int | None = None
+    max_tokens: int | None = None
+    max_concurrency: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallEvent:
+    """One finished call to one model, with its retries. A dropped call's code is `cancelled`."""
+
+    model: str
+    seconds: float
+    first_token_seconds: float | None
+    input_tokens: int
+    output_tokens: int
+    error_code: str | None
