@@ -11,7 +11,7 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
 
 from chains.errors import ModelUnavailableError, UnusableOutputError
-from chains.models import faults
+from chains.models import faults, prompted_tools
 from chains.models.thinking import ThinkFilter
 
 MAX_REPLY_CHARACTERS = 4_000_000
@@ -38,6 +38,7 @@ class Draft:
         may_open_in_thought: bool = False,
     ) -> None:
         self.streaming = show is not None
+        self.calls_in_text = False
         self.shown = False
         self.finish_reason = ""
         self.usage: UsageMetadata | None = None
@@ -99,9 +100,12 @@ class Draft:
         if self._size > MAX_REPLY_CHARACTERS:
             raise UnusableOutputError("The model's reply ran on far past its token cap.")
         if self._show and self._unsent:
-            self.shown = True
-            self._show("".join(self._unsent))
-            self._unsent.clear()
+            text = "".join(self._unsent)
+            if self.calls_in_text and not self.shown and prompted_tools.may_be_call(text):
+                self._unsent = [text]
+            else:
+                self.shown, self._unsent = True, []
+                self._show(text)
 
     def finish(self, model: str) -> AIMessageChunk:
         """The last chunk, which holds whatever was not shown."""
@@ -112,10 +116,15 @@ class Draft:
                 raise faults.filtered()
             case "insufficient_system_resource":
                 raise ModelUnavailableError("The model provider ran out of capacity. Try again.")
+        text = "".join(self._unsent) + self._filter.flush()
+        if self.calls_in_text and not self.shown:
+            for name, arguments in prompted_tools.parse(text):
+                self._add_call({"function": {"name": name, "arguments": arguments}})
+                text = ""
         calls = [] if self.finish_reason == "length" else self._calls
         reasoning = "".join(self._reasoning)
         return AIMessageChunk(
-            content="".join(self._unsent) + self._filter.flush(),
+            content=text,
             tool_call_chunks=[
                 whole_call(call.name, call.arguments, call.id, index)
                 for index, call in enumerate(calls)

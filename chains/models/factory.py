@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from chains.errors import ConfigurationError
 from chains.models.gate import CallGate
 from chains.models.managed import ManagedModel
 from chains.models.options import CallEvent, ModelOptions
@@ -30,9 +31,18 @@ def create_model(
 
 
 def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any) -> ManagedModel:
-    from chains.models.hosted import HostedModel
+    if options.provider != "local":
+        from chains.models.hosted import HostedModel
 
-    return HostedModel.create(options, **shared)
+        return HostedModel.create(options, **shared)
+    try:
+        from chains.models.embedded import EmbeddedModel
+    except ImportError as error:
+        raise ConfigurationError(
+            f'The embedded model needs {error.name}: pip install "askserve[local]". Or use a '
+            "hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY."
+        ) from None
+    return EmbeddedModel.create(options, report, **shared)
 
 
 async def close_connections() -> None:

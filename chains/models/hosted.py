@@ -12,6 +12,7 @@ from langchain_openai import ChatOpenAI
 from pydantic import Field, InstanceOf
 
 from chains.errors import ConfigurationError
+from chains.models import prompted_tools
 from chains.models.draft import Draft
 from chains.models.endpoint import Endpoint
 from chains.models.managed import ManagedModel
@@ -67,6 +68,11 @@ class HostedModel(ManagedModel, ChatOpenAI):  # type: ignore[misc]
     async def _attempt(
         self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
     ) -> None:
+        if not self.traits.tool_calling:
+            functions, _ = prompted_tools.offered(arguments)
+            messages = prompted_tools.rewrite(messages, functions)
+            arguments = {**arguments, "tools": []}
+            draft.calls_in_text = bool(functions)
         await self.endpoint.complete(self._body(messages, arguments, draft.streaming), draft)
 
     def _body(
@@ -89,10 +95,7 @@ class HostedModel(ManagedModel, ChatOpenAI):  # type: ignore[misc]
 
     def _with_profile(self, body: dict[str, Any], streaming: bool) -> dict[str, Any]:
         options, provider = self.options, self.provider
-        asked = body.pop("max_completion_tokens", None)
-        # Thoughts count against the cap, so one that is sized for the answer would cut them off.
-        caps = (self.traits.max_tokens, None if options.thinking else asked)
-        body[provider.token_cap] = min(filter(None, caps))
+        body[provider.token_cap] = self._token_cap(body.pop("max_completion_tokens", None))
         body["stream"] = streaming or (options.thinking and provider.thinks_only_in_streams)
         body["stream_options"] = {"include_usage": True} if body["stream"] else None
         if not body.get("tools"):

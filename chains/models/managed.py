@@ -55,6 +55,10 @@ class ManagedModel(BaseChatModel):
     ) -> None:
         """Ask the model once, and write its reply into `draft`."""
 
+    def _token_cap(self, asked: int | None) -> int:
+        """Thoughts count against the cap, so one sized for the answer would cut them off."""
+        return min(filter(None, (self.traits.max_tokens, None if self.options.thinking else asked)))
+
     async def _agenerate(
         self,
         messages: list[BaseMessage],
