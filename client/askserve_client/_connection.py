@@ -22,7 +22,7 @@ from askserve_client._errors import (
 )
 
 CONNECT_SECONDS = 10
-# Idle connections are dropped before the server's five seconds, so none is reused as it closes.
+# Idle connections are dropped before uvicorn's default five seconds: none is reused as it closes.
 _POOL = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4)
 
 

@@ -16,6 +16,9 @@ from askserve_client._shapes import (
 )
 from askserve_client._values import RowReader
 
+# An operator's own tool may mean anything by `columns` and `rows`.
+_TOOLS_WITH_ROWS = ("ask_database", "sql_execute")
+
 
 class RemoteTranslator(Route[TranslateInput, str]):
     """`/translate`: the translation, as a string."""
@@ -47,6 +50,9 @@ class RemoteAssistant(Route[AssistantInput | str, AssistantOutput]):
     def _write(self, input: AssistantInput | str) -> Any:
         return write_question(input)
 
+    def _reader(self) -> Callable[[Any], Any]:
+        return _read_steps
+
 
 class RemoteTool(Route[Mapping[str, Any], Any]):
     """`/tools/NAME`: the tool's arguments in, its result out."""
@@ -55,6 +61,12 @@ class RemoteTool(Route[Mapping[str, Any], Any]):
         return dict(input) if isinstance(input, Mapping) else input
 
     def _reader(self) -> Callable[[Any], Any]:
-        # An operator's own tool may mean anything by `columns` and `rows`.
-        returns_rows = self._path in ("/tools/sql_execute", "/tools/ask_database")
-        return RowReader() if returns_rows else super()._reader()
+        has_rows = self._path.removeprefix("/tools/") in _TOOLS_WITH_ROWS
+        return RowReader() if has_rows else super()._reader()
+
+
+def _read_steps(output: dict[str, Any]) -> dict[str, Any]:
+    for step in output.get("steps", ()):
+        if step["tool"] in _TOOLS_WITH_ROWS:
+            RowReader()(step.get("result"))
+    return output

@@ -87,7 +87,7 @@ class AssistantOutput(TypedDict):
 class ToolInfo(TypedDict):
     name: str
     description: str
-    input_schema: dict[str, Any]
+    schema: dict[str, Any]
 
 
 class DatabaseInfo(TypedDict):
