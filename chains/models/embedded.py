@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,7 @@ from chains.models.managed import ManagedModel
 from chains.models.options import ModelOptions, ModelTraits
 from chains.models.weights import find_weights
 
+CALL_TAG = "<tool_call>"
 MAX_TOKENS = 1024
 # About half a billion parameters.
 TRUSTED_WEIGHT_BYTES = 1_000_000_000
@@ -38,13 +38,10 @@ class EmbeddedModel(ManagedModel):
     reader: ThreadPoolExecutor = Field(exclude=True, repr=False)
     control_tokens: re.Pattern[str] = Field(exclude=True, repr=False)
     model_name: str
-    too_small: bool
 
     @classmethod
     def create(cls, options: ModelOptions, report: Callable[[str], None], **shared: Any) -> Self:
         weights = find_weights(options.model.strip(), report)
-        # The engine logs to standard output, where a command's result goes.
-        os.environ.setdefault("RUST_LOG", "off")
         try:
             template, control_tokens = _read_tokenizer(weights.folder)
             which = mistralrs.Which.Plain(model_id=str(weights.folder))
@@ -61,8 +58,9 @@ class EmbeddedModel(ManagedModel):
         contexts = (options.context_tokens, runner.max_sequence_length())
         traits = ModelTraits(
             name=weights.name,
-            tool_calling=options.tool_calling and "<tool_call>" in template,
+            tool_calling=options.tool_calling and CALL_TAG in template,
             needs_examples=True,
+            too_small=too_small,
             warnings=(warning,) if too_small else (),
             context_tokens=min(filter(None, contexts), default=None),
             max_tokens=options.max_tokens or MAX_TOKENS,
@@ -76,7 +74,6 @@ class EmbeddedModel(ManagedModel):
             reader=ThreadPoolExecutor(MAX_CALLS, "askserve-model"),
             control_tokens=control_tokens,
             model_name=weights.name,
-            too_small=too_small,
             **shared,
         )
 
@@ -98,12 +95,13 @@ class EmbeddedModel(ManagedModel):
         self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
     ) -> None:
         request = self._request(messages, arguments, draft)
+        markup = _CallMarkup(expected=self.traits.tool_calling and bool(arguments.get("tools")))
         in_reader = asyncio.get_running_loop().run_in_executor
         chunks: Iterator[Any] | None = None
         try:
             chunks = await in_reader(self.reader, self.runner.send_chat_completion_request, request)
             while chunk := await in_reader(self.reader, next, chunks, None):
-                _take(chunk, draft)
+                _take(chunk, markup, draft)
         except ValueError as error:
             if "sequence length is greater" in str(error):
                 raise self._too_long() from None
@@ -124,7 +122,7 @@ class EmbeddedModel(ManagedModel):
                 fields["tool_choice"] = mistralrs.ToolChoice.Auto
         else:
             # A tiny model that may call again after a result does so for ever.
-            if self.too_small and isinstance(messages[-1], ToolMessage) and not must_call:
+            if self.traits.too_small and isinstance(messages[-1], ToolMessage) and not must_call:
                 functions = []
             messages = prompted_tools.rewrite(messages, functions)
             if functions:
@@ -164,7 +162,25 @@ class EmbeddedModel(ManagedModel):
         return faults.too_long(f" {self.model_name} reads {self.traits.context_tokens:,} tokens.")
 
 
-def _take(chunk: Any, draft: Draft) -> None:
+class _CallMarkup:
+    """The engine reports a call, but may also pass the start of its markup on as text."""
+
+    def __init__(self, *, expected: bool) -> None:
+        self._expected = expected
+        self._held = ""
+
+    def text_before(self, text: str, *, last: bool) -> str:
+        if not self._expected:
+            return text
+        before, tag, _ = (self._held + text).partition(CALL_TAG)
+        start = before.rfind("<")
+        if not tag and not last and start >= 0 and CALL_TAG.startswith(before[start:]):
+            before, tag = before[:start], before[start:]
+        self._held = tag
+        return before
+
+
+def _take(chunk: Any, markup: _CallMarkup, draft: Draft) -> None:
     choice = chunk.choices[0]
     calls = [
         {
@@ -173,7 +189,8 @@ def _take(chunk: Any, draft: Draft) -> None:
         }
         for call in choice.delta.tool_calls or ()
     ]
-    text, reasoning = choice.delta.content, choice.delta.reasoning_content
+    text = markup.text_before(choice.delta.content or "", last=bool(choice.finish_reason))
+    reasoning = choice.delta.reasoning_content
     draft.add({"content": text, "reasoning_content": reasoning, "tool_calls": calls})
     draft.finish_reason = choice.finish_reason or ""
     if usage := chunk.usage:

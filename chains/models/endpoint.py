@@ -11,24 +11,12 @@ import orjson
 from yarl import URL
 
 from chains.errors import AskServeError, ConfigurationError, ModelError, ModelUnavailableError
-from chains.models import connections, faults
+from chains.models import connections, faults, tolerance
 from chains.models.draft import Draft
 
 # Every chunk costs the same in callbacks and on the wire, so tokens this close travel together.
 FRAME_SECONDS = 0.04
 MAX_BODY_BYTES = 16 << 20
-
-# Fields that tune a reply, so that a server which refuses one can be asked without it.
-_OPTIONAL = (
-    "temperature",
-    "reasoning_effort",
-    "chat_template_kwargs",
-    "enable_thinking",
-    "parallel_tool_calls",
-    "stream_options",
-)
-_OTHER_TOKEN_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_UNKNOWN_FIELD = re.compile(r"unsupported|not supported|unrecognized|unknown|not permitted", re.I)
 
 
 class Endpoint:
@@ -48,41 +36,50 @@ class Endpoint:
         self._refused: set[str] = set()
 
     async def complete(self, body: dict[str, Any], draft: Draft) -> None:
-        """Each round but the last learns of one more refused field, so the rounds are few."""
+        """Ask again without a field that the server refuses, and remember if that helps."""
+        refused = set(self._refused)
+        while True:
+            sent = tolerance.without(refused, body)
+            if (refusal := await self._send(sent, draft)) is None:
+                self._refused |= refused - {tolerance.CAP_VALUE}
+                return
+            error, complaint = refusal
+            if not (blamed := tolerance.blamed(error, complaint, sent) - refused):
+                raise error
+            refused |= blamed
+
+    async def _send(self, body: dict[str, Any], draft: Draft) -> tuple[AskServeError, str] | None:
+        """None once the reply is in `draft`; else the error, and the server's own words."""
         try:
-            while not await self._send(self._without_refused(body), draft):
-                pass
+            async with (await connections.session()).post(
+                self._url,
+                data=_encode(body),
+                headers=self._headers,
+                proxy=self._proxy,
+                ssl=self._certificates,
+                allow_redirects=False,
+            ) as response:
+                if response.status != 200:
+                    text = (await _read_all(response)).decode(errors="replace")
+                    wait = faults.retry_after_in(response.headers)
+                    return self._error(response.status, text, wait), text
+                if response.content_type == "text/event-stream":
+                    await self._read_stream(response.content, draft)
+                else:
+                    self._take_whole(await _read_all(response), draft)
         except aiohttp.ClientPayloadError:
             raise faults.ended_early() from None
         except aiohttp.ClientError as error:
             raise self._unreachable(error) from None
+        return None
 
-    async def _send(self, body: dict[str, Any], draft: Draft) -> bool:
-        async with (await connections.session()).post(
-            self._url,
-            data=_encode(body),
-            headers=self._headers,
-            proxy=self._proxy,
-            ssl=self._certificates,
-            allow_redirects=False,
-        ) as response:
-            if response.status == 200:
-                await self._read_reply(response, draft)
-                return True
-            text = (await _read_all(response)).decode(errors="replace")
-        error = self._error(response.status, text, faults.retry_after_in(response.headers))
-        if error.code == "model_refused_request" and (field := self._field_blamed(text, body)):
-            self._refused.add(field)
-            return False
-        raise error
-
-    async def _read_reply(self, response: aiohttp.ClientResponse, draft: Draft) -> None:
-        if response.content_type == "text/event-stream":
-            await self._read_stream(response.content, draft)
-        else:
-            self._take(await _read_all(response), draft)
-            draft.finish_reason = draft.finish_reason or "stop"
-            draft.flush()
+    def _take_whole(self, data: bytes, draft: Draft) -> None:
+        if not data.strip():
+            raise faults.ended_early()
+        if not self._take(data, draft):
+            raise faults.not_the_protocol()
+        draft.finish_reason = draft.finish_reason or "stop"
+        draft.flush()
 
     async def _read_stream(self, content: aiohttp.StreamReader, draft: Draft) -> None:
         unfinished = b""
@@ -103,6 +100,7 @@ class Endpoint:
         except aiohttp.ClientError:
             if not draft.finish_reason:
                 raise faults.ended_early() from None
+        # The last line may lack its newline, or be half of one.
         with suppress(ModelError):
             self._take_lines([unfinished], draft)
 
@@ -115,29 +113,20 @@ class Endpoint:
                 self._take(data, draft)
         return False
 
-    def _take(self, data: bytes, draft: Draft) -> None:
+    def _take(self, data: bytes, draft: Draft) -> bool:
+        """True if the event held a choice."""
         try:
             event = orjson.loads(data)
             if event.get("error") or event.get("object") == "error":
                 raise self._error(None, data.decode())
             if usage := event.get("usage"):
                 draft.count(usage)
-            for choice in (event.get("choices") or [])[:1]:
-                draft.add(choice.get("delta") or choice.get("message") or {})
-                draft.finish_reason = draft.finish_reason or choice.get("finish_reason") or ""
+            if choices := event.get("choices"):
+                draft.add(choices[0].get("delta") or choices[0].get("message") or {})
+                draft.finish_reason = draft.finish_reason or choices[0].get("finish_reason") or ""
         except (ValueError, AttributeError, TypeError, KeyError):
             raise faults.not_the_protocol() from None
-
-    def _without_refused(self, body: dict[str, Any]) -> dict[str, Any]:
-        kept = {name: value for name, value in body.items() if name not in self._refused}
-        for name in self._refused & body.keys() & _OTHER_TOKEN_CAP.keys():
-            kept[_OTHER_TOKEN_CAP[name]] = body[name]
-        return kept
-
-    def _field_blamed(self, complaint: str, body: dict[str, Any]) -> str | None:
-        caps = _OTHER_TOKEN_CAP if _UNKNOWN_FIELD.search(complaint) else ()
-        named = (name for name in (*_OPTIONAL, *caps) if name in body and name in complaint)
-        return next(named, None)
+        return bool(choices)
 
     def _error(self, status: int | None, text: str, wait: float | None = None) -> AskServeError:
         body: Any = text
@@ -147,7 +136,7 @@ class Endpoint:
             status,
             body,
             retry_after=wait,
-            secret=self._api_key,
+            secrets=[self._api_key],
             quota_is_throttling=self._quota_is_throttling,
         )
 

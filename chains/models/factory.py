@@ -1,6 +1,7 @@
 """From options to a model. Each kind's libraries load only when it is asked for."""
 
 import logging
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -35,6 +36,8 @@ def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any)
         from chains.models.hosted import HostedModel
 
         return HostedModel.create(options, **shared)
+    # The engine reads this on import, and otherwise prints a dozen lines about its loading.
+    os.environ.setdefault("RUST_LOG", "error")
     try:
         from chains.models.embedded import EmbeddedModel
     except ImportError as error:

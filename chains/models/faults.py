@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -57,7 +57,7 @@ def provider_error(
     body: Any,
     *,
     retry_after: float | None = None,
-    secret: str = "",
+    secrets: Iterable[str] = (),
     quota_is_throttling: bool = False,
 ) -> AskServeError:
     """`status` is None for an error inside a stream. `body` is parsed JSON, or text."""
@@ -68,7 +68,7 @@ def provider_error(
         status = int(fields["code"])
     labels = f"{fields.get('code')} {fields.get('type')}"
     clues = f"{labels} {message}"
-    said = f" It said: {quoted}" if (quoted := quote(message, secret)) else ""
+    said = f" It said: {quoted}" if (quoted := quote(message, secrets)) else ""
     out_of_quota = "insufficient_quota" in labels
 
     if status == 402 or _UNPAID.search(clues) or (out_of_quota and not quota_is_throttling):
@@ -121,12 +121,13 @@ def provider_error(
     )
 
 
-def quote(text: str, secret: str = "") -> str:
+def quote(text: str, secrets: Iterable[str] = ()) -> str:
     """Another party's words, short, on one line and without keys. An HTML page says nothing."""
     if text.lstrip().startswith("<"):
         return ""
-    # A placeholder such as "x", given to a server that needs no key, would blot out every word.
-    text = text.replace(secret, "***") if len(secret) >= 4 else text
+    for secret in secrets:
+        # A placeholder such as "x", for a server that needs no key, would blot out every word.
+        text = text.replace(secret, "***") if len(secret) >= 4 else text
     return " ".join(_KEY.sub("***", text).split())[:MAX_QUOTED_CHARACTERS]
 
 

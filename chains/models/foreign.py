@@ -10,11 +10,13 @@ from langchain_core.exceptions import ContextOverflowError, IncompleteStreamErro
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
+from pydantic import SecretStr
 
 from chains.blocking import called_synchronously
 from chains.errors import AskServeError, ModelError, ModelTimeoutError, ModelUnavailableError
 from chains.models import faults
 from chains.models.draft import whole_call
+from chains.models.traits import innermost
 
 logger = logging.getLogger("askserve.models")
 
@@ -39,7 +41,7 @@ async def chunks_of(
         except Exception as error:
             if timer.expired():
                 raise ModelTimeoutError(f"The model did not finish within {seconds:g} s.") from None
-            raise _convert(error) from error
+            raise _convert(error, _secrets_of(model)) from error
         if chunk is None:
             return
         yield chunk
@@ -65,7 +67,12 @@ async def _ask(
                 yield chunk
 
 
-def _convert(error: Exception) -> AskServeError:
+def _secrets_of(model: Runnable[Any, Any]) -> list[str]:
+    values = vars(innermost(model)).values()
+    return [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
+
+
+def _convert(error: Exception, secrets: list[str]) -> AskServeError:
     if isinstance(error, ContextOverflowError):
         return faults.too_long()
     if isinstance(error, IncompleteStreamError):
@@ -81,16 +88,15 @@ def _convert(error: Exception) -> AskServeError:
     status = getattr(error, "status_code", None)
     if isinstance(status, int) or (openai and isinstance(error, openai.APIError)):
         headers = getattr(getattr(error, "response", None), "headers", {})
-        sent = getattr(getattr(error, "request", None), "headers", {})
         converted = faults.provider_error(
             status,
             getattr(error, "body", None) or "",
             retry_after=faults.retry_after_in(headers),
-            secret=sent.get("authorization", "").removeprefix("Bearer "),
+            secrets=secrets,
         )
         faults.suggest_a_wait(converted)
         return converted
-    logger.error("The model raised %s: %s", type(error).__name__, faults.quote(str(error)))
+    logger.error("The model raised %s: %s", type(error).__name__, faults.quote(str(error), secrets))
     return ModelError(f"The model failed with {type(error).__name__}. The log has its message.")
 
 

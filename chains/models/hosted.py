@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import Runnable
 from langchain_openai import ChatOpenAI
 from pydantic import Field, InstanceOf
 
@@ -23,12 +24,9 @@ MAX_TOKENS = 4096
 MAX_TOKENS_THINKING = 16_384
 
 
-class HostedModel(ManagedModel, ChatOpenAI):  # type: ignore[misc]
+class HostedModel(ManagedModel, ChatOpenAI):
     provider: InstanceOf[Provider] = Field(exclude=True, repr=False)
     endpoint: Endpoint = Field(exclude=True, repr=False)
-
-    # ChatOpenAI's own asks for a JSON schema, which few providers accept. This one uses a tool.
-    with_structured_output = BaseChatModel.with_structured_output  # type: ignore[assignment]
 
     @classmethod
     def create(cls, options: ModelOptions, **shared: Any) -> Self:
@@ -65,6 +63,10 @@ class HostedModel(ManagedModel, ChatOpenAI):  # type: ignore[misc]
     def is_lc_serializable(cls) -> bool:
         return False
 
+    def with_structured_output(self, schema: Any = None, **kwargs: Any) -> Runnable[Any, Any]:
+        """Through a tool: ChatOpenAI's default sends a JSON schema, which few providers take."""
+        return BaseChatModel.with_structured_output(self, schema, **kwargs)
+
     async def _attempt(
         self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
     ) -> None:
@@ -79,7 +81,7 @@ class HostedModel(ManagedModel, ChatOpenAI):  # type: ignore[misc]
         self, messages: list[BaseMessage], arguments: dict[str, Any], streaming: bool
     ) -> dict[str, Any]:
         options, provider = self.options, self.provider
-        body = {"temperature": options.temperature}
+        body: dict[str, Any] = {"temperature": options.temperature}
         body |= self._get_request_payload(messages, **arguments)
         body = self._with_profile(body, streaming)
         for message, sent in zip(messages, body["messages"], strict=True):

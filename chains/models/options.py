@@ -48,6 +48,7 @@ class ModelTraits:
     name: str
     tool_calling: bool = True
     needs_examples: bool = False
+    too_small: bool = False
     warnings: tuple[str, ...] = ()
     context_tokens: int | None = None
     max_tokens: int | None = None

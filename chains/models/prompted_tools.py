@@ -95,7 +95,7 @@ def may_be_call(text: str) -> bool:
 
 def parse(text: str) -> list[tuple[str, str]]:
     """Each call's name and arguments. Arguments that are not JSON are passed on as they are."""
-    calls = []
+    calls: list[tuple[str, str]] = []
     position = 0
     while opening := _OPENING.match(text, position):
         try:

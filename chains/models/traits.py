@@ -3,7 +3,8 @@
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
+from langchain_core.runnables import Runnable, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 
 from chains.models.managed import ManagedModel
@@ -11,19 +12,23 @@ from chains.models.options import ModelTraits
 
 
 def unbound(model: Runnable[Any, Any]) -> Runnable[Any, Any]:
-    while isinstance(model, RunnableBinding):
+    while isinstance(model, RunnableBindingBase):
         model = model.bound
     return model
 
 
-def traits_of(model: Runnable[Any, Any]) -> ModelTraits:
+def innermost(model: Runnable[Any, Any]) -> Runnable[Any, Any]:
     match model := unbound(model):
-        case ManagedModel():
-            return model.traits
         case RunnableWithFallbacks():
-            return traits_of(model.runnable)
+            return innermost(model.runnable)
         case DynamicRunnable():
-            return traits_of(model.default)
+            return innermost(model.default)
+    return model
+
+
+def traits_of(model: Runnable[Any, Any]) -> ModelTraits:
+    if isinstance(model := innermost(model), ManagedModel):
+        return model.traits
     profile = getattr(model, "profile", None) or {}
     name = getattr(model, "model_name", None) or getattr(model, "model", None)
     binds_tools = getattr(type(model), "bind_tools", None) not in (None, BaseChatModel.bind_tools)

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import httpx2
-from huggingface_hub import model_info, snapshot_download
+from huggingface_hub import HfApi, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 
 from chains.errors import ConfigurationError, ModelUnavailableError
@@ -84,7 +84,7 @@ def _missing_from(folder: Path) -> list[str]:
 
 def _download(name: str, report: Callable[[str], None]) -> Weights:
     try:
-        listing = model_info(name, files_metadata=True, timeout=HUB_TIMEOUT).siblings or []
+        listing = HfApi().model_info(name, files_metadata=True, timeout=HUB_TIMEOUT).siblings or []
         files = [f for f in listing if any(fnmatch(f.rfilename, wanted) for wanted in _WANTED)]
         if not any(fnmatch(file.rfilename, _WEIGHTS) for file in files):
             raise ConfigurationError(

@@ -34,6 +34,15 @@ class Fail:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Raw:
+    """A body sent as it is, piece by piece. A piece that is a function is awaited instead."""
+
+    pieces: list
+    content_type: str = "text/event-stream"
+    status: int = 200
+
+
 def run_sql(sql, **options):
     return Say(calls=[("sql_execute", {"sql": sql})], **options)
 
@@ -92,6 +101,8 @@ class ScriptedModel:
         if isinstance(reply, Fail):
             error = {"message": reply.message, "code": reply.code, "type": reply.type}
             return web.json_response({"error": error}, status=reply.status, headers=reply.headers)
+        if isinstance(reply, Raw):
+            return await _raw(request, reply)
         reply = Say(reply) if isinstance(reply, str) else reply
         self.open_calls += 1
         self.most_open_calls = max(self.most_open_calls, self.open_calls)
@@ -103,6 +114,15 @@ class ScriptedModel:
             return web.json_response(_whole(body, reply))
         finally:
             self.open_calls -= 1
+
+
+async def _raw(request, reply):
+    response = web.StreamResponse(status=reply.status, headers={"Content-Type": reply.content_type})
+    await response.prepare(request)
+    for piece in reply.pieces:
+        await (piece() if callable(piece) else response.write(piece))
+        await asyncio.sleep(0.001)
+    return response
 
 
 def _envelope(body, reply, kind):

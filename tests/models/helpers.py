@@ -1,0 +1,30 @@
+import json
+
+from langchain_core.messages import HumanMessage
+from langchain_core.tools import tool
+
+from chains.models import Reply
+
+HELLO = [HumanMessage("hello")]
+
+
+@tool
+def calculator(expression: str) -> str:
+    """Work out arithmetic."""
+    return {"10+20*3": "70"}.get(expression.replace(" ", ""), "unknown")
+
+
+async def streamed(model, messages=HELLO, **options):
+    reply = Reply(model, messages, **options)
+    pieces = [text async for text in reply]
+    assert "".join(pieces) == reply.text
+    return reply
+
+
+async def whole(model, messages=HELLO, **options):
+    return await Reply(model, messages, **options).read()
+
+
+def event(delta, finish_reason=None):
+    body = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+    return f"data: {json.dumps(body, ensure_ascii=False)}\n\n".encode()
