@@ -19,6 +19,7 @@ from chains.blocking import iterate, wait_for
 from chains.errors import AskServeError, InputError, TooLargeError
 from chains.models import faults
 from chains.models.draft import Draft
+from chains.models.frames import Frames
 from chains.models.gate import CallGate
 from chains.models.options import CallEvent, ModelOptions, ModelTraits
 
@@ -78,12 +79,13 @@ class ManagedModel(BaseChatModel):
     ) -> AsyncGenerator[ChatGenerationChunk, None]:
         # In a task of its own, the call keeps its deadline and frees its slot however slowly
         # the caller reads, and stopping it needs no await.
-        frames: asyncio.Queue[str | None] = asyncio.Queue()
-        call = Call(messages, {**kwargs, "stop": stop}, frames.put_nowait)
-        task = asyncio.create_task(self._answer(call))
-        task.add_done_callback(lambda _: frames.put_nowait(None))
+        frames = Frames()
+        task = asyncio.create_task(
+            self._answer(Call(messages, {**kwargs, "stop": stop}, frames.put))
+        )
+        task.add_done_callback(lambda _: frames.close())
         try:
-            while (text := await frames.get()) is not None:
+            while text := await frames.take():
                 yield ChatGenerationChunk(message=AIMessageChunk(content=text))
             yield ChatGenerationChunk(message=task.result())
         finally:

@@ -216,10 +216,10 @@ async def test_walking_away_from_a_stream_closes_the_connection(scripted, hosted
     await eventually(lambda: scripted.open_calls == 0)
 
 
-async def test_a_reader_that_stops_reading_holds_no_slot(scripted, hosted):
-    scripted.say(Say("one two three", token_delay=0.01))
+async def test_a_reader_that_falls_behind_holds_no_slot_and_catches_up_at_once(scripted, hosted):
+    scripted.say(Say("one two three", token_delay=0.06))
     gate = CallGate(1, 0)
     stream = aiter(Reply(hosted(gate=gate), HELLO))
     first = await anext(stream)
     await eventually(lambda: gate.running == 0)
-    assert first + "".join([text async for text in stream]) == "one two three"
+    assert [first, *[text async for text in stream]] == ["one", " two three"]
