@@ -1,0 +1,101 @@
+"""`askserve chat`: a conversation with the assistant in the terminal."""
+
+import json
+import sys
+import unicodedata
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
+from chains.errors import AskServeError
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import Runnable
+
+    from chains.schemas import Step
+
+_LEAVE = {"quit", "exit", "退出", "/quit", "/exit"}
+_MAX_SHOWN_CHARACTERS = 300
+
+
+def chat(database: DatabaseOption = None, config: ConfigOption = None) -> None:
+    """Talk to the assistant. /clear forgets the conversation; quit, exit, 退出 or Ctrl-D leaves."""
+    from chains.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
+
+    with open_services(config, database) as services:
+        assistant = services.assistant
+        history: list[dict[str, str]] = []
+        warned: set[str] = set()
+        _prepare_input()
+        while (question := _read_line()) is not None:
+            command = unicodedata.normalize("NFKC", question).lower()
+            if command in _LEAVE:
+                break
+            if command == "/clear":
+                history.clear()
+                note("The conversation is forgotten.")
+            elif question and (answer := _answer(assistant, question, history, warned)):
+                history.append({"role": "user", "content": question})
+                history.append({"role": "assistant", "content": answer[:MAX_TURN_CHARACTERS]})
+                del history[:-MAX_HISTORY_TURNS]
+
+
+def _prepare_input() -> None:
+    # Deleting half of a Chinese character leaves bytes that are not text.
+    sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
+    if sys.stdin.isatty():
+        note("Ask anything. /clear forgets the conversation; quit or Ctrl-D leaves.")
+        with suppress(ImportError):
+            import readline  # noqa: F401  Gives input() line editing.
+
+
+def _read_line() -> str | None:
+    try:
+        return input("> " if sys.stdin.isatty() else "").lstrip("\ufeff").strip()
+    except (EOFError, KeyboardInterrupt):
+        if sys.stdin.isatty():
+            print()
+        return None
+
+
+def _answer(
+    assistant: "Runnable[Any, Any]", question: str, history: list[dict[str, str]], warned: set[str]
+) -> str:
+    """Print a reply as it comes. If it fails or Ctrl-C stops it, the conversation goes on."""
+    answer, notes, line_is_open = "", [], False
+    try:
+        for chunk in assistant.stream({"question": question, "history": history}):
+            for step in chunk.get("steps", []):
+                if line_is_open:
+                    print()
+                _show_step(step)
+                line_is_open = False
+            if text := chunk.get("answer"):
+                print(printable(text if line_is_open else text.lstrip()), end="", flush=True)
+                answer, line_is_open = answer + text, True
+            notes += [f"Warning: {w}" for w in chunk.get("warnings", []) if w not in warned]
+            warned.update(chunk.get("warnings", []))
+    except AskServeError as error:
+        answer, notes = "", [*notes, f"askserve: {error}"]
+    except KeyboardInterrupt:
+        answer, notes = "", [*notes, "Stopped."]
+    if line_is_open:
+        print(flush=True)
+    for message in notes:
+        note(message)
+    return answer
+
+
+def _show_step(step: "Step") -> None:
+    failed = "error" in step
+    outcome = f"error: {_brief(step['error'])}" if failed else _brief(step.get("result"))
+    line = f"  {step['tool']} {_brief(step['arguments'])} -> {outcome}"
+    typer.secho(printable(line), fg="red" if failed else "cyan")
+
+
+def _brief(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = " ".join(text.split())
+    return text if len(text) <= _MAX_SHOWN_CHARACTERS else f"{text[:_MAX_SHOWN_CHARACTERS]}…"

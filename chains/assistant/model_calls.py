@@ -1,0 +1,131 @@
+"""Middleware for the model's turn: streaming, the budget, and when the loop ends."""
+
+from contextlib import aclosing
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall
+from langchain_core.runnables import Runnable
+
+from chains.assistant.options import AssistantLimits
+from chains.assistant.progress import Call, Progress
+from chains.assistant.prompts import ANSWER_NOW
+from chains.errors import UnusableOutputError
+from chains.models import Reply, traits_of
+from chains.schemas import Step
+
+
+class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
+    """Calls the model through `Reply`, which holds any chat model to the same rules."""
+
+    def __init__(self, model: BaseChatModel, limits: AssistantLimits) -> None:
+        self._model = model
+        self._limits = limits
+
+    async def awrap_model_call(self, request: ModelRequest[Progress], handler: Any) -> AIMessage:
+        """A message without tool calls ends the loop."""
+        progress = request.runtime.context
+        if _ends_directly(progress):
+            _answer_with(progress.latest_calls, progress)
+            return AIMessage("")
+
+        if limit := self._limit_reached(progress):
+            progress.warn(f"The limit of {limit} was reached, so the answer may be incomplete.")
+            messages = [*request.messages, HumanMessage(ANSWER_NOW)]
+            reply = await _speak(self._model, messages, progress)
+        else:
+            reply = await _speak(self._with_tools(progress), request.messages, progress)
+            if reply.tool_calls or reply.invalid_tool_calls:
+                return self._plan(reply, progress)
+        _check_answer(reply, progress)
+        return AIMessage("")
+
+    def _limit_reached(self, progress: Progress) -> str:
+        if progress.run_tools and len(progress.replies) + 1 >= self._limits.max_model_calls:
+            return f"{self._limits.max_model_calls} model calls"
+        if len(progress.calls) >= self._limits.max_tool_calls:
+            return f"{self._limits.max_tool_calls} tool calls"
+        return ""
+
+    def _with_tools(self, progress: Progress) -> Runnable[Any, Any]:
+        if not progress.tools:
+            return self._model
+        try:
+            return self._model.bind_tools([tool.definition for tool in progress.tools.values()])
+        except NotImplementedError:
+            progress.warn(f"{traits_of(self._model).name} cannot call tools, so it answered alone.")
+            return self._model
+
+    def _plan(self, reply: Reply, progress: Progress) -> AIMessage:
+        """Record the reply's calls. Each gets an id of its own, which providers do not promise."""
+        tool_calls, progress.latest_calls = [], []
+        asked: list[Any] = [*reply.tool_calls, *reply.invalid_tool_calls]
+        for wanted in asked:
+            is_valid = isinstance(wanted["args"], dict)
+            name, arguments = wanted["name"] or "unnamed", wanted["args"] if is_valid else {}
+            call = Call(Step(tool=name, arguments=arguments))
+            if len(progress.calls) >= self._limits.max_tool_calls:
+                call.refusal = "Not run: the limit of tool calls was reached."
+            elif name not in progress.tools:
+                known = ", ".join(progress.tools) or "none"
+                call.refusal = f"There is no tool '{name}'. The tools are: {known}."
+            elif not is_valid:
+                call.refusal = f"The arguments are not a JSON object: {wanted['args']!s:.200}"
+            call_id = wanted["id"]
+            while not call_id or call_id in progress.calls:
+                call_id = f"{call_id or 'call'}_{len(progress.calls)}"
+            progress.calls[call_id] = call
+            progress.latest_calls.append(call)
+            tool_calls.append(ToolCall(name=name, args=arguments, id=call_id, type="tool_call"))
+
+        if not progress.run_tools:
+            for call in progress.latest_calls:
+                if call.refusal:
+                    call.step["error"] = call.refusal
+                progress.finish(call, "")
+            return AIMessage("")
+        # The graph replaces a message whose id it has seen, and some servers repeat theirs.
+        changes = {"id": None, "tool_calls": tool_calls, "invalid_tool_calls": []}
+        return reply.message.model_copy(update=changes)
+
+
+async def _speak(
+    model: Runnable[Any, Any], messages: list[AnyMessage], progress: Progress
+) -> Reply:
+    """Stream one reply into the answer, without the blank space around it."""
+    reply = Reply(model, messages, progress.config)
+    begun, held = False, ""
+    async with aclosing(aiter(reply)) as texts:
+        async for text in texts:
+            held += text if begun else text.lstrip()
+            if visible := held.rstrip():
+                progress.say(visible, new_paragraph=not begun)
+                begun, held = True, held[len(visible) :]
+    progress.replies.append(reply.message)
+    return reply
+
+
+def _ends_directly(progress: Progress) -> bool:
+    """As in `create_agent`, every call of the turn must be direct. A failed one goes back."""
+    return bool(progress.latest_calls) and all(
+        "result" in call.step and progress.tools[call.step["tool"]].tool.return_direct
+        for call in progress.latest_calls
+    )
+
+
+def _answer_with(calls: list[Call], progress: Progress) -> None:
+    for call in calls:
+        progress.say(call.outcome or "", new_paragraph=True)
+
+
+def _check_answer(reply: Reply, progress: Progress) -> None:
+    if reply.cut_off:
+        progress.warn("The model's reply was cut off at its token limit; no call in it was run.")
+    if reply.text.strip():
+        return
+    if not progress.calls:
+        fault = "was cut off at its token limit" if reply.cut_off else "was empty"
+        raise UnusableOutputError(f"The model's reply {fault}. Try again, or ask for less.")
+    progress.warn("The model wrote no answer, so the tools' last results stand in for one.")
+    _answer_with(progress.latest_calls, progress)

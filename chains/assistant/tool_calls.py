@@ -1,0 +1,57 @@
+"""Middleware for one tool call: whatever happens becomes a step, and a result for the model."""
+
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables.config import merge_configs
+
+from chains.assistant.progress import Call, NestedReplies, Progress
+from chains.assistant.runner import as_text
+from chains.assistant.tools import ask_database
+from chains.assistant.tools.common import cut
+from chains.errors import AskServeError
+
+MAX_ERROR_CHARACTERS = 4000
+
+
+class ToolCalls(AgentMiddleware[AgentState[Any], Progress]):
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Any) -> ToolMessage:
+        progress: Progress = request.runtime.context  # type: ignore[assignment]
+        call_id = str(request.tool_call["id"])
+        call = progress.calls[call_id]
+        outcome = _fail(call, call.refusal) if call.refusal else await _run(call, progress)
+        progress.finish(call, outcome)
+        return ToolMessage(
+            outcome or "(empty)",
+            name=call.step["tool"],
+            tool_call_id=call_id,
+            status="error" if "error" in call.step else "success",
+        )
+
+
+async def _run(call: Call, progress: Progress) -> str:
+    runner = progress.tools[call.step["tool"]]
+    is_database = ask_database.is_ask_database(runner.tool)
+    config = merge_configs(progress.config, {"callbacks": [NestedReplies(progress.nested_replies)]})
+    try:
+        result = await runner.call(call.step["arguments"], config)
+    except AskServeError as error:
+        told = ask_database.error_for_model(runner.tool, error) if is_database else ""
+        return _fail(call, str(error), told)
+
+    seen = result
+    if is_database:
+        progress.warn(*result["warnings"])
+        seen = ask_database.result_for_model(runner.tool, result)
+    text, limit = as_text(seen), progress.max_result_characters
+    if len(text) > limit:
+        progress.warn(f"A result of {runner.name} was cut to {limit} characters for the model.")
+    # Rows have caps of their own, and reach the caller whole.
+    call.step["result"] = result if is_database or len(text) <= limit else cut(text, limit)
+    return cut(text, limit)
+
+
+def _fail(call: Call, error: str, told: str = "") -> str:
+    call.step["error"] = cut(error, MAX_ERROR_CHARACTERS)
+    return f"Error: {told or call.step['error']}"

@@ -1,0 +1,66 @@
+"""The SQL agent as a tool, and what the assistant's model may see of its result."""
+
+from typing import Any, Literal
+
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from pydantic import Field
+
+from chains.assistant.tools.common import chain_as_tool
+from chains.errors import AskServeError
+from chains.schemas import Question, Request
+
+
+class Arguments(Request):
+    question: Question = Field(description="One question that makes sense by itself")
+    database: str = Field(default="", description="Empty for the default database")
+    mode: Literal["answer", "rows", "sql"] = Field(
+        default="answer", description="rows skips the written answer; sql only writes the query"
+    )
+
+
+def ask_database_tool(sql_agent: Runnable[Any, Any]) -> BaseTool:
+    description = (
+        "Answer a question in plain language from the user's own database, with one read-only "
+        "query. Call it again for each further query."
+    )
+    options = getattr(sql_agent, "options", None)
+    return chain_as_tool(
+        sql_agent,
+        "ask_database",
+        description,
+        Arguments,
+        # An agent that does not say is taken to keep its values to itself.
+        shares_values=getattr(options, "share_values", False),
+    )
+
+
+def is_ask_database(tool: BaseTool) -> bool:
+    return "shares_values" in (tool.metadata or {})
+
+
+def result_for_model(tool: BaseTool, result: dict[str, Any]) -> dict[str, Any]:
+    """The rows come last, so that a result which is cut loses only rows."""
+    shape = {
+        "sql": result["sql"],
+        "columns": [column["name"] for column in result["columns"]],
+        "row_count": len(result["rows"]),
+        "truncated": result["truncated"],
+    }
+    if _shares_values(tool):
+        return {"answer": result["answer"], **shape, "rows": result["rows"]}
+    if not result["sql"]:
+        # No query ran, so this is a question back from a model that saw no values either.
+        return {"answer": result["answer"]}
+    return {**shape, "note": "The user is shown the rows. You may not see them: do not guess."}
+
+
+def error_for_model(tool: BaseTool, error: AskServeError) -> str:
+    if _shares_values(tool):
+        return str(error)
+    # A database's message may quote the value that it stumbled on, and other errors may quote that.
+    return f"The question could not be answered ({error.code})."
+
+
+def _shares_values(tool: BaseTool) -> bool:
+    return bool((tool.metadata or {})["shares_values"])

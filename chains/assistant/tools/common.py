@@ -1,0 +1,77 @@
+"""What the built-in tools share."""
+
+import inspect
+import re
+import warnings
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool, StructuredTool
+from pydantic import StringConstraints
+
+from chains.blocking import wait_for
+from chains.schemas import Request
+
+HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc\uff66-\uff9d"
+
+# A chain has deadlines of its own for each model call and query.
+CHAIN_TIMEOUT = 600.0
+
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+
+_LANGUAGE_OF_SCRIPT = {
+    KANA: "ja",
+    "\uac00-\ud7a3": "ko",
+    HAN: "zh",
+    "ґєії": "uk",
+    "\u0400-\u04ff": "ru",
+    "پچژگکی": "fa",
+    "\u0600-\u06ff": "ar",
+    "\u05d0-\u05ea": "he",
+    "\u0391-\u03ce": "el",
+    "\u0900-\u097f": "hi",
+    "\u0e00-\u0e7f": "th",
+}
+
+
+def language_of(text: str) -> str:
+    """The language that the script suggests. Latin letters are taken for English."""
+    for script, language in _LANGUAGE_OF_SCRIPT.items():
+        if re.search(f"[{script}]{{{2 if language == 'el' else 1}}}", text):
+            return language
+    return "en"
+
+
+def make_tool(name: str, arguments: type[Request], function: Callable[..., Any]) -> BaseTool:
+    """A tool that works sync and async. The docstring of `arguments` is what a model reads."""
+    is_async = inspect.iscoroutinefunction(function)
+    return StructuredTool(
+        name=name,
+        description=" ".join((arguments.__doc__ or "").split()),
+        args_schema=arguments,
+        func=(lambda **values: wait_for(function(**values))) if is_async else function,
+        coroutine=function if is_async else None,
+    )
+
+
+def chain_as_tool(
+    chain: Runnable[Any, Any],
+    name: str,
+    description: str,
+    arguments: type[Request] | None = None,
+    **metadata: Any,
+) -> BaseTool:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*beta")
+        tool = chain.as_tool(arguments, name=name, description=description)
+    tool.metadata = {"timeout": CHAIN_TIMEOUT, **metadata}
+    return tool
+
+
+def cut(text: str, limit: int) -> str:
+    """At most `limit` characters of the text, followed by a note if there were more."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[Cut: only the first {limit} characters are shown.]"

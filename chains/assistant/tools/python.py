@@ -1,0 +1,81 @@
+"""Runs Python in Monty: an interpreter in its own process that can reach nothing outside."""
+
+import ast
+import re
+import textwrap
+
+from langchain_core.tools import BaseTool
+from pydantic import Field
+
+from chains.assistant.slots import Slots
+from chains.assistant.tools.common import cut, make_tool
+from chains.errors import ToolError
+from chains.schemas import Request
+
+SECONDS = 5
+MAX_MEMORY = 128 << 20
+MAX_OUTPUT = 100_000
+
+_FENCED = re.compile(r"\s*```\w*[ \t]*\n(.*)```\s*", re.DOTALL)
+_processes = Slots(4)
+
+
+class Arguments(Request):
+    """Run a short Python program and get what it prints. It has basic standard modules such as
+    math, json, re and datetime, but no packages, files or network."""
+
+    code: str = Field(min_length=1, max_length=100_000)
+
+
+def python_tool() -> BaseTool:
+    return make_tool("python", Arguments, run_python)
+
+
+async def run_python(code: str) -> str:
+    """What the program printed, then the value of its last expression, as a prompt shows it."""
+    from pydantic_monty import (
+        AsyncMonty,
+        CollectString,
+        MontyError,
+        MontyRuntimeError,
+        MontySyntaxError,
+        ResourceLimits,
+    )
+
+    limits = ResourceLimits(
+        max_feed_duration_secs=SECONDS, max_total_sleep_secs=SECONDS, max_memory=MAX_MEMORY
+    )
+    printed = CollectString(max_bytes=MAX_OUTPUT * 10)
+    try:
+        async with (
+            _processes.take(),
+            AsyncMonty(max_processes=1) as pool,
+            pool.checkout(limits=limits) as session,
+        ):
+            await session.feed_run(_unwrap(code), print_callback=printed)
+    except MontyError as error:
+        has_traceback = isinstance(error, MontyRuntimeError | MontySyntaxError)
+        fault = error.display() if has_traceback else "The program was stopped at its limits."
+        before = f"\nPrinted before that:\n{cut(printed.output, 2000)}" if printed.output else ""
+        raise ToolError(fault[-2000:] + before) from None
+    return cut(printed.output.rstrip("\n"), MAX_OUTPUT)
+
+
+def _unwrap(code: str) -> str:
+    code = code.removeprefix("\ufeff").replace("\r\n", "\n")
+    fenced = _FENCED.fullmatch(code)
+    return _show_last_value(textwrap.dedent(fenced[1] if fenced else code))
+
+
+def _show_last_value(code: str) -> str:
+    """Print it inside the sandbox: turning a huge value into text here would stall the server."""
+    try:
+        last = ast.parse(code).body[-1]
+    except (SyntaxError, ValueError, IndexError, RecursionError, MemoryError):
+        return code
+    if not isinstance(last, ast.Expr):
+        return code
+    lines = code.encode().splitlines(keepends=True)
+    start = sum(map(len, lines[: last.lineno - 1])) + last.col_offset
+    head, tail = code.encode()[:start].decode(), code.encode()[start:].decode()
+    return f"{head}_ = {tail}\nif _ is not None: print(_)"

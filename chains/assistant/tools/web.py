@@ -1,0 +1,89 @@
+"""HTTP for tools. It uses aiohttp, which logs no URLs: some services take their key in one."""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from chains.errors import DeadlineError, RateLimitedError, UnavailableError
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse, ClientSession
+
+SECONDS = 12
+MAX_BYTES = 3 << 20
+# Wikimedia refuses the default names of HTTP libraries.
+USER_AGENT = "AskServe/0.1 (self-hosted assistant)"
+
+
+@asynccontextmanager
+async def connect(service: str) -> AsyncIterator["ClientSession"]:
+    """A session whose failures name `service` and never the URL."""
+    import aiohttp
+
+    try:
+        async with aiohttp.ClientSession(
+            headers={"User-Agent": USER_AGENT},
+            timeout=aiohttp.ClientTimeout(total=SECONDS),
+            trust_env=True,
+        ) as session:
+            yield session
+    except TimeoutError:
+        message = f"{service} did not answer within {SECONDS:g} seconds."
+        raise DeadlineError(message, code="tool_timeout") from None
+    except aiohttp.ClientError as error:
+        raise unavailable(f"{service} cannot be reached ({type(error).__name__}).") from None
+
+
+async def read_body(response: "ClientResponse") -> bytes:
+    """The body, decompressed. It is longer than `MAX_BYTES` only if more was left unread."""
+    body = bytearray()
+    async for chunk in response.content.iter_chunked(1 << 16):
+        body += chunk
+        if len(body) > MAX_BYTES:
+            break
+    return bytes(body)
+
+
+@dataclass(frozen=True)
+class ApiReply:
+    service: str
+    status: int
+    body: Any
+    retry_after: float | None
+
+    @contextmanager
+    def reading(self) -> Iterator[Any]:
+        """The body of a good reply. A body of another shape is the service's fault, not ours."""
+        if self.status == 429:
+            message = f"{self.service} is limiting requests. Try again later."
+            raise RateLimitedError(message, retry_after=self.retry_after)
+        if self.status in (401, 402, 403, 432, 433):
+            raise unavailable(
+                f"{self.service} refused access (HTTP {self.status}). Check its key and quota."
+            )
+        if self.status != 200:
+            raise unavailable(f"{self.service} failed (HTTP {self.status}).")
+        try:
+            yield self.body
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise unavailable(f"{self.service} sent a reply that cannot be read.") from None
+
+
+async def call_api(service: str, method: str, base: str, path: str, **request: Any) -> ApiReply:
+    async with (
+        connect(service) as session,
+        session.request(method, base.rstrip("/") + path, **request) as response,
+    ):
+        raw = await read_body(response)
+    try:
+        body = json.loads(raw)
+    except ValueError:
+        body = None
+    wait = response.headers.get("Retry-After", "")
+    return ApiReply(service, response.status, body, float(wait) if wait.isdecimal() else None)
+
+
+def unavailable(message: str) -> UnavailableError:
+    return UnavailableError(message, code="tool_unavailable")

@@ -1,0 +1,56 @@
+"""The openings of the Wikipedia articles that match a query."""
+
+from urllib.parse import quote
+
+from langchain_core.tools import BaseTool
+from pydantic import Field
+
+from chains.assistant.tools.common import Phrase, cut, language_of, make_tool
+from chains.assistant.tools.web import call_api, unavailable
+from chains.schemas import Request
+
+MAX_SUMMARY_CHARACTERS = 2000
+
+
+class Arguments(Request):
+    """Search Wikipedia, and get the opening of the best three articles."""
+
+    query: Phrase
+    # It becomes part of a host's name, hence the strict pattern.
+    language: str = Field(
+        default="",
+        pattern=r"^([a-zA-Z]{2,3}(-[a-zA-Z]{2,4})?)?$",
+        description="The query's language, such as fr. Empty to go by its script.",
+    )
+
+
+def wikipedia_tool(base_url: str) -> BaseTool:
+    async def wikipedia(query: str, language: str) -> list[dict[str, str]]:
+        edition = language.lower().partition("-")[0] or language_of(query)
+        site = base_url.replace("{language}", edition).rstrip("/")
+        search = {
+            "action": "query",
+            "format": "json",
+            "formatversion": 2,
+            "generator": "search",
+            "gsrsearch": query,
+            "gsrlimit": 3,
+            "prop": "extracts",
+            "exintro": 1,
+            "explaintext": 1,
+        }
+        reply = await call_api("Wikipedia", "GET", site, "/w/api.php", params=search)
+        with reply.reading() as body:
+            if "error" in body:
+                raise unavailable(f"Wikipedia failed ({str(body['error']['code'])[:80]}).")
+            pages = body.get("query", {}).get("pages", [])
+            return [
+                {
+                    "title": page["title"],
+                    "url": f"{site}/wiki/{quote(page['title'].replace(' ', '_'))}",
+                    "summary": cut(page.get("extract", "").strip(), MAX_SUMMARY_CHARACTERS),
+                }
+                for page in sorted(pages, key=lambda page: page["index"])
+            ]
+
+    return make_tool("wikipedia", Arguments, wikipedia)
