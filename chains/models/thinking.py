@@ -4,7 +4,9 @@ import re
 from typing import Literal
 
 OPEN, CLOSE = "<think>", "</think>"
-_BARE_CLOSE = re.compile(rf"(?:^|\n){CLOSE}[ \t\r]*\n")
+_BARE_CLOSE = re.compile(rf"(?:^|\n){CLOSE}[ \t\r]{{0,8}}\n")
+# Enough of the earlier text to hold the start of that line.
+_OVERLAP = 20
 
 
 class ThinkFilter:
@@ -37,7 +39,9 @@ class ThinkFilter:
             elif OPEN.startswith(start):
                 return ""
             elif self._state == "start" and self.may_be_open:
-                close = _BARE_CLOSE.search(self._held)
+                close = _BARE_CLOSE.search(
+                    self._held, max(0, len(self._held) - len(text) - _OVERLAP)
+                )
                 if not close or OPEN in self._held[: close.start()]:
                     return ""
                 self._state, self._held = "after", self._held[close.end() :]

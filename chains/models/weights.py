@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import httpx2
-from huggingface_hub import HfApi, snapshot_download
+from huggingface_hub import HfApi, RepoFile, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 
 from chains.errors import ConfigurationError, ModelUnavailableError
@@ -84,14 +84,17 @@ def _missing_from(folder: Path) -> list[str]:
 
 def _download(name: str, report: Callable[[str], None]) -> Weights:
     try:
-        listing = HfApi().model_info(name, files_metadata=True, timeout=HUB_TIMEOUT).siblings or []
-        files = [f for f in listing if any(fnmatch(f.rfilename, wanted) for wanted in _WANTED)]
-        if not any(fnmatch(file.rfilename, _WEIGHTS) for file in files):
+        hub = HfApi()
+        # Of the hub's calls only this one takes a deadline, so it finds out if the hub answers.
+        hub.model_info(name, timeout=HUB_TIMEOUT)
+        files = [entry for entry in hub.list_repo_tree(name) if isinstance(entry, RepoFile)]
+        if not any(fnmatch(file.path, _WEIGHTS) for file in files):
             raise ConfigurationError(
                 f"{name} has no safetensors weights. Serve other formats with Ollama or "
                 "llama.cpp, and set ASKSERVE_BASE_URL."
             )
-        report(f"Downloading {name} ({sum(f.size or 0 for f in files) / 1e6:,.0f} MB), once.")
+        size = sum(f.size for f in files if any(fnmatch(f.path, wanted) for wanted in _WANTED))
+        report(f"Downloading {name} ({size / 1e6:,.0f} MB), once.")
         return Weights(name, Path(snapshot_download(name, allow_patterns=_WANTED)))
     except (OSError, httpx2.HTTPError) as error:
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error

@@ -6,6 +6,7 @@ import pytest
 from langchain_core.language_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
+from openai import DefaultAsyncHttpxClient
 
 from chains import errors
 from chains.blocking import iterate, wait_for
@@ -17,16 +18,15 @@ both_ways = pytest.mark.parametrize("ask", [streamed, whole])
 
 
 @pytest.fixture
-def own(scripted, request):
-    # The SDK's pool is shared by models with equal settings and outlives a test's event loop.
-    timeout = 600 + hash(request.node.name) % 10**6
+def own(scripted):
+    """With a pool of its own: the default one is shared, and outlives a test's event loop."""
     return ChatOpenAI(
         model="m",
         base_url=scripted.url,
         api_key="plain-key",
         max_retries=0,
         stream_usage=True,
-        timeout=timeout,
+        http_async_client=DefaultAsyncHttpxClient(),
     )
 
 

@@ -39,7 +39,9 @@ class Hub(BaseHTTPRequestHandler):
             tree = [{"type": "file", "path": s["rfilename"], "oid": COMMIT, **s} for s in sizes]
             body = json.dumps(tree).encode()
         else:
-            body = json.dumps({"id": name, "sha": COMMIT, "siblings": sizes}).encode()
+            # As some mirrors do, this listing leaves the sizes out.
+            siblings = [{"rfilename": file} for file in files]
+            body = json.dumps({"id": name, "sha": COMMIT, "siblings": siblings}).encode()
         self.send_response(200 if files else self.server.refusal)
         self.send_header("Content-Length", len(body))
         self.send_header("ETag", hashlib.sha1(body).hexdigest())
