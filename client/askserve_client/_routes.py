@@ -1,4 +1,7 @@
-"""One typed Runnable for each route."""
+"""One typed Runnable for each route.
+
+Where a bare string is accepted too, `InputType` leaves it out: `as_tool` refuses a union.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -27,6 +30,8 @@ class RemoteTranslator(Route[TranslateInput, str]):
 class RemoteSqlAgent(Route[SqlAgentInput | str, SqlAgentOutput]):
     """`/sql-agent`: a question becomes SQL, rows and an answer."""
 
+    InputType = SqlAgentInput
+
     def _write(self, input: SqlAgentInput | str) -> Any:
         return write_question(input)
 
@@ -37,6 +42,8 @@ class RemoteSqlAgent(Route[SqlAgentInput | str, SqlAgentOutput]):
 class RemoteSql(Route[SqlInput | str, SqlOutput]):
     """`/sql`: one read-only query, with no model."""
 
+    InputType = SqlInput
+
     def _write(self, input: SqlInput | str) -> Any:
         return {"sql": input} if isinstance(input, str) else input
 
@@ -46,6 +53,8 @@ class RemoteSql(Route[SqlInput | str, SqlOutput]):
 
 class RemoteAssistant(Route[AssistantInput | str, AssistantOutput]):
     """`/assistant`: a question, answered with the service's tools."""
+
+    InputType = AssistantInput
 
     def _write(self, input: AssistantInput | str) -> Any:
         return write_question(input)

@@ -335,3 +335,10 @@ def test_mistakes_are_named_before_anything_is_sent(peer, client):
     with pytest.raises(TypeError, match="language"):
         client.translate.invoke({"text": "hello"}, language="French")
     assert not peer.seen
+
+
+@pytest.mark.filterwarnings("ignore:This API is in beta")
+def test_a_route_can_be_another_agents_tool(client):
+    assert client.sql.as_tool(description="Run a query").args.keys() == {"sql", "database"}
+    tool = client.sql_agent.as_tool(description="Ask", arg_types={"question": str})
+    assert tool.invoke({"question": "How many?"}) == {"question": "How many?"}
