@@ -1,0 +1,30 @@
+FROM python:3.11-slim AS build
+
+# "local" adds the embedded model's runtime. Build with --build-arg EXTRAS= to leave it out.
+ARG EXTRAS=local
+WORKDIR /source
+RUN python -m venv /opt/askserve
+COPY pyproject.toml constraints.txt README.md ./
+COPY app app
+COPY chains chains
+RUN /opt/askserve/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
+
+
+FROM python:3.11-slim
+
+# The sample database and a downloaded model go in the cache folder: mount a volume there.
+RUN useradd --uid 10001 --create-home askserve \
+    && install -d -o askserve -g askserve /home/askserve/.cache
+COPY --from=build /opt/askserve /opt/askserve
+ENV PATH=/opt/askserve/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
+    ASKSERVE_HOST=0.0.0.0 \
+    ASKSERVE_PORT=8000
+USER 10001
+WORKDIR /home/askserve
+EXPOSE 8000
+# The port opens only once the model is loaded, and a first start may have to download it.
+HEALTHCHECK --interval=15s --timeout=5s --start-period=20m \
+    CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['ASKSERVE_PORT'])); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
+ENTRYPOINT ["askserve"]
+CMD ["serve"]

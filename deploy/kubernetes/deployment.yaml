@@ -1,0 +1,108 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: askserve
+spec:
+  # The autoscaler owns the number of replicas.
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: askserve
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: askserve
+    spec:
+      # Kubernetes would set ASKSERVE_PORT=tcp://... and MYSQL_PORT=tcp://... for Services of those
+      # names, and a wrong setting stops start-up.
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      # The preStop pause, then ASKSERVE_SHUTDOWN_TIMEOUT, then a margin.
+      terminationGracePeriodSeconds: 140
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        fsGroup: 10001
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: askserve
+      containers:
+        - name: askserve
+          image: askserve
+          ports:
+            - name: http
+              containerPort: 8000
+          envFrom:
+            # The model, the database and, for a shared rate limit, ASKSERVE_REDIS_URL.
+            - secretRef:
+                name: askserve
+          env:
+            # Required by name: without it each replica would make up a key of its own.
+            - name: ASKSERVE_API_KEYS
+              valueFrom:
+                secretKeyRef:
+                  name: askserve
+                  key: ASKSERVE_API_KEYS
+            - name: ASKSERVE_LOG_FORMAT
+              value: json
+            - name: ASKSERVE_SHUTDOWN_TIMEOUT
+              value: "120"
+          # For a hosted model. The embedded one needs gigabytes.
+          resources:
+            requests:
+              cpu: 500m
+              memory: 384Mi
+            limits:
+              memory: 1Gi
+          # A new pod must reach its databases, so a rollout with a wrong URL stops here.
+          startupProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 3
+            timeoutSeconds: 10
+            failureThreshold: 40
+          # Not /readyz: replicas share their databases, so one outage would take out every pod,
+          # and with them translation and the other databases.
+          readinessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 15
+            timeoutSeconds: 10
+            failureThreshold: 4
+          lifecycle:
+            # Keep accepting requests until every proxy has heard that this pod is leaving.
+            preStop:
+              exec:
+                command: [sleep, "10"]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: cache
+              mountPath: /home/askserve/.cache
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        - name: cache
+          emptyDir: {}
+        - name: tmp
+          emptyDir: {}

@@ -1,0 +1,13 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - deployment.yaml
+  - service.yaml
+  - autoscaler.yaml
+  - disruption-budget.yaml
+  - ingress.yaml
+images:
+  # Build the Dockerfile, push the image, and name it here.
+  - name: askserve
+    newName: registry.example.com/askserve
+    newTag: 0.1.0
