@@ -46,7 +46,10 @@ class EmbeddedModel(ManagedModel):
             template, control_tokens = _read_tokenizer(weights.folder)
             which = mistralrs.Which.Plain(model_id=str(weights.folder))
             runner = mistralrs.Runner(which, token_source="none", prefix_cache_n=4)  # type: ignore[arg-type]
-        except ValueError as error:
+        except BaseException as error:
+            # The engine panics on some broken files, and that exception cannot be imported.
+            if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":
+                raise
             reason = faults.quote(str(error))
             raise ConfigurationError(f"Cannot load the model {weights.name}: {reason}") from None
         too_small = weights.size < TRUSTED_WEIGHT_BYTES
@@ -201,7 +204,7 @@ def _take(chunk: Any, markup: _CallMarkup, draft: Draft) -> None:
 
 def _read_tokenizer(folder: Path) -> tuple[str, re.Pattern[str]]:
     """The chat template, and a pattern for the tokens that mark turns."""
-    config = json.loads((folder / "tokenizer_config.json").read_bytes())
+    config = json.loads((folder / "tokenizer_config.json").read_text("utf-8"))
     own_file = folder / "chat_template.jinja"
     template = own_file.read_text("utf-8") if own_file.exists() else config.get("chat_template")
     if not template:

@@ -78,7 +78,10 @@ def _cached(name: str) -> Weights | None:
 def _missing_from(folder: Path) -> list[str]:
     shards = {"model.safetensors"}
     if (folder / _INDEX).exists():
-        shards = set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values())
+        try:
+            shards = set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values())
+        except (ValueError, KeyError):
+            return [f"a valid {_INDEX}"]
     return [name for name in (*_REQUIRED, *sorted(shards)) if not (folder / name).exists()]
 
 

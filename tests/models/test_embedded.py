@@ -84,9 +84,9 @@ async def test_the_loop_runs_while_it_thinks(model):
 
 
 async def engine_goes_idle():
-    """Generating takes all the CPU it can get, so a quiet half second shows that it stopped."""
-    for _ in range(8):
-        before = time.process_time()
+    """Whether it falls quiet within a few tokens' worth of CPU. A story takes far more."""
+    started = time.process_time()
+    while (before := time.process_time()) - started < 8:
         await asyncio.sleep(0.5)
         if time.process_time() - before < 0.02:
             return True
@@ -149,6 +149,11 @@ async def test_a_template_with_a_tool_format_uses_it(tmp_path):
     reply = await streamed(native.bind_tools([calculator], max_tokens=60), [*examples(), QUESTION])
     assert reply.text == ""
     assert [call["args"] for call in reply.tool_calls] == [{"expression": "10+20*3"}]
+
+
+def test_a_file_that_makes_the_engine_panic_is_a_configuration_error(model, tmp_path):
+    with pytest.raises(ConfigurationError, match="Cannot load"):
+        create_model(folder_with(7, tmp_path))
 
 
 def test_a_base_model_is_refused(model, tmp_path):

@@ -118,7 +118,10 @@ def test_an_interrupted_download_is_finished(hub):
 
 def test_what_is_not_a_model_is_named(hub, tmp_path):
     hub.models["some/gguf"] = {"model.gguf": b"1"}
+    (tmp_path / "torn").mkdir()
+    (tmp_path / "torn/model.safetensors.index.json").write_text("{")
     for name, complaint in [
+        (str(tmp_path / "torn"), "a valid model.safetensors.index.json"),
         ("some/gguf", "no safetensors"),
         ("not a name", "neither a folder"),
         (str(tmp_path / "absent"), "not a folder"),
