@@ -1,0 +1,18 @@
+"""Questions in plain language, answered from a database."""
+
+from chains.sql.chain import create_sql_agent
+from chains.sql.examples import starter_questions
+from chains.sql.knowledge import Knowledge, load_knowledge
+from chains.sql.runner import create_sql_runner
+from chains.sql.schemas import SqlAgentOptions
+from chains.sql.tools import create_sql_tools
+
+__all__ = [
+    "Knowledge",
+    "SqlAgentOptions",
+    "create_sql_agent",
+    "create_sql_runner",
+    "create_sql_tools",
+    "load_knowledge",
+    "starter_questions",
+]

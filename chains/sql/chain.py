@@ -1,0 +1,77 @@
+"""The SQL agent. The usual question costs two model calls, and its rows arrive after one."""
+
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.utils import AddableDict
+
+from chains.base import Chain
+from chains.database import Database, Databases
+from chains.models import total_usage
+from chains.sql.answer import Answer
+from chains.sql.history import recent_exchanges
+from chains.sql.knowledge import Knowledge
+from chains.sql.loop import QueryLoop
+from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult
+from chains.sql.sources import Sources
+from chains.sql.writers import writer_for
+
+
+class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
+    name = "sql_agent"
+    request_type = SqlAgentRequest
+    output_type = SqlAgentResult
+
+    def __init__(self, model: BaseChatModel, sources: Sources, options: SqlAgentOptions) -> None:
+        self.options = options
+        self._writer = writer_for(model, options)
+        self._sources = sources
+
+    async def run(
+        self, request: SqlAgentRequest, config: RunnableConfig
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        # 1. Context, without the model.
+        source = await self._sources.open(request.database)
+        earlier = recent_exchanges(request.history, share_values=source.share_values)
+        prompt = self._writer.first_prompt(request.question, earlier, source.atlas)
+
+        # 2. The model explores and tries queries until one runs.
+        query = QueryLoop(self._writer, source, config, fetch=request.mode != "sql")
+        async with aclosing(query.run(prompt)) as steps:
+            async for step in steps:
+                yield AddableDict(steps=[step])
+
+        # 3. The rows go out at once, from the database and never through the model.
+        result = query.result
+        yield AddableDict(
+            sql=query.sql, columns=result.columns, rows=result.rows, truncated=result.truncated
+        )
+
+        # 4. The answer: one small call, with no tools and no schema.
+        answer = Answer(self._writer, request.question, earlier, config)
+        if query.remark:
+            await answer.check_numbers(query.remark, result)
+        elif request.mode == "answer":
+            async with aclosing(answer.write(query.sql, result)) as texts:
+                async for text in texts:
+                    yield AddableDict(answer=text)
+        yield AddableDict(
+            answer=query.remark,
+            steps=[],
+            warnings=[*self._writer.traits.warnings, *query.warnings, *answer.warnings],
+            usage=total_usage([*query.replies, *answer.replies]),
+        )
+
+
+def create_sql_agent(
+    model: BaseChatModel,
+    databases: Database | Databases,
+    *,
+    options: SqlAgentOptions = SqlAgentOptions(),  # noqa: B008
+    knowledge: Mapping[str, Knowledge] | None = None,
+) -> SqlAgent:
+    """`knowledge` is keyed by database name."""
+    return SqlAgent(model, Sources(databases, options, knowledge), options)

@@ -1,0 +1,103 @@
+"""Reads sample values and names from a database, within limits that hold for any table size."""
+
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from chains.database import Database
+from chains.database.catalog import Column, Table
+from chains.errors import ForbiddenError, QueryError, QueryTimeoutError, TooLargeError
+from chains.sql.values import Place
+from chains.sql.words import words
+
+SAMPLE_ROWS = 50
+SCANNED_ROWS = 50_000
+MAX_VALUES = 100_000
+MAX_VALUE_CHARACTERS = 100
+QUERY_SECONDS = 2.0
+TOTAL_SECONDS = 30.0
+
+_SAMPLES_KEPT = 3
+_CATEGORIES_KEPT = 8
+_SECRET = re.compile(
+    r"\b(pass(word|wd|phrase)?|pwd|secret|token|salt|hash|(api|private|access) ?key|ssn|cvv"
+    r"|(id|credit) ?card|card (no|number)|密码|密钥|份证)\b"
+)
+
+
+def is_sampled(column: Column) -> bool:
+    """Credentials stay out of prompts even where nobody thought of hiding their column."""
+    return column.type != "bytes" and not _SECRET.search(" ".join(words(column.name)))
+
+
+class Sampler:
+    """Runs one query at a time. None sorts, groups or filters a whole table."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.samples: dict[Place, list[Any]] = {}
+        self.names: dict[Place, list[str]] = {}
+        self._unfinished: list[tuple[Table, Column]] = []
+        self._room = MAX_VALUES
+        self._started = time.monotonic()
+
+    async def read_first_rows(self, tables: Sequence[Table]) -> None:
+        # A view may compute for long before its first row, so views take what time is left.
+        for table in sorted(tables, key=lambda table: table.is_view):
+            if not (columns := [column for column in table.columns if is_sampled(column)]):
+                continue
+            listed = ", ".join(self.database.quote(column.name) for column in columns)
+            source = self.database.quote_table(table)
+            rows = await self._rows(f"SELECT {listed} FROM {source}", SAMPLE_ROWS)
+            for column, cells in zip(columns, zip(*rows, strict=True), strict=False):
+                self._keep(table, column, cells)
+                if len(rows) == SAMPLE_ROWS and _holds_names(column, cells):
+                    self._unfinished.append((table, column))
+
+    async def read_names(self) -> None:
+        """Reads further into the text columns. Each has a fair share of what room is left."""
+        for done, (table, column) in enumerate(self._unfinished):
+            share = 2 * self._room // (len(self._unfinished) - done + 1)
+            name, source = self.database.quote(column.name), self.database.quote_table(table)
+            first_rows = f"SELECT {name} FROM {source} LIMIT {SCANNED_ROWS}"
+            if rows := await self._rows(f"SELECT DISTINCT {name} FROM ({first_rows}) AS t", share):
+                self._keep(table, column, [cell for (cell,) in rows], repeats=len(rows) < share)
+
+    def _keep(
+        self, table: Table, column: Column, cells: Sequence[Any], *, repeats: bool = False
+    ) -> None:
+        place = table.qualified_name, column.name
+        distinct = list(dict.fromkeys(cell for cell in cells if cell is not None))
+        is_category = len(distinct) <= _CATEGORIES_KEPT and (repeats or len(cells) > len(distinct))
+        self.samples[place] = [
+            cell[:MAX_VALUE_CHARACTERS] if isinstance(cell, str) else cell
+            for cell in distinct[: _CATEGORIES_KEPT if is_category else _SAMPLES_KEPT]
+        ]
+        if _holds_names(column, distinct):
+            self._room += len(self.names.get(place, ()))
+            names = [cell for cell in distinct if _is_name(cell)]
+            self.names[place] = list(dict.fromkeys(self.names.get(place, []) + names))[: self._room]
+            self._room -= len(self.names[place])
+
+    async def _rows(self, sql: str, limit: int) -> list[list[Any]]:
+        if limit < 1 or time.monotonic() - self._started > TOTAL_SECONDS:
+            return []
+        try:
+            result = await self.database.query(
+                f"{sql} LIMIT {limit}", max_rows=limit, timeout=QUERY_SECONDS, internal=True
+            )
+        except (QueryError, QueryTimeoutError, ForbiddenError, TooLargeError):
+            return []  # One slow or unreadable table does not cost the others their samples.
+        return result.rows
+
+
+def _is_name(cell: Any) -> bool:
+    return (
+        isinstance(cell, str) and len(cell) <= MAX_VALUE_CHARACTERS and any(map(str.isalpha, cell))
+    )
+
+
+def _holds_names(column: Column, cells: Sequence[Any]) -> bool:
+    filled = [cell for cell in cells if cell not in (None, "")]
+    return column.type in ("text", "unknown") and 2 * sum(map(_is_name, filled)) >= len(filled)

@@ -1,0 +1,79 @@
+"""Inputs, outputs and options of the SQL agent and of the plain SQL runner."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, Field, field_validator
+from typing_extensions import TypedDict
+
+from chains.database.results import ResultColumn
+from chains.errors import ConfigurationError
+from chains.schemas import History, Question, Request, Step, Usage
+from chains.sql.words import fold
+
+Mode = Literal["answer", "rows", "sql"]
+Sql = Annotated[str, Field(min_length=1, description="One read-only query.")]
+DatabaseName = Annotated[
+    str, Field(max_length=200, description="A configured database; empty for the default.")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlAgentOptions:
+    schema_budget: int = 24_000
+    """Characters of schema in a prompt. A larger schema is searched for each question."""
+
+    max_model_calls: int = 6
+    """Calls spent on finding a query that runs. The answer takes one more."""
+
+    share_values: bool = True
+    """False keeps every cell value from the model."""
+
+    sampling_wait: float = 3.0
+    """Seconds that the first questions wait for sample values before going on without them."""
+
+    def __post_init__(self) -> None:
+        for name, least in (("schema_budget", 1), ("max_model_calls", 1), ("sampling_wait", 0)):
+            if getattr(self, name) < least:
+                raise ConfigurationError(f"{name} must be at least {least}.")
+
+
+class SqlAgentRequest(Request):
+    question: Question = Field(
+        validation_alias=AliasChoices("question", "nl_query"),
+        description="What you want to know, in any language.",
+    )
+    history: History = Field(default=[])
+    database: DatabaseName = ""
+    mode: Mode = Field(
+        default="answer",
+        description="answer: rows and prose. rows: no prose. sql: a checked query, not run.",
+    )
+
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _ignore_case(cls, mode: object) -> object:
+        return fold(mode).strip() if isinstance(mode, str) else mode
+
+
+class SqlAgentResult(TypedDict):
+    answer: str
+    sql: str
+    columns: list[ResultColumn]
+    rows: list[list[Any]]
+    truncated: bool
+    steps: list[Step]
+    warnings: list[str]
+    usage: Usage
+
+
+class SqlRequest(Request):
+    sql: Sql
+    database: DatabaseName = ""
+
+
+class SqlResult(TypedDict):
+    columns: list[ResultColumn]
+    rows: list[list[Any]]
+    truncated: bool
+    warnings: list[str]

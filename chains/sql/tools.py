@@ -1,0 +1,85 @@
+"""The agent's four tools as LangChain tools, for the assistant, /tools and MCP."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from langchain_core.tools import BaseTool, StructuredTool
+from pydantic import create_model
+
+from chains.blocking import wait_for
+from chains.database import Database, Databases
+from chains.errors import InputError
+from chains.schemas import Request, describe_faults
+from chains.sql.execution import execute
+from chains.sql.exploration import EXPLORERS, Explorer
+from chains.sql.knowledge import Knowledge
+from chains.sql.schemas import DatabaseName, Sql, SqlAgentOptions
+from chains.sql.sources import Source, Sources
+
+
+class SqlExecute(Request):
+    """Run one read-only SQL query."""
+
+    sql: Sql
+
+
+def create_sql_tools(
+    databases: Database | Databases,
+    *,
+    options: SqlAgentOptions = SqlAgentOptions(),  # noqa: B008
+    knowledge: Mapping[str, Knowledge] | None = None,
+) -> list[BaseTool]:
+    """sql_execute, find_tables, describe_tables and find_values."""
+    sources = Sources(databases, options, knowledge)
+    tools = {"sql_execute": Explorer(SqlExecute, _sql_execute), **EXPLORERS}
+    return [_as_tool(name, tool, sources) for name, tool in tools.items()]
+
+
+def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
+    """The tools as the agent's model sees them, with no token spent on titles and limits."""
+    arguments = {"sql_execute": SqlExecute} | {n: tool.arguments for n, tool in EXPLORERS.items()}
+    if not share_values:
+        del arguments["find_values"]
+    definitions = []
+    for name, model in arguments.items():
+        schema = model.model_json_schema()
+        properties = {
+            field: {"type": shape["type"]}
+            | ({"items": {"type": "string"}} if "items" in shape else {})
+            for field, shape in schema["properties"].items()
+        }
+        parameters = {"type": "object", "properties": properties, "required": schema["required"]}
+        function = {"name": name, "description": model.__doc__, "parameters": parameters}
+        definitions.append({"type": "function", "function": function})
+    return definitions
+
+
+async def _sql_execute(asked: SqlExecute, source: Source) -> dict[str, Any]:
+    _, result = await execute(asked.sql, source)
+    withheld = "The rows are withheld: this service keeps cell values from models."
+    return {
+        "columns": result.columns,
+        "rows": result.rows if source.share_values else [],
+        "row_count": len(result.rows),
+        "truncated": result.truncated,
+        "warnings": [*result.warnings, *([] if source.share_values else [withheld])],
+    }
+
+
+def _as_tool(name: str, tool: Explorer, sources: Sources) -> BaseTool:
+    async def run(database: str = "", **arguments: Any) -> Any:
+        return await tool.run(tool.arguments(**arguments), await sources.open(database))
+
+    def refuse(error: Any) -> NoReturn:
+        raise InputError(describe_faults(error.errors()))
+
+    return StructuredTool(
+        name=name,
+        description=tool.arguments.__doc__ or "",
+        args_schema=create_model(
+            tool.arguments.__name__, __base__=tool.arguments, database=(DatabaseName, "")
+        ),
+        coroutine=run,
+        func=lambda **arguments: wait_for(run(**arguments)),
+        handle_validation_error=refuse,
+    )

@@ -1,0 +1,61 @@
+"""A model as the agent uses it: bound to its tools once, and prompted to suit its size."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable
+
+from chains.database.results import QueryResult
+from chains.models import traits_of
+from chains.sql import context, small_models
+from chains.sql.atlas import Atlas
+from chains.sql.history import Exchange
+from chains.sql.schemas import SqlAgentOptions
+from chains.sql.tools import tool_definitions
+
+
+class Writer:
+    def __init__(self, model: BaseChatModel, options: SqlAgentOptions) -> None:
+        self.traits = traits_of(model)
+        self.max_calls = options.max_model_calls
+        self.may_see_rows = options.share_values
+        self.of_answers: Runnable[LanguageModelInput, Any] = model
+        self.of_queries: Runnable[LanguageModelInput, Any] = model
+        if self.traits.tool_calling:
+            self.of_queries = model.bind_tools(tool_definitions(share_values=options.share_values))
+        # At one character a token, the schema leaves over half of a short context free.
+        self._budget = min(options.schema_budget, self.traits.context_tokens or 1 << 30)
+
+    def first_prompt(
+        self, question: str, earlier: Sequence[Exchange], atlas: Atlas
+    ) -> list[BaseMessage]:
+        return context.first_prompt(question, earlier, atlas, self.traits, self._budget)
+
+    def answer_prompt(
+        self, questions: Sequence[str], sql: str, result: QueryResult
+    ) -> tuple[list[BaseMessage], int]:
+        return context.answer_prompt(questions, sql, result)
+
+
+class SmallWriter(Writer):
+    def __init__(self, model: BaseChatModel, options: SqlAgentOptions) -> None:
+        super().__init__(model, options)
+        self.max_calls = min(self.max_calls, small_models.MAX_CALLS)
+        self.of_queries = model.bind(max_tokens=small_models.QUERY_TOKENS, stop=[";"])
+        self.of_answers = model.bind(max_tokens=small_models.ANSWER_TOKENS, stop=["\n"])
+
+    def first_prompt(
+        self, question: str, earlier: Sequence[Exchange], atlas: Atlas
+    ) -> list[BaseMessage]:
+        return small_models.first_prompt(question, earlier, atlas)
+
+    def answer_prompt(
+        self, questions: Sequence[str], sql: str, result: QueryResult
+    ) -> tuple[list[BaseMessage], int]:
+        return small_models.answer_prompt(questions[-1], result), 0
+
+
+def writer_for(model: BaseChatModel, options: SqlAgentOptions) -> Writer:
+    return (SmallWriter if traits_of(model).too_small else Writer)(model, options)
