@@ -1,0 +1,32 @@
+"""The `askserve` command. Each command imports its chains when it runs, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from app.cli.ask import ask
+from app.cli.chat import chat
+from app.cli.evaluate import evaluate
+from app.cli.serve import serve
+from app.cli.translate import translate
+from chains.errors import AskServeError
+
+cli = typer.Typer(
+    help="Ask a database, translate and use tools, from the terminal or over HTTP.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+cli.command()(serve)
+cli.command()(ask)
+cli.command("eval")(evaluate)
+cli.command()(translate)
+cli.command()(chat)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="askserve")
+    except AskServeError as error:
+        print(f"askserve: {error}", file=sys.stderr)
+        sys.exit(1)

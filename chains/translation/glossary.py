@@ -1,0 +1,74 @@
+"""Finds a glossary's terms in a passage, and their renderings in its translation."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# A word, or one character where words are not set apart or take particles.
+_UNIT = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]+|\S", regex.VERSION1)
+_INFLECTED_WORD = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]{4,}")
+
+
+def _units(text: str) -> list[str]:
+    return _UNIT.findall(unicodedata.normalize("NFKC", text).replace("’", "'"))
+
+
+def _folded(units: list[str]) -> tuple[str, ...]:
+    return tuple(unit.casefold() for unit in units)
+
+
+class Glossary:
+    """Terms match whole words in any case, but an acronym only in capitals: IT is not "it"."""
+
+    def __init__(self, renderings: Mapping[str, str]) -> None:
+        self._renderings = renderings
+        self._terms: dict[tuple[str, ...], list[str]] = {}
+        self._lengths: dict[str, set[int]] = {}
+        for term in renderings:
+            if key := _folded(_units(term)):
+                self._terms.setdefault(key, []).append(term)
+                self._lengths.setdefault(key[0], set()).add(len(key))
+
+    def required_in(self, text: str) -> dict[str, str]:
+        """Where terms overlap, the longest counts."""
+        if not self._terms:
+            return {}
+        return {term: self._renderings[term] for term in self._found(_units(text))}
+
+    def relevant_to(self, text: str) -> dict[str, str]:
+        """Also the terms that seem to be there in the plural, which is too unsure to insist on."""
+        if not self._terms:
+            return {}
+        singulars = [u.removesuffix("s") if len(u) > 3 else u for u in _units(text)]
+        plural = {term: self._renderings[term] for term in self._found(singulars)}
+        return self.required_in(text) | plural
+
+    def _found(self, units: list[str]) -> Iterator[str]:
+        folded = _folded(units)
+        at = 0
+        while at < len(units):
+            for length in sorted(self._lengths.get(folded[at], ()), reverse=True):
+                terms = self._terms.get(folded[at : at + length], [])
+                exact = [term for term in terms if _units(term) == units[at : at + length]]
+                if matches := exact or [term for term in terms if not term.isupper()]:
+                    yield matches[0]
+                    at += length - 1
+                    break
+            at += 1
+
+
+def is_rendered(rendering: str, translation: str) -> bool:
+    """Allows for inflection, as of "policy" to "policies" or "база" to "базы"."""
+    units = _units(rendering)
+    pattern = r"\s?".join(_pattern_of(unit) for unit in units)
+    return regex.search(pattern, " ".join(_folded(_units(translation)))) is not None
+
+
+def _pattern_of(unit: str) -> str:
+    word = unit.casefold()
+    if unit.isupper() or not _INFLECTED_WORD.fullmatch(word):
+        return regex.escape(word)
+    stem = regex.sub(r"[aeiouyаяоеыийь]{1,2}$", "", word)
+    return regex.escape(stem if len(stem) >= 3 else word) + r"\w{0,4}"

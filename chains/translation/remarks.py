@@ -1,0 +1,152 @@
+"""Drops what a model says around a translation: a preamble, notes, a fence or quotation marks.
+
+The same words can be the translation itself, so each rule first looks for them in the source.
+"""
+
+import re
+
+MAX_PREAMBLE = 160
+# How a preamble can begin. A stream waits while its start could still be one of these.
+OPENERS = (
+    *("here is", "here's", "here’s", "here are", "here you go", "below is", "the following is"),
+    *("sure", "certainly", "of course", "okay", "ok,", "ok!", "absolutely"),
+    *("translation", "translated", "the translat", "this translates", "this is the translat"),
+    *("english", "the english", "in english", "chinese translation", "french translation"),
+    *(
+        "好的",
+        "当然",
+        "當然",
+        "以下是",
+        "以下为",
+        "以下為",
+        "下面是",
+        "翻译",
+        "翻譯",
+        "译文",
+        "譯文",
+    ),
+    *("中文翻", "中文译", "英文翻", "英语翻", "这句话的", "这段话的", "这是翻译", "翻訳", "以下は"),
+    *("번역", "다음은", "voici", "bien sûr", "traduction", "hier ist", "übersetzung", "aquí está"),
+    *("aquí tienes", "claro", "traducción", "tradução", "ecco", "traduzione", "вот пер", "перевод"),
+)
+_TRANSLATING = re.compile(
+    r"translat|[译譯訳]|번역|tradu[cçzi]|übersetz|перев[оеё]д|vertal|tłumacz|çeviri", re.I
+)
+_NAMES_A_LANGUAGE = re.compile(
+    r"english|chinese|french|german|spanish|japanese|[中英日][文语]", re.I
+)
+_PREAMBLE = re.compile(rf"[^:：]{{1,{MAX_PREAMBLE}}}[:：][*_]*+\s*+")
+_NOTE_WORD = (
+    r"(?:translat(?:or|ion)(?:['’]?s)?[ ])?notes?|explanation"
+    r"|[译譯]者?[注註]|訳注|[备備]?[注註][释釋意]?"
+    r"|说明|說明|解释|remarque|anmerkung|hinweis|nota|примечание|참고"
+)
+_NOTE_LABEL = rf"[*_]{{0,2}}(?:{_NOTE_WORD})[*_ ]{{0,3}}[:：]"
+_NOTE_WORDS = re.compile(rf"{_NOTE_WORD}|\bN\.?B\b|\bP\.?S\b|caution|warning|notice|remark", re.I)
+_NOTE_LINE = re.compile(rf"[-—>(（\[【*_ ]{{0,6}}{_NOTE_LABEL}", re.I)
+NOTE_IN_BRACKETS = re.compile(rf"[(（\[【]{_NOTE_LABEL}", re.I)
+_BRACKETED_NOTE = re.compile(
+    rf" ?{NOTE_IN_BRACKETS.pattern}(?:[^()（）\[\]【】]|[(（][^()（）]*+[)）])*+[)）\]】]", re.I
+)
+_SIGN_OFF = re.compile(
+    r"(?:let me know|(?:i )?hope th|feel free|if you (?:need|have|want|would)|would you like"
+    r"|如需|如果[你您]?(?:还)?(?:需要|有)|希望(?:这|对|能))",
+    re.I,
+)
+_RULE = re.compile(r"[-*_=]{3,}")
+_COLONS = re.compile("[:：]")
+_FENCED = re.compile(r"```[\w-]*+\n(.*)\n```", re.DOTALL)
+QUOTES = {'"': '"', "“": "”", "「": "」", "«": "»"}
+_ANY_QUOTE = re.compile(r"""["“”„«»「」『』《》‘]|(?<!\w)'|['’](?!\w)""")
+_BLANK_LINES = re.compile(r"\n\s*\n")
+
+
+def paragraphs(text: str) -> list[str]:
+    return [paragraph.strip() for paragraph in _BLANK_LINES.split(text)]
+
+
+def has_quotes(text: str) -> bool:
+    return _ANY_QUOTE.search(text) is not None
+
+
+def without_remarks(reply: str, source: str) -> str:
+    reply = reply.strip()
+    if reply == source:
+        return reply
+    reply = _without_notes(_without_preamble(reply, source), source)
+    if fenced := _FENCED.fullmatch(reply):
+        reply = fenced[1].strip()
+    quoted = len(reply) > 1 and QUOTES.get(reply[0]) == reply[-1]
+    if quoted and not has_quotes(source) and not set(reply[1:-1]) & {reply[0], reply[-1]}:
+        return reply[1:-1].strip()
+    return reply
+
+
+def opens_like_a_preamble(text: str) -> bool:
+    return text[:40].lstrip("*_# ").lower().startswith(OPENERS)
+
+
+def _without_preamble(reply: str, source: str) -> str:
+    first, *others = paragraphs(reply)
+    source_paragraphs = paragraphs(source)
+    about_translating = _TRANSLATING.search(first) and not _TRANSLATING.search(source)
+    if len(others) >= len(source_paragraphs) and len(first) <= MAX_PREAMBLE:
+        announces = _ends_with_colon(first) and not _COLONS.search(source_paragraphs[0])
+        if announces or (about_translating and opens_like_a_preamble(first)):
+            return _without_preamble_rule("\n\n".join(others))
+    preamble = _PREAMBLE.match(reply)
+    if not preamble or not opens_like_a_preamble(reply) or "⟦" in preamble[0]:
+        return reply
+    # A colon that the source lacks, after words about translating that it lacks too.
+    new_colon = len(_COLONS.findall(reply)) > len(_COLONS.findall(source))
+    own_line = "\n" in preamble[0] and reply.count("\n") > source.count("\n")
+    on_topic = any(
+        topic.search(preamble[0]) and (own_line or not topic.search(source))
+        for topic in (_TRANSLATING, _NAMES_A_LANGUAGE)
+    )
+    if new_colon and on_topic:
+        return _without_preamble_rule(reply[preamble.end() :])
+    return reply
+
+
+def _ends_with_colon(text: str) -> bool:
+    return text.rstrip("*_").endswith((":", "：")) and "⟦" not in text
+
+
+def _without_preamble_rule(text: str) -> str:
+    first, _, rest = text.partition("\n")
+    return rest.strip() if _RULE.fullmatch(first.strip()) else text
+
+
+def _without_notes(reply: str, source: str) -> str:
+    notes_in_source = len(_NOTE_WORDS.findall(source))
+    if not notes_in_source and len(_COLONS.findall(reply)) > len(_COLONS.findall(source)):
+        reply = _BRACKETED_NOTE.sub("", reply).strip()
+    source_paragraphs = paragraphs(source)
+    # The place, as (paragraph, line), of the first line that the source cannot account for.
+    surplus = (len(source_paragraphs) - 1, source_paragraphs[-1].count("\n") + 1)
+    kept: list[list[str]] = []
+    for number, paragraph in enumerate(paragraphs(reply)):
+        kept.append([])
+        for place, line in enumerate(paragraph.split("\n")):
+            if (number, place) >= surplus:
+                before = "\n\n".join(map("\n".join, kept)).strip()
+                if _is_remark(line.strip(), before, source):
+                    return before
+            kept[-1].append(line)
+    return reply
+
+
+def _is_remark(line: str, before: str, source: str) -> bool:
+    """`before` is the reply up to this line, which may be the last sentence on a new line."""
+    if _NOTE_LINE.match(line):
+        return len(_NOTE_WORDS.findall(before)) >= len(_NOTE_WORDS.findall(source))
+    if _RULE.fullmatch(line) or (_TRANSLATING.search(line) and not _TRANSLATING.search(source)):
+        return True
+    complete = _sentences(before) >= _sentences(source)
+    aside = line.strip("*_").startswith(("(", "（")) and not re.search("[(（]", source)
+    return complete and bool(aside or _SIGN_OFF.match(line))
+
+
+def _sentences(text: str) -> int:
+    return len(re.findall(r"[.!?]\s+\S|[。！？]\s*\w", text))
