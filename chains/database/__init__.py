@@ -1,0 +1,24 @@
+"""Read-only access to MySQL, MariaDB, PostgreSQL and SQLite. Nothing connects before first use."""
+
+from chains.database.catalog import Catalog, Column, ForeignKey, Table
+from chains.database.database import Database, QueryEvent
+from chains.database.limits import QueryLimits
+from chains.database.registry import Databases
+from chains.database.results import ColumnType, QueryResult, ResultColumn
+from chains.database.sample import load_sample, sample_database_url
+
+__all__ = [
+    "Catalog",
+    "Column",
+    "ColumnType",
+    "Database",
+    "Databases",
+    "ForeignKey",
+    "QueryEvent",
+    "QueryLimits",
+    "QueryResult",
+    "ResultColumn",
+    "Table",
+    "load_sample",
+    "sample_database_url",
+]

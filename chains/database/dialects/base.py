@@ -1,0 +1,119 @@
+"""What every engine provides."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Any, Literal
+
+from sqlalchemy import URL
+
+from chains.database.catalog import Column, Table
+from chains.database.limits import QueryLimits
+from chains.database.results import QueryResult
+
+CONNECT_SECONDS = 5
+
+
+class ConnectionLostError(Exception):
+    """The connection could not be made, or broke."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`origins` holds, where known, the table column behind each result column."""
+
+    text: str
+    origins: Sequence[Column | None] = ()
+
+
+@dataclass(frozen=True)
+class Schema:
+    """All that the account can see. Here every table, and every key's target, has its schema.
+
+    `bare_names` are the (schema, table) pairs that need no qualifier. `routines` are functions that
+    the database's users wrote, and `field_functions` those that `row.name` would call.
+    """
+
+    tables: Sequence[Table]
+    bare_names: frozenset[tuple[str, str]]
+    case_sensitive: bool = False
+    routines: frozenset[str] = frozenset()
+    field_functions: frozenset[str] = frozenset()
+    value_types: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Account:
+    """`excess` says what the account may do beyond reading; `grant` makes one that may not."""
+
+    excess: Sequence[str] = ()
+    grant: Sequence[str] = ()
+
+
+class Session(ABC):
+    """One read-only connection. Raises QueryError, QueryTimeoutError or ConnectionLostError."""
+
+    reusable = True
+
+    @abstractmethod
+    def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult: ...
+
+    @abstractmethod
+    def validate(self, sql: str) -> None:
+        """Have the server resolve the query without running it."""
+
+    @abstractmethod
+    def schema_version(self, schemas: Sequence[str]) -> object:
+        """A cheap value that changes when the schema does."""
+
+    @abstractmethod
+    def read_schema(self, schemas: Sequence[str]) -> Schema: ...
+
+    @abstractmethod
+    def account(self, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
+        """`tables` is what the suggested account should read; None means all of `schemas`."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """Stop the running statement. Called from another thread."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`lexemes` finds strings, quoted names and comments exactly as the server does."""
+
+    name: Literal["mysql", "postgresql", "sqlite"]
+    sqlglot: str
+    driver: str
+    quote_mark: str
+    plain_name: re.Pattern[str]
+    reserved_words: frozenset[str]
+    lexemes: re.Pattern[str]
+    open_session: Callable[[URL, QueryLimits], Session]
+
+    @cached_property
+    def functions(self) -> frozenset[str]:
+        """The built-in functions known to be harmless."""
+        text = (files(__package__) / f"{self.name}_functions.txt").read_text("utf-8")
+        return frozenset(re.sub("#.*", "", text).split())
+
+    def quote(self, name: str) -> str:
+        if self.plain_name.fullmatch(name) and name.lower() not in self.reserved_words:
+            return name
+        return (
+            self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
+        )
+
+
+def encode_rows(rows: list[list[Any]], encoders: Sequence[Callable[[Any], Any] | None]) -> None:
+    for index, encode in enumerate(encoders):
+        if encode is not None:
+            for row in rows:
+                if row[index] is not None:
+                    row[index] = encode(row[index])

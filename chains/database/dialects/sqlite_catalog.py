@@ -1,0 +1,113 @@
+"""Reads SQLite's schema, with the comments that survive in its CREATE statements."""
+
+import re
+import sqlite3
+from collections import defaultdict
+
+from chains.database.catalog import Column, ForeignKey, Table
+from chains.database.dialects.base import Schema
+from chains.database.results import ColumnType
+
+# The first that matches the declared type wins.
+_TYPES: dict[str, ColumnType] = {
+    "BOOL": "boolean",
+    "DATETIME|TIMESTAMP": "datetime",
+    "DATE": "date",
+    "TIME": "time",
+    "INT": "integer",
+    "DEC|NUMERIC|MONEY": "decimal",
+    "REAL|FLOA|DOUB": "float",
+    "JSON": "json",
+    "CHAR|CLOB|TEXT": "text",
+    "BLOB|BINARY": "bytes",
+}
+_PIECES = re.compile(
+    r"""--(?P<line>[^\n]*) | /\*(?P<block>.*?)\*/ | '(?:[^']|'')*' | "(?:[^"]|"")*"
+    | `[^`]*` | \[[^\]]*\] | \w+ | [(),\n]""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def _type_of(declared: str) -> ColumnType:
+    kinds = (kind for pattern, kind in _TYPES.items() if re.search(pattern, declared.upper()))
+    return next(kinds, "unknown")
+
+
+def _comments(definition: str) -> dict[str | None, str]:
+    """By column name, with the table's under None. One on a line of its own describes the next."""
+    if "--" not in definition and "/*" not in definition:
+        return {}
+    found: dict[str | None, list[str]] = defaultdict(list)
+    owner: str | None = None
+    waiting: list[str] = []
+    depth, expects_name, line_is_empty = 0, False, False
+    for piece in _PIECES.finditer(definition):
+        if piece.lastgroup:
+            held = waiting if line_is_empty and expects_name else found[owner]
+            held.append(piece[piece.lastgroup].strip())
+            continue
+        text = piece[0]
+        line_is_empty = text == "\n"
+        depth += (text == "(") - (text == ")")
+        if depth == 1 and text in ("(", ","):
+            expects_name = True
+        elif expects_name and not line_is_empty:
+            owner, expects_name = text.strip("\"'`[]"), False
+            found[owner] += waiting
+            waiting = []
+    return {name: " ".join(texts) for name, texts in found.items()}
+
+
+def read(connection: sqlite3.Connection) -> Schema:
+    listed = connection.execute(
+        "SELECT name, type, sql FROM sqlite_master "
+        r"WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
+    ).fetchall()
+    # A full-text table keeps a copy of every column in tables of its own.
+    internal = {row[1] for row in connection.execute("PRAGMA table_list") if row[2] == "shadow"}
+    tables = []
+    for name, kind, definition in listed:
+        if name in internal:
+            continue
+        try:
+            described = connection.execute(
+                'SELECT name, type, "notnull", pk FROM pragma_table_xinfo(?) WHERE hidden != 1',
+                [name],
+            ).fetchall()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+                raise
+            continue  # A view of a dropped table, or a virtual table whose module is absent.
+        comments = _comments(definition) if kind == "table" else {}
+        columns = tuple(
+            Column(
+                column,
+                declared,
+                _type_of(declared),
+                not (required or key),
+                comments.get(column, ""),
+            )
+            for column, declared, required, key in described
+        )
+        primary = tuple(row[0] for row in sorted(described, key=lambda row: row[3]) if row[3])
+        keys = _foreign_keys(connection, name)
+        tables.append(
+            Table(name, columns, "main", comments.get(None, ""), primary, keys, kind == "view")
+        )
+    return Schema(tables, frozenset(("main", table.name) for table in tables))
+
+
+def _foreign_keys(connection: sqlite3.Connection, table: str) -> tuple[ForeignKey, ...]:
+    """A key that names no target columns refers to the target's primary key."""
+    keys = defaultdict(list)
+    for number, target, own, far in connection.execute(
+        'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq',
+        [table],
+    ):
+        keys[number, target].append((own, far))
+    return tuple(
+        ForeignKey(
+            tuple(own for own, _ in pairs), f"main.{target}", tuple(far for _, far in pairs if far)
+        )
+        for (_, target), pairs in keys.items()
+    )

@@ -1,0 +1,8 @@
+"""The first wall: admits one read query, over what is visible.
+
+lexing     finds strings and comments as the server does, and holds the parser to that
+parsing    admits one query with no writing or locking part
+functions  admits calls by the name as written
+sources    resolves each table name to a CTE or a visible table
+columns    keeps hidden columns out of reach
+"""

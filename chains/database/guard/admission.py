@@ -1,0 +1,35 @@
+"""Holds a parsed query against what is visible."""
+
+from collections.abc import Set
+
+from sqlglot.tokens import TokenType
+
+from chains.database.dialects.base import Dialect, Statement
+from chains.database.guard.functions import check_functions
+from chains.database.guard.parsing import Parsed
+from chains.database.guard.sources import Sources
+from chains.database.scope import Scope
+from chains.errors import QueryRefusedError
+
+
+def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[str]) -> Statement:
+    check_functions(query, dialect, scope.schema, extra_functions)
+    sources = Sources(query, dialect, scope)
+    try:
+        if any(table.hidden for table in sources.tables.values()):
+            raise QueryRefusedError("A table with hidden columns cannot be queried.")
+        # The other engines report each result column's type themselves.
+        outputs = sources.outputs(query.root) if dialect.name == "sqlite" else []
+    except RecursionError:
+        raise QueryRefusedError("The query chains too many UNIONs or CTEs.") from None
+    return Statement(query.text, [origin for _, origin in outputs])
+
+
+def with_strict_quotes(query: Parsed) -> str | None:
+    """The query with `name` for "name", which SQLite cannot mistake for a string. None if alike."""
+    pieces, position = [], 0
+    for token in query.tokens:
+        if token.token_type is TokenType.IDENTIFIER and query.text[token.start] == '"':
+            pieces += [query.text[position : token.start], f" `{token.text.replace('`', '``')}` "]
+            position = token.end + 1
+    return "".join(pieces) + query.text[position:] if pieces else None

@@ -1,0 +1,61 @@
+"""Admits a call by its name as written, so nothing depends on how the parser classes it."""
+
+import re
+from collections.abc import Set
+
+from sqlglot import exp
+from sqlglot.tokens import TokenType
+
+from chains.database.dialects.base import Dialect, Schema
+from chains.database.guard.parsing import Parsed
+from chains.errors import QueryRefusedError
+
+# Words that may stand before "(" without being a call: grammar, then types that take a size.
+_SYNTAX = frozenset(
+    """against all and any array as asymmetric at between both by case cast columns cube distinct
+    distinctrow div else escape except exclude exists filter first for from glob group groups having
+    ilike in intersect interval is join lateral leading like limit match materialized mod next not of
+    offset on or over overlaps partition placing range regexp rlike rollup row rows select sets some
+    symmetric then to trailing union using values variadic when where xor zone
+    binary bit char character datetime dec decimal double float int integer nchar numeric nvarchar
+    precision real second time timestamp timestamptz timetz varbit varchar varying vector
+    """.split()  # noqa: SIM905
+)
+_WORD = re.compile(r"[\w$]|[^\x00-\x7f]")
+
+
+def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[str]) -> None:
+    # `name(a, b)` also declares a CTE or an alias with its columns.
+    declared = {alias.this.meta.get("start") for alias in query.find(exp.TableAlias) if alias.this}
+    tokens = query.tokens
+    for index, token in enumerate(tokens[:-1]):
+        if tokens[index + 1].token_type is not TokenType.L_PAREN or token.start in declared:
+            continue
+        if token.token_type is TokenType.IDENTIFIER:
+            name = token.text if dialect.name == "postgresql" else token.text.lower()
+            known = name in dialect.functions
+        elif token.token_type is not TokenType.NUMBER and _WORD.search(token.text):
+            name = query.written(token).split()[-1].lower()
+            known = name in dialect.functions or name in _SYNTAX
+        else:
+            continue
+        qualified = name
+        if index > 1 and tokens[index - 1].token_type is TokenType.DOT:
+            qualified = f"{tokens[index - 2].text.lower()}.{name}"
+            known = known and dialect.name == "postgresql" and qualified == f"pg_catalog.{name}"
+        if qualified.lower() in extra:
+            continue
+        if not known:
+            raise not_allowed(qualified, dialect)
+        if qualified in schema.routines:
+            raise QueryRefusedError(
+                f"The function {name}() is not allowed, because this database defines one of its "
+                "own with that name. Use another function."
+            )
+
+
+def not_allowed(name: str, dialect: Dialect) -> QueryRefusedError:
+    return QueryRefusedError(
+        f"The function {name[:80]}() is not allowed: it is not one of {dialect.name}'s harmless "
+        "built-in functions. Use one of those; the operator can allow others in extra_functions."
+    )

@@ -1,0 +1,144 @@
+"""Splits SQL into tokens, and refuses any text that server and parser might split differently."""
+
+import re
+from dataclasses import dataclass
+
+import sqlglot
+from sqlglot.errors import TokenError
+from sqlglot.tokens import Token, TokenType
+
+from chains.database.dialects.base import Dialect
+from chains.errors import QueryRefusedError
+
+MAX_SQL_CHARACTERS = 100_000
+MAX_NESTING = 30
+
+_REFUSALS = {
+    "hint": "Optimizer hints and executable comments (/*+, /*!, /*M!) are not allowed. Remove it.",
+    "unclosed": "A string, quoted name or comment that begins with {} is never closed.",
+    "variable": "Variables and assignments ({}) are not allowed. Use a CTE or a window function.",
+    "stray": "{} is not allowed outside quotes. Write values into the query, without parameters.",
+    "continued": "A string may not continue on the next line after its quote. Join them with ||.",
+    "escaped_name": 'U&"..." names are not allowed. Write the name itself.',
+}
+# What word processors and input methods put in place of a space.
+_ODD_SPACE = re.compile(r"[^\S \t\r\n]|[\ufeff\u200b]")
+_UNSENDABLE = re.compile(r"[\x00\ud800-\udfff]")
+# A server reads `1.0from` as two tokens, and the parser may not.
+_GLUED_NUMBER = re.compile(
+    r"(?<![\w$.])(?>\d+\.\d*(?:e[+-]?\d+)?|\.\d+(?:e[+-]?\d+)?|\d+e[+-]?\d+)[^\W\d]\w*", re.I
+)
+_GLUED_INTEGER = re.compile(r"(?<![\w$])(?!0[xob])\d++(?!e[+-]?\d|_\d)[^\W\d]\w*", re.I)
+_QUERY_START = re.compile(r"\(|(?:select|with|values)\b", re.I)
+_COMMENT_EDGE = re.compile(r"/\*|\*/")
+_STRING_PREFIX = re.compile(r"(?:[benx]|u&)?", re.I)
+_QUOTE = re.compile("['\"`]")
+
+
+@dataclass(frozen=True)
+class Lexed:
+    """`text` is what the server gets. `bare` is the same, with its comments blanked."""
+
+    text: str
+    bare: str
+    tokens: list[Token]
+
+
+def lex(sql: str, dialect: Dialect) -> Lexed:
+    if len(sql) > MAX_SQL_CHARACTERS:
+        raise QueryRefusedError(f"The query is longer than {MAX_SQL_CHARACTERS:,} characters.")
+    if _UNSENDABLE.search(sql):
+        raise QueryRefusedError("The query holds a NUL character or broken Unicode.")
+    text, bare, code, quoted = _scan(sql, dialect)
+
+    end = len(code.rstrip(" \t\r\n;；"))
+    start = end - len(code[:end].lstrip(" \t\r\n;"))
+    if not end:
+        raise QueryRefusedError("The query is empty. Send one SELECT.")
+    if not _QUERY_START.match(code, start):
+        raise QueryRefusedError(
+            f"{bare[start:end].split()[0][:40].upper()} is not allowed: this database is "
+            "read-only. Send one SELECT query."
+        )
+    if ";" in code[start:end]:
+        raise QueryRefusedError("Only one statement is allowed. Send a single SELECT.")
+    glued = _GLUED_NUMBER.search(code) or (dialect.name != "mysql" and _GLUED_INTEGER.search(code))
+    if glued:
+        raise QueryRefusedError(f"Put a space after the number in {glued[0][:40]}, or quote it.")
+    if ";" in code[:start]:
+        text = bare = " " * start + bare[start:]
+    text, bare = text[:end], bare[:end]
+
+    try:
+        tokens = sqlglot.tokenize(bare, dialect.sqlglot)
+    except TokenError:
+        raise QueryRefusedError("The query cannot be read. Check its quotes and numbers.") from None
+    _check_tokens(bare, tokens, quoted)
+    return Lexed(text, bare, tokens)
+
+
+def _scan(sql: str, dialect: Dialect) -> tuple[str, str, str, dict[int, int]]:
+    """Three aligned texts (whole; no comments; no quoted text either), and quotes' end -> start."""
+    pieces: list[tuple[str, str, str]] = []
+    quoted: dict[int, int] = {}
+    position = size = 0
+    while True:
+        match = dialect.lexemes.search(sql, position)
+        plain = _ODD_SPACE.sub(" ", sql[position : match.start() if match else None])
+        pieces.append((plain, plain, plain))
+        size += len(plain)
+        if match is None:
+            break
+        kind = str(match.lastgroup)
+        if kind in _REFUSALS:
+            raise QueryRefusedError(_REFUSALS[kind].format(match[0]))
+        position = _end_of_nested_comment(sql, match.start()) if kind == "nested" else match.end()
+        found = sql[match.start() : position]
+        if kind in ("comment", "nested"):
+            pieces.append((found, " " * len(found), " " * len(found)))
+        elif kind == "minus":
+            # In MySQL `1--1` is a subtraction. A space keeps the parser from seeing a comment.
+            found = "- "
+            pieces.append((found, found, found))
+        elif kind == "word":
+            pieces.append((found, found, found))
+        else:
+            pieces.append((found, found, "'" * len(found)))
+            quoted[size + len(found)] = size
+        size += len(found)
+    text, bare, code = ("".join(parts) for parts in zip(*pieces, strict=True))
+    return text, bare, code, quoted
+
+
+def _end_of_nested_comment(sql: str, start: int) -> int:
+    depth = 0
+    for edge in _COMMENT_EDGE.finditer(sql, start):
+        depth += 1 if edge[0] == "/*" else -1
+        if not depth:
+            return edge.end()
+    raise QueryRefusedError(_REFUSALS["unclosed"].format("/*"))
+
+
+def _check_tokens(bare: str, tokens: list[Token], quoted: dict[int, int]) -> None:
+    """The parser must skip nothing, and must find the same quoted texts as the server."""
+    unmatched = dict(quoted)
+    position = depth = 0
+    agrees = True
+    for token in tokens:
+        end = token.end + 1
+        if (start := unmatched.pop(end, None)) is not None:
+            agrees &= token.start <= start and bool(
+                _STRING_PREFIX.fullmatch(bare, token.start, start)
+            )
+        else:
+            agrees &= not _QUOTE.search(bare, token.start, end)
+            agrees &= token.token_type not in (TokenType.HEREDOC_STRING, TokenType.STRING)
+        agrees &= not bare[position : token.start].strip()
+        position = end
+        depth += (token.token_type is TokenType.L_PAREN) - (token.token_type is TokenType.R_PAREN)
+        if depth > MAX_NESTING:
+            raise QueryRefusedError(f"Parentheses nest more than {MAX_NESTING} deep. Use CTEs.")
+    if not agrees or unmatched or bare[position:].strip():
+        raise QueryRefusedError(
+            "It is unclear where a string or quoted name ends. Write a quote inside one twice ('')."
+        )

@@ -1,0 +1,101 @@
+"""Parses SQL, and admits it only if the whole tree is one query that writes and locks nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ParseError
+from sqlglot.parser import Parser
+from sqlglot.tokens import Token, TokenType
+
+from chains.database.dialects.base import Dialect
+from chains.database.guard.lexing import lex
+from chains.errors import QueryRefusedError
+
+NodeT = TypeVar("NodeT")
+
+_REFUSED_WORDS = {
+    TokenType.INTO: "INTO is not allowed: a query may only return rows. Remove it.",
+    TokenType.TABLE: "TABLE is not allowed. Write SELECT ... FROM the table.",
+}
+_REFUSED_NODES: dict[type | tuple[type, ...], str] = {
+    (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Set, exp.Into): (
+        "{} is not allowed: this database is read-only. Send one SELECT query."
+    ),
+    exp.Lock: "Locking clauses (FOR UPDATE, FOR SHARE, LOCK IN SHARE MODE) are not allowed.",
+    (exp.Hint, exp.IndexTableHint): "Optimizer and index hints are not allowed. Remove the hint.",
+    (exp.Parameter, exp.SessionParameter, exp.Placeholder): (
+        "Parameters and variables are not allowed. Write the value into the query."
+    ),
+    exp.NextValueFor: "NEXT VALUE FOR is not allowed: it changes a sequence.",
+    exp.Operator: "OPERATOR(...) is not allowed. Write the operator itself.",
+    exp.ObjectIdentifier: "Casts to object identifier types, such as regclass, are not allowed.",
+}
+
+
+@dataclass(frozen=True)
+class Parsed:
+    text: str
+    tokens: list[Token]
+    root: exp.Expr
+    nodes: list[exp.Expr]
+
+    def find(self, kind: type[NodeT]) -> Iterator[NodeT]:
+        return (node for node in self.nodes if isinstance(node, kind))
+
+    def written(self, token: Token) -> str:
+        return self.text[token.start : token.end + 1]
+
+
+@cache
+def _parser(dialect: str) -> type[Parser]:
+    """A parser that leaves calls as they are written.
+
+    sqlglot's own builders drop or reinterpret arguments, and read `doc -> 'key'` as a lambda.
+    """
+    base = sqlglot.Dialect.get_or_raise(dialect).parser_class
+    return type("LiteralParser", (base,), {"FUNCTIONS": {}, "LAMBDAS": {}})
+
+
+@cache
+def _refusal_for(kind: type) -> str | None:
+    return next((text for kinds, text in _REFUSED_NODES.items() if issubclass(kind, kinds)), None)
+
+
+def parse(sql: str, dialect: Dialect) -> Parsed:
+    lexed = lex(sql, dialect)
+    for previous, token in zip(lexed.tokens, lexed.tokens[1:], strict=False):
+        is_name = previous.token_type in (TokenType.DOT, TokenType.ALIAS)
+        if token.token_type in _REFUSED_WORDS and not is_name:
+            raise QueryRefusedError(_REFUSED_WORDS[token.token_type])
+    try:
+        parser = _parser(dialect.sqlglot)(dialect=dialect.sqlglot)
+        [root] = parser.parse(lexed.tokens, lexed.bare)
+    except ParseError as error:
+        raise QueryRefusedError(_describe(error, dialect)) from None
+    except RecursionError:
+        raise QueryRefusedError("The query is nested too deeply. Use CTEs.") from None
+    except Exception:  # sqlglot meets some malformed input with errors other than its own.
+        raise QueryRefusedError(f"The query is not valid {dialect.name} SQL.") from None
+
+    nodes = list(root.walk()) if root else []
+    for node in nodes:
+        if refusal := _refusal_for(type(node)):
+            raise QueryRefusedError(refusal.format(node.key.upper()))
+    written_selects = sum(token.token_type is TokenType.SELECT for token in lexed.tokens)
+    parsed_selects = sum(isinstance(node, exp.Select) for node in nodes)
+    if not isinstance(root, (exp.Query, exp.Values)) or parsed_selects < written_selects:
+        raise QueryRefusedError("This is not a plain query. Send one SELECT.")
+    return Parsed(lexed.text, lexed.tokens, root, nodes)
+
+
+def _describe(error: ParseError, dialect: Dialect) -> str:
+    fault = error.errors[0] if error.errors else {}
+    near = f"{(fault.get('start_context') or '')[-30:]}{(fault.get('highlight') or '')[:40]}"
+    return (
+        f"The query is not valid {dialect.name} SQL: syntax error on line {fault.get('line', 1)}, "
+        f"at the end of `{near.strip()}`."
+    )

@@ -1,0 +1,42 @@
+"""The named databases of one service."""
+
+from collections.abc import Iterable, Iterator
+
+from chains.caller import current_caller
+from chains.database.database import Database
+from chains.errors import ConfigurationError, ForbiddenError, UnknownDatabaseError
+
+
+class Databases:
+    """Shows each caller only the databases that it may use. The first of them is its default."""
+
+    def __init__(self, databases: Iterable[Database]) -> None:
+        self._by_name: dict[str, Database] = {}
+        for database in databases:
+            if self._by_name.setdefault(database.name, database) is not database:
+                raise ConfigurationError(f"Two databases are named {database.name!r}.")
+        if not self._by_name:
+            raise ConfigurationError("At least one database is needed.")
+
+    def __iter__(self) -> Iterator[Database]:
+        caller = current_caller()
+        return (each for each in self._by_name.values() if caller.may_use_database(each.name))
+
+    def get(self, name: str = "") -> Database:
+        usable = list(self)
+        if not usable:
+            raise ForbiddenError("This key may not use any database.")
+        name = name.strip() or usable[0].name
+        for spell in (str, str.casefold):
+            for database in usable:
+                if spell(database.name) == spell(name):
+                    return database
+        choices = ", ".join(database.name for database in usable)
+        # A confined caller gets the same reply whether or not the name exists.
+        if current_caller().databases is not None:
+            raise ForbiddenError(f"This key may not use {name[:80]!r}. It may use: {choices}.")
+        raise UnknownDatabaseError(f"There is no database {name[:80]!r}. Choose from: {choices}.")
+
+    def close(self) -> None:
+        for database in self._by_name.values():
+            database.close()

@@ -1,0 +1,150 @@
+"""Applies the operator's `tables` and `hidden_columns` to a schema."""
+
+import logging
+import re
+import string
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from chains.database.catalog import Catalog, Column, ForeignKey, Table
+from chains.database.dialects.base import Schema
+from chains.errors import ConfigurationError
+
+logger = logging.getLogger(__name__)
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def ascii_lower(name: str) -> str:
+    return name.translate(_ASCII_LOWER)
+
+
+def loosely(name: str) -> str:
+    """Equal for any two names that some server might take for the same."""
+    if name.isascii():
+        return name.lower()[:63]
+    letters = unicodedata.normalize("NFKD", name.encode()[:63].decode(errors="ignore").upper())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)).casefold()
+
+
+class UnmatchedHiddenColumnError(ConfigurationError):
+    """Callers see the message, so only `entries` names what was meant to be hidden."""
+
+    def __init__(self, entries: Sequence[str]) -> None:
+        super().__init__(
+            "An entry of hidden_columns matches no column, so this database answers no query. "
+            "The log and `askserve doctor` name it."
+        )
+        self.entries = entries
+
+
+@dataclass(frozen=True)
+class VisibleTable:
+    """`table` has its schema and only its visible columns. `hidden` holds loose names."""
+
+    table: Table
+    hidden: frozenset[str]
+
+
+class _Patterns:
+    """Dotted names, matched from the right, in any letter case, with `*` for any text."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._patterns = {
+            entry: re.compile(re.escape(self._plain(entry)).replace(r"\*", ".*"), re.DOTALL)
+            for entry in entries
+        }
+        self.unmatched = list(self._patterns)
+
+    @staticmethod
+    def _plain(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).strip().casefold()
+
+    def match(self, *spellings: str) -> bool:
+        names = [self._plain(name) for name in spellings] if self._patterns else []
+        hits = [
+            entry for entry, pattern in self._patterns.items() if any(map(pattern.fullmatch, names))
+        ]
+        if hits:
+            self.unmatched = [entry for entry in self.unmatched if entry not in hits]
+        return bool(hits)
+
+
+class Scope:
+    """What callers may see of one version of the schema."""
+
+    def __init__(
+        self, schema: Schema, tables: Sequence[str] | None, hidden_columns: Sequence[str]
+    ) -> None:
+        self.schema = schema
+        self.limits_tables = tables is not None
+        self.visible: list[VisibleTable] = []
+        allowed, hiding = _Patterns(tables or ()), _Patterns(hidden_columns)
+        for table in schema.tables:
+            hidden = {
+                column.name
+                for column in (table.columns if hidden_columns else ())
+                if hiding.match(
+                    column.name,
+                    f"{table.name}.{column.name}",
+                    f"{table.qualified_name}.{column.name}",
+                )
+            }
+            columns = tuple(column for column in table.columns if column.name not in hidden)
+            shown = tables is None or allowed.match(table.qualified_name, self._short_name(table))
+            if shown and columns:
+                narrowed = replace(table, columns=columns)
+                self.visible.append(VisibleTable(narrowed, frozenset(map(loosely, hidden))))
+        self.unmatched_tables = allowed.unmatched
+        if allowed.unmatched:
+            logger.warning("These entries of `tables` match no table: %s", allowed.unmatched)
+        if hiding.unmatched:
+            logger.error("These entries of `hidden_columns` match nothing: %s", hiding.unmatched)
+        self.unmatched_hidden_columns = hiding.unmatched
+        self._by_name: dict[tuple[str, str], VisibleTable] = {}
+        for visible in self.visible:
+            table = visible.table
+            self._by_name[self.fold(table.schema), self.fold(table.name)] = visible
+            if (table.schema, table.name) in schema.bare_names:
+                self._by_name["", self.fold(table.name)] = visible
+
+    def fold(self, name: str) -> str:
+        return name if self.schema.case_sensitive else ascii_lower(name)
+
+    def find(self, schema: str, name: str) -> VisibleTable | None:
+        return self._by_name.get((self.fold(schema), self.fold(name)))
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        tables = [visible.table for visible in self.visible]
+        targets = {self.fold(table.qualified_name): table for table in tables}
+        return Catalog(tuple(self._published(table, targets) for table in tables))
+
+    def _short_name(self, table: Table) -> str:
+        is_bare = (table.schema, table.name) in self.schema.bare_names
+        return table.name if is_bare else table.qualified_name
+
+    def _published(self, table: Table, targets: dict[str, Table]) -> Table:
+        """Drops the default schema's name, and every key that would name something hidden."""
+        keys = []
+        for key in table.foreign_keys:
+            if target := targets.get(self.fold(key.target_table)):
+                own = _spelled(key.columns, table.columns)
+                far = _spelled(key.target_columns or target.primary_key, target.columns)
+                if own and len(own) == len(far):
+                    keys.append(ForeignKey(own, self._short_name(target), far))
+        return replace(
+            table,
+            schema="" if self._short_name(table) == table.name else table.schema,
+            primary_key=_spelled(table.primary_key, table.columns),
+            foreign_keys=tuple(keys),
+        )
+
+
+def _spelled(names: Sequence[str], columns: Sequence[Column]) -> tuple[str, ...]:
+    """The names as their columns spell them, or nothing if one is not among them."""
+    spelling = {column.name.lower(): column.name for column in columns}
+    spelling |= {column.name: column.name for column in columns}
+    found = tuple(spelling.get(name) or spelling.get(name.lower(), "") for name in names)
+    return found if all(found) else ()
