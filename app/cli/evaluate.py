@@ -1,0 +1,150 @@
+"""`askserve eval`: how often the model's query returns the right rows."""
+
+import asyncio
+import json
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.common import ConfigOption, DatabaseOption, note, open_services
+from chains.errors import InputError, UnavailableError
+
+if TYPE_CHECKING:
+    from app.wiring import Services
+    from chains.database import Databases
+    from chains.sql.evaluation.cases import Case
+    from chains.sql.evaluation.outcomes import Journal, Outcome
+    from chains.sql.evaluation.running import Evaluation
+
+
+def evaluate(
+    file: Annotated[
+        Path, typer.Argument(help="JSON Lines: question, sql, and optionally db and evidence.")
+    ],
+    databases: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Holds DB/DB.sqlite or DB.sqlite for each db."),
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Ask only N questions, drawn at random.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Fixes which questions --sample draws.")] = 0,
+    concurrency: Annotated[int, typer.Option(min=1, max=256, help="Questions at a time.")] = 4,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Keep what an earlier run with this model finished.")
+    ] = False,
+    output: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="Where the results and failures are written.")
+    ] = Path(),
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    database: DatabaseOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Measure a model on questions whose SQL is known: accuracy, calls, tokens and latency."""
+    from chains.models import traits_of
+    from chains.sql.evaluation.cases import read_cases
+    from chains.sql.evaluation.outcomes import Journal, summarize
+    from chains.sql.evaluation.running import Evaluation
+
+    if database and databases:
+        raise InputError("Choose either --database or --databases.")
+    cases = read_cases(file)
+    if sample:
+        cases = random.Random(seed).sample(cases, min(sample, len(cases)))
+    if database:
+        cases = [case.model_copy(update={"db": ""}) for case in cases]
+    results, failures = (output / f"{file.stem}.{kind}.jsonl" for kind in ("results", "failures"))
+    try:
+        journal = Journal(results)
+    except OSError as error:
+        raise InputError(f"Cannot write {results}: {error.strerror}. Set --output.") from None
+
+    with open_services(config, database) as services, _opened(databases, cases, services) as opened:
+        knowledge = services.knowledge
+        evaluation = Evaluation(services.model, opened, services.sql_options, knowledge)
+        outcomes = _run(evaluation, cases, journal, concurrency=concurrency, resume=resume)
+        summary = {"model": traits_of(services.model).name, **summarize(outcomes)}
+
+    faulty = [outcome for outcome in outcomes if outcome.status != "correct"]
+    lines = (outcome.model_dump_json(exclude={"key"}) + "\n" for outcome in faulty)
+    failures.write_text("".join(lines), encoding="utf-8")
+    print(json.dumps(summary, indent=2) if as_json else _report(summary))
+    note(f"Every outcome is in {results}; those not correct are in {failures}.")
+    if unfinished := [outcome for outcome in faulty if outcome.status == "unfinished"]:
+        raise UnavailableError(
+            f"{len(unfinished)} question(s) are unfinished; run again with --resume. "
+            f"{unfinished[0].reason}"
+        )
+    if not summary["scored"]:
+        raise InputError(f"No question could be scored. {faulty[0].reason}")
+
+
+@contextmanager
+def _opened(
+    folder: Path | None, cases: Sequence["Case"], services: "Services"
+) -> Iterator["Databases"]:
+    from chains.database import Database, Databases, QueryLimits
+    from chains.sql.evaluation.cases import sqlite_files
+
+    if folder is None:
+        for name in {case.db for case in cases}:
+            services.databases.get(name)  # A wrong name should not wait for a model to load.
+        yield services.databases
+        return
+    limits = QueryLimits(timeout=services.settings.query_timeout)
+    opened = Databases(
+        Database(f"sqlite:///{file.resolve()}", name=name, limits=limits)
+        for name, file in sqlite_files(folder, (case.db for case in cases)).items()
+    )
+    with closing(opened):
+        yield opened
+
+
+def _run(
+    evaluation: "Evaluation",
+    cases: Sequence["Case"],
+    journal: "Journal",
+    *,
+    concurrency: int,
+    resume: bool,
+) -> list["Outcome"]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    finished = journal.finished() if resume else {}
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        bar = progress.add_task("0 correct", total=len(cases))
+        correct = 0
+
+        def record(outcome: "Outcome") -> None:
+            nonlocal correct
+            correct += outcome.status == "correct"
+            progress.update(bar, advance=1, description=f"{correct} correct")
+            if outcome.key not in finished:
+                journal.add(outcome)
+
+        return asyncio.run(
+            evaluation.run(cases, concurrency=concurrency, finished=finished, on_outcome=record)
+        )
+
+
+def _report(summary: dict[str, Any]) -> str:
+    lines = {"Model": summary["model"]}
+    if scored := summary["scored"]:
+        read, written = summary["input_tokens"] / scored, summary["output_tokens"] / scored
+        lines |= {
+            "Execution accuracy": f"{summary['accuracy']:.1%} ({summary['correct']} of {scored})",
+            "Wrong rows": summary["wrong"],
+            "No query ran": summary["failed"],
+            "Model calls": f"{summary['model_calls'] / scored:.2f} a question",
+            "Tokens": f"{read:,.0f} in and {written:,.0f} out a question",
+            "Latency": f"median {summary['median_seconds']:.2f} s, "
+            f"95th percentile {summary['p95_seconds']:.2f} s",
+        }
+    lines |= {name.title(): summary[name] for name in ("skipped", "unfinished") if summary[name]}
+    return "\n".join(f"{name:<20}{value}" for name, value in lines.items())
