@@ -15,7 +15,7 @@ from chains.models import connections, faults, tolerance
 from chains.models.draft import Draft
 
 # Every chunk costs the same in callbacks and on the wire, so tokens this close travel together.
-FRAME_SECONDS = 0.04
+FRAME_SECONDS = 0.05
 MAX_BODY_BYTES = 16 << 20
 
 
