@@ -1,5 +1,6 @@
 """The SQL agent. The usual question costs two model calls, and its rows arrive after one."""
 
+from asyncio import to_thread
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from typing import Any
@@ -36,7 +37,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         # 1. Context, without the model.
         source = await self._sources.open(request.database)
         earlier = recent_exchanges(request.history, share_values=source.share_values)
-        prompt = self._writer.first_prompt(request.question, earlier, source.atlas)
+        prompt = await to_thread(self._writer.first_prompt, request.question, earlier, source.atlas)
 
         # 2. The model explores and tries queries until one runs.
         query = QueryLoop(self._writer, source, config, fetch=request.mode != "sql")

@@ -5,7 +5,7 @@ They teach a model too small to follow instructions, and give a newcomer somethi
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import cycle
 
 from chains.database import Database
 from chains.database.catalog import Column, Table
@@ -18,6 +18,7 @@ from chains.sql.sources import Sources
 from chains.sql.words import Language, language_of, terms, words
 
 _STARTERS = 4
+_CODE_WORDS = frozenset({"id", "code", "status", "type", "flag", "is", "编号", "状态", "类型"})
 _CHINESE_LABEL = re.compile("[\u4e00-\u9fff]{1,8}")
 
 # English, Chinese, SQL. {rows} and {field} are how people say {table} and {column}.
@@ -88,9 +89,8 @@ async def starter_questions(
     """A few questions that this database can answer, the knowledge file's own first."""
     own = [example.question for example in knowledge.examples] if knowledge else []
     own.sort(key=lambda question: language_of(question) != language)
-    sources = Sources(
-        database, SqlAgentOptions(share_values=False), knowledge and {database.name: knowledge}
-    )
+    by_name = {database.name: knowledge} if knowledge else None
+    sources = Sources(database, SqlAgentOptions(share_values=False), by_name)
     atlas = (await sources.open("")).atlas
     made = [example.question for example in _starters(atlas, language)]
     return list(dict.fromkeys(own + made))[:_STARTERS]
@@ -101,23 +101,22 @@ def _starters(atlas: Atlas, language: Language) -> Iterator[Example]:
     # A table of links between others is seldom what people ask about.
     tables.sort(key=lambda table: len(table.foreign_keys) > 1)
     measured = [(table, column) for table in tables for column in _measures(table)]
-    with suppress(IndexError):
-        yield _fill(_COUNT, language, atlas, tables[0])
-        for place, pattern in enumerate((_TOP, _AVERAGE)):
-            yield _fill(pattern, language, atlas, *measured[place % max(len(measured), 1)])
-    for table in tables[1:_STARTERS]:
-        yield _fill(_COUNT, language, atlas, table)
+    counts = [_fill(_COUNT, language, atlas, table) for table in tables[:_STARTERS]]
+    yield from counts[:1]
+    for pattern, (table, column) in zip((_TOP, _AVERAGE), cycle(measured)):
+        yield _fill(pattern, language, atlas, table, column)
+    yield from counts[1:]
 
 
 def _measures(table: Table) -> list[Column]:
-    """Numeric columns that are not keys."""
+    """Numeric columns that are neither keys nor codes."""
     keys = {*table.primary_key, *(name for key in table.foreign_keys for name in key.columns)}
     return [
         column
         for column in table.columns
         if column.type in ("integer", "decimal", "float")
         and column.name not in keys
-        and "id" not in words(column.name)
+        and _CODE_WORDS.isdisjoint(words(column.name))
         and is_sampled(column)
     ]
 

@@ -53,13 +53,14 @@ class FindValues(Request):
 
 
 async def find_tables(asked: FindTables, source: Source) -> list[dict[str, Any]]:
+    ranking = await asyncio.to_thread(source.atlas.search, asked.query, asked.limit)
     return [
         {
             "name": table.qualified_name,
             "comment": table.comment,
             "columns": [column.name for column in table.columns],
         }
-        for table in source.atlas.search(asked.query, asked.limit).tables
+        for table in ranking.tables
     ]
 
 

@@ -1,6 +1,7 @@
 """Reads sample values and names from a database, within limits that hold for any table size."""
 
 import re
+import threading
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -34,8 +35,9 @@ def is_sampled(column: Column) -> bool:
 class Sampler:
     """Runs one query at a time. None sorts, groups or filters a whole table."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, stop: threading.Event) -> None:
         self.database = database
+        self._stop = stop
         self.samples: dict[Place, list[Any]] = {}
         self.names: dict[Place, list[str]] = {}
         self._unfinished: list[tuple[Table, Column]] = []
@@ -81,7 +83,7 @@ class Sampler:
             self._room -= len(self.names[place])
 
     async def _rows(self, sql: str, limit: int) -> list[list[Any]]:
-        if limit < 1 or time.monotonic() - self._started > TOTAL_SECONDS:
+        if limit < 1 or self._stop.is_set() or time.monotonic() - self._started > TOTAL_SECONDS:
             return []
         try:
             result = await self.database.query(

@@ -9,6 +9,7 @@ from chains.sql import prompts
 from chains.sql.atlas import Atlas
 from chains.sql.examples import lessons
 from chains.sql.history import Exchange
+from chains.sql.knowledge import Example
 from chains.sql.rendering import literal
 from chains.sql.words import language_of, shorten
 
@@ -16,50 +17,46 @@ QUERY_TOKENS = 100
 ANSWER_TOKENS = 32
 MAX_CALLS = 3
 
-_TABLES = 2
-_TABLE_CHARACTERS = 500
-_FACTS = ("value: 86", "rows: 14", "value: 3.5", "rows: at least 270")
+_COLUMNS_CHARACTERS = 600
+_FACTS = ("value: 86", "rows: 14", "value: 3.5", "rows: 270")
 _SENTENCES = {
-    "en": (
-        "The answer is 86.",
-        "I found 14 rows.",
-        "The answer is 3.5.",
-        "I found at least 270 rows.",
-    ),
-    "zh": ("结果是 86。", "共找到 14 条记录。", "结果是 3.5。", "至少找到 270 条记录。"),
+    "en": ("The answer is 86.", "I found 14 rows.", "The answer is 3.5.", "I found 270 rows."),
+    "zh": ("结果是 86。", "共找到 14 条记录。", "结果是 3.5。", "共找到 270 条记录。"),
 }
 
 
 def first_prompt(question: str, earlier: Sequence[Exchange], atlas: Atlas) -> list[BaseMessage]:
-    """The likeliest tables, example turns made from the best of them, then the question."""
+    """The likeliest table, example turns made from it, then the question.
+
+    Shown a second table, such a model mixes the two up, and still writes no join.
+    """
     asked = [exchange for exchange in earlier[-1:] if exchange.sql]
-    ranking = atlas.search(question, _TABLES)
+    ranking = atlas.search(question, 1)
     candidates = [
         *(() if ranking.weak else ranking.tables),
         *atlas.tables_named_in(exchange.sql for exchange in asked),
         *(atlas.tables[stored.table] for stored in atlas.values.mentioned_in(question, 1)),
         *ranking.tables,
-        *atlas.index.most_joined()[:_TABLES],
+        *atlas.index.most_joined(),
     ]
-    tables = list({table.qualified_name: table for table in candidates}.values())[:_TABLES]
-    schema = [
-        f"{atlas.sql_names[table.qualified_name]}("
-        + shorten(", ".join(atlas.quote(c.name) for c in table.columns), _TABLE_CHARACTERS)
-        + ")"
-        for table in tables
-    ]
-    dialect = prompts.DIALECT_NAMES[atlas.dialect.name]
-    rules = f"Write one {dialect} query for each question. Tables:"
-    messages: list[BaseMessage] = [SystemMessage("\n".join([rules, *schema]))]
-    made = lessons(question, tables[0], atlas) if tables else []
-    for turn in (*made, *atlas.examples_for(question, 1), *asked):
+    rules = f"Write one {prompts.DIALECT_NAMES[atlas.dialect.name]} query for each question."
+    made = []
+    if table := next(iter(candidates), None):
+        columns = shorten(
+            ", ".join(atlas.quote(c.name) for c in table.columns), _COLUMNS_CHARACTERS
+        )
+        rules += f" Table:\n{atlas.sql_names[table.qualified_name]}({columns})"
+        made = lessons(question, table, atlas)
+    messages: list[BaseMessage] = [SystemMessage(rules)]
+    turns: list[Example | Exchange] = [*made, *atlas.examples_for(question, 1), *asked]
+    for turn in turns:
         messages += [HumanMessage(turn.question), AIMessage(f"{turn.sql.rstrip(';')};")]
     return [*messages, HumanMessage(question)]
 
 
 def answer_prompt(question: str, result: QueryResult) -> list[BaseMessage]:
     """Shown a table, such a model recites it until cut off. One fact makes one sentence."""
-    fact = f"rows: {'at least ' if result.truncated else ''}{len(result.rows)}"
+    fact = f"rows: {len(result.rows)}"
     if len(result.rows) == len(result.columns) == 1:
         fact = f"value: {literal(result.rows[0][0], 40)}"
     messages: list[BaseMessage] = [SystemMessage("Report each result in one sentence.")]

@@ -4,14 +4,14 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from chains.database import Database, Databases
-from chains.database.catalog import Catalog, Table
+from chains.database.catalog import Catalog
 from chains.errors import AskServeError
 from chains.sql.atlas import Atlas
 from chains.sql.knowledge import Knowledge
@@ -47,11 +47,14 @@ class Sources:
         knowledge = self._knowledge.get(database.name, _NO_KNOWLEDGE)
         share_values = self._options.share_values
         with _lock:
-            surveys = _surveys.setdefault(catalog, {})
+            surveys = _surveys.setdefault(database, {})
             key = id(knowledge), share_values
-            if (survey := surveys.get(key)) is None:
-                survey = surveys[key] = _Survey(knowledge, share_values)
-            survey.start_if_due(database, catalog.tables)
+            survey = surveys.get(key)
+            if survey is None or survey.catalog is not catalog:
+                if survey:
+                    survey.abandoned.set()
+                survey = surveys[key] = _Survey(catalog, knowledge, share_values)
+            survey.start_if_due(database)
         return Source(database, await survey.atlas(self._options.sampling_wait), share_values)
 
 
@@ -62,7 +65,9 @@ def as_databases(databases: Database | Databases) -> Databases:
 class _Survey:
     """Works on a thread of its own, so it outlives the request and the loop that started it."""
 
-    def __init__(self, knowledge: Knowledge, share_values: bool) -> None:
+    def __init__(self, catalog: Catalog, knowledge: Knowledge, share_values: bool) -> None:
+        self.catalog = catalog
+        self.abandoned = threading.Event()
         self._knowledge = knowledge
         self._share_values = share_values
         self._first_started = time.monotonic()
@@ -74,11 +79,11 @@ class _Survey:
         self._mapped.set_running_or_notify_cancel()
         self._sampled.set_running_or_notify_cancel()
 
-    def start_if_due(self, database: Database, tables: Sequence[Table]) -> None:
+    def start_if_due(self, database: Database) -> None:
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + RESAMPLE_SECONDS
             threading.Thread(
-                target=self._work, args=(database, tables), name="askserve-survey", daemon=True
+                target=self._work, args=(database,), name="askserve-survey", daemon=True
             ).start()
 
     async def atlas(self, patience: float) -> Atlas:
@@ -90,12 +95,12 @@ class _Survey:
                 await asyncio.wait_for(asyncio.wrap_future(self._sampled), seconds_left)
         return self._with_values or self._mapped.result()
 
-    def _work(self, database: Database, tables: Sequence[Table]) -> None:
+    def _work(self, database: Database) -> None:
         try:
             if not self._mapped.done():
-                self._mapped.set_result(Atlas(database, tables, self._knowledge))
+                self._mapped.set_result(Atlas(database, self.catalog.tables, self._knowledge))
             if self._share_values:
-                asyncio.run(self._sample(Sampler(database), tables))
+                asyncio.run(self._sample(Sampler(database, self.abandoned)))
         except Exception as error:
             if not self._mapped.done():
                 self._mapped.set_exception(error)
@@ -107,15 +112,15 @@ class _Survey:
             if not self._sampled.done():
                 self._sampled.set_result(None)
 
-    async def _sample(self, sampler: Sampler, tables: Sequence[Table]) -> None:
+    async def _sample(self, sampler: Sampler) -> None:
         atlas = self._mapped.result()
-        await sampler.read_first_rows(tables)
+        await sampler.read_first_rows(self.catalog.tables)
         if self._with_values is None:
             self._with_values = atlas.with_values(sampler.samples, sampler.names)
         await sampler.read_names()
         self._with_values = atlas.with_values(sampler.samples, sampler.names)
 
 
-# The agent and the tools share surveys. One goes when its database drops the catalog.
-_surveys: WeakKeyDictionary[Catalog, dict[tuple[int, bool], _Survey]] = WeakKeyDictionary()
+# The agent and the tools share surveys.
+_surveys: WeakKeyDictionary[Database, dict[tuple[int, bool], _Survey]] = WeakKeyDictionary()
 _lock = threading.Lock()

@@ -15,6 +15,9 @@ from chains.sql.history import Exchange
 from chains.sql.schemas import SqlAgentOptions
 from chains.sql.tools import tool_definitions
 
+# A model that runs on the CPU takes seconds to read each thousand characters.
+_EMBEDDED_BUDGET = 6_000
+
 
 class Writer:
     def __init__(self, model: BaseChatModel, options: SqlAgentOptions) -> None:
@@ -25,8 +28,10 @@ class Writer:
         self.of_queries: Runnable[LanguageModelInput, Any] = model
         if self.traits.tool_calling:
             self.of_queries = model.bind_tools(tool_definitions(share_values=options.share_values))
-        # At one character a token, the schema leaves over half of a short context free.
+        # A token is about three characters, so the schema takes a third of a short context.
         self._budget = min(options.schema_budget, self.traits.context_tokens or 1 << 30)
+        if self.traits.needs_examples:
+            self._budget = min(self._budget, _EMBEDDED_BUDGET)
 
     def first_prompt(
         self, question: str, earlier: Sequence[Exchange], atlas: Atlas

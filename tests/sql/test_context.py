@@ -1,7 +1,9 @@
 import asyncio
 import gc
+import sqlite3
 import threading
 import weakref
+from contextlib import closing
 from datetime import date
 
 import pytest
@@ -152,7 +154,7 @@ async def test_sampling_is_bounded_on_an_endless_table(make_database, monkeypatc
         CREATE VIEW endless AS {numbers}
         SELECT 'name ' || i AS name, 'other ' || i AS other, 'kind ' || (i % 2) AS kind FROM n"""
     )
-    sampler = Sampler(database)
+    sampler = Sampler(database, threading.Event())
     await sampler.read_first_rows((await database.catalog()).tables)
     await sampler.read_names()
     sizes = {column: len(names) for (_, column), names in sampler.names.items()}
@@ -165,7 +167,7 @@ async def test_sampling_stops_when_its_time_is_spent(make_database, monkeypatch)
     monkeypatch.setattr(sampling, "TOTAL_SECONDS", -1)
     events = []
     database = make_database(on_query=events.append)
-    await Sampler(database).read_first_rows((await database.catalog()).tables)
+    await Sampler(database, threading.Event()).read_first_rows((await database.catalog()).tables)
     assert events == []
 
 
@@ -197,6 +199,14 @@ async def test_values_are_read_again_in_time(make_database, monkeypatch):
     async with asyncio.timeout(30):
         while (await opener.open("")).atlas is first:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
+
+
+async def test_a_changed_schema_reaches_the_prompt(first_prompt, shop, tmp_path):
+    assert "moons" not in await first_prompt(shop, "Hello")
+    with closing(sqlite3.connect(tmp_path / "0.sqlite")) as connection:
+        connection.executescript("CREATE TABLE moons AS SELECT 'Titan' AS name")
+    await shop.query("SELECT name FROM moons")
+    assert "moons.name = 'Titan'" in await first_prompt(shop, "How big is titan?")
 
 
 async def test_an_atlas_goes_with_its_database():
