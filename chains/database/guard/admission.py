@@ -5,7 +5,8 @@ from collections.abc import Set
 from sqlglot.tokens import TokenType
 
 from chains.database.dialects.base import Dialect, Statement
-from chains.database.guard.functions import check_functions
+from chains.database.guard.columns import HiddenColumns
+from chains.database.guard.functions import check_fields_and_types, check_functions
 from chains.database.guard.parsing import Parsed
 from chains.database.guard.sources import Sources
 from chains.database.scope import Scope
@@ -17,7 +18,9 @@ def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[st
     sources = Sources(query, dialect, scope)
     try:
         if any(table.hidden for table in sources.tables.values()):
-            raise QueryRefusedError("A table with hidden columns cannot be queried.")
+            HiddenColumns(query, sources).check()
+        if dialect.name == "postgresql":
+            check_fields_and_types(query, sources, extra_functions)
         # The other engines report each result column's type themselves.
         outputs = sources.outputs(query.root) if dialect.name == "sqlite" else []
     except RecursionError:

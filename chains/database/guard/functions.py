@@ -8,6 +8,7 @@ from sqlglot.tokens import TokenType
 
 from chains.database.dialects.base import Dialect, Schema
 from chains.database.guard.parsing import Parsed
+from chains.database.guard.sources import Sources, UnknownNameError
 from chains.errors import QueryRefusedError
 
 # Words that may stand before "(" without being a call: grammar, then types that take a size.
@@ -46,7 +47,7 @@ def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[
         if qualified.lower() in extra:
             continue
         if not known:
-            raise not_allowed(qualified, dialect)
+            raise _not_allowed(qualified, dialect)
         if qualified in schema.routines:
             raise QueryRefusedError(
                 f"The function {name}() is not allowed, because this database defines one of its "
@@ -54,7 +55,44 @@ def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[
             )
 
 
-def not_allowed(name: str, dialect: Dialect) -> QueryRefusedError:
+def check_fields_and_types(query: Parsed, sources: Sources, extra: Set[str]) -> None:
+    """In PostgreSQL `value.name` may call name(value), and every table is also a type."""
+    schema = sources.scope.schema
+    for node in query.nodes:
+        if isinstance(node, exp.DataType) and node.this == exp.DType.USERDEFINED:
+            kind = node.args.get("kind")
+            name = sources.name(kind.expression if isinstance(kind, exp.Dot) else kind)
+            if name not in schema.value_types:
+                raise UnknownNameError(QueryRefusedError(f"A cast to {name} is not allowed."))
+        elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+            if not isinstance(node.parent, exp.DataType):
+                _check_field(sources.name(node.expression), sources, extra)
+        elif isinstance(node, exp.Column) and node.table and not _is_column(node, sources):
+            _check_field(sources.name(node.this), sources, extra)
+
+
+def _is_column(column: exp.Column, sources: Sources) -> bool:
+    """Whether every source that the qualifier might mean has a column of this name."""
+    qualifier, name = sources.name(column.args["table"]), sources.name(column.this)
+    meant = []
+    select = column.parent_select
+    while select:
+        meant += sources.named(select, qualifier)
+        if any(not source.alias for source in sources.of(select)):
+            return False
+        select = select.parent_select
+    return bool(meant) and all(name in dict(source.outputs) for source in meant)
+
+
+def _check_field(name: str, sources: Sources, extra: Set[str]) -> None:
+    schema, dialect = sources.scope.schema, sources.dialect
+    harmless = name in dialect.functions or name in schema.value_types
+    is_call = name in schema.field_functions and (name in schema.routines or not harmless)
+    if is_call and name.lower() not in extra:
+        raise _not_allowed(name, dialect)
+
+
+def _not_allowed(name: str, dialect: Dialect) -> QueryRefusedError:
     return QueryRefusedError(
         f"The function {name[:80]}() is not allowed: it is not one of {dialect.name}'s harmless "
         "built-in functions. Use one of those; the operator can allow others in extra_functions."

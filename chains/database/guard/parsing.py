@@ -69,6 +69,8 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     lexed = lex(sql, dialect)
     for previous, token in zip(lexed.tokens, lexed.tokens[1:], strict=False):
         is_name = previous.token_type in (TokenType.DOT, TokenType.ALIAS)
+        if previous.token_type is TokenType.DOT and token.token_type is TokenType.STRING:
+            raise QueryRefusedError("A name after a dot may not be in a string's quotes.")
         if token.token_type in _REFUSED_WORDS and not is_name:
             raise QueryRefusedError(_REFUSED_WORDS[token.token_type])
     try:
