@@ -10,6 +10,7 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     field_validator,
+    model_validator,
 )
 from typing_extensions import TypedDict
 
@@ -26,6 +27,13 @@ class Request(BaseModel):
     """Base of every input. Defaults are never None: that blanks LangServe's playground."""
 
     model_config = ConfigDict(extra="forbid", validate_by_name=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_null_as_absent(cls, fields: object) -> object:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 class Turn(Request):

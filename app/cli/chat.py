@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from app.cli.ask import _show_query
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
 from chains.errors import AskServeError
 
@@ -89,10 +90,15 @@ def _answer(
 
 
 def _show_step(step: "Step") -> None:
-    failed = "error" in step
-    outcome = f"error: {_brief(step['error'])}" if failed else _brief(step.get("result"))
-    line = f"  {step['tool']} {_brief(step['arguments'])} -> {outcome}"
-    typer.secho(printable(line), fg="red" if failed else "cyan")
+    call = printable(f"  {step['tool']} {_brief(step['arguments'])} ->")
+    if "error" in step:
+        typer.secho(f"{call} error: {printable(_brief(step['error']))}", fg="red")
+    elif step["tool"] == "ask_database" and step["result"]["sql"]:
+        # The rows are shown whole: the model may have seen only some of them, or none.
+        typer.secho(call, fg="cyan")
+        _show_query(step["result"])
+    else:
+        typer.secho(f"{call} {printable(_brief(step['result']))}", fg="cyan")
 
 
 def _brief(value: object) -> str:

@@ -1,0 +1,51 @@
+"""What the commands share."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+    from app.wiring import Services
+
+ConfigOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Settings file.", show_default="askserve.toml")
+]
+DatabaseOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL_OR_FILE",
+        help="A database URL, a SQLite file, or the name of a database in askserve.toml.",
+    ),
+]
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def settings_from(config: Path | None, database: str | None = None, **flags: object) -> "Settings":
+    from app.settings import load_settings
+
+    return load_settings(config, database_url=database, **flags)
+
+
+@contextmanager
+def open_services(config: Path | None = None, database: str | None = None) -> Iterator["Services"]:
+    from app.wiring import Services
+
+    with closing(Services(settings_from(config, database), report=note)) as services:
+        yield services
+
+
+def note(message: str) -> None:
+    """Notices go to standard error, so that standard output can be piped."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Cells and model output must not drive the terminal with escape sequences."""
+    return _CONTROL_CHARACTERS.sub("\ufffd", text.replace("\r\n", "\n"))

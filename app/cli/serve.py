@@ -1,0 +1,112 @@
+"""`askserve serve`: run the HTTP service."""
+
+import secrets
+import socket
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.common import ConfigOption, DatabaseOption, note, settings_from
+from chains.errors import ConfigurationError
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+    from app.wiring import Services
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="Address.", show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(help="Port.", show_default="8000")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes.", show_default="1")] = None,
+    database: DatabaseOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Serve the chains, the tools and the playground over HTTP."""
+    from app.addresses import is_loopback
+
+    flags = {"host": host, "port": port, "workers": workers}
+    settings = settings_from(config, database, **flags)
+    _check_port_is_free(settings)
+    new_key = None
+    if not (settings.has_keys or settings.allow_anonymous or is_loopback(settings.host)):
+        new_key = secrets.token_urlsafe(24)
+        settings = settings_from(config, database, api_keys=new_key, **flags)
+
+    from app.server import create_app
+    from app.wiring import Services
+
+    services = Services(settings, report=note)
+    application = create_app(settings, services)
+    _announce(services, new_key)
+    if settings.workers == 1:
+        _run(application, settings)
+    else:
+        services.close()
+        _run_workers(settings, config, database, new_key)
+
+
+def _check_port_is_free(settings: "Settings") -> None:
+    """Checked first, because loading a model can take minutes."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        socket.create_server((settings.host, settings.port), family=family).close()
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        raise ConfigurationError(
+            f"Cannot listen on {settings.host}:{settings.port}: {reason}. "
+            "Choose another with --port or --host."
+        ) from None
+
+
+def _announce(services: "Services", new_key: str | None) -> None:
+    from chains.blocking import wait_for
+    from chains.models import traits_of
+
+    settings, model = services.settings, traits_of(services.model)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+    faults = wait_for(services.database_faults())
+    lines = [
+        ("Model", model.name),
+        *(("Database", f"{each.name}: {each.safe_url}") for each in services.databases),
+        ("Playground", f"{address}/playground"),
+        ("API docs", f"{address}/docs"),
+        *(("Warning", text) for text in (*model.warnings, *faults.values())),
+    ]
+    if new_key:
+        lines.append(
+            ("API key", f"{new_key} (new at each start; set ASKSERVE_API_KEYS to keep one)")
+        )
+    print("\n".join(f"{label + ':':<12}{text}" for label, text in lines), flush=True)
+
+
+def _run_workers(
+    settings: "Settings", config: Path | None, database: str | None, new_key: str | None
+) -> None:
+    from app.settings import pass_to_workers
+
+    with TemporaryDirectory(prefix="askserve-metrics-") as metrics_folder:
+        pass_to_workers(config, metrics_folder, database_url=database, api_keys=new_key)
+        _run("app.server:app", settings)
+
+
+def _run(application: Any, settings: "Settings") -> None:
+    import uvicorn
+
+    uvicorn.run(
+        application,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        root_path=settings.root_path,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        # Longer than a proxy's usual 60 s, so that it is the proxy that closes an idle connection.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=settings.shutdown_timeout,
+        timeout_worker_healthcheck=60,
+    )

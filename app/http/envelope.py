@@ -1,0 +1,28 @@
+"""`POST /sql-agent?nl_query=`, for callers that expect a code, a message and data."""
+
+from typing import Any
+
+from fastapi import APIRouter
+from langchain_core.runnables import Runnable
+from pydantic import BaseModel
+
+from app.http.errors import ENVELOPE_PATH
+
+
+class Envelope(BaseModel):
+    code: int
+    message: str
+    data: str | None
+
+
+def envelope_routes(sql_agent: Runnable[Any, Any]) -> APIRouter:
+    router = APIRouter(tags=["sql-agent"])
+    failures: dict[int | str, Any] = {status: {"model": Envelope} for status in (422, "4XX", "5XX")}
+
+    @router.post(ENVELOPE_PATH, responses=failures)
+    async def ask(nl_query: str, database: str = "") -> Envelope:
+        """Ask a question in the query string; `data` is the answer."""
+        result = await sql_agent.ainvoke({"question": nl_query, "database": database})
+        return Envelope(code=200, message="success", data=result["answer"])
+
+    return router

@@ -1,0 +1,115 @@
+"""Errors as HTTP: one status for each class, one shape for every reply."""
+
+import logging
+import math
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.http.scopes import route_path
+from chains import errors
+from chains.caller import current_caller
+from chains.schemas import describe_faults
+
+logger = logging.getLogger("askserve")
+
+STATUSES: dict[type, int] = {
+    errors.UnauthenticatedError: 401,
+    errors.ForbiddenError: 403,
+    errors.TooLargeError: 413,
+    errors.InputError: 422,
+    errors.RateLimitedError: 429,
+    errors.ModelError: 502,
+    errors.UnavailableError: 503,
+    errors.DeadlineError: 504,
+}
+SECONDS_BEFORE_RETRY = 1
+ENVELOPE_PATH = "/sql-agent"
+
+
+class ErrorReply(BaseModel):
+    detail: str
+    code: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    status_code: int
+    detail: str
+    code: str
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def as_json(self, text_key: str) -> dict[str, object]:
+        """For a failure inside a 200 reply, which cannot have a status or headers of its own."""
+        fields = {"status_code": self.status_code, text_key: self.detail, "code": self.code}
+        wait = self.headers.get("Retry-After")
+        return {**fields, "retry_after": int(wait)} if wait else fields
+
+
+def failure_of(error: Exception) -> Failure:
+    """An error that we did not raise on purpose is logged, and its text is kept from the caller."""
+    match error:
+        case errors.AskServeError():
+            status = next((STATUSES[kind] for kind in type(error).mro() if kind in STATUSES), 500)
+            headers = {}
+            if status == 429 or error.retry_after is not None:
+                headers["Retry-After"] = str(math.ceil(error.retry_after or SECONDS_BEFORE_RETRY))
+            return Failure(status, str(error), error.code, headers)
+        case RequestValidationError():
+            return Failure(422, describe_faults(error.errors()), errors.InputError.code)
+        case HTTPException():
+            status = error.status_code
+            name = HTTPStatus(status).name.lower()
+            code = errors.InputError.code if status in (400, 422) else name
+            return Failure(status, str(error.detail), code, dict(error.headers or {}))
+    logger.error("Unexpected error", exc_info=error)
+    detail = (
+        f"The server failed. Its log has the cause, under request {current_caller().request_id}."
+    )
+    return Failure(500, detail, errors.AskServeError.code)
+
+
+def error_response(scope: Scope, error: Exception) -> JSONResponse:
+    failure, path = failure_of(error), route_path(scope)
+    scope["error_code"] = failure.code
+    headers = failure.headers
+    if failure.status_code == 401:
+        # Basic makes a browser ask for the key, which only the pages with no key field need.
+        is_page = "/playground/" in path or path.endswith(("/stream_log", "/openapi.json"))
+        headers = {"WWW-Authenticate": f'{"Basic" if is_page else "Bearer"} realm="AskServe"'}
+    body: dict[str, object] = {"detail": failure.detail, "code": failure.code}
+    if path == ENVELOPE_PATH:
+        body = {"code": failure.status_code, "message": failure.detail, "data": None}
+    return JSONResponse(body, failure.status_code, headers)
+
+
+async def handle_error(request: Request, error: Exception) -> JSONResponse:
+    return error_response(request.scope, error)
+
+
+class ErrorBoundary:
+    """Answers for whatever is raised further in, by a route or by another middleware."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = False
+
+        async def note_start(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        try:
+            await self.app(scope, receive, note_start)
+        except Exception as error:
+            if started or scope["type"] != "http":
+                raise
+            await error_response(scope, error)(scope, receive, send)

@@ -1,0 +1,100 @@
+"""Takes a request in: reads its body within the limits, and stops its work if the caller leaves."""
+
+import asyncio
+from itertools import accumulate
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from chains.errors import InputError, TooLargeError
+
+MAX_PATH_CHARACTERS = 2048
+MAX_JSON_DEPTH = 32
+MAX_JSON_VALUES = 100_000
+BODY_TIMEOUT = 60
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+class Intake:
+    def __init__(self, app: ASGIApp, max_body_bytes: int) -> None:
+        self.app = app
+        self.max_body_bytes = max_body_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        # LangServe decompresses the HASH in /c/HASH/, to a size that grows with its square.
+        if len(scope["path"]) > MAX_PATH_CHARACTERS:
+            raise TooLargeError(f"The path is longer than {MAX_PATH_CHARACTERS:,} characters.")
+        body = await self._read_body(scope, receive)
+        if body is not None:
+            check_json_size(body)
+            await self._run_while_connected(scope, body, receive, send)
+
+    async def _read_body(self, scope: Scope, receive: Receive) -> bytes | None:
+        """None if the caller leaves first."""
+        self._check_size(int(Headers(scope=scope).get("content-length", 0)))
+        body = bytearray()
+        try:
+            async with asyncio.timeout(BODY_TIMEOUT):
+                while (message := await receive())["type"] == "http.request":
+                    body += message.get("body", b"")
+                    self._check_size(len(body))
+                    if not message.get("more_body"):
+                        return bytes(body)
+        except TimeoutError:
+            raise HTTPException(408, f"The body did not arrive in {BODY_TIMEOUT} s.") from None
+        return None
+
+    def _check_size(self, size: int) -> None:
+        if size > self.max_body_bytes:
+            raise TooLargeError(
+                f"The body is larger than the limit of {self.max_body_bytes:,} bytes. "
+                "Send it in parts."
+            )
+
+    async def _run_while_connected(
+        self, scope: Scope, body: bytes, receive: Receive, send: Send
+    ) -> None:
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+        answered = False
+
+        async def watch() -> Message:
+            message = await receive()
+            if not answered:
+                until_caller_leaves.reschedule(0)
+            return message
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await asyncio.shield(watcher)
+
+        async def note_end(message: Message) -> None:
+            nonlocal answered
+            answered = message["type"] == "http.response.body" and not message.get("more_body")
+            await send(message)
+
+        try:
+            async with asyncio.timeout(None) as until_caller_leaves:
+                watcher = asyncio.create_task(watch())
+                try:
+                    await self.app(scope, replay, note_end)
+                finally:
+                    watcher.cancel()
+        except TimeoutError:
+            if not until_caller_leaves.expired():
+                raise
+
+
+def check_json_size(body: bytes) -> None:
+    """Counts punctuation outside strings, which costs far less than parsing and validating."""
+    if body.count(b"[") + body.count(b"{") <= MAX_JSON_DEPTH and len(body) <= MAX_JSON_VALUES:
+        return
+    outside = b"".join(body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
+    brackets = outside.translate(None, _NOT_BRACKETS)
+    if outside.count(b",") + len(brackets) // 2 > MAX_JSON_VALUES:
+        raise TooLargeError(f"The body holds more than {MAX_JSON_VALUES:,} JSON values.")
+    depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
+    if max(depths, default=0) > MAX_JSON_DEPTH:
+        raise InputError(f"The body is nested more than {MAX_JSON_DEPTH} levels deep.")

@@ -1,0 +1,62 @@
+"""Routes that list what the caller may use: databases, their tables, and tools."""
+
+import asyncio
+from typing import Any, Literal
+
+import orjson
+from fastapi import APIRouter, Response
+
+from app.wiring import Services
+from chains.database import Database, Table
+from chains.sql import starter_questions
+
+
+def listing_routes(services: Services) -> APIRouter:
+    router = APIRouter(tags=["listings"])
+
+    @router.get("/databases")
+    async def list_databases() -> list[dict[str, str]]:
+        """The first is the default."""
+        return [{"name": each.name, "dialect": each.dialect.name} for each in services.databases]
+
+    @router.get("/databases/{name}")
+    async def describe_database(name: str, language: Literal["en", "zh"] = "en") -> Response:
+        """A database's visible tables, and questions to start with."""
+        database = services.databases.get(name)
+        catalog = await database.catalog()
+        questions = await starter_questions(
+            database, services.knowledge.get(name), language=language
+        )
+        tables = await asyncio.to_thread(lambda: [_outline(database, t) for t in catalog.tables])
+        reply = {"name": name, "dialect": database.dialect.name, "questions": questions}
+        return Response(orjson.dumps({**reply, "tables": tables}), media_type="application/json")
+
+    @router.get("/tools")
+    def list_tools() -> list[dict[str, Any]]:
+        """Each is served at /tools/NAME."""
+        return [
+            {"name": tool.name, "description": tool.description, "schema": tool.arguments_schema}
+            for tool in services.tool_runners
+            if tool.permitted()
+        ]
+
+    return router
+
+
+def _outline(database: Database, table: Table) -> dict[str, Any]:
+    return {
+        "name": table.qualified_name,
+        "sql_name": database.quote_table(table),
+        "comment": table.comment,
+        "is_view": table.is_view,
+        "columns": [
+            {
+                "name": column.name,
+                "type": column.type,
+                "declared_type": column.declared_type,
+                "comment": column.comment,
+                "primary_key": column.name in table.primary_key,
+            }
+            for column in table.columns
+        ],
+    }

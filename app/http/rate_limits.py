@@ -1,0 +1,86 @@
+"""Requests per key and period, counted in memory or, across replicas, in Redis."""
+
+import time
+from typing import TYPE_CHECKING
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.settings import Settings
+from chains.caller import current_caller
+from chains.errors import ConfigurationError, RateLimitedError, TooLargeError, UnavailableError
+
+if TYPE_CHECKING:
+    from limits.aio.strategies import RateLimiter
+
+REDIS_TIMEOUT = 2
+
+
+class RateLimits:
+    def __init__(self, settings: Settings) -> None:
+        self._default = settings.rate_limit
+        self._by_key = {name: entry.rate_limit for name, entry in settings.keys.items()}
+        is_used = self._default or any(self._by_key.values())
+        self._limiter = _open_limiter(settings.redis_url.get_secret_value()) if is_used else None
+
+    async def spend(self, count: int) -> None:
+        name = current_caller().name
+        rate = self._by_key.get(name) or self._default
+        if not (self._limiter and rate):
+            return
+        from limits import parse
+        from limits.errors import StorageError
+
+        limit = parse(rate)
+        if count > limit.amount:
+            raise TooLargeError(f"A batch of {count} can never fit the rate limit of {rate}.")
+        try:
+            if await self._limiter.hit(limit, "askserve", name, cost=count):
+                return
+            window = await self._limiter.get_window_stats(limit, "askserve", name)
+        except StorageError:
+            raise UnavailableError(
+                "The rate limit cannot be checked because Redis does not answer.", retry_after=1
+            ) from None
+        raise RateLimitedError(
+            f"The rate limit of {rate} is used up. Try again later.",
+            retry_after=max(window.reset_time - time.time(), 1),
+        )
+
+
+class RateLimiting:
+    """Only a POST runs something, so only a POST counts; a batch counts once for each item."""
+
+    def __init__(self, app: ASGIApp, limits: RateLimits) -> None:
+        self.app = app
+        self.limits = limits
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and not scope["path"].endswith("/batch"):
+            await self.limits.spend(1)
+        await self.app(scope, receive, send)
+
+
+def _open_limiter(redis_url: str) -> "RateLimiter":
+    from limits.aio.storage import MemoryStorage, RedisStorage
+    from limits.aio.strategies import MovingWindowRateLimiter
+
+    if not redis_url:
+        return MovingWindowRateLimiter(MemoryStorage())
+    from redis.asyncio import BlockingConnectionPool
+
+    try:
+        pool = BlockingConnectionPool.from_url(
+            redis_url,
+            timeout=REDIS_TIMEOUT,
+            socket_timeout=REDIS_TIMEOUT,
+            socket_connect_timeout=REDIS_TIMEOUT,
+        )
+    except ValueError:
+        raise ConfigurationError("ASKSERVE_REDIS_URL must look like redis://HOST:6379/0") from None
+    storage = RedisStorage(
+        f"async+{redis_url}",
+        wrap_exceptions=True,
+        implementation="redispy",
+        connection_pool=pool,  # type: ignore[arg-type]
+    )
+    return MovingWindowRateLimiter(storage)

@@ -1,0 +1,44 @@
+"""JSON in and out."""
+
+import codecs
+from typing import Any
+
+import orjson
+import pydantic_core
+from langserve.serialization import WellKnownLCSerializer
+
+from chains.errors import InputError
+
+# RemoteRunnable's parser takes these characters for line ends.
+_LINE_BREAKS = {mark.encode(): f"\\u{ord(mark):04x}".encode() for mark in "\u0085\u2028\u2029"}
+
+
+class ExactSerializer(WellKnownLCSerializer):
+    """Also writes decimals, bytes, durations, NaN and huge integers, for a user's own Runnable."""
+
+    def dumps(self, obj: Any) -> bytes:
+        text = pydantic_core.to_json(
+            obj, by_alias=False, bytes_mode="base64", inf_nan_mode="strings", fallback=_type_name
+        )
+        if not text.isascii():
+            for character, escape in _LINE_BREAKS.items():
+                text = text.replace(character, escape)
+        return text
+
+    def dumpd(self, obj: Any) -> Any:
+        return pydantic_core.from_json(self.dumps(obj))
+
+
+def _type_name(value: object) -> str:
+    """Never str(value): an event may carry an exception whose text holds a secret."""
+    return f"<{type(value).__name__}>"
+
+
+def parse_body(body: bytes) -> dict[str, Any]:
+    try:
+        document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"The body is not valid UTF-8 JSON: {error}") from None
+    if not isinstance(document, dict):
+        raise InputError('The body must be a JSON object, such as {"input": {...}}.')
+    return document

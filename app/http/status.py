@@ -1,0 +1,53 @@
+"""Routes for operators: health, readiness and metrics."""
+
+import asyncio
+import time
+from typing import Any
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from app import metrics
+from app.wiring import Services
+from chains.models import traits_of
+
+# /readyz needs no key, so its checks are shared and cannot be used to load a database.
+SECONDS_BETWEEN_CHECKS = 1
+
+
+def status_routes(services: Services) -> APIRouter:
+    router = APIRouter(tags=["status"])
+    check: asyncio.Task[dict[str, str]] | None = None
+    checked_at = 0.0
+
+    async def database_faults() -> dict[str, str]:
+        nonlocal check, checked_at
+        if not check or (check.done() and time.monotonic() - checked_at > SECONDS_BETWEEN_CHECKS):
+            check, checked_at = asyncio.create_task(services.database_faults()), time.monotonic()
+        return await asyncio.shield(check)
+
+    @router.get("/healthz")
+    async def health() -> dict[str, str]:
+        """200 while the process serves."""
+        return {"status": "ok"}
+
+    @router.get("/readyz", responses={503: {"description": "A database is down."}})
+    async def readiness(response: Response) -> dict[str, Any]:
+        """200 if every database answers. The model is named, but not called."""
+        faults, model = await database_faults(), traits_of(services.model)
+        report = {
+            "status": "unavailable" if faults else "ok",
+            "model": {"name": model.name, "warnings": model.warnings},
+            "databases": {each.name: faults.get(each.name, "ok") for each in services.databases},
+            "key_required": services.settings.has_keys,
+        }
+        if faults:
+            response.status_code = 503
+            report |= {"detail": "A database is down.", "code": "database_unavailable"}
+        return report
+
+    @router.get("/metrics", response_class=Response)
+    def prometheus_metrics() -> Response:
+        return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
+
+    return router

@@ -1,0 +1,98 @@
+"""The HTTP service. `uvicorn app.server:app` runs it with the settings that it finds."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+
+from app.http import playground
+from app.http.access import Access
+from app.http.batches import Batches
+from app.http.docs import add_docs
+from app.http.envelope import envelope_routes
+from app.http.errors import ErrorBoundary, handle_error
+from app.http.intake import Intake
+from app.http.listings import listing_routes
+from app.http.mcp import add_mcp
+from app.http.mounting import ERROR_REPLIES, mount
+from app.http.observing import Observer
+from app.http.rate_limits import RateLimiting, RateLimits
+from app.http.status import status_routes
+from app.logs import configure_logging
+from app.settings import Settings, load_settings
+from app.wiring import Services
+from chains.models import close_connections
+
+__all__ = ["create_app", "mount"]
+
+
+def create_app(settings: Settings | None = None, services: Services | None = None) -> FastAPI:
+    settings = settings or load_settings()
+    configure_logging(settings)
+    services = services or Services(settings)
+    rate_limits = RateLimits(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with closing(services):
+            yield
+            await close_connections()
+
+    app = FastAPI(
+        title="AskServe",
+        version=version("askserve"),
+        summary="A read-only SQL agent, a translator and a tool-using assistant.",
+        openapi_url=None,
+        responses=ERROR_REPLIES,
+        lifespan=lifespan,
+        middleware=_middleware(settings, rate_limits),
+        exception_handlers={RequestValidationError: handle_error, HTTPException: handle_error},
+    )
+    app.state.batches = Batches(settings.max_batch_items, settings.batch_concurrency, rate_limits)
+
+    mount(app, services.sql_agent, "/sql-agent")
+    mount(app, services.translator, "/translate")
+    mount(app, services.sql_runner, "/sql")
+    mount(app, services.assistant, "/assistant")
+    for runner in services.tool_runners:
+        mount(app, runner, f"/tools/{runner.name}")
+    add_mcp(app, services.tool_runners, services.assistant)
+    app.include_router(status_routes(services))
+    app.include_router(envelope_routes(services.sql_agent))
+    app.include_router(listing_routes(services))
+    app.include_router(playground.router)
+    add_docs(app)
+    return app
+
+
+def _middleware(settings: Settings, rate_limits: RateLimits) -> list[Middleware]:
+    """Outermost first."""
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=settings.cors_origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["*"],
+        expose_headers=["Retry-After", "X-Request-ID"],
+    )
+    return [
+        Middleware(Observer),
+        *([cors] if settings.cors_origins else []),
+        Middleware(ErrorBoundary),
+        Middleware(Access, settings),
+        Middleware(RateLimiting, rate_limits),
+        Middleware(Intake, settings.max_body_bytes),
+    ]
+
+
+@cache
+def __getattr__(name: str) -> FastAPI:
+    """`app` is built when asked for, so that importing this module reads and loads nothing."""
+    if name != "app":
+        raise AttributeError(name)
+    return create_app()

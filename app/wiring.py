@@ -1,0 +1,183 @@
+"""From settings to the model, the databases and the chains. Each is built when first used."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+
+from app import metrics
+from app.choices import (
+    choose_databases,
+    choose_fallback,
+    choose_mcp_servers,
+    choose_model,
+    choose_tool_options,
+)
+from app.logs import audit
+from app.settings import DatabaseSettings, Settings
+from chains import assistant, sql
+from chains.caller import Caller, acting_as
+from chains.database import Database, Databases, QueryEvent, QueryLimits
+from chains.errors import AskServeError, ConfigurationError
+from chains.models import CallGate, create_model
+from chains.translation import create_translator
+
+PING_TIMEOUT = 3
+logger = logging.getLogger("askserve")
+
+
+class Services:
+    """`report` is told what a person at the terminal should know, such as of a download."""
+
+    def __init__(self, settings: Settings, report: Callable[[str], None] = logger.warning) -> None:
+        self.settings = settings
+        self._report = report
+
+    @cached_property
+    def model(self) -> BaseChatModel:
+        settings = self.settings
+        options = choose_model(settings)
+        return create_model(
+            options,
+            fallback=choose_fallback(settings, options),
+            gate=CallGate(
+                settings.max_model_calls,
+                settings.max_waiting_calls,
+                max_wait=settings.model_timeout,
+            ),
+            report=self._report,
+            on_call=metrics.count_model_call,
+        )
+
+    @cached_property
+    def databases(self) -> Databases:
+        limits = QueryLimits(
+            timeout=self.settings.query_timeout,
+            **self._those_set("max_rows", "max_cell_bytes", "max_result_bytes", "pool_size"),
+        )
+        return Databases(
+            Database(
+                entry.url.get_secret_value(),
+                name=name,
+                limits=limits,
+                tables=entry.tables,
+                hidden_columns=entry.hidden_columns,
+                extra_functions=entry.functions,
+                schemas=entry.schemas,
+                on_query=_record_query,
+            )
+            for name, entry in self._database_entries.items()
+        )
+
+    @cached_property
+    def knowledge(self) -> dict[str, sql.Knowledge]:
+        return {
+            name: sql.load_knowledge(entry.knowledge)
+            for name, entry in self._database_entries.items()
+            if entry.knowledge
+        }
+
+    @cached_property
+    def sql_options(self) -> sql.SqlAgentOptions:
+        return sql.SqlAgentOptions(**self._those_set("schema_budget", "share_values"))
+
+    @cached_property
+    def translator(self) -> Runnable[Any, Any]:
+        return create_translator(self.model)
+
+    @cached_property
+    def sql_agent(self) -> Runnable[Any, Any]:
+        # The databases come first: a wrong URL should not wait for a model's download.
+        databases, knowledge = self.databases, self.knowledge
+        return sql.create_sql_agent(
+            self.model, databases, options=self.sql_options, knowledge=knowledge
+        )
+
+    @cached_property
+    def sql_runner(self) -> Runnable[Any, Any]:
+        return sql.create_sql_runner(self.databases)
+
+    @cached_property
+    def tools(self) -> list[BaseTool]:
+        """What the assistant may call."""
+        settings = self.settings
+        if settings.tools:
+            # The `askserve` script, unlike `python -m`, does not look in the working folder.
+            sys.path.append(str(Path.cwd()))
+        own = assistant.load_tools(settings.tools)
+        built_in = assistant.create_tools(
+            choose_tool_options(settings), sql_agent=self.sql_agent, translator=self.translator
+        )
+        remote = assistant.load_mcp_tools(choose_mcp_servers(settings), report=self._report)
+        return [*built_in, *own, *remote]
+
+    @cached_property
+    def tool_runners(self) -> list[assistant.ToolRunner]:
+        """What is served at /tools/NAME and /mcp: the assistant's tools and the SQL agent's."""
+        sql_tools = sql.create_sql_tools(
+            self.databases, options=self.sql_options, knowledge=self.knowledge
+        )
+        return [
+            assistant.create_tool_runner(tool, timeout=self.settings.tool_timeout)
+            for tool in assistant.check_tools([*self.tools, *sql_tools])
+        ]
+
+    @cached_property
+    def assistant(self) -> Runnable[Any, Any]:
+        limits = assistant.AssistantLimits(tool_timeout=self.settings.tool_timeout)
+        return assistant.create_assistant(self.model, self.tools, limits=limits)
+
+    async def database_faults(self) -> dict[str, str]:
+        """Why each database that does not answer fails, by its name."""
+        faults = {}
+
+        async def check(database: Database) -> None:
+            try:
+                await asyncio.wait_for(database.ping(), PING_TIMEOUT)
+            except AskServeError as error:
+                faults[database.name] = str(error)
+            except TimeoutError:
+                faults[database.name] = (
+                    f"Database {database.name!r} gave no answer in {PING_TIMEOUT} s."
+                )
+
+        with acting_as(Caller()):
+            await asyncio.gather(*map(check, self.databases))
+        return faults
+
+    def close(self) -> None:
+        if "databases" in vars(self):
+            self.databases.close()
+
+    @cached_property
+    def _database_entries(self) -> dict[str, DatabaseSettings]:
+        entries, configured = choose_databases(self.settings), self.settings.databases
+        if configured and entries.keys() != configured.keys():
+            self._report(
+                "The databases in askserve.toml, with their tables and hidden columns, are not "
+                "used: --database, ASKSERVE_DATABASE_URL or MYSQL_* comes first."
+            )
+        for name, key in self.settings.keys.items():
+            if unknown := set(key.databases or ()) - entries.keys() - configured.keys():
+                raise ConfigurationError(
+                    f"keys.{name}.databases names {min(unknown)!r}, which is not a database; "
+                    f"there are: {', '.join(entries)}."
+                )
+        return entries
+
+    def _those_set(self, *names: str) -> dict[str, Any]:
+        """The rest keep the defaults of the class that takes them."""
+        values = {name: getattr(self.settings, name) for name in names}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+def _record_query(query: QueryEvent) -> None:
+    audit(query)
+    metrics.count_query(query)

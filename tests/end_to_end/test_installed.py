@@ -1,0 +1,53 @@
+"""The built wheel, away from the checkout, with no settings: the embedded model and the sample."""
+
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support.service import ROOT, Service
+
+QUESTIONS = ["Which products have stock greater than 1000?", "查询库存大于1000的产品信息"]
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    pytest.importorskip("mistralrs", reason="the `local` extra is not installed")
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    [wheel] = folder.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(folder / "site")
+    with Service(PYTHONPATH=folder / "site") as service:
+        yield service, folder / "site"
+
+
+def test_the_wheel_holds_every_source_file_and_nothing_else(installed):
+    def files(root):
+        paths = [*root.glob("app/**/*"), *root.glob("chains/**/*")]
+        return {
+            path.relative_to(root) for path in paths if path.is_file() and path.suffix != ".pyc"
+        }
+
+    service, site = installed
+    assert files(site) == files(ROOT)
+    assert {path.name.partition("-")[0] for path in site.iterdir()} == {"app", "chains", "askserve"}
+    assert service.http.get("/", follow_redirects=True).status_code == 200
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_the_embedded_model_finds_the_right_rows(installed, question):
+    service, _ = installed
+    sql = "SELECT product_name FROM products WHERE stock > 1000"
+    expected = [name for [name] in service.invoke("/sql", {"sql": sql})["rows"]]
+    result = service.invoke("/sql-agent", {"question": question, "mode": "rows"}, timeout=600)
+    place = [column["name"] for column in result["columns"]].index("product_name")
+    assert expected
+    assert sorted(row[place] for row in result["rows"]) == sorted(expected)
+
+    model = service.http.get("/readyz").json()["model"]
+    assert bool(model["warnings"]) == ("135M" in model["name"])
+    for warning in model["warnings"]:
+        assert warning in result["warnings"]
+        assert warning in service.log()
