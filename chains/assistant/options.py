@@ -18,6 +18,11 @@ class AssistantLimits:
     max_result_characters: int = 20_000
     tool_timeout: float = TOOL_TIMEOUT
 
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not value > 0:
+                raise ConfigurationError(f"The assistant's {name} must be above 0, not {value}.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ToolOptions:
@@ -37,7 +42,7 @@ class ToolOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class McpServer:
-    """An MCP server at a `url`, or started by a `command`. `prefix` goes before its tools' names."""
+    """An MCP server at a `url` or started by a `command`. `prefix` begins its tools' names."""
 
     name: str
     url: str = field(default="", repr=False)

@@ -47,12 +47,21 @@ def language_of(text: str) -> str:
 def make_tool(name: str, arguments: type[Request], function: Callable[..., Any]) -> BaseTool:
     """A tool that works sync and async. The docstring of `arguments` is what a model reads."""
     is_async = inspect.iscoroutinefunction(function)
+
+    def run(*text: str, **values: Any) -> Any:
+        # LangChain hands a bare string on as it is, without the other arguments' defaults.
+        values |= zip(arguments.model_fields, text, strict=False)
+        return function(**dict(arguments(**values)))
+
+    async def run_async(*text: str, **values: Any) -> Any:
+        return await run(*text, **values)
+
     return StructuredTool(
         name=name,
         description=" ".join((arguments.__doc__ or "").split()),
         args_schema=arguments,
-        func=(lambda **values: wait_for(function(**values))) if is_async else function,
-        coroutine=function if is_async else None,
+        func=(lambda *text, **values: wait_for(run(*text, **values))) if is_async else run,
+        coroutine=run_async if is_async else None,
     )
 
 

@@ -25,12 +25,13 @@ _DEFINITIONS = (
     "cun = zhang / 100",
     "shi_mu = 2000 / 3 * meter ** 2",
 )
+# These come before pint's own names, by which C is a coulomb, G a gauss and KB a kilobarn.
 _OTHER_NAMES = {
     "kilometer": "公里 千米",
-    "meter": "米 公尺",
+    "meter": "米 公尺 M",
     "decimeter": "分米",
     "centimeter": "厘米 公分",
-    "millimeter": "毫米",
+    "millimeter": "毫米 MM",
     "micrometer": "微米",
     "nanometer": "纳米",
     "mile": "英里",
@@ -48,10 +49,10 @@ _OTHER_NAMES = {
     "acre": "英亩",
     "meter**2": "平米 平方 sqm",
     "foot**2": "sqft",
-    "metric_ton": "吨 公吨",
+    "metric_ton": "吨 公吨 T",
     "kilogram": "公斤 千克",
-    "gram": "克",
-    "milligram": "毫克",
+    "gram": "克 G",
+    "milligram": "毫克 MG",
     "jin": "斤 市斤",
     "liang": "两",
     "qian": "钱",
@@ -59,20 +60,20 @@ _OTHER_NAMES = {
     "ounce": "盎司",
     "carat": "克拉",
     "liter": "升 公升",
-    "milliliter": "毫升 ml",
+    "milliliter": "毫升 ML",
     "gallon": "加仑",
     "fluid_ounce": "fl_oz",
-    "degree_Celsius": "摄氏度 摄氏 °c c celsius centigrade degrees_celsius",
-    "degree_Fahrenheit": "华氏度 华氏 °f f fahrenheit degrees_fahrenheit",
+    "degree_Celsius": "摄氏度 摄氏 °c c C celsius centigrade degrees_celsius",
+    "degree_Fahrenheit": "华氏度 华氏 °f f F fahrenheit degrees_fahrenheit",
     "kelvin": "开尔文 开氏度 k",
     "year": "年",
     "month": "月",
     "week": "周 星期",
     "day": "天 日",
-    "hour": "小时 时",
+    "hour": "小时 时 H",
     "minute": "分钟 分",
-    "second": "秒",
-    "millisecond": "毫秒",
+    "second": "秒 S",
+    "millisecond": "毫秒 MS",
     "knot": "节",
     "kilometer/hour": "kmh",
     "joule": "焦耳 焦",
@@ -92,7 +93,14 @@ _OTHER_NAMES = {
     "degree": "度 角度",
     "radian": "弧度",
     "byte": "字节",
+    "kilobyte": "KB kb",
+    "megabyte": "mb",
+    "gigabyte": "gb",
+    "terabyte": "tb",
     "bit": "比特",
+    "kilobit": "Kb",
+    "megabit": "Mb",
+    "gigabit": "Gb",
 }
 _UNIT_OF = {name: unit for unit, names in _OTHER_NAMES.items() for name in names.split()}
 # One unit with a one-digit power. Pint evaluates what it is given, 9**9**9 included.
@@ -166,8 +174,9 @@ def _parse_term(text: str) -> Any:
         raise ValueError(text)
     name, registry = term[1], _registry()
     # Case tells mW from MW, so it is ignored only for a name that means nothing as written.
-    exact = name in registry and name.lower() not in ("c", "f", "k", "mu")
-    unit = registry.Unit(name if exact else _UNIT_OF.get(name.lower(), name.lower()))
+    if name not in _UNIT_OF and name not in registry:
+        name = name.lower()
+    unit = registry.Unit(_UNIT_OF.get(name, name))
     return unit ** int(term[2]) if term[2] else unit
 
 

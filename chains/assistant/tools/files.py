@@ -71,7 +71,7 @@ class _Folder:
             first = heapq.nsmallest(MAX_ENTRIES + 1, served)
             entries = [_describe(entry) for entry in first[:MAX_ENTRIES]]
         if len(first) > MAX_ENTRIES:
-            entries.append({"name": f"[Cut: only the first {MAX_ENTRIES} are shown.]", "type": ""})
+            entries.append({"name": f"[Only the first {MAX_ENTRIES} are shown.]", "type": "note"})
         return entries
 
     @contextmanager

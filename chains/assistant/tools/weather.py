@@ -161,7 +161,7 @@ async def _search(name: str, language: str, base_url: str) -> list[Place]:
 
 
 def _lies_in(place: Place, region: str) -> bool:
-    region = {"uk": "gb", "usa": "us"}.get(region, region)
+    region = {"uk": "gb", "usa": "us"}.get(region, region).rstrip("省市")
     # Two Latin letters are a country's code, not the start of a name.
     is_code = len(region) == 2 and region.isascii()
     return any(name == region if is_code else name.startswith(region) for name in place["regions"])

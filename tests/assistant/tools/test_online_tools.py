@@ -1,0 +1,198 @@
+"""Weather, Wikipedia and search, against loopback servers that follow each documented protocol."""
+
+import logging
+from urllib.parse import parse_qs
+
+import pytest
+from aiohttp import web
+
+from chains.errors import InputError, RateLimitedError, ToolError, UnavailableError
+from tests.support.waiting import free_port
+
+KEY = "k3y-private"
+PLACES = [
+    ("北京", "重庆市", "中国", "CN", None),
+    ("北京", "四川", "中国", "CN", None),
+    ("北京市", "北京市", "中国", "CN", 18_960_744),
+    ("Paris", "Île-de-France", "France", "FR", 2_138_551),
+    ("Paris", "Texas", "United States", "US", 24_782),
+    ("Bathurst", "New South Wales", "Australia", "AU", 137_000),
+    ("Bath", "England", "United Kingdom", "GB", 94_782),
+]
+FORECAST = {
+    "current": {"time": "2026-01-05T14:00", "temperature_2m": -3.5, "weather_code": 71},
+    "daily": {
+        "time": ["2026-01-05"],
+        "temperature_2m_min": [-9],
+        "temperature_2m_max": [None],
+        "weather_code": [3],
+    },
+}
+
+
+def geocode(request):
+    """Two characters match exactly, more match prefixes, and Chinese needs language=zh."""
+    wanted, found = request.query["name"].lower(), []
+    for number, (name, region, country, code, population) in enumerate(PLACES):
+        matches = name.lower().startswith(wanted) if len(wanted) > 2 else name == wanted
+        if matches and (name.isascii() or request.query["language"] == "zh"):
+            place = {"name": name, "admin1": region, "country": country, "country_code": code}
+            place |= {"latitude": number, "longitude": 1.5}
+            found.append(place | ({"population": population} if population else {}))
+    return {"results": found} if found else {"generationtime_ms": 0.1}
+
+
+def failing(status, body, **headers):
+    return lambda _: web.json_response(body, status=status, headers=headers)
+
+
+@pytest.fixture
+def ask(use, site):
+    urls = dict.fromkeys(("open_meteo_url", "geocoding_url", "weatherapi_url", "tavily_url"))
+    urls = {name: f"{site.url}/" for name in urls} | {"wikipedia_url": site.url + "/{language}"}
+    return lambda tool, arguments, **options: use(tool, arguments, **{**urls, **options})
+
+
+@pytest.mark.parametrize(
+    ("city", "place", "latitude"),
+    [
+        ("北京", "北京市, 中国", 2),
+        ("北京市", "北京市, 中国", 2),
+        ("北京，四川", "北京, 四川, 中国", 1),
+        ("北京，四川省", "北京, 四川, 中国", 1),
+        (" PARIS ", "Paris, Île-de-France, France", 3),
+        ("Paris, Texas", "Paris, Texas, United States", 4),
+        ("Paris, USA", "Paris, Texas, United States", 4),
+        ("Bath", "Bath, England, United Kingdom", 6),
+    ],
+)
+async def test_open_meteo_names_the_place_it_resolved(ask, site, city, place, latitude):
+    site.pages = {"/search": geocode, "/forecast": FORECAST}
+    result = await ask("weather", {"city": city})
+    assert float(site.requests[-1].query["latitude"]) == latitude
+    assert (result["place"], result["temperature_c"]) == (place, -3.5)
+    assert result["condition"] == "light snow"
+    assert result["forecast"] == [
+        {"date": "2026-01-05", "min_c": -9, "max_c": None, "condition": "overcast"}
+    ]
+
+
+async def test_an_unknown_place_is_not_guessed(ask, site):
+    site.pages = {"/search": geocode, "/forecast": FORECAST}
+    with pytest.raises(ToolError, match="No place matches 'Atlantis'"):
+        await ask("weather", "Atlantis")
+    with pytest.raises(ToolError, match="Paris, Texas"):
+        await ask("weather", "Paris, Peru")
+
+
+async def test_weatherapi_serves_with_a_key(ask, site):
+    site.pages["/current.json"] = {
+        "location": {"name": "Beijing", "region": "Beijing", "country": "China"},
+        "current": {"temp_c": 21.0, "humidity": 40, "condition": {"text": "晴"}},
+    }
+    result = await ask("weather", "北京", weatherapi_key=KEY)
+    assert dict(site.requests[0].query) == {"key": KEY, "q": "北京", "lang": "zh"}
+    assert result.items() >= {"place": "Beijing, China", "temperature_c": 21.0}.items()
+    with pytest.raises(ToolError):
+        await ask("weather", "auto:ip", weatherapi_key=KEY)
+    assert len(site.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "cause"),
+    [
+        (failing(400, {"error": {"code": 1006, "message": "No"}}), ToolError, "No place"),
+        (failing(401, {"error": {"code": 2006, "message": KEY}}), UnavailableError, "its key"),
+        (failing(403, {"error": {"code": 2007, "message": "No"}}), UnavailableError, "quota"),
+        (lambda _: web.Response(text="<html>"), UnavailableError, "cannot be read"),
+        (
+            lambda r: web.Response(status=302, headers={"Location": str(r.url)}),
+            UnavailableError,
+            "",
+        ),
+    ],
+)
+async def test_weatherapi_failures_never_show_the_key(ask, site, caplog, reply, error, cause):
+    caplog.set_level(logging.DEBUG)
+    site.pages["/current.json"] = reply
+    with pytest.raises(error, match=cause or "cannot be reached") as raised:
+        await ask("weather", "Paris", weatherapi_key=KEY)
+    assert KEY not in str(raised.value) + caplog.text
+
+
+async def test_a_service_that_is_down(ask):
+    with pytest.raises(UnavailableError, match="Open-Meteo cannot be reached"):
+        await ask("weather", "Paris", geocoding_url=f"http://127.0.0.1:{free_port()}")
+
+
+@pytest.mark.parametrize(
+    ("tool", "path"),
+    [("weather", "/search"), ("wikipedia", "/en/w/api.php"), ("web_search", "/search")],
+)
+async def test_error_replies(ask, site, tool, path):
+    site.pages[path] = failing(429, {"error": True, "reason": "limit"}, **{"Retry-After": "7"})
+    with pytest.raises(RateLimitedError) as raised:
+        await ask(tool, "Paris", tavily_key=KEY)
+    assert raised.value.retry_after == 7
+    for reply in (failing(400, {}), failing(432, {}), failing(500, {}), failing(200, [1])):
+        site.pages[path] = reply
+        with pytest.raises(UnavailableError):
+            await ask(tool, "Paris", tavily_key=KEY)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "edition"),
+    [
+        ({"query": "长城"}, "zh"),
+        ({"query": "東京タワー"}, "ja"),
+        ({"query": "Москва"}, "ru"),
+        ({"query": "π day"}, "en"),
+        ({"query": "Tour Eiffel", "language": "FR"}, "fr"),
+        ("Great Wall", "en"),
+    ],
+)
+async def test_wikipedia_searches_the_language_of_the_query(ask, site, arguments, edition):
+    pages = [{"title": "B", "index": 2}, {"title": "A b?", "index": 1, "extract": "First.\n"}]
+    site.pages[f"/{edition}/w/api.php"] = {"query": {"pages": pages}}
+    assert await ask("wikipedia", arguments) == [
+        {"title": "A b?", "url": f"{site.url}/{edition}/wiki/A_b%3F", "summary": "First."},
+        {"title": "B", "url": f"{site.url}/{edition}/wiki/B", "summary": ""},
+    ]
+    assert site.requests[0].headers["User-Agent"].startswith("AskServe/")
+
+
+async def test_wikipedia_with_no_hits_an_error_or_a_bad_language(ask, site):
+    site.pages["/en/w/api.php"] = {"batchcomplete": True}
+    assert await ask("wikipedia", "qqq") == []
+    site.pages["/en/w/api.php"] = {"error": {"code": "maxlag", "info": "Waiting"}}
+    with pytest.raises(UnavailableError, match="maxlag"):
+        await ask("wikipedia", "qqq")
+    with pytest.raises(InputError, match="language"):
+        await ask("wikipedia", {"query": "a", "language": "en/x"})
+
+
+async def test_tavily_serves_with_a_key(ask, site):
+    site.pages["/search"] = {"results": [{"title": "T", "url": "u", "content": "c", "score": 1}]}
+    hits = await ask("web_search", "新闻", tavily_key=KEY)
+    assert hits == [{"title": "T", "url": "u", "snippet": "c"}]
+    assert site.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert (await site.requests[0].json())["query"] == "新闻"
+    site.pages["/search"] = {"results": []}
+    assert await ask("web_search", "qqq", tavily_key=KEY) == []
+
+
+async def test_ddgs_serves_without_a_key(ask, site, monkeypatch):
+    from ddgs.engines import ENGINES
+    from ddgs.engines.duckduckgo import Duckduckgo
+
+    # The real library, left with one engine, which points at the loopback server.
+    monkeypatch.setitem(ENGINES, "text", {"duckduckgo": Duckduckgo})
+    monkeypatch.setattr(Duckduckgo, "search_url", f"{site.url}/html")
+    html = '<div class="body"><h2>Tea</h2><a href="https://tea.test/">A drink</a></div>'
+    site.pages["/html"] = lambda _: web.Response(text=html, content_type="text/html")
+    hits = await ask("web_search", "茶")
+    assert hits == [{"title": "Tea", "url": "https://tea.test/", "snippet": "A drink"}]
+    assert parse_qs(await site.requests[0].text()) == {"q": ["茶"], "l": ["cn-zh"]}
+    site.pages["/html"] = lambda _: web.Response(text="<p>None</p>", content_type="text/html")
+    with pytest.raises(UnavailableError, match="nothing matched, or"):
+        await ask("web_search", "qqq")
