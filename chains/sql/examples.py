@@ -92,19 +92,24 @@ async def starter_questions(
     by_name = {database.name: knowledge} if knowledge else None
     sources = Sources(database, SqlAgentOptions(share_values=False), by_name)
     atlas = (await sources.open("")).atlas
-    made = [example.question for example in _starters(atlas, language)]
-    return list(dict.fromkeys(own + made))[:_STARTERS]
+    return list(dict.fromkeys([*own, *_starters(atlas, language)]))[:_STARTERS]
 
 
-def _starters(atlas: Atlas, language: Language) -> Iterator[Example]:
+def _starters(atlas: Atlas, language: Language) -> Iterator[str]:
+    def worded(pattern: _Pattern, table: Table, column: Column | None = None) -> str:
+        english, chinese, sql = pattern
+        if not table.name.lower().endswith("s"):
+            english = english.replace("{rows}", "{rows} records")
+        return _fill((english, chinese, sql), language, atlas, table, column).question
+
     tables = atlas.index.most_joined()[:20]
     # A table of links between others is seldom what people ask about.
     tables.sort(key=lambda table: len(table.foreign_keys) > 1)
     measured = [(table, column) for table in tables for column in _measures(table)]
-    counts = [_fill(_COUNT, language, atlas, table) for table in tables[:_STARTERS]]
+    counts = [worded(_COUNT, table) for table in tables[:_STARTERS]]
     yield from counts[:1]
     for pattern, (table, column) in zip((_TOP, _AVERAGE), cycle(measured)):
-        yield _fill(pattern, language, atlas, table, column)
+        yield worded(pattern, table, column)
     yield from counts[1:]
 
 

@@ -21,6 +21,8 @@ TOTAL_SECONDS = 30.0
 
 _SAMPLES_KEPT = 3
 _CATEGORIES_KEPT = 8
+_TEMPORAL = ("date", "time", "datetime")
+_CONTACT_WORDS = frozenset({"email", "phone", "mobile", "fax", "手机", "电话", "邮箱"})
 _SECRET = re.compile(
     r"\b(pass(word|wd|phrase)?|pwd|secret|token|salt|hash|(api|private|access) ?key|ssn|cvv"
     r"|(id|credit) ?card|card (no|number)|密码|密钥|份证)\b"
@@ -49,7 +51,7 @@ class Sampler:
         for table in sorted(tables, key=lambda table: table.is_view):
             if not (columns := [column for column in table.columns if is_sampled(column)]):
                 continue
-            listed = ", ".join(self.database.quote(column.name) for column in columns)
+            listed = ", ".join(map(self._as_stored, columns))
             source = self.database.quote_table(table)
             rows = await self._rows(f"SELECT {listed} FROM {source}", SAMPLE_ROWS)
             for column, cells in zip(columns, zip(*rows, strict=True), strict=False):
@@ -66,16 +68,24 @@ class Sampler:
             if rows := await self._rows(f"SELECT DISTINCT {name} FROM ({first_rows}) AS t", share):
                 self._keep(table, column, [cell for (cell,) in rows], repeats=len(rows) < share)
 
+    def _as_stored(self, column: Column) -> str:
+        """SQLite compares dates as the text it stores, so a sample must not be tidied into ISO."""
+        name = self.database.quote(column.name)
+        is_text = self.database.dialect.name == "sqlite" and column.type in _TEMPORAL
+        return f"COALESCE({name}, NULL)" if is_text else name
+
     def _keep(
         self, table: Table, column: Column, cells: Sequence[Any], *, repeats: bool = False
     ) -> None:
         place = table.qualified_name, column.name
         distinct = list(dict.fromkeys(cell for cell in cells if cell is not None))
         is_category = len(distinct) <= _CATEGORIES_KEPT and (repeats or len(cells) > len(distinct))
-        self.samples[place] = [
-            cell[:MAX_VALUE_CHARACTERS] if isinstance(cell, str) else cell
-            for cell in distinct[: _CATEGORIES_KEPT if is_category else _SAMPLES_KEPT]
-        ]
+        # Somebody's phone number teaches the model nothing.
+        if _CONTACT_WORDS.isdisjoint(words(column.name)):
+            self.samples[place] = [
+                cell[:MAX_VALUE_CHARACTERS] if isinstance(cell, str) else cell
+                for cell in distinct[: _CATEGORIES_KEPT if is_category else _SAMPLES_KEPT]
+            ]
         if _holds_names(column, distinct):
             self._room += len(self.names.get(place, ()))
             names = [cell for cell in distinct if _is_name(cell)]

@@ -43,6 +43,15 @@ async def test_the_whole_schema_comes_first_and_is_the_same_for_every_question(
     assert "pbkdf2" not in text
 
 
+async def test_samples_show_dates_as_stored_and_no_contact_details(first_prompt, make_database):
+    database = make_database(
+        """CREATE TABLE visits (seen DATETIME, epoch DATETIME, email TEXT);
+        INSERT INTO visits VALUES ('2025-01-05 10:30:00', 1735689600, 'ann@example.com')"""
+    )
+    text = await first_prompt(database, "Hello")
+    assert "e.g. '2025-01-05 10:30:00'\n  epoch DATETIME e.g. 1735689600\n  email TEXT\n" in text
+
+
 async def test_samples_are_dropped_before_tables_are(first_prompt, shop):
     text = await first_prompt(shop, "Hello", schema_budget=450)
     assert text.count("TABLE ") == 4
