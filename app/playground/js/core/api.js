@@ -1,0 +1,86 @@
+// Calls the service's public routes. Addresses are relative, so a proxy's path prefix is kept.
+import { thisTab } from "./storage.js";
+
+const ROOT = new URL("../../../", import.meta.url);
+export const address = (path) => new URL(path, ROOT).href;
+
+export const access = { key: thisTab.get("key", ""), required: false };
+
+export function setKey(key) {
+  access.key = key;
+  thisTab.set("key", key);
+  dispatchEvent(new Event("keychange"));
+}
+
+/** `status` is 0 when no reply came. */
+export class ServiceError extends Error {
+  constructor(status, code, message = "", retryAfter = 0) {
+    super(message);
+    Object.assign(this, { status, code, retryAfter });
+  }
+}
+
+export async function get(path, { key = access.key, accept = [] } = {}) {
+  const response = await send(path, { signal: AbortSignal.timeout(120_000) }, key);
+  if (!response.ok && !accept.includes(response.status)) throw await refusal(response);
+  return response.json().catch(() => Promise.reject(new ServiceError(0, "unreachable")));
+}
+
+/** Yields each `data` event. Aborting `signal` closes the connection, which cancels the work. */
+export async function* stream(path, body, signal) {
+  const response = await send(path, { method: "POST", body: JSON.stringify(body), signal });
+  if (!response.ok) throw await refusal(response);
+  for await (const { event, data } of serverEvents(response.body)) {
+    if (event === "end") return;
+    if (event === "data") yield JSON.parse(data);
+    if (event === "error") {
+      const { status_code, code, message, retry_after } = JSON.parse(data);
+      throw new ServiceError(status_code, code, message, retry_after);
+    }
+  }
+  throw new ServiceError(0, "interrupted");
+}
+
+async function send(path, options, key = access.key) {
+  if (access.required && !key && path !== "readyz") throw new ServiceError(401, "unauthenticated");
+  const headers = {
+    // Tells the service not to make the browser show its own password prompt.
+    "X-Requested-With": "fetch",
+    ...(options.body && { "Content-Type": "application/json" }),
+    ...(key && { Authorization: `Bearer ${key}` }),
+  };
+  try {
+    return await fetch(address(path), { ...options, headers });
+  } catch {
+    throw new ServiceError(0, "unreachable");
+  }
+}
+
+async function refusal(response) {
+  // A proxy's error page is not JSON.
+  const { detail, code } = await response.json().catch(() => ({}));
+  const message = typeof detail === "string" ? detail : `HTTP ${response.status}`;
+  return new ServiceError(response.status, code, message, +response.headers.get("Retry-After"));
+}
+
+async function* serverEvents(body) {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  let fields = {};
+  for (;;) {
+    // A broken connection reads as an early end, which the caller reports.
+    const { done, value } = await reader.read().catch(() => ({ done: true }));
+    if (done) return;
+    const lines = value.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop();
+    for (const line of lines) {
+      const [, name, text] = line.match(/^(event|data): ?(.*?)\r?$/s) ?? [];
+      if (name) fields[name] = (fields[name] ?? "") + text;
+      else if (!line.trim()) {
+        yield fields;
+        fields = {};
+      }
+    }
+  }
+}

@@ -1,0 +1,53 @@
+// Errors and warnings: what happened, the service's own words, and what to do.
+import { h, icon } from "../core/dom.js";
+import { t } from "../core/i18n.js";
+import { button } from "./controls.js";
+import { openKeyDialog } from "./key-dialog.js";
+
+// By error code, else by HTTP status.
+const EXPLANATIONS = {
+  unreachable: [t("The service cannot be reached"), t("Check that it is running, then try again.")],
+  interrupted: [t("The connection was lost"), t("What is shown is incomplete. Try again.")],
+  sql_refused: [t("The query was refused"), t("Only one read-only query can run at a time.")],
+  sql_failed: [t("The query failed"), t("Correct the SQL, or reword the question.")],
+  query_timeout: [t("The query took too long"), t("Narrow it, for example to a date range.")],
+  content_filtered: [t("The model's provider blocked this text"), t("Reword it and try again.")],
+  unusable_output: [t("The model's reply was unusable"), t("Reword it and try again.")],
+  database_unavailable: [
+    t("The database cannot be reached"),
+    t("Run askserve doctor on the server to find the cause."),
+  ],
+  401: [t("A valid API key is needed"), t("Enter a key from whoever runs this service.")],
+  403: [t("This is not allowed"), t("Use another key, or ask whoever runs this service.")],
+  413: [t("The request is too large"), t("Send a shorter text, or start a new conversation.")],
+  422: [t("The request was not accepted"), t("Correct it and try again.")],
+  429: [t("Too many requests"), t("Wait a moment, then try again.")],
+  502: [t("The model failed"), t("Try again. If it goes on, check the service's log.")],
+  503: [t("The service is not ready"), t("Wait a moment, then try again.")],
+  504: [t("The reply took too long"), t("Wait a moment, then try again.")],
+};
+const UNEXPECTED = [
+  t("Something went wrong"),
+  t("Try again. If it goes on, check the service's log."),
+];
+
+export function errorNotice(error, retry) {
+  const [title, advice] = EXPLANATIONS[error.code] ?? EXPLANATIONS[error.status] ?? UNEXPECTED;
+  const wait = error.retryAfter && t("Try again in {n} s.", { n: Math.ceil(error.retryAfter) });
+  const actions = [
+    [401, 403].includes(error.status) && button("key-round", t("Enter a key"), openKeyDialog, "plain"),
+    retry && button("rotate-ccw", t("Try again"), retry, "plain"),
+  ].filter(Boolean);
+  return problemNotice(
+    h("strong", title),
+    error.message && h("p.detail", error.message),
+    h("p", wait || advice),
+    actions.length > 0 && h(".row", actions),
+  );
+}
+
+export const problemNotice = (...content) =>
+  h(".notice.error", { role: "alert" }, icon("ALERT"), h("div", content));
+
+export const warningNotice = (text) =>
+  h(".notice.warning", { role: "note" }, icon("triangle-alert"), h("p", text));

@@ -1,0 +1,1 @@
+from tests.support.browser import chromium, visitor  # noqa: F401
