@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --constraint constraints.txt
+
+.PHONY: run test check bench
+
+run: .venv/.run-installed
+	$(BIN)/askserve serve $(ARGS)
+
+test: .venv/.test-installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+check: .venv/.test-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.test-installed
+	$(INSTALL) --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.side_by_side $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "AskServe needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.run-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[local]'
+	@touch $@
+
+.venv/.test-installed: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[local,dev]' --editable client
+	@touch $@ .venv/.run-installed

@@ -1,0 +1,215 @@
+"""AskServe beside its baselines, in alternating rounds against one scripted model.
+
+python -m benchmarks.side_by_side [--rounds 5] [--only WORD]
+"""
+
+import argparse
+import asyncio
+import json
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from statistics import median
+
+import aiohttp
+import psutil
+from rich.console import Console
+from rich.table import Table
+
+from benchmarks import workload
+from benchmarks.load_rig import forget_own_settings
+from chains.base import add_up
+from chains.database import load_sample
+from tests.support.database_servers import MariaDB
+from tests.support.service import ROOT, Service
+
+
+@dataclass
+class Timing:
+    """Seconds until the first text or the rows, and until the end."""
+
+    first: float
+    total: float
+
+
+async def stream(session, path, input):
+    started, first, chunks, event = time.perf_counter(), None, [], b""
+    async with session.post(path, json={"input": input}) as response:
+        async for line in response.content:
+            if line.startswith(b"event: "):
+                event = line[7:].strip()
+            elif line.startswith(b"data: ") and event == b"data":
+                chunk = json.loads(line[6:])
+                chunks.append(chunk)
+                if first is None and chunk and (isinstance(chunk, str) or "rows" in chunk):
+                    first = time.perf_counter() - started
+    assert event == b"end", f"{path} ended with {event!r}"
+    return add_up(chunks), Timing(first, time.perf_counter() - started)
+
+
+async def stream_passage(session):
+    input = {"text": workload.PASSAGE, "language": "English"}
+    text, timing = await stream(session, "/translate/stream", input)
+    assert text == workload.TRANSLATED_PASSAGE, text
+    return timing
+
+
+async def invoke_sentence(session):
+    input = {"text": workload.SENTENCE, "language": "English"}
+    async with session.post("/translate/invoke", json={"input": input}) as response:
+        assert (await response.json())["output"] == workload.TRANSLATED_SENTENCE
+
+
+async def ask(session):
+    result, timing = await stream(session, "/sql-agent/stream", {"question": workload.QUESTION})
+    assert result["answer"] == workload.ANSWER, result
+    assert result.get("rows") or "Decimal" in result["result"], result
+    return timing
+
+
+def run(service, request, count, at_once):
+    """Each request's timing, and the server's CPU milliseconds for one."""
+
+    async def caller(session):
+        return [await request(session) for _ in range(count // at_once)]
+
+    async def callers():
+        connector = aiohttp.TCPConnector(limit=0)
+        async with aiohttp.ClientSession(service.url, connector=connector) as session:
+            return await asyncio.gather(*(caller(session) for _ in range(at_once)))
+
+    process = psutil.Process(service.process.pid)
+    before = sum(process.cpu_times()[:2])
+    timings = [timing for own in asyncio.run(callers()) for timing in own]
+    return timings, (sum(process.cpu_times()[:2]) - before) * 1000 / count
+
+
+def milliseconds(timings, part):
+    return median(getattr(timing, part) for timing in timings) * 1000
+
+
+def stream_cpu(service):
+    return {"stream": run(service, stream_passage, 20, 10)[1]}
+
+
+def invoke_cpu(service):
+    return {"invoke": run(service, invoke_sentence, 300, 10)[1]}
+
+
+def first_token(service):
+    return {"first token": milliseconds(run(service, stream_passage, 3, 1)[0], "first")}
+
+
+def many_streams(service):
+    return {"500 streams": milliseconds(run(service, stream_passage, 500, 500)[0], "total")}
+
+
+def sql_question(service):
+    alone, _ = run(service, ask, 2, 1)
+    crowded, cpu = run(service, ask, 100, 50)
+    # The toolkit shows no rows before its answer.
+    rows = milliseconds(alone, "first" if alone[0].first else "total")
+    return {
+        "SQL alone": milliseconds(alone, "total"),
+        "SQL crowded": milliseconds(crowded, "total"),
+        "SQL rows": rows,
+        "SQL CPU": cpu,
+    }
+
+
+def start_up(service):
+    """A second copy of `service`, so that nothing is warm but the disk's cache."""
+    started = time.perf_counter()
+    with service.another() as fresh:
+        ready = time.perf_counter()
+        run(fresh, invoke_sentence, 1, 1)
+        answered = time.perf_counter()
+    return {"ready": (ready - started) * 1000, "first reply": (answered - started) * 1000}
+
+
+MEASURES = [
+    (stream_cpu, ("askserve", "stock", "relay")),
+    (invoke_cpu, ("askserve", "stock")),
+    (first_token, ("askserve", "stock", "relay")),
+    (many_streams, ("askserve", "stock", "relay")),
+    (sql_question, ("askserve", "toolkit")),
+    (start_up, ("askserve", "stock")),
+]
+# Title, baseline, and the most that AskServe may take: a ratio, or milliseconds over the relay.
+TARGETS = {
+    "stream": ("Server CPU, 200-token stream", "stock", 0.40),
+    "invoke": ("Server CPU, translation invoke", "stock", 1.0),
+    "first token": ("First token, one caller", "relay", 10),
+    "500 streams": ("500 streams at once, total time", "stock", 0.70),
+    "SQL alone": ("SQL answer, alone", "toolkit", 0.40),
+    "SQL crowded": ("SQL answer, 50 at a time", "toolkit", 0.45),
+    "SQL rows": ("SQL rows, against the toolkit's answer", "toolkit", 0.20),
+    "SQL CPU": ("Server CPU, SQL question", "toolkit", 0.40),
+    "ready": ("Start-up to ready", "stock", 1.3),
+    "first reply": ("Start-up to the first translation", "stock", 1.3),
+}
+
+
+def report(figures):
+    def spread(values):
+        return f"{median(values):,.1f} ({min(values):,.1f}-{max(values):,.1f})" if values else ""
+
+    table = Table("Median ms (range)", "AskServe", "Stock or toolkit", "Relay", "Result", "Target")
+    all_met = True
+    for name, servers in figures.items():
+        title, baseline, most = TARGETS[name]
+        ours, theirs = median(servers["askserve"]), median(servers[baseline])
+        result = ours - theirs if baseline == "relay" else ours / theirs
+        all_met &= result <= most
+        table.add_row(
+            title,
+            spread(servers["askserve"]),
+            spread(servers.get("stock") or servers["toolkit"]),
+            spread(servers.get("relay")),
+            f"{result:+.1f} ms" if baseline == "relay" else f"{result:.2f}",
+            f"{most} {'met' if result <= most else 'MISSED'}",
+        )
+    Console(width=160).print(table)
+    return all_met
+
+
+class Contender(Service):
+    def __init__(self, name, model, database_url):
+        self.another = lambda: Contender(name, model, database_url)
+        baseline = [sys.executable, "-m", "uvicorn", f"benchmarks.baselines.{name}:app"]
+        command = None if name == "askserve" else baseline
+        super().__init__(
+            model, command=command, PYTHONPATH=ROOT, ASKSERVE_DATABASE_URL=database_url
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", default="", help="run the measures whose name holds this word")
+    options = parser.parse_args()
+    measures = [each for each in MEASURES if options.only in each[0].__name__]
+    forget_own_settings()
+    figures = {}
+    with ExitStack() as stack:
+        model = stack.enter_context(workload.model_process(workload.script))
+        database_url = stack.enter_context(MariaDB()).create_database()
+        load_sample(database_url)
+        services = {
+            name: stack.enter_context(Contender(name, model, database_url))
+            for name in {name for _, names in measures for name in names}
+        }
+        for measure, names in measures:
+            print(f"Measuring {measure.__name__}", file=sys.stderr)
+            # Round 0 warms each server up, and is not counted.
+            for round_number in range(options.rounds + 1):
+                for name in names if round_number % 2 else reversed(names):
+                    for figure, value in measure(services[name]).items():
+                        values = figures.setdefault(figure, {}).setdefault(name, [])
+                        values += [value] if round_number else []
+    sys.exit(not report(figures))
+
+
+if __name__ == "__main__":
+    main()
