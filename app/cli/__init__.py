@@ -6,7 +6,9 @@ import typer
 
 from app.cli.ask import ask
 from app.cli.chat import chat
+from app.cli.doctor import doctor
 from app.cli.evaluate import evaluate
+from app.cli.sample_db import sample_db
 from app.cli.serve import serve
 from app.cli.translate import translate
 from chains.errors import AskServeError
@@ -22,6 +24,8 @@ cli.command()(ask)
 cli.command("eval")(evaluate)
 cli.command()(translate)
 cli.command()(chat)
+cli.command()(doctor)
+cli.command("sample-db")(sample_db)
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from app.cli.ask import _show_query
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
+from app.cli.tables import show_query
 from chains.errors import AskServeError
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _show_step(step: "Step") -> None:
     elif step["tool"] == "ask_database" and step["result"]["sql"]:
         # The rows are shown whole: the model may have seen only some of them, or none.
         typer.secho(call, fg="cyan")
-        _show_query(step["result"])
+        show_query(step["result"])
     else:
         typer.secho(f"{call} {printable(_brief(step['result']))}", fg="cyan")
 
