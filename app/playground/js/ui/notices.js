@@ -47,7 +47,7 @@ export function errorNotice(error, retry) {
 }
 
 export const problemNotice = (...content) =>
-  h(".notice.error", { role: "alert" }, icon("ALERT"), h("div", content));
+  h(".notice.error", { role: "alert" }, icon("circle-exclamation-point"), h("div", content));
 
 export const warningNotice = (text) =>
-  h(".notice.warning", { role: "note" }, icon("triangle-alert"), h("p", text));
+  h(".notice.warning", { role: "note" }, icon("triangle-exclamation-point"), h("p", text));

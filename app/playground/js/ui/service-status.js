@@ -12,7 +12,7 @@ export let modelWarnings = [];
 
 export async function checkService() {
   const report = await get("readyz", { accept: [503] }).catch(() => null);
-  const ready = report?.status === "ready";
+  const ready = report?.status === "ok";
   if (report?.model) {
     ({ name: modelName, warnings: modelWarnings } = report.model);
     access.required = report.key_required;
@@ -27,4 +27,4 @@ export async function checkService() {
   if (!ready) setTimeout(checkService, RECHECK_MS);
 }
 
-const line = (title, text) => h("p", icon("triangle-alert"), h("span", h("strong", title), " ", text));
+const line = (title, text) => h("p", icon("triangle-exclamation-point"), h("span", h("strong", title), " ", text));
