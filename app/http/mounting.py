@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from langchain_core.runnables import Runnable
 from langserve import add_routes
@@ -104,7 +104,15 @@ class MountedRunnable(BaseRoute):
                         report_errors_in(response, request.scope)
                     return response
 
-                return guarded if "POST" in (self.methods or ()) else handler
+                async def page_file(request: Request) -> Response:
+                    try:
+                        return await handler(request)
+                    except (OSError, ValueError):  # LangServe opens whatever name it is given.
+                        raise HTTPException(404) from None
+
+                if "POST" in (self.methods or ()):
+                    return guarded
+                return page_file if "file_path" in self.param_convertors else handler
 
         return Route
 

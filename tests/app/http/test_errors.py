@@ -107,4 +107,5 @@ def test_wrong_addresses_have_the_error_shape(service):
     assert service.http.get("/absent").json()["code"] == "not_found"
     assert service.http.get("/sql/invoke").json()["code"] == "method_not_allowed"
     assert service.post("/sql/c/broken/invoke", {"sql": "SELECT 1"}).status_code == 400
-    assert service.http.get("/sql/playground/assets").status_code == 404
+    for name in ("assets", "index.html/x", "a%00b", "x" * 300):
+        assert service.http.get(f"/sql/playground/{name}").status_code == 404
