@@ -70,3 +70,36 @@ def visitor(chromium):
     yield visitor
     visitor.close()
     assert visitor.faults == []
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def send(page, question):
+    """Type a question into the visible conversation, and return its turn."""
+    turns = page.locator(".turn:visible")
+    turn = turns.nth(turns.count())
+    page.locator(".composer textarea:visible").fill(question)
+    page.keyboard.press("Enter")
+    return turn
+
+
+def ask(page, question="Which?"):
+    """As `send`, and wait for the end of the reply."""
+    turn = send(page, question)
+    expect(turn.locator(".summary")).to_be_visible()
+    return turn
+
+
+def download(page, name):
+    """Press a button, and return the name and bytes of the file that it saves."""
+    with page.expect_download() as saved:
+        button(page, name).click()
+    return saved.value.suggested_filename, saved.value.path().read_bytes()
+
+
+def copy(page, within):
+    button(within, "Copy").click()
+    expect(button(within, "Copied")).to_be_visible()
+    return page.evaluate("navigator.clipboard.readText()")

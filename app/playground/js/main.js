@@ -27,7 +27,16 @@ function showView() {
 }
 
 for (const view of views) view.link = h("a", { href: view.hash }, icon(view.symbol), view.title);
-document.body.append(createHeader(h("nav", views.map((view) => view.link))), banner, main);
+document.body.append(
+  createHeader(
+    h(
+      "nav",
+      views.map((view) => view.link),
+    ),
+  ),
+  banner,
+  main,
+);
 
 // The views need to know whether a key is required.
 await checkService();

@@ -23,7 +23,9 @@ export function createAssistantView() {
     welcome: welcomePanel(
       "sparkles",
       t("How can I help?"),
-      t("The assistant calculates, looks things up and asks your database. Every tool call is shown."),
+      t(
+        "The assistant calculates, looks things up and asks your database. Every tool call is shown.",
+      ),
       starters,
     ),
     placeholder: t("Ask anything"),
@@ -35,10 +37,18 @@ export function createAssistantView() {
   async function loadTools() {
     try {
       const tools = await get("tools");
-      const offered = Object.keys(STARTERS).filter((name) => tools.some((tool) => tool.name === name));
+      const offered = Object.keys(STARTERS).filter((name) =>
+        tools.some((tool) => tool.name === name),
+      );
       const questions = offered.map((name) => STARTERS[name]);
-      fill(starters, starterButtons(questions, (question) => conversation.ask(question)));
-      fill(toolbox, button("wrench", count(tools.length, "{n} tool", "{n} tools"), () => showTools(tools)));
+      fill(
+        starters,
+        starterButtons(questions, (question) => conversation.ask(question)),
+      );
+      fill(
+        toolbox,
+        button("wrench", count(tools.length, "{n} tool", "{n} tools"), () => showTools(tools)),
+      );
     } catch (error) {
       // A key may be allowed to use the assistant but not to list its tools.
       fill(starters, error.status !== 403 && errorNotice(error, error.status !== 401 && loadTools));

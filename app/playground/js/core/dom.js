@@ -31,7 +31,7 @@ export function set(element, name, value) {
 }
 
 export function icon(name) {
-  const drawing = svg("svg", { viewBox: "0 0 24 24", class: "icon", "aria-hidden": "true" });
+  const drawing = svg("svg", { "viewBox": "0 0 24 24", "class": "icon", "aria-hidden": "true" });
   drawing.append(...icons[name].map(([tag, attributes]) => svg(tag, attributes)));
   return drawing;
 }

@@ -8,6 +8,8 @@ export default {
   "中文": "English",
   "Switch light and dark": "切换浅色与深色",
   "Do not rely on this model.": "请勿依赖此模型的结果。",
+  "{model} is too small to trust: its SQL, answers and translations are often wrong. For a real model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.":
+    "{model} 太小，生成的 SQL、回答和译文经常出错。要使用正式模型，请设置 DASHSCOPE_API_KEY、DEEPSEEK_API_KEY 或 OPENAI_API_KEY，或同时设置 ASKSERVE_BASE_URL 和 ASKSERVE_MODEL。",
   "This page keeps checking.": "本页面会自动重新检查。",
   "API key": "API 密钥",
   "Key": "密钥",
@@ -36,7 +38,8 @@ export default {
   "Copy as curl / Python": "复制为 curl / Python",
   "Run this request from code": "在代码中发送此请求",
   "Language": "语言",
-  "Set ASKSERVE_API_KEY to your key before you run it.": "运行前，请将 ASKSERVE_API_KEY 设为你的密钥。",
+  "Set ASKSERVE_API_KEY to your key before you run it.":
+    "运行前，请将 ASKSERVE_API_KEY 设为你的密钥。",
   "Arguments": "参数",
   "Result": "结果",
   "Error": "错误",
@@ -103,6 +106,7 @@ export default {
   "{n} characters": "{n} 个字符",
   "Format": "格式",
   "Plain text": "纯文本",
+  "Subtitles (SRT)": "字幕（SRT）",
   "Formality": "语气",
   "Any formality": "默认语气",
   "Formal": "正式",
@@ -120,8 +124,8 @@ export default {
   "Background for the model. It is not translated.": "供模型参考，不会被翻译。",
   "Open file": "打开文件",
   "Save file": "保存文件",
-  "{name} is not a .txt, .md or .html file. For subtitles and JSON, use askserve translate --file.":
-    "{name} 不是 .txt、.md 或 .html 文件。字幕和 JSON 请使用 askserve translate --file。",
+  "{name} is not a .txt, .md, .html, .srt or .json file. Paste its text instead.":
+    "{name} 不是 .txt、.md、.html、.srt 或 .json 文件，请直接粘贴其中的文字。",
   "{name} is over {n} MB. Split it into smaller files.": "{name} 超过 {n} MB，请拆分成较小的文件。",
   "{name} could not be read as UTF-8 text. Save it as UTF-8 and open it again.":
     "无法按 UTF-8 读取 {name}。请另存为 UTF-8 后重新打开。",
@@ -157,7 +161,8 @@ export default {
   "The model's reply was unusable": "模型的回复无法使用",
   "Reword it and try again.": "请换一种说法后重试。",
   "The database cannot be reached": "无法连接数据库",
-  "Run askserve doctor on the server to find the cause.": "请在服务器上运行 askserve doctor 查找原因。",
+  "Run askserve doctor on the server to find the cause.":
+    "请在服务器上运行 askserve doctor 查找原因。",
   "A valid API key is needed": "需要有效的 API 密钥",
   "Enter a key from whoever runs this service.": "请输入服务管理员提供的密钥。",
   "This is not allowed": "没有权限",

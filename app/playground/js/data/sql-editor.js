@@ -7,7 +7,11 @@ import { button, copyButton } from "../ui/controls.js";
 export function sqlEditor(sql, onRun) {
   // The field's own text is transparent; the highlighted copy beneath it sets the size.
   const painted = h("pre.code", { "aria-hidden": "true" });
-  const input = h("textarea.code", { "aria-label": "SQL", spellcheck: "false", autocapitalize: "off" });
+  const input = h("textarea.code", {
+    "aria-label": "SQL",
+    "spellcheck": "false",
+    "autocapitalize": "off",
+  });
   const paint = () => fill(painted, highlight(input.value, "sql"), "\n");
   const run = () => input.value.trim() && onRun(input.value.trim());
   const edit = () => {

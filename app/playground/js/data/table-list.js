@@ -18,7 +18,7 @@ export function tableList(tables, onPreview) {
   const list = h(".tables");
   const total = h("small", { role: "status" });
   const label = t("Search tables and columns");
-  const search = h("input", { type: "search", placeholder: label, "aria-label": label });
+  const search = h("input", { "type": "search", "placeholder": label, "aria-label": label });
 
   const show = () => {
     const words = fold(search.value).split(/\s+/).filter(Boolean);
@@ -38,7 +38,12 @@ export function tableList(tables, onPreview) {
     drawMore();
     list.scrollTop = 0;
     const counts = { found: found.length, total: tables.length };
-    fill(total, words.length ? t("{found} of {total} tables", counts) : count(tables.length, "{n} table", "{n} tables"));
+    fill(
+      total,
+      words.length
+        ? t("{found} of {total} tables", counts)
+        : count(tables.length, "{n} table", "{n} tables"),
+    );
   };
   search.addEventListener("input", show);
   show();
@@ -63,7 +68,10 @@ function tableEntry(table, words, onPreview) {
   const element = h("details", summary);
   const expand = () =>
     element.append(
-      h("ul", table.columns.map((column) => columnEntry(column, words))),
+      h(
+        "ul",
+        table.columns.map((column) => columnEntry(column, words)),
+      ),
       button("eye", t("Preview rows"), () => onPreview(table), "quiet.starts-run"),
     );
   element.addEventListener("toggle", expand, { once: true });

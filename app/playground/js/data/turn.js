@@ -34,7 +34,11 @@ export class DataTurn {
   }
 
   #showSql(sql) {
-    fill(this.#card, sqlEditor(sql, (edited) => this.#runSql(edited)), this.#result);
+    fill(
+      this.#card,
+      sqlEditor(sql, (edited) => this.#runSql(edited)),
+      this.#result,
+    );
   }
 
   #ask() {
@@ -52,7 +56,11 @@ export class DataTurn {
         Object.assign(output, chunk);
         run.usage = output.usage;
         if (chunk.sql) this.#showSql(chunk.sql);
-        if (output.columns?.length && output.rows && ["columns", "rows", "truncated"].some((key) => key in chunk)) {
+        if (
+          output.columns?.length &&
+          output.rows &&
+          ["columns", "rows", "truncated"].some((key) => key in chunk)
+        ) {
           // `mode: sql` checks the query and fetches nothing.
           if (this.input.mode !== "sql") fill(this.#result, resultView(output));
         }
@@ -73,7 +81,10 @@ export class DataTurn {
       fill(this.#result);
       fill(this.#status, run.element);
       answer.classList.toggle("stale", stale);
-      fill(warnings, stale && warningNotice(t("This answer describes the query before your edit.")));
+      fill(
+        warnings,
+        stale && warningNotice(t("This answer describes the query before your edit.")),
+      );
       run.report(t("Running the query…"));
       if (!(await run.read((chunk) => Object.assign(output, chunk)))) return;
       fill(this.#result, resultView(output));
@@ -84,4 +95,5 @@ export class DataTurn {
 }
 
 // The agent reads a follow-up against the earlier answer and its SQL.
-const forHistory = (answer, sql) => (sql ? `${answer}\n\n\`\`\`sql\n${sql}\n\`\`\`` : answer).trim();
+const forHistory = (answer, sql) =>
+  (sql ? `${answer}\n\n\`\`\`sql\n${sql}\n\`\`\`` : answer).trim();

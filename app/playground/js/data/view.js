@@ -48,7 +48,10 @@ export function createDataView() {
   async function load() {
     try {
       const databases = await get("databases");
-      const choices = databases.map(({ name, dialect }) => [name, `${name} · ${DIALECTS[dialect]}`]);
+      const choices = databases.map(({ name, dialect }) => [
+        name,
+        `${name} · ${DIALECTS[dialect]}`,
+      ]);
       const control = select(t("Database"), choices, preferences.get("database"), choose);
       fill(picker, field(t("Database"), control));
       fill(problem, !databases.length && errorNotice({ status: 403 }));

@@ -24,7 +24,9 @@ export class Workspace {
       welcome: welcomePanel(
         "database",
         t("Ask your data"),
-        t("Ask in your own words. You get the SQL, the exact rows and an answer. Queries only read."),
+        t(
+          "Ask in your own words. You get the SQL, the exact rows and an answer. Queries only read.",
+        ),
         this.#starters,
       ),
       placeholder: t("Ask a question about your data"),
@@ -38,26 +40,44 @@ export class Workspace {
 
   async load() {
     const load = ++this.#loads;
-    if (!this.listed) fill(this.tables, h(".progress", h("span.spinner"), t("Reading the tables…")));
+    if (!this.listed)
+      fill(this.tables, h(".progress", h("span.spinner"), t("Reading the tables…")));
     try {
-      const schema = await get(`databases/${encodeURIComponent(this.database)}?language=${language}`);
+      const schema = await get(
+        `databases/${encodeURIComponent(this.database)}?language=${language}`,
+      );
       if (load !== this.#loads) return;
-      fill(this.#starters, starterButtons(schema.questions, (text) => this.conversation.ask(text)));
+      fill(
+        this.#starters,
+        starterButtons(schema.questions, (text) => this.conversation.ask(text)),
+      );
       // Drawing the same tables again would lose the search and what is open.
       const listed = JSON.stringify(schema.tables);
-      if (listed !== this.listed) fill(this.tables, tableList(schema.tables, (table) => this.#preview(table)));
+      if (listed !== this.listed)
+        fill(
+          this.tables,
+          tableList(schema.tables, (table) => this.#preview(table)),
+        );
       this.listed = listed;
     } catch (error) {
       if (load !== this.#loads) return;
       this.listed = "";
       fill(this.tables);
-      fill(this.#starters, errorNotice(error, () => this.load()));
+      fill(
+        this.#starters,
+        errorNotice(error, () => this.load()),
+      );
     }
   }
 
   #preview(table) {
-    const input = { sql: `SELECT * FROM ${table.sql_name} LIMIT ${PREVIEW_ROWS}`, database: this.database };
-    const question = String(t("Show the first {n} rows of {table}", { n: PREVIEW_ROWS, table: table.name }));
+    const input = {
+      sql: `SELECT * FROM ${table.sql_name} LIMIT ${PREVIEW_ROWS}`,
+      database: this.database,
+    };
+    const question = String(
+      t("Show the first {n} rows of {table}", { n: PREVIEW_ROWS, table: table.name }),
+    );
     this.drawer(false);
     this.conversation.add(new DataTurn(this.conversation, question, input));
   }

@@ -2,19 +2,22 @@
 import { locale } from "../core/i18n.js";
 
 const LONGEST_LABEL = 22;
+const LABEL_GAP = 12;
+const AXIS_PIXELS = 70;
 const shorten = (label) =>
   label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
 const toFloat = (value) => (value !== null && Number.isFinite(+value) ? +value : null);
 
 /** Bars lie on their side when their labels would not fit beneath them. */
-export const isSideways = (kind, labels) =>
-  kind === "bar" && labels.length * Math.max(...labels.map((label) => label.length)) > 36;
+export function isSideways(kind, labels, width) {
+  const pixels = (label) => 7 * label.replace(/[^\x00-\u024f]/gu, "ww").length + LABEL_GAP;
+  return kind === "bar" && labels.length * Math.max(...labels.map(pixels)) > width - AXIS_PIXELS;
+}
 
-export function chartConfig(kind, { labels, lines }, xName) {
+export function chartConfig(kind, { labels, lines }, xName, sideways) {
   const style = getComputedStyle(document.documentElement);
   const colour = (name) => style.getPropertyValue(name).trim();
   const seriesColour = (index) => colour(`--series-${(index % 12) + 1}`);
-  const sideways = isSideways(kind, labels);
 
   const datasets = lines.map(({ name, values }, index) => ({
     label: name,
@@ -29,7 +32,11 @@ export function chartConfig(kind, { labels, lines }, xName) {
     pointRadius: kind === "scatter" ? 3.5 : labels.length > 40 ? 0 : 2.5,
   }));
 
-  const ticks = { color: colour("--muted"), maxRotation: 0, autoSkipPadding: sideways ? 0 : 14 };
+  const ticks = {
+    color: colour("--muted"),
+    maxRotation: 0,
+    autoSkipPadding: kind === "bar" ? 0 : 24,
+  };
   const numberAxis = (title) => ({
     ticks: { ...ticks, maxTicksLimit: 6 },
     grid: { color: colour("--line"), tickColor: "transparent" },

@@ -1,9 +1,10 @@
 // Chooses a chart from the columns' types and values. A plan's columns are indexes.
-import { cellText, isNumeric, sortRows } from "./values.js";
+import { isNumeric, shownText, sortRows } from "./values.js";
 
 const MAX_SERIES = 8;
 const MAX_POINTS = { bar: 30, pie: 12, line: 1000, scatter: 1000 };
-const IDENTIFIER = /(^|[_ ])(id|ID|Id|code|no)$|[a-z](Id|ID)$|(编号|编码|序号|[^\x00-\x7f](id|ID))$/;
+const IDENTIFIER =
+  /(^|[_ ])(id|ID|Id|code|no)$|[a-z](Id|ID)$|(编号|编码|序号|[^\x00-\x7f](id|ID))$/;
 const PERIOD = /^(\w+_)?(year|quarter|month|week|day|hour)$|^(年|月|年份|年度|月份|季度|小时)$/i;
 const DATE_TEXT = /^\d{4}([-/年]\s?[QW]?\d{1,2}|$)/;
 
@@ -14,7 +15,12 @@ export function planChart({ columns, rows }) {
     new Set(rows.map((row) => JSON.stringify(indexes.map((index) => row[index])))).size;
   const isKey = (...indexes) => distinct(...indexes) === rows.length;
 
-  const times = having((column, index) => isTime(column, rows.map((row) => row[index])));
+  const times = having((column, index) =>
+    isTime(
+      column,
+      rows.map((row) => row[index]),
+    ),
+  );
   const others = (test) => having((column, index) => !times.includes(index) && test(column));
   const measures = others((column) => isNumeric(column) && !IDENTIFIER.test(column.name));
   const names = others((column) => ["text", "boolean"].includes(column.type));
@@ -22,7 +28,11 @@ export function planChart({ columns, rows }) {
 
   const y = measures.at(-1);
   const plan = (kind, x, series) => ({ kind, x, y, series, measures });
-  const groups = names.filter((index) => distinct(index) <= Math.min(MAX_SERIES, rows.length - 1));
+  // A status or a year is often a whole number, and can name a series as text does.
+  const codes = having((column, index) => column.type === "integer" && index < y);
+  const groups = [...names, ...codes].filter(
+    (index) => distinct(index) <= Math.min(MAX_SERIES, rows.length - 1),
+  );
   // A list of records that happens to hold a date is no time series.
   const label = names.find((index) => isKey(index));
   const time = times.find((index) => isKey(index));
@@ -35,7 +45,8 @@ export function planChart({ columns, rows }) {
   if (columns.length === 2 && y === 1 && isKey(0) && rows.length <= MAX_POINTS.bar) {
     return plan(measures.length === 2 && columns[0].type !== "integer" ? "scatter" : "bar", 0);
   }
-  if (measures.length >= 2 && names.length + times.length === 0) return plan("scatter", measures.at(-2));
+  if (measures.length >= 2 && names.length + times.length === 0)
+    return plan("scatter", measures.at(-2));
   return plan("none", [...times, ...names, y === 0 ? 1 : 0][0]);
 }
 
@@ -47,13 +58,13 @@ function isTime(column, values) {
 
 /** The labels, and each series' exact values. `total` counts the labels before any were left off. */
 export function chartData({ kind, x, y, series }, columns, rows) {
-  const text = (value) => (value === null ? "NULL" : cellText(value));
+  const text = (row, index) => shownText(row[index], columns[index]);
   const ordered = kind === "line" ? sortRows(rows, x, columns[x]) : rows;
-  let labels = ordered.map((row) => text(row[x]));
+  let labels = ordered.map((row) => text(row, x));
   let lines = [{ name: columns[y].name, values: ordered.map((row) => row[y]) }];
   if (series !== undefined) {
-    const byName = new Map(ordered.map((row) => [text(row[series]), new Map()]));
-    for (const row of ordered) byName.get(text(row[series])).set(text(row[x]), row[y]);
+    const byName = new Map(ordered.map((row) => [text(row, series), new Map()]));
+    for (const row of ordered) byName.get(text(row, series)).set(text(row, x), row[y]);
     labels = [...new Set(labels)];
     lines = [...byName].map(([name, cells]) => ({
       name,

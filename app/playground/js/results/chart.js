@@ -22,7 +22,9 @@ export class ResultChart {
     const kinds = Object.entries(KINDS).filter(
       ([kind]) => kind !== "scatter" || suggested.measures.length > 1,
     );
-    const switcher = segments(t("Kind of chart"), kinds, this.plan.kind, (kind) => this.#setKind(kind));
+    const switcher = segments(t("Kind of chart"), kinds, this.plan.kind, (kind) =>
+      this.#setKind(kind),
+    );
     this.element = h("figure.chart", h(".row", switcher, this.#axes), this.#plot, this.#note);
     this.element.addEventListener("redraw", () => this.draw());
     this.#showAxes();
@@ -34,21 +36,32 @@ export class ResultChart {
     const { kind, x, y, series } = this.plan;
     // Series belong to the suggested labels, and a pie has only one.
     const grouped = x === this.suggested.x && ["bar", "line"].includes(kind);
-    const data = chartData({ kind, x, y, series: grouped ? series : undefined }, this.columns, this.table.rows);
+    const data = chartData(
+      { kind, x, y, series: grouped ? series : undefined },
+      this.columns,
+      this.table.rows,
+    );
     this.#chart?.destroy();
     if (kind === "pie" && data.lines[0].values.some((value) => value < 0)) {
       fill(this.#note);
       return fill(this.#plot, h("p.nothing", t("A pie cannot show negative values.")));
     }
     const shown = { shown: data.labels.length, total: data.total };
-    fill(this.#note, shown.shown < shown.total && t("The chart shows the first {shown} of {total}.", shown));
-    const bars = isSideways(kind, data.labels) ? data.labels.length : 0;
-    this.#plot.style.minHeight = bars ? `${Math.max(200, bars * BAR_PIXELS + 36)}px` : "";
+    fill(
+      this.#note,
+      shown.shown < shown.total && t("The chart shows the first {shown} of {total}.", shown),
+    );
+    const sideways = isSideways(kind, data.labels, this.#plot.clientWidth);
+    const height = Math.max(200, data.labels.length * BAR_PIXELS + 36);
+    this.#plot.style.minHeight = sideways ? `${height}px` : "";
     const names = { kind: KINDS[kind], x: this.columns[x].name, y: this.columns[y].name };
-    const canvas = h("canvas", { role: "img", "aria-label": t("{kind} chart of {y} by {x}", names) });
+    const canvas = h("canvas", {
+      "role": "img",
+      "aria-label": t("{kind} chart of {y} by {x}", names),
+    });
     fill(this.#plot, canvas);
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-    this.#chart = new Chart(canvas, chartConfig(kind, data, names.x));
+    this.#chart = new Chart(canvas, chartConfig(kind, data, names.x, sideways));
   }
 
   #setKind(kind) {
@@ -63,7 +76,9 @@ export class ResultChart {
 
   #showAxes() {
     const picker = (label, axis, allows) => {
-      const choices = this.columns.flatMap((column, index) => (allows(column) ? [[index, column.name]] : []));
+      const choices = this.columns.flatMap((column, index) =>
+        allows(column) ? [[index, column.name]] : [],
+      );
       return select(label, choices, this.plan[axis], (index) => {
         this.plan[axis] = Number(index);
         this.draw();

@@ -1,7 +1,7 @@
 // A sortable table. Rows are drawn as they are scrolled to, so a large result stays quick.
 import { fill, h, icon, set } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { cellText, isNumeric, sortRows } from "./values.js";
+import { isNumeric, shownText, sortRows, withNumbersTyped } from "./values.js";
 
 const ROWS_AT_A_TIME = 100;
 const LONG_CELL = 60;
@@ -12,15 +12,23 @@ export class ResultTable {
   #body = h("tbody");
 
   /** `rows` holds the rows in the order shown; `onSort` is called when that changes. */
-  constructor(result, onSort = () => {}) {
+  constructor(output, onSort = () => {}) {
+    const result = withNumbersTyped(output);
     Object.assign(this, { result, rows: result.rows, onSort });
     this.decimals = result.columns.map((column, index) =>
-      isNumeric(column) ? result.rows.reduce((most, row) => Math.max(most, decimalsOf(row[index])), 0) : 0,
+      isNumeric(column)
+        ? result.rows.reduce((most, row) => Math.max(most, decimalsOf(row[index])), 0)
+        : 0,
     );
     this.headers = result.columns.map((column, index) => this.#header(column, index));
     this.element = h(
       ".table",
-      { tabindex: 0, role: "group", "aria-label": t("Rows"), onscroll: () => this.#onScroll() },
+      {
+        "tabindex": 0,
+        "role": "group",
+        "aria-label": t("Rows"),
+        "onscroll": () => this.#onScroll(),
+      },
       h("table", h("thead", h("tr", this.headers)), this.#body),
       result.rows.length === 0 && h("p.nothing", t("No rows matched.")),
     );
@@ -37,7 +45,8 @@ export class ResultTable {
     const { columns, rows } = this.result;
     const order = NEXT_ORDER[this.headers[index].getAttribute("aria-sort") ?? "none"];
     this.headers.forEach((header, at) => set(header, "aria-sort", at === index && order));
-    this.rows = order === "none" ? rows : sortRows(rows, index, columns[index], order === "descending");
+    this.rows =
+      order === "none" ? rows : sortRows(rows, index, columns[index], order === "descending");
     fill(this.#body);
     this.element.scrollTop = 0;
     this.#drawMore();
@@ -52,15 +61,22 @@ export class ResultTable {
   #drawMore() {
     const drawn = this.#body.childElementCount;
     for (const row of this.rows.slice(drawn, drawn + ROWS_AT_A_TIME)) {
-      this.#body.append(h("tr", row.map((value, index) => this.#cell(value, index))));
+      this.#body.append(
+        h(
+          "tr",
+          row.map((value, index) => this.#cell(value, index)),
+        ),
+      );
     }
   }
 
   #cell(value, index) {
-    const numeric = isNumeric(this.result.columns[index]);
+    const column = this.result.columns[index];
+    const numeric = isNumeric(column);
     if (value === null) return h(numeric ? "td.number" : "td", h("span.null", "NULL"));
-    const text = cellText(value);
-    if (!numeric) return h("td", text.length > LONG_CELL || text.includes("\n") ? folded(text) : text);
+    const text = shownText(value, column);
+    if (!numeric)
+      return h("td", text.length > LONG_CELL || text.includes("\n") ? folded(text) : text);
     // Padding lines up the decimal points without adding a digit.
     const cell = h("td.number", text);
     const missing = this.decimals[index] - decimalsOf(value);

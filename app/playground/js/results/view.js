@@ -13,7 +13,7 @@ const MAX_COLUMNS_BESIDE_CHART = 4;
 export function resultView(result) {
   const { columns, rows, truncated } = result;
   const table = new ResultTable(result, () => chart?.draw());
-  const plan = planChart(result);
+  const plan = planChart(table.result);
   const chart = plan && new ResultChart(plan, table);
   const save = () => download("result.csv", toCsv(columns, table.rows), "text/csv");
   return h(
@@ -26,7 +26,11 @@ export function resultView(result) {
       chart && chartToggle(chart, plan.kind !== "none"),
       button("download", t("Download CSV"), save),
     ),
-    h(columns.length > MAX_COLUMNS_BESIDE_CHART ? ".panes" : ".panes.beside", table.element, chart?.element),
+    h(
+      columns.length > MAX_COLUMNS_BESIDE_CHART ? ".panes" : ".panes.beside",
+      table.element,
+      chart?.element,
+    ),
   );
 }
 

@@ -9,9 +9,17 @@ export function parseGlossary(text) {
   for (const [index, line] of text.split("\n").entries()) {
     if (!line.trim()) continue;
     const separator = SEPARATORS.find((pattern) => pattern.test(line.trim()));
-    const parts = line.trim().split(separator).map((part) => part.trim());
+    const parts = line
+      .trim()
+      .split(separator)
+      .map((part) => part.trim());
     const [term, translation] = parts;
-    if (parts.length !== 2 || !term || !translation || (terms.get(term) ?? translation) !== translation) {
+    if (
+      parts.length !== 2 ||
+      !term ||
+      !translation ||
+      (terms.get(term) ?? translation) !== translation
+    ) {
       return { terms: {}, badLine: index + 1 };
     }
     terms.set(term, translation);

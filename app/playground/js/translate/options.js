@@ -6,7 +6,13 @@ import { button, field, select } from "../ui/controls.js";
 import { parseGlossary } from "./glossary.js";
 import { guessLanguage, LANGUAGES } from "./languages.js";
 
-const FORMATS = { text: t("Plain text"), markdown: "Markdown", html: "HTML" };
+const FORMATS = {
+  text: t("Plain text"),
+  markdown: "Markdown",
+  html: "HTML",
+  srt: t("Subtitles (SRT)"),
+  json: "JSON",
+};
 const FORMALITIES = { default: t("Any formality"), formal: t("Formal"), informal: t("Informal") };
 
 export class TranslationOptions {
@@ -14,24 +20,47 @@ export class TranslationOptions {
 
   constructor() {
     const remembered = (name, label, choices, fallback) =>
-      select(label, choices, preferences.get(name, fallback), (value) => preferences.set(name, value));
+      select(label, choices, preferences.get(name, fallback), (value) =>
+        preferences.set(name, value),
+      );
     const sources = [["", t("Detect language")], ...LANGUAGES];
     this.source = remembered("source", t("Source language"), sources, "");
-    this.target = remembered("target", t("Target language"), LANGUAGES, language === "zh" ? "en" : "zh-Hans");
+    this.target = remembered(
+      "target",
+      t("Target language"),
+      LANGUAGES,
+      language === "zh" ? "en" : "zh-Hans",
+    );
     this.format = select(t("Format"), Object.entries(FORMATS));
     this.formality = remembered("formality", t("Formality"), Object.entries(FORMALITIES));
 
     this.glossary = h("textarea", { rows: 4, placeholder: "invoice = 发票\nAskServe = AskServe" });
     this.glossary.value = preferences.get("glossary", "");
     this.glossary.addEventListener("input", () => this.#countTerms());
-    this.context = h("textarea", { rows: 4, placeholder: t("For example: labels in a banking app") });
+    this.context = h("textarea", {
+      rows: 4,
+      placeholder: t("For example: labels in a banking app"),
+    });
     this.panel = h(
       ".card.guidance",
-      h("div", field(t("Glossary"), this.glossary, t("One pair a line: term = translation. Two spreadsheet columns paste as they are.")), this.#fault),
+      h(
+        "div",
+        field(
+          t("Glossary"),
+          this.glossary,
+          t("One pair a line: term = translation. Two spreadsheet columns paste as they are."),
+        ),
+        this.#fault,
+      ),
       field(t("Context"), this.context, t("Background for the model. It is not translated.")),
     );
     this.badge = h("span.tag");
-    this.toggle = button("book-a", t("Glossary and context"), () => this.#showPanel(this.panel.hidden), "plain");
+    this.toggle = button(
+      "book-a",
+      t("Glossary and context"),
+      () => this.#showPanel(this.panel.hidden),
+      "plain",
+    );
     this.toggle.append(this.badge);
     this.#showPanel(false);
     this.#countTerms();
@@ -41,7 +70,10 @@ export class TranslationOptions {
   read() {
     const { terms, badLine } = parseGlossary(this.glossary.value);
     if (badLine) {
-      fill(this.#fault, t("Line {n} of the glossary needs one new term and its translation.", { n: badLine }));
+      fill(
+        this.#fault,
+        t("Line {n} of the glossary needs one new term and its translation.", { n: badLine }),
+      );
       this.#showPanel(true);
       this.glossary.focus();
       return null;

@@ -11,13 +11,31 @@ export const createTranslateView = () => new Translator().element;
 
 class Translator {
   #options = new TranslationOptions();
-  #source = h("textarea", { dir: "auto", "aria-label": t("Source text"), placeholder: t("Type or paste text, or drop a file here") });
-  #output = h(".output", { dir: "auto", tabindex: 0, role: "region", "aria-label": t("Translation"), "data-placeholder": t("Translation") });
+  #source = h("textarea", {
+    "dir": "auto",
+    "aria-label": t("Source text"),
+    "placeholder": t("Type or paste text, or drop a file here"),
+  });
+  #output = h(".output", {
+    "dir": "auto",
+    "tabindex": 0,
+    "role": "region",
+    "aria-label": t("Translation"),
+    "data-placeholder": t("Translation"),
+  });
   #size = h("small.size");
-  #status = h("div");
-  #submit = button("languages", t("Translate"), () => (this.#running ? this.#running.stop() : this.#translate()), "primary");
+  #status = h(".outcome");
+  #submit = button(
+    "languages",
+    t("Translate"),
+    () => (this.#running ? this.#running.stop() : this.#translate()),
+    "primary",
+  );
+  #clear = iconButton("x", t("Clear"), () => this.#replaceSource(""));
   #copy = copyButton(() => this.#output.textContent);
-  #save = button("download", t("Save file"), () => saveTranslation(this.#output.textContent, this.#finished, this.#document));
+  #save = button("download", t("Save file"), () =>
+    saveTranslation(this.#output.textContent, this.#finished, this.#document),
+  );
   #running = null;
   #finished = null; // The request whose whole translation is shown.
   #document = null;
@@ -27,11 +45,14 @@ class Translator {
     const chooser = h("input", { type: "file", accept: ACCEPTED, hidden: true });
     const open = button("file-up", t("Open file"), () => chooser.click());
     const swap = iconButton("arrow-left-right", t("Swap languages"), () => this.#swap());
-    const clear = iconButton("x", t("Clear"), () => this.#replaceSource(""));
     const panes = h(
       ".card.translator",
       h(".languages", options.source, swap, options.target),
-      h("section.pane", this.#source, h(".row", open, chooser, this.#size, clear, this.#submit)),
+      h(
+        "section.pane",
+        this.#source,
+        h(".row", open, chooser, this.#size, this.#clear, this.#submit),
+      ),
       h("section.pane.target", this.#output, h(".row", this.#copy, this.#save)),
     );
     const settings = h(".row.settings", options.format, options.formality, options.toggle);
@@ -65,7 +86,10 @@ class Translator {
 
   async #open(file) {
     const opened = await openDocument(file);
-    if (opened.problem) return fill(this.#status, problemNotice(h("p", opened.problem)));
+    if (opened.problem) {
+      fill(this.#status, problemNotice(h("p", opened.problem)));
+      return this.#status.scrollIntoView({ block: "nearest" });
+    }
     this.#options.format.value = opened.format;
     this.#replaceSource(opened.text, opened);
   }
@@ -103,6 +127,7 @@ class Translator {
     // /stream carries only the text; the events also carry each model call's tokens.
     const whole = await run.read((event) => this.#onEvent(event, run), "stream_events");
     [this.#running, this.#finished] = [null, whole ? run.input : null];
+    if (!whole) run.element.scrollIntoView({ block: "nearest" });
     this.#refresh();
   }
 
@@ -119,8 +144,12 @@ class Translator {
     const [iconName, label] = this.#running ? ["square", t("Stop")] : ["languages", t("Translate")];
     const { length } = this.#source.value;
     fill(this.#submit, icon(iconName), h("span", label));
-    fill(this.#size, this.#document && `${this.#document.name} · `, length > 0 && count(length, "{n} character", "{n} characters"));
-    this.#size.nextSibling.hidden = length === 0;
+    fill(
+      this.#size,
+      this.#document && `${this.#document.name} · `,
+      length > 0 && count(length, "{n} character", "{n} characters"),
+    );
+    this.#clear.hidden = length === 0;
     // Part of a translation must not pass for the whole of it.
     this.#copy.disabled = this.#save.disabled = !this.#finished;
   }

@@ -9,7 +9,7 @@ export function button(iconName, label, onclick, kind = "quiet") {
 }
 
 export function iconButton(iconName, label, onclick) {
-  const attributes = { type: "button", title: label, "aria-label": label, onclick };
+  const attributes = { "type": "button", "title": label, "aria-label": label, onclick };
   return h("button.button.quiet.square", attributes, icon(iconName));
 }
 
@@ -29,7 +29,7 @@ export function select(label, choices, value, onchange = () => {}) {
   const options = choices.map(([choice, text]) =>
     h("option", { value: choice, selected: choice === value }, text),
   );
-  const element = h("select", { "aria-label": label, title: label }, options);
+  const element = h("select", { "aria-label": label, "title": label }, options);
   element.addEventListener("change", () => onchange(element.value));
   return element;
 }
@@ -41,10 +41,10 @@ export function segments(label, choices, value, onchange) {
       onchange(choice);
     };
     const pressed = String(choice === value);
-    const element = h("button", { type: "button", "aria-pressed": pressed, onclick }, text);
+    const element = h("button", { "type": "button", "aria-pressed": pressed, onclick }, text);
     return element;
   });
-  return h(".segments", { role: "group", "aria-label": label }, buttons);
+  return h(".segments", { "role": "group", "aria-label": label }, buttons);
 }
 
 export const field = (label, control, hint) =>
@@ -54,7 +54,7 @@ export function openDialog(title, ...content) {
   const close = iconButton("x", t("Close"), () => dialog.close());
   const dialog = h(
     "dialog",
-    { "aria-label": title, onclose: () => dialog.remove() },
+    { "aria-label": title, "onclose": () => dialog.remove() },
     h("header", h("h2", title), close),
     content,
   );

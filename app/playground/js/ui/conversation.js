@@ -19,9 +19,9 @@ export class Conversation {
     this.createTurn = createTurn;
     this.welcome = welcome;
     this.log = h(".log");
-    this.input = h("textarea", { rows: 1, placeholder, "aria-label": t("Your question") });
+    this.input = h("textarea", { "rows": 1, placeholder, "aria-label": t("Your question") });
     this.send = h("button.button.primary.square");
-    this.reset = button("plus", t("New conversation"), () => this.clear());
+    this.reset = button("plus", t("New conversation"), () => this.clear(), "quiet.compact");
     this.scroller = h(".scroller", welcome, this.log);
     const bar = h(".row", options, this.reset, h("span.spacer"), this.send);
     const composer = h("form.composer", this.input, bar);
@@ -41,6 +41,8 @@ export class Conversation {
     this.log.append(h("article.turn", h("p.question", turn.question), turn.element));
     this.#following = true;
     turn.start();
+    // A starter that had the focus is now hidden. On a touch screen a keyboard would open.
+    if (matchMedia("(pointer: fine)").matches) this.input.focus();
   }
 
   /** Runs `work` unless a request is under way, with the Stop button wired to `run`. */
@@ -86,10 +88,11 @@ export class Conversation {
       else submit();
     });
     this.input.addEventListener("input", () => this.#fitInput());
+    this.element.addEventListener("keydown", (event) => {
+      if (event.key === "Escape" && !isComposing(event)) this.#running?.stop();
+    });
     this.input.addEventListener("keydown", (event) => {
-      if (isComposing(event)) return;
-      if (event.key === "Escape") this.#running?.stop();
-      if (event.key !== "Enter" || event.shiftKey) return;
+      if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
       event.preventDefault();
       submit();
     });

@@ -14,7 +14,10 @@ export function openKeyDialog() {
   const onsubmit = async (event) => {
     event.preventDefault();
     // A Chinese input method types full-width letters, and people paste the whole header.
-    const key = input.value.normalize("NFKC").trim().replace(/^Bearer\s+/i, "");
+    const key = input.value
+      .normalize("NFKC")
+      .trim()
+      .replace(/^Bearer\s+/i, "");
     if (key && !(await isAccepted(key))) fill(fault, t("The service did not accept this key."));
     else use(key);
   };

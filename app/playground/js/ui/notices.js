@@ -35,7 +35,8 @@ export function errorNotice(error, retry) {
   const [title, advice] = EXPLANATIONS[error.code] ?? EXPLANATIONS[error.status] ?? UNEXPECTED;
   const wait = error.retryAfter && t("Try again in {n} s.", { n: Math.ceil(error.retryAfter) });
   const actions = [
-    [401, 403].includes(error.status) && button("key-round", t("Enter a key"), openKeyDialog, "plain"),
+    [401, 403].includes(error.status) &&
+      button("key-round", t("Enter a key"), openKeyDialog, "plain"),
     retry && button("rotate-ccw", t("Try again"), retry, "plain"),
   ].filter(Boolean);
   return problemNotice(

@@ -63,6 +63,10 @@ export class Run {
       usage?.model_calls > 0 &&
         h("span", count(usage.model_calls, "{n} model call", "{n} model calls")),
     ];
-    return h(".summary", h(".facts", { role: "status" }, facts), snippetButton(this.route, this.input));
+    return h(
+      ".summary",
+      h(".facts", { role: "status" }, facts),
+      snippetButton(this.route, this.input),
+    );
   }
 }

@@ -22,9 +22,19 @@ export async function checkService() {
   fill(
     banner,
     !ready && line(t("The service is not ready"), t("This page keeps checking.")),
-    modelWarnings.map((warning) => line(t("Do not rely on this model."), warning)),
+    modelWarnings.map((warning) => line(t("Do not rely on this model."), localised(warning))),
   );
   if (!ready) setTimeout(checkService, RECHECK_MS);
 }
 
-const line = (title, text) => h("p", icon("triangle-exclamation-point"), h("span", h("strong", title), " ", text));
+// The service speaks English. This warning is the first thing that a new user reads.
+function localised(warning) {
+  if (!warning.includes("is too small to trust")) return warning;
+  return t(
+    "{model} is too small to trust: its SQL, answers and translations are often wrong. For a real model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.",
+    { model: modelName },
+  );
+}
+
+const line = (title, text) =>
+  h("p", icon("triangle-exclamation-point"), h("span", h("strong", title), " ", text));

@@ -40,7 +40,10 @@ function valueView(value) {
   const isTable = Array.isArray(rows) && Array.isArray(columns) && columns[0]?.type;
   const fields = Object.entries(isTable ? rest : value).map(([name, item]) => [
     h("dt", name),
-    h("dd", codeBlock(asText(item), typeof item === "string" ? SOURCE_ARGUMENTS.get(name) : "json")),
+    h(
+      "dd",
+      codeBlock(asText(item), typeof item === "string" ? SOURCE_ARGUMENTS.get(name) : "json"),
+    ),
   ]);
   return [fields.length > 0 && h("dl", fields), isTable && new ResultTable(value).element];
 }

@@ -1,0 +1,33 @@
+"""LangServe's own pages, and the API reference."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import button
+from tests.support.scripted_model import run_sql
+
+
+def test_langserves_page_translates(visitor, service, scripted):
+    scripted.say("It is really cold today.")
+    page = visitor.open(f"{service.url}/translate/playground/")
+    page.get_by_role("textbox", name="Text*").fill("今天天气真冷")
+    page.get_by_role("textbox", name="Language*").fill("英语")
+    button(page, "Start").click()
+    expect(page.get_by_text("It is really cold today.").first).to_be_visible()
+    assert scripted.requests[0]["messages"][-1]["content"] == "今天天气真冷"
+
+
+def test_langserves_page_asks_the_database(visitor, service, scripted):
+    scripted.say(run_sql("SELECT product_name FROM products WHERE id = 7"), "Earphones")
+    page = visitor.open(f"{service.url}/sql-agent/playground/")
+    page.get_by_role("textbox", name="Question*").fill("Which is product 7?")
+    button(page, "Start").click()
+    for text in ("蓝牙耳机", "Earphones"):
+        expect(page.get_by_text(text).first).to_be_visible()
+
+
+def test_the_reference_is_drawn_from_local_files(page):
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="API").click()
+    reference = opened.value
+    reference.locator(".opblock-tag[data-tag=status]").click()
+    expect(reference.get_by_text("/healthz")).to_be_visible()
