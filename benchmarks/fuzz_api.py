@@ -85,6 +85,8 @@ def fuzz(schemathesis, examples):
         ) as (service, _, _):
             # No generated address names the mock, so one good call shows that fetching works.
             service.invoke("/tools/fetch_url", {"url": f"http://{host}/page"})
+            # The first call builds the document, which may outlast Schemathesis's patience.
+            service.http.get("/openapi.json").raise_for_status()
             options = [f"--max-examples={examples}", f"--checks={CHECKS}", "--seed=1"]
             options += ["--continue-on-failure", "--suppress-health-check=all", "--max-redirects=1"]
             options += ["--phases=examples,coverage,fuzzing", "--request-timeout=60", "--no-shrink"]
