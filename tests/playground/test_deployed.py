@@ -87,7 +87,7 @@ def enter_key(page, key):
 @pytest.fixture
 def page(visitor, url):
     page = visitor.open(url)
-    expect(page.get_by_role("alert")).to_contain_text("A valid API key is needed")
+    expect(button(page, "Enter a key")).to_be_visible()
     return page
 
 
@@ -104,7 +104,7 @@ def test_a_wrong_key_is_refused_and_a_good_one_stays_in_the_tab(page, visitor, u
     assert "key-for-all" not in str(page.context.storage_state())
     button(page, "API key").click()
     button(page, "Forget the key").click()
-    expect(page.get_by_role("alert")).to_contain_text("A valid API key is needed")
+    expect(button(page, "Enter a key")).to_be_visible()
 
 
 def test_each_database_has_its_tables_and_its_conversation(page):

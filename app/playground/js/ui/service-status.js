@@ -17,8 +17,9 @@ export async function checkService() {
     ({ name: modelName, warnings: modelWarnings } = report.model);
     access.required = report.key_required;
   }
+  const shortName = modelName.split("/").at(-1);
   modelBadge.title = modelName;
-  fill(modelBadge, h(ready ? "span.dot.ready" : "span.dot"), h("span", modelName));
+  fill(modelBadge, h(ready ? "span.dot.ready" : "span.dot"), h("span", shortName));
   fill(
     banner,
     !ready && line(t("The service is not ready"), t("This page keeps checking.")),
@@ -37,4 +38,9 @@ function localised(warning) {
 }
 
 const line = (title, text) =>
-  h("p", icon("triangle-exclamation-point"), h("span", h("strong", title), " ", text));
+  h(
+    "p",
+    { tabindex: 0 },
+    icon("triangle-exclamation-point"),
+    h("span", h("strong", title), " ", text),
+  );
