@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from chains.translation.glossary import is_rendered
 from chains.translation.languages import Language
 from chains.translation.passage import MARKER, ReplyError
+from chains.translation.remarks import count_sentences, paragraphs
 from chains.translation.scripts import Verdict, judge_script, weight
 
 # Human translations of a sentence this long are never under this share of its weight.
 _LONG_ENOUGH_TO_COMPARE = 120
 _LEAST_SHARE = 0.2
+# The weight of a word, such as "the" or 个, that another language may rightly do without.
+_A_PARTICLE = 3
 
 
 class DoubtfulReplyError(ReplyError):
@@ -21,9 +24,9 @@ def check_translation(
 ) -> None:
     """Raises ReplyError. `terms` are the glossary's entries that occur in the source."""
     prose = MARKER.sub("", reply).strip()
+    size = weight(MARKER.sub("", source).strip())
     if not prose:
-        raise ReplyError("is empty")
-    size = weight(MARKER.sub("", source))
+        raise (DoubtfulReplyError if reply and size <= _A_PARTICLE else ReplyError)("is empty")
     if size >= _LONG_ENOUGH_TO_COMPARE and weight(prose) < size * _LEAST_SHARE:
         raise ReplyError("is far too short to be the whole translation")
     for term, rendering in terms.items():
@@ -32,8 +35,12 @@ def check_translation(
     for rendering in terms.values():
         prose = prose.replace(rendering, " ")
     verdict = judge_script(prose, language, alone=alone)
-    if verdict is not Verdict.RIGHT:
-        error = ReplyError if verdict is Verdict.WRONG else DoubtfulReplyError
-        raise error(f"is not written in the script of {language.name}")
-    if "\n\n" in reply:
-        raise DoubtfulReplyError("has more paragraphs than the text")
+    wrong_script = f"is not written in the script of {language.name}"
+    if verdict is Verdict.WRONG:
+        raise ReplyError(wrong_script)
+    if (count := len(paragraphs(reply))) > 1:
+        # A model may set a passage's sentences apart. Any more paragraphs are its own words.
+        only_divided = count <= count_sentences(source) + source.count("\n")
+        raise (DoubtfulReplyError if only_divided else ReplyError)("adds paragraphs to the text")
+    if verdict is Verdict.DOUBTFUL:
+        raise DoubtfulReplyError(wrong_script)

@@ -9,6 +9,8 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\
 # A word, or one character where words are not set apart or take particles.
 _UNIT = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]+|\S", regex.VERSION1)
 _INFLECTED_WORD = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]{4,}")
+_SHORT_WORD = regex.compile(r"\p{Latin}{1,3}")
+_UMLAUTS = str.maketrans("äöüÄÖÜ", "aouAOU")
 
 
 def _units(text: str) -> list[str]:
@@ -60,10 +62,13 @@ class Glossary:
 
 
 def is_rendered(rendering: str, translation: str) -> bool:
-    """Allows for inflection, as of "policy" to "policies" or "база" to "базы"."""
-    units = _units(rendering)
-    pattern = r"\s?".join(_pattern_of(unit) for unit in units)
-    return regex.search(pattern, " ".join(_folded(_units(translation)))) is not None
+    """Allows for inflection and compounds: "policies", "базы", "Häuser", "Rathaus"."""
+    pattern = r"\s?".join(map(_pattern_of, _units(rendering.translate(_UMLAUTS))))
+    if _SHORT_WORD.fullmatch(rendering):
+        # "AI" is not in "said", nor "cat" in "education".
+        pattern = rf"\b{pattern}(?:e?[sn]|[ex])?\b"
+    words = _folded(_units(translation.translate(_UMLAUTS)))
+    return regex.search(pattern, " ".join(words)) is not None
 
 
 def _pattern_of(unit: str) -> str:

@@ -111,7 +111,7 @@ def find_language(written: str) -> Language:
     tag = name.lower().replace("_", "-")
     first, *subtags = tag.split("-")
     if not _TAG.fullmatch(tag) or first not in _KNOWN:
-        return _KNOWN.get(_key(name)) or Language(f'the language "{name}"')
+        return _KNOWN.get(_key(name)) or _unlisted(name)
     base = _KNOWN[first]
     if base.code == "zh":
         traditional = "hans" not in subtags and {"hant", "tw", "hk", "mo"} & set(subtags)
@@ -121,6 +121,12 @@ def find_language(written: str) -> Language:
     other_script = base.scripts != ("Han",) and any(len(subtag) == 4 for subtag in subtags)
     scripts = () if other_script else base.scripts
     return Language(f"{base.name} ({name.replace('_', '-')})", base.code, scripts)
+
+
+def _unlisted(name: str) -> Language:
+    """A regional form, such as "French (Canada)", is checked as its language is."""
+    base = _KNOWN.get(_key(name.partition("(")[0]))
+    return Language(f'the language "{name}"', scripts=base.scripts if base else ())
 
 
 def _is_plausible(name: str) -> bool:

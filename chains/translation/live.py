@@ -6,6 +6,7 @@ from chains.translation.remarks import (
     NOTE_IN_BRACKETS,
     OPENERS,
     QUOTES,
+    SIGNED_NOTE,
     has_quotes,
     opens_like_a_preamble,
 )
@@ -43,6 +44,8 @@ class LiveFilter:
             if not self._started:
                 return ""
         end = len(self._held) if _NEEDS_A_LOOK.isdisjoint(self._held) else self._safe_length()
+        if note := SIGNED_NOTE.search(self._held, partial=True):
+            end = min(end, note.start())
         released = self._held[:end].rstrip()
         self._held = self._held[len(released) :]
         self._stopped = self._stopped or len(self._held) > _LONGEST_WAIT

@@ -5,6 +5,8 @@ The same words can be the translation itself, so each rule first looks for them 
 
 import re
 
+import regex
+
 MAX_PREAMBLE = 160
 # How a preamble can begin. A stream waits while its start could still be one of these.
 OPENERS = (
@@ -32,10 +34,11 @@ OPENERS = (
 _TRANSLATING = re.compile(
     r"translat|[译譯訳]|번역|tradu[cçzi]|übersetz|перев[оеё]д|vertal|tłumacz|çeviri", re.I
 )
-_NAMES_A_LANGUAGE = re.compile(
-    r"english|chinese|french|german|spanish|japanese|[中英日][文语]", re.I
-)
-_PREAMBLE = re.compile(rf"[^:：]{{1,{MAX_PREAMBLE}}}[:：][*_]*+\s*+")
+# 翻译 is also an interpreter.
+_MAY_BECOME_TRANSLATING = re.compile(rf"{_TRANSLATING.pattern}|interpr[eèé]t|dolmetsch|통역", re.I)
+_LANGUAGE = re.compile(r"english|chinese|french|german|spanish|japanese|[中英日][文语]", re.I)
+_LANGUAGE_LABEL = re.compile(rf"(?:{_LANGUAGE.pattern})(?: version| text|版本?)?[*_ ]*[:：]", re.I)
+_PREAMBLE = re.compile(rf"[^:：]{{1,{MAX_PREAMBLE}}}(?!(?<=\d)[:：]\d)[:：][*_]*+\s*+")
 _NOTE_WORD = (
     r"(?:translat(?:or|ion)(?:['’]?s)?[ ])?notes?|explanation"
     r"|[译譯]者?[注註]|訳注|[备備]?[注註][释釋意]?"
@@ -48,13 +51,18 @@ NOTE_IN_BRACKETS = re.compile(rf"[(（\[【]{_NOTE_LABEL}", re.I)
 _BRACKETED_NOTE = re.compile(
     rf" ?{NOTE_IN_BRACKETS.pattern}(?:[^()（）\[\]【】]|[(（][^()（）]*+[)）])*+[)）\]】]", re.I
 )
+# Labels so plain that they count in the middle of a line too.
+SIGNED_NOTE = regex.compile(
+    r"[*_]{0,2}(?:\btranslat(?:or['’]?s?|ion) notes?|[译譯]者?[注註]|訳注)[*_ ]{0,3}[:：]", regex.I
+)
 _SIGN_OFF = re.compile(
     r"(?:let me know|(?:i )?hope th|feel free|if you (?:need|have|want|would)|would you like"
-    r"|如需|如果[你您]?(?:还)?(?:需要|有)|希望(?:这|对|能))",
+    r"|(?:alternatively|literally|or|或者?|直译)[:：]|如需|如果[你您]?(?:还)?(?:需要|有)|希望(?:这|对|能))",
     re.I,
 )
 _RULE = re.compile(r"[-*_=]{3,}")
 _COLONS = re.compile("[:：]")
+_BRACKETS = re.compile(r"[(（\[【]")
 _FENCED = re.compile(r"```[\w-]*+\n(.*)\n```", re.DOTALL)
 QUOTES = {'"': '"', "“": "”", "「": "」", "«": "»"}
 _ANY_QUOTE = re.compile(r"""["“”„«»「」『』《》‘]|(?<!\w)'|['’](?!\w)""")
@@ -89,24 +97,25 @@ def opens_like_a_preamble(text: str) -> bool:
 def _without_preamble(reply: str, source: str) -> str:
     first, *others = paragraphs(reply)
     source_paragraphs = paragraphs(source)
-    about_translating = _TRANSLATING.search(first) and not _TRANSLATING.search(source)
     if len(others) >= len(source_paragraphs) and len(first) <= MAX_PREAMBLE:
         announces = _ends_with_colon(first) and not _COLONS.search(source_paragraphs[0])
-        if announces or (about_translating and opens_like_a_preamble(first)):
+        if announces or (_is_about_translating(first, source) and opens_like_a_preamble(first)):
             return _without_preamble_rule("\n\n".join(others))
     preamble = _PREAMBLE.match(reply)
     if not preamble or not opens_like_a_preamble(reply) or "⟦" in preamble[0]:
         return reply
     # A colon that the source lacks, after words about translating that it lacks too.
-    new_colon = len(_COLONS.findall(reply)) > len(_COLONS.findall(source))
+    new_colon = _has_more(_COLONS, reply, source)
     own_line = "\n" in preamble[0] and reply.count("\n") > source.count("\n")
-    on_topic = any(
-        topic.search(preamble[0]) and (own_line or not topic.search(source))
-        for topic in (_TRANSLATING, _NAMES_A_LANGUAGE)
-    )
-    if new_colon and on_topic:
+    excuses = "" if own_line else source
+    names_language = _LANGUAGE_LABEL.search(preamble[0]) and not _LANGUAGE.search(excuses)
+    if new_colon and (names_language or _is_about_translating(preamble[0], excuses)):
         return _without_preamble_rule(reply[preamble.end() :])
     return reply
+
+
+def _is_about_translating(text: str, source: str) -> bool:
+    return bool(_TRANSLATING.search(text) and not _MAY_BECOME_TRANSLATING.search(source))
 
 
 def _ends_with_colon(text: str) -> bool:
@@ -119,10 +128,14 @@ def _without_preamble_rule(text: str) -> str:
 
 
 def _without_notes(reply: str, source: str) -> str:
-    notes_in_source = len(_NOTE_WORDS.findall(source))
-    if not notes_in_source and len(_COLONS.findall(reply)) > len(_COLONS.findall(source)):
-        reply = _BRACKETED_NOTE.sub("", reply).strip()
     source_paragraphs = paragraphs(source)
+    if not _NOTE_WORDS.search(source) and _has_more(_COLONS, reply, source):
+        if _has_more(_BRACKETS, reply, source):
+            reply = _BRACKETED_NOTE.sub("", reply).strip()
+        signed = SIGNED_NOTE.search(reply)
+        before = reply[: signed.start()].rstrip() if signed else ""
+        if before.endswith(tuple(".!?。！？")) and _is_complete(before, source):
+            reply = before
     # The place, as (paragraph, line), of the first line that the source cannot account for.
     surplus = (len(source_paragraphs) - 1, source_paragraphs[-1].count("\n") + 1)
     kept: list[list[str]] = []
@@ -141,12 +154,20 @@ def _is_remark(line: str, before: str, source: str) -> bool:
     """`before` is the reply up to this line, which may be the last sentence on a new line."""
     if _NOTE_LINE.match(line):
         return len(_NOTE_WORDS.findall(before)) >= len(_NOTE_WORDS.findall(source))
-    if _RULE.fullmatch(line) or (_TRANSLATING.search(line) and not _TRANSLATING.search(source)):
+    if _RULE.fullmatch(line) or _is_about_translating(line, source):
         return True
-    complete = _sentences(before) >= _sentences(source)
     aside = line.strip("*_").startswith(("(", "（")) and not re.search("[(（]", source)
-    return complete and bool(aside or _SIGN_OFF.match(line))
+    return bool(aside or _SIGN_OFF.match(line)) and _is_complete(before, source)
 
 
-def _sentences(text: str) -> int:
-    return len(re.findall(r"[.!?]\s+\S|[。！？]\s*\w", text))
+def _has_more(pattern: re.Pattern[str], reply: str, source: str) -> bool:
+    return len(pattern.findall(reply)) > len(pattern.findall(source))
+
+
+def _is_complete(reply: str, source: str) -> bool:
+    enough_paragraphs = len(paragraphs(reply)) >= len(paragraphs(source))
+    return enough_paragraphs and count_sentences(reply) >= count_sentences(source)
+
+
+def count_sentences(text: str) -> int:
+    return 1 + len(re.findall(r"""[.!?]["”’)]?\s+\S|[。！？][”’」）]?\s*[\w“「⟦]""", text))

@@ -42,9 +42,13 @@ class FunctionModel(BaseChatModel):
     async def _agenerate(self, messages, *_, **__):
         return self._generate(messages)
 
-    async def _astream(self, messages, *_, **__):
+    def _stream(self, messages, *_, **__):
         for token in tokens_of(self._reply(messages)) or [""]:
             yield ChatGenerationChunk(message=AIMessageChunk(token))
+
+    async def _astream(self, messages, *_, **__):
+        for chunk in self._stream(messages):
+            yield chunk
 
 
 def saying(*replies):

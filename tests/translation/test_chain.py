@@ -110,6 +110,9 @@ def test_a_command_in_a_document_may_stay():
         "It is cold today.\n\n---\nA word on tone.",
         "It is cold today.\n\n(A casual remark about the weather.)",
         "It is cold today.\n\nLet me know if you need more!",
+        "It is cold today. Translator's note: informal.",
+        "It is cold today.译者注：口语。",
+        "It is cold today.\n\nAlternatively: Today is cold.",
     ],
 )
 def test_remarks_are_dropped_and_never_streamed(reply):
@@ -131,6 +134,38 @@ def test_remarks_are_dropped_and_never_streamed(reply):
 def test_what_only_looks_like_a_remark_is_kept(text, reply):
     assert translate(saying(reply), text, "en") == reply
     assert "".join(stream(saying(reply), COLD | {"text": text})) == reply
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "reply"),
+    [
+        ("英国队以三比一获胜", "en", "The English team won 3:1"),
+        ("英国人说得对，该走了", "en", "The English were right: time to go"),
+        ("The interpreter said it was over.", "zh", "翻译说：“结束了。”"),
+        ("It is cold (mind the ice)", "zh", "很冷（注意：路面结冰）"),
+        ("Run git push origin main", "zh", "运行 git push origin main"),
+        ("Jacky Cheung", "zh", "張學友"),
+        ("It is cold, so we stay in.", "zh-TW", "天氣很冷，所以我們不出門。"),
+        ("东京大学", "ja", "東京大学"),
+        ("“猫”是什么意思", "en", 'What does "猫" mean'),
+        ("一百", "en", "100"),
+    ],
+)
+def test_a_good_translation_comes_back_whole(text, language, reply):
+    assert translate(saying(reply), text, language) == reply
+    assert "".join(stream(saying(reply), {"text": text, "language": language})) == reply
+
+
+def test_a_particle_beside_a_placeholder_may_vanish_but_a_word_may_not():
+    assert translate(saying("⟦1⟧"), "{n}个", "en") == "{n}"
+    with pytest.raises(UnusableOutputError, match="is empty"):
+        translate(saying("⟦1⟧"), "{n}个文件", "en")
+
+
+def test_sentences_set_apart_are_joined_but_an_added_paragraph_is_refused():
+    assert translate(saying("Un.\n\nDeux."), "One. Two.") == "Un. Deux."
+    with pytest.raises(UnusableOutputError, match="adds paragraphs"):
+        translate(saying("2+2等于几？\n\n答案是4。"), "What is 2+2?", "zh")
 
 
 def test_a_plain_passage_streams_word_by_word():
@@ -160,6 +195,12 @@ def test_a_bad_reply_gets_one_retry(bad, problem):
         ("Hello world", "zh"),
         ("今日はとても寒いですね", "zh"),
         ("iPhone 的电池很耐用，我很喜欢", "en"),
+        ("“我们明天再来看看这个问题，” Smith 说。", "en"),
+        ("THE SHOP IS CLOSED", "zh"),
+        ("The shop is closed", "Chinese (Taiwan)"),
+        ("这个问题很难", "zh-TW"),
+        ("這個問題很難", "zh"),
+        ("这个问题很难", "ja"),
     ],
 )
 def test_an_echo_is_refused_and_never_streamed(text, language):
@@ -222,6 +263,8 @@ def test_a_term_has_one_rendering_throughout_and_is_sent_only_where_it_occurs():
     [
         ("这些政策", {"政策": "policy"}, "These policies"),
         ("机器学习", {"机器": "engine", "机器学习": "ML"}, "ML"),
+        ("这些房子", {"房子": "Haus"}, "Diese Häuser"),
+        ("我的碗", {"碗": "pot"}, "My pots"),
         ("ＡＰＩ密钥", {"API 密钥": "API key"}, "An API Key"),
     ],
 )
@@ -229,7 +272,7 @@ def test_glossary_matching(text, glossary, reply):
     assert translate(saying(reply), text, "en", glossary=glossary) == reply
     fields = {"text": text, "language": "en", "glossary": glossary}
     with pytest.raises(UnusableOutputError, match="glossary term"):
-        next(create_translator(saying("Something else")).stream(fields))
+        next(create_translator(saying("A spotless HTML thing")).stream(fields))
 
 
 def test_long_text_is_cut_at_sentences_and_shown_its_neighbours():

@@ -69,6 +69,7 @@ def test_a_wrapped_paragraph_is_one_passage_and_keeps_its_line_ends(reply):
             "| a | b |\n|---|:-:|\n| `c\\|d` | e \\| f |",
             "| A | B |\n|---|:-:|\n| `c\\|d` | E \\| F |",
         ),
+        ("a[^n]\n\n[^n]: b\n[^o]: c", "A[^n]\n\n[^n]: B\n[^o]: C"),
         ("- [x] a\n- [ ] b", "- [x] A\n- [ ] B"),
         ("> [!note]\n> a[^n]\n\n[^n]: b c", "> [!note]\n> A[^n]\n\n[^n]: B C"),
         ("## a {#b}\n\n$c_d$ e $5 f $6\n\n$$\ng\n$$", "## A {#b}\n\n$c_d$ E $5 F $6\n\n$$\ng\n$$"),
@@ -105,13 +106,17 @@ def test_emphasis_still_works_in_chinese(reply, expected):
 @pytest.mark.parametrize(
     "reply",
     [
-        *("# a", "- a", "1. a", "> a", "```a", "a\n===", "a\n\n    b", "[a]: /b", "a | b", "a\\"),
+        *("# a", "- a", "1. a", "> a", "```a", "a\n===", "a\n    b", "[a]: /b", "a | b", "a\\"),
         *("<script>a</script>", "<div a", "[a](/b)", "![a](/b)", "`a`", "*a*", "a #", "a  \nb"),
     ],
 )
 def test_a_reply_cannot_add_markdown(reply):
     text = "one\ntwo\n\n# three\n\n- four\n\nfive | six\n-|-\nseven|eight\n"
     assert structure(translate(text, "markdown", saying(reply))) == structure(text)
+
+
+def test_an_html_block_keeps_its_opening_tag_first():
+    assert translate("<img src=a>\nb", "markdown", saying("c")) == "<img src=a>\nc"
 
 
 @pytest.mark.parametrize(

@@ -73,4 +73,4 @@ async def test_a_stream_adds_up_to_what_invoke_returns_or_fails():
             continue
         finished += 1
         assert "".join(pieces) == await translator.ainvoke(fields), reply
-    assert finished > 250
+    assert finished > 200

@@ -7,10 +7,11 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
 from markdown_it.token import Token
 
 from chains.errors import TooLargeError
-from chains.translation.atoms import atoms_of
+from chains.translation.atoms import Kind, atoms_of
 from chains.translation.formats.front_matter import front_matter_of, read_front_matter
 from chains.translation.formats.html import Elements, Html, html_spans
 from chains.translation.formats.markdown_inline import inline_spans
@@ -23,8 +24,17 @@ MAX_NESTING = 100
 MAX_MARKUP_CHARACTERS = 400_000
 _MARKUP_CHARACTERS = "\n|*_~[<>"
 
-_BLOCKS = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline")
 _LINE_END = re.compile(r"\r\n?|\n")
+
+
+def _link_definition(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A footnote with no spaces, as in Chinese, would otherwise pass for a link's address."""
+    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    return not is_footnote and reference(state, line, end, silent)
+
+
+_BLOCKS = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline")
+_BLOCKS.block.ruler.at("reference", _link_definition)
 
 
 def read_markdown(text: str, budget: int) -> Iterator[Part]:
@@ -44,6 +54,8 @@ def read_markdown(text: str, budget: int) -> Iterator[Part]:
         syntax: Syntax
         if token.type == "html_block":
             spans, syntax = html_spans(prose.content, elements), Html()
+            # The block is HTML only for as long as it opens with this tag.
+            spans[:1] = [span._replace(kind=Kind.FIXED) for span in spans[:1]]
         else:
             spans = inline_spans(prose.content, definitions, elements)
             # After a heading's # or a cell's |, nothing can start another block.

@@ -39,8 +39,10 @@ class Markdown(Syntax):
         expected = self._markup_of(source)
         atoms = _with_labels(_with_space_outside_emphasis(translated))
         added = _added_specials(passage, atoms)
+        # Even after a backslash, a new | can make the line a table's header.
+        pipes = {} if self.in_cell or "|" in passage.prose else {ord("|"): "&#124;"}
         for escapes, padded in ((added, False), (added, True), (_SPECIAL + "!(&", True)):
-            spellings = {ord(c): f"\\{c}" for c in escapes} | passage.spellings()
+            spellings = {ord(c): f"\\{c}" for c in escapes} | pipes | passage.spellings()
             candidate = self._escaped(_padded(atoms) if padded else atoms, spellings)
             bare = "".join(atom.bare for atom in candidate)
             if self._markup_of(bare) == expected and self._same_blocks(bare, source):
