@@ -28,8 +28,8 @@ _OTHER_NAMES = {
     "Europe/Paris": "巴黎 法国",
     "Europe/Berlin": "柏林 德国",
     "Europe/Moscow": "莫斯科",
-    "America/New_York": "纽约",
-    "America/Los_Angeles": "洛杉矶 旧金山",
+    "America/New_York": "纽约 edt",
+    "America/Los_Angeles": "洛杉矶 旧金山 pst pdt",
 }
 
 
@@ -48,7 +48,7 @@ def current_time_tool(default_zone: str) -> BaseTool:
         raise ConfigurationError(str(error)) from None
 
     def current_time(timezone: str) -> dict[str, str]:
-        zone = _find_zone(timezone) if timezone.strip() else local
+        zone = local if timezone.strip().lower() in ("", "local", "本地") else _find_zone(timezone)
         now = datetime.now(UTC).astimezone(zone)
         return {
             "datetime": now.isoformat(timespec="seconds"),
@@ -67,7 +67,7 @@ def _find_zone(name: str) -> tzinfo:
     zones = _zones_by_name()
     if key in zones:
         return ZoneInfo(zones[key])
-    similar = [zones[match] for match in get_close_matches(key, zones, n=1)]
+    similar = [zones[match] for match in get_close_matches(key, zones, n=1, cutoff=0.75)]
     example = similar[0] if similar else "Asia/Shanghai"
     raise ToolError(f"Unknown time zone '{name}'. Use a name such as {example}, or UTC+8.")
 

@@ -6,7 +6,9 @@ from urllib.parse import parse_qs
 import pytest
 from aiohttp import web
 
+from chains.assistant import ToolOptions, create_assistant, create_tools
 from chains.errors import InputError, RateLimitedError, ToolError, UnavailableError
+from tests.support.scripted_model import Say
 from tests.support.waiting import free_port
 
 KEY = "k3y-private"
@@ -75,6 +77,17 @@ async def test_open_meteo_names_the_place_it_resolved(ask, site, city, place, la
     assert result["forecast"] == [
         {"date": "2026-01-05", "min_c": -9, "max_c": None, "condition": "overcast"}
     ]
+
+
+async def test_weather_and_a_sum_in_one_turn(site, model, scripted):
+    site.pages = {"/search": geocode, "/forecast": FORECAST}
+    tools = create_tools(ToolOptions(open_meteo_url=site.url, geocoding_url=site.url))
+    calls = [("weather", {"city": "北京"}), ("calculator", {"expression": "(25+18)/2"})]
+    scripted.say(Say(calls=calls), "零下3.5度；结果是21.5。")
+    question = "北京今天多少度？顺便计算一下(25+18)/2"
+    weather, total = (await create_assistant(model, tools).ainvoke({"input": question}))["steps"]
+    assert (weather["result"]["place"], total["result"]) == ("北京市, 中国", 21.5)
+    assert "北京市" in scripted.requests[1]["messages"][-2]["content"]
 
 
 async def test_an_unknown_place_is_not_guessed(ask, site):

@@ -17,6 +17,7 @@ from chains.errors import ConfigurationError, ToolError
         ("ＧＭＴ＋８", "UTC+08:00", 8),
         ("-03:30", "UTC-03:30", -3.5),
         ("", "Asia/Kolkata", 5.5),
+        ("Local", "Asia/Kolkata", 5.5),
     ],
 )
 async def test_current_time(use, written, zone, hours):
