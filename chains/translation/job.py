@@ -17,7 +17,7 @@ from chains.translation.languages import find_language
 from chains.translation.live import LiveFilter
 from chains.translation.passage import MARKER, ReplyError, StructureError
 from chains.translation.plan import Plan, Unit
-from chains.translation.prompts import Neighbours, Prompt
+from chains.translation.prompts import COPIES_THE_EXAMPLE, Neighbours, Prompt
 from chains.translation.remarks import paragraphs, without_remarks
 from chains.translation.schemas import TranslationRequest
 from chains.translation.scripts import has_letters
@@ -56,7 +56,7 @@ class Job:
 
     async def stream(self, unit: Unit) -> AsyncGenerator[str, None]:
         """Yield a plain passage as it is written. What is yielded is never taken back."""
-        live = LiveFilter(unit.source, self._language)
+        live = LiveFilter(unit.source, self._language, self._prompt.example_reply)
         reply = self._call(unit.source, self.plan.neighbours([unit]))
         pieces = []
         async with self._calls, aclosing(aiter(reply)) as tokens:
@@ -150,6 +150,8 @@ class Job:
                 check_translation(reply, unit.source, self._language, terms, alone=self._alone)
             return written
 
+        if reply and reply == self._prompt.example_reply and not last_try:
+            raise ReplyError(COPIES_THE_EXAMPLE)
         heavy = self._parses_replies or len(unit.passages) > 10
         unit.written = await asyncio.to_thread(checked) if heavy else checked()
 

@@ -26,9 +26,10 @@ class LiveFilter:
     Once it meets something that only the whole reply can settle, it passes on nothing more.
     """
 
-    def __init__(self, source: str, language: Language) -> None:
+    def __init__(self, source: str, language: Language, example_reply: str) -> None:
         self._source = source
         self._language = language
+        self._example_reply = example_reply
         self._held = ""
         self._started = False
         self._stopped = False
@@ -53,6 +54,8 @@ class LiveFilter:
 
     def _starts_well(self, start: str) -> bool:
         if start.lstrip("*_# ").lower() in _OPENER_STARTS or start.startswith("`"):
+            return False
+        if self._example_reply.startswith(start.rstrip()):
             return False
         if start[0] in QUOTES and not has_quotes(self._source):
             return False

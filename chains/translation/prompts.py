@@ -23,6 +23,7 @@ _EXAMPLE = {
     "it": "Dov'è la stazione?",
     "ru": "Где находится вокзал?",
 }
+COPIES_THE_EXAMPLE = "copies the prompt's example"
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,8 @@ class Prompt:
         if request.context.strip():
             self._rules.append(f"Background, not to be translated: {_quoted(request.context)}")
         self._small_model = small_model
-        self._example: list[BaseMessage] = []
-        if small_model and target.code in _EXAMPLE:
-            question = _EXAMPLE["zh" if target.code == "en" else "en"]
-            self._example = [HumanMessage(question), AIMessage(_EXAMPLE[target.code])]
+        self._example_text = _EXAMPLE["zh" if target.code == "en" else "en"]
+        self.example_reply = _EXAMPLE.get(target.code, "") if small_model else ""
 
     def messages(
         self, text: str, terms: Mapping[str, str], neighbours: Neighbours, fault: str = ""
@@ -80,6 +79,10 @@ class Prompt:
             rules.append(f"For context only, the text before: {_quoted(neighbours.before)}")
         if neighbours.after and not self._small_model:
             rules.append(f"For context only, the text after: {_quoted(neighbours.after)}")
-        if fault:
+        # A small model may have copied the example's reply, so it is not shown that again.
+        example: list[BaseMessage] = []
+        if self.example_reply and fault != COPIES_THE_EXAMPLE:
+            example = [HumanMessage(self._example_text), AIMessage(self.example_reply)]
+        if fault and fault != COPIES_THE_EXAMPLE:
             rules.append(f"An earlier reply was refused because it {fault}.")
-        return [SystemMessage("\n".join(rules)), *self._example, HumanMessage(text)]
+        return [SystemMessage("\n".join(rules)), *example, HumanMessage(text)]

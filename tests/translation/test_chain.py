@@ -4,7 +4,7 @@ import re
 import pytest
 
 from chains.errors import InputError, RateLimitedError, TooLargeError, UnusableOutputError
-from chains.models import ModelOptions, create_model
+from chains.models import ModelOptions, ModelTraits, create_model
 from chains.translation import TranslationLimits, create_translator
 from chains.translation.languages import find_language
 from tests.support.scripted_model import Fail, Say
@@ -207,6 +207,15 @@ def test_an_echo_is_refused_and_never_streamed(text, language):
     pieces = create_translator(saying(text)).stream({"text": text, "language": language})
     with pytest.raises(UnusableOutputError, match="script"):
         next(pieces)
+
+
+def test_a_small_model_that_copies_the_example_is_asked_again_without_it(monkeypatch):
+    small = ModelTraits(name="small", needs_examples=True)
+    monkeypatch.setattr("chains.translation.chain.traits_of", lambda _: small)
+    model = saying("Where is the station?", "It is cold.")
+    assert "".join(stream(model)) == "It is cold."
+    assert ["Where is the station?" in call for call in model.calls] == [True, False]
+    assert translate(saying("Where is the station?"), "火车站在哪", "en") == "Where is the station?"
 
 
 def test_a_reply_that_leaves_most_out_is_refused():

@@ -50,8 +50,8 @@ def failing(status, body, **headers):
 
 @pytest.fixture
 def ask(use, site):
-    urls = dict.fromkeys(("open_meteo_url", "geocoding_url", "weatherapi_url", "tavily_url"))
-    urls = {name: f"{site.url}/" for name in urls} | {"wikipedia_url": site.url + "/{language}"}
+    names = ("open_meteo_url", "geocoding_url", "weatherapi_url", "tavily_url")
+    urls = dict.fromkeys(names, f"{site.url}/") | {"wikipedia_url": site.url + "/{language}"}
     return lambda tool, arguments, **options: use(tool, arguments, **{**urls, **options})
 
 
