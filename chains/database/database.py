@@ -8,7 +8,14 @@ from typing import TypeVar
 
 from chains.database.catalog import Catalog, Table
 from chains.database.dialects import read_url
-from chains.database.dialects.base import CONNECT_SECONDS, Account, Session, Statement
+from chains.database.dialects.base import (
+    CATALOG_SECONDS,
+    CONNECT_SECONDS,
+    Account,
+    ConnectionLostError,
+    Session,
+    Statement,
+)
 from chains.database.guard.admission import admit, with_strict_quotes
 from chains.database.guard.parsing import parse
 from chains.database.guard.sources import UnknownNameError
@@ -19,9 +26,6 @@ from chains.database.schema_cache import SchemaCache
 from chains.errors import AskServeError, QueryFailedError
 
 T = TypeVar("T")
-
-# Reading a large schema may take longer than an operator allows one query.
-_CATALOG_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,11 @@ class Database:
         seconds = min(timeout or limits.timeout, limits.timeout)
 
         def fetch(session: Session) -> QueryResult:
-            return session.fetch(self._admit(session, sql, strict_quotes), limits)
+            statement = self._admit(session, sql, strict_quotes)
+            # The guard, or a wait for the catalog, may outlast every attempt to interrupt.
+            if session.abandoned:
+                raise ConnectionLostError("the query was abandoned")
+            return session.fetch(statement, limits)
 
         return await self._observed(sql, fetch, seconds, internal)
 
@@ -114,7 +122,7 @@ class Database:
             return scope.catalog
         return await self._pool.run(
             lambda session: self._schema.get(session).catalog,
-            max(self.limits.timeout, _CATALOG_SECONDS),
+            max(self.limits.timeout, CATALOG_SECONDS),
         )
 
     async def ping(self) -> None:
@@ -147,7 +155,7 @@ class Database:
                 ],
             )
 
-        return await self._pool.run(work, _CATALOG_SECONDS)
+        return await self._pool.run(work, CATALOG_SECONDS)
 
     def close(self) -> None:
         self._pool.close()

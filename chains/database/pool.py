@@ -32,7 +32,8 @@ class _Job:
 
     def stop(self) -> None:
         self.stopped = True
-        if self.session is not None:
+        if session := self.session:
+            session.abandoned = True
             threading.Thread(target=self._interrupt, name="askserve-interrupt").start()
 
     def _interrupt(self) -> None:
@@ -65,7 +66,7 @@ class Pool:
             return sum(job.session is not None for job in self._jobs) >= self._limits.pool_size
 
     async def run(self, work: Callable[[Session], T], seconds: float) -> T:
-        """Run `work` on a session. The deadline, or cancelling this call, stops it in the server."""
+        """Run `work` on a session. The deadline, or a cancellation, stops it in the server."""
         job = _Job()
         with self._lock:
             if len(self._jobs) >= self._limits.pool_size + self._limits.max_waiting:

@@ -44,7 +44,7 @@ _FIRST_NAMES = "Alice Ben Chloe David Emma Frank Grace Henry Isla Jack"
 _LAST_NAMES = "Brown Clark Davis Evans Miller Smith Taylor Wilson"
 
 # For each table: its comment, and its columns' names, types and comments.
-_MONEY = sa.DECIMAL(10, 2)
+_MONEY: sa.DECIMAL[Decimal] = sa.DECIMAL(10, 2)
 _TABLES: dict[str, tuple[str, list[tuple[str, Any, str]]]] = {
     "products": ("Products for sale 产品 商品", [
         ("product_name", sa.String(100), "Product name 产品名称"),
@@ -94,6 +94,8 @@ def sample_database_url() -> str:
 def load_sample(url: str) -> dict[str, int]:
     """Create the shop in a database that has none of its tables. Returns each one's row count."""
     address, dialect = read_url(url)
+    if dialect.name == "sqlite":
+        address = address.set(database=str(Path(str(address.database)).expanduser()))
     try:
         return _load(address.set(drivername=dialect.driver))
     except sa.exc.DBAPIError as error:
@@ -102,8 +104,10 @@ def load_sample(url: str) -> dict[str, int]:
 
 
 def _load(url: sa.URL) -> dict[str, int]:
-    wait = {"timeout" if url.drivername == "sqlite" else "connect_timeout": 10}
-    engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=wait)
+    options: dict[str, Any] = {"timeout" if url.drivername == "sqlite" else "connect_timeout": 10}
+    if url.get_backend_name() == "mysql" and url.password:
+        options["password"] = url.password.encode()  # PyMySQL would take it for Latin-1.
+    engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=options)
     rows = _rows()
     with engine.begin() as connection:
         inspector = sa.inspect(connection)

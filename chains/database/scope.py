@@ -52,17 +52,17 @@ class _Patterns:
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._patterns = {
-            entry: re.compile(re.escape(self._plain(entry)).replace(r"\*", ".*"), re.DOTALL)
+            entry: re.compile(re.escape(self.plain(entry)).replace(r"\*", ".*"), re.DOTALL)
             for entry in entries
         }
         self.unmatched = list(self._patterns)
 
     @staticmethod
-    def _plain(name: str) -> str:
+    def plain(name: str) -> str:
         return unicodedata.normalize("NFKC", name).strip().casefold()
 
     def match(self, *spellings: str) -> bool:
-        names = [self._plain(name) for name in spellings] if self._patterns else []
+        names = [self.plain(name) for name in spellings] if self._patterns else []
         hits = [
             entry for entry, pattern in self._patterns.items() if any(map(pattern.fullmatch, names))
         ]
@@ -81,8 +81,8 @@ class Scope:
         self.limits_tables = tables is not None
         self.visible: list[VisibleTable] = []
         allowed, hiding = _Patterns(tables or ()), _Patterns(hidden_columns)
-        for table in schema.tables:
-            hidden = {
+        hidden_names = [
+            {
                 column.name
                 for column in (table.columns if hidden_columns else ())
                 if hiding.match(
@@ -91,6 +91,17 @@ class Scope:
                     f"{table.qualified_name}.{column.name}",
                 )
             }
+            for table in schema.tables
+        ]
+        self.unmatched_hidden_columns: list[str] = []
+        for entry in hiding.unmatched:
+            owner, _, name = _Patterns.plain(entry).rpartition(".")
+            holders = _withholding(owner or "*", schema)
+            if holders is None:
+                self.unmatched_hidden_columns.append(entry)
+            for index in holders or ():
+                hidden_names[index].add(name)
+        for table, hidden in zip(schema.tables, hidden_names, strict=True):
             columns = tuple(column for column in table.columns if column.name not in hidden)
             shown = tables is None or allowed.match(table.qualified_name, self._short_name(table))
             if shown and columns:
@@ -99,9 +110,8 @@ class Scope:
         self.unmatched_tables = allowed.unmatched
         if allowed.unmatched:
             logger.warning("These entries of `tables` match no table: %s", allowed.unmatched)
-        if hiding.unmatched:
-            logger.error("These entries of `hidden_columns` match nothing: %s", hiding.unmatched)
-        self.unmatched_hidden_columns = hiding.unmatched
+        if unmatched := self.unmatched_hidden_columns:
+            logger.error("These entries of `hidden_columns` match nothing: %s", unmatched)
         self._by_name: dict[tuple[str, str], VisibleTable] = {}
         for visible in self.visible:
             table = visible.table
@@ -140,6 +150,22 @@ class Scope:
             primary_key=_spelled(table.primary_key, table.columns),
             foreign_keys=tuple(keys),
         )
+
+
+def _withholding(owner: str, schema: Schema) -> list[int] | None:
+    """The tables named `owner`, if column grants explain why a hidden column is not seen in them.
+
+    None if they do not: then the entry is misspelt, or its column has been renamed.
+    """
+    pattern = _Patterns([owner])
+    meant, whole = set(), set()
+    for index, table in enumerate(schema.tables):
+        if pattern.match(table.name, table.qualified_name):
+            meant.add(index)
+        if (table.schema, table.name) not in schema.restricted:
+            whole.add(index)
+    explained = not meant & whole if meant else bool(schema.tables) and not whole
+    return sorted(meant) if explained else None
 
 
 def _spelled(names: Sequence[str], columns: Sequence[Column]) -> tuple[str, ...]:

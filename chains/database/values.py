@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from chains.database.limits import QueryLimits
+from chains.database.results import ColumnType
 
 _LARGEST_EXACT_INTEGER = 2**53
 _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[ T])?(\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-][\d:]+)?")
@@ -49,13 +50,18 @@ def duration(value: timedelta) -> str:
 
 
 def take(
-    rows: Iterable[Sequence[Any]], names: Sequence[str], limits: QueryLimits
+    rows: Iterable[Sequence[Any]],
+    names: Sequence[str],
+    limits: QueryLimits,
+    kinds: Sequence[ColumnType] = (),
 ) -> tuple[list[list[Any]], list[str]]:
     """Read rows until a limit is passed. Returns them, and a sentence for each kind of cut."""
     kept: list[list[Any]] = []
     cuts: list[str] = []
     cut_columns: set[int] = set()
     cell_limit = min(limits.max_cell_bytes, limits.max_result_bytes)
+    # Servers send numbers and dates as text too, and part of one would be another value.
+    whole = {index for index, kind in enumerate(kinds) if kind not in ("bytes", "json", "text")}
     size = 0
     for row in rows:
         if len(kept) == limits.max_rows:
@@ -68,7 +74,7 @@ def take(
                 size += 8
                 continue
             data = cell.encode() if isinstance(cell, str) else cell
-            if len(data) > cell_limit:
+            if len(data) > cell_limit and index not in whole:
                 data = data[:cell_limit]
                 cells[index] = data.decode(errors="ignore") if isinstance(cell, str) else data
                 cut_here.append(index)

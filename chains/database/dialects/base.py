@@ -15,6 +15,8 @@ from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 
 CONNECT_SECONDS = 5
+# Reading a large schema may take longer than an operator allows one query.
+CATALOG_SECONDS = 30
 
 
 class ConnectionLostError(Exception):
@@ -35,6 +37,7 @@ class Schema:
 
     `bare_names` are the (schema, table) pairs that need no qualifier. `routines` are functions that
     the database's users wrote, and `field_functions` those that `row.name` would call.
+    `restricted` are the tables that the account was not granted whole.
     """
 
     tables: Sequence[Table]
@@ -43,6 +46,7 @@ class Schema:
     routines: frozenset[str] = frozenset()
     field_functions: frozenset[str] = frozenset()
     value_types: frozenset[str] = frozenset()
+    restricted: frozenset[tuple[str, str]] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Session(ABC):
     """One read-only connection. Raises QueryError, QueryTimeoutError or ConnectionLostError."""
 
     reusable = True
+    # Set from another thread once nobody waits for the work in hand.
+    abandoned = False
 
     @abstractmethod
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult: ...

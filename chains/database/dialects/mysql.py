@@ -6,6 +6,7 @@ import struct
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -21,6 +22,7 @@ from chains.database import values
 from chains.database.catalog import Table
 from chains.database.dialects import mysql_catalog
 from chains.database.dialects.base import (
+    CATALOG_SECONDS,
     CONNECT_SECONDS,
     Account,
     ConnectionLostError,
@@ -83,15 +85,15 @@ def _unverified_tls() -> ssl.SSLContext:
     return context
 
 
-class _Connection(pymysql.Connection):  # type: ignore[type-arg]
+class _Connection(pymysql.Connection):
     def _create_ssl_ctx(self, options: Any) -> Any:
         # With no TLS options nothing is verified, yet PyMySQL loads every root certificate.
         return super()._create_ssl_ctx(options or _unverified_tls())  # type: ignore[misc]
 
 
 def _connect(url: URL, read_seconds: float) -> Any:
-    _, options = MySQLDialect_pymysql().create_connect_args(url)  # type: ignore[no-untyped-call]
-    fixed = {
+    _, options = MySQLDialect_pymysql().create_connect_args(url)
+    fixed: dict[str, Any] = {
         "password": (url.password or options.get("password", "")).encode(),
         "charset": "utf8mb4",
         "use_unicode": True,
@@ -99,10 +101,11 @@ def _connect(url: URL, read_seconds: float) -> Any:
         "client_flag": 0,
         "local_infile": False,
         "autocommit": None,
+        "read_timeout": CONNECT_SECONDS,
     }
-    waits = {"connect_timeout": CONNECT_SECONDS, "write_timeout": CONNECT_SECONDS}
+    waits: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "write_timeout": CONNECT_SECONDS}
     try:
-        connection: Any = _Connection(**waits | options | fixed | {"read_timeout": CONNECT_SECONDS})
+        connection: Any = _Connection(**{**waits, **options, **fixed})
     except (pymysql.Error, OSError, TypeError, ValueError) as error:
         raise ConnectionLostError(str(error.args[-1])) from None
     connection._read_timeout = read_seconds
@@ -112,8 +115,9 @@ def _connect(url: URL, read_seconds: float) -> Any:
 class MySQLSession(Session):
     def __init__(self, url: URL, limits: QueryLimits) -> None:
         self._url = url
-        self._connection = _connect(url, limits.timeout + CONNECT_SECONDS)
+        self._connection = _connect(url, max(limits.timeout, CATALOG_SECONDS) + CONNECT_SECONDS)
         self._settings = ""
+        self._catalog_limits = replace(limits, timeout=max(limits.timeout, CATALOG_SECONDS))
         [(modes, version)] = self._rows("SELECT @@sql_mode, VERSION()")
         self._is_mariadb = "mariadb" in version.lower()
         kept_modes = ",".join(mode for mode in modes.split(",") if mode not in _MISREADING_MODES)
@@ -136,7 +140,7 @@ class MySQLSession(Session):
             readings = [_reading(field) for field in result.fields]
             try:
                 stream = iter(result._read_rowdata_packet_unbuffered, None)
-                rows, cuts = values.take(stream, names, limits)
+                rows, cuts = values.take(stream, names, limits, [kind for kind, _ in readings])
                 # If sql_select_limit applied, the end of the result comes next.
                 if len(rows) == limits.max_rows and "limit" not in statement.text.lower():
                     next(stream, None)
@@ -160,10 +164,12 @@ class MySQLSession(Session):
             self._describe(sql)
 
     def schema_version(self, schemas: Sequence[str]) -> object:
+        self._limit(self._catalog_limits)
         with self._transaction():
             return mysql_catalog.version(self._rows, self._schemas(schemas))
 
     def read_schema(self, schemas: Sequence[str]) -> Schema:
+        self._limit(self._catalog_limits)
         with self._transaction():
             return mysql_catalog.read(self._rows, self._schemas(schemas))
 

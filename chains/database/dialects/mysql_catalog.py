@@ -38,6 +38,10 @@ _VIEWS = {
     ),
     "routines": ("routine_schema", "routine_name, routine_type"),
 }
+_COLUMN_GRANTS = (
+    "SELECT DISTINCT grantee, table_schema, table_name FROM information_schema.column_privileges "
+    f"WHERE privilege_type = 'SELECT' LIMIT {2**62}"
+)
 _READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
 
 
@@ -93,7 +97,9 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
         for schema, name, kind, comment in sorted(listed("tables"), key=lambda row: row[:2])
         if kind != "SEQUENCE"
     ]
-    [(default, folds_case)] = rows("SELECT DATABASE(), @@lower_case_table_names")
+    [(default, folds_case, user)] = rows(
+        "SELECT DATABASE(), @@lower_case_table_names, CURRENT_USER()"
+    )
     return Schema(
         tables,
         bare_names=frozenset((default, table.name) for table in tables if table.schema == default),
@@ -102,6 +108,11 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
             name.lower()
             for schema, name, kind in listed("routines")
             if schema == default and kind == "FUNCTION"
+        ),
+        restricted=frozenset(
+            (schema, table)
+            for grantee, schema, table in rows(_COLUMN_GRANTS)
+            if grantee.replace("'", "") == user
         ),
     )
 
@@ -117,7 +128,9 @@ def account(
         [f"ON {quote(schema)}.*" for schema in schemas]
         if tables is None
         else [
-            f"({', '.join(quote(column.name) for column in table.columns)}) "
+            f"({', '.join(quote(column.name) for column in table.columns)})"
+            # MariaDB shows a foreign key only to an account with some right on the whole table.
+            f"{', SHOW VIEW' if table.foreign_keys else ''} "
             f"ON {quote(table.schema)}.{quote(table.name)}"
             for table in tables
         ]

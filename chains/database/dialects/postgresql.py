@@ -19,6 +19,7 @@ from chains.database import values
 from chains.database.catalog import Table
 from chains.database.dialects import postgresql_catalog
 from chains.database.dialects.base import (
+    CATALOG_SECONDS,
     CONNECT_SECONDS,
     Account,
     ConnectionLostError,
@@ -36,9 +37,10 @@ _BEGIN = (
     "BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; "
     "SET LOCAL standard_conforming_strings = on; SET LOCAL cursor_tuple_fraction = 1; "
     "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; "
-    "SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3"
+    "SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3; "
+    # Compiling is priced for the whole result, though only its start is read, and ignores a cancel.
+    "SET LOCAL jit = off"
 )
-_CATALOG_SECONDS = 30
 _TIMED_OUT, _READ_ONLY, _UNKNOWN_FUNCTION = "57014", "25006", "42883"
 _FIXED_INTERVAL = re.compile(r"P(?:(-?\d{1,8})D)?(?:T(?:(-?\d+)H)?(?:(-?\d+)M)?(?:(-?[\d.]+)S)?)?")
 
@@ -63,7 +65,9 @@ _ENCODERS: dict[ColumnType, Callable[[Any], Any]] = {
 }
 
 
-def _reading(oid: int) -> tuple[ColumnType, Callable[[Any], Any] | None, Callable[[Any], Any] | None]:
+def _reading(
+    oid: int,
+) -> tuple[ColumnType, Callable[[Any], Any] | None, Callable[[Any], Any] | None]:
     """A type, what is done to a cell before its size is capped, and what after."""
     known = psycopg.postgres.types.get(oid)
     kind = postgresql_catalog.TYPES.get(known.name, "text") if known else "text"
@@ -125,7 +129,12 @@ class PostgreSQLSession(Session):
             # Row by row, so that the size cap also bounds memory.
             stream: Any = cursor.stream(f"FETCH {limits.max_rows + 1} FROM result".encode())
             with closing(stream):
-                rows, cuts = values.take(map(unpacked, stream) if any(before) else stream, names, limits)
+                rows, cuts = values.take(
+                    map(unpacked, stream) if any(before) else stream,
+                    names,
+                    limits,
+                    [kind for kind, _, _ in readings],
+                )
                 if len(rows) == limits.max_rows:
                     next(stream, None)  # Reaching its end spares a cancel request.
         encode_rows(rows, [encode for _, _, encode in readings])
@@ -145,12 +154,11 @@ class PostgreSQLSession(Session):
             return self._rows(postgresql_catalog.VERSION)
 
     def read_schema(self, schemas: Sequence[str]) -> Schema:
-        with self._transaction(_CATALOG_SECONDS):
-            self._connection.execute("SET LOCAL jit = off")
+        with self._transaction(CATALOG_SECONDS):
             return postgresql_catalog.read(self._rows, schemas)
 
     def account(self, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
-        with self._transaction(_CATALOG_SECONDS):
+        with self._transaction(CATALOG_SECONDS):
             return postgresql_catalog.account(self._rows, DIALECT.quote, tables, schemas)
 
     def interrupt(self) -> None:
@@ -188,7 +196,9 @@ class PostgreSQLSession(Session):
                 self.reusable = False
                 raise ConnectionLostError(message) from None
             if error.sqlstate == _TIMED_OUT:
-                raise QueryTimeoutError("The database stopped the query: it ran too long.") from None
+                raise QueryTimeoutError(
+                    "The database stopped the query: it ran too long."
+                ) from None
             # The server's hints are left out: they suggest names, and hidden ones among them.
             if error.sqlstate == _UNKNOWN_FUNCTION:
                 message += ". An argument may need a cast."
@@ -204,7 +214,9 @@ DIALECT = Dialect(
     driver="postgresql+psycopg",
     quote_mark='"',
     plain_name=re.compile(r"[a-z_\u4e00-\u9fff][a-z0-9_\u4e00-\u9fff]*"),
-    reserved_words=frozenset(RESERVED_WORDS | {"collation", "concurrently", "lateral", "tablesample"}),
+    reserved_words=frozenset(
+        RESERVED_WORDS | {"collation", "concurrently", "lateral", "tablesample"}
+    ),
     lexemes=re.compile(
         rf"""(?P<continued> (?<![\w$])[eE]'(?:[^'\\]|\\.|'')*+' (?:\s|--[^\r\n]*+)*+ ' )
         | (?P<string> (?<![\w$])[eE]'(?:[^'\\]|\\.|'')*+' | '(?:[^']|'')*+'

@@ -41,7 +41,8 @@ VERSION = " UNION ALL ".join(
 _USER_SCHEMA = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"
 # Partitions are read through their parent, and an extension's views show the server's own state.
 _TABLES = f"""
-    SELECT c.oid, n.nspname, c.relname, c.relkind, pg_table_is_visible(c.oid), d.description
+    SELECT c.oid, n.nspname, c.relname, c.relkind, pg_table_is_visible(c.oid), d.description,
+        has_table_privilege(c.oid, 'SELECT')
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     LEFT JOIN pg_description d
         ON d.objoid = c.oid AND d.classoid = 'pg_class'::regclass AND d.objsubid = 0
@@ -77,7 +78,9 @@ _EXCESS = f"""
     SELECT 'SUPERUSER' FROM pg_roles WHERE rolname = current_user AND rolsuper
     UNION SELECT p FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
         unnest(ARRAY['INSERT', 'UPDATE', 'DELETE', 'TRUNCATE']) p
-    WHERE c.relkind IN ('r', 'p', 'v', 'f') AND {_USER_SCHEMA} AND has_table_privilege(c.oid, p)
+    WHERE c.relkind IN ('r', 'p', 'v', 'f') AND {_USER_SCHEMA} AND CASE
+        WHEN p IN ('INSERT', 'UPDATE') THEN has_any_column_privilege(c.oid, p)
+        ELSE has_table_privilege(c.oid, p) END
     UNION SELECT 'CREATE' FROM pg_namespace n
     WHERE {_USER_SCHEMA} AND has_schema_privilege(n.oid, 'CREATE')
     ORDER BY 1"""
@@ -115,13 +118,14 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
                 tuple(foreign[oid]),
                 relation in "vm",
             )
-            for oid, (schema, name, relation, _, comment) in listed.items()
+            for oid, (schema, name, relation, _, comment, _) in listed.items()
         ],
         bare_names=frozenset(row[:2] for row in listed.values() if row[3] == "t"),
         case_sensitive=True,
         routines=frozenset(name for name, _, is_users in functions if is_users == "t"),
         field_functions=frozenset(name for name, is_unary, _ in functions if is_unary == "t"),
         value_types=frozenset(name for (name,) in rows(_VALUE_TYPES)),
+        restricted=frozenset(row[:2] for row in listed.values() if row[5] == "f"),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from chains.database.dialects.base import Dialect, Statement
 from chains.database.guard.columns import HiddenColumns

@@ -4,21 +4,35 @@ In a query that reads a table with hidden columns, each name must be shown to me
 visible. A hidden name and a misspelt one get the same refusal, so neither confirms the other.
 """
 
+from collections.abc import Iterator
+
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from chains.database.guard.parsing import Parsed
-from chains.database.guard.sources import Source, Sources, UnknownNameError, from_items
+from chains.database.guard.sources import Source, Sources, UnknownNameError
 from chains.database.scope import loosely
 from chains.errors import QueryRefusedError
 
 # Other names for an integer primary key.
 _ROW_IDS = frozenset({"rowid", "oid", "_rowid_", "_rowid"})
-# Words that parse as columns but are none: units, and the columns of json_each and its like.
+# Words that parse as columns but are none: units, and the columns of json_each and VALUES.
 _BARE_WORDS = frozenset(
     """microsecond second minute hour day week month quarter year date time datetime utc_date
     utc_time utc_timestamp current_schema key value type atom fullkey path ordinality
+    sql_tsi_second sql_tsi_minute sql_tsi_hour sql_tsi_day sql_tsi_week sql_tsi_month
+    sql_tsi_quarter sql_tsi_year column1 column2 column3 column4 column5 column6 column7 column8
     """.split()  # noqa: SIM905
+)
+# Under these a name is either checked or being declared.
+_NAME_HOLDERS = (
+    exp.Alias,
+    exp.Column,
+    exp.ColumnDef,
+    exp.JSONColumnDef,
+    exp.Join,
+    exp.Table,
+    exp.TableAlias,
 )
 _LISTED_COLUMNS = 200
 
@@ -38,7 +52,7 @@ class HiddenColumns:
             for name in query.find(exp.Identifier)
             if not isinstance(name.parent, (exp.Column, exp.Join))
         }
-        # In PostgreSQL a table's name or alias, used as a value, is its whole row.
+        self._ctes = {loosely(cte.alias) for cte in query.find(exp.CTE)}
         self._rows = {
             loosely(table.alias_or_name) for table in query.find(exp.Table) if self._hides(table)
         }
@@ -53,6 +67,11 @@ class HiddenColumns:
                 self._check_join(node)
             elif isinstance(node, exp.TableAlias) and node.parent:
                 self._check_alias(node, node.parent)
+            elif self._hides(node) and (node.args.get("indexed") or node.args.get("partition")):
+                # Either may order or select rows by a hidden column.
+                raise self._refusal("This table's indexes and partitions may not be named.")
+            elif isinstance(node, exp.Match):
+                raise self._refusal("MATCH is not allowed with this table: use LIKE.")
         self._check_words()
 
     def _hides(self, table: exp.Expr) -> bool:
@@ -65,9 +84,11 @@ class HiddenColumns:
             return
         if isinstance(parent, exp.Column):
             qualifier = self._sources.name(parent.args.get("table"))
-            in_list = select is not None and parent.parent is select
+            in_list = select is not None and parent.parent is select and not parent.db
             near = self._sources.named(select, qualifier) if select and in_list else []
-            spreads = any(each.hidden for each in near) if near else loosely(qualifier) in self._rows
+            spreads = (
+                any(each.hidden for each in near) if near else loosely(qualifier) in self._rows
+            )
         else:
             spreads = select is None or any(each.hidden for each in self._sources.of(select))
         only_exists = (
@@ -97,7 +118,7 @@ class HiddenColumns:
             raise self._refusal("This table's alias may not rename its columns.")
         if isinstance(item, exp.Subquery):
             members = item.this.walk(prune=lambda node: isinstance(node, exp.Select))
-            if any(map(self._hides, [*members, *from_items(item.this)])):
+            if any(map(self._hides, members)):
                 raise self._refusal("A parenthesised join of this table may not have an alias.")
 
     def _check_name(self, column: exp.Column, word: exp.Expr, table: exp.Expr | None) -> None:
@@ -105,49 +126,88 @@ class HiddenColumns:
         if not qualifier and self._orders_by_output(column, name):
             return
         bound = False
-        clause: exp.Expr = column
+        for select, clause in self._enclosing(column):
+            offering = [
+                each for each in self._sources.named(select, qualifier) if self._offers(each, name)
+            ]
+            bound = bound or bool(offering)
+            # Only a match that every engine would take ends the search.
+            is_sure = clause in ("expressions", "where") and not column.db
+            is_sure = is_sure and any(map(self._is_surely_a_table, offering))
+            for source in self._sources.of(select):
+                if not source.hidden or self._offers(source, name):
+                    continue
+                if qualifier:
+                    if loosely(qualifier) == loosely(source.alias):
+                        raise self._no_such_column(name)
+                elif self._is_hidden_in(source, name):
+                    raise self._no_such_column(name)
+                elif not is_sure and self._is_whole_row(source, name):
+                    raise self._refusal(
+                        f"{name} stands for a whole row: list the columns that you need."
+                    )
+            if is_sure:
+                return
+        if not bound and (loosely(name) in self._hidden or loosely(name) not in self._known):
+            raise self._no_such_column(name)
+
+    def _enclosing(self, clause: exp.Expr) -> Iterator[tuple[exp.Select, str | None]]:
+        """The SELECTs that a name may refer to, outwards, each with the clause that holds it."""
         in_derived_table = False
-        # Outwards, as the server looks. Only a match that every engine would take ends the search.
         while node := clause.parent:
             if isinstance(node, exp.Select):
                 if clause.arg_key != "with_" and not in_derived_table:
-                    for source in self._sources.of(node):
-                        named = qualifier and loosely(qualifier) == loosely(source.alias)
-                        missing = named and source.hidden and not self._offers(source, name)
-                        if missing or (not qualifier and self._is_hidden_in(source, name)):
-                            raise self._no_such_column(name)
-                    near = self._sources.named(node, qualifier)
-                    bound = bound or any(self._offers(source, name) for source in near)
-                    is_sure = clause.arg_key in ("expressions", "where") and not column.db
-                    if is_sure and any(self._offers(source, name) for source in near):
-                        return
+                    yield node, clause.arg_key
                 in_derived_table = False
-            elif isinstance(node, exp.Subquery) and isinstance(clause, exp.Query):
-                in_derived_table = node.arg_key == "this" and isinstance(
-                    node.parent, (exp.From, exp.Join)
+            elif isinstance(node, exp.Subquery) and clause is node.this:
+                in_derived_table = (
+                    self._sources.dialect.name == "sqlite"
+                    and isinstance(clause, exp.Query)
+                    and node.arg_key == "this"
+                    and isinstance(node.parent, (exp.From, exp.Join))
                 )
-                in_derived_table &= self._sources.dialect.name == "sqlite"
+            elif isinstance(node, exp.Subquery):
+                # In `(SELECT ...) ORDER BY name`, the name is looked up inside the parentheses.
+                inner = node.unnest()
+                if isinstance(inner, exp.Select) and clause.arg_key != "joins":
+                    yield inner, clause.arg_key
             clause = node
-        loose = loosely(name)
-        if not bound and loose in self._rows:
-            raise self._refusal(f"{name} stands for a whole row: list the columns that you need.")
-        if not bound and (loose in self._hidden or loose not in self._known):
-            raise self._no_such_column(name)
+
+    def _is_surely_a_table(self, source: Source) -> bool:
+        """Engines differ on where a CTE shadows a table, and on the letter case of its name."""
+        return source.visible is not None and loosely(source.visible.table.name) not in self._ctes
+
+    def _is_whole_row(self, source: Source, name: str) -> bool:
+        """An alias is a row in PostgreSQL, and so is a full-text table's name in SQLite."""
+        spellings = {
+            "postgresql": source.alias,
+            "sqlite": source.visible.table.name if source.visible else "",
+        }
+        return loosely(name) == loosely(spellings.get(self._sources.dialect.name, ""))
 
     def _orders_by_output(self, column: exp.Column, name: str) -> bool:
         order = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
         query = order.parent if isinstance(order, exp.Order) else None
-        if not isinstance(query, (exp.Select, exp.SetOperation)):
-            return False
-        return self._offers(Source("", self._sources.outputs(query)), name)
+        if isinstance(query, exp.SetOperation):
+            return self._offers(Source("", self._sources.outputs(query)), name)
+        key = self._sources.column_key
+        return isinstance(query, exp.Select) and any(
+            key(self._sources.name(item.args["alias"])) == key(name)
+            for item in query.expressions
+            if isinstance(item, exp.Alias)
+        )
 
     def _check_words(self) -> None:
-        """Refuses a hidden name that the parser took for something other than a name."""
-        nodes = self._query.find(exp.Identifier)
-        read_as_names = {node.meta.get("start") for node in nodes}
+        """Refuses a hidden name that the parser took for something that was not checked."""
+        understood = {
+            node.meta.get("start")
+            for node in self._query.find(exp.Identifier)
+            if isinstance(node.parent, _NAME_HOLDERS)
+        }
         tokens = self._query.tokens
+        suspect = self._hidden | self._rows
         for index, token in enumerate(tokens):
-            if loosely(token.text) not in self._hidden | self._rows or token.start in read_as_names:
+            if loosely(token.text) not in suspect or token.start in understood:
                 continue
             is_call = tokens[index + 1 :][:1] and tokens[index + 1].token_type is TokenType.L_PAREN
             is_unit = index > 1 and tokens[index - 2].text.lower() == "extract"
@@ -166,7 +226,9 @@ class HiddenColumns:
         return is_hidden and not self._offers(source, name)
 
     def _no_such_column(self, name: str) -> UnknownNameError:
-        return UnknownNameError(self._refusal(f"No such column: {name[:80]}."))
+        is_sqlite = self._sources.dialect.name == "sqlite"
+        advice = " If it is text, put it in single quotes." if is_sqlite else ""
+        return UnknownNameError(self._refusal(f"No such column: {name[:80]}.{advice}"))
 
     def _refusal(self, reason: str) -> QueryRefusedError:
         quote = self._sources.dialect.quote

@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from chains.database.dialects.base import Dialect, Schema
 from chains.database.guard.parsing import Parsed
@@ -15,9 +15,9 @@ from chains.errors import QueryRefusedError
 _SYNTAX = frozenset(
     """against all and any array as asymmetric at between both by case cast columns cube distinct
     distinctrow div else escape except exclude exists filter first for from glob group groups having
-    ilike in intersect interval is join lateral leading like limit match materialized mod next not of
-    offset on or over overlaps partition placing range regexp rlike rollup row rows select sets some
-    symmetric then to trailing union using values variadic when where xor zone
+    ilike in intersect interval is join lateral leading like limit match materialized mod next not
+    of offset on or over overlaps partition placing range regexp rlike rollup row rows select sets
+    some symmetric then to trailing union using values variadic when where xor zone
     binary bit char character datetime dec decimal double float int integer nchar numeric nvarchar
     precision real second time timestamp timestamptz timetz varbit varchar varying vector
     """.split()  # noqa: SIM905

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlglot
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.dialects.base import Dialect
 from chains.errors import QueryRefusedError

@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.parser import Parser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.dialects.base import Dialect
 from chains.database.guard.lexing import lex
@@ -57,7 +57,21 @@ def _parser(dialect: str) -> type[Parser]:
     sqlglot's own builders drop or reinterpret arguments, and read `doc -> 'key'` as a lambda.
     """
     base = sqlglot.Dialect.get_or_raise(dialect).parser_class
-    return type("LiteralParser", (base,), {"FUNCTIONS": {}, "LAMBDAS": {}})
+    named_arguments = {TokenType.FARROW: base.LAMBDAS[TokenType.FARROW]}
+    return type(
+        "LiteralParser",
+        (base,),
+        {"FUNCTIONS": {}, "LAMBDAS": named_arguments, "_parse_json_column_def": _json_table_column},
+    )
+
+
+def _json_table_column(parser: Parser) -> exp.JSONColumnDef:
+    """Adds what sqlglot lacks: EXISTS PATH, and what to do ON EMPTY and ON ERROR."""
+    column = Parser._parse_json_column_def(parser)
+    if parser._match_text_seq("EXISTS", "PATH"):
+        column.set("path", parser._parse_string())
+    column.set("on_condition", parser._parse_on_condition())
+    return column
 
 
 @cache
@@ -69,8 +83,8 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     lexed = lex(sql, dialect)
     for previous, token in zip(lexed.tokens, lexed.tokens[1:], strict=False):
         is_name = previous.token_type in (TokenType.DOT, TokenType.ALIAS)
-        if previous.token_type is TokenType.DOT and token.token_type is TokenType.STRING:
-            raise QueryRefusedError("A name after a dot may not be in a string's quotes.")
+        if {previous.token_type, token.token_type} == {TokenType.DOT, TokenType.STRING}:
+            raise QueryRefusedError("A name beside a dot may not be in a string's quotes.")
         if token.token_type in _REFUSED_WORDS and not is_name:
             raise QueryRefusedError(_REFUSED_WORDS[token.token_type])
     try:
@@ -85,7 +99,8 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
 
     nodes = list(root.walk()) if root else []
     for node in nodes:
-        if refusal := _refusal_for(type(node)):
+        kind: type = type(node)
+        if refusal := _refusal_for(kind):
             raise QueryRefusedError(refusal.format(node.key.upper()))
     written_selects = sum(token.token_type is TokenType.SELECT for token in lexed.tokens)
     parsed_selects = sum(isinstance(node, exp.Select) for node in nodes)

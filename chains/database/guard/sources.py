@@ -155,7 +155,7 @@ class Sources:
 
     def _work_out_outputs(self, query: exp.Expr) -> list[Output]:
         if isinstance(query, exp.Subquery):
-            return self.outputs(query.this)
+            return self._renamed(self.outputs(query.this), query.args.get("alias"))
         if isinstance(query, exp.SetOperation):
             left, right = self.outputs(query.this), self.outputs(query.expression)
             return [
@@ -164,7 +164,7 @@ class Sources:
             ]
         outputs: list[Output] = []
         for item in query.expressions if isinstance(query, exp.Select) else ():
-            if isinstance(item, exp.Star) or isinstance(item.this, exp.Star) and item.is_star:
+            if isinstance(item, exp.Star) or (isinstance(item.this, exp.Star) and item.is_star):
                 qualifier = self.name(item.args.get("table"))
                 outputs += [each for one in self.named(query, qualifier) for each in one.outputs]
             else:
