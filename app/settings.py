@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote
 
 from dotenv.parser import parse_stream
 from pydantic import (
@@ -26,6 +27,7 @@ from chains.errors import ConfigurationError
 
 PREFIX = "ASKSERVE_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"
+_SQLITE = "sqlite:///"
 
 
 def _split_on_commas(value: object) -> object:
@@ -84,7 +86,7 @@ class _Section(BaseModel):
 class DatabaseSettings(_Section):
     """A `[databases.NAME]` table."""
 
-    url: SecretStr
+    url: Annotated[SecretStr, Field(min_length=1)]
     tables: Names | None = None
     hidden_columns: Names = []
     schemas: Names = []
@@ -302,6 +304,9 @@ def _read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
         if not isinstance(value, str):
             return value
         value = re.sub(r"\$\{(\w+)\}", variable, value)
+        if name == "url" and value.startswith(_SQLITE):
+            file = Path(value.removeprefix(_SQLITE)).expanduser()
+            return _SQLITE + (quote(path.parent.as_posix()) / file).as_posix()
         is_path = name in ("knowledge", "files_root") and value
         return path.parent / Path(value).expanduser() if is_path else value
 

@@ -29,6 +29,8 @@ cli.command("sample-db")(sample_db)
 
 
 def main() -> None:
+    # A pipe on Windows, or an ASCII locale, could not otherwise carry Chinese.
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         cli(prog_name="askserve")
     except AskServeError as error:

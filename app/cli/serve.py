@@ -1,7 +1,10 @@
 """`askserve serve`: run the HTTP service."""
 
+import gc
 import secrets
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -34,17 +37,29 @@ def serve(
         new_key = secrets.token_urlsafe(24)
         settings = settings_from(config, database, api_keys=new_key, **flags)
 
-    from app.server import create_app
-    from app.wiring import Services
+    with _loading_for_good():
+        from app.server import create_app
+        from app.wiring import Services
 
-    services = Services(settings, report=note)
-    application = create_app(settings, services)
+        services = Services(settings, report=note)
+        application = create_app(settings, services)
     _announce(services, new_key)
     if settings.workers == 1:
         _run(application, settings)
     else:
         services.close()
         _run_workers(settings, config, database, new_key)
+
+
+@contextmanager
+def _loading_for_good() -> Iterator[None]:
+    """What loads here lives as long as the process, so the collector need never walk it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _check_port_is_free(settings: "Settings") -> None:

@@ -16,10 +16,11 @@ def test_it_prints_the_sql_a_table_and_the_answer_as_plain_text(scripted):
     assert "\x1b" not in output
 
 
-def test_json_is_the_whole_result(scripted):
-    scripted.say(run_sql("SELECT 1 AS one"), "One.")
-    result = json.loads(run_cli("ask", "One?", "--json", model=scripted).stdout)
-    assert (result["rows"], result["answer"]) == ([[1]], "One.")
+def test_json_is_the_whole_result_whatever_the_locale(scripted):
+    scripted.say(run_sql("SELECT 1 AS one"), "一。")
+    done = run_cli("ask", "One?", "--json", model=scripted, text=False, PYTHONIOENCODING="ascii")
+    result = json.loads(done.stdout)
+    assert (result["rows"], result["answer"]) == ([[1]], "一。")
 
 
 def test_csv_opens_in_a_spreadsheet_with_no_formula_and_costs_one_call(scripted):

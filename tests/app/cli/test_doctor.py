@@ -54,7 +54,8 @@ def test_it_names_a_hidden_column_that_is_misspelt(scripted, tmp_path):
     (tmp_path / "askserve.toml").write_text(
         '[databases.shop]\nurl = "sqlite:///shop.db"\nhidden_columns = ["customers.cty"]'
     )
-    result = run_cli("doctor", model=scripted, cwd=tmp_path)
+    # From another folder: the database's path is relative to the file.
+    result = run_cli("doctor", "--config", tmp_path / "askserve.toml", model=scripted)
     assert result.returncode == 1
     assert re.search("FAILED .*customers.cty", result.stdout)
 
