@@ -31,3 +31,11 @@ def test_the_reference_is_drawn_from_local_files(page):
     reference = opened.value
     reference.locator(".opblock-tag[data-tag=status]").click()
     expect(reference.get_by_text("/healthz")).to_be_visible()
+
+
+def test_a_request_to_another_host_would_be_noticed(visitor, service):
+    page = visitor.open(f"{service.url}/docs/assets/favicon.png")
+    with page.expect_console_message(lambda message: "ERR_NAME_NOT_RESOLVED" in message.text):
+        page.evaluate("(url) => { new Image().src = url; }", f"http://localhost:{service.port}/")
+    assert any("localhost" in fault for fault in visitor.faults)
+    visitor.faults.clear()

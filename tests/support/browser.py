@@ -1,14 +1,18 @@
-"""Real Chromium. A test fails on any console error, and on any request to another server."""
+"""Real Chromium. A test fails on any console error, and on any request to another host."""
 
-import re
 import shutil
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 # Deadlines only keep a failure from hanging; they are long enough for a loaded machine.
-PATIENCE_MS = 45_000
+PATIENCE_MS = 90_000
+ARGUMENTS = [
+    # A request to any other host then fails, which Chromium logs as a console error.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    "--disable-gpu",
+]
 
 
 class Visitor:
@@ -26,8 +30,6 @@ class Visitor:
         self._contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        server = "{0.scheme}://{0.netloc}/".format(urlsplit(url))
-        context.route(re.compile(f"^(?!{re.escape(server)})"), self._refuse)
         context.on("weberror", lambda event: self.faults.append(f"uncaught: {event.error}"))
         context.on("console", self._read_console)
         page = context.new_page()
@@ -42,10 +44,6 @@ class Visitor:
         for context in self._contexts:
             context.close()
 
-    def _refuse(self, route):
-        self.faults.append(f"request to another server: {route.request.url}")
-        route.abort()
-
     def _read_console(self, message):
         if message.type == "error" and not any(text in message.text for text in self._expected):
             self.faults.append(f"console: {message.text} ({message.location['url']})")
@@ -59,7 +57,7 @@ def chromium():
         pytest.skip("Chromium is not on PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+        browser = playwright.chromium.launch(executable_path=program, args=ARGUMENTS)
         yield browser
         browser.close()
 

@@ -81,6 +81,7 @@ def test_a_wrapped_paragraph_is_one_passage_and_keeps_its_line_ends(reply):
         ("> <p>a\n> b</p>", "> <p>A\n> B</p>"),
         ("---\ntitle: a\nslug: b\n---\nc", "---\ntitle: A\nslug: b\n---\nC"),
         ('+++\ntitle = "a"\nslug = "b"\n+++\n', '+++\ntitle = "A"\nslug = "b"\n+++\n'),
+        ("---\rid: a\rtitle: >\r  b\r---\rc", "---\rid: a\rtitle: >\r  B\r---\rC"),
         ("---\na\n---\nb", "---\nA\n---\nB"),
     ],
 )

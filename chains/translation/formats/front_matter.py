@@ -25,6 +25,7 @@ _FIELD = re.compile(
         )""",
     re.VERBOSE | re.MULTILINE,
 )
+_LONE_CR = re.compile(r"\r(?!\n)")
 _NEEDS_QUOTES = re.compile(r"^\W|:(?:\s|$)|\s#|^(?:true|false|null|yes|no|on|off|[\d.]+)$", re.I)
 
 
@@ -43,15 +44,16 @@ class _Unquoted(Embedded):
 
 
 def front_matter_of(text: str) -> str:
-    header = _HEADER.match(text)
-    return header[0] if header else ""
+    header = _HEADER.match(_LONE_CR.sub("\n", text))
+    return text[: header.end()] if header else ""
 
 
 def read_front_matter(header: str, budget: int) -> Iterator[Part]:
     position = 0
-    for field in _FIELD.finditer(header):
+    for field in _FIELD.finditer(_LONE_CR.sub("\n", header)):
         style = str(field.lastgroup)
-        parts = [part for part in _read_value(field[style], style, budget) if part]
+        value = header[field.start(style) : field.end(style)]
+        parts = [part for part in _read_value(value, style, budget) if part]
         if any(isinstance(part, Passage) for part in parts):
             yield header[position : field.start(style)]
             yield from parts

@@ -24,6 +24,13 @@ def test_text_with_a_glossary(shouting, tmp_path):
     assert '"hello": "HELLO"' in shouting.requests[0]["messages"][0]["content"]
 
 
+def test_progress_is_shown_on_a_terminal_and_stays_out_of_the_output(shouting):
+    terminal = {"TTY_COMPATIBLE": 1, "TERM": "xterm"}
+    done = run_cli("translate", "--to", "fr", model=shouting, input="one\n\ntwo\n", **terminal)
+    assert done.stdout == "ONE\n\nTWO\n"
+    assert "Translating" in done.stderr and "2/2" in done.stderr
+
+
 def test_standard_input(shouting):
     done = run_cli("translate", "--to", "fr", model=shouting, input=b"one\r\ntwo", text=False)
     assert (done.stdout, done.stderr) == (b"ONE\r\nTWO", b"")
