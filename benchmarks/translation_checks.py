@@ -37,8 +37,7 @@ async def outcome(source: str, reply: str, language: str, *, stream: bool) -> st
     return "accepted" if len(model.calls) < 2 else "accepted after a retry"
 
 
-async def main(path: Path) -> None:
-    pairs = [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
+async def main(pairs: list[dict[str, str]]) -> None:
     for origin, target in (("en", "zh"), ("zh", "en")):
         trials = {
             "human translation, invoke": (origin, target, False),
@@ -57,4 +56,5 @@ async def main(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1])))
+    with Path(sys.argv[1]).open(encoding="utf-8") as lines:
+        asyncio.run(main([json.loads(line) for line in lines]))

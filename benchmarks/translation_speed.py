@@ -1,6 +1,6 @@
 """Long documents: the gain from concurrent calls, and how cost grows with size.
 
-    python -m benchmarks.translation_speed [concurrency | growth]
+python -m benchmarks.translation_speed [concurrency | growth]
 """
 
 import asyncio

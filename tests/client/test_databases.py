@@ -66,7 +66,7 @@ def test_mysql_values(rows):
             -timedelta(hours=838, milliseconds=500),
             b"\x00\xff",
         ],
-        [None, 1, "0000-00-00", "2024-00-00T00:00:00", timedelta(hours=8, minutes=30), b""],
+        [None, 1, "0000-00-00", "2024-00-00 00:00:00.000000", timedelta(hours=8, minutes=30), b""],
     ]
 
 

@@ -39,6 +39,8 @@ def script(body):
 def test_the_example_runs(service, scripted, tmp_path, language, code):
     if language == "sh" and not shutil.which("curl"):
         pytest.skip("curl is not installed")
+    # Only an address that is written out can be turned to this test's own service.
+    assert not re.search(r"AskServe\((?!\"http)", code)
     scripted.script = script
     path = tmp_path / "example"
     path.write_text(re.sub(r"http://(127\.0\.0\.1|localhost):8000", service.url, code), "utf-8")

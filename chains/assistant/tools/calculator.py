@@ -40,7 +40,8 @@ def calculator_tool() -> BaseTool:
 def calculate(expression: str) -> int | float | str:
     source = _as_python(expression)
     try:
-        return _present(_Evaluator().eval(source, ast.parse(source, mode="eval").body))
+        tree = ast.parse(source, mode="eval").body
+        return _present(_Evaluator().eval(source, tree))  # type: ignore[no-untyped-call]
     except ZeroDivisionError:
         problem = "it divides by zero"
     except OverflowError:
@@ -50,7 +51,7 @@ def calculate(expression: str) -> int | float | str:
     except TypeError:
         problem = "a function in it has the wrong number or kind of arguments"
     except (NameNotDefined, FunctionNotDefined) as error:
-        name = getattr(error, "name", None) or error.func_name
+        name = error.name if isinstance(error, NameNotDefined) else error.func_name
         problem = f"'{name}' is unknown. Known names: {', '.join([*_NAMES, *_FUNCTIONS])}"
     except (RecursionError, MemoryError):
         problem = "it is nested too deeply"
@@ -95,7 +96,7 @@ def _as_python(expression: str) -> str:
 
 def _power(base: Number, exponent: Number) -> Number:
     if isinstance(base, Fraction) and exponent == int(exponent):
-        if base in (0, 1, -1) or (_bits(base) - 1) * abs(exponent) <= _MAX_BITS:
+        if base in (0, 1, -1) or (_bits(base) - 1) * abs(int(exponent)) <= _MAX_BITS:
             return base ** int(exponent)
     elif base < 0 and isinstance(exponent, Fraction) and exponent.denominator % 2:
         return math.pow(-base, exponent) * (-1 if exponent.numerator % 2 else 1)
@@ -122,7 +123,7 @@ def _circular(function: Callable[[float], float]) -> Callable[[Number], float]:
 
     def snapped(angle: Number) -> float:
         value = function(float(angle))
-        return 0.0 if abs(value) < min(abs(angle) * 1e-15, 1e-9) else value
+        return 0.0 if abs(value) < min(math.fabs(angle) * 1e-15, 1e-9) else value
 
     return snapped
 
@@ -136,7 +137,7 @@ def _tan(angle: Number) -> float:
 def _whole(value: Number, limit: int) -> int:
     if value != int(value):
         raise ValueError
-    if abs(value) > limit:
+    if abs(int(value)) > limit:
         raise OverflowError
     return int(value)
 
@@ -183,11 +184,11 @@ _OPERATORS = {
 }
 
 
-class _Evaluator(SimpleEval):  # type: ignore[misc]
+class _Evaluator(SimpleEval):
     """Knows numbers, names, operators and calls, and checks the size of every value."""
 
     def __init__(self) -> None:
-        super().__init__(operators=_OPERATORS, functions=_FUNCTIONS, names=_NAMES)
+        super().__init__(_OPERATORS, _FUNCTIONS, _NAMES)  # type: ignore[no-untyped-call]
         kinds = (ast.Name, ast.UnaryOp, ast.BinOp, ast.Call)
         self.nodes: dict[type, Any] = {kind: self.nodes[kind] for kind in kinds}
         self.nodes[ast.Constant] = self._read_number
@@ -203,7 +204,7 @@ class _Evaluator(SimpleEval):  # type: ignore[misc]
         return Fraction(written)
 
     def _eval(self, node: ast.AST) -> Number:
-        value = super()._eval(node)
+        value = super()._eval(node)  # type: ignore[no-untyped-call]
         if isinstance(value, float):
             if not math.isfinite(value):
                 raise OverflowError

@@ -54,8 +54,9 @@ async def run_python(code: str) -> str:
         ):
             await session.feed_run(_unwrap(code), print_callback=printed)
     except MontyError as error:
-        has_traceback = isinstance(error, MontyRuntimeError | MontySyntaxError)
-        fault = error.display() if has_traceback else "The program was stopped at its limits."
+        fault = "The program was stopped at its limits."
+        if isinstance(error, MontyRuntimeError | MontySyntaxError):
+            fault = error.display()
         before = f"\nPrinted before that:\n{cut(printed.output, 2000)}" if printed.output else ""
         raise ToolError(fault[-2000:] + before) from None
     return cut(printed.output.rstrip("\n"), MAX_OUTPUT)

@@ -12,8 +12,8 @@ from tests.support.service import COMMAND, environment, run_cli
 def test_a_conversation(scripted):
     calls = [("calculator", {"expression": "6*7"}), ("calculator", {"expression": "1/0"})]
     scripted.say(Say("Wait.", calls=calls), "It is 42.\x1b[2J", Fail(400), "Still 42.", "What?")
-    typed = "\ufeff六乘七？\r\n\r\nfail\r\nAgain?\r\n／ＣＬＥＡＲ\r\nAnd now?\r\n 退出 \r\nNever read\r\n"
-    done = run_cli("chat", model=scripted, input=typed)
+    typed = ["\ufeff六乘七？", "", "fail", "Again?", "／ＣＬＥＡＲ", "And now?", " 退出 ", "Unread"]
+    done = run_cli("chat", model=scripted, input="\r\n".join(typed))
     assert done.returncode == 0, done.stderr
     lines = done.stdout.splitlines()
     assert lines[:2] == ["Wait.", '  calculator {"expression": "6*7"} -> 42']
