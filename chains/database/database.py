@@ -150,7 +150,7 @@ class Database:
                 ]
                 + [
                     f"{name}() is refused, because the database defines a function of that name. "
-                    "If it is harmless, add it to extra_functions."
+                    "If it is harmless, add it to `functions`."
                     for name in sorted(shadowed)
                 ],
             )

@@ -51,7 +51,7 @@ async def test_text_as_it_is_pasted(engine, office, opened, sql):
         ("SELECT id FROM staff FOR UPDATE", "FOR UPDATE"),
         ("SELECT id FROM staff WHERE id = ?", "(?i)parameters"),
         ("SELECT id FROM staff WHERE id = :id", "(?i)parameters"),
-        ("SELECT mystery(id) FROM staff", r"mystery\(\).*extra_functions"),
+        ("SELECT mystery(id) FROM staff", r"mystery\(\).*`functions`"),
         ("SELECT '\0'", "NUL"),
         ("SELECT '\ud800'", "Unicode"),
         pytest.param("SELECT " + "1+" * 60_000 + "1", "100,000 characters", id="long"),

@@ -13,6 +13,10 @@ from tests.support.scripted_model import run_sql
 from tests.support.service import ROOT, environment
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("client/*.md")])
+TRANSLATIONS = {
+    "今天天气真冷": "It is really cold today.",
+    "Several products match.": "有几种产品符合条件。",
+}
 
 
 def blocks(*languages):
@@ -31,7 +35,7 @@ def script(body):
         return run_sql("SELECT product_name, price, stock FROM products WHERE stock > 1000")
     text = body["messages"][-1]["content"]
     if "translat" in body["messages"][0]["content"].lower() and not body.get("tools"):
-        return "It is really cold today." if text == "今天天气真冷" else text
+        return TRANSLATIONS.get(text, text)
     return "Several products match."
 
 

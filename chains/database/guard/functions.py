@@ -95,5 +95,5 @@ def _check_field(name: str, sources: Sources, extra: Set[str]) -> None:
 def _not_allowed(name: str, dialect: Dialect) -> QueryRefusedError:
     return QueryRefusedError(
         f"The function {name[:80]}() is not allowed: it is not one of {dialect.name}'s harmless "
-        "built-in functions. Use one of those; the operator can allow others in extra_functions."
+        "built-in functions. Use one of those; the operator can allow others in `functions`."
     )
