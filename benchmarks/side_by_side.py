@@ -5,6 +5,7 @@ python -m benchmarks.side_by_side [--rounds 5] [--only WORD]
 
 import argparse
 import asyncio
+import compileall
 import json
 import sys
 import time
@@ -191,6 +192,9 @@ def main():
     options = parser.parse_args()
     measures = [each for each in MEASURES if options.only in each[0].__name__]
     forget_own_settings()
+    # pip compiles the baselines' libraries, but not an editable install.
+    for package in ("app", "chains", "benchmarks"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     figures = {}
     with ExitStack() as stack:
         model = stack.enter_context(workload.model_process(workload.script))
