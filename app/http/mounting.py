@@ -21,7 +21,7 @@ from app.http.batches import Batches
 from app.http.errors import ErrorReply
 from app.http.scopes import route_path
 from app.http.serialization import ExactSerializer, parse_body
-from app.http.streams import ShortLog, report_errors_in
+from app.http.streams import LeanStreams, report_errors_in
 from chains.errors import ConfigurationError
 
 ERROR_REPLIES: dict[int | str, dict[str, Any]] = {
@@ -80,7 +80,7 @@ class MountedRunnable(BaseRoute):
                 router = APIRouter(route_class=self._route_class(), responses=ERROR_REPLIES)
                 add_routes(
                     router,
-                    ShortLog(bound=self.runnable),
+                    LeanStreams(bound=self.runnable),
                     path=self.path,
                     serializer=ExactSerializer(),
                     enabled_endpoints=_ENDPOINTS,

@@ -7,6 +7,7 @@ from typing import Any
 import anyio
 import orjson
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
+from langserve.callbacks import AsyncEventAggregatorCallback
 from sse_starlette.sse import AppStatus, EventSourceResponse
 from starlette.types import Scope
 
@@ -44,10 +45,18 @@ async def _with_true_errors(events: Any, scope: Scope) -> AsyncGenerator[dict[st
         raise
 
 
-class ShortLog(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
-    """/stream_log resends the whole output with each chunk, so here its chunks grow with it."""
+class LeanStreams(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
+    def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        """/stream adds a callback that it never reads, which would be fed every token."""
+        if config and isinstance(callbacks := config.get("callbacks"), list):
+            read = [
+                each for each in callbacks if not isinstance(each, AsyncEventAggregatorCallback)
+            ]
+            config = {**config, "callbacks": read}
+        return super().astream(input, config, **kwargs)
 
     def astream_log(self, *args: Any, **kwargs: Any) -> Any:
+        """/stream_log resends the whole output with each chunk, so here its chunks grow with it."""
         return Runnable.astream_log(_GrowingChunks(bound=self), *args, **kwargs)
 
 

@@ -5,14 +5,16 @@ import logging
 import random
 import time
 from abc import abstractmethod
-from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import AsyncExitStack
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
+from langchain_core.callbacks import AsyncCallbackManager
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import RunnableConfig, ensure_config
 from pydantic import Field, InstanceOf
 
 from chains.blocking import iterate, wait_for
@@ -59,6 +61,30 @@ class ManagedModel(BaseChatModel):
     def _token_cap(self, asked: int | None) -> int:
         """Thoughts count against the cap, so one sized for the answer would cut them off."""
         return min(filter(None, (self.traits.max_tokens, None if self.options.thinking else asked)))
+
+    def astream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[AIMessageChunk]:
+        """LangChain keeps each chunk, about 2 kB, for the callbacks at the end of the reply.
+
+        With `lean=True`, `input` is a list of messages, and none is kept if no callback listens.
+        """
+        lean = kwargs.pop("lean", False)
+        if lean and not (self.rate_limiter or self.disable_streaming or self._is_heard(config)):
+            return self._unrecorded(input, kwargs)
+        return super().astream(input, config, **kwargs)
+
+    def _is_heard(self, config: RunnableConfig | None) -> bool:
+        inherited = ensure_config(config).get("callbacks")
+        manager = AsyncCallbackManager.configure(inherited, self.callbacks, self.verbose)
+        return bool(manager.handlers)
+
+    async def _unrecorded(
+        self, messages: list[BaseMessage], arguments: dict[str, Any]
+    ) -> AsyncIterator[AIMessageChunk]:
+        async with aclosing(self._astream(messages, **arguments)) as chunks:
+            async for chunk in chunks:
+                yield cast(AIMessageChunk, chunk.message)
 
     async def _agenerate(
         self,

@@ -81,7 +81,7 @@ class Reply:
         elif streaming:
             # The last chunk of a managed model holds everything but the text before it.
             parts = []
-            stream = self._model.astream(self._messages, self._config)
+            stream = self._model.astream(self._messages, self._config, lean=True)
             async with aclosing(cast(AsyncGenerator[Any, None], stream)) as chunks:
                 async for chunk in chunks:
                     if chunk.content:

@@ -1,10 +1,13 @@
 """Reply and traits_of, for AskServe's model and for a user's own."""
 
 import asyncio
+import gc
 
 import pytest
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import ChatOpenAI
 from openai import DefaultAsyncHttpxClient
 
@@ -46,6 +49,42 @@ async def test_text_calls_and_usage(scripted, model, ask):
     assert (usage["model_calls"], usage["output_tokens"]) == (2, 40)
     assert usage["total_tokens"] == usage["input_tokens"] + 40 > 40
     assert scripted.requests[0]["stream"] == (ask is streamed)
+
+
+class Listener(BaseCallbackHandler):
+    def __init__(self):
+        self.tokens, self.whole = [], None
+
+    def on_llm_new_token(self, token, **_):
+        self.tokens.append(token)
+
+    def on_llm_end(self, response, **_):
+        self.whole = response.generations[0][0].text
+
+
+@pytest.mark.parametrize("place", ["call", "binding", "model"])
+async def test_a_callback_hears_every_token_wherever_it_is_set(scripted, hosted, place):
+    scripted.say(Say("one two three", token_delay=0.03))
+    listener, model = Listener(), hosted()
+    config = {"callbacks": [listener]}
+    model = {
+        "call": model,
+        "binding": model.with_config(config),
+        "model": model.model_copy(update=config),
+    }[place]
+    await streamed(model, config=config if place == "call" else None)
+    assert "".join(listener.tokens) == listener.whole == "one two three"
+    assert "lean" not in scripted.requests[0]
+
+
+async def test_a_stream_that_no_callback_hears_keeps_no_chunks(scripted, hosted):
+    scripted.say(Say("kept " * 8, token_delay=0.05))
+    counts = [
+        sum(type(each) is ChatGenerationChunk and "kept" in each.text for each in gc.get_objects())
+        async for _ in Reply(hosted(), HELLO)
+    ]
+    assert len(counts) > 1
+    assert max(counts) == 1
 
 
 @both_ways

@@ -26,10 +26,15 @@ def values(kind: str) -> dict:
     return {"all": [Decimal("1.10"), b"ab", timedelta(hours=1), {1}, 2**64, float("nan")]}
 
 
+def callbacks(_: str, config) -> list[str]:
+    return [type(each).__name__ for each in config["callbacks"].handlers]
+
+
 greeting = PromptTemplate.from_template("Hi {name}").configurable_fields(
     template=ConfigurableField(id="template")
 )
 mount(app, RunnableLambda(values), "/values")
+mount(app, RunnableLambda(callbacks), "/callbacks")
 mount(app, greeting | (lambda prompt: prompt.text), "/greeting")
 """
 
@@ -58,6 +63,10 @@ def test_values_that_json_lacks_are_written_exactly(own):
     assert own.invoke("/values", "") == expected
     assert own.http.post("/values/batch", json={"inputs": [""]}).json()["output"] == [expected]
     assert ("data", expected) in list(own.events("/values/stream", ""))
+
+
+def test_a_plain_stream_feeds_no_callback(own):
+    assert ("data", []) in list(own.events("/callbacks/stream", ""))
 
 
 def test_each_batch_item_keeps_its_own_config(own):
