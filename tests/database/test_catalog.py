@@ -1,6 +1,7 @@
 import pytest
 
 from chains.database import Column, ForeignKey
+from chains.database.dialects import postgresql_catalog
 from chains.errors import QueryFailedError
 from tests.database.helpers import on, outcome, refreshed
 from tests.support.database_servers import run_sql
@@ -112,6 +113,21 @@ async def test_domains_enums_and_arrays(engine, create, opened):
         ("integer[]", "json"),
     ]
     assert await outcome(database, "SELECT * FROM t WHERE m > 'sad'::mood") == [[5, "glad", "[1]"]]
+
+
+@on("postgresql")
+async def test_stale_statistics_cannot_make_the_catalog_quadratic(
+    engine, create, opened, monkeypatch
+):
+    plans, read = [], postgresql_catalog.read
+
+    def explained(rows, schemas):
+        return read(lambda sql: plans.extend(rows(f"EXPLAIN {sql}")) or rows(sql), schemas)
+
+    monkeypatch.setattr(postgresql_catalog, "read", explained)
+    await opened(create(engine, "CREATE TABLE t (id INT)")).catalog()
+    assert plans
+    assert not [line for (line,) in plans if "Nested Loop" in line]
 
 
 @on("sqlite")

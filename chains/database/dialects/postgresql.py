@@ -154,11 +154,11 @@ class PostgreSQLSession(Session):
             return self._rows(postgresql_catalog.VERSION)
 
     def read_schema(self, schemas: Sequence[str]) -> Schema:
-        with self._transaction(CATALOG_SECONDS):
+        with self._catalog_transaction():
             return postgresql_catalog.read(self._rows, schemas)
 
     def account(self, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
-        with self._transaction(CATALOG_SECONDS):
+        with self._catalog_transaction():
             return postgresql_catalog.account(self._rows, DIALECT.quote, tables, schemas)
 
     def interrupt(self) -> None:
@@ -173,6 +173,13 @@ class PostgreSQLSession(Session):
 
     def _rows(self, sql: str) -> Sequence[Any]:
         return self._connection.execute(sql.encode()).fetchall()
+
+    @contextmanager
+    def _catalog_transaction(self) -> Iterator[None]:
+        with self._transaction(CATALOG_SECONDS):
+            # After a migration the catalog's statistics are stale, and its joins turn quadratic.
+            self._connection.execute("SET LOCAL enable_nestloop = off")
+            yield
 
     @contextmanager
     def _transaction(self, seconds: float) -> Iterator[None]:
