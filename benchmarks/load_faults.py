@@ -14,18 +14,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import aiohttp
+import psutil
 import pymysql
 
 from benchmarks.load_rig import call, conclude, megabytes, open_sockets, serving
 from chains.base import add_up
 from tests.support.database_servers import run_sql as administer
-from tests.support.scripted_model import Fail, Say, run_sql
+from tests.support.scripted_model import Fail, Raw, Say, run_sql
 
 CALLERS = 32
 ROUNDS = 5
 DISCONNECTING_SHARE = 0.1
-# Longer than the service keeps an idle connection to the model.
-SETTLE_SECONDS = 20
+# aiohttp closes an idle connection to the model after 15 to 30 s.
+SETTLE_SECONDS = 35
 REPLY = "Le stock est haut aujourd'hui."
 SQL = "SELECT id, product_name, price FROM products WHERE id <= 3 ORDER BY id"
 SLOW_SQL = "SELECT SUM(a.id * b.id * c.id) FROM order_items a, order_items b, order_items c"
@@ -42,6 +43,13 @@ MODEL_FAULTS = {
     "pinging": (1, Say(REPLY, fault="keep_alive"), 504),
     "invalid": (3, None, 422),
 }
+# The same faults in a call that is not streamed.
+UNSTREAMED = {
+    "cut": Raw([b'{"choices": [{"message": {"content": "Le'], "application/json"),
+    "erring": Raw([b'{"error": {"message": "scripted failure"}}'], "application/json"),
+    "stalled": Say(delay=600),
+    "pinging": Raw([b"\n", lambda: asyncio.sleep(1)] * 600, "application/json"),
+}
 # Name: (weight, the query, the status).
 SQL_FAULTS = {
     "none": (80, SQL, 200),
@@ -55,7 +63,7 @@ SQL_FAULTS = {
 def script(body):
     marker = re.search(r"fault-([a-z]+)", json.dumps(body["messages"]))
     if fault := marker and MODEL_FAULTS[marker[1]][1]:
-        return fault
+        return fault if body.get("stream") else UNSTREAMED.get(marker[1], fault)
     tools = {tool["function"]["name"] for tool in body.get("tools", ())}
     if "sql_execute" in tools:
         return run_sql(SQL, delay=0.05)
@@ -162,11 +170,14 @@ async def run_round(service, server, requests, rows):
 
 def gauges(service, model, server):
     time.sleep(SETTLE_SECONDS)
-    inside, pool = service.invoke("/tools/probe", {}), connections(server)
+    inside = service.invoke("/tools/probe", {})
+    # Counted at the service's end: it holds a killed connection until that one's next turn.
+    sockets = psutil.Process(service.process.pid).net_connections()
+    pool = [each for each in sockets if each.raddr and each.raddr.port == server.port]
     return {
         **inside,
         "model calls": model.open_calls,
-        "queries": sum(command != "Sleep" for _, command in pool),
+        "queries": sum(command != "Sleep" for _, command in connections(server)),
         "pooled": len(pool),
         "other sockets": open_sockets(service) - len(pool),
         "MB": megabytes(service, "VmRSS"),
@@ -178,10 +189,12 @@ def main():
     parser.add_argument("--requests", type=int, default=10_000)
     size = parser.parse_args().requests // ROUNDS
     chance, outcomes = random.Random(1), Counter()
-    limits = {"MODEL_STALL_TIMEOUT": 5, "QUERY_TIMEOUT": 3, "POOL_SIZE": 8}
+    limits = {"MODEL_TIMEOUT": 10, "MODEL_STALL_TIMEOUT": 5, "QUERY_TIMEOUT": 3, "POOL_SIZE": 8}
     with serving(script, **{f"ASKSERVE_{name}": value for name, value in limits.items()}) as rig:
         service, _, server = rig
         rows = service.invoke("/sql", {"sql": SQL})["rows"]
+        # The first stream starts sse-starlette's one watcher, a task that stays.
+        service.post("/sql/stream", {"sql": SQL}).raise_for_status()
         readings = [gauges(*rig)]
         print(f"{0:>6}: {readings[0]}", flush=True)
         for first in range(0, size * ROUNDS, size):

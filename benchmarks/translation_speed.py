@@ -3,7 +3,6 @@
 python -m benchmarks.translation_speed [concurrency | growth]
 """
 
-import asyncio
 import json
 import random
 import sys
@@ -51,7 +50,7 @@ SHAPES: dict[str, tuple[str, Callable[[int], str]]] = {
 }
 
 
-async def concurrency() -> None:
+def concurrency() -> None:
     text = "\n\n".join(" ".join(sentence() for _ in range(8)) for _ in range(250))
 
     def echo(body: dict) -> Say:
@@ -60,12 +59,12 @@ async def concurrency() -> None:
     seconds = []
     with ScriptedModel(echo) as server:
         model = create_model(ModelOptions(provider="compatible", base_url=server.url, model="m"))
-        await create_translator(model).ainvoke({"text": "Warm up.", "language": "fr"})
+        create_translator(model).invoke({"text": "Warm up.", "language": "fr"})
         for limits in (TranslationLimits(max_concurrency=1), TranslationLimits()):
             server.requests.clear()
             start = time.perf_counter()
             translator = create_translator(model, limits=limits)
-            assert await translator.ainvoke({"text": text, "language": "fr"}) == text.upper()
+            assert translator.invoke({"text": text, "language": "fr"}) == text.upper()
             seconds.append(time.perf_counter() - start)
             print(
                 f"{len(text.split()):,} words, {limits.max_concurrency} at a time: "
@@ -74,25 +73,25 @@ async def concurrency() -> None:
     print(f"{seconds[0] / seconds[1]:.1f} times sooner")
 
 
-async def cost(format: str, text: str) -> float:
+def cost(format: str, text: str) -> float:
     start = time.process_time()
     translator = create_translator(FunctionModel(function=str.upper))
     try:
-        await translator.ainvoke({"text": text, "language": "fr", "format": format})
+        translator.invoke({"text": text, "language": "fr", "format": format})
     except AskServeError as error:
         print(f"    {error}")
     return time.process_time() - start
 
 
-async def growth() -> None:
+def growth() -> None:
     print("At 2 MiB: CPU seconds; then CPU and peak memory per character, as ratios to 256 KiB")
     for name, (format, make) in SHAPES.items():
-        await cost(format, make(1000))
+        cost(format, make(1000))
         small, large = make(LARGEST // 8), make(LARGEST)[:LARGEST]
-        seconds, peaks = [await cost(format, text) for text in (small, large)], []
+        seconds, peaks = [cost(format, text) for text in (small, large)], []
         for text in (small, large):
             tracemalloc.start()
-            await cost(format, text)
+            cost(format, text)
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
         scale = len(large) / len(small)
@@ -106,4 +105,4 @@ async def growth() -> None:
 if __name__ == "__main__":
     for part in (concurrency, growth):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
-            asyncio.run(part())
+            part()
