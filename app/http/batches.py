@@ -5,15 +5,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
 import pydantic_core
 from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.types import Message
 
 from app.http.errors import Failure, failure_of
 from app.http.rate_limits import RateLimits
+from app.http.serialization import with_body
 from chains.errors import InputError, TooLargeError
 from chains.schemas import validate
 
@@ -50,7 +49,7 @@ class Batches:
         async def work() -> None:
             for index in waiting:
                 try:
-                    response = await invoke(_with_body(request, items[index]))
+                    response = await invoke(with_body(request, items[index]))
                 except Exception as error:
                     fail(index, error)
                 else:
@@ -85,13 +84,6 @@ class Batches:
         if len(configs) != len(inputs):
             raise InputError(f"config: {len(configs)} were given for {len(inputs)} inputs")
         return [{"input": each, "config": own} for each, own in zip(inputs, configs, strict=True)]
-
-
-def _with_body(request: Request, body: dict[str, Any]) -> Request:
-    async def receive() -> Message:
-        return {"type": "http.request", "body": orjson.dumps(body)}
-
-    return Request(request.scope, receive)
 
 
 def _refusal(request: Request, error: Any) -> Response:

@@ -20,7 +20,7 @@ from app.http.access import PUBLIC_PAGES
 from app.http.batches import Batches
 from app.http.errors import ErrorReply
 from app.http.scopes import route_path
-from app.http.serialization import ExactSerializer, parse_body
+from app.http.serialization import ExactSerializer, parse_body, with_body
 from app.http.streams import LeanStreams, report_errors_in
 from chains.errors import ConfigurationError
 
@@ -99,6 +99,8 @@ class MountedRunnable(BaseRoute):
                     body = parse_body(await request.body())
                     if self.path.endswith("/batch"):
                         return await mounted._run_batch(request, body, self.path)
+                    if body.get("config", {}) is None:
+                        request = with_body(request, body)
                     response = await handler(request)
                     if isinstance(response, EventSourceResponse):
                         report_errors_in(response, request.scope)

@@ -6,6 +6,8 @@ from typing import Any
 import orjson
 import pydantic_core
 from langserve.serialization import WellKnownLCSerializer
+from starlette.requests import Request
+from starlette.types import Message
 
 from chains.errors import InputError
 
@@ -42,3 +44,14 @@ def parse_body(body: bytes) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError('The body must be a JSON object, such as {"input": {...}}.')
     return document
+
+
+def with_body(request: Request, body: dict[str, Any]) -> Request:
+    """LangServe's schema admits a null `config`, but its handler fails on one."""
+    if body.get("config") is None:
+        body = {**body, "config": {}}
+
+    async def receive() -> Message:
+        return {"type": "http.request", "body": orjson.dumps(body)}
+
+    return Request(request.scope, receive)

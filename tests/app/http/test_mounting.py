@@ -75,6 +75,25 @@ def test_each_batch_item_keeps_its_own_config(own):
     assert own.http.post("/greeting/batch", json=body).json()["output"] == ["Hi A", "Bye B"]
 
 
+@pytest.mark.parametrize("endpoint", ["invoke", "stream", "stream_events", "stream_log"])
+def test_a_null_config_is_no_config(own, endpoint):
+    response = own.http.post(f"/greeting/{endpoint}", json={"input": {"name": "A"}, "config": None})
+    assert (response.status_code, '"Hi A"' in response.text) == (200, True)
+
+
+@pytest.mark.parametrize("config", [None, [None]])
+def test_a_null_config_in_a_batch_is_no_config(own, config):
+    body = {"inputs": [{"name": "A"}], "config": config}
+    assert own.http.post("/greeting/batch", json=body).json()["output"] == ["Hi A"]
+
+
+@pytest.mark.parametrize("config", [5, "x", [5], {"configurable": 5}, [{"configurable": []}]])
+def test_a_config_of_the_wrong_type_is_refused(own, config):
+    body = {"input": {"name": "A"}, "inputs": [{"name": "A"}], "config": config}
+    for endpoint in ("invoke", "batch"):
+        assert own.http.post(f"/greeting/{endpoint}", json=body).status_code == 422
+
+
 def test_a_crash_goes_to_the_log_with_secrets_hidden_and_not_to_the_caller(own):
     response = own.post("/values/invoke", "crash")
     assert (response.status_code, response.json()["code"]) == (500, "internal_error")
