@@ -145,7 +145,11 @@ def test_no_request_fails_when_a_replica_is_stopped_under_load(
     cluster, replica, scripted, tmp_path
 ):
     scripted.say(Say(ANSWER, token_delay=0.02))
-    done, enough = [], threading.Event()
+    done, held, enough, stopping = [], [], threading.Event(), threading.Event()
+
+    def hold(body):
+        held.append(body)
+        return Say(ANSWER, token_delay=0.02, held_until=stopping)
 
     def keep_calling(call, expected):
         while not enough.is_set():
@@ -173,10 +177,16 @@ def test_no_request_fails_when_a_replica_is_stopped_under_load(
         callers = [pool.submit(keep_calling, *call) for call in calls * 8]
         try:
             wait_until(lambda: "/assistant/stream" in leaving.log())
+            # Every assistant caller is mid-request when the signal comes.
+            scripted.script = hold
+            wait_until(lambda: len(held) == 16)
             leaving.process.terminate()
+            wait_until(lambda: "Shutting down" in leaving.log())
+            stopping.set()
             leaving.process.wait(60)
             wait_for_more_calls(100)
         finally:
+            stopping.set()
             enough.set()
         for caller in callers:
             caller.result()

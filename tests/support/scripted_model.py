@@ -23,6 +23,7 @@ class Say:
     # "end_early" closes the stream with no finish reason, "stall" goes silent after the text,
     # "keep_alive" sends only comments after it, and a dict is sent as a mid-stream error.
     fault: str | dict | None = None
+    held_until: threading.Event | None = None
 
 
 @dataclass
@@ -108,6 +109,8 @@ class ScriptedModel:
         self.most_open_calls = max(self.most_open_calls, self.open_calls)
         try:
             await asyncio.sleep(reply.delay)
+            while reply.held_until and not reply.held_until.is_set():  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
             if body.get("stream"):
                 return await _stream(request, body, reply)
             await asyncio.sleep(reply.token_delay * len(tokens_of(reply.text)))
