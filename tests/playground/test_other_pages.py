@@ -34,6 +34,8 @@ def test_the_reference_is_drawn_from_local_files(page):
 
 
 def test_a_request_to_another_host_would_be_noticed(visitor, service):
+    # A bare image names no icon, so Chromium asks for /favicon.ico.
+    visitor.expect_console_error("status of 404")
     page = visitor.open(f"{service.url}/docs/assets/favicon.png")
     with page.expect_console_message(lambda message: "ERR_NAME_NOT_RESOLVED" in message.text):
         page.evaluate("(url) => { new Image().src = url; }", f"http://localhost:{service.port}/")

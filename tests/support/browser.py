@@ -67,7 +67,7 @@ def visitor(chromium):
     visitor = Visitor(chromium)
     yield visitor
     visitor.close()
-    assert visitor.faults == []
+    assert visitor.faults == [], visitor.faults
 
 
 def button(page, name):
