@@ -1,8 +1,8 @@
 """From options to a model. Each kind's libraries load only when it is asked for."""
 
 import logging
-import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -36,16 +36,21 @@ def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any)
         from chains.models.hosted import HostedModel
 
         return HostedModel.create(options, **shared)
-    # The engine reads this on import, and otherwise prints a dozen lines about its loading.
-    os.environ.setdefault("RUST_LOG", "error")
     try:
-        from chains.models.embedded import EmbeddedModel
+        # Looked for first, so that nothing is downloaded for an engine that is not there.
+        if not find_spec("xllamacpp"):
+            raise ModuleNotFoundError(name="xllamacpp")
+        from chains.models.embedded.model import EmbeddedModel
+
+        return EmbeddedModel.create(options, report, **shared)
+    except ModuleNotFoundError as error:
+        advice = f'The embedded model needs {error.name}: pip install "askserve[local]".'
     except ImportError as error:
-        raise ConfigurationError(
-            f'The embedded model needs {error.name}: pip install "askserve[local]". Or use a '
-            "hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY."
-        ) from None
-    return EmbeddedModel.create(options, report, **shared)
+        advice = f"The embedded model's engine does not load here. Install what it lacks: {error}."
+    raise ConfigurationError(
+        f"{advice} Or use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
+        "OPENAI_API_KEY."
+    )
 
 
 async def close_connections() -> None:

@@ -58,6 +58,11 @@ class ManagedModel(BaseChatModel):
     ) -> None:
         """Ask the model once, and write its reply into `draft`."""
 
+    def close(self) -> None:
+        """Give back an embedded model's memory. A later call loads it again."""
+        if self.fallback:
+            self.fallback.close()
+
     def _token_cap(self, asked: int | None) -> int:
         """Thoughts count against the cap, so one sized for the answer would cut them off."""
         return min(filter(None, (self.traits.max_tokens, None if self.options.thinking else asked)))

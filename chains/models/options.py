@@ -43,12 +43,16 @@ class ModelOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelTraits:
-    """`tool_calling` is whether the model was trained to call tools. None means unknown."""
+    """`tool_calling` is whether the model was trained to call tools. None means unknown.
+
+    `parameters` is known for an embedded model alone.
+    """
 
     name: str
     tool_calling: bool = True
     needs_examples: bool = False
     too_small: bool = False
+    parameters: int | None = None
     warnings: tuple[str, ...] = ()
     context_tokens: int | None = None
     max_tokens: int | None = None

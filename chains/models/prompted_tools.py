@@ -16,6 +16,9 @@ from langchain_core.messages import (
 
 Function = Mapping[str, Any]
 
+# A chat template that holds this has a tool format of its own.
+CALL_TAG = "<tool_call>"
+
 _HOW_TO_CALL = (
     'To use a tool, reply with only {"tool": NAME, "arguments": {...}}. '
     "When you have its result, or need no tool, answer in plain words. The tools:"

@@ -1,0 +1,1 @@
+"""A model that runs on this machine, with no server to set up."""

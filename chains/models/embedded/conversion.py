@@ -1,0 +1,153 @@
+"""From a folder of safetensors to a 4-bit GGUF file, a few rows at a time."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any, Self
+
+import gguf
+import numpy as np
+from gguf.utility import LocalTensor, SafetensorsLocal
+from numpy.typing import NDArray
+
+from chains.models.embedded.hub import SAFETENSORS
+from chains.models.embedded.machine import usable_cores
+from chains.models.embedded.progress import Progress
+from chains.models.embedded.quantising import format_for, quantised
+
+_ARCHITECTURES = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "qwen2": gguf.MODEL_ARCH.QWEN2,
+    "qwen3": gguf.MODEL_ARCH.QWEN3,
+}
+# llama.cpp knows each way of splitting text by a name. These are their first steps.
+_QWEN_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_SPLITTERS = {
+    "smollm": {"type": "Digits", "individual_digits": True},
+    "qwen2": {"type": "Split", "pattern": {"Regex": _QWEN_WORDS}},
+}
+_WEIGHTS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Conversion:
+    folder: Path
+    config: dict[str, Any]
+    tokenizer: dict[str, Any]
+    splitter: str
+    tensors: dict[str, LocalTensor]
+
+    @classmethod
+    def of(cls, folder: Path) -> Self | None:
+        """None unless every part of the model is one that is known to convert exactly."""
+        config = json.loads((folder / "config.json").read_bytes())
+        tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+        steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers") or [{}]
+        splitters = [name for name, step in _SPLITTERS.items() if step.items() <= steps[0].items()]
+        architecture = _ARCHITECTURES.get(config.get("model_type"))
+        if (
+            architecture is None
+            or not splitters
+            or [step.get("type") for step in steps[1:]] != ["ByteLevel"]
+            or _rope(config).get("rope_type", _rope(config).get("type", "default")) != "default"
+            or config.get("hidden_act", "silu") != "silu"
+            or config.get("use_sliding_window")
+        ):
+            return None
+        names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+        tensors = {}
+        for file in sorted(folder.glob(SAFETENSORS)):
+            for stored_name, tensor in SafetensorsLocal(file).tensors.items():
+                name = names.get_name(stored_name, try_suffixes=(".weight", ".bias"))
+                if name is None or tensor.dtype not in ("BF16", "F16", "F32"):
+                    return None
+                if tensor.data_range.offset + tensor.data_range.size > file.stat().st_size:
+                    raise ValueError(f"{file.name} is cut short. Download it again.")
+                tensors[name] = tensor
+        if config.get("tie_word_embeddings"):
+            tensors.pop("output.weight", None)
+        return cls(folder, config, tokenizer, splitters[0], tensors)
+
+    @property
+    def size(self) -> int:
+        return sum(tensor.data_range.size for tensor in self.tensors.values())
+
+    def write(self, file: Path, progress: Progress) -> None:
+        formats = {name: format_for(name, each.shape) for name, each in self.tensors.items()}
+        with closing(gguf.GGUFWriter(file, self.config["model_type"])) as writer:
+            self._write_shape(writer)
+            self._write_vocabulary(writer)
+            for name, tensor in self.tensors.items():
+                shape = gguf.quant_shape_to_byte_shape(tensor.shape, formats[name])
+                writer.add_tensor_info(name, shape, np.dtype(np.uint8), prod(shape), formats[name])
+            writer.write_header_to_file()
+            writer.write_kv_data_to_file()
+            writer.write_ti_data_to_file()
+            with ThreadPoolExecutor(usable_cores()) as pool:
+                for name, tensor in self.tensors.items():
+                    writer.write_tensor_data(self._packed(name, formats[name], pool))
+                    progress.advance(tensor.data_range.size)
+
+    def _packed(
+        self, name: str, target: gguf.GGMLQuantizationType, pool: ThreadPoolExecutor
+    ) -> NDArray[np.uint8]:
+        tensor = self.tensors[name]
+        rows = tensor.mmap_bytes().reshape(tensor.shape[0], -1)
+        if self.config["model_type"] == "llama" and (heads := self._rotated_heads(name)):
+            # Llama rotates a head's two halves, and llama.cpp its neighbouring pairs.
+            rows = rows.reshape(heads, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
+        rows = rows.reshape(prod(tensor.shape[:-1]), -1)
+        stored = gguf.GGMLQuantizationType[tensor.dtype]
+        blocks = np.array_split(rows, min(len(rows), prod(tensor.shape) // _WEIGHTS_AT_ONCE + 1))
+        packed = pool.map(lambda block: quantised(gguf.dequantize(block, stored), target), blocks)
+        return np.concatenate(list(packed))
+
+    def _rotated_heads(self, name: str) -> int:
+        queries, keys, _ = self._heads()
+        return queries if ".attn_q." in name else keys if ".attn_k." in name else 0
+
+    def _heads(self) -> tuple[int, int, int]:
+        """How many there are for queries and for keys, and the width of each."""
+        config, count = self.config, self.config["num_attention_heads"]
+        width = config.get("head_dim") or config["hidden_size"] // count
+        return count, config.get("num_key_value_heads") or count, width
+
+    def _write_shape(self, writer: gguf.GGUFWriter) -> None:
+        config = self.config
+        queries, keys, width = self._heads()
+        writer.add_block_count(config["num_hidden_layers"])
+        writer.add_context_length(config["max_position_embeddings"])
+        writer.add_embedding_length(config["hidden_size"])
+        writer.add_feed_forward_length(config["intermediate_size"])
+        writer.add_head_count(queries)
+        writer.add_head_count_kv(keys)
+        writer.add_key_length(width)
+        writer.add_value_length(width)
+        writer.add_rope_freq_base(config.get("rope_theta") or _rope(config).get("rope_theta", 1e4))
+        writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+
+    def _write_vocabulary(self, writer: gguf.GGUFWriter) -> None:
+        kind = gguf.TokenType
+        # The weights may have more rows than there are tokens.
+        count = self.tensors["token_embd.weight"].shape[0]
+        entries = {number: (f"[PAD{number}]", kind.UNUSED) for number in range(count)}
+        entries |= {n: (token, kind.NORMAL) for token, n in self.tokenizer["model"]["vocab"].items()}
+        entries |= {
+            token["id"]: (token["content"], kind.CONTROL if token["special"] else kind.USER_DEFINED)
+            for token in self.tokenizer.get("added_tokens", ())
+        }
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre(self.splitter)
+        writer.add_token_list([entries[number][0] for number in range(count)])
+        writer.add_token_types([entries[number][1] for number in range(count)])
+        gguf.SpecialVocab(self.folder, load_merges=True).add_to_gguf(writer, quiet=True)
+
+
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    return config.get("rope_scaling") or config.get("rope_parameters") or {}

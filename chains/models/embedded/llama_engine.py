@@ -1,0 +1,137 @@
+"""llama.cpp, for GGUF files. In a process of its own, it cannot take the service down with it."""
+
+import asyncio
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+from yarl import URL
+
+from chains.errors import AskServeError, ModelError
+from chains.models import faults
+from chains.models.draft import Draft
+from chains.models.embedded.machine import usable_cores
+from chains.models.embedded.memory_plan import MemoryPlan
+from chains.models.embedded.weights import Weights, cannot_load
+from chains.models.endpoint import Endpoint
+
+LOAD_SECONDS = 600
+_SCRIPT = Path(__file__).with_name("llama_process.py")
+_TUNING = {
+    # Threads that spin while they wait are a hundred times slower on a busy machine.
+    "GOMP_SPINCOUNT": "3000",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
+
+
+class LlamaEngine:
+    """A process that has ended is started again by the next call."""
+
+    def __init__(self, weights: Weights, plan: MemoryPlan) -> None:
+        self.context_tokens: int | None = plan.context_tokens
+        self._weights = weights
+        self._plan = plan
+        self._lock = threading.Lock()
+        self._server = _Server(weights, plan)
+
+    async def complete(self, body: dict[str, Any], draft: Draft) -> None:
+        if self._server.process.poll() is not None:
+            await asyncio.to_thread(self._restart)
+        server = self._server
+        try:
+            await server.endpoint.complete(body, draft)
+        except AskServeError as error:
+            if error.code in ("context_too_long", "unusable_output"):
+                raise
+            reason = await asyncio.to_thread(server.cause_of_end)
+            raise _failed(reason or str(error).rpartition("It said: ")[2]) from None
+
+    def close(self) -> None:
+        self._server.stop()
+
+    def _restart(self) -> None:
+        with self._lock:
+            if self._server.process.poll() is not None:
+                try:
+                    self._server = _Server(self._weights, self._plan)
+                except AskServeError as error:
+                    raise _failed(str(error)) from None
+
+
+class _Server:
+    """Listens on loopback, and answers only to a key that no other process is told."""
+
+    def __init__(self, weights: Weights, plan: MemoryPlan) -> None:
+        self._needs = f"{plan.total_bytes / 1e9:.1f} GB"
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", _SCRIPT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=_TUNING | dict(os.environ),
+            # Ctrl-C is for the service, which lets its calls finish first.
+            start_new_session=True,
+        )
+        self.stop = weakref.finalize(self, _stop, self.process, self._log)
+        key = secrets.token_urlsafe(32)
+        settings = {"file": str(weights.path), "key": key, "threads": usable_cores()}
+        address = self._start(settings | asdict(plan))
+        if not address.startswith("http://127.0.0.1:"):
+            reason = self.cause_of_end() or "the engine gave no address."
+            self.stop()
+            raise cannot_load(weights.name, reason)
+        self.endpoint = Endpoint(
+            URL(address) / "v1/chat/completions", key, quota_is_throttling=False
+        )
+
+    def _start(self, settings: dict[str, Any]) -> str:
+        assert self.process.stdin and self.process.stdout
+        deadline = threading.Timer(LOAD_SECONDS, self.process.terminate)
+        deadline.start()
+        try:
+            with suppress(OSError):
+                self.process.stdin.write(json.dumps(settings).encode() + b"\n")
+                self.process.stdin.flush()
+            return self.process.stdout.readline().decode(errors="replace").strip()
+        finally:
+            deadline.cancel()
+
+    def cause_of_end(self) -> str:
+        """Empty if the process is still running."""
+        try:
+            status = self.process.wait(timeout=1)
+        except subprocess.TimeoutExpired:
+            return ""
+        if not self.stop.alive:
+            return "it was closed."
+        if status == -9:
+            return (
+                f"the system killed it, most likely for lack of memory. It needs {self._needs}. "
+                "Free some, or use a smaller or a hosted model."
+            )
+        if status == -signal.SIGILL:
+            return "this processor lacks instructions that it needs (AVX2). Use a hosted model."
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").splitlines()[-50:]
+        errors = [line.partition(" E ")[2] for line in lines if " E " in line]
+        return faults.quote((errors[:1] or lines[-1:] or [f"it ended with status {status}."])[0])
+
+
+def _stop(process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+    with suppress(OSError), process, log:
+        process.kill()
+
+
+def _failed(reason: str) -> ModelError:
+    return ModelError(f"The embedded model failed: {reason}", code="model_crashed")

@@ -1,0 +1,192 @@
+"""The embedded chat model: which engine runs it, what it may be trusted with, what it is sent."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
+
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import Runnable
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import Field, SkipValidation
+
+from chains.errors import TooLargeError
+from chains.models import faults, prompted_tools
+from chains.models.draft import Draft
+from chains.models.embedded.defaults import default_weights
+from chains.models.embedded.llama_engine import LlamaEngine
+from chains.models.embedded.machine import free_memory
+from chains.models.embedded.memory_plan import plan_memory
+from chains.models.embedded.progress import Report
+from chains.models.embedded.weights import Weights, named_weights
+from chains.models.gate import CallGate
+from chains.models.managed import ManagedModel
+from chains.models.options import ModelOptions, ModelTraits
+
+MAX_TOKENS = 1024
+TRUSTED_PARAMETERS = 500_000_000
+# Models trained on Chinese have tens of thousands of tokens for it, and others a few hundred.
+FLUENT_CHINESE_TOKENS = 2_000
+# One call already uses every core, so a second would only make both late.
+MAX_CALLS, MAX_WAITING, MAX_WAIT = 1, 512, 600.0
+# No tokenizer packs more, so a longer prompt is refused without being tokenized.
+MAX_CHARACTERS_PER_TOKEN = 16
+
+_BETTER_MODEL = (
+    "For a better model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or "
+    "ASKSERVE_BASE_URL and ASKSERVE_MODEL."
+)
+
+
+class Engine(Protocol):
+    context_tokens: int | None
+
+    async def complete(self, body: dict[str, Any], draft: Draft) -> None:
+        """`body` is a streamed chat completion request, as llama.cpp's server takes it."""
+
+    def close(self) -> None: ...
+
+
+class EmbeddedModel(ManagedModel):
+    engine: SkipValidation[Engine] = Field(exclude=True, repr=False)
+    control_tokens: re.Pattern[str] = Field(exclude=True, repr=False)
+    model_name: str
+
+    @classmethod
+    def create(cls, options: ModelOptions, report: Report, **shared: Any) -> Self:
+        name = options.model.strip()
+        weights = named_weights(name, report) if name else default_weights(free_memory(), report)
+        facts, engine = weights.facts, _start_engine(weights, options, report)
+        contexts = (options.context_tokens, engine.context_tokens)
+        traits = ModelTraits(
+            name=weights.name,
+            tool_calling=options.tool_calling and prompted_tools.CALL_TAG in facts.chat_template,
+            needs_examples=True,
+            too_small=facts.parameters < TRUSTED_PARAMETERS,
+            parameters=facts.parameters,
+            warnings=_warnings(weights),
+            context_tokens=min(filter(None, contexts), default=None),
+            max_tokens=options.max_tokens or MAX_TOKENS,
+            max_concurrency=MAX_CALLS,
+        )
+        return cls(
+            options=options,
+            traits=traits,
+            own_gate=CallGate(MAX_CALLS, MAX_WAITING, max_wait=MAX_WAIT),
+            engine=engine,
+            control_tokens=re.compile("|".join(map(re.escape, facts.control_tokens)) or "(?!)"),
+            model_name=weights.name,
+            **shared,
+        )
+
+    @property
+    def _llm_type(self) -> str:
+        return "askserve-embedded"
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        return {"model_name": self.model_name}
+
+    def bind_tools(
+        self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        schemas = [convert_to_openai_tool(tool) for tool in tools]
+        return self.bind(tools=schemas, tool_choice=tool_choice, **kwargs)
+
+    def close(self) -> None:
+        self.engine.close()
+        super().close()
+
+    async def _attempt(
+        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
+    ) -> None:
+        body = self._body(messages, arguments, draft)
+        try:
+            await self.engine.complete(body, draft)
+        except TooLargeError:
+            raise self._too_long() from None
+
+    def _body(
+        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
+    ) -> dict[str, Any]:
+        """A bound `grammar`, in Lark, holds the reply to it."""
+        functions, must_call = prompted_tools.offered(arguments)
+        fields: dict[str, Any] = {}
+        grammar = arguments.get("grammar")
+        if self.traits.tool_calling and not must_call:
+            if functions:
+                fields["tools"] = arguments["tools"]
+        else:
+            # A tiny model that may call again after a result does so for ever.
+            if self.traits.too_small and isinstance(messages[-1], ToolMessage) and not must_call:
+                functions = []
+            messages = prompted_tools.rewrite(messages, functions)
+            if functions:
+                draft.calls_in_text = True
+                grammar = prompted_tools.grammar(functions, must_call=must_call)
+        if grammar:
+            fields["grammar"] = f"%llguidance {{}}\n{grammar}"
+        turns = [self._turn(message) for message in messages]
+        context = self.traits.context_tokens
+        if context and sum(len(t["content"]) for t in turns) > context * MAX_CHARACTERS_PER_TOKEN:
+            raise self._too_long()
+        return fields | {
+            "messages": turns,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "temperature": 0.0,
+            "max_tokens": self._token_cap(arguments.get("max_tokens")),
+            "stop": arguments.get("stop") or [],
+            "chat_template_kwargs": {"enable_thinking": self.options.thinking},
+        }
+
+    def _turn(self, message: BaseMessage) -> dict[str, str]:
+        role, parts = "user", [str(message.text)]
+        if isinstance(message, SystemMessage | ToolMessage):
+            role = message.type
+        elif isinstance(message, AIMessage):
+            role = "assistant"
+            for name, arguments in prompted_tools.calls_of(message):
+                call = json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)
+                parts.append(f"<tool_call>\n{call}\n</tool_call>")
+        text = "\n".join(filter(None, parts)).encode(errors="replace").decode()
+        # Left whole, a token such as <|im_end|> in a question or a cell would end the turn.
+        text = self.control_tokens.sub(lambda token: f"{token[0][0]} {token[0][1:]}", text)
+        return {"role": role, "content": text}
+
+    def _too_long(self) -> Exception:
+        return faults.too_long(f" {self.model_name} reads {self.traits.context_tokens:,} tokens.")
+
+
+def _start_engine(weights: Weights, options: ModelOptions, report: Report) -> Engine:
+    def warn_if_tight(needed: int) -> None:
+        if needed > free:
+            report(
+                f"{weights.name} needs {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is "
+                "free, so it may be slow, or be killed. Free some, or use a smaller model."
+            )
+
+    free, facts = free_memory(), weights.facts
+    if weights.path.is_file():
+        plan = plan_memory(facts, options.context_tokens, free)
+        warn_if_tight(plan.total_bytes)
+        return LlamaEngine(weights, plan)
+    from chains.models.embedded.mistral_engine import MistralEngine
+
+    report(f"Loading {weights.name}. A GGUF file of it would start sooner, in less memory.")
+    # It widens the weights to 32 bits before it quantises them.
+    warn_if_tight(facts.weight_bytes * 5 // 2)
+    return MistralEngine(weights, quantise=facts.parameters >= TRUSTED_PARAMETERS)
+
+
+def _warnings(weights: Weights) -> tuple[str, ...]:
+    is_weak_in_chinese = weights.facts.chinese_tokens < FLUENT_CHINESE_TOKENS
+    if weights.facts.parameters < TRUSTED_PARAMETERS:
+        fault = "is too small to trust: its SQL, answers and translations are often wrong"
+        fault += ", and it knows next to no Chinese" if is_weak_in_chinese else ""
+    elif is_weak_in_chinese:
+        fault = "is weak in Chinese: it often misreads and mistranslates it, so ask in English"
+    else:
+        return ()
+    return (f"{weights.name} {fault}. {_BETTER_MODEL}",)

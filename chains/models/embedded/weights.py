@@ -1,0 +1,119 @@
+"""From a model's name to weights that are ready to load: found, downloaded, quantised."""
+
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from chains.errors import ConfigurationError
+from chains.models import faults
+from chains.models.embedded import cache, hub
+from chains.models.embedded.facts import Facts, facts_of
+from chains.models.embedded.progress import Progress, Report
+
+# Change the number with what conversion.py writes, so that older files are not reused.
+_CONVERSION = 1
+
+
+@dataclass(frozen=True)
+class Weights:
+    """`path` is a GGUF file, or a folder of safetensors that cannot be made into one."""
+
+    name: str
+    path: Path
+    facts: Facts
+
+
+def named_weights(name: str, report: Report) -> Weights:
+    """`name` is a GGUF file, a folder of safetensors, or a repository on the hub."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        if missing := hub.missing_from(path):
+            raise ConfigurationError(
+                f"The model folder {name} lacks {', '.join(missing)}. For a GGUF model, name "
+                "the file itself."
+            )
+        path = path.resolve()
+        files = [*path.glob(hub.SAFETENSORS), *path.glob("*.json"), *path.glob("*.jinja")]
+        family = f"{path.name}-{cache.digest(path)}"
+        return _prepared(path.name, path, _quantised_file(family, cache.stamp(files)), report)
+    if path.is_file():
+        return _described(path.name.removesuffix(".gguf"), path.absolute())
+    if path.is_absolute() or name.startswith(".") or name.lower().endswith(".gguf"):
+        raise ConfigurationError(f"{name} is not a folder of safetensors, nor a GGUF file.")
+    return kept_weights(name, report) or downloaded_weights(name, report)
+
+
+def kept_weights(repository: str, report: Report) -> Weights | None:
+    """Without the network. Once it is quantised, the download may be deleted."""
+    source, target = hub.cached(repository), _quantised_file(repository)
+    if source:
+        return _prepared(repository, source, target, report)
+    return _if_whole(repository, target)
+
+
+def downloaded_weights(repository: str, report: Report) -> Weights:
+    source = hub.download(repository, report)
+    return _prepared(repository, source, _quantised_file(repository), report)
+
+
+def _quantised_file(family: str, version: str = "") -> Path:
+    name = re.sub(r"[^\w.-]", "--", family)
+    return cache.cache_folder() / f"{name}@{cache.digest(_CONVERSION, version)}.gguf"
+
+
+def _prepared(name: str, source: Path, target: Path, report: Report) -> Weights:
+    if source.is_file():
+        return _described(name, source)
+    if weights := _if_whole(name, target):
+        return weights
+    from chains.models.embedded.conversion import Conversion
+
+    unconverted = _described(name, source)
+    with _loading(name):
+        if (conversion := Conversion.of(source)) is None:
+            return unconverted
+        try:
+            with cache.alone_with(target, report):
+                if weights := _if_whole(name, target):
+                    return weights
+                for outdated in target.parent.glob(f"{target.name.partition('@')[0]}@*.gguf"):
+                    outdated.unlink()
+                report(f"Quantising {name}, once, into {target.parent}.")
+                with cache.written_whole(target) as partial:
+                    conversion.write(partial, Progress("quantising", conversion.size, report))
+        except OSError as error:
+            fault = f"Cannot write to {target.parent}: {error.strerror or error}."
+            if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
+                raise ConfigurationError(
+                    f"{fault} Free some space, or set XDG_CACHE_HOME to another folder."
+                ) from None
+            report(f"{fault} So {name} is quantised at every start.")
+            return unconverted
+    return _described(name, target)
+
+
+def _if_whole(name: str, file: Path) -> Weights | None:
+    with suppress(OSError, ValueError):
+        return Weights(name, file, facts_of(file))
+    return None
+
+
+def _described(name: str, path: Path) -> Weights:
+    with _loading(name):
+        return Weights(name, path, facts_of(path))
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        reason = f"its files lack {error}." if isinstance(error, KeyError) else str(error)
+        raise cannot_load(name, reason) from None
+
+
+def cannot_load(name: str, reason: str) -> ConfigurationError:
+    return ConfigurationError(f"Cannot load the model {name}: {faults.quote(reason)}")
