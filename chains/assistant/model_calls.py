@@ -30,8 +30,8 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
             _answer_with(progress.latest_calls, progress)
             return AIMessage("")
 
-        if limit := self._limit_reached(progress):
-            progress.warn(f"The limit of {limit} was reached, so the answer may be incomplete.")
+        if reason := self._reason_to_stop(progress):
+            progress.warn(f"{reason}, so the answer may be incomplete.")
             messages = [*request.messages, HumanMessage(ANSWER_NOW)]
             reply = await _speak(self._model, messages, progress)
         else:
@@ -41,12 +41,12 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
         _check_answer(reply, progress)
         return AIMessage("")
 
-    def _limit_reached(self, progress: Progress) -> str:
+    def _reason_to_stop(self, progress: Progress) -> str:
         if progress.run_tools and len(progress.replies) + 1 >= self._limits.max_model_calls:
-            return f"{self._limits.max_model_calls} model calls"
+            return f"The limit of {self._limits.max_model_calls} model calls was reached"
         if len(progress.calls) >= self._limits.max_tool_calls:
-            return f"{self._limits.max_tool_calls} tool calls"
-        return ""
+            return f"The limit of {self._limits.max_tool_calls} tool calls was reached"
+        return "The model kept repeating its calls" if _is_repeating(progress) else ""
 
     def _with_tools(self, progress: Progress) -> Runnable[Any, Any]:
         if not progress.tools:
@@ -104,6 +104,13 @@ async def _speak(
                 begun, held = True, held[len(visible) :]
     progress.replies.append(reply.message)
     return reply
+
+
+def _is_repeating(progress: Progress) -> bool:
+    """Every call of the last turn was made twice before, with the same outcome."""
+    latest = progress.latest_calls
+    earlier = [call.step for call in progress.calls.values()][: -len(latest)]
+    return bool(latest) and all(earlier.count(call.step) >= 2 for call in latest)
 
 
 def _ends_directly(progress: Progress) -> bool:

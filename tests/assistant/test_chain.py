@@ -192,6 +192,13 @@ async def test_at_the_budget_it_answers_with_what_it_has(model, scripted):
     assert results_in(scripted.requests[-1]) == ["21.5", "21.5"]
 
 
+async def test_a_loop_that_repeats_itself_is_stopped(model, scripted):
+    scripted.script = lambda body: Say(calls=[SUM]) if offered(body) else "It is 21.5."
+    result = await create_assistant(model, create_tools()).ainvoke(ASK)
+    assert (result["answer"], result["steps"]) == ("It is 21.5.", [SUM_STEP] * 3)
+    assert "kept repeating" in result["warnings"][0]
+
+
 async def test_a_model_that_only_ever_calls_tools_still_ends(model, scripted):
     scripted.say(Say(calls=[SUM] * 3))
     limits = AssistantLimits(max_tool_calls=4)
