@@ -23,7 +23,9 @@ MAX_QUOTED_CHARACTERS = 300
 
 _KEY = re.compile(r"\bsk-[\w*.-]+|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)")
 _FILTERED = re.compile(
-    r"data_?inspection_?failed|content_filter|content_policy|content exists risk", re.I
+    r"data_?inspection_?failed|content_filter|content_policy|content exists risk"
+    r"|violating our usage polic|bio_policy|policy_violation",
+    re.I,
 )
 _UNPAID = re.compile(
     r"arrearage|FreeTierOnly|insufficient.balance|credit_balance|(usage|spend)_limit_exceeded"
@@ -32,11 +34,14 @@ _UNPAID = re.compile(
 )
 _TOO_LONG = re.compile(
     r"context.?(length|size|window)|range of input length|prompt is too long"
-    r"|input tokens exceed|maximum model length",
+    r"|input tokens exceed|maximum model length|input token count.{0,20} exceeds",
     re.I,
 )
 _THROTTLED = re.compile(r"rate.?limit|limit_requests|limit_burst_rate|throttl", re.I)
-_NO_TOOLS = re.compile(r"not support (tools|function)|enable-auto-tool-choice|--jinja", re.I)
+_NO_TOOLS = re.compile(
+    r"not support (tools|function)|that support tool use|enable-auto-tool-choice|--jinja", re.I
+)
+_BAD_KEY = re.compile(r"API key not valid|pass a valid API key", re.I)
 
 _PASSING = {"rate_limited", "model_failed", "model_unavailable", "model_stream_broken"}
 
@@ -52,6 +57,31 @@ def suggest_a_wait(error: AskServeError) -> None:
         error.retry_after = DEFAULT_RETRY_AFTER
 
 
+class RefusalError(Exception):
+    """A provider's error with its own words, which may hold a secret and never leave a call."""
+
+    def __init__(self, error: AskServeError, status: int | None, complaint: str) -> None:
+        super().__init__(error.code)
+        self.error = error
+        self.status = status
+        self.complaint = complaint
+
+
+class ReportedError(Exception):
+    """An error that a reader finds inside a reply, as the provider wrote it."""
+
+    def __init__(self, body: Any) -> None:
+        super().__init__()
+        self.body = body
+
+
+def reports_error(event: Any) -> bool:
+    return any(
+        isinstance(entry, dict) and (entry.get("error") or entry.get("object") == "error")
+        for entry in (event if isinstance(event, list) else [event])
+    )
+
+
 def provider_error(
     status: int | None,
     body: Any,
@@ -61,8 +91,11 @@ def provider_error(
     quota_is_throttling: bool = False,
 ) -> AskServeError:
     """`status` is None for an error inside a stream. `body` is parsed JSON, or text."""
-    detail = body.get("error", body) if isinstance(body, dict) else body
-    fields = detail if isinstance(detail, dict) else {"message": detail}
+    if isinstance(body, list):
+        body = next(filter(reports_error, body), body[0] if body else "")
+    detail = (body.get("error") or body) if isinstance(body, dict) else body
+    detail = detail[0] if isinstance(detail, list) and detail else detail
+    fields: dict[str, Any] = detail if isinstance(detail, dict) else {"message": detail}
     message = str(fields.get("message") or fields.get("detail") or "")
     if status is None and str(fields.get("code")).isdecimal():
         status = int(fields["code"])
@@ -77,7 +110,7 @@ def provider_error(
             "spending limit.",
             code="model_balance_empty",
         )
-    if status == 401 or "invalid_api_key" in labels:
+    if status == 401 or "invalid_api_key" in labels or _BAD_KEY.search(message):
         # Not quoted: providers repeat parts of the key here.
         return ModelError(
             "The model provider rejected the API key. Check the key, and that the base URL is "
@@ -109,6 +142,8 @@ def provider_error(
             f"The model provider is overloaded or down. Try again shortly.{said}",
             retry_after=retry_after,
         )
+    if status is None and re.search("invalid_(request|prompt)", labels):
+        status = 400
     if status is None or status == 408 or (status >= 500 and status != 501):
         how = f"with HTTP {status}" if status else "while replying"
         return ModelError(
@@ -154,6 +189,17 @@ def too_long(detail: str = "") -> TooLargeError:
         "The request is too long for the model's context. Shorten the text or the history, or "
         f"use a model with a longer context.{detail}",
         code="context_too_long",
+    )
+
+
+def needs_responses_api(failure: AskServeError, *, for_tools: bool) -> ModelError:
+    what, other_way = "calls tools", ", or set ASKSERVE_TOOL_CALLING=false"
+    if not for_tools:
+        what, other_way = "answers", ""
+    return ModelError(
+        f"This model {what} only through the Responses API. Give a base URL that serves it"
+        f"{other_way}. Asking there failed: {failure}",
+        code="model_lacks_tools" if for_tools else "model_not_found",
     )
 
 

@@ -15,6 +15,7 @@ from pydantic import Field, InstanceOf
 from chains.errors import ConfigurationError
 from chains.models import prompted_tools
 from chains.models.draft import Draft
+from chains.models.echo import echo_in
 from chains.models.endpoint import Endpoint
 from chains.models.managed import ManagedModel
 from chains.models.options import ModelOptions, ModelTraits
@@ -22,6 +23,7 @@ from chains.models.providers import PROVIDERS, Provider, completions_url, provid
 
 MAX_TOKENS = 4096
 MAX_TOKENS_THINKING = 16_384
+_OTHER_THINKING_SWITCHES = frozenset({"reasoning", "thinking", "enable_thinking"})
 
 
 class HostedModel(ManagedModel, ChatOpenAI):
@@ -70,27 +72,42 @@ class HostedModel(ManagedModel, ChatOpenAI):
     async def _attempt(
         self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
     ) -> None:
+        draft.origin = f"{self.endpoint.place} {self.model_name}"
+        turns = [message for message in messages if isinstance(message, AIMessage)]
         if not self.traits.tool_calling:
             functions, _ = prompted_tools.offered(arguments)
             messages = prompted_tools.rewrite(messages, functions)
             arguments = {**arguments, "tools": []}
             draft.calls_in_text = bool(functions)
-        await self.endpoint.complete(self._body(messages, arguments, draft.streaming), draft)
+        body = self._body(messages, arguments, draft.streaming)
+        self._give_back(turns, body, draft.origin)
+        await self.endpoint.complete(body, draft)
+
+    def _give_back(self, turns: list[AIMessage], body: dict[str, Any], origin: str) -> None:
+        """Each turn's thoughts and signatures go only to the model that wrote them."""
+        sent_turns = [sent for sent in body["messages"] if sent["role"] == "assistant"]
+        # Describing tools in the prompt joins turns that follow each other.
+        if len(turns) != len(sent_turns):
+            turns = [AIMessage("")] * len(sent_turns)
+        for turn, sent in zip(turns, sent_turns, strict=True):
+            echo = echo_in(turn)
+            author = turn.response_metadata.get("model_name", self.model_name)
+            is_own = echo.origin == origin if echo else author == self.model_name
+            if self.options.thinking and self.provider.wants_reasoning_back:
+                thoughts = turn.additional_kwargs.get("reasoning_content", "")
+                sent["reasoning_content"] = thoughts if is_own else ""
+            if echo and is_own:
+                echo.restore(sent)
 
     def _body(
         self, messages: list[BaseMessage], arguments: dict[str, Any], streaming: bool
     ) -> dict[str, Any]:
-        options, provider = self.options, self.provider
-        body: dict[str, Any] = {"temperature": options.temperature}
+        body: dict[str, Any] = {"temperature": self.options.temperature}
         body |= self._get_request_payload(messages, **arguments)
         body = self._with_profile(body, streaming)
         for message, sent in zip(messages, body["messages"], strict=True):
-            if not isinstance(message, AIMessage):
-                continue
-            if options.thinking and provider.wants_reasoning_back:
-                sent["reasoning_content"] = message.additional_kwargs.get("reasoning_content", "")
             # Providers refuse a history that holds broken arguments.
-            if message.invalid_tool_calls:
+            if isinstance(message, AIMessage) and message.invalid_tool_calls:
                 for call in sent["tool_calls"][len(message.tool_calls) :]:
                     call["function"]["arguments"] = "{}"
         return body
@@ -108,6 +125,8 @@ class HostedModel(ManagedModel, ChatOpenAI):
             body["tool_choice"] = None
         switches = provider.switches(self.model_name, options.thinking, bool(body["tools"]))
         extra = {**options.extra_body, **(body.pop("extra_body", None) or {})}
+        if any(map(extra.get, _OTHER_THINKING_SWITCHES)):
+            switches.pop("reasoning_effort", None)
         return {
             name: value for name, value in (body | switches | extra).items() if value is not None
         }

@@ -34,19 +34,21 @@ def _deepseek(model: str, thinking: bool, with_tools: bool) -> dict[str, Any]:
 
 
 def _openai(model: str, thinking: bool, with_tools: bool) -> dict[str, Any]:
-    """Reasoning models take a temperature only with reasoning off. None removes a field."""
-    if not re.match(r"o\d|gpt-[5-9](?!.*chat)", model):
+    """A first guess, which names only past models. The server's refusals correct it.
+
+    Reasoning models take a temperature only with reasoning off. None removes a field.
+    """
+    if re.match(r"(ft:)?(chat)?gpt-([34]|.*chat)", model):
         return {}
-    can_stop_reasoning = re.match(r"gpt-(5\.|[6-9])", model)
-    # From GPT-6 on, this endpoint has tools or reasoning, never both.
-    must_stop_reasoning = with_tools and not model.startswith("gpt-5")
-    if can_stop_reasoning and (must_stop_reasoning or not thinking):
-        return {"reasoning_effort": "none"}
-    return {"temperature": None}
+    if thinking or re.match(r"o\d|gpt-5(?!\.)", model):
+        return {"temperature": None}
+    return {"reasoning_effort": "none"}
 
 
 def _self_hosted(model: str, thinking: bool, with_tools: bool) -> dict[str, Any]:
-    return {"chat_template_kwargs": {"enable_thinking": thinking}}
+    """vLLM and llama.cpp read the first switch, and Ollama only the second."""
+    effort = {} if thinking else {"reasoning_effort": "none"}
+    return {"chat_template_kwargs": {"enable_thinking": thinking}, **effort}
 
 
 PROVIDERS = {
@@ -98,6 +100,7 @@ def provider_for(options: ModelOptions) -> Provider:
 
 
 def completions_url(base_url: str) -> URL:
+    """An address that ends in /responses is left so, and chooses that API."""
     try:
         url = URL(base_url.strip())
     except ValueError:
@@ -107,4 +110,5 @@ def completions_url(base_url: str) -> URL:
             "The model's base URL (ASKSERVE_BASE_URL) must look like http://localhost:11434/v1."
         )
     path = url.path.rstrip("/").removesuffix("/chat/completions")
-    return url.with_path(f"{path}/chat/completions", keep_query=True)
+    ending = "" if path.endswith("/responses") else "/chat/completions"
+    return url.with_path(path + ending, keep_query=True)

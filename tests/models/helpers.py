@@ -1,11 +1,13 @@
 import json
 
-from langchain_core.messages import HumanMessage
+import pytest
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import tool
 
 from chains.models import Reply
 
 HELLO = [HumanMessage("hello")]
+DONE = b"data: [DONE]\n\n"
 
 
 @tool
@@ -23,6 +25,15 @@ async def streamed(model, messages=HELLO, **options):
 
 async def whole(model, messages=HELLO, **options):
     return await Reply(model, messages, **options).read()
+
+
+both_ways = pytest.mark.parametrize("ask", [streamed, whole])
+
+
+def answered(reply):
+    """The conversation once each of the reply's calls has a result."""
+    calls = [*reply.tool_calls, *reply.invalid_tool_calls]
+    return [*HELLO, reply.message, *(ToolMessage("70", tool_call_id=c["id"]) for c in calls)]
 
 
 def event(delta, finish_reason=None):

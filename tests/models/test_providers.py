@@ -11,7 +11,7 @@ from tests.support.scripted_model import Fail, Say
 
 WARM = {"temperature": 0.1}
 CAP, OPENAI_CAP = {"max_tokens": 4096}, {"max_completion_tokens": 4096}
-THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
+THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "none"}
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,7 @@ THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
         ("openai", "", {"model": "gpt-5.4-mini", "reasoning_effort": "none"} | WARM | OPENAI_CAP),
         ("openai", "gpt-4.1", {"model": "gpt-4.1"} | WARM | OPENAI_CAP),
         ("openai", "o3", {"model": "o3"} | OPENAI_CAP),
+        ("openai", "nova", {"model": "nova", "reasoning_effort": "none"} | WARM | OPENAI_CAP),
         ("compatible", "qwen3:8b", {"model": "qwen3:8b"} | THINKING_OFF | WARM | CAP),
     ],
 )
@@ -70,13 +71,66 @@ async def test_thoughts_go_back_to_the_provider_and_never_into_text(
     assert scripted.requests[1]["stream"] == (provider == "dashscope" or ask is streamed)
 
 
-async def test_gpt_6_gives_up_reasoning_for_tools(scripted, hosted):
+@pytest.mark.parametrize("provider", ["openai", "compatible"])
+@pytest.mark.parametrize(
+    "options", [{"thinking": True}, {"extra_body": {"reasoning": {"effort": "high"}}}]
+)
+async def test_reasoning_that_is_asked_for_stays_on(scripted, hosted, provider, options):
     scripted.say("ok")
-    model = hosted(provider="openai", model="gpt-6-sol", thinking=True)
-    await whole(model)
-    await whole(model.bind_tools([calculator]))
-    assert not {"reasoning_effort", "temperature"} & scripted.requests[0].keys()
-    assert scripted.requests[1]["reasoning_effort"] == "none"
+    await whole(hosted(provider=provider, model="gpt-6-sol", **options).bind_tools([calculator]))
+    assert "reasoning_effort" not in scripted.requests[0]
+
+
+@pytest.mark.parametrize("ask", [streamed, whole])
+async def test_ollama_does_not_think_from_the_first_call(scripted, hosted, ask):
+    thoughts = Say(fields={"reasoning": "Let me see"}, finish_reason="length")
+    scripted.script = lambda body: "ok" if body.get("reasoning_effort") == "none" else thoughts
+    assert ((await ask(hosted())).text, len(scripted.requests)) == ("ok", 1)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Fail(400, "Unrecognized request argument supplied: reasoning_effort"),
+        Fail(400, "{'loc': ('body', 'reasoning_effort'), 'msg': \"Input should be 'low'\"}"),
+        Fail(400, "invalid reasoning value: 'none'"),
+        Fail(400, "Reasoning is mandatory for this endpoint and cannot be disabled."),
+        Fail(400, "Budget 0 is invalid. This model only works in thinking mode."),
+        Fail(422, "请求参数有误"),
+        Fail(500, "Jinja Exception: Unexpected reasoning effort none."),
+        Say(fault={"code": 400, "message": "reasoning_effort is not allowed"}),
+    ],
+    ids=lambda refusal: getattr(refusal, "message", "in a stream")[:24],
+)
+async def test_a_server_that_refuses_ollamas_switch_keeps_the_other(scripted, hosted, refusal):
+    scripted.script = lambda body: refusal if "reasoning_effort" in body else "ok"
+    model = hosted(retries=0)
+    assert [(await streamed(model)).text for _ in range(2)] == ["ok", "ok"]
+    assert len(scripted.requests) == 3
+    assert scripted.requests[-1]["chat_template_kwargs"] == {"enable_thinking": False}
+
+
+async def test_a_server_that_refuses_the_other_switch_keeps_ollamas(scripted, hosted):
+    refusal = Fail(400, 'Unknown name "chat_template_kwargs": Cannot find field.')
+    scripted.script = lambda body: refusal if "chat_template_kwargs" in body else "ok"
+    await whole(hosted())
+    assert [request["reasoning_effort"] for request in scripted.requests] == ["none", "none"]
+
+
+async def test_a_refusal_that_names_nothing_is_guessed_at_only_until_a_call_succeeds(
+    scripted, hosted
+):
+    model, counts = hosted(), []
+    for _ in range(2):
+        scripted.reset()
+        scripted.say(Fail(400, "No."))
+        with pytest.raises(ModelError, match=r"It said: No\."):
+            await whole(model)
+        counts.append(len(scripted.requests))
+        scripted.say("ok")
+        await whole(model)
+        assert THINKING_OFF.items() <= scripted.requests[-1].items()
+    assert counts == [3, 1]
 
 
 async def test_refused_fields_are_left_out_from_then_on(scripted, hosted):

@@ -9,10 +9,16 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.support import scripted_responses
+
 
 @dataclass
 class Say:
-    """One reply. `calls` holds (tool name, arguments as a dict or raw text) pairs."""
+    """One reply. `calls` holds (tool name, arguments as a dict or raw text) pairs.
+
+    `fields` are a provider's own on the message, and `call_fields` on its first call. A stream
+    sends both after all else.
+    """
 
     text: str = ""
     calls: list = field(default_factory=list)
@@ -22,8 +28,11 @@ class Say:
     token_delay: float = 0
     # "end_early" closes the stream with no finish reason, "stall" goes silent after the text,
     # "keep_alive" sends only comments after it, and a dict is sent as a mid-stream error.
+    # "no_reason" is a complete reply that gives no finish reason.
     fault: str | dict | None = None
     held_until: threading.Event | None = None
+    fields: dict = field(default_factory=dict)
+    call_fields: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -53,12 +62,16 @@ def tokens_of(text):
 
 
 class ScriptedModel:
-    """Give it replies with `say(...)`, or set `script` to a function of the request's body."""
+    """Give it replies with `say(...)`, or set `script` to a function of the request's body.
+
+    It also serves the Responses API, whose bodies have `input`, and any path below /openai.
+    """
 
     def __init__(self, script=None, *, port=0, record=True):
         self.script = script
         self.requests = []
         self.headers = []
+        self.paths = []
         self.open_calls = 0
         self.most_open_calls = 0
         self._record = record
@@ -72,11 +85,12 @@ class ScriptedModel:
 
     def reset(self):
         self.script = None
-        self.requests, self.headers, self.most_open_calls = [], [], 0
+        self.requests, self.headers, self.paths, self.most_open_calls = [], [], [], 0
 
     def __enter__(self):
         application = web.Application(client_max_size=64 << 20)
-        application.router.add_post("/v1/chat/completions", self._complete)
+        for path in ("/v1/chat/completions", "/v1/responses", "/openai/{rest:.*}"):
+            application.router.add_post(path, self._complete)
         self._runner = web.AppRunner(
             application, handler_cancellation=True, shutdown_timeout=0.1, access_log=None
         )
@@ -98,6 +112,7 @@ class ScriptedModel:
         if self._record:
             self.requests.append(body)
             self.headers.append(dict(request.headers))
+            self.paths.append(request.path_qs)
         reply = self.script(body) if self.script else Fail(400, "the test set no script")
         if isinstance(reply, Fail):
             error = {"message": reply.message, "code": reply.code, "type": reply.type}
@@ -105,6 +120,9 @@ class ScriptedModel:
         if isinstance(reply, Raw):
             return await _raw(request, reply)
         reply = Say(reply) if isinstance(reply, str) else reply
+        if request.path.endswith("/responses"):
+            pieces, content_type = scripted_responses.render(body, reply, tokens_of)
+            return await _raw(request, Raw(pieces, content_type))
         self.open_calls += 1
         self.most_open_calls = max(self.most_open_calls, self.open_calls)
         try:
@@ -139,6 +157,8 @@ def _usage(body, reply):
 
 
 def _finish_reason(reply):
+    if reply.fault == "no_reason":
+        return None
     return reply.finish_reason or ("tool_calls" if reply.calls else "stop")
 
 
@@ -157,9 +177,10 @@ def _tool_calls(body, reply):
 
 
 def _whole(body, reply):
-    message = {"role": "assistant", "content": reply.text}
+    message = {"role": "assistant", "content": reply.text, **reply.fields}
     if reply.calls:
         message["tool_calls"] = _tool_calls(body, reply)
+        message["tool_calls"][0] |= reply.call_fields
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(reply)}
@@ -194,6 +215,10 @@ async def _stream(request, body, reply):
         rest = {"id": "", "function": {"name": None, "arguments": arguments[half:]}}
         for fragment in (opening, rest):
             await send_delta({"tool_calls": [{"index": index, **fragment}]})
+    if reply.call_fields:
+        await send_delta({"tool_calls": [{"index": 0, **reply.call_fields}]})
+    if reply.fields:
+        await send_delta(reply.fields)
 
     if reply.fault == "stall":
         await asyncio.sleep(600)
@@ -203,7 +228,7 @@ async def _stream(request, body, reply):
             await asyncio.sleep(0.05)
     elif isinstance(reply.fault, dict):
         await send({"error": reply.fault})
-    elif reply.fault is None:
+    elif reply.fault in (None, "no_reason"):
         await send_delta({}, _finish_reason(reply))
         if body.get("stream_options", {}).get("include_usage"):
             await send({**envelope, "choices": [], "usage": _usage(body, reply)})
