@@ -1,7 +1,7 @@
 """`askserve doctor`: check the model, each database and its knowledge file."""
 
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 import typer
 
@@ -11,14 +11,32 @@ from chains.errors import AskServeError
 if TYPE_CHECKING:
     from app.wiring import Services
     from chains.database import Database
+    from chains.models.managed import ManagedModel
     from chains.sql import Knowledge
 
-_PROBE_TOOL = {
-    "name": "report_ready",
-    "description": "Reports that you are ready.",
-    "parameters": {"type": "object", "properties": {"ready": {"type": "boolean"}}},
+# By error code. The fallback model has settings of its own for the names in braces.
+_ADVICE = {
+    "model_key_rejected": "Check {key}, and {address}.",
+    "model_balance_empty": "Or use another account's key in {key}.",
+    "rate_limited": "If it lasts, check the limits of the key in {key}.",
+    "model_not_found": "Check {model} and {address}.",
+    "model_unavailable": "Check {address}.",
+    "model_untrusted": "Check {address}.",
+    "model_bad_reply": "Check {address}.",
+    "model_stream_broken": "Check {address}: a proxy on the way may cut replies short.",
+    "model_timeout": "Raise ASKSERVE_MODEL_TIMEOUT or ASKSERVE_MODEL_STALL_TIMEOUT.",
+    "model_lacks_tools": "Or choose another model in {model}.",
+    "context_too_long": "Lower ASKSERVE_MAX_TOKENS, or give the model a longer context.",
+    "cut_off": "Raise ASKSERVE_MAX_TOKENS{or_stop_thinking}.",
 }
-_PROBE_TOKENS = 64
+_OTHER_ADVICE = "Check {model}, {address}, ASKSERVE_THINKING and any [extra_body]."
+_TOOL_ADVICE = "Set ASKSERVE_TOOL_CALLING=false, or choose another model in {model}."
+_MODEL_ADVICE = "Choose another model in {model}."
+# After one of these, a second probe would only say the same.
+_NO_WAY_IN = {
+    *("model_key_rejected", "model_balance_empty", "model_not_found"),
+    *("model_unavailable", "model_untrusted"),
+}
 
 
 class Finding(NamedTuple):
@@ -31,7 +49,7 @@ def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None
     from chains.blocking import wait_for
 
     with open_services(config, database) as services:
-        sections = [("Model", _check_model(services))]
+        sections = [("Model", _check_models(services))]
         for each in services.databases:
             findings = _check_database(each, services.knowledge.get(each.name))
             sections.append((f"Database {each.name}: {each.safe_url}", findings))
@@ -58,25 +76,67 @@ def _print(finding: Finding) -> None:
     print(f"  {finding.verdict:<9}{text}", flush=True)
 
 
-async def _check_model(services: "Services") -> AsyncIterator[Finding]:
-    from langchain_core.messages import HumanMessage
-
-    from chains.models import Reply, traits_of
-
+async def _check_models(services: "Services") -> AsyncIterator[Finding]:
     # Without its fallback, which would answer for a model that is broken.
-    first = services.model.model_copy(update={"fallback": None})
-    for model in filter(None, (first, getattr(services.model, "fallback", None))):
-        traits = traits_of(model)
-        asked = model.bind_tools([_PROBE_TOOL]) if traits.tool_calling else model
-        prompt = [HumanMessage("Report that you are ready.")]
-        try:
-            reply = await Reply(asked.bind(max_tokens=_PROBE_TOKENS), prompt).read()
-        except AskServeError as error:
-            yield Finding("FAILED", f"{traits.name}: {error}")
-            continue
-        yield Finding("ok", f"{traits.name} answers{' and calls tools' * bool(reply.tool_calls)}.")
-        for warning in traits.warnings:
-            yield Finding("warning", warning)
+    first = cast("ManagedModel", services.model.model_copy(update={"fallback": None}))
+    async for finding in _check_model(first, is_fallback=False):
+        yield finding
+    if fallback := getattr(services.model, "fallback", None):
+        async for finding in _check_model(fallback, is_fallback=True):
+            yield finding
+
+
+async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIterator[Finding]:
+    from chains.models import probes
+
+    name, brief = model.traits.name, model.options.provider == "local"
+
+    def failure(step: str, error: AskServeError, otherwise: str) -> str:
+        advice = _ADVICE.get(error.code, otherwise).format(**_settings_of(model, is_fallback))
+        return f"{name}, {step}: {error}\n{advice}"
+
+    try:
+        reply = await probes.stream(model, brief=brief)
+    except AskServeError as error:
+        yield Finding("FAILED", failure("streaming", error, _OTHER_ADVICE))
+        if error.code in _NO_WAY_IN:
+            return
+    else:
+        yield Finding("ok", f"{name} streams an answer.")
+        if "reasoning_content" in reply.message.additional_kwargs and not model.options.thinking:
+            advice = "Set ASKSERVE_THINKING=true, which leaves room for its thoughts."
+            yield Finding("warning", f"{name} thinks although it is asked not to.\n{advice}")
+
+    step, is_native = "calling a tool", model.traits.tool_calling
+    try:
+        turns = await probes.call_tool(model, brief=brief)
+        step = "reading a tool's result"
+        await probes.return_result(model, turns, brief=brief)
+    except AskServeError as error:
+        text = failure(step, error, _TOOL_ADVICE if is_native else _MODEL_ADVICE)
+        if is_native or error.code not in ("no_call", "bad_call"):
+            yield Finding("FAILED", text)
+        else:
+            yield Finding("warning", f"{text} Only the assistant needs tools.")
+    else:
+        how = "" if is_native else " through the prompt"
+        yield Finding("ok", f"{name} calls a tool{how} and reads its result.")
+    for warning in model.traits.warnings:
+        yield Finding("warning", warning)
+
+
+def _settings_of(model: "ManagedModel", is_fallback: bool) -> dict[str, str]:
+    from chains.models.providers import PROVIDERS
+
+    prefix = "ASKSERVE_FALLBACK_" if is_fallback else "ASKSERVE_"
+    provider = PROVIDERS.get(model.options.provider)
+    keys = [provider.key_variable if provider else "", f"{prefix}MODEL_KEY"]
+    return {
+        "model": f"{prefix}MODEL",
+        "address": f"{prefix}BASE_URL",
+        "key": " or ".join(filter(None, keys)),
+        "or_stop_thinking": ", or set ASKSERVE_THINKING=false" * model.options.thinking,
+    }
 
 
 async def _check_database(
