@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from chains.database import Database
 from chains.database.catalog import Table
+from chains.sql.joins import Join
 from chains.sql.knowledge import Example, GlossaryEntry, Knowledge, TableNotes
 from chains.sql.rendering import render_table
 from chains.sql.retrieval import Ranking, TableIndex, TextIndex
@@ -63,6 +64,14 @@ class Atlas:
 
     def quote(self, column: str) -> str:
         return self._quoted.get(column, column)
+
+    def join_condition(self, join: Join, names: Mapping[str, str]) -> str:
+        """`names` holds what the query calls each table."""
+        holder, target = names[join.table], names[join.key.target_table]
+        pairs = zip(join.key.columns, join.key.target_columns, strict=True)
+        return " AND ".join(
+            f"{holder}.{self.quote(a)} = {target}.{self.quote(b)}" for a, b in pairs
+        )
 
     def table(self, name: str) -> Table | None:
         """By a name as people and models write it: in any case, quoted or not."""

@@ -37,11 +37,12 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         # 1. Context, without the model.
         source = await self._sources.open(request.database)
         earlier = recent_exchanges(request.history, share_values=source.share_values)
-        prompt = await to_thread(self._writer.first_prompt, request.question, earlier, source.atlas)
+        asked = request.question, earlier, source.atlas
+        prompt = await to_thread(self._writer.first_prompt, *asked)
 
         # 2. The model explores and tries queries until one runs.
         query = QueryLoop(self._writer, source, config, fetch=request.mode != "sql")
-        async with aclosing(query.run(prompt)) as steps:
+        async with aclosing(query.run(prompt, lambda: self._writer.second_prompt(*asked))) as steps:
             async for step in steps:
                 yield AddableDict(steps=[step])
 

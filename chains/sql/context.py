@@ -66,13 +66,13 @@ def first_prompt(
             varying.append(prompts.WEAK_RETRIEVAL.format(search=search))
 
     if _is_short(knowledge.glossary):
-        stable.append(_section("Glossary", map(_definition, knowledge.glossary)))
+        stable.append(_section("Glossary", map(definition, knowledge.glossary)))
     else:
         entries = atlas.glossary_for(topic, _GLOSSARY_ENTRIES)
-        varying.append(_section("Glossary", map(_definition, entries)))
+        varying.append(_section("Glossary", map(definition, entries)))
     varying += [
         _section("Similar questions", (f"Q: {each.question}\n{each.sql}" for each in examples)),
-        _section("Stored values that the question may mean", (_located(v, atlas) for v in values)),
+        _section("Stored values that the question may mean", (located(v, atlas) for v in values)),
         f"Today is {date.today():%A %Y-%m-%d}.",
         f"Question: {question}",
     ]
@@ -132,15 +132,15 @@ def _section(title: str, lines: Iterable[str]) -> str:
     return f"# {title}\n{body}" if body else ""
 
 
-def _definition(entry: GlossaryEntry) -> str:
+def definition(entry: GlossaryEntry) -> str:
     return f"{' / '.join([entry.term, *entry.aliases])}: {entry.meaning}"
 
 
 def _is_short(glossary: Sequence[GlossaryEntry]) -> bool:
     return len(glossary) < 100 and (
-        sum(len(_definition(entry)) for entry in glossary) <= _WHOLE_GLOSSARY_CHARACTERS
+        sum(len(definition(entry)) for entry in glossary) <= _WHOLE_GLOSSARY_CHARACTERS
     )
 
 
-def _located(stored: StoredValue, atlas: Atlas) -> str:
+def located(stored: StoredValue, atlas: Atlas) -> str:
     return f"{atlas.sql_names[stored.table]}.{atlas.quote(stored.column)} = {literal(stored.value)}"

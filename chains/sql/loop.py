@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator
+from asyncio import to_thread
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,13 +24,15 @@ from chains.schemas import Step, validate
 from chains.sql import prompts
 from chains.sql.execution import execute
 from chains.sql.exploration import EXPLORERS
-from chains.sql.extraction import find_sql
+from chains.sql.extraction import find_sql, unfenced
 from chains.sql.repair import absent_literals, matched_nothing
 from chains.sql.sources import Source
 from chains.sql.words import shorten
 from chains.sql.writers import Writer
 
 _MAX_CALLS_A_REPLY = 8
+# The first time that a model repeats itself, it is told so.
+_MAX_REPEATS = 2
 _MAX_RESULT_CHARACTERS = 12_000
 _WRITTEN_SEARCH = re.compile(r"^[^\w\n]*find_tables\s*[:：(]\s*([^`)\n]+)", re.MULTILINE)
 
@@ -42,6 +45,10 @@ class _Call:
     arguments: dict[str, Any]
     id: str | None = None
     fault: str = ""
+
+    @property
+    def sql(self) -> object:
+        return self.arguments.get("sql") or self.arguments.get("query")
 
 
 class QueryLoop:
@@ -63,19 +70,28 @@ class QueryLoop:
         self._last_failure: tuple[str, InputError] | None = None
         self._doubts: list[str] = []
         self._done = False
+        self._said: set[str] = set()
+        self._repeats = 0
 
-    async def run(self, prompt: list[BaseMessage]) -> AsyncGenerator[Step, None]:
+    async def run(
+        self, prompt: list[BaseMessage], second_prompt: Callable[[], list[BaseMessage]]
+    ) -> AsyncGenerator[Step, None]:
         self._messages = list(prompt)
-        while not self._done and len(self.replies) < self._writer.max_calls:
+        while self._may_go_on():
+            if len(self.replies) == 1 and not self.sql:
+                self._messages = await to_thread(second_prompt) or self._messages
             try:
                 reply = await Reply(self._writer.of_queries, [*self._messages], self._config).read()
                 self.replies.append(reply)
-                if not (calls := _calls_in(reply)):
+                if calls := _calls_in(reply):
+                    self._messages.append(reply.message)
+                    async for step in self._take(calls):
+                        yield step
+                    if step_after := await self._try_mended(calls[-1]):
+                        yield step_after
+                else:
                     self._read_prose(reply)
-                    continue
-                self._messages.append(reply.message)
-                async for step in self._take(calls):
-                    yield step
+                self._notice_repeat(reply, calls)
             except AskServeError:
                 if not self.sql:
                     raise
@@ -83,6 +99,34 @@ class QueryLoop:
         if not self.sql and not self.remark:
             raise self._out_of_calls()
         self.warnings += [*self.result.warnings, *self._doubts]
+
+    def _may_go_on(self) -> bool:
+        has_calls_left = len(self.replies) < self._writer.max_calls
+        return not self._done and has_calls_left and self._repeats < _MAX_REPEATS
+
+    def _notice_repeat(self, reply: Reply, calls: list[_Call]) -> None:
+        said = set(map(_gist, calls)) or {reply.text.strip()}
+        if said <= self._said:
+            self._repeats += 1
+            told = self._messages[-1]
+            told.content = f"{told.text}\n{prompts.REPEATED}"
+        self._said |= said
+
+    async def _try_mended(self, call: _Call) -> Step | None:
+        """The model is not told of a mend that fails: it has its own query's error to go by."""
+        if self._done or call.tool != "sql_execute" or not isinstance(call.sql, str):
+            return None
+        if not (sql := await self._writer.mended(call.sql, self._source.atlas)):
+            return None
+        failure = self._last_failure
+        try:
+            summary, _ = await self._execute(sql)
+        except InputError:
+            self._last_failure = failure
+            return None
+        self._done = True
+        self.warnings.append("The model's query did not fit the data, and was mended. Check it.")
+        return Step(tool=call.tool, arguments={"sql": sql}, result=summary)
 
     def _read_prose(self, reply: Reply) -> None:
         if reply.cut_off or not reply.text.strip():
@@ -119,7 +163,7 @@ class QueryLoop:
         if call.fault:
             raise ToolError(call.fault)
         if call.tool == "sql_execute":
-            return await self._execute(call.arguments.get("sql") or call.arguments.get("query"))
+            return await self._execute(call.sql)
         if (explorer := EXPLORERS.get(call.tool)) is None:
             raise ToolError(f"There is no such tool. Use sql_execute, {', '.join(EXPLORERS)}.")
         result = await explorer.run(validate(explorer.arguments, call.arguments), self._source)
@@ -154,6 +198,8 @@ class QueryLoop:
 
     def _out_of_calls(self) -> AskServeError:
         spent = f"No query ran in {len(self.replies)} model call(s)."
+        if self._repeats >= _MAX_REPEATS:
+            spent += " The model kept repeating itself."
         if self._last_failure is None:
             cut_off = self.replies[-1].cut_off
             why = "Its reply was cut off at the token limit." if cut_off else "It wrote no query."
@@ -161,6 +207,13 @@ class QueryLoop:
         sql, error = self._last_failure
         kind = QueryRefusedError if isinstance(error, QueryRefusedError) else UnusableOutputError
         return kind(f"{spent} Last SQL: {shorten(sql, 2_000)} Why it failed: {error}")
+
+
+def _gist(call: _Call) -> str:
+    """The same for two calls that differ only in spacing or a closing semicolon."""
+    if call.tool == "sql_execute" and isinstance(call.sql, str):
+        return " ".join(unfenced(call.sql).rstrip("; \n").split())
+    return json.dumps([call.tool, call.arguments], sort_keys=True)
 
 
 def _calls_in(reply: Reply) -> list[_Call]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from chains.database.catalog import Table
+from chains.sql.joins import Join, joins_of
 from chains.sql.vocabulary import OPERATION_TERMS, SYNONYMS
 from chains.sql.words import STOP_WORDS, is_unspaced, stem, terms, words
 
@@ -17,6 +18,7 @@ _NAME_WEIGHT = 2.0
 _NEIGHBOUR_SHARE = 0.7  # of a word's score, for each join away from the table that has the word
 _RELATED_SHARE = 0.6  # for a synonym, an abbreviation or a longer form
 _OPERATION_SHARE = 0.3
+_WORTH_A_TABLE = 0.35  # of what one word adds where it fits best
 _MAX_JOINS = 2
 _MAX_TERMS = 100
 _SHORTEST_PREFIX = 4
@@ -37,8 +39,11 @@ class TableIndex:
         self._tables = tables
         self._positions = {table.qualified_name: place for place, table in enumerate(tables)}
         self._neighbours: list[set[int]] = [set() for _ in tables]
-        for one, other in self._joins():
-            if one != other:
+        self._joins: dict[frozenset[str], list[Join]] = defaultdict(list)
+        for join in joins_of(tables):
+            one = self._positions[join.table]
+            if one != (other := self._positions.get(join.key.target_table, one)):
+                self._joins[frozenset((join.table, join.key.target_table))].append(join)
                 self._neighbours[one].add(other)
                 self._neighbours[other].add(one)
         self._postings = _postings(tables)
@@ -56,10 +61,35 @@ class TableIndex:
         best = heapq.nlargest(limit, totals, key=lambda place: (totals[place], -place))
         return Ranking([self._tables[place] for place in best], _is_weak(wanted, matched))
 
+    def cover(self, query: str, certain: Sequence[Table], limit: int) -> list[Table]:
+        """The fewest tables that account for the query's words, after those that are certain."""
+        wanted = [term for term in dict.fromkeys(terms(query)) if not term.isdigit()][:_MAX_TERMS]
+        fits: list[dict[int, float]] = []
+        for term in wanted:
+            if scores := self._scores(term):
+                share = (_OPERATION_SHARE if term in OPERATION_TERMS else 1) / max(scores.values())
+                fits.append({place: share * score for place, score in scores.items()})
+        chosen = [self._positions[table.qualified_name] for table in certain]
+        while len(chosen) < limit:
+            gains: dict[int, float] = defaultdict(float)
+            for fit in fits:
+                reached = max((fit.get(place, 0) for place in chosen), default=0)
+                for place, score in fit.items():
+                    gains[place] += max(score - reached, 0)
+            best = max(gains, key=lambda place: (gains[place], -place), default=None)
+            if best is None or gains[best] < _WORTH_A_TABLE:
+                break
+            chosen.append(best)
+        return [self._tables[place] for place in chosen]
+
     def most_joined(self) -> list[Table]:
         """Every table, those at the centre of the schema first."""
         order = sorted(range(len(self._tables)), key=lambda place: -len(self._neighbours[place]))
         return [self._tables[place] for place in order]
+
+    def neighbours(self, table: Table) -> list[Table]:
+        places = sorted(self._neighbours[self._positions[table.qualified_name]])
+        return [self._tables[place] for place in places]
 
     def bridge(self, table: Table, chosen: Iterable[str]) -> list[Table]:
         """The one or two tables through which `table` joins the nearest of `chosen`, if needed."""
@@ -78,22 +108,10 @@ class TableIndex:
             frontier = reached
         return []
 
-    def _joins(self) -> Iterator[tuple[int, int]]:
-        """Foreign keys, and the `customer_id` convention of schemas that declare none."""
-        by_ending = defaultdict(list)
-        for place, table in enumerate(self._tables):
-            name = tuple(terms(table.name))
-            by_ending[name, "whole"].append(place)
-            by_ending[name[1:], "prefixed"].append(place)
-        for place, table in enumerate(self._tables):
-            for key in table.foreign_keys:
-                yield place, self._positions.get(key.target_table, place)
-            for column in () if table.foreign_keys else table.columns:
-                name = tuple(terms(column.name))
-                if len(name) > 1 and name[-1] == "id":
-                    targets = by_ending[name[:-1], "whole"] or by_ending[name[:-1], "prefixed"]
-                    if len(targets) == 1:
-                        yield place, targets[0]
+    def joins_between(self, one: str, other: str) -> list[Join]:
+        """Those whose columns are known on both sides."""
+        joins = self._joins.get(frozenset((one, other)), ())
+        return [join for join in joins if len(join.key.columns) == len(join.key.target_columns)]
 
     def _rarity(self, term: str) -> float:
         holders = len(self._postings.get(term, ()))

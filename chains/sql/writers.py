@@ -1,5 +1,6 @@
 """A model as the agent uses it: bound to its tools once, and prompted to suit its size."""
 
+from asyncio import to_thread
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from langchain_core.runnables import Runnable
 
 from chains.database.results import QueryResult
 from chains.models import traits_of
-from chains.sql import context, small_models
+from chains.sql import context, guided, small_models
 from chains.sql.atlas import Atlas
 from chains.sql.history import Exchange
 from chains.sql.schemas import SqlAgentOptions
@@ -38,10 +39,20 @@ class Writer:
     ) -> list[BaseMessage]:
         return context.first_prompt(question, earlier, atlas, self.traits, self._budget)
 
+    def second_prompt(
+        self, question: str, earlier: Sequence[Exchange], atlas: Atlas
+    ) -> list[BaseMessage]:
+        """A fresh start after a first failure, for a model that learns nothing from an error."""
+        return []
+
     def answer_prompt(
         self, questions: Sequence[str], sql: str, result: QueryResult
     ) -> tuple[list[BaseMessage], int]:
         return context.answer_prompt(questions, sql, result)
+
+    async def mended(self, sql: str, atlas: Atlas) -> str:
+        """What to run in place of a query that failed. A capable model mends its own."""
+        return ""
 
 
 class SmallWriter(Writer):
@@ -62,5 +73,37 @@ class SmallWriter(Writer):
         return small_models.answer_prompt(questions[-1], result), 0
 
 
+class GuidedWriter(Writer):
+    def __init__(self, model: BaseChatModel, options: SqlAgentOptions) -> None:
+        super().__init__(model, options)
+        self.max_calls = min(self.max_calls, guided.MAX_CALLS)
+        self.of_queries = model.bind(max_tokens=guided.QUERY_TOKENS, stop=[";"])
+        self.of_answers = model.bind(max_tokens=guided.ANSWER_TOKENS, stop=["\n"])
+        self._budget = min(self._budget, guided.SCHEMA_BYTES)
+
+    def first_prompt(
+        self, question: str, earlier: Sequence[Exchange], atlas: Atlas
+    ) -> list[BaseMessage]:
+        return guided.first_prompt(question, earlier, atlas, self._budget)
+
+    def second_prompt(
+        self, question: str, earlier: Sequence[Exchange], atlas: Atlas
+    ) -> list[BaseMessage]:
+        wider = guided.first_prompt(question, earlier, atlas, self._budget, wide=True)
+        return [] if wider == self.first_prompt(question, earlier, atlas) else wider
+
+    def answer_prompt(
+        self, questions: Sequence[str], sql: str, result: QueryResult
+    ) -> tuple[list[BaseMessage], int]:
+        return guided.answer_prompt(questions[-1], result)
+
+    async def mended(self, sql: str, atlas: Atlas) -> str:
+        return await to_thread(guided.mended, sql, atlas)
+
+
 def writer_for(model: BaseChatModel, options: SqlAgentOptions) -> Writer:
-    return (SmallWriter if traits_of(model).too_small else Writer)(model, options)
+    traits = traits_of(model)
+    if traits.too_small:
+        return SmallWriter(model, options)
+    is_guided = traits.parameters is not None and traits.parameters < guided.MAX_PARAMETERS
+    return (GuidedWriter if is_guided else Writer)(model, options)

@@ -150,10 +150,34 @@ async def test_a_query_that_was_cut_off_never_runs(agent, scripted, feedback, ha
 
 
 async def test_a_spent_budget_shows_the_last_sql_and_why(agent, scripted):
-    scripted.say(run_sql("SELECT nope FROM products"), run_sql("SELECT stok FROM products"))
+    scripted.say(*(run_sql(f"SELECT {name} FROM products") for name in [*"abcde", "stok"]))
     with pytest.raises(UnusableOutputError, match=r"SELECT stok FROM products.*no such column"):
         await agent.ainvoke(QUESTION)
     assert len(scripted.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("replies", "calls"),
+    [
+        ([run_sql("SELECT nope FROM products")], 3),
+        (["SELECT nope FROM products", run_sql("SELECT  nope\nFROM products;")], 3),
+        ([run_sql(f"SELECT {name} FROM products") for name in "ababab"], 4),
+        ([Say(calls=[("find_tables", {"query": "stock"})])], 3),
+        ([""], 3),
+    ],
+)
+async def test_a_loop_that_repeats_itself_is_stopped(agent, scripted, feedback, replies, calls):
+    scripted.say(*replies)
+    with pytest.raises(UnusableOutputError, match="kept repeating itself"):
+        await agent.ainvoke(QUESTION)
+    assert len(scripted.requests) == calls
+    assert "sent this before" in feedback(-1) and "sent this before" not in feedback(-2)
+
+
+async def test_a_model_that_is_told_of_its_repeat_may_still_mend_it(agent, scripted):
+    wrong = run_sql("SELECT nope FROM products")
+    scripted.say(wrong, wrong, run_sql(STOCKED), "Two.")
+    assert (await agent.ainvoke(QUESTION))["rows"] == ROWS
 
 
 @pytest.mark.parametrize("reply", ["", Say(calls=[("find_tables", {"query": "stock"})])])

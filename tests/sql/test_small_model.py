@@ -8,7 +8,7 @@ from chains.database import Database, sample_database_url
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent
 
-pytest.importorskip("mistralrs", reason="the `local` extra is not installed")
+pytest.importorskip("xllamacpp", reason="the `local` extra is not installed")
 
 PATIENT = SqlAgentOptions(sampling_wait=60)
 

@@ -26,6 +26,7 @@ class Outcome(BaseModel):
     reason: str = ""
     model_calls: int = 0
     input_tokens: int = 0
+    cached_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0
     key: str
@@ -75,6 +76,7 @@ def summarize(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "unfinished": counts["unfinished"],
         "model_calls": sum(outcome.model_calls for outcome in scored),
         "input_tokens": sum(outcome.input_tokens for outcome in scored),
+        "cached_tokens": sum(outcome.cached_tokens for outcome in scored),
         "output_tokens": sum(outcome.output_tokens for outcome in scored),
         "median_seconds": statistics.median(seconds) if scored else None,
         "p95_seconds": seconds[int(0.95 * len(seconds))] if scored else None,

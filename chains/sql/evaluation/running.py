@@ -64,7 +64,9 @@ class Evaluation:
         outcomes = {key: finished[key] for key in keyed if key in finished}
         for outcome in outcomes.values():
             on_outcome(outcome)
-        waiting = iter([key for key in keyed if key not in outcomes])
+        # One database after another, so that the model's prefix cache holds the schema.
+        unasked = [key for key in keyed if key not in outcomes]
+        waiting = iter(sorted(unasked, key=lambda key: keyed[key].db))
         outages: list[str] = []
 
         async def work() -> None:
@@ -141,6 +143,7 @@ class _Meter(AsyncCallbackHandler):
         self._counts["model_calls"] += 1
         for name in ("input_tokens", "output_tokens"):
             self._counts[name] += usage.get(name, 0)
+        self._counts["cached_tokens"] += usage.get("input_token_details", {}).get("cache_read", 0)
 
     def read(self) -> dict[str, Any]:
         return {**self._counts, "seconds": round(time.monotonic() - self._started, 3)}

@@ -1,0 +1,55 @@
+"""The few tables that a question is about. Shown any other, a small model joins it too."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from chains.database.catalog import Table
+from chains.sql.atlas import Atlas
+from chains.sql.history import Exchange
+from chains.sql.values import StoredValue, key_of
+
+_MAX_TABLES = 4
+_MAX_VALUES = 8
+_MAX_NEIGHBOURS = 2
+_RANKED = 20
+
+
+def linked(
+    question: str, earlier: Sequence[Exchange], atlas: Atlas
+) -> tuple[list[Table], list[StoredValue]]:
+    """The tables, best first and with those that join them, and the values that it names."""
+    meanings = [entry.meaning for entry in atlas.terms_used_in(question)]
+    certain = atlas.tables_named_in(meanings)
+    tables = atlas.index.cover(" ".join([question, *meanings]), certain, _MAX_TABLES)
+    if earlier:
+        tables += atlas.tables_named_in([earlier[-1].sql])
+
+    places = defaultdict(list)
+    for stored in atlas.values.mentioned_in(question, _MAX_VALUES):
+        places[key_of(stored.value)].append(stored)
+
+    def unlikeliness(stored: StoredValue) -> tuple[bool, int]:
+        """A table's main name comes before its other ones."""
+        table = atlas.tables[stored.table]
+        return table not in tables, [column.name for column in table.columns].index(stored.column)
+
+    values = []
+    for alike in places.values():
+        stored = min(alike, key=unlikeliness)
+        values.append(stored)
+        tables.append(atlas.tables[stored.table])
+
+    chosen: dict[str, Table] = {}
+    for table in tables or atlas.index.most_joined()[:_MAX_TABLES]:
+        if table.qualified_name not in chosen:
+            chosen |= {t.qualified_name: t for t in (*atlas.index.bridge(table, chosen), table)}
+    return list(chosen.values()), values
+
+
+def widened(tables: list[Table], question: str, atlas: Atlas) -> list[Table]:
+    """With the tables that they join, those nearest to the question first."""
+    rank = {t.qualified_name: n for n, t in enumerate(atlas.search(question, _RANKED).tables)}
+    around = {t.qualified_name: t for table in tables for t in atlas.index.neighbours(table)}
+    others = [table for table in around.values() if table not in tables]
+    others.sort(key=lambda table: rank.get(table.qualified_name, _RANKED))
+    return [*tables, *others[:_MAX_NEIGHBOURS]]
