@@ -4,7 +4,11 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt
 
 .PHONY: run test check bench
 
+# The embedded engine is installed only if the settings name no hosted model.
 run: .venv/.run-installed
+	@$(MAKE) --silent --question .venv/.local-installed \
+		|| ! $(BIN)/python -m app.cli.uses_embedded_model $(ARGS) \
+		|| $(MAKE) --no-print-directory .venv/.local-installed
 	$(BIN)/askserve serve $(ARGS)
 
 test: .venv/.test-installed
@@ -26,9 +30,13 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.run-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.local-installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[local]'
 	@touch $@
 
 .venv/.test-installed: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[local,dev]' --editable client
-	@touch $@ .venv/.run-installed
+	@touch $@ .venv/.run-installed .venv/.local-installed
