@@ -12,6 +12,9 @@ RUN /opt/askserve/bin/pip install --no-cache-dir --constraint constraints.txt ".
 
 FROM python:3.11-slim
 
+# The embedded engine needs OpenMP.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
 # The sample database and a downloaded model go in the cache folder: mount a volume there.
 RUN useradd --uid 10001 --create-home askserve \
     && install -d -o askserve -g askserve /home/askserve/.cache

@@ -14,6 +14,8 @@ from chains.errors import ConfigurationError
 from chains.models import ModelOptions
 
 LOCAL = "local:"
+# A laptop may take minutes to read a long prompt for the first time.
+EMBEDDED_TIMEOUT = 600.0
 
 
 def choose_model(settings: Settings) -> ModelOptions:
@@ -36,7 +38,7 @@ def choose_model(settings: Settings) -> ModelOptions:
             raise ConfigurationError("ASKSERVE_BASE_URL is set: name its model in ASKSERVE_MODEL.")
         return replace(options, provider=settings.provider or "compatible")
     if settings.model.lower().startswith(LOCAL):
-        return _embedded(options)
+        return _embedded(options, settings)
     if settings.provider and options.api_key:
         return replace(options, provider=settings.provider)
     for provider, key, base_url in (
@@ -59,9 +61,9 @@ def choose_model(settings: Settings) -> ModelOptions:
     if settings.model or settings.provider or options.api_key:
         raise ConfigurationError(
             "The model has no provider: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, "
-            "or ASKSERVE_BASE_URL with ASKSERVE_MODEL, or ASKSERVE_MODEL=local:HUB_ID_OR_FOLDER."
+            "or ASKSERVE_BASE_URL with ASKSERVE_MODEL, or ASKSERVE_MODEL=local:HUB_ID_OR_PATH."
         )
-    return options
+    return _embedded(options, settings)
 
 
 def choose_fallback(settings: Settings, first: ModelOptions) -> ModelOptions | None:
@@ -69,19 +71,21 @@ def choose_fallback(settings: Settings, first: ModelOptions) -> ModelOptions | N
         if settings.fallback_base_url:
             raise ConfigurationError("ASKSERVE_FALLBACK_BASE_URL needs ASKSERVE_FALLBACK_MODEL.")
         return None
-    second = replace(first, model=settings.fallback_model)
+    second = replace(first, model=settings.fallback_model, timeout=settings.model_timeout)
     key = settings.fallback_model_key.get_secret_value()
     if settings.fallback_base_url:
         # The first model's key and fields never go to another host.
         address = settings.fallback_base_url
         return replace(second, provider="compatible", base_url=address, api_key=key, extra_body={})
     if second.model.lower().startswith(LOCAL):
-        return _embedded(second)
+        return _embedded(second, settings)
     return replace(second, api_key=key or first.api_key)
 
 
-def _embedded(options: ModelOptions) -> ModelOptions:
-    return replace(options, provider="local", model=options.model[len(LOCAL) :].strip())
+def _embedded(options: ModelOptions, settings: Settings) -> ModelOptions:
+    timeout = options.timeout if "model_timeout" in settings.model_fields_set else EMBEDDED_TIMEOUT
+    name = options.model[len(LOCAL) :].strip()
+    return replace(options, provider="local", model=name, timeout=timeout)
 
 
 def choose_databases(settings: Settings) -> dict[str, DatabaseSettings]:

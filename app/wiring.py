@@ -27,6 +27,7 @@ from chains.caller import Caller, acting_as
 from chains.database import Database, Databases, QueryEvent, QueryLimits
 from chains.errors import AskServeError, ConfigurationError
 from chains.models import CallGate, create_model
+from chains.models.managed import ManagedModel
 from chains.translation import create_translator
 
 PING_TIMEOUT = 3
@@ -50,7 +51,7 @@ class Services:
             gate=CallGate(
                 settings.max_model_calls,
                 settings.max_waiting_calls,
-                max_wait=settings.model_timeout,
+                max_wait=options.timeout,
             ),
             report=self._report,
             on_call=metrics.count_model_call,
@@ -155,6 +156,8 @@ class Services:
     def close(self) -> None:
         if "databases" in vars(self):
             self.databases.close()
+        if isinstance(model := vars(self).get("model"), ManagedModel):
+            model.close()
 
     @cached_property
     def _database_entries(self) -> dict[str, DatabaseSettings]:

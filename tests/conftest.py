@@ -7,6 +7,9 @@ from tests.support.scripted_model import ScriptedModel
 
 pytest_plugins = ["tests.support.database_servers", "tests.support.service"]
 
+# It needs a program that is not a part of the usual run.
+collect_ignore = [] if "LLAMA_SERVER" in os.environ else ["end_to_end/test_llama_cpp.py"]
+
 # No test may reach a real provider or database through the developer's own settings.
 _SETTING = re.compile(
     r"(ASKSERVE|DASHSCOPE|QWEN|DEEPSEEK|OPENAI|MYSQL|TAVILY|WEATHERAPI|LANGSMITH|LANGCHAIN)_"

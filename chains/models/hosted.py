@@ -45,6 +45,7 @@ class HostedModel(ManagedModel, ChatOpenAI):
             tool_calling=options.tool_calling,
             context_tokens=options.context_tokens,
             max_tokens=options.max_tokens or default_cap,
+            thinking=options.thinking,
         )
         endpoint = Endpoint(url, key, quota_is_throttling=provider is PROVIDERS["dashscope"])
         return cls(

@@ -52,11 +52,13 @@ class ModelTraits:
     tool_calling: bool = True
     needs_examples: bool = False
     too_small: bool = False
-    parameters: int | None = None
     warnings: tuple[str, ...] = ()
     context_tokens: int | None = None
     max_tokens: int | None = None
     max_concurrency: int | None = None
+    # Out of the repr, which is a part of the key of every stored evaluation result.
+    parameters: int | None = field(default=None, repr=False)
+    thinking: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

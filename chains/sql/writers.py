@@ -105,5 +105,6 @@ def writer_for(model: BaseChatModel, options: SqlAgentOptions) -> Writer:
     traits = traits_of(model)
     if traits.too_small:
         return SmallWriter(model, options)
-    is_guided = traits.parameters is not None and traits.parameters < guided.MAX_PARAMETERS
-    return (GuidedWriter if is_guided else Writer)(model, options)
+    is_small = traits.parameters is not None and traits.parameters < guided.MAX_PARAMETERS
+    # The guided prompt's stops would cut a model's thoughts short.
+    return (GuidedWriter if is_small and not traits.thinking else Writer)(model, options)

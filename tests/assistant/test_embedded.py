@@ -5,7 +5,7 @@ import pytest
 from chains.assistant import create_assistant, create_tools
 from chains.models import ModelOptions, create_model, traits_of
 
-pytestmark = pytest.mark.skipif(not find_spec("mistralrs"), reason="needs the local extra")
+pytestmark = pytest.mark.skipif(not find_spec("xllamacpp"), reason="needs the local extra")
 
 
 def test_the_calculator_runs_on_the_embedded_model():

@@ -1,4 +1,4 @@
-"""The built wheel, away from the checkout, with no settings: the embedded model and the sample."""
+"""The built wheel, away from the checkout, with the 135M model and the sample shop."""
 
 import subprocess
 import sys
@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from tests.support.local_models import SMALL
 from tests.support.service import ROOT, Service
 
 QUESTIONS = ["Which products have stock greater than 1000?", "查询库存大于1000的产品信息"]
@@ -13,13 +14,13 @@ QUESTIONS = ["Which products have stock greater than 1000?", "查询库存大于
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    pytest.importorskip("mistralrs", reason="the `local` extra is not installed")
+    pytest.importorskip("xllamacpp", reason="the `local` extra is not installed")
     folder = tmp_path_factory.mktemp("wheel")
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     [wheel] = folder.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(folder / "site")
-    with Service(PYTHONPATH=folder / "site") as service:
+    with Service(PYTHONPATH=folder / "site", ASKSERVE_MODEL=f"local:{SMALL}") as service:
         yield service, folder / "site"
 
 
@@ -47,7 +48,7 @@ def test_the_embedded_model_finds_the_right_rows(installed, question):
     assert sorted(row[place] for row in result["rows"]) == sorted(expected)
 
     model = service.http.get("/readyz").json()["model"]
-    assert bool(model["warnings"]) == ("135M" in model["name"])
+    assert model["name"] == SMALL and model["warnings"]
     for warning in model["warnings"]:
         assert warning in result["warnings"]
         assert warning in service.log()

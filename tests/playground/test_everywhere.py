@@ -100,7 +100,7 @@ def test_the_banner_stays_until_the_service_is_ready(page, visitor):
 
 
 def test_a_model_that_is_too_small_has_a_banner(visitor):
-    pytest.importorskip("mistralrs", reason="the extra `local` is not installed")
+    pytest.importorskip("xllamacpp", reason="the extra `local` is not installed")
     with Service(ASKSERVE_MODEL="local:HuggingFaceTB/SmolLM2-135M-Instruct") as service:
         [warning] = service.http.get("/readyz").json()["model"]["warnings"]
         page = visitor.open(service.url)

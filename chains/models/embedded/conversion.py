@@ -28,7 +28,7 @@ _QWEN_WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-_SPLITTERS = {
+_SPLITTERS: dict[str, dict[str, Any]] = {
     "smollm": {"type": "Digits", "individual_digits": True},
     "qwen2": {"type": "Split", "pattern": {"Regex": _QWEN_WORDS}},
 }
@@ -137,7 +137,9 @@ class Conversion:
         # The weights may have more rows than there are tokens.
         count = self.tensors["token_embd.weight"].shape[0]
         entries = {number: (f"[PAD{number}]", kind.UNUSED) for number in range(count)}
-        entries |= {n: (token, kind.NORMAL) for token, n in self.tokenizer["model"]["vocab"].items()}
+        entries |= {
+            n: (token, kind.NORMAL) for token, n in self.tokenizer["model"]["vocab"].items()
+        }
         entries |= {
             token["id"]: (token["content"], kind.CONTROL if token["special"] else kind.USER_DEFINED)
             for token in self.tokenizer.get("added_tokens", ())

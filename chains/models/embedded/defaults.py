@@ -22,8 +22,8 @@ class Default:
 
 
 BEST_FIRST = (
-    Default("Qwen/Qwen3-1.7B", 2_100_000_000, "ggml-org/Qwen3-1.7B-GGUF"),
-    Default("HuggingFaceTB/SmolLM2-1.7B-Instruct", 2_100_000_000),
+    Default("Qwen/Qwen3-1.7B", 2_200_000_000, "ggml-org/Qwen3-1.7B-GGUF"),
+    Default("HuggingFaceTB/SmolLM2-1.7B-Instruct", 2_200_000_000),
     Default("HuggingFaceTB/SmolLM2-135M-Instruct", 700_000_000),
 )
 

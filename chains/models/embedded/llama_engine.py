@@ -28,8 +28,8 @@ from chains.models.endpoint import Endpoint
 LOAD_SECONDS = 600
 _SCRIPT = Path(__file__).with_name("llama_process.py")
 _TUNING = {
-    # Threads that spin while they wait are a hundred times slower on a busy machine.
-    "GOMP_SPINCOUNT": "3000",
+    # Threads that spin while they wait slow each other down on a busy machine.
+    "GOMP_SPINCOUNT": "10000",
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -41,9 +40,9 @@ class MistralEngine:
         markup = _CallMarkup(expected="tools" in body)
         in_reader = asyncio.get_running_loop().run_in_executor
         send = self._runner.send_chat_completion_request
-        chunks: Iterator[Any] | None = None
+        chunks: Any = None
         try:
-            chunks = await in_reader(self._reader, send, _request(body))  # type: ignore[arg-type]
+            chunks = await in_reader(self._reader, send, _request(body))
             while chunk := await in_reader(self._reader, next, chunks, None):
                 _take(chunk, markup, draft)
         except ValueError as error:

@@ -65,6 +65,7 @@ class EmbeddedModel(ManagedModel):
             needs_examples=True,
             too_small=facts.parameters < TRUSTED_PARAMETERS,
             parameters=facts.parameters,
+            thinking=options.thinking,
             warnings=_warnings(weights),
             context_tokens=min(filter(None, contexts), default=None),
             max_tokens=options.max_tokens or MAX_TOKENS,
@@ -181,12 +182,10 @@ def _start_engine(weights: Weights, options: ModelOptions, report: Report) -> En
 
 
 def _warnings(weights: Weights) -> tuple[str, ...]:
-    is_weak_in_chinese = weights.facts.chinese_tokens < FLUENT_CHINESE_TOKENS
+    failings = []
     if weights.facts.parameters < TRUSTED_PARAMETERS:
-        fault = "is too small to trust: its SQL, answers and translations are often wrong"
-        fault += ", and it knows next to no Chinese" if is_weak_in_chinese else ""
-    elif is_weak_in_chinese:
-        fault = "is weak in Chinese: it often misreads and mistranslates it, so ask in English"
-    else:
-        return ()
-    return (f"{weights.name} {fault}. {_BETTER_MODEL}",)
+        failings.append("is too small to trust: its SQL, answers and translations are often wrong")
+    if weights.facts.chinese_tokens < FLUENT_CHINESE_TOKENS:
+        failings.append("is weak in Chinese: it often misreads and mistranslates it")
+    sentences = [f"{weights.name} {failing}." for failing in failings]
+    return (" ".join([*sentences, _BETTER_MODEL]),) if sentences else ()

@@ -23,6 +23,8 @@ def linked(
     tables = atlas.index.cover(" ".join([question, *meanings]), certain, _MAX_TABLES)
     if earlier:
         tables += atlas.tables_named_in([earlier[-1].sql])
+    # The question may be in another language than the schema, so the model must choose.
+    at_a_guess = [] if tables else atlas.index.most_joined()[:_RANKED]
 
     places = defaultdict(list)
     for stored in atlas.values.mentioned_in(question, _MAX_VALUES):
@@ -40,7 +42,7 @@ def linked(
         tables.append(atlas.tables[stored.table])
 
     chosen: dict[str, Table] = {}
-    for table in tables or atlas.index.most_joined()[:_MAX_TABLES]:
+    for table in (*tables, *at_a_guess):
         if table.qualified_name not in chosen:
             chosen |= {t.qualified_name: t for t in (*atlas.index.bridge(table, chosen), table)}
     return list(chosen.values()), values

@@ -17,6 +17,7 @@ from chains.sql.context import definition, located
 from chains.sql.guided.linking import linked, widened
 from chains.sql.guided.worked_examples import EXAMPLES, Worked
 from chains.sql.history import Exchange
+from chains.sql.knowledge import Example
 from chains.sql.rendering import literal
 from chains.sql.words import shorten, terms
 
@@ -50,7 +51,7 @@ def first_prompt(
     if _RELATIVE_TIME.search(question):
         hints.append(f"today is {date.today()}")
 
-    own = [*atlas.examples_for(question, _EXAMPLES), *asked]
+    own: list[Example | Exchange] = [*atlas.examples_for(question, _EXAMPLES), *asked]
     turns = [Worked(turn.question, turn.sql.rstrip("; ")) for turn in own]
     turns.append(Worked(question, "", hint=", ".join(hints)))
     turns[0] = turns[0]._replace(tables=tuple(shorten(line, budget) for line in lines))

@@ -13,9 +13,11 @@ PATIENT = SqlAgentOptions(sampling_wait=60)
 def make_guided(scripted):
     """An agent whose scripted model passes for an embedded one of this many parameters."""
 
-    def make(database, *, parameters=1_700_000_000, knowledge=None, **options):
+    def make(database, *, parameters=1_700_000_000, thinking=False, knowledge=None, **options):
         model = create_model(ModelOptions(provider="compatible", model="m", base_url=scripted.url))
-        traits = replace(model.traits, parameters=parameters, needs_examples=True)
+        traits = replace(
+            model.traits, parameters=parameters, needs_examples=True, thinking=thinking
+        )
         return create_sql_agent(
             model.model_copy(update={"traits": traits}),
             database,

@@ -98,7 +98,17 @@ async def test_the_answer_sees_few_rows_of_many(make_guided, shop, scripted, fee
     assert feedback().endswith("50 rows, starting with\nname = 'Buyer 1'\nname = 'Buyer 2'")
 
 
-async def test_a_larger_embedded_model_gets_the_whole_agent(make_guided, shop, scripted):
+async def test_a_question_in_another_language_gets_every_table(
+    make_guided, shop, scripted, feedback
+):
     scripted.say("SELECT 1")
-    await make_guided(shop, parameters=8_000_000_000).ainvoke(rows("How many orders?"))
+    await make_guided(shop).ainvoke(rows("王芳买了什么？"))
+    for table in ("customers", "orders", "order_items", "products"):
+        assert f"{table}(" in feedback(0)
+
+
+@pytest.mark.parametrize("model", [{"parameters": 8_000_000_000}, {"thinking": True}])
+async def test_a_larger_or_thinking_model_gets_the_whole_agent(make_guided, shop, scripted, model):
+    scripted.say("SELECT 1")
+    await make_guided(shop, **model).ainvoke(rows("How many orders?"))
     assert scripted.requests[0]["tools"]

@@ -30,11 +30,17 @@ export async function checkService() {
 
 // The service speaks English. This warning is the first thing that a new user reads.
 function localised(warning) {
-  if (!warning.includes("is too small to trust")) return warning;
-  return t(
-    "{model} is too small to trust: its SQL, answers and translations are often wrong. For a real model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.",
-    { model: modelName },
+  const named = { model: modelName };
+  const failings = [
+    warning.includes("is too small to trust") &&
+      t("{model} is too small to trust: its SQL, answers and translations are often wrong.", named),
+    warning.includes("is weak in Chinese") &&
+      t("{model} is weak in Chinese: it often misreads and mistranslates it.", named),
+  ].filter(Boolean);
+  const advice = t(
+    "For a better model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.",
   );
+  return failings.length ? [...failings, advice].join(" ") : warning;
 }
 
 const line = (title, text) =>
