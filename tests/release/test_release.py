@@ -1,0 +1,63 @@
+"""What version 0.1.0 promised and stored. The files here are as it wrote or read them."""
+
+import inspect
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from app.settings import load_settings
+from app.wiring import Services
+from chains.database import load_sample
+from tests.support.service import Service, run_cli
+
+HERE = Path(__file__).parent
+KEY = {"ANALYST_KEY": "k"}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    shutil.copytree(HERE / "files", tmp_path, dirs_exist_ok=True)
+    load_sample(f"sqlite:///{tmp_path}/shop.db")
+    return tmp_path
+
+
+def test_the_pinned_contract_keeps_every_released_line():
+    released, pinned = (
+        set((place / "contract.txt").read_text("utf-8").splitlines())
+        for place in (HERE, HERE.parent)
+    )
+    assert released - pinned == set()
+
+
+def test_settings_and_services_are_called_as_they_were():
+    assert list(inspect.signature(load_settings).parameters)[:2] == ["config", "flags"]
+    assert list(inspect.signature(Services).parameters)[:2] == ["settings", "report"]
+    for name in (
+        *("model", "databases", "knowledge", "sql_options", "translator", "sql_agent"),
+        *("sql_runner", "tools", "tool_runners", "assistant", "database_faults", "close"),
+    ):
+        assert hasattr(Services, name)
+
+
+def test_its_settings_and_knowledge_mean_what_they_meant(folder, scripted):
+    scripted.say("SELECT id FROM orders")
+    with Service(scripted, arguments=["--config", folder / "askserve.toml"], **KEY) as service:
+        service.http.headers["Authorization"] = "Bearer k"
+        result = service.invoke("/sql-agent", {"question": "Any open order?", "mode": "rows"})
+        assert (len(result["rows"]), result["truncated"]) == (50, True)
+        for sql in ("SELECT total_amount FROM orders", "SELECT * FROM customers"):
+            assert service.post("/sql/invoke", {"sql": sql}).status_code == 422
+        assert service.post("/translate/invoke", {"text": "a"}).status_code == 403
+    [request] = scripted.requests
+    sent = json.dumps(request["messages"], ensure_ascii=False)
+    assert request["top_p"] == 0.9
+    for part in ("in yuan", "One row an order", "1 待付款", "未完成订单", "How many open orders"):
+        assert part in sent
+
+
+def test_its_evaluation_resumes_with_no_model_call(folder, scripted):
+    arguments = "eval", "questions.jsonl", "--resume", "--json"
+    summary = json.loads(run_cli(*arguments, model=scripted, cwd=folder, **KEY).stdout)
+    assert (summary["correct"], summary["wrong"], scripted.requests) == (1, 1, [])
