@@ -86,7 +86,8 @@ def _check_is_local(scope: Scope, headers: Headers) -> None:
         host = urlsplit(f"//{headers.get('host', '')}").hostname or ""
     except ValueError:
         host = ""
-    if (peer, host) == ("testclient", "testserver"):  # Starlette's in-process client
+    # Starlette's in-process client. Headers can set the peer and the host, but not the server.
+    if (peer, host) == ("testclient", "testserver") and (scope.get("server") or [""])[0] == host:
         return
     if not is_loopback(peer):
         raise ForbiddenError(

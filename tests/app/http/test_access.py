@@ -153,6 +153,7 @@ def test_a_listed_origin_gets_cors_headers_on_errors_too(locked):
     ("headers", "code"),
     [
         ({"X-Forwarded-For": "203.0.113.9"}, "foreign_caller"),
+        ({"X-Forwarded-For": "testclient", "Host": "testserver"}, "foreign_caller"),
         ({"Host": "rebound.example"}, "foreign_host"),
         ({"Host": "localhost.rebound.example"}, "foreign_host"),
         ({"Host": "[broken"}, "foreign_host"),
