@@ -28,6 +28,7 @@ from chains.errors import ConfigurationError
 PREFIX = "ASKSERVE_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"
 _SQLITE = "sqlite:///"
+_TOOL_FILE = re.compile(r"[^\s,，][^,，]*\.py(?=:)")
 
 
 def _split_on_commas(value: object) -> object:
@@ -307,6 +308,8 @@ def _read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
         if name == "url" and value.startswith(_SQLITE):
             file = Path(value.removeprefix(_SQLITE)).expanduser()
             return _SQLITE + (quote(path.parent.as_posix()) / file).as_posix()
+        if name == "tools":
+            return _TOOL_FILE.sub(lambda file: str(path.parent / Path(file[0]).expanduser()), value)
         is_path = name in ("knowledge", "files_root") and value
         return path.parent / Path(value).expanduser() if is_path else value
 

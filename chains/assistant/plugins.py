@@ -2,8 +2,12 @@
 
 import pkgutil
 import re
+import sys
+import zlib
 from collections import Counter
 from collections.abc import Iterable
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
 
 from langchain_core.tools import BaseTool, BaseToolkit
 
@@ -15,13 +19,20 @@ _USABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def load_tools(references: Iterable[str]) -> list[BaseTool]:
-    """Import each `module:attribute`: a tool, a `BaseTool` subclass, a toolkit or a list."""
+    """Import each `module:attribute` or `file.py:attribute`.
+
+    The attribute is a tool, a `BaseTool` subclass, a toolkit or a list.
+    """
     tools = []
     for reference in filter(None, (text.strip() for text in references)):
-        if reference.count(":") != 1:
-            raise ConfigurationError(f"Write the tool '{reference}' as module:attribute.")
+        place, _, attribute = reference.rpartition(":")
+        if not place:
+            raise ConfigurationError(
+                f"Write the tool '{reference}' as module:attribute or path/to/file.py:attribute."
+            )
         try:
-            tools += _tools_in(pkgutil.resolve_name(reference), reference)
+            module = _import_file(Path(place)) if place.endswith(".py") else place
+            tools += _tools_in(pkgutil.resolve_name(f"{module}:{attribute}"), reference)
         except ConfigurationError:
             raise
         except Exception as error:
@@ -30,6 +41,25 @@ def load_tools(references: Iterable[str]) -> list[BaseTool]:
             cause = error if harmless else f"{type(error).__name__}; import it to see where"
             raise ConfigurationError(f"Cannot load the tool '{reference}': {cause}.") from None
     return check_tools(tools)
+
+
+def _import_file(file: Path) -> str:
+    """Returns its name as a module, which no other has: the file may well be called app.py."""
+    file = file.expanduser().resolve()
+    name = f"askserve_tools_{zlib.crc32(bytes(file)):08x}"
+    if name not in sys.modules:
+        spec = spec_from_file_location(name, file)
+        if not (file.is_file() and spec and spec.loader):
+            raise ImportError(f"there is no file {file}")
+        # So that it can import the files beside it.
+        sys.path.append(str(file.parent))
+        sys.modules[name] = module = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return name
 
 
 def _tools_in(found: object, reference: str) -> list[BaseTool]:

@@ -106,7 +106,7 @@ class QueryLoop:
 
     def _notice_repeat(self, reply: Reply, calls: list[_Call]) -> None:
         said = set(map(_gist, calls)) or {reply.text.strip()}
-        if said <= self._said:
+        if said <= self._said and not self._done:
             self._repeats += 1
             told = self._messages[-1]
             told.content = f"{told.text}\n{prompts.REPEATED}"

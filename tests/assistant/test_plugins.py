@@ -1,10 +1,12 @@
 import json
+import sys
 from typing import Annotated
 
 import pytest
 from langchain_core.messages import AIMessage
 from langchain_core.tools import InjectedToolArg, Tool, tool
 
+from app.settings import load_settings
 from chains.assistant import check_tools, create_tool_runner, create_tools, load_tools
 from chains.errors import AskServeError, ConfigurationError, InputError, ToolError
 
@@ -75,6 +77,7 @@ def test_a_schema_is_whole_and_has_nothing_that_blanks_a_form():
     [
         ([MODULE], "module:attribute"),
         (["no_such_module:a"], "No module named 'no_such_module'"),
+        (["no/such.py:a"], "there is no file .*such.py"),
         ([f"{MODULE}:missing"], "no attribute 'missing'"),
         ([f"{MODULE}:_add"], "Put @tool"),
         ([f"{MODULE}:ALL", f"{MODULE}:add"], "2 tools are named 'add'"),
@@ -83,6 +86,23 @@ def test_a_schema_is_whole_and_has_nothing_that_blanks_a_form():
 def test_what_cannot_be_loaded(references, cause):
     with pytest.raises(ConfigurationError, match=cause):
         load_tools(references)
+
+
+def test_a_file_is_named_by_its_path_from_the_settings_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "my tools").mkdir()
+    (tmp_path / "my tools/beside_app.py").write_text("WORD = 'mine'")
+    (tmp_path / "my tools/app.py").write_text(
+        "from langchain_core.tools import Tool\n"
+        "from beside_app import WORD\n"
+        "one, two = (Tool(name, lambda _: WORD, '') for name in ('one', 'two'))"
+    )
+    (tmp_path / "askserve.toml").write_text(
+        f'tools = "my tools/app.py:one, {MODULE}:add, my tools/app.py:two"'
+    )
+    one, add, two = load_tools(load_settings(tmp_path / "askserve.toml").tools)
+    assert (one.invoke(""), add.name, two.name) == ("mine", "add", "two")
+    assert one.func.__globals__ is two.func.__globals__
 
 
 def test_what_cannot_be_served():
