@@ -25,6 +25,13 @@ _EXAMPLES: dict[Language, list[_Example]] = {
             "There are 14 such books, among them Tides and Old Roads.",
         ),
         (
+            "Which books are not on loan?",
+            ["title"],
+            3,
+            [["Salt"], ["Night Train"], ["红楼"]],
+            "They are Salt, Night Train and 红楼.",
+        ),
+        (
             "Which genre has the most books?",
             ["genre"],
             1,

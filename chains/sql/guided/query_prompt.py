@@ -14,6 +14,7 @@ from chains.database.catalog import Column, Table
 from chains.sql import prompts
 from chains.sql.atlas import Atlas
 from chains.sql.context import definition, located
+from chains.sql.guided.codes import codes_meant
 from chains.sql.guided.linking import linked, widened
 from chains.sql.guided.worked_examples import EXAMPLES, Worked
 from chains.sql.history import Exchange
@@ -46,6 +47,12 @@ def first_prompt(
     while _weight(lines := _described(tables, atlas, wanted)) > budget and len(tables) > 1:
         tables.pop()
     hints = [located(value, atlas) for value in values if atlas.tables[value.table] in tables]
+    hints += (
+        f"{atlas.sql_names[table.qualified_name]}.{atlas.quote(column.name)} = {code}"
+        for table in tables
+        for column in table.columns
+        for code in codes_meant(column, wanted - _about(table))
+    )
     hints += map(definition, atlas.terms_used_in(question)[:_GLOSSARY_ENTRIES])
     # Given a date that it does not need, such a model filters by it.
     if _RELATIVE_TIME.search(question):
@@ -82,14 +89,19 @@ def _described(tables: Sequence[Table], atlas: Atlas, wanted: set[str]) -> list[
 
 def _column(table: Table, column: Column, atlas: Atlas, wanted: set[str]) -> str:
     """Told more of a column that the question does not touch, a small model filters by it."""
-    if wanted.isdisjoint(terms(f"{column.name} {column.comment}")):
-        return atlas.quote(column.name)
-    remark = column.comment
+    remark, own = "", set(terms(f"{column.name} {column.comment}"))
     samples = atlas.samples.get((table.qualified_name, column.name), [])
-    # No question spells out a code such as 'M', so no stored value leads to it.
-    if not remark and samples and all(_is_code(cell) for cell in samples):
+    if column.comment:
+        remark = column.comment if own & (wanted - _about(table)) else ""
+    elif own & wanted and all(map(_is_code, samples)):
+        # No question spells out a code such as 'M', so no stored value leads to it.
         remark = ", ".join(map(literal, samples))
     return atlas.quote(column.name) + _remark(remark)
+
+
+def _about(table: Table) -> set[str]:
+    """Words that name the table, and so pick out none of its columns."""
+    return set(terms(f"{table.name} {table.comment}"))
 
 
 def _is_code(cell: object) -> bool:

@@ -1,5 +1,6 @@
 """The agent as it guides a small model. The model is scripted, so these show mechanics alone."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import date
@@ -58,6 +59,27 @@ async def test_knowledge_and_the_last_query_come_along(make_guided, shop, script
     for part in ("in yuan", "open deal: orders.status = 1", "'as taught'", "MAX(price)"):
         assert part in prompt()
     assert "orders(" in prompt() and "products(" in prompt()
+
+
+@pytest.mark.parametrize(
+    ("comment", "question", "hint"),
+    [
+        ("1 unpaid 待付款, 4 cancelled 已取消", "Sum of the cancelled orders", "4"),
+        ("1 unpaid 待付款, 4 cancelled 已取消", "orders 里待付款的有多少？", "1"),
+        ("状态：0->不推荐；1->推荐", "不推荐的 orders", "0"),
+        ("状态（0正常 1停用）", "停用的 orders", "1"),
+        ("-1 = not paid yet; 2: on its way", "Which orders are on their way?", "2"),
+        ("1 unpaid, 4 cancelled", "How many orders are there?", None),
+        ("Set after 30 days", "Orders of the last days", None),
+    ],
+)
+async def test_a_code_in_a_comment_is_given_as_a_hint(
+    make_guided, shop, scripted, feedback, comment, question, hint
+):
+    scripted.say("SELECT 1")
+    knowledge = Knowledge.model_validate({"tables": {"orders": {"columns": {"status": comment}}}})
+    await make_guided(shop, knowledge=knowledge).ainvoke(rows(question))
+    assert re.findall(r"orders\.status = (\S+)", feedback(0)) == ([hint] if hint else [])
 
 
 async def test_no_cell_is_shown_where_values_are_not_shared(make_guided, shop, scripted, prompt):
