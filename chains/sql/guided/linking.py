@@ -1,5 +1,6 @@
 """The few tables that a question is about. Shown any other, a small model joins it too."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -7,11 +8,14 @@ from chains.database.catalog import Table
 from chains.sql.atlas import Atlas
 from chains.sql.history import Exchange
 from chains.sql.values import StoredValue, key_of
+from chains.sql.words import terms
 
 _MAX_TABLES = 4
 _MAX_VALUES = 8
 _MAX_NEIGHBOURS = 2
 _RANKED = 20
+# Paired with their neighbours, these match comments by chance.
+_CHINESE_FILLER = re.compile("多少|哪些|什么|一共|查询|列出|[的是有个了吗呢]")
 
 
 def linked(
@@ -20,7 +24,8 @@ def linked(
     """The tables, best first and with those that join them, and the values that it names."""
     meanings = [entry.meaning for entry in atlas.terms_used_in(question)]
     certain = atlas.tables_named_in(meanings)
-    tables = atlas.index.cover(" ".join([question, *meanings]), certain, _MAX_TABLES)
+    topic = " ".join([_CHINESE_FILLER.sub(" ", question), *meanings])
+    tables = atlas.index.cover(topic, certain, _MAX_TABLES)
     if earlier:
         tables += atlas.tables_named_in([earlier[-1].sql])
     # The question may be in another language than the schema, so the model must choose.
@@ -35,17 +40,27 @@ def linked(
         table = atlas.tables[stored.table]
         return table not in tables, [column.name for column in table.columns].index(stored.column)
 
-    values = []
-    for alike in places.values():
-        stored = min(alike, key=unlikeliness)
-        values.append(stored)
-        tables.append(atlas.tables[stored.table])
+    # "product" names the table of products, although some menu elsewhere holds the word too.
+    unexplained = set(terms(topic)).difference(*map(_terms_of, tables))
+    values = [
+        stored
+        for stored in (min(alike, key=unlikeliness) for alike in places.values())
+        if atlas.tables[stored.table] in tables
+        or not (own := set(terms(stored.value)))
+        or own & unexplained
+    ]
+    tables += [atlas.tables[stored.table] for stored in values]
 
     chosen: dict[str, Table] = {}
     for table in (*tables, *at_a_guess):
         if table.qualified_name not in chosen:
             chosen |= {t.qualified_name: t for t in (*atlas.index.bridge(table, chosen), table)}
     return list(chosen.values()), values
+
+
+def _terms_of(table: Table) -> list[str]:
+    columns = (f"{column.name} {column.comment}" for column in table.columns)
+    return terms(" ".join([table.name, table.comment, *columns]))
 
 
 def widened(tables: list[Table], question: str, atlas: Atlas) -> list[Table]:

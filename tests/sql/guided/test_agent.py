@@ -35,6 +35,21 @@ async def test_only_the_last_turn_changes_and_it_has_only_the_tables_needed(
         assert part in feedback(1)
 
 
+@pytest.mark.parametrize("question", ["How many products are there?", "一共有多少个商品？"])
+async def test_a_word_that_other_tables_hold_by_chance_brings_none(
+    make_guided, make_database, scripted, feedback, question
+):
+    scripted.say("SELECT 1")
+    database = make_database(
+        extra="CREATE TABLE menus (title TEXT); INSERT INTO menus VALUES ('/product/**'), ('商品')"
+    )
+    notes = {"products": {"notes": "商品"}, "customers": {"columns": {"city": "住了多少年"}}}
+    agent = make_guided(database, knowledge=Knowledge.model_validate({"tables": notes}))
+    await agent.ainvoke(rows(question))
+    assert re.findall(r"^(\w+)\(", feedback(0), re.MULTILINE) == ["products"]
+    assert "Hint" not in feedback(0)
+
+
 def test_the_worked_examples_run():
     tables = {line for each in EXAMPLES for line in each.tables if "=" not in line}
     with closing(sqlite3.connect(":memory:")) as connection:
