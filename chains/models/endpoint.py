@@ -44,7 +44,9 @@ class Reader(Protocol):
 class Endpoint:
     """`place` names the server, without the secrets that its URL may hold."""
 
-    def __init__(self, url: URL, api_key: str, *, quota_is_throttling: bool) -> None:
+    def __init__(
+        self, url: URL, api_key: str, *, quota_is_throttling: bool, keep_alive: bool = True
+    ) -> None:
         if not re.fullmatch(r"[!-~]*", api_key):
             raise ConfigurationError(
                 "The model's API key holds a space or a non-ASCII character. Copy it again."
@@ -53,6 +55,7 @@ class Endpoint:
         self._url = url.with_user(None) if api_key else url
         self._api_key = api_key
         self._quota_is_throttling = quota_is_throttling
+        self._keep_alive = keep_alive
         self._proxy = connections.proxy_for(url)
         self._certificates = url.scheme != "https" or connections.trusted_certificates()
         self._server = tolerance.Server(self._url, has_key=bool(api_key))
@@ -98,6 +101,8 @@ class Endpoint:
 
     def _headers(self, request: Request) -> dict[str, str]:
         headers = {"Content-Type": "application/json"}
+        if not self._keep_alive:
+            headers["Connection"] = "close"
         if request.key_as_azure:
             headers["api-key"] = self._api_key
         elif self._api_key:

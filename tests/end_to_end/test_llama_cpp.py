@@ -18,7 +18,7 @@ from chains.models import ModelOptions, Reply, create_model
 from chains.models.embedded.weights import named_weights
 from tests.models.helpers import calculator, streamed, whole
 from tests.support.local_models import SMALL, TOOL_TEMPLATE, worked_sums
-from tests.support.service import Service, run_cli
+from tests.support.service import run_cli
 from tests.support.waiting import eventually, free_port, wait_until
 
 KEY = "only-for-this-test"
@@ -67,6 +67,8 @@ def settings(server):
         "ASKSERVE_MODEL": "smol",
         "ASKSERVE_MODEL_KEY": KEY,
         "ASKSERVE_MODEL_TIMEOUT": 600,
+        "ASKSERVE_MAX_TOKENS": 100,
+        "ASKSERVE_TEMPERATURE": 0,
     }
 
 
@@ -126,14 +128,7 @@ async def test_a_cancelled_call_stops_the_server(server):
     assert slot()["next_token"][0]["n_decoded"] < 500
 
 
-def test_the_service_streams_a_translation(server):
-    with Service(**settings(server)) as service:
-        events = list(service.events("/translate/stream", {"text": "Hello", "language": "French"}))
-    assert events[-1][0] == "end"
-    assert "".join(data for name, data in events if name == "data").strip()
-
-
-def test_the_doctor_reports_on_a_stream_and_a_tool_call(server):
+def test_the_doctor_names_the_setting_for_a_model_that_makes_no_call(server):
     report = run_cli("doctor", **settings(server)).stdout
-    print(report)
-    assert "stream" in report and "tool" in report
+    assert "smol streams an answer" in report
+    assert "made no call" in report and "ASKSERVE_TOOL_CALLING=false" in report

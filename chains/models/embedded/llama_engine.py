@@ -91,9 +91,9 @@ class _Server:
             reason = self.cause_of_end() or "the engine gave no address."
             self.stop()
             raise cannot_load(weights.name, reason)
-        self.endpoint = Endpoint(
-            URL(address) / "v1/chat/completions", key, quota_is_throttling=False
-        )
+        # The server closes a connection after a stream without saying so.
+        url = URL(address) / "v1/chat/completions"
+        self.endpoint = Endpoint(url, key, quota_is_throttling=False, keep_alive=False)
 
     def _start(self, settings: dict[str, Any]) -> str:
         assert self.process.stdin and self.process.stdout

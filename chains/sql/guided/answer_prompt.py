@@ -67,11 +67,13 @@ def answer_prompt(question: str, result: QueryResult) -> tuple[list[BaseMessage]
 def _turn(question: str, columns: list[str], total: str, rows: list[list[Any]]) -> HumanMessage:
     heading = "Result:" if total == str(len(rows)) else f"Result: {total} rows, starting with"
     lines = (
-        ", ".join(
-            f"{name} = {literal(cell, _CELL_CHARACTERS)}"
-            for name, cell in zip(columns, row, strict=True)
-        )
+        ", ".join(f"{name} = {_cell(cell)}" for name, cell in zip(columns, row, strict=True))
         for row in rows
     )
     shown = (shorten(" ".join(line.split()), _ROW_CHARACTERS) for line in lines)
     return HumanMessage("\n".join([f"Question: {question}", heading, *shown]))
+
+
+def _cell(cell: Any) -> str:
+    """Given 0.30000000000000004, such a model rounds it, and moves the point as it does."""
+    return f"{cell:.12g}" if isinstance(cell, float) else literal(cell, _CELL_CHARACTERS)

@@ -81,6 +81,12 @@ async def test_it_streams_the_same_words_each_time_up_to_a_cap_or_stop(model):
     assert stopped.content == reply.text.partition(word)[0]
 
 
+async def test_a_call_may_follow_a_stream_at_once(model):
+    unretried = model.model_copy(update={"options": replace(model.options, retries=0)})
+    for _ in range(40):
+        assert (await streamed(unretried.bind(max_tokens=2), STORY)).text
+
+
 def test_a_gguf_file_is_a_model(model):
     file = named_weights(SMALL, print).path
     from_file = load(file)

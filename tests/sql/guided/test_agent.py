@@ -135,6 +135,12 @@ async def test_the_answer_sees_few_rows_of_many(make_guided, shop, scripted, fee
     assert feedback().endswith("50 rows, starting with\nname = 'Buyer 1'\nname = 'Buyer 2'")
 
 
+async def test_the_answer_sees_no_noise_in_a_float(make_guided, shop, scripted, feedback):
+    scripted.say("SELECT 0.1 + 0.2 AS sum", "It is 0.3.")
+    result = await make_guided(shop).ainvoke({"question": "What is the sum?"})
+    assert result["rows"] == [[0.1 + 0.2]] and feedback().endswith("sum = 0.3")
+
+
 async def test_a_question_in_another_language_gets_every_table(
     make_guided, shop, scripted, feedback
 ):
