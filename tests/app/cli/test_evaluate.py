@@ -68,7 +68,7 @@ def test_perturbed_gold_scores_less_and_the_failures_say_why(evaluate, tmp_path)
     }
     summary = json.loads(evaluate(perturbed, "--json").stdout)
     assert (summary["accuracy"], summary["wrong"], summary["failed"]) == (0.4, 2, 1)
-    assert summary["model_calls"] == 4 + 6
+    assert summary["model_calls"] == 4 + 3
     assert min(summary["input_tokens"], summary["output_tokens"], summary["median_seconds"]) > 0
     failures = map(json.loads, (tmp_path / "q.failures.jsonl").read_text("utf-8").splitlines())
     reasons = {failure["question"]: failure["reason"] for failure in failures}

@@ -1,7 +1,7 @@
 // The model's name in the header, and the banner for its warnings, from /readyz.
 import { access, get } from "../core/api.js";
 import { fill, h, icon } from "../core/dom.js";
-import { t } from "../core/i18n.js";
+import { Phrase, t } from "../core/i18n.js";
 
 const RECHECK_MS = 5000;
 
@@ -40,7 +40,7 @@ function localised(warning) {
   const advice = t(
     "For a better model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.",
   );
-  return failings.length ? [...failings, advice].join(" ") : warning;
+  return failings.length ? new Phrase(() => [...failings, advice].join(" ")) : warning;
 }
 
 const line = (title, text) =>
