@@ -7,6 +7,7 @@ It runs on demand, and the usual run leaves it out:
 
 import asyncio
 import os
+import re
 import subprocess
 
 import httpx
@@ -131,4 +132,4 @@ async def test_a_cancelled_call_stops_the_server(server):
 def test_the_doctor_names_the_setting_for_a_model_that_makes_no_call(server):
     report = run_cli("doctor", **settings(server)).stdout
     assert "smol streams an answer" in report
-    assert "made no call" in report and "ASKSERVE_TOOL_CALLING=false" in report
+    assert re.search(r"FAILED +smol, calling a tool: .*\n +(Set|Raise) ASKSERVE_", report)
