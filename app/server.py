@@ -11,19 +11,20 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
-from app.http import playground
-from app.http.access import Access
-from app.http.batches import Batches
-from app.http.docs import add_docs
-from app.http.envelope import envelope_routes
-from app.http.errors import ErrorBoundary, handle_error
-from app.http.intake import Intake
-from app.http.listings import listing_routes
-from app.http.mcp import add_mcp
-from app.http.mounting import ERROR_REPLIES, mount
-from app.http.observing import Observer
-from app.http.rate_limits import RateLimiting, RateLimits
-from app.http.status import status_routes
+from app.http.errors import handle_error
+from app.http.middleware.access import Access
+from app.http.middleware.error_boundary import ErrorBoundary
+from app.http.middleware.intake import Intake
+from app.http.middleware.observing import Observer
+from app.http.middleware.rate_limits import RateLimiting, RateLimits
+from app.http.routes import playground
+from app.http.routes.docs import add_docs
+from app.http.routes.envelope import envelope_routes
+from app.http.routes.listings import listing_routes
+from app.http.routes.mcp import add_mcp
+from app.http.routes.runnables.batches import Batches
+from app.http.routes.runnables.mounting import ERROR_REPLIES, mount
+from app.http.routes.status import status_routes
 from app.logs import configure_logging
 from app.settings import Settings, load_settings
 from app.wiring import Services
@@ -51,7 +52,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         openapi_url=None,
         responses=ERROR_REPLIES,
         lifespan=lifespan,
-        middleware=_middleware(settings, rate_limits),
+        middleware=_middleware(settings, services, rate_limits),
         exception_handlers={RequestValidationError: handle_error, HTTPException: handle_error},
     )
     app.state.batches = Batches(settings.max_batch_items, settings.batch_concurrency, rate_limits)
@@ -71,7 +72,9 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     return app
 
 
-def _middleware(settings: Settings, rate_limits: RateLimits) -> list[Middleware]:
+def _middleware(
+    settings: Settings, services: Services, rate_limits: RateLimits
+) -> list[Middleware]:
     """Outermost first."""
     cors = Middleware(
         CORSMiddleware,
@@ -84,7 +87,7 @@ def _middleware(settings: Settings, rate_limits: RateLimits) -> list[Middleware]
         Middleware(Observer),
         *([cors] if settings.cors_origins else []),
         Middleware(ErrorBoundary),
-        Middleware(Access, settings),
+        Middleware(Access, settings, services),
         Middleware(RateLimiting, rate_limits),
         Middleware(Intake, settings.max_body_bytes),
     ]

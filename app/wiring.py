@@ -13,7 +13,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 
 from app import metrics
-from app.choices import (
+from app.chain_options import (
     choose_databases,
     choose_fallback,
     choose_mcp_servers,
@@ -23,11 +23,11 @@ from app.choices import (
 from app.logs import audit
 from app.settings import DatabaseSettings, Settings
 from chains import assistant, sql
-from chains.caller import Caller, acting_as
+from chains.caller import UNCONFINED, acting_as, require_caller
 from chains.database import Database, Databases, QueryEvent, QueryLimits
 from chains.errors import AskServeError, ConfigurationError
 from chains.models import CallGate, create_model
-from chains.models.managed import ManagedModel
+from chains.models.calls.base_model import ManagedModel
 from chains.translation import create_translator
 
 PING_TIMEOUT = 3
@@ -40,6 +40,7 @@ class Services:
     def __init__(self, settings: Settings, report: Callable[[str], None] = logger.warning) -> None:
         self.settings = settings
         self._report = report
+        self._held: list[object] = []
 
     @cached_property
     def model(self) -> BaseChatModel:
@@ -149,11 +150,21 @@ class Services:
                     f"Database {database.name!r} gave no answer in {PING_TIMEOUT} s."
                 )
 
-        with acting_as(Caller()):
+        with acting_as(UNCONFINED):
             await asyncio.gather(*map(check, self.databases))
         return faults
 
+    def start_serving(self) -> None:
+        """From now on, work that has lost its caller is refused rather than given every right."""
+        with acting_as(UNCONFINED):
+            self._held = [
+                *(self.sql_agent, self.sql_runner, self.translator, self.assistant),
+                *(*self.tool_runners, self.databases, *self.databases),
+            ]
+        require_caller(self._held, required=True)
+
     def close(self) -> None:
+        require_caller(self._held, required=False)
         if "databases" in vars(self):
             self.databases.close()
         if isinstance(model := vars(self).get("model"), ManagedModel):

@@ -27,9 +27,9 @@ import sqlglot
 
 from chains.database import Database
 from chains.sql import Knowledge
-from chains.sql.atlas import Atlas
-from chains.sql.vocabulary import SYNONYMS
-from chains.sql.words import words
+from chains.sql.retrieval.indexed_schema import IndexedSchema
+from chains.sql.retrieval.vocabulary import SYNONYMS
+from chains.text.words import words
 
 Search = Callable[[str], list[str]]
 
@@ -44,22 +44,22 @@ def read_lines(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_text(encoding="utf-8").split("\n") if line]
 
 
-def atlas_of(file: Path) -> Atlas:
+def schema_of(file: Path) -> IndexedSchema:
     with closing(Database(f"sqlite:///{file.resolve()}")) as database:
-        return Atlas(database, asyncio.run(database.catalog()).tables, Knowledge())
+        return IndexedSchema(database.dialect, asyncio.run(database.catalog()).tables, Knowledge())
 
 
-def find_tables(atlas: Atlas) -> Search:
-    return lambda text: [table.name for table in atlas.search(text, 20).tables]
+def find_tables(schema: IndexedSchema) -> Search:
+    return lambda text: [table.name for table in schema.search(text, 20).tables]
 
 
-def plain_bm25(atlas: Atlas) -> Search:
+def plain_bm25(schema: IndexedSchema) -> Search:
     def singular(text: str) -> list[str]:
         return [word.removesuffix("s") for word in words(text)]
 
     counts = {
         name: Counter(singular(" ".join([name, *(column.name for column in table.columns)])))
-        for name, table in atlas.tables.items()
+        for name, table in schema.tables.items()
     }
     usual = statistics.mean(count.total() for count in counts.values())
     postings: dict[str, dict[str, float]] = defaultdict(dict)
@@ -132,14 +132,14 @@ def main() -> None:
         [Question(q["db"], q[key], {f"{q['db']}__{t}".lower() for t in q["tables"]}) for q in lines]
         for key in ("question", "question_zh")
     )
-    atlas = atlas_of(folders.spider / "wide.sqlite")
-    search = find_tables(atlas)
+    schema = schema_of(folders.spider / "wide.sqlite")
+    search = find_tables(schema)
 
-    print(f"{len(atlas.tables)} tables\n")
+    print(f"{len(schema.tables)} tables\n")
     print(
         "| Search | Questions | Top 10 | Top 20 | Median CPU ms | Slowest |\n" + "| --- " * 6 + "|"
     )
-    report("Spider, plain BM25", plain_bm25(atlas), english)
+    report("Spider, plain BM25", plain_bm25(schema), english)
     report("Spider, find_tables", search, english)
     with mock.patch.dict(SYNONYMS, clear=True):
         report("Spider, find_tables without synonyms", search, english)
@@ -151,12 +151,12 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             wide = Path(shutil.copyfile(folders.spider / "wide.sqlite", Path(scratch) / "wide"))
             questions = add_bird(folders.bird, wide)
-            both = atlas_of(wide)
+            both = schema_of(wide)
         report("BIRD, plain BM25", plain_bm25(both), questions)
         report("BIRD, find_tables", find_tables(both), questions)
     print()
     for label, asked in (("English", english), ("Chinese", chinese)):
-        weak = statistics.mean(atlas.search(question.text, 20).weak for question in asked)
+        weak = statistics.mean(schema.search(question.text, 20).weak for question in asked)
         print(f"{label} questions whose prompt calls the search weak: {weak:.1%}")
 
 

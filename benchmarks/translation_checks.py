@@ -14,7 +14,7 @@ from pathlib import Path
 
 from chains.errors import UnusableOutputError
 from chains.translation import create_translator, formats
-from chains.translation.passage import Passage
+from chains.translation.document.passage import Passage
 from tests.support.translating import saying
 
 

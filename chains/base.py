@@ -9,6 +9,7 @@ from langchain_core.callbacks import AsyncCallbackManagerForChainRun as RunManag
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from chains.blocking import iterate, wait_for
+from chains.caller import caller_for
 from chains.schemas import Request, validate
 
 RequestT = TypeVar("RequestT", bound=Request)
@@ -68,8 +69,12 @@ class Chain(Runnable[Any, OutputT], Generic[RequestT, OutputT]):
     ) -> Iterator[OutputT]:
         return iterate(self.astream(input, config))
 
+    def _admit(self, input: Any) -> RequestT:
+        caller_for(self)
+        return validate(self.request_type, input)
+
     async def _run_checked(self, input: Any, config: RunnableConfig) -> AsyncIterator[OutputT]:
-        async with aclosing(self.run(validate(self.request_type, input), config)) as chunks:
+        async with aclosing(self.run(self._admit(input), config)) as chunks:
             async for chunk in chunks:
                 yield chunk
 

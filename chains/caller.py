@@ -1,9 +1,12 @@
 """Who is asking. It is a context variable, so its limits hold through nested chains and tools."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from chains.errors import ForbiddenError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,12 +28,36 @@ class Caller:
         )
 
 
-_UNCONFINED = Caller()
-_caller: ContextVar[Caller] = ContextVar("caller", default=_UNCONFINED)
+UNCONFINED = Caller()
+NOBODY = Caller(databases=frozenset(), routes=frozenset())
+_caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+_served: WeakValueDictionary[int, object] = WeakValueDictionary()
 
 
 def current_caller() -> Caller:
-    return _caller.get()
+    """In a process that is serving, work that has lost its caller has no rights."""
+    return _caller.get() or (NOBODY if _served else UNCONFINED)
+
+
+def caller_for(used: object) -> Caller:
+    """Who is using a chain or a database. One that the service holds must be told."""
+    if caller := _caller.get():
+        return caller
+    if id(used) in _served:
+        raise ForbiddenError(
+            "This work has no caller, so it has no rights. Start a thread with asyncio.to_thread "
+            "or contextvars.copy_context().run, or name a caller with chains.caller.acting_as.",
+            code="missing_caller",
+        )
+    return UNCONFINED
+
+
+def require_caller(held: Iterable[object], *, required: bool) -> None:
+    for each in held:
+        if required:
+            _served[id(each)] = each
+        else:
+            _served.pop(id(each), None)
 
 
 @contextmanager

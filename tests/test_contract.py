@@ -13,7 +13,7 @@ import typer.main
 from fastapi.routing import iter_route_contexts
 
 from app.cli import cli
-from app.http.mounting import mounted_in
+from app.http.routes.runnables.mounting import mounted_in
 from app.server import create_app
 from app.settings import VARIABLES, DatabaseSettings, KeySettings, McpServerSettings, Settings
 from chains import errors

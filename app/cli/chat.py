@@ -2,7 +2,6 @@
 
 import json
 import sys
-import unicodedata
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ import typer
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
 from app.cli.tables import show_query
 from chains.errors import AskServeError
+from chains.text.folding import plain
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
@@ -31,7 +31,7 @@ def chat(database: DatabaseOption = None, config: ConfigOption = None) -> None:
         warned: set[str] = set()
         _prepare_input()
         while (question := _read_line()) is not None:
-            command = unicodedata.normalize("NFKC", question).lower()
+            command = plain(question)
             if command in _LEAVE:
                 break
             if command == "/clear":

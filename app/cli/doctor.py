@@ -11,7 +11,7 @@ from chains.errors import AskServeError
 if TYPE_CHECKING:
     from app.wiring import Services
     from chains.database import Database
-    from chains.models.managed import ManagedModel
+    from chains.models.calls.base_model import ManagedModel
     from chains.sql import Knowledge
 
 # By error code. The fallback model has settings of its own for the names in braces.
@@ -126,7 +126,7 @@ async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIter
 
 
 def _settings_of(model: "ManagedModel", is_fallback: bool) -> dict[str, str]:
-    from chains.models.providers import PROVIDERS
+    from chains.models.hosted.providers import PROVIDERS
 
     prefix = "ASKSERVE_FALLBACK_" if is_fallback else "ASKSERVE_"
     provider = PROVIDERS.get(model.options.provider)

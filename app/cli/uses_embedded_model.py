@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from app.choices import choose_fallback, choose_model
+from app.chain_options import choose_fallback, choose_model
 from app.settings import load_settings
 from chains.errors import ConfigurationError
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Scope
 
 from app.http.scopes import route_path
 from chains import errors
@@ -91,25 +91,3 @@ def error_response(scope: Scope, error: Exception) -> JSONResponse:
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:
     return error_response(request.scope, error)
-
-
-class ErrorBoundary:
-    """Answers for whatever is raised further in, by a route or by another middleware."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = False
-
-        async def note_start(message: Message) -> None:
-            nonlocal started
-            started = True
-            await send(message)
-
-        try:
-            await self.app(scope, receive, note_start)
-        except Exception as error:
-            if started or scope["type"] != "http":
-                raise
-            await error_response(scope, error)(scope, receive, send)

@@ -4,7 +4,7 @@ from chains.assistant.chain import create_assistant
 from chains.assistant.mcp_tools import load_mcp_tools
 from chains.assistant.options import AssistantLimits, McpServer, ToolOptions
 from chains.assistant.plugins import check_tools, load_tools
-from chains.assistant.runner import ToolRunner, create_tool_runner
+from chains.assistant.tool_runner import ToolRunner, create_tool_runner
 from chains.assistant.tools import create_tools
 
 __all__ = [

@@ -16,8 +16,8 @@ from chains.assistant.options import AssistantLimits
 from chains.assistant.plugins import check_tools
 from chains.assistant.progress import Progress
 from chains.assistant.prompts import opening
-from chains.assistant.runner import create_tool_runner
 from chains.assistant.schemas import AssistantRequest, AssistantResult
+from chains.assistant.tool_runner import create_tool_runner
 from chains.base import Chain
 from chains.models import total_usage, traits_of
 

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 
-from chains.assistant.runner import ToolRunner
+from chains.assistant.tool_runner import ToolRunner
 from chains.schemas import Step
 
 

@@ -7,7 +7,7 @@ from langchain_core.messages import ToolMessage
 from langchain_core.runnables.config import merge_configs
 
 from chains.assistant.progress import Call, NestedReplies, Progress
-from chains.assistant.runner import as_text
+from chains.assistant.tool_runner import as_text
 from chains.assistant.tools import ask_database
 from chains.assistant.tools.common import cut
 from chains.errors import AskServeError

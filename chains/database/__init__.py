@@ -1,11 +1,12 @@
 """Read-only access to MySQL, MariaDB, PostgreSQL and SQLite. Nothing connects before first use."""
 
 from chains.database.catalog import Catalog, Column, ForeignKey, Table
-from chains.database.database import Database, QueryEvent
+from chains.database.database import Database
 from chains.database.limits import QueryLimits
 from chains.database.registry import Databases
 from chains.database.results import ColumnType, QueryResult, ResultColumn
 from chains.database.sample import load_sample, sample_database_url
+from chains.database.view import QueryEvent
 
 __all__ = [
     "Catalog",

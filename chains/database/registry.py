@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from chains.caller import current_caller
+from chains.caller import caller_for
 from chains.database.database import Database
 from chains.errors import ConfigurationError, ForbiddenError, UnknownDatabaseError
 
@@ -19,7 +19,7 @@ class Databases:
             raise ConfigurationError("At least one database is needed.")
 
     def __iter__(self) -> Iterator[Database]:
-        caller = current_caller()
+        caller = caller_for(self)
         return (each for each in self._by_name.values() if caller.may_use_database(each.name))
 
     def get(self, name: str = "") -> Database:
@@ -33,7 +33,7 @@ class Databases:
                     return database
         choices = ", ".join(database.name for database in usable)
         # A confined caller gets the same reply whether or not the name exists.
-        if current_caller().databases is not None:
+        if caller_for(self).databases is not None:
             raise ForbiddenError(f"This key may not use {name[:80]!r}. It may use: {choices}.")
         raise UnknownDatabaseError(f"There is no database {name[:80]!r}. Choose from: {choices}.")
 

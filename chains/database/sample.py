@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from platformdirs import user_cache_path
 
 from chains.database.dialects import read_url
+from chains.database.dialects.base import Dialect
 from chains.errors import ConfigurationError, DatabaseUnavailableError, InputError
 
 # Change the number with the data, so that a cached copy is not reused.
@@ -81,7 +82,7 @@ def sample_database_url() -> str:
             # Several workers may race, so each builds its own and renames it into place.
             with tempfile.TemporaryDirectory(dir=path.parent) as folder:
                 draft = Path(folder, _FILE_NAME)
-                _load(sa.URL.create("sqlite", database=str(draft)))
+                load_sample(sa.URL.create("sqlite", database=str(draft)).render_as_string())
                 draft.replace(path)
     except OSError as error:
         raise ConfigurationError(
@@ -94,20 +95,17 @@ def sample_database_url() -> str:
 def load_sample(url: str) -> dict[str, int]:
     """Create the shop in a database that has none of its tables. Returns each one's row count."""
     address, dialect = read_url(url)
-    if dialect.name == "sqlite":
-        address = address.set(database=str(Path(str(address.database)).expanduser()))
+    engine = dialect.open_for_loading(address)
     try:
-        return _load(address.set(drivername=dialect.driver))
+        return _load(engine, dialect)
     except sa.exc.DBAPIError as error:
         reason = " ".join(str(error.orig).split())
         raise DatabaseUnavailableError(f"The sample could not be loaded: {reason}") from None
+    finally:
+        engine.dispose()
 
 
-def _load(url: sa.URL) -> dict[str, int]:
-    options: dict[str, Any] = {"timeout" if url.drivername == "sqlite" else "connect_timeout": 10}
-    if url.get_backend_name() == "mysql" and url.password:
-        options["password"] = url.password.encode()  # PyMySQL would take it for Latin-1.
-    engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=options)
+def _load(engine: sa.Engine, dialect: Dialect) -> dict[str, int]:
     rows = _rows()
     with engine.begin() as connection:
         inspector = sa.inspect(connection)
@@ -118,7 +116,7 @@ def _load(url: sa.URL) -> dict[str, int]:
                 "Load the sample into an empty database."
             )
         for name, (_, columns) in _TABLES.items():
-            for statement in _definition(name, engine.dialect):
+            for statement in _definition(name, engine.dialect, dialect.keeps_comments_by):
                 connection.exec_driver_sql(statement)
             keys = ["id", *(column for column, _, _ in columns)]
             connection.execute(
@@ -132,10 +130,10 @@ def _plain(value: object) -> object:
     return value if isinstance(value, int) else str(value)
 
 
-def _definition(name: str, dialect: sa.Dialect) -> Iterator[str]:
+def _definition(name: str, dialect: sa.Dialect, comments_by: str) -> Iterator[str]:
     """Written by hand, because SQLite keeps a comment only as part of this text."""
     comment, columns = _TABLES[name]
-    note = " COMMENT '{}'" if dialect.name == "mysql" else " /* {} */"
+    note = " COMMENT '{}'" if comments_by == "clause" else " /* {} */"
     lines = ["id INTEGER PRIMARY KEY"]
     lines += [
         f"{column} {kind.compile(dialect).replace(', ', ',')} NOT NULL{note.format(text)}"
@@ -146,9 +144,9 @@ def _definition(name: str, dialect: sa.Dialect) -> Iterator[str]:
         for column, _, _ in columns
         if column.endswith("_id")
     ]
-    options = f" CHARSET utf8mb4 COMMENT '{comment}'" if dialect.name == "mysql" else ""
+    options = f" CHARSET utf8mb4 COMMENT '{comment}'" if comments_by == "clause" else ""
     yield f"CREATE TABLE {name} ( /* {comment} */\n  " + ",\n  ".join(lines) + f"\n){options}"
-    if dialect.name == "postgresql":
+    if comments_by == "statement":
         yield f"COMMENT ON TABLE {name} IS '{comment}'"
         yield from (f"COMMENT ON COLUMN {name}.{each} IS '{text}'" for each, _, text in columns)
 

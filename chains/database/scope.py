@@ -11,6 +11,7 @@ from functools import cached_property
 from chains.database.catalog import Catalog, Column, ForeignKey, Table
 from chains.database.dialects.base import Schema
 from chains.errors import ConfigurationError
+from chains.text.folding import plain
 
 logger = logging.getLogger(__name__)
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -52,17 +53,13 @@ class _Patterns:
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._patterns = {
-            entry: re.compile(re.escape(self.plain(entry)).replace(r"\*", ".*"), re.DOTALL)
+            entry: re.compile(re.escape(plain(entry)).replace(r"\*", ".*"), re.DOTALL)
             for entry in entries
         }
         self.unmatched = list(self._patterns)
 
-    @staticmethod
-    def plain(name: str) -> str:
-        return unicodedata.normalize("NFKC", name).strip().casefold()
-
     def match(self, *spellings: str) -> bool:
-        names = [self.plain(name) for name in spellings] if self._patterns else []
+        names = [plain(name) for name in spellings] if self._patterns else []
         hits = [
             entry for entry, pattern in self._patterns.items() if any(map(pattern.fullmatch, names))
         ]
@@ -95,7 +92,7 @@ class Scope:
         ]
         self.unmatched_hidden_columns: list[str] = []
         for entry in hiding.unmatched:
-            owner, _, name = _Patterns.plain(entry).rpartition(".")
+            owner, _, name = plain(entry).rpartition(".")
             holders = _withholding(owner or "*", schema)
             if holders is None:
                 self.unmatched_hidden_columns.append(entry)

@@ -8,8 +8,8 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from chains.errors import ConfigurationError
-from chains.models.gate import CallGate
-from chains.models.managed import ManagedModel
+from chains.models.calls.base_model import ManagedModel
+from chains.models.calls.gate import CallGate
 from chains.models.options import CallEvent, ModelOptions
 
 logger = logging.getLogger("askserve.models")
@@ -33,7 +33,7 @@ def create_model(
 
 def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any) -> ManagedModel:
     if options.provider != "local":
-        from chains.models.hosted import HostedModel
+        from chains.models.hosted.model import HostedModel
 
         return HostedModel.create(options, **shared)
     try:
@@ -55,6 +55,6 @@ def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any)
 
 async def close_connections() -> None:
     """Close this event loop's connections to providers. A later call opens new ones."""
-    from chains.models.connections import close_pool
+    from chains.models.hosted.connections import close_pool
 
     await close_pool()

@@ -7,7 +7,7 @@ from langchain_core.runnables import Runnable, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 
-from chains.models.managed import ManagedModel
+from chains.models.calls.base_model import ManagedModel
 from chains.models.options import ModelTraits
 
 

@@ -1,9 +1,9 @@
 """Questions in plain language, answered from a database."""
 
 from chains.sql.chain import create_sql_agent
-from chains.sql.examples import starter_questions
-from chains.sql.knowledge import Knowledge, load_knowledge
-from chains.sql.runner import create_sql_runner
+from chains.sql.plain_sql import create_sql_runner
+from chains.sql.prompting.pattern_examples import starter_questions
+from chains.sql.schema.knowledge import Knowledge, load_knowledge
 from chains.sql.schemas import SqlAgentOptions
 from chains.sql.tools import create_sql_tools
 

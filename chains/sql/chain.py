@@ -12,13 +12,14 @@ from langchain_core.runnables.utils import AddableDict
 from chains.base import Chain
 from chains.database import Database, Databases
 from chains.models import total_usage
-from chains.sql.answer import Answer
-from chains.sql.history import recent_exchanges
-from chains.sql.knowledge import Knowledge
-from chains.sql.loop import QueryLoop
+from chains.sql.answering.answer import Answer
+from chains.sql.prompting.history import recent_exchanges
+from chains.sql.prompting.model_styles import style_for
+from chains.sql.querying.loop import Ending, QueryLoop
+from chains.sql.retrieval.index_cache import IndexCache
+from chains.sql.schema.knowledge import Knowledge
 from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult
-from chains.sql.sources import Sources
-from chains.sql.writers import writer_for
+from chains.sql.tools import tool_definitions
 
 
 class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
@@ -26,25 +27,28 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     request_type = SqlAgentRequest
     output_type = SqlAgentResult
 
-    def __init__(self, model: BaseChatModel, sources: Sources, options: SqlAgentOptions) -> None:
+    def __init__(self, model: BaseChatModel, indexes: IndexCache, options: SqlAgentOptions) -> None:
         self.options = options
-        self._writer = writer_for(model, options)
-        self._sources = sources
+        self._style = style_for(model, options, tool_definitions(share_values=options.share_values))
+        self._indexes = indexes
 
     async def run(
         self, request: SqlAgentRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
         # 1. Context, without the model.
-        source = await self._sources.open(request.database)
-        earlier = recent_exchanges(request.history, share_values=source.share_values)
-        asked = request.question, earlier, source.atlas
-        prompt = await to_thread(self._writer.first_prompt, *asked)
+        database = await self._indexes.open(request.database)
+        earlier = recent_exchanges(request.history, share_values=database.share_values)
+        asked = request.question, earlier, database.schema
+        prompt = await to_thread(self._style.first_prompt, *asked)
 
         # 2. The model explores and tries queries until one runs.
-        query = QueryLoop(self._writer, source, config, fetch=request.mode != "sql")
-        async with aclosing(query.run(prompt, lambda: self._writer.second_prompt(*asked))) as steps:
-            async for step in steps:
-                yield AddableDict(steps=[step])
+        loop = QueryLoop(self._style, database, config, fetch=request.mode != "sql")
+        async with aclosing(loop.run(prompt, lambda: self._style.second_prompt(*asked))) as events:
+            async for event in events:
+                if isinstance(event, Ending):
+                    query = event
+                else:
+                    yield AddableDict(steps=[event])
 
         # 3. The rows go out at once, from the database and never through the model.
         result = query.result
@@ -53,7 +57,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         )
 
         # 4. The answer: one small call, with no tools and no schema.
-        answer = Answer(self._writer, request.question, earlier, config)
+        answer = Answer(self._style, request.question, earlier, config)
         if query.remark:
             await answer.check_numbers(query.remark, result)
         elif request.mode == "answer":
@@ -63,7 +67,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         yield AddableDict(
             answer=query.remark,
             steps=[],
-            warnings=[*self._writer.traits.warnings, *query.warnings, *answer.warnings],
+            warnings=[*self._style.traits.warnings, *query.warnings, *answer.warnings],
             usage=total_usage([*query.replies, *answer.replies]),
         )
 
@@ -76,4 +80,4 @@ def create_sql_agent(
     knowledge: Mapping[str, Knowledge] | None = None,
 ) -> SqlAgent:
     """`knowledge` is keyed by database name."""
-    return SqlAgent(model, Sources(databases, options, knowledge), options)
+    return SqlAgent(model, IndexCache(databases, options, knowledge), options)

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from chains.database.results import ResultColumn
 from chains.errors import ConfigurationError
 from chains.schemas import History, Question, Request, Step, Usage
-from chains.sql.words import fold
+from chains.text.folding import fold
 
 Mode = Literal["answer", "rows", "sql"]
 Sql = Annotated[str, Field(min_length=1, description="One read-only query.")]

@@ -10,11 +10,11 @@ from chains.blocking import wait_for
 from chains.database import Database, Databases
 from chains.errors import InputError
 from chains.schemas import Request, describe_faults
-from chains.sql.execution import execute
-from chains.sql.exploration import EXPLORERS, Explorer
-from chains.sql.knowledge import Knowledge
+from chains.sql.querying.execution import execute
+from chains.sql.querying.exploration import EXPLORERS, Explorer
+from chains.sql.retrieval.index_cache import IndexCache, OpenDatabase
+from chains.sql.schema.knowledge import Knowledge
 from chains.sql.schemas import DatabaseName, Sql, SqlAgentOptions
-from chains.sql.sources import Source, Sources
 
 
 class SqlExecute(Request):
@@ -30,9 +30,9 @@ def create_sql_tools(
     knowledge: Mapping[str, Knowledge] | None = None,
 ) -> list[BaseTool]:
     """sql_execute, find_tables, describe_tables and find_values."""
-    sources = Sources(databases, options, knowledge)
+    indexes = IndexCache(databases, options, knowledge)
     tools = {"sql_execute": Explorer(SqlExecute, _sql_execute), **EXPLORERS}
-    return [_as_tool(name, tool, sources) for name, tool in tools.items()]
+    return [_as_tool(name, tool, indexes) for name, tool in tools.items()]
 
 
 def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
@@ -54,21 +54,21 @@ def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
     return definitions
 
 
-async def _sql_execute(asked: SqlExecute, source: Source) -> dict[str, Any]:
-    _, result = await execute(asked.sql, source)
+async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> dict[str, Any]:
+    _, result = await execute(asked.sql, database)
     withheld = "The rows are withheld: this service keeps cell values from models."
     return {
         "columns": result.columns,
-        "rows": result.rows if source.share_values else [],
+        "rows": result.rows if database.share_values else [],
         "row_count": len(result.rows),
         "truncated": result.truncated,
-        "warnings": [*result.warnings, *([] if source.share_values else [withheld])],
+        "warnings": [*result.warnings, *([] if database.share_values else [withheld])],
     }
 
 
-def _as_tool(name: str, tool: Explorer, sources: Sources) -> BaseTool:
+def _as_tool(name: str, tool: Explorer, indexes: IndexCache) -> BaseTool:
     async def run(database: str = "", **arguments: Any) -> Any:
-        return await tool.run(tool.arguments(**arguments), await sources.open(database))
+        return await tool.run(tool.arguments(**arguments), await indexes.open(database))
 
     def refuse(error: Any) -> NoReturn:
         raise InputError(describe_faults(error.errors()))

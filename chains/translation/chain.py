@@ -14,7 +14,6 @@ from langchain_core.runnables import RunnableConfig
 from chains.base import Chain
 from chains.errors import TooLargeError
 from chains.models import traits_of
-from chains.schemas import validate
 from chains.translation import formats
 from chains.translation.job import Job, start
 from chains.translation.plan import MAX_PASSAGES_A_CALL, Unit, chunks_of, make_plan
@@ -54,7 +53,7 @@ class Translator(Chain[TranslationRequest, str]):
         on_progress: Callable[[int, int], None] | None = None,
     ) -> str:
         """The whole translation. `on_progress` is given the passages done, and their total."""
-        request = validate(TranslationRequest, input)
+        request = self._admit(input)
         async with aclosing(self._translate(request, config, False, on_progress)) as pieces:
             return "".join([piece async for piece in pieces])
 

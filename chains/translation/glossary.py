@@ -1,9 +1,10 @@
 """Finds a glossary's terms in a passage, and their renderings in its translation."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping
 
 import regex
+
+from chains.text.folding import narrow
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A word, or one character where words are not set apart or take particles.
@@ -14,7 +15,7 @@ _UMLAUTS = str.maketrans("äöüÄÖÜ", "aouAOU")
 
 
 def _units(text: str) -> list[str]:
-    return _UNIT.findall(unicodedata.normalize("NFKC", text).replace("’", "'"))
+    return _UNIT.findall(narrow(text).replace("’", "'"))
 
 
 def _folded(units: list[str]) -> tuple[str, ...]:

@@ -11,16 +11,16 @@ from langchain_core.runnables import RunnableConfig
 
 from chains.errors import UnusableOutputError
 from chains.models import Reply
-from chains.translation.checks import DoubtfulReplyError, check_translation
+from chains.text.languages import find_language
+from chains.text.scripts import has_letters
+from chains.translation.checks.model_chatter import paragraphs, without_remarks
+from chains.translation.checks.stream_filter import LiveFilter
+from chains.translation.checks.translation import DoubtfulReplyError, check_translation
+from chains.translation.document.passage import MARKER, ReplyError, StructureError
 from chains.translation.glossary import Glossary
-from chains.translation.languages import find_language
-from chains.translation.live import LiveFilter
-from chains.translation.passage import MARKER, ReplyError, StructureError
 from chains.translation.plan import Plan, Unit
 from chains.translation.prompts import COPIES_THE_EXAMPLE, Neighbours, Prompt
-from chains.translation.remarks import paragraphs, without_remarks
 from chains.translation.schemas import TranslationRequest
-from chains.translation.scripts import has_letters
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from chains.errors import TooLargeError
-from chains.translation.passage import MARKER, Part, Passage
+from chains.text.scripts import weight
+from chains.translation.document.passage import MARKER, Part, Passage
 from chains.translation.prompts import Neighbours
-from chains.translation.scripts import weight
 
 _NEIGHBOUR_CHARACTERS = 200
 # The more paragraphs in one call, the likelier that a model merges two of them.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from chains.translation.languages import Language, find_language
+from chains.text.languages import Language, find_language
 from chains.translation.schemas import TranslationRequest
 
 # A small model is shown one question being translated, not answered.

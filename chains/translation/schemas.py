@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, field_validator
 
 from chains.errors import ConfigurationError
 from chains.schemas import Request
-from chains.translation.languages import find_language
+from chains.text.languages import find_language
 
 Format = Literal["text", "markdown", "html", "srt", "json"]
 Formality = Literal["default", "formal", "informal"]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import make_url
 
-from app.choices import choose_databases, choose_fallback, choose_model
+from app.chain_options import choose_databases, choose_fallback, choose_model
 from app.settings import (
     VARIABLES,
     DatabaseSettings,

@@ -75,8 +75,10 @@ async def test_a_query_given_up_before_it_starts_never_runs(engine, office, open
     monkeypatch.setattr("chains.database.pool._INTERRUPT_ATTEMPTS", 1)
     database = opened(office, pool_size=1)
     await database.ping()
-    admit, release = database._admit, threading.Event()
-    monkeypatch.setattr(database, "_admit", lambda *given: release.wait(30) and admit(*given))
+    admit, release = database.view()._admit, threading.Event()
+    monkeypatch.setattr(
+        database.view(), "_admit", lambda *given: release.wait(30) and admit(*given)
+    )
     with pytest.raises(QueryTimeoutError):
         await database.query(SLOW, timeout=0.2)
     await eventually(lambda: all("interrupt" not in each.name for each in threading.enumerate()))

@@ -8,8 +8,8 @@ from sqlalchemy import make_url
 
 from chains.database.dialects import read_url
 from chains.database.guard.admission import admit
+from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.parsing import parse
-from chains.database.guard.sources import UnknownNameError
 from chains.database.scope import Scope
 from chains.errors import QueryError, QueryRefusedError
 from tests.database.helpers import SERVERS, for_engine, on, outcome, session_for, unguarded

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from app.http.serialization import ExactSerializer
+from app.http.routes.runnables.serialization import ExactSerializer
 from chains.assistant import create_assistant, create_tools
 from chains.base import add_up
 from chains.database import Database

@@ -5,8 +5,8 @@ import pytest
 
 from chains.errors import InputError, RateLimitedError, TooLargeError, UnusableOutputError
 from chains.models import ModelOptions, ModelTraits, create_model
+from chains.text.languages import find_language
 from chains.translation import TranslationLimits, create_translator
-from chains.translation.languages import find_language
 from tests.support.scripted_model import Fail, Say
 from tests.support.translating import FunctionModel, saying
 from tests.support.waiting import wait_until

@@ -4,7 +4,6 @@ import ast
 import math
 import operator
 import re
-import unicodedata
 from collections.abc import Callable
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
@@ -14,10 +13,11 @@ from langchain_core.tools import BaseTool
 from pydantic import Field
 from simpleeval import FunctionNotDefined, InvalidExpression, NameNotDefined, SimpleEval
 
-from chains.assistant.runner import MAX_EXACT_INTEGER
+from chains.assistant.tool_runner import MAX_EXACT_INTEGER
 from chains.assistant.tools.common import make_tool
 from chains.errors import ToolError
 from chains.schemas import Request
+from chains.text.folding import narrow
 
 MAX_DIGITS = 4000
 # A fraction whose terms pass this, as in daily compounding over years, goes on as a float.
@@ -84,7 +84,7 @@ def _as_python(expression: str) -> str:
     # NFKC alone would turn 2² into 22, and 1½ into 11/2.
     text = re.sub("[⁺⁻]?[⁰¹²³⁴-⁹]+", r"^(\g<0>)", expression)
     text = re.sub(r"(\d*)([¼-¾⅐-⅞])", r"(\1+\2)", text)
-    text = unicodedata.normalize("NFKC", text).replace("⁄", "/").lower().translate(_SYMBOLS)
+    text = narrow(text).replace("⁄", "/").lower().translate(_SYMBOLS)
     text = " ".join(text.replace("\ufeff", "").split())
     if not re.search(r"\b(pow|log|round|min|max|atan2) ?\(", text):
         text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)

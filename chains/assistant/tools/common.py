@@ -12,9 +12,7 @@ from pydantic import StringConstraints
 
 from chains.blocking import wait_for
 from chains.schemas import Request
-
-HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc\uff66-\uff9d"
+from chains.text.scripts import HAN, HANGUL, KANA
 
 # A chain has deadlines of its own for each model call and query.
 CHAIN_TIMEOUT = 600.0
@@ -23,7 +21,7 @@ Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, m
 
 _LANGUAGE_OF_SCRIPT = {
     KANA: "ja",
-    "\uac00-\ud7a3": "ko",
+    HANGUL: "ko",
     HAN: "zh",
     "ґєії": "uk",
     "\u0400-\u04ff": "ru",

@@ -3,7 +3,6 @@
 import math
 import re
 import threading
-import unicodedata
 from functools import cache
 from typing import Any
 
@@ -13,6 +12,7 @@ from pydantic import Field, field_validator
 from chains.assistant.tools.common import make_tool
 from chains.errors import ToolError
 from chains.schemas import Request
+from chains.text.folding import narrow
 
 # The market units of mainland China.
 _DEFINITIONS = (
@@ -120,7 +120,7 @@ class Arguments(Request):
     @field_validator("value", mode="before")
     @classmethod
     def _accept_full_width(cls, value: object) -> object:
-        return unicodedata.normalize("NFKC", value) if isinstance(value, str) else value
+        return narrow(value) if isinstance(value, str) else value
 
 
 def convert_units_tool() -> BaseTool:
@@ -148,7 +148,7 @@ def convert_units(value: float, from_unit: str, to_unit: str) -> dict[str, Any]:
 
 
 def _parse(written: str) -> Any:
-    text = unicodedata.normalize("NFKC", written).strip().replace("**", "^").replace("−", "-")
+    text = narrow(written).strip().replace("**", "^").replace("−", "-")
     above, *below = re.split(r"/|每| per ", text)
     try:
         unit = _parse_product(above)

@@ -1,7 +1,6 @@
 """The date and time in a time zone."""
 
 import re
-import unicodedata
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from difflib import get_close_matches
 from functools import cache
@@ -13,6 +12,7 @@ from pydantic import Field
 from chains.assistant.tools.common import make_tool
 from chains.errors import ConfigurationError, ToolError
 from chains.schemas import Request
+from chains.text.folding import plain
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
@@ -60,7 +60,7 @@ def current_time_tool(default_zone: str) -> BaseTool:
 
 
 def _find_zone(name: str) -> tzinfo:
-    key = "_".join(unicodedata.normalize("NFKC", name).lower().split()).removesuffix("时间")
+    key = "_".join(plain(name).split()).removesuffix("时间")
     if offset := _OFFSET.fullmatch(key):
         shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(shift if offset[1] == "+" else -shift)

@@ -1,7 +1,6 @@
 """The weather, from WeatherAPI.com with a key and from Open-Meteo without one."""
 
 import asyncio
-import unicodedata
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -12,6 +11,7 @@ from chains.assistant.tools.common import Phrase, language_of, make_tool
 from chains.assistant.tools.web import call_api
 from chains.errors import ToolError
 from chains.schemas import Request
+from chains.text.folding import narrow
 
 Place = dict[str, Any]
 
@@ -57,7 +57,7 @@ class Arguments(Request):
 def weather_tool(options: ToolOptions) -> BaseTool:
     async def weather(city: str) -> dict[str, Any]:
         ask = _from_weatherapi if options.weatherapi_key else _from_open_meteo
-        return await ask(unicodedata.normalize("NFKC", city), options)
+        return await ask(narrow(city), options)
 
     return make_tool("weather", Arguments, weather)
 

@@ -1,6 +1,10 @@
-"""What differs between engines, one file each. A driver is imported only when its URL is used."""
+"""What differs between engines, one folder each. A driver is imported only when its URL is used.
+
+A folder's `__init__` lists its `URL_SCHEMES`, and its `dialect` module holds its `DIALECT`.
+"""
 
 from importlib import import_module
+from pkgutil import iter_modules
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -8,17 +12,16 @@ from sqlalchemy.exc import ArgumentError
 from chains.database.dialects.base import Dialect
 from chains.errors import ConfigurationError
 
-_ALIASES = {"mariadb": "mysql", "postgres": "postgresql"}
+ENGINES = [folder.name for folder in iter_modules(__path__) if folder.ispkg]
 
 
-def dialect_named(name: str) -> Dialect:
-    name = _ALIASES.get(name, name)
-    if name not in ("mysql", "postgresql", "sqlite"):
-        raise ConfigurationError(
-            f"A database URL must begin with mysql://, postgresql:// or sqlite:///, not {name}://."
-        )
-    dialect: Dialect = import_module(f"{__name__}.{name}").DIALECT
-    return dialect
+def dialect_named(scheme: str) -> Dialect:
+    for engine in ENGINES:
+        if scheme in import_module(f"{__name__}.{engine}").URL_SCHEMES:
+            dialect: Dialect = import_module(f"{__name__}.{engine}.dialect").DIALECT
+            return dialect
+    known = ", ".join(f"{engine}://" for engine in ENGINES)
+    raise ConfigurationError(f"A database URL must begin with one of {known}, not {scheme}://.")
 
 
 def read_url(text: str) -> tuple[URL, Dialect]:
@@ -33,6 +36,6 @@ def read_url(text: str) -> tuple[URL, Dialect]:
             "In a password, write @ as %40."
         )
     dialect = dialect_named(url.get_backend_name().lower())
-    if not url.database and dialect.name != "postgresql":
+    if not url.database and not dialect.has_default_database:
         raise ConfigurationError("The database URL must end with the database's name or file.")
     return url, dialect

@@ -8,7 +8,7 @@ from functools import cached_property
 from importlib.resources import files
 from typing import Any, Literal
 
-from sqlalchemy import URL
+from sqlalchemy import URL, Engine
 
 from chains.database.catalog import Column, Table
 from chains.database.limits import QueryLimits
@@ -17,6 +17,8 @@ from chains.database.results import QueryResult
 CONNECT_SECONDS = 5
 # Reading a large schema may take longer than an operator allows one query.
 CATALOG_SECONDS = 30
+
+Quote = Callable[[str], str]
 
 
 class ConnectionLostError(Exception):
@@ -79,7 +81,9 @@ class Session(ABC):
     def read_schema(self, schemas: Sequence[str]) -> Schema: ...
 
     @abstractmethod
-    def account(self, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
+    def account(
+        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
+    ) -> Account:
         """`tables` is what the suggested account should read; None means all of `schemas`."""
 
     @abstractmethod
@@ -90,23 +94,46 @@ class Session(ABC):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
-    """`lexemes` finds strings, quoted names and comments exactly as the server does."""
+    """No member has a default, so a new engine answers every question."""
 
-    name: Literal["mysql", "postgresql", "sqlite"]
+    name: str
+    title: str
     sqlglot: str
-    driver: str
+    open_session: Callable[[URL, QueryLimits], Session]
+    # A connection that may write, which only loading the sample shop uses.
+    open_for_loading: Callable[[URL], Engine]
+    has_default_database: bool
+    keeps_comments_by: Literal["clause", "statement", "source text"]
+
     quote_mark: str
     plain_name: re.Pattern[str]
     reserved_words: frozenset[str]
+    # Finds strings, quoted names and comments exactly as the server does.
     lexemes: re.Pattern[str]
-    open_session: Callable[[URL, QueryLimits], Session]
+    names_may_start_with_digit: bool
+    # If so, names are then compared exactly. If not, a column's or function's case never counts.
+    lowers_unquoted_names: bool
+    reads_unknown_quoted_name_as_text: bool
+
+    # Which CTEs of its WITH clause a CTE can read.
+    cte_reach: Literal["earlier", "all if recursive", "all"]
+    derived_tables_see_their_query: bool
+    # What stands for a whole row when it is written as a column.
+    whole_row_name: Literal["alias", "table", "nothing"]
+    # Whether `value.name` may call name(value).
+    fields_call_functions: bool
+    builtin_function_schema: str
+    dummy_table: str
+
+    reports_result_types: bool
+    stores_dates_as_text: bool
 
     @cached_property
     def functions(self) -> frozenset[str]:
         """The built-in functions known to be harmless."""
-        text = (files(__package__) / f"{self.name}_functions.txt").read_text("utf-8")
+        text = (files(__package__) / self.name / "functions.txt").read_text("utf-8")
         return frozenset(re.sub("#.*", "", text).split())
 
     def quote(self, name: str) -> str:
@@ -115,6 +142,9 @@ class Dialect:
         return (
             self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
         )
+
+    def quote_table(self, table: Table) -> str:
+        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
 
 
 def encode_rows(rows: list[list[Any]], encoders: Sequence[Callable[[Any], Any] | None]) -> None:

@@ -3,6 +3,6 @@
 lexing     finds strings and comments as the server does, and holds the parser to that
 parsing    admits one query with no writing or locking part
 functions  admits calls by the name as written
-sources    resolves each table name to a CTE or a visible table
+from_items resolves each table name to a CTE or a visible table
 columns    keeps hidden columns out of reach
 """

@@ -6,23 +6,22 @@ from sqlglot.tokenizer_core import TokenType
 
 from chains.database.dialects.base import Dialect, Statement
 from chains.database.guard.columns import HiddenColumns
+from chains.database.guard.from_items import FromItems
 from chains.database.guard.functions import check_fields_and_types, check_functions
 from chains.database.guard.parsing import Parsed
-from chains.database.guard.sources import Sources
 from chains.database.scope import Scope
 from chains.errors import QueryRefusedError
 
 
 def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[str]) -> Statement:
     check_functions(query, dialect, scope.schema, extra_functions)
-    sources = Sources(query, dialect, scope)
+    sources = FromItems(query, dialect, scope)
     try:
         if any(table.hidden for table in sources.tables.values()):
             HiddenColumns(query, sources).check()
-        if dialect.name == "postgresql":
+        if dialect.fields_call_functions:
             check_fields_and_types(query, sources, extra_functions)
-        # The other engines report each result column's type themselves.
-        outputs = sources.outputs(query.root) if dialect.name == "sqlite" else []
+        outputs = [] if dialect.reports_result_types else sources.outputs(query.root)
     except RecursionError:
         raise QueryRefusedError("The query chains too many UNIONs or CTEs.") from None
     return Statement(query.text, [origin for _, origin in outputs])

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from chains.database.guard.from_items import FromItem, FromItems, UnknownNameError
 from chains.database.guard.parsing import Parsed
-from chains.database.guard.sources import Source, Sources, UnknownNameError
 from chains.database.scope import loosely
 from chains.errors import QueryRefusedError
 
@@ -38,7 +38,7 @@ _LISTED_COLUMNS = 200
 
 
 class HiddenColumns:
-    def __init__(self, query: Parsed, sources: Sources) -> None:
+    def __init__(self, query: Parsed, sources: FromItems) -> None:
         self._query = query
         self._sources = sources
         tables = list(sources.tables.values())
@@ -161,7 +161,7 @@ class HiddenColumns:
                 in_derived_table = False
             elif isinstance(node, exp.Subquery) and clause is node.this:
                 in_derived_table = (
-                    self._sources.dialect.name == "sqlite"
+                    not self._sources.dialect.derived_tables_see_their_query
                     and isinstance(clause, exp.Query)
                     and node.arg_key == "this"
                     and isinstance(node.parent, (exp.From, exp.Join))
@@ -173,23 +173,23 @@ class HiddenColumns:
                     yield inner, clause.arg_key
             clause = node
 
-    def _is_surely_a_table(self, source: Source) -> bool:
+    def _is_surely_a_table(self, source: FromItem) -> bool:
         """Engines differ on where a CTE shadows a table, and on the letter case of its name."""
         return source.visible is not None and loosely(source.visible.table.name) not in self._ctes
 
-    def _is_whole_row(self, source: Source, name: str) -> bool:
+    def _is_whole_row(self, source: FromItem, name: str) -> bool:
         """An alias is a row in PostgreSQL, and so is a full-text table's name in SQLite."""
         spellings = {
-            "postgresql": source.alias,
-            "sqlite": source.visible.table.name if source.visible else "",
+            "alias": source.alias,
+            "table": source.visible.table.name if source.visible else "",
         }
-        return loosely(name) == loosely(spellings.get(self._sources.dialect.name, ""))
+        return loosely(name) == loosely(spellings.get(self._sources.dialect.whole_row_name, ""))
 
     def _orders_by_output(self, column: exp.Column, name: str) -> bool:
         order = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
         query = order.parent if isinstance(order, exp.Order) else None
         if isinstance(query, exp.SetOperation):
-            return self._offers(Source("", self._sources.outputs(query)), name)
+            return self._offers(FromItem("", self._sources.outputs(query)), name)
         key = self._sources.column_key
         return isinstance(query, exp.Select) and any(
             key(self._sources.name(item.args["alias"])) == key(name)
@@ -217,17 +217,17 @@ class HiddenColumns:
             if not (is_call or is_unit or is_text):
                 raise self._no_such_column(token.text)
 
-    def _offers(self, source: Source, name: str) -> bool:
+    def _offers(self, source: FromItem, name: str) -> bool:
         key = self._sources.column_key
         return any(key(output) == key(name) for output, _ in source.outputs)
 
-    def _is_hidden_in(self, source: Source, name: str) -> bool:
+    def _is_hidden_in(self, source: FromItem, name: str) -> bool:
         is_hidden = bool(source.hidden) and loosely(name) in source.hidden | _ROW_IDS
         return is_hidden and not self._offers(source, name)
 
     def _no_such_column(self, name: str) -> UnknownNameError:
-        is_sqlite = self._sources.dialect.name == "sqlite"
-        advice = " If it is text, put it in single quotes." if is_sqlite else ""
+        may_be_text = self._sources.dialect.reads_unknown_quoted_name_as_text
+        advice = " If it is text, put it in single quotes." if may_be_text else ""
         return UnknownNameError(self._refusal(f"No such column: {name[:80]}.{advice}"))
 
     def _refusal(self, reason: str) -> QueryRefusedError:

@@ -7,8 +7,8 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from chains.database.dialects.base import Dialect, Schema
+from chains.database.guard.from_items import FromItems, UnknownNameError
 from chains.database.guard.parsing import Parsed
-from chains.database.guard.sources import Sources, UnknownNameError
 from chains.errors import QueryRefusedError
 
 # Words that may stand before "(" without being a call: grammar, then types that take a size.
@@ -33,7 +33,7 @@ def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[
         if tokens[index + 1].token_type is not TokenType.L_PAREN or token.start in declared:
             continue
         if token.token_type is TokenType.IDENTIFIER:
-            name = token.text if dialect.name == "postgresql" else token.text.lower()
+            name = token.text if dialect.lowers_unquoted_names else token.text.lower()
             known = name in dialect.functions
         elif token.token_type is not TokenType.NUMBER and _WORD.search(token.text):
             name = query.written(token).split()[-1].lower()
@@ -43,7 +43,8 @@ def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[
         qualified = name
         if index > 1 and tokens[index - 1].token_type is TokenType.DOT:
             qualified = f"{tokens[index - 2].text.lower()}.{name}"
-            known = known and dialect.name == "postgresql" and qualified == f"pg_catalog.{name}"
+            builtin = dialect.builtin_function_schema
+            known = known and bool(builtin) and qualified == f"{builtin}.{name}"
         if qualified.lower() in extra:
             continue
         if not known:
@@ -55,7 +56,7 @@ def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[
             )
 
 
-def check_fields_and_types(query: Parsed, sources: Sources, extra: Set[str]) -> None:
+def check_fields_and_types(query: Parsed, sources: FromItems, extra: Set[str]) -> None:
     """In PostgreSQL `value.name` may call name(value), and every table is also a type."""
     schema = sources.scope.schema
     for node in query.nodes:
@@ -71,7 +72,7 @@ def check_fields_and_types(query: Parsed, sources: Sources, extra: Set[str]) -> 
             _check_field(sources.name(node.this), sources, extra)
 
 
-def _is_column(column: exp.Column, sources: Sources) -> bool:
+def _is_column(column: exp.Column, sources: FromItems) -> bool:
     """Whether every source that the qualifier might mean has a column of this name."""
     qualifier, name = sources.name(column.args["table"]), sources.name(column.this)
     meant = []
@@ -84,7 +85,7 @@ def _is_column(column: exp.Column, sources: Sources) -> bool:
     return bool(meant) and all(name in dict(source.outputs) for source in meant)
 
 
-def _check_field(name: str, sources: Sources, extra: Set[str]) -> None:
+def _check_field(name: str, sources: FromItems, extra: Set[str]) -> None:
     schema, dialect = sources.scope.schema, sources.dialect
     harmless = name in dialect.functions or name in schema.value_types
     is_call = name in schema.field_functions and (name in schema.routines or not harmless)

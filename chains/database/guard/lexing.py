@@ -62,7 +62,9 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
         )
     if ";" in code[start:end]:
         raise QueryRefusedError("Only one statement is allowed. Send a single SELECT.")
-    glued = _GLUED_NUMBER.search(code) or (dialect.name != "mysql" and _GLUED_INTEGER.search(code))
+    glued = _GLUED_NUMBER.search(code) or (
+        not dialect.names_may_start_with_digit and _GLUED_INTEGER.search(code)
+    )
     if glued:
         raise QueryRefusedError(f"Put a space after the number in {glued[0][:40]}, or quote it.")
     if ";" in code[:start]:

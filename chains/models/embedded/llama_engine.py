@@ -18,12 +18,12 @@ from typing import IO, Any
 from yarl import URL
 
 from chains.errors import AskServeError, ModelError
-from chains.models import faults
-from chains.models.draft import Draft
+from chains.models.calls import faults
+from chains.models.calls.partial_reply import PartialReply
 from chains.models.embedded.machine import usable_cores
 from chains.models.embedded.memory_plan import MemoryPlan
 from chains.models.embedded.weights import Weights, cannot_load
-from chains.models.endpoint import Endpoint
+from chains.models.hosted.endpoint import Endpoint
 
 LOAD_SECONDS = 600
 _SCRIPT = Path(__file__).with_name("llama_process.py")
@@ -44,7 +44,7 @@ class LlamaEngine:
         self._lock = threading.Lock()
         self._server = _Server(weights, plan)
 
-    async def complete(self, body: dict[str, Any], draft: Draft) -> None:
+    async def complete(self, body: dict[str, Any], draft: PartialReply) -> None:
         if self._server.process.poll() is not None:
             await asyncio.to_thread(self._restart)
         server = self._server

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from chains.errors import ModelError
-from chains.models import faults
-from chains.models.draft import Draft
+from chains.models.calls import faults
+from chains.models.calls.partial_reply import PartialReply
+from chains.models.calls.prompted_tools import CALL_TAG
 from chains.models.embedded.weights import Weights, cannot_load
-from chains.models.prompted_tools import CALL_TAG
 
 # The engine reads this on import, and otherwise prints a dozen lines about its loading.
 os.environ.setdefault("RUST_LOG", "error")
@@ -36,7 +36,7 @@ class MistralEngine:
         self._reader = ThreadPoolExecutor(1, "askserve-model")
         self.context_tokens = self._runner.max_sequence_length()
 
-    async def complete(self, body: dict[str, Any], draft: Draft) -> None:
+    async def complete(self, body: dict[str, Any], draft: PartialReply) -> None:
         markup = _CallMarkup(expected="tools" in body)
         in_reader = asyncio.get_running_loop().run_in_executor
         send = self._runner.send_chat_completion_request
@@ -95,7 +95,7 @@ class _CallMarkup:
         return before
 
 
-def _take(chunk: Any, markup: _CallMarkup, draft: Draft) -> None:
+def _take(chunk: Any, markup: _CallMarkup, draft: PartialReply) -> None:
     choice = chunk.choices[0]
     calls = [
         {

@@ -12,16 +12,16 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SkipValidation
 
 from chains.errors import TooLargeError
-from chains.models import faults, prompted_tools
-from chains.models.draft import Draft
+from chains.models.calls import faults, prompted_tools
+from chains.models.calls.base_model import ManagedModel
+from chains.models.calls.gate import CallGate
+from chains.models.calls.partial_reply import PartialReply
 from chains.models.embedded.defaults import default_weights
 from chains.models.embedded.llama_engine import LlamaEngine
 from chains.models.embedded.machine import free_memory
 from chains.models.embedded.memory_plan import plan_memory
 from chains.models.embedded.progress import Report
 from chains.models.embedded.weights import Weights, named_weights
-from chains.models.gate import CallGate
-from chains.models.managed import ManagedModel
 from chains.models.options import ModelOptions, ModelTraits
 
 MAX_TOKENS = 1024
@@ -42,7 +42,7 @@ _BETTER_MODEL = (
 class Engine(Protocol):
     context_tokens: int | None
 
-    async def complete(self, body: dict[str, Any], draft: Draft) -> None:
+    async def complete(self, body: dict[str, Any], draft: PartialReply) -> None:
         """`body` is a streamed chat completion request, as llama.cpp's server takes it."""
 
     def close(self) -> None: ...
@@ -100,7 +100,7 @@ class EmbeddedModel(ManagedModel):
         super().close()
 
     async def _attempt(
-        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
+        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: PartialReply
     ) -> None:
         body = self._body(messages, arguments, draft)
         try:
@@ -109,7 +109,7 @@ class EmbeddedModel(ManagedModel):
             raise self._too_long() from None
 
     def _body(
-        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: Draft
+        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: PartialReply
     ) -> dict[str, Any]:
         """A bound `grammar`, in Lark, holds the reply to it."""
         functions, must_call = prompted_tools.offered(arguments)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chains.errors import ConfigurationError
-from chains.models import faults
+from chains.models.calls import faults
 from chains.models.embedded import cache, hub
 from chains.models.embedded.facts import Facts, facts_of
 from chains.models.embedded.progress import Progress, Report

@@ -26,10 +26,10 @@ from chains.sql.chain import create_sql_agent
 from chains.sql.evaluation.cases import Case
 from chains.sql.evaluation.outcomes import Outcome, Status
 from chains.sql.evaluation.scoring import is_ordered, same_rows
-from chains.sql.knowledge import Knowledge
-from chains.sql.sampling import TOTAL_SECONDS
+from chains.sql.retrieval.index_cache import IndexCache
+from chains.sql.schema.knowledge import Knowledge
+from chains.sql.schema.sampling import TOTAL_SECONDS
 from chains.sql.schemas import SqlAgentOptions
-from chains.sql.sources import Sources
 
 COMPARED_ROWS = 100_000
 _OUTAGES_IN_A_ROW = 5
@@ -46,7 +46,7 @@ class Evaluation:
         # Every question gets the same prompt whether it is asked first or last.
         options = replace(options, sampling_wait=2 * TOTAL_SECONDS)
         self._agent = create_sql_agent(model, databases, options=options, knowledge=knowledge)
-        self._sources = Sources(databases, options, knowledge)
+        self._indexes = IndexCache(databases, options, knowledge)
         self._databases = databases
         self._traits = traits_of(model)
         self._setup = _digest(self._traits, getattr(model, "options", ""), options, knowledge)
@@ -94,7 +94,7 @@ class Evaluation:
 
     async def _score(self, case: Case, key: str) -> Outcome:
         try:
-            database = (await self._sources.open(case.db)).database
+            database = (await self._indexes.open(case.db)).view
             expected = await database.query(case.sql, max_rows=COMPARED_ROWS)
         except (QueryError, QueryTimeoutError, TooLargeError) as error:
             return _outcome(case, key, "skipped", reason=f"The known good query failed: {error}")

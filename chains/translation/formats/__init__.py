@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
+from chains.translation.document.passage import Part
 from chains.translation.formats.html import read_html
 from chains.translation.formats.locale_file import read_locale_file
 from chains.translation.formats.subtitles import read_subtitles
 from chains.translation.formats.text import read_text
-from chains.translation.passage import Part
 from chains.translation.schemas import Format
 
 

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chains.translation.document.passage import Part, Passage
 from chains.translation.formats.locale_file import JsonString
 from chains.translation.formats.text import Embedded, read_text
-from chains.translation.passage import Part, Passage
 
 _HEADER = re.compile(
     r"""\s*+(?:---|\+\+\+)[ \t]*+\r?\n

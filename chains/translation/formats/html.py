@@ -9,10 +9,10 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
-from chains.translation.atoms import Atom, Kind, Span, atoms_of, merged
-from chains.translation.passage import Part, Passage, Syntax
-from chains.translation.placeholders import protected_spans
-from chains.translation.splitting import parts_of
+from chains.translation.document.passage import Part, Passage, Syntax
+from chains.translation.document.placeholders import protected_spans
+from chains.translation.document.splitting import parts_of
+from chains.translation.document.text_and_markup import Atom, Kind, Span, atoms_of, merged
 
 
 def _names(names: str) -> frozenset[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chains.errors import InputError
+from chains.translation.document.passage import Part, Passage
 from chains.translation.formats.text import Embedded, read_text
-from chains.translation.passage import Part, Passage
 
 _TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?|[{}\[\]]')
 

@@ -11,13 +11,13 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.token import Token
 
 from chains.errors import TooLargeError
-from chains.translation.atoms import Kind, atoms_of
+from chains.translation.document.passage import Part, Syntax
+from chains.translation.document.splitting import parts_of
+from chains.translation.document.text_and_markup import Kind, atoms_of
 from chains.translation.formats.front_matter import front_matter_of, read_front_matter
 from chains.translation.formats.html import Elements, Html, html_spans
 from chains.translation.formats.markdown_inline import inline_spans
 from chains.translation.formats.markdown_writer import Markdown
-from chains.translation.passage import Part, Syntax
-from chains.translation.splitting import parts_of
 
 MAX_NESTING = 100
 # The parser keeps an object or more for each of these. Dense manuals have one in 12 characters.

@@ -9,9 +9,9 @@ from markdown_it.parser_inline import RuleFuncInlineType
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from chains.translation.atoms import Kind, Span, merged
+from chains.translation.document.placeholders import protected_spans
+from chains.translation.document.text_and_markup import Kind, Span, merged
 from chains.translation.formats.html import Elements, character_span
-from chains.translation.placeholders import protected_spans
 
 EMPHASIS = ("em", "strong", "s")
 # The name of a link whose text is also its label, as in [text] and [text][], starts with this.

@@ -7,9 +7,9 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from chains.translation.atoms import Atom, Kind, partners, text_atom
+from chains.translation.document.passage import Passage, StructureError, Syntax
+from chains.translation.document.text_and_markup import Atom, Kind, partners, text_atom
 from chains.translation.formats.markdown_inline import EMPHASIS, LABELLED, inline_tokens
-from chains.translation.passage import Passage, StructureError, Syntax
 
 _BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
 _SPECIAL = "\\`*_[]<~"

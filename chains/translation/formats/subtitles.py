@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chains.errors import InputError
-from chains.translation.atoms import Atom, Kind, atoms_of
+from chains.translation.document.passage import Part, Passage, StructureError
+from chains.translation.document.splitting import parts_of
+from chains.translation.document.text_and_markup import Atom, Kind, atoms_of
 from chains.translation.formats.text import Embedded, text_spans
-from chains.translation.passage import Part, Passage, StructureError
-from chains.translation.splitting import parts_of
 
 _TIME = r"\d{1,3}:\d{1,2}(?::\d{1,2})?(?:[,.]\d{1,3})?"
 _CUE_HEAD = re.compile(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chains.translation.atoms import Atom, Kind, Span, atoms_of, merged
-from chains.translation.passage import PLAIN, Part, Passage, StructureError, Syntax
-from chains.translation.placeholders import protected_spans
-from chains.translation.scripts import weight
-from chains.translation.splitting import parts_of
+from chains.text.scripts import weight
+from chains.translation.document.passage import PLAIN, Part, Passage, StructureError, Syntax
+from chains.translation.document.placeholders import protected_spans
+from chains.translation.document.splitting import parts_of
+from chains.translation.document.text_and_markup import Atom, Kind, Span, atoms_of, merged
 
 _ATTRIBUTE = r"""\s++[\w:@.-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++)"""
 _MARKUP = re.compile(

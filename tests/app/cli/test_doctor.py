@@ -7,7 +7,7 @@ from sqlalchemy import make_url
 from app.cli.doctor import _check_models
 from chains.blocking import wait_for
 from chains.models import ModelOptions, ModelTraits, create_model
-from chains.models.managed import ManagedModel
+from chains.models.calls.base_model import ManagedModel
 from tests.support import database_servers
 from tests.support.scripted_model import Fail, Say
 from tests.support.service import run_cli

@@ -1,0 +1,66 @@
+"""Gives each request an id, a log line and a place in the metrics."""
+
+import logging
+import re
+import secrets
+import time
+from dataclasses import replace
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app import metrics
+from app.http.middleware.access import PROBES
+from app.http.scopes import route_path
+from chains.caller import NOBODY, acting_as
+
+CALLER_LEFT = 499
+_PLAIN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+logger = logging.getLogger("askserve.requests")
+
+
+class Observer:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        request_id = Headers(scope=scope).get("x-request-id", "")
+        if not _PLAIN_ID.fullmatch(request_id):
+            request_id = secrets.token_hex(8)
+        started, status, finished = time.perf_counter(), CALLER_LEFT, False
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status, finished
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                id_header = (b"x-request-id", request_id.encode())
+                message["headers"] = [*message.get("headers", ()), id_header]
+            else:
+                finished = not message.get("more_body")
+            await send(message)
+
+        with acting_as(replace(NOBODY, request_id=request_id)):
+            try:
+                await self.app(scope, receive, send_with_id)
+            finally:
+                _record(scope, status if finished else CALLER_LEFT, time.perf_counter() - started)
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    path, code = route_path(scope), scope.get("error_code", "")
+    # The route's pattern, since paths that callers invent would make labels without end.
+    metrics.count_request(getattr(scope.get("route"), "path", "other"), status, code, seconds)
+    if status == 200 and path in PROBES:
+        return
+    fields = {
+        "method": scope["method"],
+        "path": path[:200],
+        "status": status,
+        "key": scope.get("caller_name"),
+        "seconds": round(seconds, 4),
+        "error": code or None,
+    }
+    logger.info("request", extra={"fields": fields})

@@ -1,0 +1,110 @@
+"""The tools and the assistant as an MCP server, over stateless streamable HTTP."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import Iterable
+from functools import cached_property
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from fastapi import FastAPI
+from langchain_core.runnables import Runnable
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from chains.assistant import ToolRunner, create_tool_runner
+from chains.assistant.tool_runner import as_text
+from chains.assistant.tools.common import chain_as_tool
+from chains.caller import current_caller
+from chains.errors import AskServeError
+
+if TYPE_CHECKING:
+    from mcp import types
+    from mcp.server import Server
+
+_ASSISTANT = "Answer a question or do a task, calling this service's other tools as needed."
+
+
+def add_mcp(app: FastAPI, tools: Iterable[ToolRunner], assistant: Runnable[Any, Any]) -> None:
+    app.router.routes.append(Route("/mcp", _Endpoint(tools, assistant), include_in_schema=False))
+
+
+class _Endpoint:
+    def __init__(self, tools: Iterable[ToolRunner], assistant: Runnable[Any, Any]) -> None:
+        self._tools = list(tools)
+        self._assistant = assistant
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if "_server" not in vars(self):
+            await asyncio.to_thread(importlib.import_module, "mcp.server")
+        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+        from mcp.server.transport_security import TransportSecuritySettings
+
+        # With a manager for each request, its handlers are children of the request's task: they
+        # see its caller, and end when it does. Host, Origin and size are checked before this.
+        manager = StreamableHTTPSessionManager(
+            self._server,
+            stateless=True,
+            security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+            max_request_body_size=1 << 40,
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    @cached_property
+    def _server(self) -> "Server[Any]":
+        from mcp.server import Server
+
+        # The SDK announces each manager's start and end.
+        logging.getLogger("mcp").setLevel(logging.WARNING)
+        return Server(
+            "askserve",
+            version=version("askserve"),
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
+
+    @cached_property
+    def _assistant_tool(self) -> ToolRunner:
+        return create_tool_runner(chain_as_tool(self._assistant, "assistant", _ASSISTANT))
+
+    def _permitted(self) -> dict[str, ToolRunner]:
+        tools = {tool.name: tool for tool in self._tools if tool.permitted()}
+        if current_caller().may_use_route("/assistant"):
+            tools.setdefault("assistant", self._assistant_tool)
+        return tools
+
+    async def _list_tools(self, *_: Any) -> "types.ListToolsResult":
+        from mcp import types
+
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(
+                    name=name, description=tool.description, input_schema=tool.arguments_schema
+                )
+                for name, tool in self._permitted().items()
+            ]
+        )
+
+    async def _call_tool(
+        self, _: Any, call: "types.CallToolRequestParams"
+    ) -> "types.CallToolResult":
+        from mcp import MCPError, types
+
+        tool = self._permitted().get(call.name)
+        if tool is None:
+            message = f"There is no tool '{call.name[:64]}' that this key may use."
+            raise MCPError(types.INVALID_PARAMS, message)
+        try:
+            result = await tool.call(call.arguments or {}, {})
+        except AskServeError as error:
+            return types.CallToolResult(
+                content=[types.TextContent(text=str(error))],
+                structured_content={"detail": str(error), "code": error.code},
+                is_error=True,
+            )
+        return types.CallToolResult(
+            content=[types.TextContent(text=as_text(result))],
+            structured_content=result if isinstance(result, dict) else {"result": result},
+        )

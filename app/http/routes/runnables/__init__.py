@@ -1,0 +1,1 @@
+"""A Runnable's endpoints, through LangServe."""

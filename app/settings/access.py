@@ -1,0 +1,62 @@
+"""Who may call, and how much."""
+
+from typing import Annotated, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SecretStr,
+    model_validator,
+)
+
+from app.settings.values import (
+    NO_SECRET,
+    Key,
+    Names,
+    Origin,
+    Rate,
+    Section,
+    Size,
+    UrlPath,
+    split_on_commas,
+)
+
+
+def _split_keys(value: object) -> object:
+    if isinstance(value, str) and value and not split_on_commas(value):
+        raise ValueError("it is set, but holds no key")
+    return split_on_commas(value)
+
+
+class KeySettings(Section):
+    """A `[keys.NAME]` table."""
+
+    key: Annotated[Key, Field(min_length=1)]
+    databases: Names | None = None
+    routes: list[Annotated[UrlPath, Field(min_length=1)]] | None = None
+    rate_limit: Rate = ""
+
+
+class AccessSection(Section):
+    api_keys: Annotated[
+        list[Annotated[Key, Field(min_length=1)]], BeforeValidator(_split_keys)
+    ] = []
+    keys: dict[str, KeySettings] = {}
+    allow_anonymous: bool = False
+    cors_origins: Annotated[list[Origin], BeforeValidator(split_on_commas)] = []
+    rate_limit: Rate = ""
+    redis_url: SecretStr = NO_SECRET
+    max_body_bytes: Size = 2 * 1024 * 1024
+    max_batch_items: Size = 256
+    batch_concurrency: Size = 16
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        keys = [*self.api_keys, *(entry.key for entry in self.keys.values())]
+        if len(set(keys)) < len(keys):
+            raise ValueError("the same key is set twice in ASKSERVE_API_KEYS and [keys.NAME]")
+        return self
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.keys)

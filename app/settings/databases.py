@@ -1,0 +1,40 @@
+"""The databases, and the limits on their queries."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    Field,
+    SecretStr,
+)
+
+from app.settings.values import NO_SECRET, DatabaseName, Names, Port, Seconds, Section, Size
+
+
+class DatabaseSettings(Section):
+    """A `[databases.NAME]` table."""
+
+    url: Annotated[SecretStr, Field(min_length=1)]
+    tables: Names | None = None
+    hidden_columns: Names = []
+    schemas: Names = []
+    functions: Names = []
+    knowledge: Path | None = None
+
+
+class DatabaseSection(Section):
+    database_url: SecretStr = NO_SECRET
+    knowledge: Path | None = None
+    mysql_host: str = ""
+    mysql_port: Port = 3306
+    mysql_user: str = ""
+    mysql_password: SecretStr = NO_SECRET
+    mysql_database: str = ""
+    databases: dict[DatabaseName, DatabaseSettings] = {}
+    max_rows: Size = 1000
+    query_timeout: Seconds = 30
+    max_cell_bytes: Size | None = None
+    max_result_bytes: Size | None = None
+    pool_size: Size | None = None
+    schema_budget: Size | None = None
+    share_values: bool = True

@@ -1,0 +1,74 @@
+"""Reads the environment, .env and askserve.toml."""
+
+import io
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from dotenv.parser import parse_stream
+
+from chains.errors import ConfigurationError
+
+_SQLITE = "sqlite:///"
+_TOOL_FILE = re.compile(r"[^\s,，][^,，]*\.py(?=:)")
+
+
+def read_environment() -> dict[str, str]:
+    pairs = [*_read_dotenv(Path(".env")), *os.environ.items()]
+    return {name.upper(): value.strip() for name, value in pairs if value.strip()}
+
+
+def _read_dotenv(path: Path) -> Iterator[tuple[str, str]]:
+    """A line that cannot be read is an error: skipping it might drop the keys."""
+    if not path.is_file():
+        return
+    for line in parse_stream(io.StringIO(_read_text(path))):
+        if line.error or (line.key and line.value is None):
+            text = line.original.string
+            number = line.original.line + text.count("\n", 0, len(text) - len(text.lstrip()))
+            raise ConfigurationError(f"{path}, line {number}: write NAME=value")
+        if line.key and line.value:
+            yield line.key, line.value
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise ConfigurationError(f"{path} cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(_read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigurationError(f"{path} is not valid TOML: {error}") from None
+
+    def variable(reference: re.Match[str]) -> str:
+        if (value := environment.get(reference[1].upper())) is None:
+            raise ConfigurationError(f"{path} uses {reference[0]}, which is not set")
+        return value
+
+    def resolve(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: resolve(key, item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [resolve(name, item) for item in value]
+        if not isinstance(value, str):
+            return value
+        value = re.sub(r"\$\{(\w+)\}", variable, value)
+        if name == "url" and value.startswith(_SQLITE):
+            file = Path(value.removeprefix(_SQLITE)).expanduser()
+            return _SQLITE + (quote(path.parent.as_posix()) / file).as_posix()
+        if name == "tools":
+            return _TOOL_FILE.sub(lambda file: str(path.parent / Path(file[0]).expanduser()), value)
+        is_path = name in ("knowledge", "files_root") and value
+        return path.parent / Path(value).expanduser() if is_path else value
+
+    return {name: resolve(name, value) for name, value in document.items()}

@@ -1,0 +1,62 @@
+"""The kinds of value that settings take, read as people type them."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+)
+
+from chains.text.folding import plain
+
+
+def split_on_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in re.split("[,，]", value) if item.strip()]
+    return value
+
+
+def as_plain(value: object) -> object:
+    """Full-width digits and capitals read as their plain forms."""
+    return plain(value) if isinstance(value, str) else value
+
+
+def written_as(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if text and not re.fullmatch(pattern, text, re.IGNORECASE):
+            raise ValueError(f"write {advice}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _check_key(key: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]*", key.get_secret_value()):
+        raise ValueError("a key holds only ASCII letters, digits and punctuation, with no spaces")
+    return key
+
+
+Names = Annotated[list[str], BeforeValidator(split_on_commas)]
+Key = Annotated[SecretStr, AfterValidator(_check_key)]
+HttpAddress = Annotated[str, written_as(r"https?://\S+", "an address as http://HOST/PATH")]
+Count = Annotated[int, Field(ge=0), BeforeValidator(as_plain)]
+Size = Annotated[int, Field(ge=1), BeforeValidator(as_plain)]
+Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(as_plain)]
+Seconds = Annotated[float, Field(gt=0, le=86_400), BeforeValidator(as_plain)]
+Rate = Annotated[str, written_as(r"[1-9]\d* ?/ ?(second|minute|hour|day)", "a rate as 60/minute")]
+UrlPath = Annotated[str, written_as(r"(/[\w.-]+)+", "a path as /name")]
+Origin = Annotated[str, written_as(r"\*|https?://[^/\s]+", "an origin as https://HOST")]
+DatabaseName = Annotated[str, written_as(r"[\w.-]+", "a name of letters, digits, _, . and -")]
+Provider = Annotated[
+    Literal["", "dashscope", "deepseek", "openai", "compatible"], BeforeValidator(as_plain)
+]
+NO_SECRET = SecretStr("")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)

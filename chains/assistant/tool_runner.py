@@ -1,0 +1,126 @@
+"""Runs one tool the same way for a route, an MCP client and the assistant."""
+
+import asyncio
+import json
+import logging
+import math
+import traceback
+from collections.abc import AsyncGenerator
+from functools import cached_property
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool, ToolException
+from pydantic import ValidationError
+from pydantic.v1 import ValidationError as ValidationErrorV1
+from pydantic_core import to_jsonable_python
+
+from chains.assistant.arguments import JsonSchema, check_arguments, input_type_for, schema_of
+from chains.assistant.options import TOOL_TIMEOUT
+from chains.base import Chain
+from chains.caller import caller_for
+from chains.errors import AskServeError, DeadlineError, InputError, ToolError
+from chains.schemas import describe_faults
+
+logger = logging.getLogger(__name__)
+
+MAX_EXACT_INTEGER = 2**53
+# These tools do what a route of their own does, so a right to that route covers them.
+_SAME_AS_ROUTE = {"translate": "/translate", "ask_database": "/sql-agent", "sql_execute": "/sql"}
+
+
+class ToolRunner(Chain[Any, Any]):
+    """A tool with checked arguments, a deadline, a JSON result and only `chains.errors`."""
+
+    name: str
+    output_type = Any
+
+    def __init__(self, tool: BaseTool, timeout: float) -> None:
+        self.tool = tool
+        self.name = tool.name
+        self.description = tool.description
+        self.timeout: float = (tool.metadata or {}).get("timeout", timeout)
+
+    @cached_property
+    def arguments_schema(self) -> JsonSchema:
+        return schema_of(self.tool)
+
+    @cached_property
+    def request_type(self) -> Any:  # type: ignore[override]
+        return input_type_for(self.name, self.arguments_schema)
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """The tool as a model is offered it."""
+        about = {"name": self.name, "description": self.description}
+        return {"type": "function", "function": {**about, "parameters": self.arguments_schema}}
+
+    def permitted(self) -> bool:
+        """Whether the current caller may use this tool."""
+        own = f"/tools/{self.name}"
+        return any(map(caller_for(self).may_use_route, (own, _SAME_AS_ROUTE.get(self.name, own))))
+
+    async def run(self, request: Any, config: RunnableConfig) -> AsyncGenerator[Any, None]:
+        yield await self.call(request.root, config)
+
+    async def call(self, given: object, config: RunnableConfig) -> Any:
+        deadline = asyncio.timeout(self.timeout)
+        try:
+            arguments = check_arguments(self.tool, self.arguments_schema, given)
+            async with deadline:
+                result = await self.tool.ainvoke(arguments, config)
+            return as_json(result.text if isinstance(result, BaseMessage) else result)
+        except AskServeError:
+            raise
+        except ToolException as error:
+            raise ToolError(str(error)) from None
+        except (ValidationError, ValidationErrorV1) as error:
+            raise InputError(describe_faults(error.errors())) from None
+        except Exception as error:
+            if deadline.expired():
+                message = f"The tool '{self.name}' did not finish within {self.timeout:g} seconds."
+                raise DeadlineError(message, code="tool_timeout") from None
+            raise crash_of(self.name, error) from None
+
+
+def create_tool_runner(tool: BaseTool, *, timeout: float = TOOL_TIMEOUT) -> ToolRunner:
+    """A tool's own `metadata={"timeout": seconds}` replaces `timeout`."""
+    return ToolRunner(tool, timeout)
+
+
+def crash_of(name: str, error: Exception) -> AskServeError:
+    """Log where an unexpected exception arose. Its text may hold a secret, so it goes nowhere."""
+    kind = type(error).__name__
+    places = [
+        f"  {frame.filename}:{frame.lineno} in {frame.name}"
+        for frame in traceback.extract_tb(error.__traceback__)
+    ]
+    logger.error("The tool '%s' raised %s at:\n%s", name, kind, "\n".join(places))
+    return AskServeError(
+        f"The tool '{name}' failed with {kind}. The server's log shows where.", code="tool_crashed"
+    )
+
+
+def as_json(value: object) -> Any:
+    """Plain JSON values. As in query results, a number that JSON would bend becomes a string."""
+    return _exact(to_jsonable_python(value, bytes_mode="base64", fallback=str))
+
+
+def as_text(result: Any) -> str:
+    if isinstance(result, str):
+        return result
+    return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+
+
+def _exact(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _exact(item) for key, item in value.items()}
+        case list():
+            return [_exact(item) for item in value]
+        case int() if abs(value) > MAX_EXACT_INTEGER:
+            return str(value)
+        case float() if not math.isfinite(value):
+            return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value

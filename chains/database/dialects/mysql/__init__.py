@@ -1,0 +1,3 @@
+"""MySQL and MariaDB."""
+
+URL_SCHEMES = ("mysql", "mariadb")

@@ -1,0 +1,144 @@
+"""Reads MySQL's information_schema: one query for each kind of thing, however many tables."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from chains.database.catalog import Column, ForeignKey, Table
+from chains.database.dialects.base import Account, Quote, Schema
+from chains.database.results import ColumnType
+
+Rows = Callable[..., Sequence[Any]]
+
+_KINDS: dict[ColumnType, str] = {
+    "integer": "tinyint smallint mediumint int bigint year",
+    "float": "float double",
+    "decimal": "decimal",
+    "date": "date",
+    "datetime": "datetime timestamp",
+    "duration": "time",
+    "json": "json",
+    "bytes": "bit binary varbinary tinyblob blob mediumblob longblob geometry point polygon",
+}
+_TYPES = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+
+# For each view: its schema column, and the others that are read.
+_VIEWS = {
+    "tables": ("table_schema", "table_name, table_type, table_comment"),
+    "columns": (
+        "table_schema",
+        "table_name, ordinal_position, column_name, column_type, data_type, is_nullable, "
+        "column_comment",
+    ),
+    "key_column_usage": (
+        "table_schema",
+        "table_name, constraint_name, ordinal_position, column_name, referenced_table_schema, "
+        "referenced_table_name, referenced_column_name",
+    ),
+    "routines": ("routine_schema", "routine_name, routine_type"),
+}
+_COLUMN_GRANTS = (
+    "SELECT DISTINCT grantee, table_schema, table_name FROM information_schema.column_privileges "
+    f"WHERE privilege_type = 'SELECT' LIMIT {2**62}"
+)
+_READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
+
+
+def _each_schema(view: str, selected: str, schemas: Sequence[str]) -> tuple[str, Sequence[str]]:
+    # Only an equality lets MariaDB skip the other databases' files.
+    one = f"SELECT {selected} FROM information_schema.{view} WHERE {_VIEWS[view][0]} = %s"
+    return " UNION ALL ".join([one] * len(schemas)), schemas
+
+
+def version(rows: Rows, schemas: Sequence[str]) -> object:
+    sums = [
+        _each_schema(view, f"SUM(CRC32(CONCAT_WS('|', {columns})))", schemas)[0]
+        for view, (_, columns) in _VIEWS.items()
+    ]
+    return rows(" UNION ALL ".join(sums) + " LIMIT 100000", [*schemas] * len(sums))
+
+
+def read(rows: Rows, schemas: Sequence[str]) -> Schema:
+    def listed(view: str) -> Sequence[Any]:
+        sql, arguments = _each_schema(view, ", ".join(_VIEWS[view]), schemas)
+        return rows(f"{sql} LIMIT {2**62}", arguments)  # Overrides sql_select_limit.
+
+    columns = defaultdict(list)
+    for schema, table, _, name, declared, base, nullable, comment in sorted(
+        listed("columns"), key=lambda row: int(row[2])
+    ):
+        column = Column(name, declared, _TYPES.get(base, "text"), nullable == "YES", comment or "")
+        columns[schema, table].append(column)
+
+    primary = defaultdict(list)
+    foreign: dict[Any, dict[Any, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for schema, table, key, _, column, target_schema, target, target_column in sorted(
+        listed("key_column_usage"), key=lambda row: int(row[3])
+    ):
+        if target:
+            foreign[schema, table][key, f"{target_schema}.{target}"].append((column, target_column))
+        elif key == "PRIMARY":
+            primary[schema, table].append(column)
+
+    tables = [
+        Table(
+            name,
+            tuple(columns[schema, name]),
+            schema,
+            "" if "VIEW" in kind else comment or "",
+            tuple(primary[schema, name]),
+            tuple(
+                ForeignKey(tuple(own for own, _ in pairs), target, tuple(far for _, far in pairs))
+                for (_, target), pairs in foreign[schema, name].items()
+            ),
+            "VIEW" in kind,
+        )
+        for schema, name, kind, comment in sorted(listed("tables"), key=lambda row: row[:2])
+        if kind != "SEQUENCE"
+    ]
+    [(default, folds_case, user)] = rows(
+        "SELECT DATABASE(), @@lower_case_table_names, CURRENT_USER()"
+    )
+    return Schema(
+        tables,
+        bare_names=frozenset((default, table.name) for table in tables if table.schema == default),
+        case_sensitive=folds_case == "0",
+        routines=frozenset(
+            name.lower()
+            for schema, name, kind in listed("routines")
+            if schema == default and kind == "FUNCTION"
+        ),
+        restricted=frozenset(
+            (schema, table)
+            for grantee, schema, table in rows(_COLUMN_GRANTS)
+            if grantee.replace("'", "") == user
+        ),
+    )
+
+
+def account(
+    rows: Rows, quote: Quote, tables: Sequence[Table] | None, schemas: Sequence[str]
+) -> Account:
+    held: set[str] = set()
+    for (grant,) in rows("SHOW GRANTS"):
+        if match := re.match(r"GRANT (.+?) ON ", re.sub(r" \(.*?\)", "", grant)):
+            held.update(privilege.strip() for privilege in match[1].split(","))
+    targets = (
+        [f"ON {quote(schema)}.*" for schema in schemas]
+        if tables is None
+        else [
+            f"({', '.join(quote(column.name) for column in table.columns)})"
+            # MariaDB shows a foreign key only to an account with some right on the whole table.
+            f"{', SHOW VIEW' if table.foreign_keys else ''} "
+            f"ON {quote(table.schema)}.{quote(table.name)}"
+            for table in tables
+        ]
+    )
+    return Account(
+        sorted(held - _READING),
+        [
+            "CREATE USER 'askserve_reader'@'%' IDENTIFIED BY 'choose-a-password';",
+            *(f"GRANT SELECT {target} TO 'askserve_reader'@'%';" for target in targets),
+        ],
+    )

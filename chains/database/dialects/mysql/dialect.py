@@ -1,0 +1,52 @@
+"""How MySQL reads a query."""
+
+import re
+
+from sqlalchemy import URL, Engine, create_engine
+from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
+
+from chains.database.dialects.base import CONNECT_SECONDS, Dialect
+from chains.database.dialects.mysql.session import MySQLSession
+
+
+def _open_for_loading(url: URL) -> Engine:
+    # PyMySQL would take a password given as text for Latin-1.
+    password = {"password": url.password.encode()} if url.password else {}
+    options = {"connect_timeout": CONNECT_SECONDS, **password}
+    return create_engine(url.set(drivername="mysql+pymysql"), connect_args=options)
+
+
+DIALECT = Dialect(
+    name="mysql",
+    sqlglot="mysql",
+    title="MySQL",
+    quote_mark="`",
+    plain_name=re.compile(r"[A-Za-z\u4e00-\u9fff][A-Za-z0-9_\u4e00-\u9fff]*"),
+    reserved_words=frozenset(RESERVED_WORDS_MYSQL | RESERVED_WORDS_MARIADB),
+    lexemes=re.compile(
+        r"""(?P<string> '(?:[^'\\]|\\.|'')*+' | "(?:[^"\\]|\\.|"")*+" )
+        | (?P<name> `(?:[^`]|``)*+` )
+        | (?P<hint> /\*(?:[!+]|M!) )
+        | (?P<comment> /\*.*?\*/ | (?:\#|--(?=[\x00-\x20\x7f]|\Z))[^\n]* )
+        | (?P<minus> -(?=-) )
+        | (?P<unclosed> ['"`] | /\* )
+        | (?P<variable> @ | := )
+        | (?P<stray> [\\{}?] )""",
+        re.VERBOSE | re.DOTALL,
+    ),
+    open_session=MySQLSession,
+    open_for_loading=_open_for_loading,
+    has_default_database=False,
+    keeps_comments_by="clause",
+    names_may_start_with_digit=True,
+    lowers_unquoted_names=False,
+    reads_unknown_quoted_name_as_text=False,
+    cte_reach="earlier",
+    derived_tables_see_their_query=True,
+    whole_row_name="nothing",
+    fields_call_functions=False,
+    builtin_function_schema="",
+    dummy_table="dual",
+    reports_result_types=True,
+    stores_dates_as_text=False,
+)

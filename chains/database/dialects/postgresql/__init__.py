@@ -1,0 +1,3 @@
+"""PostgreSQL."""
+
+URL_SCHEMES = ("postgresql", "postgres")

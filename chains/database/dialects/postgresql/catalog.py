@@ -1,0 +1,155 @@
+"""Reads PostgreSQL's catalog: one query for each kind of thing, however many tables."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from chains.database.catalog import Column, ForeignKey, Table
+from chains.database.dialects.base import Account, Quote, Schema
+from chains.database.results import ColumnType
+
+Rows = Callable[[str], Sequence[Any]]
+
+_KINDS: dict[ColumnType, str] = {
+    "boolean": "bool",
+    "bytes": "bytea",
+    "date": "date",
+    "datetime": "timestamp timestamptz",
+    "decimal": "numeric",
+    "duration": "interval",
+    "float": "float4 float8",
+    "integer": "int2 int4 int8 oid",
+    "json": "json jsonb",
+    "time": "time timetz",
+    "uuid": "uuid",
+}
+TYPES = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+
+# Any change to a catalog row gives it a new xmin. Objects that users make have OIDs from 16384.
+VERSION = " UNION ALL ".join(
+    f"SELECT count(*), sum(xmin::text::int8) FROM pg_catalog.{table} WHERE {key} >= {first}"
+    for table, key, first in [
+        ("pg_namespace", "oid", 0),
+        ("pg_class", "oid", 16384),
+        ("pg_attribute", "attrelid", 16384),
+        ("pg_constraint", "oid", 16384),
+        ("pg_description", "objoid", 16384),
+        ("pg_proc", "oid", 16384),
+        ("pg_type", "oid", 16384),
+    ]
+)
+_USER_SCHEMA = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"
+# Partitions are read through their parent, and an extension's views show the server's own state.
+_TABLES = f"""
+    SELECT c.oid, n.nspname, c.relname, c.relkind, pg_table_is_visible(c.oid), d.description,
+        has_table_privilege(c.oid, 'SELECT')
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    LEFT JOIN pg_description d
+        ON d.objoid = c.oid AND d.classoid = 'pg_class'::regclass AND d.objsubid = 0
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND {_USER_SCHEMA}
+        AND has_schema_privilege(n.oid, 'USAGE')
+        AND c.oid NOT IN (
+            SELECT objid FROM pg_depend WHERE deptype = 'e' AND classid = 'pg_class'::regclass)
+    ORDER BY 2, 3"""
+_COLUMNS = """
+    SELECT a.attrelid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod),
+        coalesce(base.typname, t.typname), a.attnotnull, d.description,
+        has_column_privilege(a.attrelid, a.attnum, 'SELECT')
+    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+    LEFT JOIN pg_type base ON base.oid = t.typbasetype
+    LEFT JOIN pg_description d
+        ON d.objoid = a.attrelid AND d.classoid = 'pg_class'::regclass AND d.objsubid = a.attnum
+    WHERE a.attrelid >= 16384 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1, 2"""
+_KEYS = """
+    SELECT conrelid, conkey, confrelid, confkey FROM pg_constraint
+    WHERE contype IN ('p', 'f') AND conrelid >= 16384 ORDER BY conname"""
+# An extension's overloads, such as citext's max(), are not the work of the database's users.
+_FUNCTIONS = """
+    SELECT DISTINCT proname, pronargs > 0 AND pronargs - pronargdefaults <= 1,
+        oid >= 16384 AND pronamespace IN (
+            SELECT oid FROM pg_namespace WHERE nspname = ANY (current_schemas(true)))
+        AND oid NOT IN (
+            SELECT objid FROM pg_depend WHERE deptype = 'e' AND classid = 'pg_proc'::regclass)
+    FROM pg_proc"""
+_VALUE_TYPES = """
+    SELECT typname FROM pg_type WHERE typtype <> 'c' AND typcategory <> 'A' AND typname !~ '^reg'
+        OR typtype = 'e'"""
+_EXCESS = f"""
+    SELECT 'SUPERUSER' FROM pg_roles WHERE rolname = current_user AND rolsuper
+    UNION SELECT p FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
+        unnest(ARRAY['INSERT', 'UPDATE', 'DELETE', 'TRUNCATE']) p
+    WHERE c.relkind IN ('r', 'p', 'v', 'f') AND {_USER_SCHEMA} AND CASE
+        WHEN p IN ('INSERT', 'UPDATE') THEN has_any_column_privilege(c.oid, p)
+        ELSE has_table_privilege(c.oid, p) END
+    UNION SELECT 'CREATE' FROM pg_namespace n
+    WHERE {_USER_SCHEMA} AND has_schema_privilege(n.oid, 'CREATE')
+    ORDER BY 1"""
+
+
+def read(rows: Rows, schemas: Sequence[str]) -> Schema:
+    listed = {row[0]: row[1:] for row in rows(_TABLES) if not schemas or row[1] in schemas}
+    columns = defaultdict(list)
+    names = {}
+    for oid, number, name, declared, base, required, comment, readable in rows(_COLUMNS):
+        names[oid, number] = name
+        if readable == "t":
+            kind: ColumnType = "json" if base.startswith("_") else TYPES.get(base, "text")
+            columns[oid].append(Column(name, declared, kind, required == "f", comment or ""))
+
+    primary = {}
+    foreign = defaultdict(list)
+    for oid, numbers, target, target_numbers in rows(_KEYS):
+        own = tuple(names.get((oid, number), "") for number in numbers)
+        if target_numbers is None:
+            primary[oid] = own
+        elif target in listed:
+            far = tuple(names.get((target, number), "") for number in target_numbers)
+            foreign[oid].append(ForeignKey(own, ".".join(listed[target][:2]), far))
+
+    functions = rows(_FUNCTIONS)
+    return Schema(
+        [
+            Table(
+                name,
+                tuple(columns[oid]),
+                schema,
+                comment or "",
+                primary.get(oid, ()),
+                tuple(foreign[oid]),
+                relation in "vm",
+            )
+            for oid, (schema, name, relation, _, comment, _) in listed.items()
+        ],
+        bare_names=frozenset(row[:2] for row in listed.values() if row[3] == "t"),
+        case_sensitive=True,
+        routines=frozenset(name for name, _, is_users in functions if is_users == "t"),
+        field_functions=frozenset(name for name, is_unary, _ in functions if is_unary == "t"),
+        value_types=frozenset(name for (name,) in rows(_VALUE_TYPES)),
+        restricted=frozenset(row[:2] for row in listed.values() if row[5] == "f"),
+    )
+
+
+def account(
+    rows: Rows, quote: Quote, tables: Sequence[Table] | None, schemas: Sequence[str]
+) -> Account:
+    [(database,)] = rows("SELECT current_database()")
+    used = {table.schema for table in (read(rows, schemas).tables if tables is None else tables)}
+    listed = ", ".join(map(quote, sorted(used))) or "public"
+    targets = (
+        [f"ON ALL TABLES IN SCHEMA {listed}"]
+        if tables is None
+        else [
+            f"({', '.join(quote(column.name) for column in table.columns)}) "
+            f"ON {quote(table.schema)}.{quote(table.name)}"
+            for table in tables
+        ]
+    )
+    return Account(
+        [privilege for (privilege,) in rows(_EXCESS)],
+        [
+            "CREATE ROLE askserve_reader LOGIN PASSWORD 'choose-a-password';",
+            f"GRANT CONNECT ON DATABASE {quote(database)} TO askserve_reader;",
+            f"GRANT USAGE ON SCHEMA {listed} TO askserve_reader;",
+            *(f"GRANT SELECT {target} TO askserve_reader;" for target in targets),
+        ],
+    )

@@ -1,0 +1,57 @@
+"""How PostgreSQL reads a query."""
+
+import re
+
+from sqlalchemy import URL, Engine, create_engine
+from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
+
+from chains.database.dialects.base import CONNECT_SECONDS, Dialect
+from chains.database.dialects.postgresql.session import PostgreSQLSession
+
+
+def _open_for_loading(url: URL) -> Engine:
+    options = {"connect_timeout": CONNECT_SECONDS}
+    return create_engine(url.set(drivername="postgresql+psycopg"), connect_args=options)
+
+
+_LETTER = r"A-Za-z_\x80-\U0010ffff"
+
+DIALECT = Dialect(
+    name="postgresql",
+    sqlglot="postgres",
+    title="PostgreSQL",
+    quote_mark='"',
+    plain_name=re.compile(r"[a-z_\u4e00-\u9fff][a-z0-9_\u4e00-\u9fff]*"),
+    reserved_words=frozenset(
+        RESERVED_WORDS | {"collation", "concurrently", "lateral", "tablesample"}
+    ),
+    lexemes=re.compile(
+        rf"""(?P<continued> (?<![\w$])[eE]'(?:[^'\\]|\\.|'')*+' (?:\s|--[^\r\n]*+)*+ ' )
+        | (?P<string> (?<![\w$])[eE]'(?:[^'\\]|\\.|'')*+' | '(?:[^']|'')*+'
+            | (?<![\w$])\$(?P<tag>(?:[{_LETTER}][{_LETTER}0-9]*+)?)\$.*?\$(?P=tag)\$ )
+        | (?P<escaped_name> [uU]&" )
+        | (?P<name> "(?:[^"]|"")*+" )
+        | (?P<hint> /\*\+ )
+        | (?P<nested> /\* )
+        | (?P<comment> --[^\r\n]* )
+        | (?P<word> [^\x00-\x7f\s\ufeff\u200b] [eE]?+ \$*+ )
+        | (?P<unclosed> ['"] )
+        | (?P<stray> [\\{{}}`] | (?<![\w$])\$ )""",
+        re.VERBOSE | re.DOTALL,
+    ),
+    open_session=PostgreSQLSession,
+    open_for_loading=_open_for_loading,
+    has_default_database=True,
+    keeps_comments_by="statement",
+    names_may_start_with_digit=False,
+    lowers_unquoted_names=True,
+    reads_unknown_quoted_name_as_text=False,
+    cte_reach="all if recursive",
+    derived_tables_see_their_query=True,
+    whole_row_name="alias",
+    fields_call_functions=True,
+    builtin_function_schema="pg_catalog",
+    dummy_table="",
+    reports_result_types=True,
+    stores_dates_as_text=False,
+)

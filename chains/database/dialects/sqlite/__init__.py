@@ -1,0 +1,3 @@
+"""SQLite."""
+
+URL_SCHEMES = ("sqlite",)

@@ -1,0 +1,48 @@
+"""How SQLite reads a query."""
+
+import re
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine
+from sqlalchemy.dialects.sqlite.base import SQLiteIdentifierPreparer
+
+from chains.database.dialects.base import Dialect
+from chains.database.dialects.sqlite.session import SQLiteSession
+
+
+def _open_for_loading(url: URL) -> Engine:
+    file = Path(str(url.database)).expanduser()
+    return create_engine(url.set(drivername="sqlite", database=str(file)))
+
+
+DIALECT = Dialect(
+    name="sqlite",
+    sqlglot="sqlite",
+    title="SQLite",
+    quote_mark='"',
+    plain_name=re.compile(r"[A-Za-z_\u4e00-\u9fff][A-Za-z0-9_\u4e00-\u9fff]*"),
+    reserved_words=frozenset(SQLiteIdentifierPreparer.reserved_words | {"nothing", "returning"}),
+    lexemes=re.compile(
+        r"""(?P<string> '(?:[^']|'')*+' )
+        | (?P<name> "(?:[^"]|"")*+" | `(?:[^`]|``)*+` | \[[^\]]*+\] )
+        | (?P<comment> /\*.*?\*/ | --[^\n]* )
+        | (?P<unclosed> ['"`\[] | /\* )
+        | (?P<stray> [\\{}\]?@:\#] | (?<![\w$])\$ )""",
+        re.VERBOSE | re.DOTALL,
+    ),
+    open_session=SQLiteSession,
+    open_for_loading=_open_for_loading,
+    has_default_database=False,
+    keeps_comments_by="source text",
+    names_may_start_with_digit=False,
+    lowers_unquoted_names=False,
+    reads_unknown_quoted_name_as_text=True,
+    cte_reach="all",
+    derived_tables_see_their_query=False,
+    whole_row_name="table",
+    fields_call_functions=False,
+    builtin_function_schema="",
+    dummy_table="",
+    reports_result_types=False,
+    stores_dates_as_text=True,
+)

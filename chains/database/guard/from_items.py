@@ -1,0 +1,204 @@
+"""Resolves every table name in a query, and works out which columns each FROM item offers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from sqlglot import exp
+
+from chains.database.catalog import Column
+from chains.database.dialects.base import Dialect
+from chains.database.guard.parsing import Parsed
+from chains.database.scope import Scope, VisibleTable, ascii_lower
+from chains.errors import QueryError, QueryFailedError, QueryRefusedError
+
+# A result column's name, and the table column that it repeats.
+Output = tuple[str, Column | None]
+_MOST_OUTPUTS = 5000
+
+
+class UnknownNameError(Exception):
+    """A newer catalog may know the name. If it does not, `error` is raised."""
+
+    def __init__(self, error: QueryError) -> None:
+        self.error = error
+
+
+@dataclass(frozen=True)
+class FromItem:
+    """One item of a FROM clause. `outputs` may be incomplete, but never invents a column."""
+
+    alias: str
+    outputs: list[Output]
+    visible: VisibleTable | None = None
+
+    @property
+    def hidden(self) -> frozenset[str]:
+        return self.visible.hidden if self.visible else frozenset()
+
+
+class FromItems:
+    """Raises unless each table that the query names is a CTE in reach or a visible table."""
+
+    def __init__(self, query: Parsed, dialect: Dialect, scope: Scope) -> None:
+        self.dialect = dialect
+        self.scope = scope
+        self.tables: dict[int, VisibleTable] = {}
+        self._ctes: dict[int, exp.CTE] = {}
+        self._sources: dict[int, list[FromItem]] = {}
+        self._outputs: dict[int, list[Output]] = {}
+        for table in query.find(exp.Table):
+            if not isinstance(table.this, exp.Func) and not table.args.get("rows_from"):
+                self._resolve(table, table.parts)
+        for lateral in query.find(exp.Lateral):
+            if isinstance(lateral.this, (exp.Identifier, exp.Column)):
+                raise QueryRefusedError("LATERAL must be followed by a subquery or a function.")
+        # SQLite reads `x IN name` as `x IN (SELECT * FROM name)`.
+        if any(test.args.get("field") for test in query.find(exp.In)):
+            raise QueryRefusedError("IN needs parentheses: write IN (SELECT ...) or IN (1, 2).")
+
+    def name(self, node: exp.Expr | None) -> str:
+        """A name as the server stores it: PostgreSQL lowers one that is not quoted."""
+        if node is None:
+            return ""
+        if self.dialect.lowers_unquoted_names and not node.args.get("quoted"):
+            return ascii_lower(node.name)
+        return node.name
+
+    def column_key(self, name: str) -> str:
+        return name if self.dialect.lowers_unquoted_names else ascii_lower(name)
+
+    def of(self, select: exp.Expr) -> list[FromItem]:
+        if id(select) not in self._sources:
+            self._sources[id(select)] = [self._source(item) for item in from_items(select)]
+        return self._sources[id(select)]
+
+    def named(self, select: exp.Expr, qualifier: str) -> list[FromItem]:
+        fold = self.scope.fold
+        return [each for each in self.of(select) if fold(qualifier) in ("", fold(each.alias))]
+
+    def outputs(self, query: exp.Expr) -> list[Output]:
+        if id(query) not in self._outputs:
+            self._outputs[id(query)] = []  # What a recursive CTE sees of itself.
+            self._outputs[id(query)] = self._work_out_outputs(query)[:_MOST_OUTPUTS]
+        return self._outputs[id(query)]
+
+    def _resolve(self, node: exp.Table, parts: list[exp.Expr]) -> None:
+        *qualifiers, name = [self.name(part) for part in parts] or [""]
+        if not qualifiers and (cte := self._find_cte(node, name)):
+            self._ctes[id(node)] = cte
+        elif visible := self.scope.find(qualifiers[-1] if qualifiers else "", name):
+            self.tables[id(node)] = visible
+        elif not (
+            name
+            and not qualifiers
+            and name.lower() == self.dialect.dummy_table
+            and not node.this.args.get("quoted")
+        ):
+            raise UnknownNameError(self._no_such_table(".".join([*qualifiers, name])))
+
+    def _find_cte(self, node: exp.Expr, name: str) -> exp.CTE | None:
+        """A CTE shadows a table only where the server lets it be seen."""
+        while parent := node.parent:
+            reach: list[exp.CTE] = []
+            if isinstance(parent, exp.With):
+                recursive = bool(parent.args.get("recursive"))
+                reach = parent.expressions
+                rule = self.dialect.cte_reach
+                if rule == "earlier" or (rule == "all if recursive" and not recursive):
+                    reach = reach[: (node.index or 0) + recursive]
+            elif (clause := parent.args.get("with_")) and clause is not node:
+                reach = clause.expressions
+            for cte in reach:
+                if self.scope.fold(self.name(cte.args["alias"].this)) == self.scope.fold(name):
+                    return cte
+            node = parent
+        return None
+
+    def _no_such_table(self, name: str) -> QueryError:
+        """The same words for a hidden table as for one that does not exist."""
+        names = {table.qualified_name.lower(): table for table in self.scope.catalog.tables}
+        close = list(names) if len(names) <= 20 else get_close_matches(name.lower()[:80], names, 5)
+        choices = ", ".join(self.dialect.quote_table(names[key]) for key in close)
+        is_policy = self.scope.limits_tables or "." in name or name.startswith(("sqlite_", "pg_"))
+        return (QueryRefusedError if is_policy else QueryFailedError)(
+            f"No such table: {name[:200]}. Only this database's listed tables can be queried"
+            + (f", such as {choices}." if choices else ".")
+        )
+
+    def _source(self, item: exp.Expr) -> FromItem:
+        alias = item.args.get("alias")
+        name = self.name(
+            alias.this if alias else item.this if isinstance(item, exp.Table) else None
+        )
+        visible = self.tables.get(id(item))
+        outputs: list[Output] = []
+        if visible:
+            outputs = [(column.name, column) for column in visible.table.columns]
+        elif cte := self._ctes.get(id(item)):
+            outputs = self._renamed(self.outputs(cte.this), cte.args["alias"])
+        elif isinstance(item.this, exp.Query):
+            outputs = self.outputs(item.this)
+        return FromItem(name, self._renamed(outputs, alias), visible)
+
+    def _renamed(self, outputs: list[Output], alias: exp.Expr | None) -> list[Output]:
+        columns = alias.args.get("columns") if alias else None
+        if not columns:
+            return outputs
+        # The outputs may be incomplete, so which of them keep their names is unknown.
+        return [(self.name(each.find(exp.Identifier)), None) for each in columns]
+
+    def _work_out_outputs(self, query: exp.Expr) -> list[Output]:
+        if isinstance(query, exp.Subquery):
+            return self._renamed(self.outputs(query.this), query.args.get("alias"))
+        if isinstance(query, exp.SetOperation):
+            left, right = self.outputs(query.this), self.outputs(query.expression)
+            return [
+                (name, origin if _same_type(origin, right[index : index + 1]) else None)
+                for index, (name, origin) in enumerate(left)
+            ]
+        outputs: list[Output] = []
+        for item in query.expressions if isinstance(query, exp.Select) else ():
+            if isinstance(item, exp.Star) or (isinstance(item.this, exp.Star) and item.is_star):
+                qualifier = self.name(item.args.get("table"))
+                outputs += [each for one in self.named(query, qualifier) for each in one.outputs]
+            else:
+                label = item.this if isinstance(item, exp.Column) else item.args.get("alias")
+                outputs.append((self.name(label), self._origin(item.unalias(), query)))
+        return outputs
+
+    def _origin(self, value: exp.Expr, select: exp.Expr) -> Column | None:
+        is_extreme = isinstance(value, exp.Anonymous) and value.name.lower() in ("min", "max")
+        if is_extreme and len(value.expressions) == 1:
+            value = value.expressions[0]
+        if not isinstance(value, exp.Column):
+            return None
+        key = self.column_key(self.name(value.this))
+        sources = self.named(select, self.name(value.args.get("table")))
+        found = (
+            origin
+            for one in sources
+            for name, origin in one.outputs
+            if self.column_key(name) == key
+        )
+        return next(found, None)
+
+
+def _same_type(origin: Column | None, other: list[Output]) -> bool:
+    return any(origin and each and each.declared_type == origin.declared_type for _, each in other)
+
+
+def from_items(node: exp.Expr) -> Iterator[exp.Expr]:
+    """The tables, subqueries and functions that a SELECT reads, through parenthesised joins."""
+    for clause in [node.args.get("from_"), *(node.args.get("joins") or ())]:
+        if clause:
+            yield from _joined(clause.this)
+
+
+def _joined(item: exp.Expr) -> Iterator[exp.Expr]:
+    is_group = isinstance(item, exp.Subquery) and isinstance(item.this, (exp.Table, exp.Subquery))
+    if is_group and not item.alias:
+        yield from _joined(item.this)
+    else:
+        yield item
+    yield from from_items(item)

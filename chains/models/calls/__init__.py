@@ -1,0 +1,1 @@
+"""What every call goes through, whatever the model: queue, retries and the reply."""

@@ -1,0 +1,215 @@
+"""What the hosted and the embedded model share: queue, deadline, retries and fallback."""
+
+import asyncio
+import logging
+import random
+import time
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from langchain_core.callbacks import AsyncCallbackManager
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessageChunk, BaseMessage, message_chunk_to_message
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import RunnableConfig, ensure_config
+from pydantic import Field, InstanceOf
+
+from chains.blocking import iterate, wait_for
+from chains.errors import AskServeError, InputError, TooLargeError
+from chains.models.calls import faults
+from chains.models.calls.frames import Frames
+from chains.models.calls.gate import CallGate
+from chains.models.calls.partial_reply import PartialReply
+from chains.models.options import CallEvent, ModelOptions, ModelTraits
+
+FIRST_BACKOFF = 0.4
+# A longer wait is the caller's to decide on: the error carries it.
+MAX_BACKOFF = 20.0
+
+logger = logging.getLogger("askserve.models")
+
+
+@dataclass
+class Call:
+    """`arguments` holds what was bound to the model, such as `tools`, `stop` and `max_tokens`."""
+
+    messages: list[BaseMessage]
+    arguments: dict[str, Any]
+    show: Callable[[str], None] | None = None
+    shown: bool = field(default=False, init=False)
+
+
+class ManagedModel(BaseChatModel):
+    """A subclass writes `_attempt`. Invoke and stream, sync and async, follow from it."""
+
+    options: InstanceOf[ModelOptions] = Field(exclude=True, repr=False)
+    traits: InstanceOf[ModelTraits] = Field(exclude=True)
+    gate: CallGate | None = Field(default=None, exclude=True, repr=False)
+    own_gate: CallGate | None = Field(default=None, exclude=True, repr=False)
+    fallback: "ManagedModel | None" = Field(default=None, exclude=True, repr=False)
+    on_call: Callable[[CallEvent], None] | None = Field(default=None, exclude=True, repr=False)
+
+    @abstractmethod
+    async def _attempt(
+        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: PartialReply
+    ) -> None:
+        """Ask the model once, and write its reply into `draft`."""
+
+    def close(self) -> None:
+        """Give back an embedded model's memory. A later call loads it again."""
+        if self.fallback:
+            self.fallback.close()
+
+    def _token_cap(self, asked: int | None) -> int:
+        """Thoughts count against the cap, so one sized for the answer would cut them off."""
+        return min(filter(None, (self.traits.max_tokens, None if self.options.thinking else asked)))
+
+    def astream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[AIMessageChunk]:
+        """LangChain keeps each chunk, about 2 kB, for the callbacks at the end of the reply.
+
+        With `lean=True`, `input` is a list of messages, and none is kept if no callback listens.
+        """
+        lean = kwargs.pop("lean", False)
+        if lean and not (self.rate_limiter or self.disable_streaming or self._is_heard(config)):
+            return self._unrecorded(input, kwargs)
+        return super().astream(input, config, **kwargs)
+
+    def _is_heard(self, config: RunnableConfig | None) -> bool:
+        inherited = ensure_config(config).get("callbacks")
+        manager = AsyncCallbackManager.configure(inherited, self.callbacks, self.verbose)
+        return bool(manager.handlers)
+
+    async def _unrecorded(
+        self, messages: list[BaseMessage], arguments: dict[str, Any]
+    ) -> AsyncIterator[AIMessageChunk]:
+        async with aclosing(self._astream(messages, **arguments)) as chunks:
+            async for chunk in chunks:
+                yield cast(AIMessageChunk, chunk.message)
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        whole = await self._answer(Call(messages, {**kwargs, "stop": stop}))
+        return ChatResult(generations=[ChatGeneration(message=message_chunk_to_message(whole))])
+
+    async def _astream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> AsyncGenerator[ChatGenerationChunk, None]:
+        # In a task of its own, the call keeps its deadline and frees its slot however slowly
+        # the caller reads, and stopping it needs no await.
+        frames = Frames()
+        task = asyncio.create_task(
+            self._answer(Call(messages, {**kwargs, "stop": stop}, frames.put))
+        )
+        task.add_done_callback(lambda _: frames.close())
+        try:
+            while text := await frames.take():
+                yield ChatGenerationChunk(message=AIMessageChunk(content=text))
+            yield ChatGenerationChunk(message=task.result())
+        finally:
+            task.cancel()
+
+    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return wait_for(self._agenerate(*args, **kwargs))
+
+    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+        return iterate(self._astream(*args, **kwargs))
+
+    async def _answer(self, call: Call) -> AIMessageChunk:
+        async with AsyncExitStack() as slots:
+            for gate in filter(None, (self.gate, self.own_gate)):
+                await slots.enter_async_context(gate.slot())
+            try:
+                return await self._observe(call)
+            except (InputError, TooLargeError):
+                raise
+            except AskServeError as error:
+                if self.fallback is None or call.shown:
+                    raise
+                names = self.traits.name, self.fallback.traits.name
+                logger.warning("%s failed, so %s answers. %s", *names, error)
+                return await self.fallback._answer(call)
+
+    async def _observe(self, call: Call) -> AIMessageChunk:
+        started = time.monotonic()
+        first_token: float | None = None
+        usage, error_code = None, None
+
+        def on_progress() -> None:
+            nonlocal first_token
+            if first_token is None:
+                first_token = time.monotonic() - started
+
+        try:
+            last_chunk = await self._retry(call, on_progress)
+            usage = last_chunk.usage_metadata
+            return last_chunk
+        except BaseException as error:
+            unforeseen = AskServeError.code if isinstance(error, Exception) else "cancelled"
+            error_code = error.code if isinstance(error, AskServeError) else unforeseen
+            raise
+        finally:
+            if self.on_call:
+                event = CallEvent(
+                    model=self.traits.name,
+                    seconds=time.monotonic() - started,
+                    first_token_seconds=first_token,
+                    input_tokens=usage["input_tokens"] if usage else 0,
+                    output_tokens=usage["output_tokens"] if usage else 0,
+                    error_code=error_code,
+                )
+                self.on_call(event)
+
+    async def _retry(self, call: Call, on_progress: Callable[[], None]) -> AIMessageChunk:
+        now = asyncio.get_running_loop().time
+        deadline = now() + self.options.timeout
+        failures = 0
+        while True:
+            try:
+                return await self._attempt_until(deadline, call, on_progress)
+            except AskServeError as error:
+                backoff = FIRST_BACKOFF * 2**failures * random.uniform(0.75, 1.25)
+                wait = min(backoff, MAX_BACKOFF) if error.retry_after is None else error.retry_after
+                failures += 1
+                spent = failures > self.options.retries or wait > min(MAX_BACKOFF, deadline - now())
+                if spent or call.shown or not faults.may_pass(error):
+                    faults.suggest_a_wait(error)
+                    raise
+            await asyncio.sleep(wait)
+
+    async def _attempt_until(
+        self, deadline: float, call: Call, on_progress: Callable[[], None]
+    ) -> AIMessageChunk:
+        """One timer serves as the deadline and, once the reply has begun, as the stall timer."""
+        now = asyncio.get_running_loop().time
+        timer = asyncio.timeout_at(deadline)
+
+        def progress() -> None:
+            on_progress()
+            timer.reschedule(min(deadline, now() + self.options.stall_timeout))
+
+        raw_thoughts = self.options.thinking and self.options.provider == "compatible"
+        draft = PartialReply(call.show, progress, may_open_in_thought=raw_thoughts)
+        try:
+            async with timer:
+                await self._attempt(call.messages, call.arguments, draft)
+        except TimeoutError:
+            if timer.when() != deadline:
+                raise faults.stalled(self.options.stall_timeout) from None
+            raise faults.timed_out(self.options.timeout) from None
+        finally:
+            call.shown = draft.shown
+        return draft.finish(self.traits.name)

@@ -1,0 +1,226 @@
+"""One reply while it arrives."""
+
+import json
+import uuid
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk
+from langchain_core.messages.ai import UsageMetadata
+from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
+
+from chains.errors import ModelUnavailableError, UnusableOutputError
+from chains.models.calls import content_parts, faults, prompted_tools, provider_fields
+from chains.models.calls.thinking import ThinkFilter
+
+MAX_REPLY_CHARACTERS = 4_000_000
+
+
+@dataclass
+class _Call:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    fields: provider_fields.Fields = field(default_factory=dict)
+
+
+class PartialReply:
+    """Text goes to `show` as it comes. The rest waits for the end, so half a call never leaves.
+
+    `show` is None when the caller wants the reply whole. `on_progress` hears of anything new.
+    With an `origin`, the provider's own fields are kept for later requests to that origin.
+    """
+
+    def __init__(
+        self,
+        show: Callable[[str], None] | None,
+        on_progress: Callable[[], None] = lambda: None,
+        *,
+        may_open_in_thought: bool = False,
+    ) -> None:
+        self.streaming = show is not None
+        self.calls_in_text = False
+        self.shown = False
+        self.finish_reason = ""
+        self.origin = ""
+        self.fields: provider_fields.Fields = {}
+        self.usage: UsageMetadata | None = None
+        self._show = show
+        self._on_progress = on_progress
+        self._filter = ThinkFilter(may_be_open=may_open_in_thought or not self.streaming)
+        self._unsent: list[str] = []
+        self._reasoning: list[str] = []
+        self._reasoning_field = ""
+        self._calls: list[_Call] = []
+        self._call_at: dict[int | None, _Call] = {}
+        self._size = self._size_at_flush = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._size
+
+    def add(self, delta: Mapping[str, Any]) -> None:
+        """Take a `delta`, or a whole `message`, of the OpenAI protocol."""
+        # Most deltas hold only text.
+        if len(delta) > 1 or "content" not in delta:
+            self._add_all_but_content(delta)
+        if text := delta.get("content"):
+            if not isinstance(text, str):
+                text, thoughts = content_parts.split(text)
+                self.think(thoughts)
+            self._size += len(text)
+            if visible := self._filter.feed(text):
+                self._unsent.append(visible)
+                if not self.shown:
+                    self.flush()
+
+    def _add_all_but_content(self, delta: Mapping[str, Any]) -> None:
+        if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
+            name = "reasoning_content" if delta.get("reasoning_content") else "reasoning"
+            if isinstance(reasoning, str):
+                self._reasoning_field = name
+                self.think(reasoning)
+            else:
+                self._size += provider_fields.gather(self.fields, {name: reasoning})
+        if delta.get("refusal"):
+            self.finish_reason = "content_filter"
+        for fragment in delta.get("tool_calls") or ():
+            self._add_call(fragment)
+        if not provider_fields.IN_DELTA.issuperset(delta):
+            self._size += provider_fields.gather(
+                self.fields, provider_fields.own_fields(delta, provider_fields.IN_DELTA)
+            )
+
+    def think(self, thoughts: str) -> None:
+        if thoughts:
+            self._size += len(thoughts)
+            self._reasoning.append(thoughts)
+            self.expect_no_raw_thoughts()
+
+    def expect_no_raw_thoughts(self) -> None:
+        """The server keeps thoughts apart, so text need not wait for a closing tag."""
+        self._filter.may_be_open = False
+
+    def note_progress(self) -> None:
+        """Something came that is added later, so the stream has not stalled."""
+        self._size += 1
+
+    def _add_call(self, fragment: Mapping[str, Any]) -> None:
+        """Fragments join by index. Some servers give none, or one for all, but a new id."""
+        function = fragment.get("function") or {}
+        index, call_id, name = fragment.get("index"), fragment.get("id"), function.get("name")
+        call = self._call_at.get(index)
+        if not name and (call is None or (call_id and call_id != call.id)):
+            call = self._call_meant(call_id, index) or call
+        if call and call_id and not call.name:
+            call.id = call_id
+        if call is None or (name and (call_id != call.id if call_id else index is None)):
+            call = self._call_at[index] = _Call(id=call_id or f"call_{uuid.uuid4().hex[:24]}")
+            self._calls.append(call)
+        call.name = call.name or name or ""
+        arguments = function.get("arguments") or ""
+        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call.arguments += arguments
+        self._size += (
+            len(arguments)
+            + 1
+            + provider_fields.gather(call.fields, provider_fields.own_call_fields(fragment))
+        )
+
+    def _call_meant(self, call_id: str | None, index: int | None) -> _Call | None:
+        """A late fragment, such as a signature, may give only its call's id, or nothing."""
+        if call_id:
+            return next((call for call in reversed(self._calls) if call.id == call_id), None)
+        return self._calls[-1] if self._calls and None in (index, *self._call_at) else None
+
+    def end_without_reason(self, cap: int | None, need_no_arguments: Container[str]) -> None:
+        """The reply is over, and the server does not say whether it cut it short."""
+        is_at_cap = cap and self.usage and self.usage["output_tokens"] >= cap
+        self.finish_reason = "length" if is_at_cap else "stop"
+        for call in self._calls:
+            if not call.arguments.strip() and call.name not in need_no_arguments:
+                # Left empty, they would be read as {} and the call would run.
+                call.arguments = "{"
+
+    def count(self, usage: Mapping[str, Any]) -> None:
+        read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+        self.usage = {
+            "input_tokens": read,
+            "output_tokens": written,
+            "total_tokens": read + written,
+        }
+        if cached := (usage.get("prompt_tokens_details") or {}).get("cached_tokens"):
+            self.usage["input_token_details"] = {"cache_read": cached}
+
+    def flush(self) -> None:
+        """Show, as one frame, the text that came since the last one."""
+        if self._size > self._size_at_flush:
+            self._size_at_flush = self._size
+            self._on_progress()
+        if self._size > MAX_REPLY_CHARACTERS:
+            raise UnusableOutputError("The model's reply ran on far past its token cap.")
+        if self._show and self._unsent:
+            text = "".join(self._unsent)
+            if self.calls_in_text and not self.shown and prompted_tools.may_be_call(text):
+                self._unsent = [text]
+            else:
+                self.shown, self._unsent = True, []
+                self._show(text)
+
+    def finish(self, model: str) -> AIMessageChunk:
+        """The last chunk, which holds whatever was not shown."""
+        match self.finish_reason:
+            case "" | "error" | "abort":
+                raise faults.ended_early()
+            case "content_filter":
+                raise faults.filtered()
+            case "insufficient_system_resource":
+                raise ModelUnavailableError("The model provider ran out of capacity. Try again.")
+        text = "".join(self._unsent) + self._filter.flush()
+        if self.calls_in_text and not self.shown:
+            for name, arguments in prompted_tools.parse(text):
+                self._add_call({"function": {"name": name, "arguments": arguments}})
+                text = ""
+        calls = [] if self.finish_reason == "length" else self._calls
+        return AIMessageChunk(
+            content=text,
+            tool_call_chunks=[
+                whole_call(call.name, call.arguments, call.id, index)
+                for index, call in enumerate(calls)
+            ],
+            additional_kwargs=self._beside_the_text(),
+            response_metadata={"finish_reason": self.finish_reason, "model_name": model},
+            usage_metadata=self.usage,
+            chunk_position="last",
+        )
+
+    def _beside_the_text(self) -> dict[str, Any]:
+        reasoning = "".join(self._reasoning)
+        kept: dict[str, Any] = {"reasoning_content": reasoning} if reasoning else {}
+        fields = self.fields | ({self._reasoning_field: reasoning} if self._reasoning_field else {})
+        has_fields = fields or any(call.fields for call in self._calls)
+        if has_fields and self.origin and self.finish_reason != "length":
+            calls = [
+                provider_fields.CallFields(c.id, _is_object(c.arguments), c.fields)
+                for c in self._calls
+            ]
+            kept[provider_fields.KEY] = [provider_fields.Echo.of(self.origin, fields, calls)]
+        return kept
+
+
+def _is_object(arguments: str) -> bool:
+    try:
+        return isinstance(json.loads(arguments.strip() or "{}", strict=False), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def whole_call(name: str | None, arguments: str, id: str | None, index: int) -> ToolCallChunk:
+    """LangChain completes broken JSON into a valid call. Quoted, it is an invalid call instead."""
+    arguments = arguments.strip() or "{}"
+    try:
+        json.loads(arguments, strict=False)
+    except (ValueError, RecursionError):
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return tool_call_chunk(name=name, args=arguments, id=id, index=index)

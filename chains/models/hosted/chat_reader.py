@@ -1,0 +1,46 @@
+"""Reads a reply of the chat completions API."""
+
+from typing import Any
+
+from chains.models.calls import faults
+from chains.models.calls.partial_reply import PartialReply
+
+
+class ChatReader:
+    def __init__(self, request: dict[str, Any], draft: PartialReply) -> None:
+        self._request = request
+        self._draft = draft
+
+    def take_event(self, event: dict[str, Any]) -> bool:
+        draft = self._draft
+        if usage := event.get("usage"):
+            draft.count(usage)
+        if choices := event.get("choices"):
+            draft.add(choices[0].get("delta") or choices[0].get("message") or {})
+            draft.finish_reason = draft.finish_reason or choices[0].get("finish_reason") or ""
+        return False
+
+    def take_whole(self, reply: dict[str, Any]) -> None:
+        if not reply.get("choices"):
+            raise faults.not_the_protocol()
+        self.take_event(reply)
+        self._settle()
+
+    def end(self) -> None:
+        """A stream that held nothing at all stays without a reason, and counts as broken."""
+        if not self._draft.is_empty:
+            self._settle()
+
+    def _settle(self) -> None:
+        if self._draft.finish_reason:
+            return
+        request = self._request
+        functions = [tool["function"] for tool in request.get("tools", ()) if "function" in tool]
+        self._draft.end_without_reason(
+            request.get("max_tokens") or request.get("max_completion_tokens"),
+            {each["name"] for each in functions if not _has_parameters(each)},
+        )
+
+
+def _has_parameters(function: dict[str, Any]) -> bool:
+    return bool((function.get("parameters") or {}).get("properties"))

@@ -1,0 +1,104 @@
+"""Reads a reply of the Responses API into the same draft as a chat completion."""
+
+from typing import Any
+
+from chains.models.calls import content_parts, faults, provider_fields
+from chains.models.calls.partial_reply import PartialReply
+
+MAX_ITEMS = 1024
+
+
+class ResponsesReader:
+    """Text passes on as it comes. Calls and reasoning are taken only from finished items."""
+
+    def __init__(self, draft: PartialReply) -> None:
+        self._draft = draft
+        self._items: dict[int, dict[str, Any]] = {}
+        self._open_calls = 0
+        self._has_text = False
+        self._writing: int | None = None
+
+    def take_event(self, event: dict[str, Any]) -> bool:
+        match event.get("type"):
+            case "response.output_text.delta":
+                self._write(event.get("output_index"), event["delta"])
+            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
+                self._draft.think(event["delta"])
+            case "response.function_call_arguments.delta":
+                self._draft.note_progress()
+            case "response.refusal.delta" | "response.refusal.done":
+                raise faults.filtered()
+            case "response.output_item.added":
+                self._draft.expect_no_raw_thoughts()
+                self._open_calls += event["item"]["type"] == "function_call"
+            case "response.output_item.done":
+                self._open_calls -= event["item"]["type"] == "function_call"
+                self._items[event.get("output_index", len(self._items))] = event["item"]
+                if len(self._items) > MAX_ITEMS:
+                    raise faults.not_the_protocol()
+            case "response.completed" | "response.incomplete" | "response.failed" as kind:
+                self._finish({"status": kind.removeprefix("response."), **event["response"]})
+                return True
+            case "error":
+                raise faults.ReportedError(event)
+        return False
+
+    def take_whole(self, reply: dict[str, Any]) -> None:
+        if "output" not in reply:
+            raise faults.not_the_protocol()
+        self._finish(reply)
+
+    def end(self) -> None:
+        """Gateways may close with the chat protocol's mark in place of the last event."""
+        if self._open_calls <= 0 and (self._items or self._has_text):
+            self._finish({})
+
+    def _write(self, place: int | None, text: str) -> None:
+        """One reply can hold several messages, such as a remark and then the answer."""
+        if place != self._writing and self._has_text:
+            text = f"\n\n{text}"
+        self._writing, self._has_text = place, True
+        self._draft.add({"content": text})
+
+    def _finish(self, response: dict[str, Any]) -> None:
+        status = response.get("status") or "completed"
+        if status not in ("completed", "incomplete"):
+            raise faults.ReportedError(response.get("error") or {"message": f"status {status}"})
+        # A stream's last event need not repeat the items.
+        finished = [item for _, item in sorted(self._items.items())]
+        items = max(finished, response.get("output") or [], key=len)
+        calls = [item for item in items if item["type"] == "function_call"]
+        self._take_messages(items)
+        for index, call in enumerate(calls):
+            function = {"name": call["name"], "arguments": call.get("arguments")}
+            fragment = {"index": index, "id": call.get("call_id"), "function": function}
+            self._draft.add({"tool_calls": [fragment]})
+        if any(item["type"] == "reasoning" or item.get("phase") for item in items):
+            self._draft.fields[provider_fields.RESPONSE_ITEMS] = items
+        self._count(response.get("usage"))
+
+        if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
+            raise faults.filtered()
+        if status == "incomplete" or any(call.get("status") == "incomplete" for call in calls):
+            self._draft.finish_reason = "length"
+        else:
+            self._draft.finish_reason = "tool_calls" if calls else "stop"
+
+    def _take_messages(self, items: list[dict[str, Any]]) -> None:
+        was_streamed = self._has_text
+        for place, item in enumerate(items):
+            parts = item.get("content") or [] if item["type"] == "message" else []
+            if any(part.get("type") == "refusal" for part in parts):
+                raise faults.filtered()
+            if not was_streamed and (text := content_parts.split(parts)[0]):
+                self._write(place, text)
+
+    def _count(self, usage: dict[str, Any] | None) -> None:
+        if usage:
+            self._draft.count(
+                {
+                    "prompt_tokens": usage.get("input_tokens"),
+                    "completion_tokens": usage.get("output_tokens"),
+                    "prompt_tokens_details": usage.get("input_tokens_details"),
+                }
+            )

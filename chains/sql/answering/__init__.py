@@ -1,0 +1,1 @@
+"""Prose about the rows, and the check on its numbers."""

@@ -1,0 +1,1 @@
+"""From those tables, values and examples to messages within a budget."""

@@ -1,0 +1,118 @@
+"""The guided prompt: worked examples, a terse schema, then the question.
+
+The examples come first and never change, so the engine reads them once.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from itertools import combinations
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from chains.database.catalog import Column, Table
+from chains.sql.prompting.guided.codes import codes_meant
+from chains.sql.prompting.guided.linking import linked, widened
+from chains.sql.prompting.guided.worked_examples import EXAMPLES, Worked
+from chains.sql.prompting.history import Exchange
+from chains.sql.prompting.standard import definition, located
+from chains.sql.retrieval.indexed_schema import IndexedSchema
+from chains.sql.schema.knowledge import Example
+from chains.sql.schema.rendering import literal
+from chains.text.shortening import shorten
+from chains.text.words import terms
+
+_RULES = (
+    "Write one {dialect} query that answers the question, from the tables given with it. "
+    "Select only what is asked for."
+)
+_GLOSSARY_ENTRIES = 3
+_EXAMPLES = 2
+_COMMENT_CHARACTERS = 100
+_CODE_CHARACTERS = 3
+_RELATIVE_TIME = re.compile(
+    r"\b(today|yesterday|now|ago|(this|last|past|next) (\w+ )?(day|week|month|quarter|year)s?)\b"
+    r"|[今昨去明前][天年日]|[本上下这]个?[周月季]|最近",
+    re.IGNORECASE,
+)
+
+
+def first_prompt(
+    question: str,
+    earlier: Sequence[Exchange],
+    schema: IndexedSchema,
+    budget: int,
+    *,
+    wide: bool = False,
+) -> list[BaseMessage]:
+    asked = [exchange for exchange in earlier[-2:] if exchange.sql]
+    tables, values = linked(question, asked, schema)
+    tables = widened(tables, question, schema) if wide else tables
+    wanted = set(terms(question))
+    while _weight(lines := _described(tables, schema, wanted)) > budget and len(tables) > 1:
+        tables.pop()
+    hints = [located(value, schema) for value in values if schema.tables[value.table] in tables]
+    hints += (
+        f"{schema.sql_names[table.qualified_name]}.{schema.quote(column.name)} = {code}"
+        for table in tables
+        for column in table.columns
+        for code in codes_meant(column, wanted - _about(table))
+    )
+    hints += map(definition, schema.terms_used_in(question)[:_GLOSSARY_ENTRIES])
+    # Given a date that it does not need, such a model filters by it.
+    if _RELATIVE_TIME.search(question):
+        hints.append(f"today is {date.today()}")
+
+    own: list[Example | Exchange] = [*schema.examples_for(question, _EXAMPLES), *asked]
+    turns = [Worked(turn.question, turn.sql.rstrip("; ")) for turn in own]
+    turns.append(Worked(question, "", hint=", ".join(hints)))
+    turns[0] = turns[0]._replace(tables=tuple(shorten(line, budget) for line in lines))
+    rules = _RULES.format(dialect=schema.dialect.title)
+    notes = shorten(schema.knowledge.notes, budget // 2)
+    messages: list[BaseMessage] = [SystemMessage(f"{rules}\n{notes}".strip())]
+    for turn in (*EXAMPLES, *turns):
+        parts = [*turn.tables, f"Question: {turn.question}", turn.hint and f"Hint: {turn.hint}"]
+        messages += [HumanMessage("\n".join(filter(None, parts))), AIMessage(f"{turn.sql};")]
+    return messages[:-1]
+
+
+def _weight(lines: Iterable[str]) -> int:
+    """A Chinese character takes as long to read as several letters."""
+    return sum(len(line.encode(errors="replace")) for line in lines)
+
+
+def _described(tables: Sequence[Table], schema: IndexedSchema, wanted: set[str]) -> list[str]:
+    lines = []
+    for table in tables:
+        columns = ", ".join(_column(table, column, schema, wanted) for column in table.columns)
+        lines.append(f"{schema.sql_names[table.qualified_name]}({columns}){_remark(table.comment)}")
+    for one, other in combinations(tables, 2):
+        joins = schema.joins.joins_between(one.qualified_name, other.qualified_name)
+        lines += (schema.join_condition(join, schema.sql_names) for join in joins)
+    return lines
+
+
+def _column(table: Table, column: Column, schema: IndexedSchema, wanted: set[str]) -> str:
+    """Told more of a column that the question does not touch, a small model filters by it."""
+    remark, own = "", set(terms(f"{column.name} {column.comment}"))
+    samples = schema.samples.get((table.qualified_name, column.name), [])
+    if column.comment:
+        remark = column.comment if own & (wanted - _about(table)) else ""
+    elif own & wanted and all(map(_is_code, samples)):
+        # No question spells out a code such as 'M', so no stored value leads to it.
+        remark = ", ".join(map(literal, samples))
+    return schema.quote(column.name) + _remark(remark)
+
+
+def _about(table: Table) -> set[str]:
+    """Words that name the table, and so pick out none of its columns."""
+    return set(terms(f"{table.name} {table.comment}"))
+
+
+def _is_code(cell: object) -> bool:
+    return isinstance(cell, str) and len(cell) < _CODE_CHARACTERS and cell.isalpha()
+
+
+def _remark(text: str) -> str:
+    text = shorten(" ".join(text.replace("*/", "* /").split()), _COMMENT_CHARACTERS)
+    return f" /* {text} */" if text else ""

@@ -1,0 +1,111 @@
+"""A model as the agent uses it: bound to its tools once, and prompted to suit its size."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable
+
+from chains.database.results import QueryResult
+from chains.models import traits_of
+from chains.sql.prompting import guided, standard, tiny_models
+from chains.sql.prompting.history import Exchange
+from chains.sql.retrieval.indexed_schema import IndexedSchema
+from chains.sql.schemas import SqlAgentOptions
+
+# A model that runs on the CPU takes seconds to read each thousand characters.
+_EMBEDDED_BUDGET = 6_000
+
+Tools = Sequence[dict[str, Any]]
+
+
+class ModelStyle:
+    def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
+        self.traits = traits_of(model)
+        self.max_calls = options.max_model_calls
+        self.may_see_rows = options.share_values
+        self.of_answers: Runnable[LanguageModelInput, Any] = model
+        self.of_queries: Runnable[LanguageModelInput, Any] = model
+        if self.traits.tool_calling:
+            self.of_queries = model.bind_tools(tools)
+        # A token is about three characters, so the schema takes a third of a short context.
+        self._budget = min(options.schema_budget, self.traits.context_tokens or 1 << 30)
+        if self.traits.needs_examples:
+            self._budget = min(self._budget, _EMBEDDED_BUDGET)
+
+    def first_prompt(
+        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+    ) -> list[BaseMessage]:
+        return standard.first_prompt(question, earlier, schema, self.traits, self._budget)
+
+    def second_prompt(
+        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+    ) -> list[BaseMessage]:
+        """A fresh start after a first failure, for a model that learns nothing from an error."""
+        return []
+
+    def answer_prompt(
+        self, questions: Sequence[str], sql: str, result: QueryResult
+    ) -> tuple[list[BaseMessage], int]:
+        return standard.answer_prompt(questions, sql, result)
+
+    async def mended(self, sql: str, schema: IndexedSchema) -> str:
+        """What to run in place of a query that failed. A capable model mends its own."""
+        return ""
+
+
+class TinyModelStyle(ModelStyle):
+    def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
+        super().__init__(model, options, tools)
+        self.max_calls = min(self.max_calls, tiny_models.MAX_CALLS)
+        self.of_queries = model.bind(max_tokens=tiny_models.QUERY_TOKENS, stop=[";"])
+        self.of_answers = model.bind(max_tokens=tiny_models.ANSWER_TOKENS, stop=["\n"])
+
+    def first_prompt(
+        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+    ) -> list[BaseMessage]:
+        return tiny_models.first_prompt(question, earlier, schema)
+
+    def answer_prompt(
+        self, questions: Sequence[str], sql: str, result: QueryResult
+    ) -> tuple[list[BaseMessage], int]:
+        return tiny_models.answer_prompt(questions[-1], result), 0
+
+
+class GuidedStyle(ModelStyle):
+    def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
+        super().__init__(model, options, tools)
+        self.max_calls = min(self.max_calls, guided.MAX_CALLS)
+        self.of_queries = model.bind(max_tokens=guided.QUERY_TOKENS, stop=[";"])
+        self.of_answers = model.bind(max_tokens=guided.ANSWER_TOKENS, stop=["\n"])
+        self._budget = min(self._budget, guided.SCHEMA_BYTES)
+
+    def first_prompt(
+        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+    ) -> list[BaseMessage]:
+        return guided.first_prompt(question, earlier, schema, self._budget)
+
+    def second_prompt(
+        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+    ) -> list[BaseMessage]:
+        wider = guided.first_prompt(question, earlier, schema, self._budget, wide=True)
+        return [] if wider == self.first_prompt(question, earlier, schema) else wider
+
+    def answer_prompt(
+        self, questions: Sequence[str], sql: str, result: QueryResult
+    ) -> tuple[list[BaseMessage], int]:
+        return guided.answer_prompt(questions[-1], result)
+
+    async def mended(self, sql: str, schema: IndexedSchema) -> str:
+        return await to_thread(guided.mended, sql, schema)
+
+
+def style_for(model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> ModelStyle:
+    traits = traits_of(model)
+    if traits.too_small:
+        return TinyModelStyle(model, options, tools)
+    is_small = traits.parameters is not None and traits.parameters < guided.MAX_PARAMETERS
+    # The guided prompt's stops would cut a model's thoughts short.
+    return (GuidedStyle if is_small and not traits.thinking else ModelStyle)(model, options, tools)

@@ -1,0 +1,1 @@
+"""The model's loop: running its queries, explaining their failures and checking them."""

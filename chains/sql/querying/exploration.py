@@ -1,0 +1,128 @@
+"""The three ways to look round a database, for the agent's own model and for other callers."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field, StringConstraints, field_validator
+from sqlglot import exp
+
+from chains.database.catalog import Column, Table
+from chains.errors import QueryError, QueryTimeoutError, ToolError
+from chains.schemas import MAX_QUESTION_CHARACTERS, Request
+from chains.sql.querying.repair import nearest, no_such_table
+from chains.sql.retrieval.index_cache import OpenDatabase
+from chains.sql.retrieval.value_index import StoredValue
+from chains.sql.schema.sampling import MAX_VALUE_CHARACTERS, QUERY_SECONDS, is_sampled
+from chains.text.folding import fold
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
+_Words = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION_CHARACTERS)
+]
+
+
+class FindTables(Request):
+    """Search for tables by key words in the language of the schema. The best come first."""
+
+    query: _Words
+    limit: int = Field(default=10, ge=1, le=1_000)
+
+
+class DescribeTables(Request):
+    """Show the columns, keys, comments and sample values of tables."""
+
+    tables: list[_Name] = Field(min_length=1, max_length=100)
+
+    @field_validator("tables", mode="before")
+    @classmethod
+    def _accept_commas(cls, tables: object) -> object:
+        return (
+            tables.replace("，", ",").strip(", ").split(",") if isinstance(tables, str) else tables
+        )
+
+
+class FindValues(Request):
+    """Find how a name is spelt in the data. Give table and column to search that column in full."""
+
+    query: Annotated[_Name, Field(min_length=1)]
+    table: _Name = ""
+    column: _Name = ""
+    limit: int = Field(default=10, ge=1, le=100)
+
+
+async def find_tables(asked: FindTables, database: OpenDatabase) -> list[dict[str, Any]]:
+    ranking = await asyncio.to_thread(database.schema.search, asked.query, asked.limit)
+    return [
+        {
+            "name": table.qualified_name,
+            "comment": table.comment,
+            "columns": [column.name for column in table.columns],
+        }
+        for table in ranking.tables
+    ]
+
+
+async def describe_tables(asked: DescribeTables, database: OpenDatabase) -> str:
+    names = dict.fromkeys(_table(name, database).qualified_name for name in asked.tables)
+    return "\n".join(database.schema.texts[name] for name in names)
+
+
+async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[str, str]]:
+    if not database.share_values:
+        raise ToolError("This service keeps cell values from models, so find_values is off.")
+    if asked.column and not asked.table:
+        raise ToolError("Give the table that the column belongs to.")
+    table = _table(asked.table, database) if asked.table else None
+    column = _column(asked.column, table) if table and asked.column else None
+    place = table.qualified_name if table else "", column.name if column else ""
+    found = await asyncio.to_thread(database.schema.values.like, asked.query, asked.limit, *place)
+    if table and column and is_sampled(column):
+        # The index holds only a large table's first rows.
+        with suppress(QueryError, QueryTimeoutError):
+            found = await _search_column(asked, table, column, database) + found
+    return [stored._asdict() for stored in dict.fromkeys(found)][: asked.limit]
+
+
+async def _search_column(
+    asked: FindValues, table: Table, column: Column, database: OpenDatabase
+) -> list[StoredValue]:
+    escaped = "".join(f"!{c}" if c in "!%_" else c for c in asked.query)
+    pattern = exp.Literal.string(f"%{escaped}%").sql(database.schema.dialect.sqlglot)
+    name = database.schema.quote(column.name)
+    result = await database.view.query(
+        f"SELECT DISTINCT {name} FROM {database.schema.sql_names[table.qualified_name]} "
+        f"WHERE LOWER({name}) LIKE LOWER({pattern}) ESCAPE '!' LIMIT {asked.limit}",
+        timeout=QUERY_SECONDS,
+        internal=True,
+    )
+    cells = sorted((str(cell)[:MAX_VALUE_CHARACTERS] for (cell,) in result.rows), key=len)
+    return [StoredValue(table.qualified_name, column.name, cell) for cell in cells]
+
+
+def _table(name: str, database: OpenDatabase) -> Table:
+    if table := database.schema.table(name):
+        return table
+    raise ToolError(no_such_table(name, database.schema))
+
+
+def _column(name: str, table: Table) -> Column:
+    columns = {fold(column.name): column for column in table.columns}
+    if column := columns.get(fold(name.strip('"`'))):
+        return column
+    names = [column.name for column in table.columns]
+    near = ", ".join(nearest(name, names) or names[:20])
+    raise ToolError(f"{table.qualified_name} has no column {name}. Nearest columns: {near}.")
+
+
+class Explorer(NamedTuple):
+    arguments: type[Request]
+    run: Callable[[Any, OpenDatabase], Awaitable[Any]]
+
+
+EXPLORERS = {
+    "find_tables": Explorer(FindTables, find_tables),
+    "describe_tables": Explorer(DescribeTables, describe_tables),
+    "find_values": Explorer(FindValues, find_values),
+}

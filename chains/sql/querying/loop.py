@@ -1,0 +1,181 @@
+"""Step 2: the model explores and tries queries until one runs."""
+
+import json
+from asyncio import to_thread
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig
+
+from chains.database.results import QueryResult
+from chains.errors import (
+    AskServeError,
+    InputError,
+    QueryRefusedError,
+    QueryTimeoutError,
+    ToolError,
+    UnusableOutputError,
+)
+from chains.models import Reply
+from chains.schemas import Step, validate
+from chains.sql.prompting import wording
+from chains.sql.prompting.model_styles import ModelStyle
+from chains.sql.querying.conversation import Call, Conversation
+from chains.sql.querying.execution import execute
+from chains.sql.querying.exploration import EXPLORERS
+from chains.sql.querying.repair import absent_literals, matched_nothing
+from chains.sql.retrieval.index_cache import OpenDatabase
+from chains.text.shortening import shorten
+
+_MAX_CALLS_A_REPLY = 8
+_MAX_RESULT_CHARACTERS = 12_000
+_NO_ROWS = QueryResult([], [])
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What the loop came to: `sql` with its `result`, or else the model's `remark`."""
+
+    sql: str = ""
+    result: QueryResult = _NO_ROWS
+    remark: str = ""
+    warnings: tuple[str, ...] = ()
+    replies: tuple[Reply, ...] = ()
+    # False while the model has a second look at a query that ran.
+    is_final: bool = True
+
+    def settled(self, *warnings: str) -> "Ending":
+        return replace(self, warnings=(*warnings, *self.warnings), is_final=True)
+
+
+class QueryLoop:
+    def __init__(
+        self, style: ModelStyle, database: OpenDatabase, config: RunnableConfig, *, fetch: bool
+    ) -> None:
+        self._style = style
+        self._database = database
+        self._config = config
+        self._fetch = fetch
+        self._ending = Ending(is_final=False)
+        self._last_failure: tuple[str, InputError] | None = None
+
+    async def run(
+        self, prompt: list[BaseMessage], second_prompt: Callable[[], list[BaseMessage]]
+    ) -> AsyncGenerator[Step | Ending, None]:
+        """Yields each step, and last of all the ending."""
+        talk = Conversation(prompt)
+        while not (
+            self._ending.is_final or talk.is_stuck or len(talk.replies) >= self._style.max_calls
+        ):
+            if len(talk.replies) == 1 and not self._ending.sql:
+                talk.messages = await to_thread(second_prompt) or talk.messages
+            try:
+                async for step in self._turn(talk):
+                    yield step
+            except AskServeError:
+                if not self._ending.sql:
+                    raise
+                break  # The second look failed, and the first result stands.
+        if not self._ending.sql and not self._ending.remark:
+            raise self._out_of_calls(talk)
+        yield replace(self._ending.settled(), replies=tuple(talk.replies))
+
+    async def _turn(self, talk: Conversation) -> AsyncGenerator[Step, None]:
+        reply = await Reply(self._style.of_queries, [*talk.messages], self._config).read()
+        if calls := talk.hear(reply):
+            async for step in self._take(calls, talk):
+                yield step
+            if mended := await self._try_mended(calls[-1]):
+                yield mended
+        elif not reply.cut_off and (prose := reply.text.strip()):
+            self._ending = self._ending.settled() if self._ending.sql else self._remark(prose)
+        if not self._ending.is_final:
+            talk.notice_repeat(calls)
+
+    def _remark(self, prose: str) -> Ending:
+        failure = self._last_failure
+        warnings = (f"No query ran. The last one failed: {failure[1]}",) if failure else ()
+        return Ending(remark=prose, warnings=warnings)
+
+    async def _take(self, calls: list[Call], talk: Conversation) -> AsyncGenerator[Step, None]:
+        had_result = bool(self._ending.sql)
+        for number, call in enumerate(calls):
+            if number >= _MAX_CALLS_A_REPLY or bool(self._ending.sql) != had_result:
+                talk.tell(call, "Not run: too many calls at once.")
+                continue
+            step = Step(tool=call.tool, arguments=call.arguments)
+            try:
+                step["result"], feedback = await self._dispatch(call)
+            except InputError as error:
+                step["error"], feedback = str(error), wording.FAILED.format(error=error)
+            talk.tell(call, feedback)
+            yield step
+            if self._ending.is_final:
+                if any(other.tool == "sql_execute" for other in calls[number + 1 :]):
+                    warning = "The model wrote several queries, and only one ran."
+                    self._ending = self._ending.settled(warning)
+                return
+
+    async def _try_mended(self, call: Call) -> Step | None:
+        """The model is not told of a mend that fails: it has its own query's error to go by."""
+        if self._ending.is_final or call.tool != "sql_execute" or not isinstance(call.sql, str):
+            return None
+        if not (sql := await self._style.mended(call.sql, self._database.schema)):
+            return None
+        failure = self._last_failure
+        try:
+            summary, _ = await self._execute(sql)
+        except InputError:
+            self._last_failure = failure
+            return None
+        warning = "The model's query did not fit the data, and was mended. Check it."
+        self._ending = self._ending.settled(warning)
+        return Step(tool=call.tool, arguments={"sql": sql}, result=summary)
+
+    async def _dispatch(self, call: Call) -> tuple[Any, str]:
+        """Returns the step's result, and what the model is told."""
+        if call.fault:
+            raise ToolError(call.fault)
+        if call.tool == "sql_execute":
+            return await self._execute(call.sql)
+        if (explorer := EXPLORERS.get(call.tool)) is None:
+            raise ToolError(f"There is no such tool. Use sql_execute, {', '.join(EXPLORERS)}.")
+        result = await explorer.run(validate(explorer.arguments, call.arguments), self._database)
+        if call.tool == "find_tables":
+            # Whole descriptions save the model a call to describe_tables.
+            text = "\n".join(self._database.schema.texts[table["name"]] for table in result)
+        else:
+            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+        return result, shorten(text, _MAX_RESULT_CHARACTERS) if result else wording.NOTHING_FOUND
+
+    async def _execute(self, sql: object) -> tuple[Any, str]:
+        if not isinstance(sql, str):
+            raise ToolError("sql_execute takes the query as a string named sql.")
+        try:
+            ran, result = await execute(sql, self._database, fetch=self._fetch)
+        except InputError as error:
+            self._last_failure = sql, error
+            raise
+        except QueryTimeoutError as error:
+            raise QueryTimeoutError(f"{error} The SQL was: {shorten(sql, 2_000)}") from None
+        is_empty = self._fetch and matched_nothing(result)
+        doubts = await absent_literals(ran, self._database) if is_empty else []
+        is_final = not doubts or bool(self._ending.sql)
+        self._ending = Ending(ran, result, warnings=(*result.warnings, *doubts), is_final=is_final)
+        summary = {"row_count": len(result.rows), "truncated": result.truncated}
+        second_look = wording.SECOND_LOOK.format(findings=" ".join(doubts))
+        return summary if self._fetch else {"checked": True}, second_look
+
+    def _out_of_calls(self, talk: Conversation) -> AskServeError:
+        spent = f"No query ran in {len(talk.replies)} model call(s)."
+        if talk.is_stuck:
+            spent += " The model kept repeating itself."
+        if self._last_failure is None:
+            cut_off = talk.replies[-1].cut_off
+            why = "Its reply was cut off at the token limit." if cut_off else "It wrote no query."
+            return UnusableOutputError(f"{spent} {why} Rephrase the question or use another model.")
+        sql, error = self._last_failure
+        kind = QueryRefusedError if isinstance(error, QueryRefusedError) else UnusableOutputError
+        return kind(f"{spent} Last SQL: {shorten(sql, 2_000)} Why it failed: {error}")

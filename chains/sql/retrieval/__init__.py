@@ -1,0 +1,1 @@
+"""From a question to the tables, values and examples that it needs."""

@@ -1,0 +1,1 @@
+"""What is known of a database: its team's knowledge, its joins and its values."""

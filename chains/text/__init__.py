@@ -1,0 +1,1 @@
+"""Scripts, languages and words, for every chain."""

@@ -1,0 +1,1 @@
+"""A document as passages, with markers in place of its markup."""

@@ -1,0 +1,82 @@
+"""Finds what must not be translated in the prose of any format: placeholders and addresses.
+
+Each pattern is bounded, or cannot start again inside a run that it failed on, so a search
+takes linear time. None matches a NUL, which stands for markup that a parser has already found.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from chains.text.scripts import UNSPACED
+from chains.translation.document.text_and_markup import Kind, Span
+
+_PRINTF = r"[-+#0']{0,3}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh?|ll?|z)?[sdiufFeEgGxXocrqv@]"
+_NAME = r"[\w.\[\]$@-]{1,80}+"
+_NAMED = rf"""
+    \{{\{{\{{?[^{{}}\0]{{1,300}}+\}}\}}\}}?                # {{{{a.b}}}}
+  | \{{%[^{{}}\0]{{1,300}}?%\}}
+  | <%[^<>\0]{{1,300}}?%>
+  | [$\#%]\{{[^{{}}\0\n]{{1,200}}+\}}                      # ${{x}}
+  | \{{{_NAME}(?:[!:,][^{{}}\0\n]{{0,80}}+)?\}}            # {{name}}, {{0:>5}}, {{n, number}}
+  | \{{[ ]{_NAME}[ ]\}}
+  | \$t\([^()\0\n]{{1,200}}+\)
+  | %\(\w{{1,80}}+\){_PRINTF}
+  | %\d{{1,2}}\${_PRINTF}
+"""
+# Swapping two of these would swap their values.
+_POSITIONAL = rf"\{{(?:[!:][^{{}}\0\n]{{1,40}}+)?\}} | (?<!\d)%{_PRINTF}"
+_ADDRESS_CHARACTER = r"""[^\s<>"`()\0\u2018-\u201f\u2026\u27e6\u27e7\u3000-\u303f\uff00-\uff65]"""
+_HAN = f"[{UNSPACED}]"
+# Chinese follows an address with no space, and belongs to it only as a whole step of its path.
+_ADDRESS = rf"""
+    (?:(?<![A-Za-z])(?:[A-Za-z]{{2,12}}://|mailto:|www\.(?=\w)))
+    (?: (?<=[/=\#_-]){_HAN}++ | (?!{_HAN}){_ADDRESS_CHARACTER} | \({_ADDRESS_CHARACTER}*+\) )+
+    (?<![.,:;!?'*_~\]])
+  | (?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]{{1,64}}+@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)+
+"""
+_OTHER = r"""
+    %% | %[A-Z][A-Z_0-9]{1,60}+% | (?<![\d%])%\d(?![\dA-Fa-f]) | \$[A-Za-z_]\w{0,60}+\$
+  | \$[A-Z][A-Z_0-9]{2,60}+ | [\u27e6\u27e7] | [\x01-\x08\x0e-\x1f\x7f]++
+"""
+_PLACEHOLDER = re.compile(f"{_NAMED} | {_POSITIONAL}", re.VERBOSE)
+_PROTECTED = re.compile(
+    rf"(?P<address>{_ADDRESS}) | {_NAMED} | (?P<ordered>{_POSITIONAL}) | {_OTHER}", re.VERBOSE
+)
+_CHOICE = r"\{\s*+\w{1,80}+\s*+,\s*+(?:plural|select|selectordinal)\s*+,"
+_HAS_CHOICE = re.compile(_CHOICE)
+# The frame of an ICU plural or select message. The words of its branches are translated.
+_CHOICE_FRAME = re.compile(
+    rf"(?:{_CHOICE}(?:\s*+offset:\d++)?|\}})\s*+=?\w{{1,40}}+\s*+\{{|\}}"
+    rf"|\{{{_NAME}(?:,[^{{}}\0]{{0,80}}+)?\}}|#"
+)
+_WRAP = re.compile(r"(?<![ \t])[ \t]*+(?:\r\n?|\n)\s*+")
+
+
+def protected_spans(content: str, markup: Iterable[Span] = ()) -> list[Span]:
+    """Placeholders, addresses and line ends, looking only outside `markup`, which is sorted."""
+    prose = _blanked(content, markup)
+    spans = list(_choice_spans(prose)) if _HAS_CHOICE.search(prose) else []
+    for found in _PROTECTED.finditer(_blanked(prose, spans)):
+        # A template's statements, such as {% if %} and {{/each}}, only work in their order.
+        ordered = found["ordered"] or found[0].startswith(("{%", "<%", "{{#", "{{/", "{{else"))
+        name = "address" if found["address"] else ""
+        spans.append(Span(*found.span(), Kind.ORDERED if ordered else Kind.KEPT, name))
+    return spans + [Span(*found.span(), Kind.WRAP) for found in _WRAP.finditer(prose)]
+
+
+def has_placeholder(text: str) -> bool:
+    return _PLACEHOLDER.search(text) is not None
+
+
+def _choice_spans(prose: str) -> Iterator[Span]:
+    for found in _CHOICE_FRAME.finditer(prose):
+        yield Span(*found.span(), Kind.ORDERED)
+
+
+def _blanked(content: str, spans: Iterable[Span]) -> str:
+    pieces = []
+    position = 0
+    for span in spans:
+        pieces += [content[position : span.start], "\0" * (span.end - span.start)]
+        position = span.end
+    return "".join(pieces) + content[position:]
