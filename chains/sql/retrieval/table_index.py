@@ -4,7 +4,7 @@ import heapq
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -36,8 +36,12 @@ class Ranking:
 class TableIndex:
     """BM25 in which a table also counts, at a discount, the words of the tables it joins."""
 
-    def __init__(self, tables: Sequence[Table], joins: JoinGraph) -> None:
+    def __init__(
+        self, tables: Sequence[Table], joins: JoinGraph, discounts: Mapping[str, float] = {}
+    ) -> None:
+        """`discounts` holds a factor on a table's final score, by qualified name."""
         self._tables = tables
+        self._discounts = [discounts.get(table.qualified_name, 1.0) for table in tables]
         self._positions = {table.qualified_name: place for place, table in enumerate(tables)}
         self._neighbours = [
             {self._positions[other.qualified_name] for other in joins.neighbours(table)}
@@ -53,7 +57,7 @@ class TableIndex:
         for term in wanted:
             share = _OPERATION_SHARE if term in OPERATION_TERMS else 1.0
             for place, score in self._spread(self._scores(term)).items():
-                totals[place] += share * score
+                totals[place] += share * score * self._discounts[place]
                 matched.add(term)
         best = heapq.nlargest(limit, totals, key=lambda place: (totals[place], -place))
         return Ranking([self._tables[place] for place in best], _is_weak(wanted, matched))
@@ -72,12 +76,25 @@ class TableIndex:
             for fit in fits:
                 reached = max((fit.get(place, 0) for place in chosen), default=0)
                 for place, score in fit.items():
-                    gains[place] += max(score - reached, 0)
+                    gains[place] += max(score - reached, 0) * self._discounts[place]
             best = max(gains, key=lambda place: (gains[place], -place), default=None)
             if best is None or gains[best] < _WORTH_A_TABLE:
                 break
             chosen.append(best)
         return [self._tables[place] for place in chosen]
+
+    def matching_columns(self, query: str, table: Table) -> list[str]:
+        """The table's columns that the query's words touch, best first."""
+        wanted = {
+            other for term in terms(query)[:_MAX_TERMS] for other in (term, *self._related(term))
+        }
+        scores = {
+            column.name: sum(
+                map(self._rarity, wanted.intersection(terms(f"{column.name} {column.comment}")))
+            )
+            for column in table.columns
+        }
+        return sorted(filter(scores.__getitem__, scores), key=lambda name: -scores[name])
 
     def _rarity(self, term: str) -> float:
         holders = len(self._postings.get(term, ()))
