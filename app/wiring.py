@@ -70,9 +70,11 @@ class Services:
                 name=name,
                 limits=limits,
                 tables=entry.tables,
+                exclude_tables=entry.exclude_tables,
                 hidden_columns=entry.hidden_columns,
                 extra_functions=entry.functions,
                 schemas=entry.schemas,
+                timezone=entry.timezone or self.settings.timezone,
                 on_query=_record_query,
             )
             for name, entry in self._database_entries.items()

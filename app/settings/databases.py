@@ -16,9 +16,11 @@ class DatabaseSettings(Section):
 
     url: Annotated[SecretStr, Field(min_length=1)]
     tables: Names | None = None
+    exclude_tables: Names = []
     hidden_columns: Names = []
     schemas: Names = []
     functions: Names = []
+    timezone: str = ""
     knowledge: Path | None = None
 
 

@@ -6,7 +6,7 @@ from chains.database.limits import QueryLimits
 from chains.database.registry import Databases
 from chains.database.results import ColumnType, QueryResult, ResultColumn
 from chains.database.sample import load_sample, sample_database_url
-from chains.database.view import QueryEvent
+from chains.database.source import QueryEvent
 
 __all__ = [
     "Catalog",

@@ -25,7 +25,11 @@ class ForeignKey:
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """`schema` is empty for the connection's default schema."""
+    """`schema` is empty for the connection's default schema.
+
+    `unique_keys` are the unique indexes besides the primary key, and `indexed` the columns that
+    lead an index. Neither counts an index over only some rows.
+    """
 
     name: str
     columns: tuple[Column, ...]
@@ -34,6 +38,8 @@ class Table:
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     is_view: bool = False
+    unique_keys: tuple[tuple[str, ...], ...] = ()
+    indexed: tuple[str, ...] = ()
 
     @property
     def qualified_name(self) -> str:

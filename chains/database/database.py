@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chains.caller import caller_for
 from chains.database.catalog import Catalog, Table
-from chains.database.dialects import read_url
+from chains.database.dialects import location_of, read_url
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
@@ -16,7 +16,11 @@ from chains.database.limits import QueryLimits
 from chains.database.pool import Pool
 from chains.database.results import QueryResult
 from chains.database.schema_cache import SchemaCache
-from chains.database.view import QueryEvent, View
+from chains.database.scope import ScopeRules
+from chains.database.source import QueryEvent, Source
+from chains.database.view import View
+from chains.errors import ConfigurationError
+from chains.text.time_zones import find_zone
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,9 @@ class Review:
 class Database:
     """Usable from any event loop, and from several at once.
 
-    `tables` lists what may be queried (None: all), and `hidden_columns` what may not, as
-    `table.column`; both take `*`. `schemas` adds MySQL databases, or narrows PostgreSQL's schemas.
+    `tables` lists what may be queried (None: all), and `exclude_tables` and `hidden_columns` (as
+    `table.column`) what may not; all take `*`. `schemas` adds MySQL databases, or narrows
+    PostgreSQL's schemas. `timezone` is the zone of the database's date functions ("": its own).
     """
 
     def __init__(
@@ -45,6 +50,8 @@ class Database:
         extra_functions: Iterable[str] = (),
         schemas: Iterable[str] = (),
         on_query: Callable[[QueryEvent], None] | None = None,
+        exclude_tables: Iterable[str] = (),
+        timezone: str = "",
     ) -> None:
         address, self.dialect = read_url(url)
         self.name = name
@@ -52,13 +59,25 @@ class Database:
         # Options are left out too: a password may be among them.
         self.safe_url = address.set(query={}).render_as_string(hide_password=True)
         self._extra_functions = frozenset(each.strip().lower() for each in extra_functions)
-        self._schema = SchemaCache(
-            tuple(schemas), None if tables is None else tuple(tables), tuple(hidden_columns)
+        try:
+            zone = find_zone(timezone) if timezone.strip() else None
+        except ValueError as error:
+            raise ConfigurationError(f"The timezone of the database {name!r}: {error}") from None
+        self._schema = SchemaCache(tuple(schemas))
+        self._pool = Pool(name, lambda: self.dialect.open_session(address, limits, zone), limits)
+        source = Source(
+            name=name,
+            location=location_of(address, self.dialect),
+            dialect=self.dialect,
+            limits=limits,
+            extra_functions=self._extra_functions,
+            zone=zone,
+            schema=self._schema,
+            pool=self._pool,
+            on_query=on_query,
         )
-        self._pool = Pool(name, lambda: self.dialect.open_session(address, limits), limits)
-        self._view = View(
-            name, self.dialect, limits, self._extra_functions, self._schema, self._pool, on_query
-        )
+        allowed = None if tables is None else tuple(tables)
+        self._view = View(source, ScopeRules(allowed, tuple(exclude_tables), tuple(hidden_columns)))
 
     def view(self) -> View:
         """The database as the current caller may see it."""
@@ -96,14 +115,14 @@ class Database:
 
         def probe(session: Session) -> None:
             session.validate("SELECT 1")
-            self._schema.get(session)
+            self._view.scope(session)
 
         if not self._pool.fully_connected_and_busy:
             await self._pool.run(probe, CONNECT_SECONDS + 1)
 
     async def review(self) -> Review:
         def work(session: Session) -> Review:
-            scope = self._schema.get(session)
+            scope = self._view.scope(session)
             narrowed = scope.limits_tables or any(each.hidden for each in scope.visible)
             tables = [each.table for each in scope.visible]
             schemas = self._schema.schemas
@@ -113,6 +132,10 @@ class Database:
                 [
                     f"`tables` lists {name!r}, which matches no table."
                     for name in scope.unmatched_tables
+                ]
+                + [
+                    f"`exclude_tables` lists {name!r}, which matches no table."
+                    for name in scope.unmatched_exclusions
                 ]
                 + [
                     f"{name}() is refused, because the database defines a function of that name. "

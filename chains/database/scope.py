@@ -1,18 +1,20 @@
-"""Applies the operator's `tables` and `hidden_columns` to a schema."""
+"""Applies the operator's `tables`, `exclude_tables` and `hidden_columns` to a schema."""
 
 import logging
 import re
 import string
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from chains.database.catalog import Catalog, Column, ForeignKey, Table
-from chains.database.dialects.base import Schema
+from chains.database.dialects.base import Schema, TableKey
 from chains.errors import ConfigurationError
 from chains.text.folding import plain
 
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -38,6 +40,15 @@ class UnmatchedHiddenColumnError(ConfigurationError):
             "The log and `askserve doctor` name it."
         )
         self.entries = entries
+
+
+@dataclass(frozen=True)
+class ScopeRules:
+    """`tables` of None allows every table. `exclude_tables` wins over it."""
+
+    tables: tuple[str, ...] | None = None
+    exclude_tables: tuple[str, ...] = ()
+    hidden_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,13 +82,13 @@ class _Patterns:
 class Scope:
     """What callers may see of one version of the schema."""
 
-    def __init__(
-        self, schema: Schema, tables: Sequence[str] | None, hidden_columns: Sequence[str]
-    ) -> None:
+    def __init__(self, schema: Schema, rules: ScopeRules) -> None:
+        tables, hidden_columns = rules.tables, rules.hidden_columns
         self.schema = schema
-        self.limits_tables = tables is not None
+        self.limits_tables = tables is not None or bool(rules.exclude_tables)
         self.visible: list[VisibleTable] = []
         allowed, hiding = _Patterns(tables or ()), _Patterns(hidden_columns)
+        excluded = _Patterns(rules.exclude_tables)
         hidden_names = [
             {
                 column.name
@@ -100,11 +111,13 @@ class Scope:
                 hidden_names[index].add(name)
         for table, hidden in zip(schema.tables, hidden_names, strict=True):
             columns = tuple(column for column in table.columns if column.name not in hidden)
-            shown = tables is None or allowed.match(table.qualified_name, self._short_name(table))
-            if shown and columns:
+            names = table.qualified_name, self.short_name(table)
+            shown = tables is None or allowed.match(*names)
+            if not excluded.match(*names) and shown and columns:
                 narrowed = replace(table, columns=columns)
                 self.visible.append(VisibleTable(narrowed, frozenset(map(loosely, hidden))))
         self.unmatched_tables = allowed.unmatched
+        self.unmatched_exclusions = excluded.unmatched
         if allowed.unmatched:
             logger.warning("These entries of `tables` match no table: %s", allowed.unmatched)
         if unmatched := self.unmatched_hidden_columns:
@@ -128,24 +141,31 @@ class Scope:
         targets = {self.fold(table.qualified_name): table for table in tables}
         return Catalog(tuple(self._published(table, targets) for table in tables))
 
-    def _short_name(self, table: Table) -> str:
+    def short_name(self, table: Table) -> str:
         is_bare = (table.schema, table.name) in self.schema.bare_names
         return table.name if is_bare else table.qualified_name
 
+    def by_short_name(self, tables: Iterable[Table], facts: Mapping[TableKey, T]) -> dict[str, T]:
+        keys = {self.short_name(table): (table.schema, table.name) for table in tables}
+        return {name: facts[key] for name, key in keys.items() if key in facts}
+
     def _published(self, table: Table, targets: dict[str, Table]) -> Table:
         """Drops the default schema's name, and every key that would name something hidden."""
+        shown = {column.name for column in table.columns}
         keys = []
         for key in table.foreign_keys:
             if target := targets.get(self.fold(key.target_table)):
                 own = _spelled(key.columns, table.columns)
                 far = _spelled(key.target_columns or target.primary_key, target.columns)
                 if own and len(own) == len(far):
-                    keys.append(ForeignKey(own, self._short_name(target), far))
+                    keys.append(ForeignKey(own, self.short_name(target), far))
         return replace(
             table,
-            schema="" if self._short_name(table) == table.name else table.schema,
+            schema="" if self.short_name(table) == table.name else table.schema,
             primary_key=_spelled(table.primary_key, table.columns),
             foreign_keys=tuple(keys),
+            unique_keys=tuple(key for key in table.unique_keys if shown.issuperset(key)),
+            indexed=tuple(name for name in table.indexed if name in shown),
         )
 
 

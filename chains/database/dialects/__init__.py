@@ -4,6 +4,7 @@ A folder's `__init__` lists its `URL_SCHEMES`, and its `dialect` module holds it
 """
 
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
 from sqlalchemy import URL, make_url
@@ -39,3 +40,12 @@ def read_url(text: str) -> tuple[URL, Dialect]:
     if not url.database and not dialect.has_default_database:
         raise ConfigurationError("The database URL must end with the database's name or file.")
     return url, dialect
+
+
+def location_of(url: URL, dialect: Dialect) -> str:
+    """Where a URL leads, and as whom, without any password."""
+    name = url.database
+    if dialect.database_is_a_path:
+        name = str(Path(str(name)).expanduser().absolute())
+    options = sorted((key, value) for key, value in url.query.items() if "pass" not in key.lower())
+    return repr((dialect.name, url.username, url.host, url.port, name, options))

@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta, tzinfo
 from functools import cached_property
 from importlib.resources import files
 from typing import Any, Literal
@@ -19,6 +20,10 @@ CONNECT_SECONDS = 5
 CATALOG_SECONDS = 30
 
 Quote = Callable[[str], str]
+# A table's schema and name.
+TableKey = tuple[str, str]
+# An index's columns, with "" for an expression, and whether it is unique.
+Index = tuple[tuple[str, ...], bool]
 
 
 class ConnectionLostError(Exception):
@@ -59,12 +64,25 @@ class Account:
     grant: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Server:
+    """`utc_offset` is that of its date functions. `conventions` are sentences for a prompt."""
+
+    title: str
+    utc_offset: timedelta
+    conventions: Sequence[str] = ()
+
+
 class Session(ABC):
     """One read-only connection. Raises QueryError, QueryTimeoutError or ConnectionLostError."""
 
     reusable = True
     # Set from another thread once nobody waits for the work in hand.
     abandoned = False
+
+    def check_wanted(self) -> None:
+        if self.abandoned:
+            raise ConnectionLostError("the query was abandoned")
 
     @abstractmethod
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult: ...
@@ -79,6 +97,17 @@ class Session(ABC):
 
     @abstractmethod
     def read_schema(self, schemas: Sequence[str]) -> Schema: ...
+
+    @abstractmethod
+    def describe_server(self) -> Server: ...
+
+    @abstractmethod
+    def row_estimates(self, tables: Sequence[Table]) -> dict[TableKey, int]:
+        """From the server's statistics. It may leave tables out, and name others."""
+
+    @abstractmethod
+    def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
+        """The query of each view. It may leave views out, and name others."""
 
     @abstractmethod
     def account(
@@ -101,10 +130,11 @@ class Dialect:
     name: str
     title: str
     sqlglot: str
-    open_session: Callable[[URL, QueryLimits], Session]
+    open_session: Callable[[URL, QueryLimits, tzinfo | None], Session]
     # A connection that may write, which only loading the sample shop uses.
     open_for_loading: Callable[[URL], Engine]
     has_default_database: bool
+    database_is_a_path: bool
     keeps_comments_by: Literal["clause", "statement", "source text"]
 
     quote_mark: str
@@ -129,6 +159,10 @@ class Dialect:
 
     reports_result_types: bool
     stores_dates_as_text: bool
+    # Whether 5 / 2 is 2.
+    divides_integers_whole: bool
+    # A pseudo-column that cheaply orders a table's rows from oldest to newest, or "".
+    row_order: str
 
     @cached_property
     def functions(self) -> frozenset[str]:
@@ -145,6 +179,21 @@ class Dialect:
 
     def quote_table(self, table: Table) -> str:
         return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
+
+
+def with_indexes(table: Table, indexes: Iterable[Index]) -> Table:
+    every = [(table.primary_key, False), *indexes]
+    unique = [
+        columns
+        for columns, is_unique in every
+        if is_unique and all(columns) and set(columns) != set(table.primary_key)
+    ]
+    leading = {columns[0] for columns, _ in every if columns}
+    return replace(
+        table,
+        unique_keys=tuple(sorted(set(unique))),
+        indexed=tuple(column.name for column in table.columns if column.name in leading),
+    )
 
 
 def encode_rows(rows: list[list[Any]], encoders: Sequence[Callable[[Any], Any] | None]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from chains.database.catalog import Column, ForeignKey, Table
-from chains.database.dialects.base import Account, Quote, Schema
+from chains.database.dialects.base import Account, Quote, Schema, TableKey, with_indexes
 from chains.database.results import ColumnType
 
 Rows = Callable[..., Sequence[Any]]
@@ -36,6 +36,10 @@ _VIEWS = {
         "table_name, constraint_name, ordinal_position, column_name, referenced_table_schema, "
         "referenced_table_name, referenced_column_name",
     ),
+    "statistics": (
+        "table_schema",
+        "table_name, index_name, seq_in_index, column_name, non_unique, index_type",
+    ),
     "routines": ("routine_schema", "routine_name, routine_type"),
 }
 _COLUMN_GRANTS = (
@@ -45,15 +49,21 @@ _COLUMN_GRANTS = (
 _READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
 
 
-def _each_schema(view: str, selected: str, schemas: Sequence[str]) -> tuple[str, Sequence[str]]:
+def _each_schema(view: str, selected: str, schemas: Sequence[str]) -> str:
     # Only an equality lets MariaDB skip the other databases' files.
-    one = f"SELECT {selected} FROM information_schema.{view} WHERE {_VIEWS[view][0]} = %s"
-    return " UNION ALL ".join([one] * len(schemas)), schemas
+    key = _VIEWS[view][0] if view in _VIEWS else "table_schema"
+    one = f"SELECT {selected} FROM information_schema.{view} WHERE {key} = %s"
+    return " UNION ALL ".join([one] * len(schemas))
+
+
+def _all_rows(rows: Rows, view: str, selected: str, schemas: Sequence[str]) -> Sequence[Any]:
+    # The LIMIT overrides sql_select_limit.
+    return rows(f"{_each_schema(view, selected, schemas)} LIMIT {2**62}", schemas)
 
 
 def version(rows: Rows, schemas: Sequence[str]) -> object:
     sums = [
-        _each_schema(view, f"SUM(CRC32(CONCAT_WS('|', {columns})))", schemas)[0]
+        _each_schema(view, f"SUM(CRC32(CONCAT_WS('|', {columns})))", schemas)
         for view, (_, columns) in _VIEWS.items()
     ]
     return rows(" UNION ALL ".join(sums) + " LIMIT 100000", [*schemas] * len(sums))
@@ -61,8 +71,7 @@ def version(rows: Rows, schemas: Sequence[str]) -> object:
 
 def read(rows: Rows, schemas: Sequence[str]) -> Schema:
     def listed(view: str) -> Sequence[Any]:
-        sql, arguments = _each_schema(view, ", ".join(_VIEWS[view]), schemas)
-        return rows(f"{sql} LIMIT {2**62}", arguments)  # Overrides sql_select_limit.
+        return _all_rows(rows, view, ", ".join(_VIEWS[view]), schemas)
 
     columns = defaultdict(list)
     for schema, table, _, name, declared, base, nullable, comment in sorted(
@@ -80,6 +89,17 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
             foreign[schema, table][key, f"{target_schema}.{target}"].append((column, target_column))
         elif key == "PRIMARY":
             primary[schema, table].append(column)
+
+    indexes: dict[Any, dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for schema, table, index, _, column, repeats, method in sorted(
+        listed("statistics"), key=lambda row: int(row[3])
+    ):
+        if method not in ("FULLTEXT", "SPATIAL"):
+            indexes[schema, table][index, repeats == "0"].append(column or "")
+
+    def indexed(table: Table) -> Table:
+        own = indexes[table.schema, table.name].items()
+        return with_indexes(table, [(tuple(names), is_unique) for (_, is_unique), names in own])
 
     tables = [
         Table(
@@ -101,7 +121,7 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
         "SELECT DATABASE(), @@lower_case_table_names, CURRENT_USER()"
     )
     return Schema(
-        tables,
+        [indexed(table) for table in tables],
         bare_names=frozenset((default, table.name) for table in tables if table.schema == default),
         case_sensitive=folds_case == "0",
         routines=frozenset(
@@ -115,6 +135,17 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
             if grantee.replace("'", "") == user
         ),
     )
+
+
+def row_estimates(rows: Rows, schemas: Sequence[str]) -> dict[TableKey, int]:
+    listed = _all_rows(rows, "tables", "table_schema, table_name, table_rows", schemas)
+    return {(schema, name): int(count) for schema, name, count in listed if count is not None}
+
+
+def view_definitions(rows: Rows, schemas: Sequence[str]) -> dict[TableKey, str]:
+    """The text is empty for an account without SHOW VIEW."""
+    listed = _all_rows(rows, "views", "table_schema, table_name, view_definition", schemas)
+    return {(schema, name): text for schema, name, text in listed if text}
 
 
 def account(

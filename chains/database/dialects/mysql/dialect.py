@@ -37,6 +37,7 @@ DIALECT = Dialect(
     open_session=MySQLSession,
     open_for_loading=_open_for_loading,
     has_default_database=False,
+    database_is_a_path=False,
     keeps_comments_by="clause",
     names_may_start_with_digit=True,
     lowers_unquoted_names=False,
@@ -49,4 +50,6 @@ DIALECT = Dialect(
     dummy_table="dual",
     reports_result_types=True,
     stores_dates_as_text=False,
+    divides_integers_whole=False,
+    row_order="",
 )

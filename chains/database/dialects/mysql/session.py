@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from functools import cache
 from typing import Any
 
@@ -25,14 +25,18 @@ from chains.database.dialects.base import (
     ConnectionLostError,
     Quote,
     Schema,
+    Server,
     Session,
     Statement,
+    TableKey,
     encode_rows,
 )
 from chains.database.dialects.mysql import catalog
+from chains.database.dialects.mysql.server import Product
 from chains.database.limits import QueryLimits
 from chains.database.results import ColumnType, QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError, QueryTimeoutError
+from chains.text.time_zones import current_offset
 
 # Under these modes the server would read quotes, or the whole grammar, unlike the guard.
 _MISREADING_MODES = {"ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES"}
@@ -113,13 +117,14 @@ def _connect(url: URL, read_seconds: float) -> Any:
 
 
 class MySQLSession(Session):
-    def __init__(self, url: URL, limits: QueryLimits) -> None:
+    def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
         self._url = url
         self._connection = _connect(url, max(limits.timeout, CATALOG_SECONDS) + CONNECT_SECONDS)
         self._settings = ""
         self._catalog_limits = replace(limits, timeout=max(limits.timeout, CATALOG_SECONDS))
         [(modes, version)] = self._rows("SELECT @@sql_mode, VERSION()")
-        self._is_mariadb = "mariadb" in version.lower()
+        self._product = Product.of(version)
+        self._zone_by_offset = None if zone is None or self._set_named_zone(zone) else zone
         kept_modes = ",".join(mode for mode in modes.split(",") if mode not in _MISREADING_MODES)
         self._rows(f"SET sql_mode = '{kept_modes}', group_concat_max_len = {16 * 2**20}")
         self._limit(limits)
@@ -173,6 +178,21 @@ class MySQLSession(Session):
         with self._transaction():
             return catalog.read(self._rows, self._schemas(schemas))
 
+    def describe_server(self) -> Server:
+        [(seconds,)] = self._rows("SELECT TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW())")
+        offset = timedelta(minutes=round(int(seconds) / 60))
+        return Server(self._product.title, offset, self._product.conventions)
+
+    def row_estimates(self, tables: Sequence[Table]) -> dict[TableKey, int]:
+        self._limit(self._catalog_limits)
+        with self._transaction():
+            return catalog.row_estimates(self._rows, sorted({each.schema for each in tables}))
+
+    def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
+        self._limit(self._catalog_limits)
+        with self._transaction():
+            return catalog.view_definitions(self._rows, sorted({each.schema for each in views}))
+
     def account(
         self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
     ) -> Account:
@@ -190,15 +210,25 @@ class MySQLSession(Session):
     def _schemas(self, others: Sequence[str]) -> list[str]:
         return [str(self._url.database), *others]
 
+    def _set_named_zone(self, zone: tzinfo) -> bool:
+        """A server knows zones by name only once its zone tables are loaded."""
+        try:
+            self._rows("SET time_zone = %s", [getattr(zone, "key", "")])
+        except QueryFailedError:
+            return False
+        return True
+
     def _limit(self, limits: QueryLimits) -> None:
         # The pool's deadline comes first. This one holds if our process dies.
         seconds = limits.timeout + 0.5
         deadline = (
             f"max_statement_time = {seconds:f}"
-            if self._is_mariadb
+            if self._product.name == "MariaDB"
             else f"max_execution_time = {int(seconds * 1000)}"
         )
         settings = f"SET {deadline}, sql_select_limit = {limits.max_rows + 1}"
+        if self._zone_by_offset:
+            settings += f", time_zone = '{current_offset(self._zone_by_offset)}'"
         if settings != self._settings:
             self._rows(settings)
             self._settings = settings

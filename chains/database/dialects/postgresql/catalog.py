@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from chains.database.catalog import Column, ForeignKey, Table
-from chains.database.dialects.base import Account, Quote, Schema
+from chains.database.dialects.base import Account, Quote, Schema, with_indexes
 from chains.database.results import ColumnType
 
 Rows = Callable[[str], Sequence[Any]]
@@ -33,6 +33,7 @@ VERSION = " UNION ALL ".join(
         ("pg_class", "oid", 16384),
         ("pg_attribute", "attrelid", 16384),
         ("pg_constraint", "oid", 16384),
+        ("pg_index", "indrelid", 16384),
         ("pg_description", "objoid", 16384),
         ("pg_proc", "oid", 16384),
         ("pg_type", "oid", 16384),
@@ -63,6 +64,22 @@ _COLUMNS = """
 _KEYS = """
     SELECT conrelid, conkey, confrelid, confkey FROM pg_constraint
     WHERE contype IN ('p', 'f') AND conrelid >= 16384 ORDER BY conname"""
+_INDEXES = """
+    SELECT indrelid, (indkey::int2[])[0:indnkeyatts - 1]::text, indisunique FROM pg_index
+    WHERE indrelid >= 16384 AND indisvalid AND indpred IS NULL"""
+# A table that was never analysed has only a count of its writes. A partitioned one sums its leaves.
+ROW_ESTIMATES = """
+    SELECT n.nspname, root.relname, sum(coalesce(
+        nullif(greatest(c.reltuples, 0), 0), pg_stat_get_live_tuples(c.oid)))::int8
+    FROM pg_class c JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.oid), c.oid)
+    JOIN pg_namespace n ON n.oid = root.relnamespace
+    WHERE c.relkind = 'r' AND c.oid >= 16384
+        AND (c.reltuples >= 0 OR pg_stat_get_live_tuples(c.oid) > 0)
+    GROUP BY 1, 2"""
+VIEW_DEFINITIONS = """
+    SELECT n.nspname, c.relname, pg_get_viewdef(c.oid, true)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('v', 'm') AND c.oid >= 16384"""
 # An extension's overloads, such as citext's max(), are not the work of the database's users.
 _FUNCTIONS = """
     SELECT DISTINCT proname, pronargs > 0 AND pronargs - pronargdefaults <= 1,
@@ -106,17 +123,25 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
             far = tuple(names.get((target, number), "") for number in target_numbers)
             foreign[oid].append(ForeignKey(own, ".".join(listed[target][:2]), far))
 
+    indexes = defaultdict(list)
+    for oid, numbers, is_unique in rows(_INDEXES):
+        own = tuple(names.get((oid, number), "") for number in numbers.strip("{}").split(","))
+        indexes[oid].append((own, is_unique == "t"))
+
     functions = rows(_FUNCTIONS)
     return Schema(
         [
-            Table(
-                name,
-                tuple(columns[oid]),
-                schema,
-                comment or "",
-                primary.get(oid, ()),
-                tuple(foreign[oid]),
-                relation in "vm",
+            with_indexes(
+                Table(
+                    name,
+                    tuple(columns[oid]),
+                    schema,
+                    comment or "",
+                    primary.get(oid, ()),
+                    tuple(foreign[oid]),
+                    relation in "vm",
+                ),
+                indexes[oid],
             )
             for oid, (schema, name, relation, _, comment, _) in listed.items()
         ],

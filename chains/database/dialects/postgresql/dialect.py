@@ -42,6 +42,7 @@ DIALECT = Dialect(
     open_session=PostgreSQLSession,
     open_for_loading=_open_for_loading,
     has_default_database=True,
+    database_is_a_path=False,
     keeps_comments_by="statement",
     names_may_start_with_digit=False,
     lowers_unquoted_names=True,
@@ -54,4 +55,6 @@ DIALECT = Dialect(
     dummy_table="",
     reports_result_types=True,
     stores_dates_as_text=False,
+    divides_integers_whole=True,
+    row_order="",
 )

@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from datetime import timedelta
+from contextlib import closing, contextmanager, suppress
+from datetime import timedelta, tzinfo
 from typing import Any
 
 import psycopg
@@ -23,14 +23,17 @@ from chains.database.dialects.base import (
     ConnectionLostError,
     Quote,
     Schema,
+    Server,
     Session,
     Statement,
+    TableKey,
     encode_rows,
 )
 from chains.database.dialects.postgresql import catalog
 from chains.database.limits import QueryLimits
 from chains.database.results import ColumnType, QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError, QueryTimeoutError
+from chains.text.time_zones import current_offset
 
 _BEGIN = (
     "BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; "
@@ -93,7 +96,7 @@ def _text_adapters() -> AdaptersMap:
 
 
 class PostgreSQLSession(Session):
-    def __init__(self, url: URL, limits: QueryLimits) -> None:
+    def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
         options: dict[str, Any] = {
             "application_name": "askserve",
             "connect_timeout": CONNECT_SECONDS,
@@ -111,6 +114,8 @@ class PostgreSQLSession(Session):
         except psycopg.Error as error:
             raise ConnectionLostError(str(error).partition("\n")[0]) from None
         self._timeout = limits.timeout
+        self._zone = zone
+        self._zone_name = self._known_name(zone)
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
         with self._transaction(limits.timeout), self._connection.cursor() as cursor:
@@ -156,6 +161,22 @@ class PostgreSQLSession(Session):
         with self._catalog_transaction():
             return catalog.read(self._rows, schemas)
 
+    def describe_server(self) -> Server:
+        with self._transaction(self._timeout):
+            [(seconds,)] = self._rows("SELECT extract(timezone FROM now())::int")
+        major = self._connection.info.server_version // 10_000
+        return Server(f"PostgreSQL {major}", timedelta(seconds=int(seconds)))
+
+    def row_estimates(self, tables: Sequence[Table]) -> dict[TableKey, int]:
+        with self._catalog_transaction():
+            listed = self._rows(catalog.ROW_ESTIMATES)
+        return {(schema, name): int(count) for schema, name, count in listed}
+
+    def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
+        with self._catalog_transaction():
+            listed = self._rows(catalog.VIEW_DEFINITIONS)
+        return {(schema, name): text for schema, name, text in listed if text}
+
     def account(
         self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
     ) -> Account:
@@ -167,6 +188,21 @@ class PostgreSQLSession(Session):
 
     def close(self) -> None:
         self._connection.close()
+
+    def _known_name(self, zone: tzinfo | None) -> str:
+        """Empty for an offset, and for a zone newer than the server's list."""
+        if name := getattr(zone, "key", ""):
+            with suppress(QueryFailedError), self._translated():
+                self._rows(f"SELECT now() AT TIME ZONE '{name}'")
+                return name
+        return ""
+
+    def _zone_setting(self) -> str:
+        if self._zone is None:
+            return ""
+        # As a plain string, an offset would be read with POSIX's opposite sign.
+        offset = f"INTERVAL '{current_offset(self._zone)}' HOUR TO MINUTE"
+        return "; SET LOCAL TIME ZONE " + (f"'{self._zone_name}'" if self._zone_name else offset)
 
     def _declare(self, sql: str) -> None:
         # A cursor takes only a query, and the binary protocol only one statement.
@@ -188,7 +224,7 @@ class PostgreSQLSession(Session):
             try:
                 # The pool's deadline comes first. This one holds if our process dies.
                 begin = _BEGIN.format(milliseconds=int(seconds * 1000) + 500)
-                self._connection.execute(begin.encode())
+                self._connection.execute((begin + self._zone_setting()).encode())
                 yield
             finally:
                 if not self._connection.closed:

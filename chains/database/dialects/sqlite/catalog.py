@@ -3,9 +3,11 @@
 import re
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from chains.database.catalog import Column, ForeignKey, Table
-from chains.database.dialects.base import Schema
+from chains.database.dialects.base import Index, Schema, TableKey, with_indexes
 from chains.database.results import ColumnType
 
 # The first that matches the declared type wins.
@@ -26,6 +28,7 @@ _PIECES = re.compile(
     | `[^`]*` | \[[^\]]*\] | \w+ | [(),\n]""",
     re.VERBOSE | re.DOTALL,
 )
+_COUNTED_ROWS = 1000
 
 
 def _type_of(declared: str) -> ColumnType:
@@ -91,9 +94,8 @@ def read(connection: sqlite3.Connection) -> Schema:
         )
         primary = tuple(row[0] for row in sorted(described, key=lambda row: row[3]) if row[3])
         keys = _foreign_keys(connection, name)
-        tables.append(
-            Table(name, columns, "main", comments.get(None, ""), primary, keys, kind == "view")
-        )
+        table = Table(name, columns, "main", comments.get(None, ""), primary, keys, kind == "view")
+        tables.append(with_indexes(table, _indexes(connection, name)))
     return Schema(tables, frozenset(("main", table.name) for table in tables))
 
 
@@ -111,3 +113,53 @@ def _foreign_keys(connection: sqlite3.Connection, table: str) -> tuple[ForeignKe
         )
         for (_, target), pairs in keys.items()
     )
+
+
+def _indexes(connection: sqlite3.Connection, table: str) -> list[Index]:
+    indexes = defaultdict(list)
+    for index, is_unique, column in connection.execute(
+        'SELECT i.name, i."unique", c.name FROM pragma_index_list(?) i, '
+        "pragma_index_info(i.name) c WHERE NOT i.partial ORDER BY c.seqno",
+        [table],
+    ):
+        indexes[index, bool(is_unique)].append(column or "")
+    return [(tuple(columns), is_unique) for (_, is_unique), columns in indexes.items()]
+
+
+def row_estimates(connection: sqlite3.Connection, tables: Sequence[Table]) -> dict[TableKey, int]:
+    analysed = {}
+    with suppress(sqlite3.OperationalError):  # The table exists only after ANALYZE.
+        counts = "SELECT tbl, max(CAST(stat AS INTEGER)) FROM sqlite_stat1 GROUP BY tbl"
+        analysed = dict(connection.execute(counts))
+    found = {table: analysed.get(table.name) or _estimate(connection, table) for table in tables}
+    return {("main", table.name): count for table, count in found.items() if count is not None}
+
+
+def _estimate(connection: sqlite3.Connection, table: Table) -> int | None:
+    """Row ids may have gaps, so a small table is counted."""
+    name = '"' + table.name.replace('"', '""') + '"'
+    try:
+        [(count,)] = connection.execute(
+            f"SELECT count(*) FROM (SELECT 1 FROM {name} LIMIT {_COUNTED_ROWS})"
+        )
+        if count < _COUNTED_ROWS:
+            return int(count)
+        if not set(table.primary_key) <= {column.name for column in table.columns}:
+            return None  # The row id may be that hidden key.
+        [(first, last)] = connection.execute(
+            f"SELECT (SELECT min(_rowid_) FROM {name}), (SELECT max(_rowid_) FROM {name})"
+        )
+        return int(last - first + 1)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+            raise
+        return None  # A table WITHOUT ROWID.
+
+
+def view_definitions(connection: sqlite3.Connection) -> dict[TableKey, str]:
+    listed = connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'")
+    return {("main", name): text[next(_ends_of_word("AS", text), 0) :] for name, text in listed}
+
+
+def _ends_of_word(word: str, text: str) -> Iterator[int]:
+    return (piece.end() for piece in _PIECES.finditer(text) if piece[0].upper() == word)

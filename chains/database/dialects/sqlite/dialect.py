@@ -33,6 +33,7 @@ DIALECT = Dialect(
     open_session=SQLiteSession,
     open_for_loading=_open_for_loading,
     has_default_database=False,
+    database_is_a_path=True,
     keeps_comments_by="source text",
     names_may_start_with_digit=False,
     lowers_unquoted_names=False,
@@ -45,4 +46,6 @@ DIALECT = Dialect(
     dummy_table="",
     reports_result_types=False,
     stores_dates_as_text=True,
+    divides_integers_whole=True,
+    row_order="rowid",
 )

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,10 @@ from chains.database.dialects.base import (
     ConnectionLostError,
     Quote,
     Schema,
+    Server,
     Session,
     Statement,
+    TableKey,
     encode_rows,
 )
 from chains.database.dialects.sqlite import catalog
@@ -31,6 +33,11 @@ from chains.errors import QueryFailedError, QueryRefusedError
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
 _LONGEST_VALUE = 128 * 2**20
 _UNAVAILABLE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
+# What a build lacks, with the version that added it.
+_ADDED_IN = {
+    "This SQLite has no RIGHT or FULL JOIN: use LEFT JOIN.": (3, 39),
+    "This SQLite has no concat() or string_agg(): use || and group_concat().": (3, 44),
+}
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -103,8 +110,9 @@ def _reading(cells: list[Any], origin: Column | None) -> _Reading:
 
 
 class SQLiteSession(Session):
-    def __init__(self, url: URL, limits: QueryLimits) -> None:
+    def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
         self._path = Path(str(url.database)).expanduser().absolute()
+        self._zone = zone
         self._file = self._identify_file()
         self._met_invalid_text = False
         with self._translated():
@@ -153,6 +161,26 @@ class SQLiteSession(Session):
     def read_schema(self, schemas: Sequence[str]) -> Schema:
         with self._trusted():
             return catalog.read(self._connection)
+
+    def describe_server(self) -> Server:
+        version = sqlite3.sqlite_version_info
+        conventions = [text for text, since in _ADDED_IN.items() if version < since]
+        offset = datetime.now(self._zone).utcoffset() or timedelta()
+        if minutes := int(offset.total_seconds() / 60):
+            shift = f"{minutes:+} minutes" if minutes % 60 else f"{minutes // 60:+} hours"
+            conventions.append(
+                f"'now' and CURRENT_DATE are in UTC. Today is date('now', '{shift}'), "
+                "and other modifiers go after that one."
+            )
+        return Server(f"SQLite {version[0]}.{version[1]}", timedelta(), conventions)
+
+    def row_estimates(self, tables: Sequence[Table]) -> dict[TableKey, int]:
+        with self._translated():
+            return catalog.row_estimates(self._connection, tables)
+
+    def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
+        with self._translated():
+            return catalog.view_definitions(self._connection)
 
     def account(
         self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote

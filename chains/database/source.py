@@ -1,0 +1,37 @@
+"""What every view of one database shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from chains.database.dialects.base import Dialect
+from chains.database.limits import QueryLimits
+from chains.database.pool import Pool
+from chains.database.schema_cache import SchemaCache
+
+
+@dataclass(frozen=True)
+class QueryEvent:
+    """`error_code` is None after a success. `internal` marks the service's own sampling."""
+
+    database: str
+    sql: str
+    rows: int
+    seconds: float
+    error_code: str | None
+    internal: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """`location` is the address and the account, without a password."""
+
+    name: str
+    location: str
+    dialect: Dialect
+    limits: QueryLimits
+    extra_functions: frozenset[str]
+    zone: tzinfo | None
+    schema: SchemaCache
+    pool: Pool
+    on_query: Callable[[QueryEvent], None] | None
