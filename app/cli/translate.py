@@ -143,18 +143,18 @@ def _destination(output: Path | None) -> Iterator[Callable[[str], object]]:
     target = output.resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{output} is not a file. Give --output a file's name.")
-    draft = target.with_name(f".askserve-{uuid.uuid4().hex}.tmp")
+    partial = target.with_name(f".askserve-{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("x", encoding="utf-8", newline="") as stream:
+        with partial.open("x", encoding="utf-8", newline="") as stream:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, partial)
             yield stream.write
-        draft.replace(target)
+        partial.replace(target)
     except OSError as error:
         raise InputError(f"{output} cannot be written: {error.strerror}.") from None
     finally:
-        if draft.exists():
-            draft.unlink()
+        if partial.exists():
+            partial.unlink()
 
 
 def _print(text: str) -> None:

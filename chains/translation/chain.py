@@ -43,7 +43,7 @@ class Translator(Chain[TranslationRequest, str]):
         self._budget = min(filter(None, (limits.chunk_tokens, *room))) * _WEIGHT_OF_A_TOKEN
 
     def run(self, request: TranslationRequest, config: RunnableConfig) -> AsyncGenerator[str, None]:
-        return self._translate(request, config, live=True)
+        return self._translate(request, config, streaming=True)
 
     async def atranslate(
         self,
@@ -65,7 +65,7 @@ class Translator(Chain[TranslationRequest, str]):
         self,
         request: TranslationRequest,
         config: RunnableConfig | None,
-        live: bool,
+        streaming: bool,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> AsyncGenerator[str, None]:
         small = len(request.text) < _READ_AT_ONCE and len(request.glossary) < 100
@@ -74,7 +74,7 @@ class Translator(Chain[TranslationRequest, str]):
         else:
             job, chunks = await asyncio.to_thread(self._prepare, request, config)
         units = job.plan.units
-        streamed = units[0] if live and units and job.can_stream(units[0]) else None
+        streamed = units[0] if streaming and units and job.can_stream(units[0]) else None
         done = 0
 
         async def translate(chunk: list[Unit]) -> None:

@@ -13,8 +13,8 @@ from chains.errors import UnusableOutputError
 from chains.models import Reply
 from chains.text.languages import find_language
 from chains.text.scripts import has_letters
-from chains.translation.checks.model_chatter import paragraphs, without_remarks
-from chains.translation.checks.stream_filter import LiveFilter
+from chains.translation.checks.model_chatter import paragraphs, without_chatter
+from chains.translation.checks.stream_filter import StreamFilter
 from chains.translation.checks.translation import DoubtfulReplyError, check_translation
 from chains.translation.document.passage import MARKER, ReplyError, StructureError
 from chains.translation.glossary import Glossary
@@ -56,12 +56,14 @@ class Job:
 
     async def stream(self, unit: Unit) -> AsyncGenerator[str, None]:
         """Yield a plain passage as it is written. What is yielded is never taken back."""
-        live = LiveFilter(unit.source, self._language, self._prompt.example_reply)
+        stream_filter = StreamFilter(unit.source, self._language, self._prompt.example_reply)
         reply = self._call(unit.source, self.plan.neighbours([unit]))
         pieces = []
         async with self._calls, aclosing(aiter(reply)) as tokens:
             async for token in tokens:
-                if piece := live.feed(token if token.isprintable() else token.translate(_TIDY)):
+                if piece := stream_filter.feed(
+                    token if token.isprintable() else token.translate(_TIDY)
+                ):
                     pieces.append(piece)
                     yield piece
         sent = "".join(pieces)
@@ -92,7 +94,7 @@ class Job:
         faults = {}
         for unit, reply in zip(chunk, replies, strict=True):
             try:
-                await self._accept(unit, without_remarks(reply, unit.source), last_try=False)
+                await self._accept(unit, without_chatter(reply, unit.source), last_try=False)
             except ReplyError as fault:
                 faults[unit] = fault
         await _together(self._translate_one(unit, fault) for unit, fault in faults.items())
@@ -160,7 +162,7 @@ def _translation_in(reply: Reply, source: str) -> str:
     if reply.cut_off:
         raise ReplyError("is cut off at the model's output limit")
     text = reply.text.replace("\r\n", "\n").translate(_TIDY)
-    return "\n\n".join(paragraphs(without_remarks(text, source)))
+    return "\n\n".join(paragraphs(without_chatter(text, source)))
 
 
 def _unusable(unit: Unit, problem: str) -> UnusableOutputError:

@@ -54,9 +54,9 @@ class ManagedModel(BaseChatModel):
 
     @abstractmethod
     async def _attempt(
-        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: PartialReply
+        self, messages: list[BaseMessage], arguments: dict[str, Any], partial: PartialReply
     ) -> None:
-        """Ask the model once, and write its reply into `draft`."""
+        """Ask the model once, and write its reply into `partial`."""
 
     def close(self) -> None:
         """Give back an embedded model's memory. A later call loads it again."""
@@ -202,14 +202,14 @@ class ManagedModel(BaseChatModel):
             timer.reschedule(min(deadline, now() + self.options.stall_timeout))
 
         raw_thoughts = self.options.thinking and self.options.provider == "compatible"
-        draft = PartialReply(call.show, progress, may_open_in_thought=raw_thoughts)
+        partial = PartialReply(call.show, progress, may_open_in_thought=raw_thoughts)
         try:
             async with timer:
-                await self._attempt(call.messages, call.arguments, draft)
+                await self._attempt(call.messages, call.arguments, partial)
         except TimeoutError:
             if timer.when() != deadline:
                 raise faults.stalled(self.options.stall_timeout) from None
             raise faults.timed_out(self.options.timeout) from None
         finally:
-            call.shown = draft.shown
-        return draft.finish(self.traits.name)
+            call.shown = partial.shown
+        return partial.finish(self.traits.name)

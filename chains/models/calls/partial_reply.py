@@ -205,7 +205,7 @@ class PartialReply:
                 provider_fields.CallFields(c.id, _is_object(c.arguments), c.fields)
                 for c in self._calls
             ]
-            kept[provider_fields.KEY] = [provider_fields.Echo.of(self.origin, fields, calls)]
+            kept[provider_fields.KEY] = [provider_fields.KeptFields.of(self.origin, fields, calls)]
         return kept
 
 

@@ -33,7 +33,7 @@ class CallFields:
     fields: Fields
 
 
-class Echo(str):
+class KeptFields(str):
     """Written out, it is only this label, so event streams and traces never hold the fields."""
 
     origin: str
@@ -41,10 +41,10 @@ class Echo(str):
     calls: list[CallFields]
 
     @classmethod
-    def of(cls, origin: str, fields: Fields, calls: list[CallFields]) -> "Echo":
-        echo = cls("kept in memory")
-        echo.origin, echo.fields, echo.calls = origin, fields, calls
-        return echo
+    def of(cls, origin: str, fields: Fields, calls: list[CallFields]) -> "KeptFields":
+        kept = cls("kept in memory")
+        kept.origin, kept.fields, kept.calls = origin, fields, calls
+        return kept
 
     def restore(self, turn: Fields) -> None:
         """Put the fields, and the provider's order of calls, back on a turn of a request."""
@@ -62,11 +62,11 @@ class Echo(str):
             call |= fields | {"function": fields.get("function", {}) | call["function"]}
 
 
-def echo_in(message: BaseMessage) -> Echo | None:
+def kept_in(message: BaseMessage) -> KeptFields | None:
     """It travels in a list, which LangChain can merge with any other message's."""
     match message.additional_kwargs.get(KEY):
-        case [Echo() as echo]:
-            return echo
+        case [KeptFields() as kept]:
+            return kept
     return None
 
 

@@ -75,7 +75,7 @@ class Reply:
         if self._message is not None:
             return
         if not isinstance(unbound(self._model), ManagedModel):
-            async with aclosing(self._run_foreign(streaming)) as texts:
+            async with aclosing(self._run_own_model(streaming)) as texts:
                 async for text in texts:
                     yield text
         elif streaming:
@@ -92,7 +92,7 @@ class Reply:
             message = await self._model.ainvoke(self._messages, self._config)
             self._finish(message, message.content)
 
-    async def _run_foreign(self, streaming: bool) -> AsyncGenerator[str, None]:
+    async def _run_own_model(self, streaming: bool) -> AsyncGenerator[str, None]:
         thoughts = ThinkFilter(may_be_open=not streaming)
         received: list[Any] = []
         parts = []

@@ -44,12 +44,12 @@ class LlamaEngine:
         self._lock = threading.Lock()
         self._server = _Server(weights, plan)
 
-    async def complete(self, body: dict[str, Any], draft: PartialReply) -> None:
+    async def complete(self, body: dict[str, Any], partial: PartialReply) -> None:
         if self._server.process.poll() is not None:
             await asyncio.to_thread(self._restart)
         server = self._server
         try:
-            await server.endpoint.complete(body, draft)
+            await server.endpoint.complete(body, partial)
         except AskServeError as error:
             if error.code in ("context_too_long", "unusable_output"):
                 raise

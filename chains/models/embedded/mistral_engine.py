@@ -36,7 +36,7 @@ class MistralEngine:
         self._reader = ThreadPoolExecutor(1, "askserve-model")
         self.context_tokens = self._runner.max_sequence_length()
 
-    async def complete(self, body: dict[str, Any], draft: PartialReply) -> None:
+    async def complete(self, body: dict[str, Any], partial: PartialReply) -> None:
         markup = _CallMarkup(expected="tools" in body)
         in_reader = asyncio.get_running_loop().run_in_executor
         send = self._runner.send_chat_completion_request
@@ -44,7 +44,7 @@ class MistralEngine:
         try:
             chunks = await in_reader(self._reader, send, _request(body))
             while chunk := await in_reader(self._reader, next, chunks, None):
-                _take(chunk, markup, draft)
+                _take(chunk, markup, partial)
         except ValueError as error:
             if "sequence length is greater" in str(error):
                 raise faults.too_long() from None
@@ -95,7 +95,7 @@ class _CallMarkup:
         return before
 
 
-def _take(chunk: Any, markup: _CallMarkup, draft: PartialReply) -> None:
+def _take(chunk: Any, markup: _CallMarkup, partial: PartialReply) -> None:
     choice = chunk.choices[0]
     calls = [
         {
@@ -106,9 +106,9 @@ def _take(chunk: Any, markup: _CallMarkup, draft: PartialReply) -> None:
     ]
     text = markup.text_before(choice.delta.content or "", last=bool(choice.finish_reason))
     reasoning = choice.delta.reasoning_content
-    draft.add({"content": text, "reasoning_content": reasoning, "tool_calls": calls})
-    draft.finish_reason = choice.finish_reason or ""
+    partial.add({"content": text, "reasoning_content": reasoning, "tool_calls": calls})
+    partial.finish_reason = choice.finish_reason or ""
     if usage := chunk.usage:
         read, written = usage.prompt_tokens, usage.completion_tokens
-        draft.count({"prompt_tokens": read, "completion_tokens": written})
-    draft.flush()
+        partial.count({"prompt_tokens": read, "completion_tokens": written})
+    partial.flush()

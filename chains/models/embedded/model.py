@@ -42,7 +42,7 @@ _BETTER_MODEL = (
 class Engine(Protocol):
     context_tokens: int | None
 
-    async def complete(self, body: dict[str, Any], draft: PartialReply) -> None:
+    async def complete(self, body: dict[str, Any], partial: PartialReply) -> None:
         """`body` is a streamed chat completion request, as llama.cpp's server takes it."""
 
     def close(self) -> None: ...
@@ -100,16 +100,16 @@ class EmbeddedModel(ManagedModel):
         super().close()
 
     async def _attempt(
-        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: PartialReply
+        self, messages: list[BaseMessage], arguments: dict[str, Any], partial: PartialReply
     ) -> None:
-        body = self._body(messages, arguments, draft)
+        body = self._body(messages, arguments, partial)
         try:
-            await self.engine.complete(body, draft)
+            await self.engine.complete(body, partial)
         except TooLargeError:
             raise self._too_long() from None
 
     def _body(
-        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: PartialReply
+        self, messages: list[BaseMessage], arguments: dict[str, Any], partial: PartialReply
     ) -> dict[str, Any]:
         """A bound `grammar`, in Lark, holds the reply to it."""
         functions, must_call = prompted_tools.offered(arguments)
@@ -124,7 +124,7 @@ class EmbeddedModel(ManagedModel):
                 functions = []
             messages = prompted_tools.rewrite(messages, functions)
             if functions:
-                draft.calls_in_text = True
+                partial.calls_in_text = True
                 grammar = prompted_tools.grammar(functions, must_call=must_call)
         if grammar:
             fields["grammar"] = f"%llguidance {{}}\n{grammar}"

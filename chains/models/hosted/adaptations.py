@@ -1,6 +1,6 @@
 """What can be learnt about a server, and the request that follows from it.
 
-A lesson is one of the names here, or the name of a field that the server will not take.
+An adaptation is one of the names here, or the name of a field that the server will not take.
 """
 
 import re
@@ -22,7 +22,7 @@ NO_RESPONSES = "the Responses API is not served"
 SIGN_CALLS = "calls need a signature"
 # Each of these is followed by a name.
 LEAST_EFFORT, ON_TURN, ON_CALL = "least effort: ", "on a turn: ", "on a call: "
-# Followed by a lesson, which it undoes: the server misses a field that was left out.
+# Followed by an adaptation, which it undoes: the server misses a field that was left out.
 AFTER_ALL = "wanted after all, "
 
 OTHER_TOKEN_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -42,53 +42,53 @@ class Request:
     key_as_azure: bool
 
 
-def request_for(url: URL, body: dict[str, Any], lessons: Set[str]) -> Request:
-    lessons = lessons - _named(lessons, AFTER_ALL)
-    is_for_responses = RESPONSES in lessons and NO_RESPONSES not in lessons
-    chat = _without(lessons, _with_effort(lessons, body))
-    chat["messages"] = _turns(lessons, chat["messages"], is_for_responses)
+def request_for(url: URL, body: dict[str, Any], learnt: Set[str]) -> Request:
+    learnt = learnt - _named(learnt, AFTER_ALL)
+    is_for_responses = RESPONSES in learnt and NO_RESPONSES not in learnt
+    chat = _without(learnt, _with_effort(learnt, body))
+    chat["messages"] = _turns(learnt, chat["messages"], is_for_responses)
     body = chat
     if is_for_responses:
-        body = _without(lessons, responses_request.translate(chat))
+        body = _without(learnt, responses_request.translate(chat))
         path = re.sub("/chat/completions$", "/responses", url.path)
-        if RESPONSES_ABOVE_DEPLOYMENT in lessons and (deployment := DEPLOYMENT.search(path)):
+        if RESPONSES_ABOVE_DEPLOYMENT in learnt and (deployment := DEPLOYMENT.search(path)):
             path, body["model"] = DEPLOYMENT.sub("", path), deployment[1]
         url = url.with_path(path, keep_query=True)
-    return Request(url, chat, body, is_for_responses, KEY_AS_AZURE in lessons)
+    return Request(url, chat, body, is_for_responses, KEY_AS_AZURE in learnt)
 
 
-def _named(lessons: Set[str], kind: str) -> set[str]:
-    return {lesson.removeprefix(kind) for lesson in lessons if lesson.startswith(kind)}
+def _named(learnt: Set[str], kind: str) -> set[str]:
+    return {name.removeprefix(kind) for name in learnt if name.startswith(kind)}
 
 
-def _with_effort(lessons: Set[str], body: dict[str, Any]) -> dict[str, Any]:
-    if NO_RESPONSES in lessons and body.get("tools"):
+def _with_effort(learnt: Set[str], body: dict[str, Any]) -> dict[str, Any]:
+    if NO_RESPONSES in learnt and body.get("tools"):
         body = body | {"reasoning_effort": "none"}
-    if body.get("reasoning_effort") == "none" and (least := _named(lessons, LEAST_EFFORT)):
+    if body.get("reasoning_effort") == "none" and (least := _named(learnt, LEAST_EFFORT)):
         body = body | {"reasoning_effort": min(least)}
     return body
 
 
-def _without(lessons: Set[str], body: dict[str, Any]) -> dict[str, Any]:
+def _without(learnt: Set[str], body: dict[str, Any]) -> dict[str, Any]:
     """A refused token cap goes under its other name."""
-    kept = {name: value for name, value in body.items() if name not in lessons}
+    kept = {name: value for name, value in body.items() if name not in learnt}
     for name in body.keys() & OTHER_TOKEN_CAP.keys():
-        if CAP_VALUE in lessons:
+        if CAP_VALUE in learnt:
             kept.pop(name, None)
-        elif name in lessons:
+        elif name in learnt:
             kept[OTHER_TOKEN_CAP[name]] = body[name]
     return kept
 
 
 def _turns(
-    lessons: Set[str], turns: list[provider_fields.Fields], keep_items: bool
+    learnt: Set[str], turns: list[provider_fields.Fields], keep_items: bool
 ) -> list[provider_fields.Fields]:
-    on_turn, on_calls = _named(lessons, ON_TURN), _named(lessons, ON_CALL)
+    on_turn, on_calls = _named(learnt, ON_TURN), _named(learnt, ON_CALL)
     if not keep_items and any(provider_fields.RESPONSE_ITEMS in turn for turn in turns):
         on_turn.add(provider_fields.RESPONSE_ITEMS)
     if on_turn or on_calls:
         turns = [provider_fields.without(turn, on_turn, on_calls) for turn in turns]
-    return [_signed(turn) for turn in turns] if SIGN_CALLS in lessons else turns
+    return [_signed(turn) for turn in turns] if SIGN_CALLS in learnt else turns
 
 
 def _signed(turn: provider_fields.Fields) -> provider_fields.Fields:

@@ -7,17 +7,17 @@ from chains.models.calls.partial_reply import PartialReply
 
 
 class ChatReader:
-    def __init__(self, request: dict[str, Any], draft: PartialReply) -> None:
+    def __init__(self, request: dict[str, Any], partial: PartialReply) -> None:
         self._request = request
-        self._draft = draft
+        self._partial = partial
 
     def take_event(self, event: dict[str, Any]) -> bool:
-        draft = self._draft
+        partial = self._partial
         if usage := event.get("usage"):
-            draft.count(usage)
+            partial.count(usage)
         if choices := event.get("choices"):
-            draft.add(choices[0].get("delta") or choices[0].get("message") or {})
-            draft.finish_reason = draft.finish_reason or choices[0].get("finish_reason") or ""
+            partial.add(choices[0].get("delta") or choices[0].get("message") or {})
+            partial.finish_reason = partial.finish_reason or choices[0].get("finish_reason") or ""
         return False
 
     def take_whole(self, reply: dict[str, Any]) -> None:
@@ -28,15 +28,15 @@ class ChatReader:
 
     def end(self) -> None:
         """A stream that held nothing at all stays without a reason, and counts as broken."""
-        if not self._draft.is_empty:
+        if not self._partial.is_empty:
             self._settle()
 
     def _settle(self) -> None:
-        if self._draft.finish_reason:
+        if self._partial.finish_reason:
             return
         request = self._request
         functions = [tool["function"] for tool in request.get("tools", ()) if "function" in tool]
-        self._draft.end_without_reason(
+        self._partial.end_without_reason(
             request.get("max_tokens") or request.get("max_completion_tokens"),
             {each["name"] for each in functions if not _has_parameters(each)},
         )

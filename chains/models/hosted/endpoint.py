@@ -31,7 +31,7 @@ _STREAM_SYNTAX = (b":", b"event:", b"id:", b"retry:")
 
 
 class Reader(Protocol):
-    """Writes one API's replies into a draft."""
+    """Writes one API's replies into a partial reply."""
 
     def take_event(self, event: dict[str, Any]) -> bool:
         """True if the event ends the stream."""
@@ -61,14 +61,14 @@ class Endpoint:
         self._certificates = url.scheme != "https" or connections.trusted_certificates()
         self._server = refusal_learning.Server(self._url, has_key=bool(api_key))
 
-    async def complete(self, body: dict[str, Any], draft: PartialReply) -> None:
+    async def complete(self, body: dict[str, Any], partial: PartialReply) -> None:
         """`body` is a chat completions request. It is adapted to what the server refuses."""
         trial = refusal_learning.Trial(self._server, body)
         for _ in range(MAX_REQUESTS):
             try:
-                await self._send(trial.request, draft)
+                await self._send(trial.request, partial)
             except RefusalError as refusal:
-                if not (draft.is_empty and trial.learn_from(refusal)):
+                if not (partial.is_empty and trial.learn_from(refusal)):
                     raise trial.explain(refusal) from None
                 error = refusal.error
             else:
@@ -76,8 +76,8 @@ class Endpoint:
                 return
         raise error
 
-    async def _send(self, request: Request, draft: PartialReply) -> None:
-        reader = _reader_for(request, draft)
+    async def _send(self, request: Request, partial: PartialReply) -> None:
+        reader = _reader_for(request, partial)
         try:
             async with (await connections.session()).post(
                 request.url,
@@ -91,10 +91,10 @@ class Endpoint:
                     wait = faults.retry_after_in(response.headers)
                     raise self._refusal(response.status, await _read_all(response), wait)
                 if response.content_type == "text/event-stream":
-                    await self._read_stream(response.content, reader, draft)
+                    await self._read_stream(response.content, reader, partial)
                 else:
                     self._take_whole(await _read_all(response), reader)
-                    draft.flush()
+                    partial.flush()
         except aiohttp.ClientPayloadError:
             raise faults.ended_early() from None
         except aiohttp.ClientError as error:
@@ -116,7 +116,7 @@ class Endpoint:
         self._take(data, reader.take_whole)
 
     async def _read_stream(
-        self, content: aiohttp.StreamReader, reader: Reader, draft: PartialReply
+        self, content: aiohttp.StreamReader, reader: Reader, partial: PartialReply
     ) -> None:
         unfinished, stray, done = b"", bytearray(), False
         try:
@@ -125,14 +125,14 @@ class Endpoint:
                 if len(unfinished) > MAX_BODY_BYTES:
                     raise faults.not_the_protocol()
                 done = self._take_lines(lines, reader, stray)
-                draft.flush()
-                if done or draft.shown:
+                partial.flush()
+                if done or partial.shown:
                     # Tokens gather in the buffer meanwhile. The stream's end cuts the wait short.
                     with suppress(TimeoutError):
                         async with asyncio.timeout(FRAME_SECONDS):
                             await content.wait_eof()
         except aiohttp.ClientError:
-            if not draft.finish_reason:
+            if not partial.finish_reason:
                 raise faults.ended_early() from None
         if not done:
             # The last line may lack its newline, or be half of one.
@@ -204,10 +204,10 @@ class Endpoint:
         )
 
 
-def _reader_for(request: Request, draft: PartialReply) -> Reader:
+def _reader_for(request: Request, partial: PartialReply) -> Reader:
     if request.is_for_responses:
-        return ResponsesReader(draft)
-    return ChatReader(request.body, draft)
+        return ResponsesReader(partial)
+    return ChatReader(request.body, partial)
 
 
 def _encode(body: dict[str, Any]) -> bytes:

@@ -16,7 +16,7 @@ from chains.errors import ConfigurationError
 from chains.models.calls import prompted_tools
 from chains.models.calls.base_model import ManagedModel
 from chains.models.calls.partial_reply import PartialReply
-from chains.models.calls.provider_fields import echo_in
+from chains.models.calls.provider_fields import kept_in
 from chains.models.hosted.endpoint import Endpoint
 from chains.models.hosted.providers import PROVIDERS, Provider, completions_url, provider_for
 from chains.models.options import ModelOptions, ModelTraits
@@ -71,18 +71,18 @@ class HostedModel(ManagedModel, ChatOpenAI):
         return BaseChatModel.with_structured_output(self, schema, **kwargs)
 
     async def _attempt(
-        self, messages: list[BaseMessage], arguments: dict[str, Any], draft: PartialReply
+        self, messages: list[BaseMessage], arguments: dict[str, Any], partial: PartialReply
     ) -> None:
-        draft.origin = f"{self.endpoint.place} {self.model_name}"
+        partial.origin = f"{self.endpoint.place} {self.model_name}"
         turns = [message for message in messages if isinstance(message, AIMessage)]
         if not self.traits.tool_calling:
             functions, _ = prompted_tools.offered(arguments)
             messages = prompted_tools.rewrite(messages, functions)
             arguments = {**arguments, "tools": []}
-            draft.calls_in_text = bool(functions)
-        body = self._body(messages, arguments, draft.streaming)
-        self._give_back(turns, body, draft.origin)
-        await self.endpoint.complete(body, draft)
+            partial.calls_in_text = bool(functions)
+        body = self._body(messages, arguments, partial.streaming)
+        self._give_back(turns, body, partial.origin)
+        await self.endpoint.complete(body, partial)
 
     def _give_back(self, turns: list[AIMessage], body: dict[str, Any], origin: str) -> None:
         """Each turn's thoughts and signatures go only to the model that wrote them."""
@@ -91,14 +91,14 @@ class HostedModel(ManagedModel, ChatOpenAI):
         if len(turns) != len(sent_turns):
             turns = [AIMessage("")] * len(sent_turns)
         for turn, sent in zip(turns, sent_turns, strict=True):
-            echo = echo_in(turn)
+            kept = kept_in(turn)
             author = turn.response_metadata.get("model_name", self.model_name)
-            is_own = echo.origin == origin if echo else author == self.model_name
+            is_own = kept.origin == origin if kept else author == self.model_name
             if self.options.thinking and self.provider.wants_reasoning_back:
                 thoughts = turn.additional_kwargs.get("reasoning_content", "")
                 sent["reasoning_content"] = thoughts if is_own else ""
-            if echo and is_own:
-                echo.restore(sent)
+            if kept and is_own:
+                kept.restore(sent)
 
     def _body(
         self, messages: list[BaseMessage], arguments: dict[str, Any], streaming: bool

@@ -15,7 +15,7 @@ from chains.models.hosted import adaptations
 logger = logging.getLogger("askserve.models")
 
 _EFFORT = "reasoning_effort"
-_ECHOED = (adaptations.ON_TURN, adaptations.ON_CALL)
+_SENT_BACK = (adaptations.ON_TURN, adaptations.ON_CALL)
 _OPTIONAL = (
     "temperature",
     "chat_template_kwargs",
@@ -47,13 +47,13 @@ _MAX_COMPLAINT = 20_000
 
 
 class Server:
-    """`lessons` shape every request. `accepted` is what requests that succeeded have held."""
+    """`learnt` shapes every request. `accepted` is what requests that succeeded have held."""
 
     def __init__(self, url: URL, *, has_key: bool) -> None:
         self.url = url
         self.has_key = has_key
-        self.lessons = frozenset([adaptations.RESPONSES] if url.name == "responses" else [])
-        self.accepted = self.lessons
+        self.learnt = frozenset([adaptations.RESPONSES] if url.name == "responses" else [])
+        self.accepted = self.learnt
         self.has_answered = False
 
 
@@ -63,18 +63,18 @@ class Trial:
     def __init__(self, server: Server, body: dict[str, Any]) -> None:
         self._server = server
         self._body = body
-        self._lessons = server.lessons
+        self._learnt = server.learnt
         self._responses_failure: AskServeError | None = None
-        self.request = adaptations.request_for(server.url, body, self._lessons)
+        self.request = adaptations.request_for(server.url, body, self._learnt)
 
     def learn_from(self, refusal: RefusalError) -> bool:
         """True if there is another `request` to try."""
         for remedy in self._remedies(refusal, refusal.complaint[:_MAX_COMPLAINT]):
-            if remedy - self._lessons:
+            if remedy - self._learnt:
                 if adaptations.NO_RESPONSES in remedy:
                     self._responses_failure = refusal.error
-                self._lessons |= remedy
-                self.request = adaptations.request_for(self._server.url, self._body, self._lessons)
+                self._learnt |= remedy
+                self.request = adaptations.request_for(self._server.url, self._body, self._learnt)
                 return True
         return False
 
@@ -88,21 +88,21 @@ class Trial:
         server = self._server
         server.has_answered = True
         gave_up_reasoning = self._responses_failure and self.request.chat.get(_EFFORT) == "none"
-        if gave_up_reasoning and adaptations.NO_RESPONSES not in server.lessons:
+        if gave_up_reasoning and adaptations.NO_RESPONSES not in server.learnt:
             logger.warning(
                 "%s calls tools without reasoning, since its Responses API failed. %s",
                 self._body.get("model"),
                 self._responses_failure,
             )
         # A field that once went back unharmed is refused for its value, so the next one may pass.
-        for_once = {name for name in server.accepted if name.startswith(_ECHOED)}
-        server.lessons |= self._lessons - for_once - {adaptations.CAP_VALUE}
-        on_turns, on_calls = self._echoed()
+        for_once = {name for name in server.accepted if name.startswith(_SENT_BACK)}
+        server.learnt |= self._learnt - for_once - {adaptations.CAP_VALUE}
+        on_turns, on_calls = self._sent_back()
         server.accepted |= {*self.request.chat, *on_turns, *on_calls}
         if self.request.is_for_responses:
             server.accepted |= {adaptations.RESPONSES}
 
-    def _echoed(self) -> tuple[set[str], set[str]]:
+    def _sent_back(self) -> tuple[set[str], set[str]]:
         on_turns, on_calls = provider_fields.names_in(self.request.chat["messages"])
         return {adaptations.ON_TURN + n for n in on_turns}, {
             adaptations.ON_CALL + n for n in on_calls
@@ -142,7 +142,7 @@ class Trial:
     def _named_in(self, complaint: str) -> Iterator[set[str]]:
         body = self.request.body
         if _FIELD_WANTED.search(complaint):
-            left_out = {name for name in self._lessons if name.startswith(_ECHOED)}
+            left_out = {name for name in self._learnt if name.startswith(_SENT_BACK)}
             yield {adaptations.AFTER_ALL + name for name in left_out}
             if _SIGNATURE_MISSING.search(complaint):
                 yield {adaptations.SIGN_CALLS}
@@ -150,7 +150,7 @@ class Trial:
             words = set(re.findall(r"[\w-]+", complaint))
             on_turns, on_calls = (
                 {name for name in names if name.partition(": ")[2] in words}
-                for names in self._echoed()
+                for names in self._sent_back()
             )
             yield from (on_calls, on_turns) if "tool_calls" in complaint else (on_turns, on_calls)
         names = {name for name in _OPTIONAL if name in complaint}
@@ -180,7 +180,7 @@ class Trial:
         if any(name in complaint for name in _OPTIONAL):
             return
         if not _FIELD_WANTED.search(complaint):
-            yield from self._echoed()
+            yield from self._sent_back()
         if self.request.chat.get(_EFFORT) == "none":
             yield {_EFFORT} - self._server.accepted
         yield ({"chat_template_kwargs"} & self.request.body.keys()) - self._server.accepted

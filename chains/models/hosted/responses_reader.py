@@ -1,4 +1,4 @@
-"""Reads a reply of the Responses API into the same draft as a chat completion."""
+"""Reads a reply of the Responses API into the same partial reply as a chat completion."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ MAX_ITEMS = 1024
 class ResponsesReader:
     """Text passes on as it comes. Calls and reasoning are taken only from finished items."""
 
-    def __init__(self, draft: PartialReply) -> None:
-        self._draft = draft
+    def __init__(self, partial: PartialReply) -> None:
+        self._partial = partial
         self._items: dict[int, dict[str, Any]] = {}
         self._open_calls = 0
         self._has_text = False
@@ -23,13 +23,13 @@ class ResponsesReader:
             case "response.output_text.delta":
                 self._write(event.get("output_index"), event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                self._draft.think(event["delta"])
+                self._partial.think(event["delta"])
             case "response.function_call_arguments.delta":
-                self._draft.note_progress()
+                self._partial.note_progress()
             case "response.refusal.delta" | "response.refusal.done":
                 raise faults.filtered()
             case "response.output_item.added":
-                self._draft.expect_no_raw_thoughts()
+                self._partial.expect_no_raw_thoughts()
                 self._open_calls += event["item"]["type"] == "function_call"
             case "response.output_item.done":
                 self._open_calls -= event["item"]["type"] == "function_call"
@@ -58,7 +58,7 @@ class ResponsesReader:
         if place != self._writing and self._has_text:
             text = f"\n\n{text}"
         self._writing, self._has_text = place, True
-        self._draft.add({"content": text})
+        self._partial.add({"content": text})
 
     def _finish(self, response: dict[str, Any]) -> None:
         status = response.get("status") or "completed"
@@ -72,17 +72,17 @@ class ResponsesReader:
         for index, call in enumerate(calls):
             function = {"name": call["name"], "arguments": call.get("arguments")}
             fragment = {"index": index, "id": call.get("call_id"), "function": function}
-            self._draft.add({"tool_calls": [fragment]})
+            self._partial.add({"tool_calls": [fragment]})
         if any(item["type"] == "reasoning" or item.get("phase") for item in items):
-            self._draft.fields[provider_fields.RESPONSE_ITEMS] = items
+            self._partial.fields[provider_fields.RESPONSE_ITEMS] = items
         self._count(response.get("usage"))
 
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
             raise faults.filtered()
         if status == "incomplete" or any(call.get("status") == "incomplete" for call in calls):
-            self._draft.finish_reason = "length"
+            self._partial.finish_reason = "length"
         else:
-            self._draft.finish_reason = "tool_calls" if calls else "stop"
+            self._partial.finish_reason = "tool_calls" if calls else "stop"
 
     def _take_messages(self, items: list[dict[str, Any]]) -> None:
         was_streamed = self._has_text
@@ -95,7 +95,7 @@ class ResponsesReader:
 
     def _count(self, usage: dict[str, Any] | None) -> None:
         if usage:
-            self._draft.count(
+            self._partial.count(
                 {
                     "prompt_tokens": usage.get("input_tokens"),
                     "completion_tokens": usage.get("output_tokens"),

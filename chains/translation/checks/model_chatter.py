@@ -77,7 +77,7 @@ def has_quotes(text: str) -> bool:
     return _ANY_QUOTE.search(text) is not None
 
 
-def without_remarks(reply: str, source: str) -> str:
+def without_chatter(reply: str, source: str) -> str:
     reply = reply.strip()
     if reply == source:
         return reply
@@ -144,13 +144,13 @@ def _without_notes(reply: str, source: str) -> str:
         for place, line in enumerate(paragraph.split("\n")):
             if (number, place) >= surplus:
                 before = "\n\n".join(map("\n".join, kept)).strip()
-                if _is_remark(line.strip(), before, source):
+                if _is_chatter(line.strip(), before, source):
                     return before
             kept[-1].append(line)
     return reply
 
 
-def _is_remark(line: str, before: str, source: str) -> bool:
+def _is_chatter(line: str, before: str, source: str) -> bool:
     """`before` is the reply up to this line, which may be the last sentence on a new line."""
     if _NOTE_LINE.match(line):
         return len(_NOTE_WORDS.findall(before)) >= len(_NOTE_WORDS.findall(source))

@@ -20,7 +20,7 @@ _LONGEST_NOTE_LABEL = 24
 _LONGEST_WAIT = 400
 
 
-class LiveFilter:
+class StreamFilter:
     """Passes on the start of a one-line translation, and holds whatever may be dropped later.
 
     Once it meets something that only the whole reply can settle, it passes on nothing more.
