@@ -54,7 +54,7 @@ def choose_model(settings: Settings) -> ModelOptions:
             )
             return replace(
                 options,
-                provider="compatible" if is_other else provider,  # type: ignore[arg-type]
+                provider="compatible" if is_other else provider,
                 api_key=key.get_secret_value(),
                 base_url=base_url,
             )

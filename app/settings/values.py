@@ -1,7 +1,7 @@
 """The kinds of value that settings take, read as people type them."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import (
     AfterValidator,
@@ -41,6 +41,14 @@ def _check_key(key: SecretStr) -> SecretStr:
     return key
 
 
+def _check_provider(name: str) -> str:
+    from chains.models.hosted.providers import PROVIDERS
+
+    if name and name not in PROVIDERS:
+        raise ValueError(f"write one of {', '.join(PROVIDERS)}")
+    return name
+
+
 Names = Annotated[list[str], BeforeValidator(split_on_commas)]
 Key = Annotated[SecretStr, AfterValidator(_check_key)]
 HttpAddress = Annotated[str, written_as(r"https?://\S+", "an address as http://HOST/PATH")]
@@ -52,9 +60,7 @@ Rate = Annotated[str, written_as(r"[1-9]\d* ?/ ?(second|minute|hour|day)", "a ra
 UrlPath = Annotated[str, written_as(r"(/[\w.-]+)+", "a path as /name")]
 Origin = Annotated[str, written_as(r"\*|https?://[^/\s]+", "an origin as https://HOST")]
 DatabaseName = Annotated[str, written_as(r"[\w.-]+", "a name of letters, digits, _, . and -")]
-Provider = Annotated[
-    Literal["", "dashscope", "deepseek", "openai", "compatible"], BeforeValidator(as_plain)
-]
+Provider = Annotated[str, BeforeValidator(as_plain), AfterValidator(_check_provider)]
 NO_SECRET = SecretStr("")
 
 

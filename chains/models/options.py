@@ -2,24 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from chains.errors import ConfigurationError
 
 DEFAULT_TIMEOUT = 120.0
-
-ProviderName = Literal["dashscope", "deepseek", "openai", "compatible", "local"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     """An empty `model` or `base_url`, and `max_tokens=None`, mean the provider's default.
 
+    `provider` is `local` or a name in `hosted.providers.PROVIDERS`.
     `timeout` bounds a whole call, retries included. `stall_timeout` bounds a silence in a
     stream that has begun. `extra_body` is added to every request to a hosted model.
     """
 
-    provider: ProviderName = "local"
+    provider: str = "local"
     model: str = ""
     base_url: str = field(default="", repr=False)
     api_key: str = field(default="", repr=False)

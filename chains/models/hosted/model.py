@@ -18,7 +18,7 @@ from chains.models.calls.base_model import ManagedModel
 from chains.models.calls.partial_reply import PartialReply
 from chains.models.calls.provider_fields import kept_in
 from chains.models.hosted.endpoint import Endpoint
-from chains.models.hosted.providers import PROVIDERS, Provider, completions_url, provider_for
+from chains.models.hosted.providers import Provider, completions_url, provider_for
 from chains.models.options import ModelOptions, ModelTraits
 
 MAX_TOKENS = 4096
@@ -47,7 +47,7 @@ class HostedModel(ManagedModel, ChatOpenAI):
             max_tokens=options.max_tokens or default_cap,
             thinking=options.thinking,
         )
-        endpoint = Endpoint(url, key, quota_is_throttling=provider is PROVIDERS["dashscope"])
+        endpoint = Endpoint(url, key, quota_is_throttling=provider.quota_is_throttling)
         return cls(
             model=name,
             api_key=None,

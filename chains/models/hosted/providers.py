@@ -23,6 +23,7 @@ class Provider:
     token_cap: str = "max_tokens"
     wants_reasoning_back: bool = False
     thinks_only_in_streams: bool = False
+    quota_is_throttling: bool = False
 
 
 def _dashscope(model: str, thinking: bool, with_tools: bool) -> dict[str, Any]:
@@ -65,6 +66,7 @@ PROVIDERS = {
         key_variable="DASHSCOPE_API_KEY",
         wants_reasoning_back=True,
         thinks_only_in_streams=True,
+        quota_is_throttling=True,
     ),
     "deepseek": Provider(
         switches=_deepseek,
