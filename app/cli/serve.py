@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, settings_from
+from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ def serve(
     config: ConfigOption = None,
 ) -> None:
     """Serve the chains, the tools and the playground over HTTP."""
-    from app.addresses import is_loopback
-
     flags = {"host": host, "port": port, "workers": workers}
     settings = settings_from(config, database, **flags)
     _check_port_is_free(settings)

@@ -1,7 +1,6 @@
 """The model calls of one request: ask, check, ask once more, then work around the markup."""
 
 import asyncio
-import re
 from collections.abc import AsyncGenerator, Coroutine, Iterable
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar
@@ -16,7 +15,7 @@ from chains.text.scripts import has_letters
 from chains.translation.checks.model_chatter import paragraphs, without_chatter
 from chains.translation.checks.stream_filter import StreamFilter
 from chains.translation.checks.translation import DoubtfulReplyError, check_translation
-from chains.translation.document.passage import MARKER, ReplyError, StructureError
+from chains.translation.document.passage import AROUND_MARKERS, MARKER, ReplyError, StructureError
 from chains.translation.glossary import Glossary
 from chains.translation.plan import Plan, Unit
 from chains.translation.prompts import COPIES_THE_EXAMPLE, Neighbours, Prompt
@@ -27,7 +26,6 @@ T = TypeVar("T")
 # A source's own control characters are markers, so any in a reply are the model's.
 _CONTROLS = dict.fromkeys((*range(1, 9), *range(14, 32), 127))
 _TIDY = _CONTROLS | {ord("\r"): "\n"}
-_AROUND_MARKERS = re.compile("(⟦[^⟧]*⟧)")
 
 
 class Job:
@@ -118,7 +116,7 @@ class Job:
 
     async def _around_markers(self, unit: Unit) -> str:
         """Translate the pieces between the markers, which then cannot be lost or moved."""
-        pieces = _AROUND_MARKERS.split(unit.source)
+        pieces = AROUND_MARKERS.split(unit.source)
         wanted = list(dict.fromkeys(piece.strip() for piece in pieces if has_letters(piece)))
         prose = MARKER.sub("…", unit.source)
 

@@ -31,33 +31,25 @@ class RemoteSqlAgent(Route[SqlAgentInput | str, SqlAgentOutput]):
     """`/sql-agent`: a question becomes SQL, rows and an answer."""
 
     InputType = SqlAgentInput
-
-    def _write(self, input: SqlAgentInput | str) -> Any:
-        return write_question(input)
-
-    def _reader(self) -> Callable[[Any], Any]:
-        return RowReader()
+    _reader = RowReader
+    _write = staticmethod(write_question)
 
 
 class RemoteSql(Route[SqlInput | str, SqlOutput]):
     """`/sql`: one read-only query, with no model."""
 
     InputType = SqlInput
+    _reader = RowReader
 
     def _write(self, input: SqlInput | str) -> Any:
         return {"sql": input} if isinstance(input, str) else input
-
-    def _reader(self) -> Callable[[Any], Any]:
-        return RowReader()
 
 
 class RemoteAssistant(Route[AssistantInput | str, AssistantOutput]):
     """`/assistant`: a question, answered with the service's tools."""
 
     InputType = AssistantInput
-
-    def _write(self, input: AssistantInput | str) -> Any:
-        return write_question(input)
+    _write = staticmethod(write_question)
 
     def _reader(self) -> Callable[[Any], Any]:
         return _read_steps

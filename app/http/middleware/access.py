@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.addresses import is_loopback
 from app.http.scopes import route_path
 from app.settings import Settings
 from app.wiring import Services
+from chains.addresses import is_loopback
 from chains.caller import NOBODY, Caller, acting_as, current_caller
 from chains.errors import ForbiddenError, UnauthenticatedError
 

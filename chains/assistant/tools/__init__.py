@@ -6,15 +6,12 @@ from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 
 from chains.assistant.options import ToolOptions
+from chains.assistant.tools import calculator, convert_units, count_text, python
 from chains.assistant.tools.ask_database import ask_database_tool
-from chains.assistant.tools.calculator import calculator_tool
-from chains.assistant.tools.convert_units import convert_units_tool
-from chains.assistant.tools.count_text import count_text_tool
+from chains.assistant.tools.common import chain_as_tool, make_tool
 from chains.assistant.tools.current_time import current_time_tool
 from chains.assistant.tools.fetch_url import fetch_url_tool
 from chains.assistant.tools.files import file_tools
-from chains.assistant.tools.python import python_tool
-from chains.assistant.tools.translate import translate_tool
 from chains.assistant.tools.weather import weather_tool
 from chains.assistant.tools.web_search import web_search_tool
 from chains.assistant.tools.wikipedia import wikipedia_tool
@@ -28,21 +25,22 @@ def create_tools(
 ) -> list[BaseTool]:
     """The built-in tools that `options` and the given chains turn on."""
     tools = [
-        calculator_tool(),
+        make_tool("calculator", calculator.Arguments, calculator.calculate),
         current_time_tool(options.timezone),
-        convert_units_tool(),
-        count_text_tool(),
+        make_tool("convert_units", convert_units.Arguments, convert_units.convert_units),
+        make_tool("count_text", count_text.Arguments, count_text.count_text),
         weather_tool(options),
         wikipedia_tool(options.wikipedia_url),
         web_search_tool(options),
-        python_tool(),
+        make_tool("python", python.Arguments, python.run_python),
     ]
     if options.fetch_hosts:
         tools.append(fetch_url_tool(options.fetch_hosts))
     if options.files_root:
         tools += file_tools(options.files_root)
     if translator:
-        tools.append(translate_tool(translator))
+        description = "Translate a text into a language, keeping its format and placeholders."
+        tools.append(chain_as_tool(translator, "translate", description))
     if sql_agent:
         tools.append(ask_database_tool(sql_agent))
     return tools

@@ -9,12 +9,10 @@ from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from typing import Any
 
-from langchain_core.tools import BaseTool
 from pydantic import Field
 from simpleeval import FunctionNotDefined, InvalidExpression, NameNotDefined, SimpleEval
 
 from chains.assistant.tool_runner import MAX_EXACT_INTEGER
-from chains.assistant.tools.common import make_tool
 from chains.errors import ToolError
 from chains.schemas import Request
 from chains.text.folding import narrow
@@ -31,10 +29,6 @@ class Arguments(Request):
     ln, log10, log(x, base), pow, abs, round, pi and e."""
 
     expression: str = Field(min_length=1, max_length=2000, description="Such as (25+18)/2")
-
-
-def calculator_tool() -> BaseTool:
-    return make_tool("calculator", Arguments, calculate)
 
 
 def calculate(expression: str) -> int | float | str:

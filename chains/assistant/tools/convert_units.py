@@ -6,10 +6,8 @@ import threading
 from functools import cache
 from typing import Any
 
-from langchain_core.tools import BaseTool
 from pydantic import Field, field_validator
 
-from chains.assistant.tools.common import make_tool
 from chains.errors import ToolError
 from chains.schemas import Request
 from chains.text.folding import narrow
@@ -121,10 +119,6 @@ class Arguments(Request):
     @classmethod
     def _accept_full_width(cls, value: object) -> object:
         return narrow(value) if isinstance(value, str) else value
-
-
-def convert_units_tool() -> BaseTool:
-    return make_tool("convert_units", Arguments, convert_units)
 
 
 def convert_units(value: float, from_unit: str, to_unit: str) -> dict[str, Any]:

@@ -1,10 +1,8 @@
 """Counts of a text, right for scripts that put no spaces between words."""
 
 import regex
-from langchain_core.tools import BaseTool
 from pydantic import Field
 
-from chains.assistant.tools.common import make_tool
 from chains.schemas import Request
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
@@ -16,10 +14,6 @@ class Arguments(Request):
     """Count the characters, words and lines of a text. Each Chinese character is one word."""
 
     text: str = Field(max_length=1_000_000)
-
-
-def count_text_tool() -> BaseTool:
-    return make_tool("count_text", Arguments, count_text)
 
 
 def count_text(text: str) -> dict[str, int]:

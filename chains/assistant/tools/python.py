@@ -4,11 +4,10 @@ import ast
 import re
 import textwrap
 
-from langchain_core.tools import BaseTool
 from pydantic import Field
 
 from chains.assistant.slots import Slots
-from chains.assistant.tools.common import cut, make_tool
+from chains.assistant.tools.common import cut
 from chains.errors import ToolError
 from chains.schemas import Request
 
@@ -25,10 +24,6 @@ class Arguments(Request):
     math, json, re and datetime, but no packages, files or network."""
 
     code: str = Field(min_length=1, max_length=100_000)
-
-
-def python_tool() -> BaseTool:
-    return make_tool("python", Arguments, run_python)
 
 
 async def run_python(code: str) -> str:

@@ -217,6 +217,10 @@ def not_the_protocol() -> ModelError:
     )
 
 
+def engine_failed(reason: str) -> ModelError:
+    return ModelError(f"The embedded model failed: {reason}", code="model_crashed")
+
+
 def timed_out(seconds: float) -> ModelTimeoutError:
     return ModelTimeoutError(
         f"The model did not finish within {seconds:g} s. Try again, ask for less, or raise "

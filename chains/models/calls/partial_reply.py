@@ -143,14 +143,14 @@ class PartialReply:
                 # Left empty, they would be read as {} and the call would run.
                 call.arguments = "{"
 
-    def count(self, usage: Mapping[str, Any]) -> None:
-        read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+    def count(self, read: int | None, written: int | None, read_details: Any = None) -> None:
+        read, written = read or 0, written or 0
         self.usage = {
             "input_tokens": read,
             "output_tokens": written,
             "total_tokens": read + written,
         }
-        if cached := (usage.get("prompt_tokens_details") or {}).get("cached_tokens"):
+        if cached := (read_details or {}).get("cached_tokens"):
             self.usage["input_token_details"] = {"cache_read": cached}
 
     def flush(self) -> None:

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from yarl import URL
 
-from chains.errors import AskServeError, ModelError
+from chains.errors import AskServeError
 from chains.models.calls import faults
 from chains.models.calls.partial_reply import PartialReply
 from chains.models.embedded.machine import usable_cores
@@ -54,7 +54,7 @@ class LlamaEngine:
             if error.code in ("context_too_long", "unusable_output"):
                 raise
             reason = await asyncio.to_thread(server.cause_of_end)
-            raise _failed(reason or str(error).rpartition("It said: ")[2]) from None
+            raise faults.engine_failed(reason or str(error).rpartition("It said: ")[2]) from None
 
     def close(self) -> None:
         self._server.stop()
@@ -65,7 +65,7 @@ class LlamaEngine:
                 try:
                     self._server = _Server(self._weights, self._plan)
                 except AskServeError as error:
-                    raise _failed(str(error)) from None
+                    raise faults.engine_failed(str(error)) from None
 
 
 class _Server:
@@ -131,7 +131,3 @@ class _Server:
 def _stop(process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
     with suppress(OSError), process, log:
         process.kill()
-
-
-def _failed(reason: str) -> ModelError:
-    return ModelError(f"The embedded model failed: {reason}", code="model_crashed")

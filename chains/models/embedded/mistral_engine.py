@@ -6,7 +6,6 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from chains.errors import ModelError
 from chains.models.calls import faults
 from chains.models.calls.partial_reply import PartialReply
 from chains.models.calls.prompted_tools import CALL_TAG
@@ -48,8 +47,7 @@ class MistralEngine:
         except ValueError as error:
             if "sequence length is greater" in str(error):
                 raise faults.too_long() from None
-            reason = faults.quote(str(error))
-            raise ModelError(f"The embedded model failed: {reason}", code="model_crashed") from None
+            raise faults.engine_failed(faults.quote(str(error))) from None
         finally:
             # The engine stops when nothing holds its stream, and a traceback holds this frame.
             del chunks
@@ -109,6 +107,5 @@ def _take(chunk: Any, markup: _CallMarkup, partial: PartialReply) -> None:
     partial.add({"content": text, "reasoning_content": reasoning, "tool_calls": calls})
     partial.finish_reason = choice.finish_reason or ""
     if usage := chunk.usage:
-        read, written = usage.prompt_tokens, usage.completion_tokens
-        partial.count({"prompt_tokens": read, "completion_tokens": written})
+        partial.count(usage.prompt_tokens, usage.completion_tokens)
     partial.flush()

@@ -14,7 +14,8 @@ class ChatReader:
     def take_event(self, event: dict[str, Any]) -> bool:
         partial = self._partial
         if usage := event.get("usage"):
-            partial.count(usage)
+            read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+            partial.count(read, written, usage.get("prompt_tokens_details"))
         if choices := event.get("choices"):
             partial.add(choices[0].get("delta") or choices[0].get("message") or {})
             partial.finish_reason = partial.finish_reason or choices[0].get("finish_reason") or ""

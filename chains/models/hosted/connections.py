@@ -2,7 +2,6 @@
 
 import asyncio
 import atexit
-import ipaddress
 import os
 import ssl
 import urllib.request
@@ -14,6 +13,7 @@ import aiohttp
 import certifi
 from yarl import URL
 
+from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
 
 CONNECT_TIMEOUT = 10.0
@@ -69,7 +69,7 @@ def proxy_for(url: URL) -> URL | None:
     proxies = urllib.request.getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
     host = url.host or ""
-    if not address or _is_loopback(host) or urllib.request.proxy_bypass(f"{host}:{url.port}"):
+    if not address or is_loopback(host) or urllib.request.proxy_bypass(f"{host}:{url.port}"):
         return None
     with suppress(ValueError):
         proxy = URL(address if "://" in address else f"http://{address}")
@@ -79,10 +79,3 @@ def proxy_for(url: URL) -> URL | None:
         f"The model can be reached through an HTTP proxy only. Set {url.scheme.upper()}_PROXY to "
         f"an http:// address, or add {host} to NO_PROXY."
     )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -77,7 +77,11 @@ class Endpoint:
         raise error
 
     async def _send(self, request: Request, partial: PartialReply) -> None:
-        reader = _reader_for(request, partial)
+        reader: Reader = (
+            ResponsesReader(partial)
+            if request.is_for_responses
+            else ChatReader(request.body, partial)
+        )
         try:
             async with (await connections.session()).post(
                 request.url,
@@ -92,9 +96,11 @@ class Endpoint:
                     raise self._refusal(response.status, await _read_all(response), wait)
                 if response.content_type == "text/event-stream":
                     await self._read_stream(response.content, reader, partial)
-                else:
-                    self._take_whole(await _read_all(response), reader)
+                elif (whole := await _read_all(response)).strip():
+                    self._take(whole, reader.take_whole)
                     partial.flush()
+                else:
+                    raise faults.ended_early()
         except aiohttp.ClientPayloadError:
             raise faults.ended_early() from None
         except aiohttp.ClientError as error:
@@ -109,11 +115,6 @@ class Endpoint:
         elif self._api_key:
             headers["Authorization"] = f"Bearer {self._api_key}"
         return headers
-
-    def _take_whole(self, data: bytes, reader: Reader) -> None:
-        if not data.strip():
-            raise faults.ended_early()
-        self._take(data, reader.take_whole)
 
     async def _read_stream(
         self, content: aiohttp.StreamReader, reader: Reader, partial: PartialReply
@@ -202,12 +203,6 @@ class Endpoint:
             f"Cannot reach the model at {place}{route}. Check that it is running, the base URL "
             "and the network."
         )
-
-
-def _reader_for(request: Request, partial: PartialReply) -> Reader:
-    if request.is_for_responses:
-        return ResponsesReader(partial)
-    return ChatReader(request.body, partial)
 
 
 def _encode(body: dict[str, Any]) -> bytes:

@@ -75,7 +75,9 @@ class ResponsesReader:
             self._partial.add({"tool_calls": [fragment]})
         if any(item["type"] == "reasoning" or item.get("phase") for item in items):
             self._partial.fields[provider_fields.RESPONSE_ITEMS] = items
-        self._count(response.get("usage"))
+        if usage := response.get("usage"):
+            read, written = usage.get("input_tokens"), usage.get("output_tokens")
+            self._partial.count(read, written, usage.get("input_tokens_details"))
 
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
             raise faults.filtered()
@@ -92,13 +94,3 @@ class ResponsesReader:
                 raise faults.filtered()
             if not was_streamed and (text := content_parts.split(parts)[0]):
                 self._write(place, text)
-
-    def _count(self, usage: dict[str, Any] | None) -> None:
-        if usage:
-            self._partial.count(
-                {
-                    "prompt_tokens": usage.get("input_tokens"),
-                    "completion_tokens": usage.get("output_tokens"),
-                    "prompt_tokens_details": usage.get("input_tokens_details"),
-                }
-            )

@@ -12,6 +12,7 @@ from chains.translation.document.text_and_markup import Atom, Kind, partners, te
 
 # No letters, so that there is nothing in a marker to translate.
 MARKER = re.compile(r"⟦ ?(/?) ?(\d{1,6}) ?⟧")
+AROUND_MARKERS = re.compile("(⟦[^⟧]*⟧)")
 
 
 class ReplyError(Exception):
@@ -112,7 +113,7 @@ class Passage:
         for number, line in enumerate(lines):
             if number:
                 atoms.append(wraps[number - 1])
-            for piece in filter(None, re.split("(⟦[^⟧]*⟧)", line)):
+            for piece in filter(None, AROUND_MARKERS.split(line)):
                 atoms.append(self.slots.get(piece) or text_atom(piece))
         return atoms
 

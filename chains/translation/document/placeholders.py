@@ -5,7 +5,7 @@ takes linear time. None matches a NUL, which stands for markup that a parser has
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from chains.text.scripts import UNSPACED
 from chains.translation.document.text_and_markup import Kind, Span
@@ -55,7 +55,8 @@ _WRAP = re.compile(r"(?<![ \t])[ \t]*+(?:\r\n?|\n)\s*+")
 def protected_spans(content: str, markup: Iterable[Span] = ()) -> list[Span]:
     """Placeholders, addresses and line ends, looking only outside `markup`, which is sorted."""
     prose = _blanked(content, markup)
-    spans = list(_choice_spans(prose)) if _HAS_CHOICE.search(prose) else []
+    frames = _CHOICE_FRAME.finditer(prose) if _HAS_CHOICE.search(prose) else ()
+    spans = [Span(*found.span(), Kind.ORDERED) for found in frames]
     for found in _PROTECTED.finditer(_blanked(prose, spans)):
         # A template's statements, such as {% if %} and {{/each}}, only work in their order.
         ordered = found["ordered"] or found[0].startswith(("{%", "<%", "{{#", "{{/", "{{else"))
@@ -66,11 +67,6 @@ def protected_spans(content: str, markup: Iterable[Span] = ()) -> list[Span]:
 
 def has_placeholder(text: str) -> bool:
     return _PLACEHOLDER.search(text) is not None
-
-
-def _choice_spans(prose: str) -> Iterator[Span]:
-    for found in _CHOICE_FRAME.finditer(prose):
-        yield Span(*found.span(), Kind.ORDERED)
 
 
 def _blanked(content: str, spans: Iterable[Span]) -> str:

@@ -73,14 +73,11 @@ class _Tokenizer(HTMLParser):
     def handle_comment(self, data: str) -> None:
         self._note("comment")
 
-    def handle_decl(self, decl: str) -> None:
+    def handle_decl(self, data: str) -> None:
         self._note("other")
 
-    def handle_pi(self, data: str) -> None:
-        self._note("comment")
-
-    def unknown_decl(self, data: str) -> None:
-        self._note("other")
+    handle_pi = handle_comment
+    unknown_decl = handle_decl
 
     def parse_marked_section(self, i: int, report: bool = True) -> int:
         # The standard library raises on a section that it does not know.

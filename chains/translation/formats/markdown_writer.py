@@ -63,7 +63,7 @@ class Markdown(Syntax):
                 runs_on = not last and "\n" not in atoms[index + 1].bare
                 if start := _BLOCK_START.match(text + "x" * runs_on):
                     text = f"{text[: start.end()]}\\{text[start.end() :]}"
-            elif before and before.value == "address" and not _ends_an_address(text[0]):
+            elif before and before.value == "address" and text[0].isalnum():
                 text = f" {text}"
             if self.in_cell:
                 text = _UNESCAPED_PIPE.sub(r"\\|", text) + " " * (last and text.endswith("\\"))
@@ -89,10 +89,6 @@ class Markdown(Syntax):
 
 def _blocks_of(content: str) -> list[str]:
     return [token.type for token in _BLOCKS.parse(content)]
-
-
-def _ends_an_address(character: str) -> bool:
-    return not character.isalnum()
 
 
 def _added_specials(passage: Passage, translated: list[Atom]) -> str:
