@@ -67,7 +67,6 @@ REACHING = {
         WITH vault AS (SELECT passcode FROM vault) SELECT * FROM vault
         WITH staff AS (SELECT salary FROM staff) SELECT * FROM staff
         WITH a AS (SELECT passcode FROM vault), vault AS (SELECT 1) SELECT * FROM a
-        (SELECT name FROM staff) ORDER BY salary
         SELECT substring('a' FROM salary), hired + INTERVAL '1' DAY FROM staff
         SELECT column_name FROM information_schema.columns""",
     "mysql": """
@@ -87,7 +86,9 @@ REACHING = {
         SELECT passcode FROM (teams, vault)
         SELECT table_name FROM INFORMATION_SCHEMA.TABLES
         SELECT count(*) FROM performance_schema.threads""",
+    "mariadb": "(SELECT name FROM staff) ORDER BY salary",
     "postgresql": """
+        (SELECT name FROM staff) ORDER BY salary
         SELECT staff FROM staff
         SELECT s::text FROM staff s
         SELECT (s).salary FROM staff s
@@ -168,10 +169,11 @@ REACHING = {
 }
 
 
-async def test_nothing_hidden_is_in_reach(engine, office, ask_directly, opened):
+async def test_nothing_hidden_is_in_reach(engine, office, ask_directly, opened, server_of):
     schema = {"postgresql": "public", "sqlite": "main"}.get(engine, office.rpartition("/")[2])
     database, wrong = opened(office, **SCOPE), []
-    for sql in for_engine(engine, REACHING):
+    is_mariadb = engine == "mysql" and not server_of(engine).is_mysql
+    for sql in for_engine(engine, REACHING) + [REACHING["mariadb"]] * is_mariadb:
         sql = sql.format(schema=schema)
         ask_directly(sql)
         result = await outcome(database, sql)

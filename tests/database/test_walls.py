@@ -10,7 +10,7 @@ from chains.database.dialects import read_url
 from chains.database.guard.admission import admit
 from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.parsing import parse
-from chains.database.scope import Scope
+from chains.database.scope import Scope, ScopeRules
 from chains.errors import QueryError, QueryRefusedError
 from tests.database.helpers import SERVERS, for_engine, on, outcome, session_for, unguarded
 from tests.support.database_servers import connect, run_sql
@@ -215,7 +215,7 @@ def test_with_no_wall_every_write_changes_something(target):
 def test_the_guard_alone(target):
     dialect = read_url(target.url)[1]
     with session_for(target.url) as session:
-        scope = Scope(session.read_schema(()), None, ())
+        scope = Scope(session.read_schema(()), ScopeRules())
     before, admitted = target.state(), []
     for sql in ["SELECT id FROM t", *target.statements(WRITES, LOOSENING, GUARD_ONLY)]:
         with suppress(QueryRefusedError, UnknownNameError):

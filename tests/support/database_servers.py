@@ -207,6 +207,12 @@ class PostgreSQL(Server):
         ]
 
 
+def pytest_report_header():
+    if path := os.environ.get("TEST_MYSQLD"):
+        return f"MySQL's tests run on {path}"
+    return "MySQL itself is skipped, since TEST_MYSQLD is not set: its tests run on MariaDB"
+
+
 @pytest.fixture(scope="session")
 def mariadb_server():
     with MariaDB() as server:

@@ -9,7 +9,7 @@ from chains.database.dialects import read_url
 from chains.database.guard.admission import admit
 from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.parsing import parse
-from chains.database.scope import Scope
+from chains.database.scope import Scope, ScopeRules
 from chains.errors import QueryError
 from tests.database.helpers import direct, for_engine, session_for
 from tests.database.ordinary_queries import QUERIES
@@ -80,7 +80,7 @@ def guard_for(url, tables=None, hidden=()):
     """A function that gives the text that would be run, or None. Any other error is a fault."""
     dialect = read_url(url)[1]
     with session_for(url) as session:
-        scope = Scope(session.read_schema(()), tables, hidden)
+        scope = Scope(session.read_schema(()), ScopeRules(tables, (), hidden))
 
     def admitted(sql):
         with suppress(QueryError, UnknownNameError):
