@@ -82,15 +82,16 @@ class Services:
 
     @cached_property
     def knowledge(self) -> dict[str, sql.Knowledge]:
-        return {
-            name: sql.load_knowledge(entry.knowledge)
-            for name, entry in self._database_entries.items()
-            if entry.knowledge
-        }
+        entries = self._database_entries.items()
+        return sql.KnowledgeFiles(
+            {name: each.knowledge for name, each in entries if each.knowledge}
+        )
 
     @cached_property
     def sql_options(self) -> sql.SqlAgentOptions:
-        return sql.SqlAgentOptions(**self._those_set("schema_budget", "share_values"))
+        return sql.SqlAgentOptions(
+            **self._those_set("schema_budget", "share_values", "mask_personal_data")
+        )
 
     @cached_property
     def translator(self) -> Runnable[Any, Any]:

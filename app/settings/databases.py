@@ -40,3 +40,4 @@ class DatabaseSection(Section):
     pool_size: Size | None = None
     schema_budget: Size | None = None
     share_values: bool = True
+    mask_personal_data: bool = True

@@ -18,8 +18,10 @@ from chains.assistant.progress import Progress
 from chains.assistant.prompts import opening
 from chains.assistant.schemas import AssistantRequest, AssistantResult
 from chains.assistant.tool_runner import create_tool_runner
+from chains.assistant.tools.ask_database import masks_personal_data
 from chains.base import Chain
 from chains.models import total_usage, traits_of
+from chains.text.personal_data import Masker
 
 # For a model that does not state its context. A character is at most about one token.
 ASSUMED_CONTEXT = 200_000
@@ -49,6 +51,7 @@ class Assistant(Chain[AssistantRequest, Any]):
             run_tools=request.run_tools,
             config=config,
             max_result_characters=min(self._limits.max_result_characters, context // 4),
+            masker=Masker(enabled=any(masks_personal_data(each.tool) for each in self._tools)),
         )
         messages, shortened = opening(request, traits, progress.tools, room=context // 2)
         if shortened:

@@ -13,6 +13,7 @@ from chains.assistant.progress import Call, Progress
 from chains.assistant.prompts import ANSWER_NOW
 from chains.errors import UnusableOutputError
 from chains.models import Reply, traits_of
+from chains.models.calls.masking import masked
 from chains.schemas import Step
 
 
@@ -64,7 +65,7 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
         for wanted in asked:
             is_valid = isinstance(wanted["args"], dict)
             name, arguments = wanted["name"] or "unnamed", wanted["args"] if is_valid else {}
-            call = Call(Step(tool=name, arguments=arguments))
+            call = Call(Step(tool=name, arguments=progress.masker.restore(arguments)))
             if len(progress.calls) >= self._limits.max_tool_calls:
                 call.refusal = "Not run: the limit of tool calls was reached."
             elif name not in progress.tools:
@@ -94,9 +95,12 @@ async def _speak(
     model: Runnable[Any, Any], messages: list[AnyMessage], progress: Progress
 ) -> Reply:
     """Stream one reply into the answer, without the blank space around it."""
-    reply = Reply(model, messages, progress.config)
+    reply = Reply(model, masked(messages, progress.masker), progress.config)
     begun, held = False, ""
-    async with aclosing(aiter(reply)) as texts:
+    async with (
+        aclosing(aiter(reply)) as written,
+        aclosing(progress.masker.restored(written)) as texts,
+    ):
         async for text in texts:
             held += text if begun else text.lstrip()
             if visible := held.rstrip():
@@ -123,7 +127,7 @@ def _ends_directly(progress: Progress) -> bool:
 
 def _answer_with(calls: list[Call], progress: Progress) -> None:
     for call in calls:
-        progress.say(call.outcome or "", new_paragraph=True)
+        progress.say(progress.masker.restore(call.outcome or ""), new_paragraph=True)
 
 
 def _check_answer(reply: Reply, progress: Progress) -> None:

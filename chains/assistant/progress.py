@@ -12,6 +12,7 @@ from langchain_core.runnables import RunnableConfig
 
 from chains.assistant.tool_runner import ToolRunner
 from chains.schemas import Step
+from chains.text.personal_data import Masker
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Progress:
     run_tools: bool
     config: RunnableConfig
     max_result_characters: int
+    masker: Masker
     chunks: asyncio.Queue[dict[str, Any] | None] = field(default_factory=asyncio.Queue)
     calls: dict[str, Call] = field(default_factory=dict)
     latest_calls: list[Call] = field(default_factory=list)

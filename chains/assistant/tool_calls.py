@@ -1,5 +1,6 @@
 """Middleware for one tool call: whatever happens becomes a step, and a result for the model."""
 
+from asyncio import to_thread
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest
@@ -43,7 +44,7 @@ async def _run(call: Call, progress: Progress) -> str:
     seen = result
     if is_database:
         progress.warn(*result["warnings"])
-        seen = ask_database.result_for_model(runner.tool, result)
+        seen = await to_thread(ask_database.result_for_model, runner.tool, result, progress.masker)
     text, limit = as_text(seen), progress.max_result_characters
     if len(text) > limit:
         progress.warn(f"A result of {runner.name} was cut to {limit} characters for the model.")

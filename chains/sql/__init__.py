@@ -4,11 +4,13 @@ from chains.sql.chain import create_sql_agent
 from chains.sql.plain_sql import create_sql_runner
 from chains.sql.prompting.pattern_examples import starter_questions
 from chains.sql.schema.knowledge import Knowledge, load_knowledge
+from chains.sql.schema.knowledge_files import KnowledgeFiles
 from chains.sql.schemas import SqlAgentOptions
 from chains.sql.tools import create_sql_tools
 
 __all__ = [
     "Knowledge",
+    "KnowledgeFiles",
     "SqlAgentOptions",
     "create_sql_agent",
     "create_sql_runner",

@@ -6,17 +6,19 @@ from contextlib import aclosing
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.utils import AddableDict
 
 from chains.base import Chain
 from chains.database import Database, Databases
 from chains.models import total_usage
+from chains.models.calls.masking import masked
 from chains.sql.answering.answer import Answer
-from chains.sql.prompting.history import recent_exchanges
+from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
 from chains.sql.prompting.model_styles import style_for
 from chains.sql.querying.loop import Ending, QueryLoop
-from chains.sql.retrieval.index_cache import IndexCache
+from chains.sql.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.sql.schema.knowledge import Knowledge
 from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult
 from chains.sql.tools import tool_definitions
@@ -30,15 +32,15 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     def __init__(self, model: BaseChatModel, indexes: IndexCache, options: SqlAgentOptions) -> None:
         self.options = options
         self._style = style_for(model, options, tool_definitions(share_values=options.share_values))
+        self.tools = self._style.tools
         self._indexes = indexes
 
     async def run(
         self, request: SqlAgentRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
         # 1. Context, without the model.
-        database = await self._indexes.open(request.database)
-        earlier = recent_exchanges(request.history, share_values=database.share_values)
-        asked = request.question, earlier, database.schema
+        database, earlier = await self._open(request)
+        asked = request.question, earlier, database
         prompt = await to_thread(self._style.first_prompt, *asked)
 
         # 2. The model explores and tries queries until one runs.
@@ -57,7 +59,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         )
 
         # 4. The answer: one small call, with no tools and no schema.
-        answer = Answer(self._style, request.question, earlier, config)
+        answer = Answer(self._style, request.question, earlier, database, config)
         if query.remark:
             await answer.check_numbers(query.remark, result)
         elif request.mode == "answer":
@@ -67,9 +69,26 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         yield AddableDict(
             answer=query.remark,
             steps=[],
-            warnings=[*self._style.traits.warnings, *query.warnings, *answer.warnings],
+            warnings=[
+                *self._style.traits.warnings,
+                *database.warnings,
+                *query.warnings,
+                *answer.warnings,
+            ],
             usage=total_usage([*query.replies, *answer.replies]),
         )
+
+    async def afirst_prompt(self, input: Any) -> list[BaseMessage]:
+        """The messages that the first model call would be sent. No model is called."""
+        request = self._admit(input)
+        database, earlier = await self._open(request)
+        prompt = await to_thread(self._style.first_prompt, request.question, earlier, database)
+        return masked(prompt, database.masker)
+
+    async def _open(self, request: SqlAgentRequest) -> tuple[OpenDatabase, list[Exchange]]:
+        earlier = recent_exchanges(request.history, share_values=self.options.share_values)
+        topic = topic_of(request.question, earlier)
+        return await self._indexes.open(request.database, topic), earlier
 
 
 def create_sql_agent(

@@ -1,6 +1,6 @@
 """Inputs, outputs and options of the SQL agent and of the plain SQL runner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, Field, field_validator
@@ -20,8 +20,8 @@ DatabaseName = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class SqlAgentOptions:
-    schema_budget: int = 24_000
-    """Characters of schema in a prompt. A larger schema is searched for each question."""
+    schema_budget: int = 48_000
+    """Characters of schema in a prompt. A larger schema is a map, with detail for some tables."""
 
     max_model_calls: int = 6
     """Calls spent on finding a query that runs. The answer takes one more."""
@@ -30,7 +30,10 @@ class SqlAgentOptions:
     """False keeps every cell value from the model."""
 
     sampling_wait: float = 3.0
-    """Seconds that the first questions wait for sample values before going on without them."""
+    """Seconds that a question waits for its tables' profile before going on without it."""
+
+    mask_personal_data: bool = field(default=True, repr=False)
+    """Phone, identity and card numbers and email addresses reach a model as placeholders."""
 
     def __post_init__(self) -> None:
         for name, least in (("schema_budget", 1), ("max_model_calls", 1), ("sampling_wait", 0)):

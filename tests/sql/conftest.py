@@ -7,6 +7,8 @@ import pytest
 from chains.database import Database
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent
+from chains.sql.retrieval.index_cache import IndexCache
+from chains.sql.schema import profile_store
 
 SHOP = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, city TEXT, password_hash TEXT);
@@ -87,3 +89,31 @@ def prompt(scripted):
 def feedback(scripted):
     """The last message of one call."""
     return lambda call=1: scripted.requests[call]["messages"][-1]["content"]
+
+
+@pytest.fixture
+def first_prompt(make_agent, scripted, prompt):
+    async def ask(database, question, *, history=(), **options):
+        scripted.say("Pardon?")
+        await make_agent(database, **options).ainvoke({"question": question, "history": history})
+        return prompt(-1)
+
+    return ask
+
+
+@pytest.fixture(autouse=True)
+def kept_profiles(tmp_path, monkeypatch):
+    monkeypatch.setattr(profile_store, "user_cache_path", lambda _: tmp_path / "cache")
+    return tmp_path / "cache" / "profiles"
+
+
+@pytest.fixture
+def known():
+    """A database's schema, once it has been profiled."""
+
+    async def open_(database, knowledge=None, question="", **options):
+        options = SqlAgentOptions(**{"sampling_wait": 60} | options)
+        indexes = IndexCache(database, options, knowledge and {"default": knowledge})
+        return (await indexes.open("", question)).schema
+
+    return open_

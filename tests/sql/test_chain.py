@@ -30,6 +30,7 @@ KEYS = {"answer", "sql", "columns", "rows", "truncated", "steps", "warnings", "u
 def test_public_names():
     assert set(chains.sql.__all__) == {
         "Knowledge",
+        "KnowledgeFiles",
         "SqlAgentOptions",
         "create_sql_agent",
         "create_sql_runner",

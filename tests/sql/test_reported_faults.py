@@ -61,7 +61,7 @@ async def test_retrieval_is_not_permission(make_agent, make_database, scripted, 
     scripted.say(run_sql("SELECT product_name FROM products JOIN zebras ON n = id"))
     agent = make_agent(database, schema_budget=150)
     result = await agent.ainvoke(ASK | {"question": "List product prices"})
-    assert "zebras" not in prompt()
+    assert "TABLE zebras" not in prompt()
     assert result["rows"] == [["Kettle"]]
 
 
@@ -78,7 +78,7 @@ async def test_durations_are_iso(make_agent, server, scripted):
 async def test_samples_show_units(agent, scripted, prompt):
     scripted.say("Pardon?")
     await agent.ainvoke(ASK)
-    assert "created INTEGER e.g. 1735689600000, 1738368000000" in prompt()
+    assert "INTEGER from 1735689600000 to 1738368000000 (Unix time in milliseconds)" in prompt()
 
 
 async def test_a_comment_explains_coded_values(make_agent, server, scripted, prompt, feedback):

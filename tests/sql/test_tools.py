@@ -4,7 +4,7 @@ from chains.caller import Caller, acting_as
 from chains.database import Databases
 from chains.errors import ForbiddenError, InputError, QueryRefusedError, ToolError
 from chains.sql import SqlAgentOptions, create_sql_tools
-from chains.sql.schema import sampling
+from chains.sql.retrieval import survey
 
 SCHEMA = """
 CREATE TABLE InvoiceLine (InvoiceId INT, UnitPrice REAL);
@@ -66,7 +66,7 @@ async def test_each_tool_works_sync_and_async(shop):
 
 
 def test_find_values_searches_a_named_column_beyond_the_index(shop, monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_VALUES", 0)
+    monkeypatch.setattr(survey, "MAX_VALUES", 0)
     tool = tools_of(shop)["find_values"]
     assert tool.invoke({"query": "shang"}) == []
     (found,) = tool.invoke({"query": "shang", "table": "customers", "column": "CITY"})

@@ -1,6 +1,7 @@
 """Routes that list what the caller may use: databases, their tables, and tools."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import orjson
@@ -9,6 +10,7 @@ from fastapi import APIRouter, Response
 from app.wiring import Services
 from chains.database import Database, Table
 from chains.sql import starter_questions
+from chains.sql.schema.families import Clutter
 
 
 def listing_routes(services: Services) -> APIRouter:
@@ -27,7 +29,7 @@ def listing_routes(services: Services) -> APIRouter:
         questions = await starter_questions(
             database, services.knowledge.get(name), language=language
         )
-        tables = await asyncio.to_thread(lambda: [_outline(database, t) for t in catalog.tables])
+        tables = await asyncio.to_thread(_outlines, database, catalog.tables)
         reply = {"name": name, "dialect": database.dialect.name, "questions": questions}
         return Response(orjson.dumps({**reply, "tables": tables}), media_type="application/json")
 
@@ -41,6 +43,24 @@ def listing_routes(services: Services) -> APIRouter:
         ]
 
     return router
+
+
+def _outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any]]:
+    """A shard also has `family`, and a backup copy `copy_of`."""
+    clutter, outlines = Clutter(tables), []
+    for table in tables:
+        outlines.append(outline := _outline(database, table))
+        if family := clutter.families.get(table.qualified_name):
+            outline["family"] = {
+                "name": family.pattern,
+                "first": family.members[0].qualified_name,
+                "last": family.newest.qualified_name,
+                "count": len(family.members),
+                "period": family.period,
+            }
+        if original := clutter.originals.get(table.qualified_name):
+            outline["copy_of"] = original.qualified_name
+    return outlines
 
 
 def _outline(database: Database, table: Table) -> dict[str, Any]:

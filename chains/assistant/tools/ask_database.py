@@ -9,6 +9,8 @@ from pydantic import Field
 from chains.assistant.tools.common import chain_as_tool
 from chains.errors import AskServeError
 from chains.schemas import Question, Request
+from chains.sql.answering.masked_rows import masked_rows
+from chains.text.personal_data import Masker
 
 
 class Arguments(Request):
@@ -32,6 +34,7 @@ def ask_database_tool(sql_agent: Runnable[Any, Any]) -> BaseTool:
         Arguments,
         # An agent that does not say is taken to keep its values to itself.
         shares_values=getattr(options, "share_values", False),
+        masks_personal_data=getattr(options, "mask_personal_data", True),
     )
 
 
@@ -39,19 +42,26 @@ def is_ask_database(tool: BaseTool) -> bool:
     return "shares_values" in (tool.metadata or {})
 
 
-def result_for_model(tool: BaseTool, result: dict[str, Any]) -> dict[str, Any]:
+def masks_personal_data(tool: BaseTool) -> bool:
+    return bool((tool.metadata or {}).get("masks_personal_data"))
+
+
+def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> dict[str, Any]:
     """The rows come last, so that a result which is cut loses only rows."""
+    sql, names = result["sql"], [column["name"] for column in result["columns"]]
+    rows = masked_rows(sql, names, result["rows"], "mysql" if "`" in sql else None, masker)
+    answer = masker.mask(result["answer"])
     shape = {
-        "sql": result["sql"],
-        "columns": [column["name"] for column in result["columns"]],
+        "sql": masker.mask(sql),
+        "columns": names,
         "row_count": len(result["rows"]),
         "truncated": result["truncated"],
     }
     if _shares_values(tool):
-        return {"answer": result["answer"], **shape, "rows": result["rows"]}
+        return {"answer": answer, **shape, "rows": rows}
     if not result["sql"]:
         # No query ran, so this is a question back from a model that saw no values either.
-        return {"answer": result["answer"]}
+        return {"answer": answer}
     return {**shape, "note": "The user is shown the rows. You may not see them: do not guess."}
 
 

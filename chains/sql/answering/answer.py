@@ -3,15 +3,21 @@
 import asyncio
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from chains.database.results import QueryResult
 from chains.errors import AskServeError
 from chains.models import Reply
+from chains.models.calls.masking import masked
+from chains.sql.answering.masked_rows import masked_rows
 from chains.sql.answering.unsupported_numbers import unsupported_numbers
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.model_styles import ModelStyle
+from chains.sql.prompting.standard import ANSWER_ROWS
+from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.text.question_language import language_of
 
 _ROWS_CHECKED_AT_ONCE = 50
@@ -21,25 +27,37 @@ class Answer:
     """Iterate `write` for the text. Where the model cannot write it, it states the row count."""
 
     def __init__(
-        self, style: ModelStyle, question: str, earlier: Sequence[Exchange], config: RunnableConfig
+        self,
+        style: ModelStyle,
+        question: str,
+        earlier: Sequence[Exchange],
+        database: OpenDatabase,
+        config: RunnableConfig,
     ) -> None:
         self.warnings: list[str] = []
         self.replies: list[Reply] = []
         self._style = style
+        self._database = database
         self._config = config
         self._questions = [*(exchange.question for exchange in earlier[-2:]), question]
         self._language = language_of(question)
 
     async def write(self, sql: str, result: QueryResult) -> AsyncGenerator[str, None]:
         # A model given no rows is apt to invent some.
-        if not self._style.may_see_rows or (self._language and not result.rows):
+        if not self._style.may_see_rows or (
+            not result.rows and (self._language or result.truncated)
+        ):
             yield self._row_count(result)
             return
-        prompt, shown = self._style.answer_prompt(self._questions, sql, result)
+        masker = self._database.masker
+        prompt, shown = await asyncio.to_thread(self._prompt, sql, result)
         reply = Reply(self._style.of_answers, prompt, self._config)
         has_begun = False
         try:
-            async with aclosing(aiter(reply)) as texts:
+            async with (
+                aclosing(aiter(reply)) as written,
+                aclosing(masker.restored(written)) as texts,
+            ):
                 async for text in texts:
                     has_begun = True
                     yield text
@@ -56,7 +74,7 @@ class Answer:
         elif reply.cut_off:
             self.warnings.append("The answer was cut off at the model's token limit.")
             yield "…"
-        await self.check_numbers(reply.text, result, shown)
+        await self.check_numbers(masker.restore(reply.text), result, shown)
 
     async def check_numbers(self, prose: str, result: QueryResult, shown: int = 0) -> None:
         def evidence() -> Iterator[str]:
@@ -74,8 +92,24 @@ class Answer:
                 "nor the rows. Trust the rows."
             )
 
+    def _prompt(self, sql: str, result: QueryResult) -> tuple[list[BaseMessage], int]:
+        """Cells are masked before they are shortened, which could leave part of a number."""
+        masker, schema = self._database.masker, self._database.schema
+        names = [column["name"] for column in result.columns]
+        first = masked_rows(sql, names, result.rows[:ANSWER_ROWS], schema.dialect.sqlglot, masker)
+        shown = replace(result, rows=[*first, *result.rows[ANSWER_ROWS:]])
+        prompt, count = self._style.answer_prompt(self._questions, sql, shown)
+        return masked(prompt, masker), count
+
     def _row_count(self, result: QueryResult) -> str:
         count = len(result.rows)
+        if result.truncated and not count:
+            too_large = "Rows matched, but the first is too large to return. Select fewer columns."
+            return (
+                "有符合条件的记录，但第一行过大，无法返回。请少选几列。"
+                if self._language == "zh"
+                else too_large
+            )
         if self._language == "zh":
             at_least = "至少 " if result.truncated else " "
             return f"查询到{at_least}{count} 行结果。" if count else "没有找到符合条件的记录。"

@@ -27,12 +27,14 @@ from chains.sql.evaluation.cases import Case
 from chains.sql.evaluation.outcomes import Outcome, Status
 from chains.sql.evaluation.scoring import is_ordered, same_rows
 from chains.sql.retrieval.index_cache import IndexCache
+from chains.sql.retrieval.survey import TOTAL_SECONDS
 from chains.sql.schema.knowledge import Knowledge
-from chains.sql.schema.sampling import TOTAL_SECONDS
 from chains.sql.schemas import SqlAgentOptions
 
 COMPARED_ROWS = 100_000
 _OUTAGES_IN_A_ROW = 5
+# Stored results have this for the default budget, so it stays whatever the default is.
+_DEFAULT_BUDGET_IN_KEYS = 24_000
 
 
 class Evaluation:
@@ -49,7 +51,10 @@ class Evaluation:
         self._indexes = IndexCache(databases, options, knowledge)
         self._databases = databases
         self._traits = traits_of(model)
-        self._setup = _digest(self._traits, getattr(model, "options", ""), options, knowledge)
+        if options.schema_budget == SqlAgentOptions.schema_budget:
+            options = replace(options, schema_budget=_DEFAULT_BUDGET_IN_KEYS)
+        setup = self._traits, getattr(model, "options", ""), options, dict(knowledge)
+        self._setup = _digest(*setup, *([] if options.mask_personal_data else ["unmasked"]))
 
     async def run(
         self,

@@ -49,3 +49,8 @@ def recent_exchanges(history: Sequence[Turn], *, share_values: bool) -> list[Exc
             break
         exchanges.insert(0, exchange)
     return exchanges
+
+
+def topic_of(question: str, earlier: Sequence[Exchange]) -> str:
+    """A follow-up seldom names its tables again."""
+    return " ".join([question, *(exchange.question for exchange in reversed(earlier[-2:]))])

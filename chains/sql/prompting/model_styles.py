@@ -12,6 +12,7 @@ from chains.database.results import QueryResult
 from chains.models import traits_of
 from chains.sql.prompting import guided, standard, tiny_models
 from chains.sql.prompting.history import Exchange
+from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schemas import SqlAgentOptions
 
@@ -28,7 +29,8 @@ class ModelStyle:
         self.may_see_rows = options.share_values
         self.of_answers: Runnable[LanguageModelInput, Any] = model
         self.of_queries: Runnable[LanguageModelInput, Any] = model
-        if self.traits.tool_calling:
+        self.tools = tools if self.traits.tool_calling else []
+        if self.tools:
             self.of_queries = model.bind_tools(tools)
         # A token is about three characters, so the schema takes a third of a short context.
         self._budget = min(options.schema_budget, self.traits.context_tokens or 1 << 30)
@@ -36,12 +38,12 @@ class ModelStyle:
             self._budget = min(self._budget, _EMBEDDED_BUDGET)
 
     def first_prompt(
-        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+        self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
     ) -> list[BaseMessage]:
-        return standard.first_prompt(question, earlier, schema, self.traits, self._budget)
+        return standard.first_prompt(question, earlier, database, self.traits, self._budget)
 
     def second_prompt(
-        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+        self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
     ) -> list[BaseMessage]:
         """A fresh start after a first failure, for a model that learns nothing from an error."""
         return []
@@ -58,15 +60,15 @@ class ModelStyle:
 
 class TinyModelStyle(ModelStyle):
     def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
-        super().__init__(model, options, tools)
+        super().__init__(model, options, [])
         self.max_calls = min(self.max_calls, tiny_models.MAX_CALLS)
         self.of_queries = model.bind(max_tokens=tiny_models.QUERY_TOKENS, stop=[";"])
         self.of_answers = model.bind(max_tokens=tiny_models.ANSWER_TOKENS, stop=["\n"])
 
     def first_prompt(
-        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+        self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
     ) -> list[BaseMessage]:
-        return tiny_models.first_prompt(question, earlier, schema)
+        return tiny_models.first_prompt(question, earlier, database.schema)
 
     def answer_prompt(
         self, questions: Sequence[str], sql: str, result: QueryResult
@@ -76,22 +78,22 @@ class TinyModelStyle(ModelStyle):
 
 class GuidedStyle(ModelStyle):
     def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
-        super().__init__(model, options, tools)
+        super().__init__(model, options, [])
         self.max_calls = min(self.max_calls, guided.MAX_CALLS)
         self.of_queries = model.bind(max_tokens=guided.QUERY_TOKENS, stop=[";"])
         self.of_answers = model.bind(max_tokens=guided.ANSWER_TOKENS, stop=["\n"])
         self._budget = min(self._budget, guided.SCHEMA_BYTES)
 
     def first_prompt(
-        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+        self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
     ) -> list[BaseMessage]:
-        return guided.first_prompt(question, earlier, schema, self._budget)
+        return guided.first_prompt(question, earlier, database, self._budget)
 
     def second_prompt(
-        self, question: str, earlier: Sequence[Exchange], schema: IndexedSchema
+        self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
     ) -> list[BaseMessage]:
-        wider = guided.first_prompt(question, earlier, schema, self._budget, wide=True)
-        return [] if wider == self.first_prompt(question, earlier, schema) else wider
+        wider = guided.first_prompt(question, earlier, database, self._budget, wide=True)
+        return [] if wider == self.first_prompt(question, earlier, database) else wider
 
     def answer_prompt(
         self, questions: Sequence[str], sql: str, result: QueryResult

@@ -12,8 +12,8 @@ from chains.database.catalog import Column, Table
 from chains.sql.retrieval.index_cache import IndexCache
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schema.knowledge import Example, Knowledge
-from chains.sql.schema.rendering import literal
-from chains.sql.schema.sampling import is_sampled
+from chains.sql.schema.literals import literal
+from chains.sql.schema.profile import is_sampled
 from chains.sql.schemas import SqlAgentOptions
 from chains.text.question_language import Language, language_of
 from chains.text.words import terms, words
@@ -75,7 +75,7 @@ def lessons(question: str, table: Table, schema: IndexedSchema) -> list[Example]
         example(_EQUAL, column, str(sample))
         for column in table.columns
         if column.name in named
-        for sample in schema.samples.get((table.qualified_name, column.name), [])[:1]
+        for sample in schema.seen(table, column).values[:1]
     ]
     if measures := sorted(_measures(table), key=relevance, reverse=True):
         first, second = measures[0], measures[min(1, len(measures) - 1)]

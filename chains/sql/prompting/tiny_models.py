@@ -9,7 +9,7 @@ from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.pattern_examples import lessons
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schema.knowledge import Example
-from chains.sql.schema.rendering import literal
+from chains.sql.schema.literals import literal
 from chains.text.question_language import language_of
 from chains.text.shortening import shorten
 

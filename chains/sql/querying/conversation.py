@@ -2,14 +2,16 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from chains.models import Reply
+from chains.models.calls.masking import masked
 from chains.sql.prompting import wording
 from chains.sql.prompting.extraction import find_sql, unfenced
+from chains.text.personal_data import Masker
 from chains.text.shortening import shorten
 
 # The first time that a model repeats itself, it is told so.
@@ -32,7 +34,8 @@ class Call:
 
 
 class Conversation:
-    def __init__(self, prompt: list[BaseMessage]) -> None:
+    def __init__(self, prompt: list[BaseMessage], masker: Masker) -> None:
+        self._masker = masker
         self.messages = list(prompt)
         self.replies: list[Reply] = []
         self._said: set[str] = set()
@@ -41,6 +44,9 @@ class Conversation:
     @property
     def is_stuck(self) -> bool:
         return self._repeats >= _MAX_REPEATS
+
+    def to_send(self) -> list[BaseMessage]:
+        return masked(self.messages, self._masker)
 
     def hear(self, reply: Reply) -> list[Call]:
         """The calls in a reply. One that is empty or cut off has none, and is complained of."""
@@ -51,7 +57,7 @@ class Conversation:
             # Half a query may run, and mean something else.
             complaint = wording.CUT_OFF if reply.cut_off else wording.EMPTY_REPLY
             self.messages += [AIMessage(shorten(reply.text, 500) or "…"), HumanMessage(complaint)]
-        return calls
+        return [replace(call, arguments=self._masker.restore(call.arguments)) for call in calls]
 
     def tell(self, call: Call, text: str) -> None:
         message = HumanMessage(text) if call.id is None else ToolMessage(text, tool_call_id=call.id)

@@ -1,7 +1,7 @@
 """The three ways to look round a database, for the agent's own model and for other callers."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
@@ -14,7 +14,9 @@ from chains.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.querying.repair import nearest, no_such_table
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.value_index import StoredValue
-from chains.sql.schema.sampling import MAX_VALUE_CHARACTERS, QUERY_SECONDS, is_sampled
+from chains.sql.schema.column_summary import MAX_VALUE_CHARACTERS
+from chains.sql.schema.profile import is_sampled
+from chains.sql.schema.table_source import QUERY_SECONDS
 from chains.text.folding import fold
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
@@ -57,7 +59,9 @@ async def find_tables(asked: FindTables, database: OpenDatabase) -> list[dict[st
     return [
         {
             "name": table.qualified_name,
-            "comment": table.comment,
+            "comment": ". ".join(
+                filter(None, [table.comment, database.schema.clutter.remark(table)])
+            ),
             "columns": [column.name for column in table.columns],
         }
         for table in ranking.tables
@@ -65,8 +69,12 @@ async def find_tables(asked: FindTables, database: OpenDatabase) -> list[dict[st
 
 
 async def describe_tables(asked: DescribeTables, database: OpenDatabase) -> str:
-    names = dict.fromkeys(_table(name, database).qualified_name for name in asked.tables)
-    return "\n".join(database.schema.texts[name] for name in names)
+    return await described(dict.fromkeys(_table(name, database) for name in asked.tables), database)
+
+
+async def described(tables: Collection[Table], database: OpenDatabase) -> str:
+    descriptions = (await database.with_profiles(tables)).schema.descriptions
+    return await asyncio.to_thread("\n".join, map(descriptions.of, tables))
 
 
 async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[str, str]]:

@@ -24,13 +24,14 @@ from chains.sql.prompting import wording
 from chains.sql.prompting.model_styles import ModelStyle
 from chains.sql.querying.conversation import Call, Conversation
 from chains.sql.querying.execution import execute
-from chains.sql.querying.exploration import EXPLORERS
+from chains.sql.querying.exploration import EXPLORERS, described
 from chains.sql.querying.repair import absent_literals, matched_nothing
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.text.shortening import shorten
 
 _MAX_CALLS_A_REPLY = 8
 _MAX_RESULT_CHARACTERS = 12_000
+_DESCRIBED = 20
 _NO_ROWS = QueryResult([], [])
 
 
@@ -65,7 +66,7 @@ class QueryLoop:
         self, prompt: list[BaseMessage], second_prompt: Callable[[], list[BaseMessage]]
     ) -> AsyncGenerator[Step | Ending, None]:
         """Yields each step, and last of all the ending."""
-        talk = Conversation(prompt)
+        talk = Conversation(prompt, self._database.masker)
         while not (
             self._ending.is_final or talk.is_stuck or len(talk.replies) >= self._style.max_calls
         ):
@@ -83,7 +84,7 @@ class QueryLoop:
         yield replace(self._ending.settled(), replies=tuple(talk.replies))
 
     async def _turn(self, talk: Conversation) -> AsyncGenerator[Step, None]:
-        reply = await Reply(self._style.of_queries, [*talk.messages], self._config).read()
+        reply = await Reply(self._style.of_queries, talk.to_send(), self._config).read()
         if calls := talk.hear(reply):
             async for step in self._take(calls, talk):
                 yield step
@@ -97,7 +98,7 @@ class QueryLoop:
     def _remark(self, prose: str) -> Ending:
         failure = self._last_failure
         warnings = (f"No query ran. The last one failed: {failure[1]}",) if failure else ()
-        return Ending(remark=prose, warnings=warnings)
+        return Ending(remark=self._database.masker.restore(prose), warnings=warnings)
 
     async def _take(self, calls: list[Call], talk: Conversation) -> AsyncGenerator[Step, None]:
         had_result = bool(self._ending.sql)
@@ -145,10 +146,15 @@ class QueryLoop:
         result = await explorer.run(validate(explorer.arguments, call.arguments), self._database)
         if call.tool == "find_tables":
             # Whole descriptions save the model a call to describe_tables.
-            text = "\n".join(self._database.schema.texts[table["name"]] for table in result)
+            text = await described(
+                [self._database.schema.tables[t["name"]] for t in result[:_DESCRIBED]],
+                self._database,
+            )
         else:
             text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-        return result, shorten(text, _MAX_RESULT_CHARACTERS) if result else wording.NOTHING_FOUND
+        return result, shorten(
+            self._database.masker.mask(text), _MAX_RESULT_CHARACTERS
+        ) if result else wording.NOTHING_FOUND
 
     async def _execute(self, sql: object) -> tuple[Any, str]:
         if not isinstance(sql, str):

@@ -12,8 +12,9 @@ from chains.errors import AskServeError, QueryError, QueryFailedError
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.retrieval.parsed_query import ParsedQuery
-from chains.sql.schema.rendering import literal
-from chains.sql.schema.sampling import QUERY_SECONDS, is_sampled
+from chains.sql.schema.literals import literal
+from chains.sql.schema.profile import is_sampled
+from chains.sql.schema.table_source import QUERY_SECONDS
 from chains.text.folding import fold
 from chains.text.shortening import shorten
 
@@ -111,7 +112,11 @@ def requote_strings(sql: str, schema: IndexedSchema) -> tuple[str, list[str]]:
 
 def matched_nothing(result: QueryResult) -> bool:
     """No rows, or the one row that COUNT and SUM make of none."""
-    return len(result.rows) <= 1 and all(cell in (None, 0) for row in result.rows for cell in row)
+    return (
+        not result.truncated
+        and len(result.rows) <= 1
+        and all(cell in (None, 0) for row in result.rows for cell in row)
+    )
 
 
 async def absent_literals(sql: str, database: OpenDatabase) -> list[str]:
@@ -158,5 +163,5 @@ def _stored_instead(text: str, table: Table, column: Column, database: OpenDatab
     place = table.qualified_name, column.name
     if alike := database.schema.values.like(text, 5, *place):
         return f" Nearest values: {', '.join(literal(stored.value) for stored in alike)}."
-    samples = database.schema.samples.get(place)
+    samples = database.schema.seen(table, column).values
     return f" It holds values such as {', '.join(map(literal, samples))}." if samples else ""

@@ -1,49 +1,36 @@
-"""Everything about one schema that does not depend on the question, worked out once."""
+"""A schema with the indexes that lead from a question to its tables, values and examples."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 from chains.database.catalog import Table
 from chains.database.dialects.base import Dialect
+from chains.sql.retrieval.survey import Findings
 from chains.sql.retrieval.table_index import Ranking, TableIndex
 from chains.sql.retrieval.text_index import TextIndex
-from chains.sql.retrieval.value_index import ValueIndex
-from chains.sql.schema.join_graph import JoinGraph
-from chains.sql.schema.joins import Join, joins_of
-from chains.sql.schema.knowledge import Example, GlossaryEntry, Knowledge, TableNotes
-from chains.sql.schema.rendering import render_table
-from chains.sql.schema.sampling import Place
-from chains.text.folding import fold
+from chains.sql.retrieval.value_index import StoredValue, ValueIndex
+from chains.sql.schema.descriptions import Descriptions
+from chains.sql.schema.knowledge import Example, GlossaryEntry, Knowledge
+from chains.sql.schema.known_schema import KnownSchema
+from chains.sql.schema.layout import Layout
+from chains.sql.schema.table_map import TableMap
 from chains.text.words import stem, units
 
-_NAME_IN_TEXT = re.compile(r'"([^"]+)"|`([^`]+)`|([A-Za-z0-9_$]+|[^\W\x00-\x7f]+)|\w+')
+_COPY_DISCOUNT = 0.5
 
 
-class IndexedSchema:
-    """Never changes once built, so any number of questions and threads may share it."""
-
-    def __init__(self, dialect: Dialect, tables: Sequence[Table], knowledge: Knowledge) -> None:
-        self.dialect = dialect
-        self.knowledge = knowledge
-        notes = {fold(name): entry for name, entry in knowledge.tables.items()}
-        self.tables = {
-            table.qualified_name: _annotated(table, notes.get(fold(table.qualified_name)))
-            for table in tables
-        }
-        self.sql_names = {name: dialect.quote_table(table) for name, table in self.tables.items()}
-        self._quoted = {
-            name: dialect.quote(name)
-            for name in {column.name for table in tables for column in table.columns}
-        }
-        self._by_folded_name = {fold(table.name): table for table in self.tables.values()} | {
-            fold(name): table for name, table in self.tables.items()
-        }
-        listed = list(self.tables.values())
-        self.joins = JoinGraph(listed, joins_of(listed))
-        self.index = TableIndex(listed, self.joins)
+class IndexedSchema(KnownSchema):
+    def __init__(
+        self,
+        dialect: Dialect,
+        tables: Sequence[Table],
+        knowledge: Knowledge,
+        layout: Layout | None = None,
+    ) -> None:
+        super().__init__(dialect, tables, knowledge, layout)
+        discounts = dict.fromkeys(self.clutter.originals, _COPY_DISCOUNT)
+        self.index = TableIndex(list(self.entries.values()), self.joins, discounts)
         self._examples = TextIndex([example.question for example in knowledge.examples])
         self._meanings = TextIndex(
             [" ".join([entry.term, *entry.aliases, entry.meaning]) for entry in knowledge.glossary]
@@ -54,41 +41,36 @@ class IndexedSchema:
             for term in (entry.term, *entry.aliases)
             if (phrase := _phrase(term)).strip()
         ]
-        self.samples: Mapping[Place, list[Any]] = {}
-        self.values = ValueIndex({})
-        self.plain_texts = self.texts = self._render()
-        self.plain_schema = self.whole_text = "\n".join(self.texts.values())
+        self.findings = Findings()
+        self.values = self._labels = self.findings.values
+        self.map = TableMap(self)
+        self.descriptions = Descriptions(self)
 
-    def with_values(
-        self, samples: Mapping[Place, list[Any]], names: Mapping[Place, list[str]]
-    ) -> Self:
+    def with_findings(self, findings: Findings) -> Self:
+        """The map and the search stay as they are, so neither changes as the profile grows."""
         schema = copy(self)
-        schema.samples, schema.values = dict(samples), ValueIndex(names)
-        schema.texts = schema._render()
-        schema.whole_text = "\n".join(schema.texts.values())
+        schema._take_in(findings.profiles, findings.guesses)
+        schema.findings, schema.values = findings, findings.values
+        schema.descriptions = Descriptions(schema)
+        schema._labels = ValueIndex(
+            {
+                (name, column.name): codes.values()
+                for name, table in (schema.entries.items() if schema._dictionary else ())
+                for column in table.columns
+                if (codes := schema.dictionary_codes(table, column))
+            }
+        )
         return schema
 
-    def quote(self, column: str) -> str:
-        return self._quoted.get(column, column)
-
-    def join_condition(self, join: Join, names: Mapping[str, str]) -> str:
-        """`names` holds what the query calls each table."""
-        holder, target = names[join.table], names[join.key.target_table]
-        pairs = zip(join.key.columns, join.key.target_columns, strict=True)
-        return " AND ".join(
-            f"{holder}.{self.quote(a)} = {target}.{self.quote(b)}" for a, b in pairs
-        )
-
-    def table(self, name: str) -> Table | None:
-        """By a name as people and models write it: in any case, quoted or not."""
-        bare = re.sub(r'["`]', "", name).strip()
-        return (
-            self.tables.get(name) or self.tables.get(bare) or self._by_folded_name.get(fold(bare))
-        )
-
-    def tables_named_in(self, texts: Iterable[str]) -> list[Table]:
-        names = ("".join(groups) for text in texts for groups in _NAME_IN_TEXT.findall(text))
-        return [table for name in dict.fromkeys(names) if (table := self.table(name))]
+    def codes_named_in(self, question: str, limit: int) -> list[tuple[StoredValue, str]]:
+        """Each label of a dictionary table that the question names, at a column, with its code."""
+        found = []
+        for label in self._labels.mentioned_in(question, limit):
+            table = self.tables[label.table]
+            column = next(column for column in table.columns if column.name == label.column)
+            codes = self.dictionary_codes(table, column)
+            found += [(label, code) for code, text in codes.items() if text == label.value]
+        return found
 
     def terms_used_in(self, question: str) -> list[GlossaryEntry]:
         if not self._terms:
@@ -109,31 +91,10 @@ class IndexedSchema:
         ranking = self.index.search(" ".join([query, *meanings]), limit)
         exact = self.table(query)
         named = [*([exact] if exact else []), *self.tables_named_in(meanings)]
+        named = list(map(self.entry_for, named))
         tables = {table.qualified_name: table for table in [*named, *ranking.tables]}
         return Ranking(list(tables.values())[:limit], weak=ranking.weak and not named)
-
-    def _render(self) -> dict[str, str]:
-        return {
-            name: render_table(table, self.quote, self.sql_names, self.samples)
-            for name, table in self.tables.items()
-        }
 
 
 def _phrase(text: str) -> str:
     return f" {' '.join(map(stem, units(text)))} "
-
-
-def _annotated(table: Table, notes: TableNotes | None) -> Table:
-    """Notes join the comments, so that prompts and search treat both alike."""
-    if notes is None:
-        return table
-    by_column = {fold(name): note for name, note in notes.columns.items()}
-    columns = tuple(
-        replace(column, comment=_joined(by_column.get(fold(column.name), ""), column.comment))
-        for column in table.columns
-    )
-    return replace(table, columns=columns, comment=_joined(notes.notes, table.comment))
-
-
-def _joined(*comments: str) -> str:
-    return "; ".join(filter(None, comments))

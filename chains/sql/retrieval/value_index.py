@@ -8,12 +8,13 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from chains.sql.retrieval.vocabulary import OPERATION_TERMS
-from chains.sql.schema.sampling import Place
+from chains.sql.schema.profile import Place
 from chains.text.scripts import is_unspaced
 from chains.text.words import STOP_WORDS, stem, units
 
 _MAX_QUESTION_UNITS = 1_000
 _MAX_PER_MENTION = 4
+_CHINESE_GRAMMAR = [*map(list, "是否有无的个不"), ["是", "否"]]
 # A prefix that more values share than this is a common word, not a name.
 _MAX_COMPLETIONS = 12
 
@@ -29,15 +30,23 @@ def key_of(text: str) -> str:
 
 
 class ValueIndex:
-    def __init__(self, values: Mapping[Place, Iterable[str]]) -> None:
+    def __init__(
+        self, values: Mapping[Place, Iterable[str]], earlier: "ValueIndex | None" = None
+    ) -> None:
+        """`earlier` saves working out again the keys of the values that it holds."""
+        known = (
+            dict(zip((v.value for v in earlier._values), earlier._keys, strict=True))
+            if earlier
+            else {}
+        )
         entries = sorted(
             (key, StoredValue(table, column, value))
             for (table, column), held in values.items()
-            for value in held
-            if (key := key_of(value))
+            for value in dict.fromkeys(held)
+            if (key := known.get(value) or key_of(value))
         )
-        self._keys = [key for key, _ in entries]
-        self._values = [value for _, value in entries]
+        self._keys: list[str] = [key for key, _ in entries]
+        self._values: list[StoredValue] = [value for _, value in entries]
 
     def mentioned_in(self, question: str, limit: int) -> list[StoredValue]:
         """Values that the question names, the longest mentions first."""
@@ -100,7 +109,7 @@ class ValueIndex:
 
 def _may_be_a_name(mention: list[str], value: str, question: str) -> bool:
     """ "in" is not the country code IN, unless the question writes it so."""
-    if all(unit.isdigit() for unit in mention):
+    if all(unit.isdigit() for unit in mention) or mention in _CHINESE_GRAMMAR:
         return False
     ordinary = all(
         unit in STOP_WORDS or stem(unit) in OPERATION_TERMS or unit.isdigit() for unit in mention

@@ -1,24 +1,40 @@
 """Which tables join which, and the ways between them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from chains.database.catalog import Table
+from chains.sql.schema.families import Family
 from chains.sql.schema.joins import Join
 
 
 class JoinGraph:
-    def __init__(self, tables: Sequence[Table], joins: Iterable[Join]) -> None:
+    """Every shard of a family has the joins of its entry, the one that stands for it."""
+
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        joins: Iterable[Join],
+        families: Mapping[str, Family] | None = None,
+    ) -> None:
         self._tables = tables
         self._positions = {table.qualified_name: place for place, table in enumerate(tables)}
+        for name, family in (families or {}).items():
+            self._positions[name] = self._positions[family.newest.qualified_name]
         self._neighbours: list[set[int]] = [set() for _ in tables]
-        self._joins: dict[frozenset[str], list[Join]] = defaultdict(list)
+        self._held: dict[int, list[Join]] = defaultdict(list)
         for join in joins:
-            one = self._positions[join.table]
-            if one != (other := self._positions.get(join.key.target_table, one)):
-                self._joins[frozenset((join.table, join.key.target_table))].append(join)
+            one, other = self._positions[join.table], self._positions.get(join.key.target_table)
+            if other is not None:
+                self._held[one].append(join)
+            if other is not None and other != one:
                 self._neighbours[one].add(other)
                 self._neighbours[other].add(one)
+
+    def held_by(self, name: str) -> list[Join]:
+        """The joins on whose many side this table is."""
+        return [join._replace(table=name) for join in self._held.get(self._positions[name], ())]
 
     def most_joined(self) -> list[Table]:
         """Every table, those at the centre of the schema first."""
@@ -47,6 +63,11 @@ class JoinGraph:
         return []
 
     def joins_between(self, one: str, other: str) -> list[Join]:
-        """Those whose columns are known on both sides."""
-        joins = self._joins.get(frozenset((one, other)), ())
-        return [join for join in joins if len(join.key.columns) == len(join.key.target_columns)]
+        return [
+            join._replace(key=replace(join.key, target_table=target))
+            for holder, target in ((one, other), (other, one))
+            for join in self.held_by(holder)
+            if self._positions[join.key.target_table]
+            == self._positions[target]
+            != self._positions[holder]
+        ]

@@ -1,34 +1,58 @@
-"""How tables join: by foreign keys, or by the `customer_id` convention where none is declared."""
+"""How tables join: by their keys, by their team's word, or by names that values then confirm."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from chains.database.catalog import ForeignKey, Table
-from chains.text.words import terms
+from chains.sql.schema.profile import Profiles
+
+CONFIRMED, _REFUTED = 0.8, 0.3
 
 
 class Join(NamedTuple):
-    """`table` holds `key`. An implied key has no target columns if its target has no plain id."""
+    """Many rows of `table`, which holds `key`, go with one row of the key's target."""
 
     table: str
     key: ForeignKey
+    basis: Literal["declared", "stated", "values", "names"] = "declared"
+    is_one_to_one: bool = False
+
+    @property
+    def condition(self) -> str:
+        return "|".join([*self.key.columns, self.key.target_table, *self.key.target_columns])
 
 
-def joins_of(tables: Sequence[Table]) -> Iterator[Join]:
-    by_ending = defaultdict(list)
+class Guess(NamedTuple):
+    """Rival joins for one column. `is_likely` if its name alone points to the first."""
+
+    rivals: tuple[Join, ...]
+    is_likely: bool
+
+
+def is_unique(table: Table, columns: Iterable[str]) -> bool:
+    held = set(columns)
+    return any(key and held.issuperset(key) for key in (table.primary_key, *table.unique_keys))
+
+
+def declared_joins(tables: Iterable[Table]) -> Iterator[Join]:
     for table in tables:
-        name = tuple(terms(table.name))
-        by_ending[name, "whole"].append(table)
-        by_ending[name[1:], "prefixed"].append(table)
-    for table in tables:
-        yield from (Join(table.qualified_name, key) for key in table.foreign_keys)
-        for column in () if table.foreign_keys else table.columns:
-            name = tuple(terms(column.name))
-            if len(name) > 1 and name[-1] == "id":
-                targets = by_ending[name[:-1], "whole"] or by_ending[name[:-1], "prefixed"]
-                if len(targets) == 1:
-                    [target] = targets
-                    ids = target.primary_key if len(target.primary_key) == 1 else ()
-                    key = ForeignKey((column.name,), target.qualified_name, ids)
-                    yield Join(table.qualified_name, key)
+        for key in table.foreign_keys:
+            yield Join(table.qualified_name, key, "declared", is_unique(table, key.columns))
+
+
+def inferred_join(table: Table, column: str, target: str, key: str) -> Join:
+    held = ForeignKey((column,), target, (key,))
+    return Join(table.qualified_name, held, "names", is_unique(table, [column]))
+
+
+def settle(guess: Guess, profiles: Profiles) -> Join | None:
+    """Values overrule names. With no values to go by, a likely name stands."""
+    first = guess.rivals[0]
+    overlaps = profile.overlaps if (profile := profiles.get(first.table)) else {}
+    held = [join for join in guess.rivals if overlaps.get(join.condition, 0) >= CONFIRMED]
+    if first in held and guess.is_likely:
+        return first._replace(basis="values")
+    is_standing = guess.is_likely and overlaps.get(first.condition, 1) >= _REFUTED
+    if len(held) == 1 and not is_standing:
+        return held[0]._replace(basis="values")
+    return first if is_standing else None

@@ -9,10 +9,17 @@ const TABLES_AT_A_TIME = 100;
 const fold = (text) => text.normalize("NFKC").toLowerCase().replaceAll("_", " ");
 const columnText = (column) => fold(`${column.name} ${column.comment}`);
 
-export function tableList(tables, onPreview) {
+export function tableList(every, onPreview) {
+  // A family of shards is one entry, its newest table, which any shard's name finds.
+  const shardNames = new Map();
+  for (const { family, name } of every) {
+    if (family) shardNames.set(family.name, `${shardNames.get(family.name) ?? family.name} ${name}`);
+  }
+  const shown = every.filter(({ family, name }) => !family || family.last === name);
+  const tables = [...shown.filter((each) => !each.copy_of), ...shown.filter((each) => each.copy_of)];
   const entries = tables.map((table) => ({
     table,
-    title: fold(`${table.name} ${table.comment}`),
+    title: fold(`${shardNames.get(table.family?.name) ?? table.name} ${table.comment}`),
     columns: table.columns.map(columnText).join(" "),
   }));
   const list = h(".tables");
@@ -58,18 +65,24 @@ function matching(entries, words) {
 }
 
 function tableEntry(table, words, onPreview) {
+  const { family } = table;
+  const name = family?.name ?? table.name;
   const summary = h(
     "summary",
-    { title: `${table.name}\n${table.comment}`.trim() },
+    { title: `${name}\n${table.comment}`.trim() },
     icon("chevron-right"),
-    h("span.name", table.name, table.comment && h("small", table.comment)),
+    h("span.name", name, table.comment && h("small", table.comment)),
     table.is_view && h("span.tag", t("view")),
+    family && h("span.tag", t("{n} shards", { n: family.count })),
+    table.copy_of && h("span.tag", t("copy")),
   );
   const element = h("details", summary);
   const expand = () =>
     element.append(
       h(
         "ul",
+        family && h("li", h("small", t("{first} to {last}. Query several with UNION ALL.", family))),
+        table.copy_of && h("li", h("small", t("A copy of {copy_of}, not live data.", table))),
         table.columns.map((column) => columnEntry(column, words)),
       ),
       button("eye", t("Preview rows"), () => onPreview(table), "quiet.starts-run"),

@@ -5,7 +5,6 @@ The examples come first and never change, so the engine reads them once.
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date
 from itertools import combinations
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
@@ -16,9 +15,10 @@ from chains.sql.prompting.guided.linking import linked, widened
 from chains.sql.prompting.guided.worked_examples import EXAMPLES, Worked
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.standard import definition, located
+from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schema.knowledge import Example
-from chains.sql.schema.rendering import literal
+from chains.sql.schema.literals import literal
 from chains.text.shortening import shorten
 from chains.text.words import terms
 
@@ -29,7 +29,7 @@ _RULES = (
 _GLOSSARY_ENTRIES = 3
 _EXAMPLES = 2
 _COMMENT_CHARACTERS = 100
-_CODE_CHARACTERS = 3
+_CODE_CHARACTERS, _SHOWN_CODES = 3, 8
 _RELATIVE_TIME = re.compile(
     r"\b(today|yesterday|now|ago|(this|last|past|next) (\w+ )?(day|week|month|quarter|year)s?)\b"
     r"|[今昨去明前][天年日]|[本上下这]个?[周月季]|最近",
@@ -40,11 +40,12 @@ _RELATIVE_TIME = re.compile(
 def first_prompt(
     question: str,
     earlier: Sequence[Exchange],
-    schema: IndexedSchema,
+    database: OpenDatabase,
     budget: int,
     *,
     wide: bool = False,
 ) -> list[BaseMessage]:
+    schema = database.schema
     asked = [exchange for exchange in earlier[-2:] if exchange.sql]
     tables, values = linked(question, asked, schema)
     tables = widened(tables, question, schema) if wide else tables
@@ -56,12 +57,15 @@ def first_prompt(
         f"{schema.sql_names[table.qualified_name]}.{schema.quote(column.name)} = {code}"
         for table in tables
         for column in table.columns
-        for code in codes_meant(column, wanted - _about(table))
+        for code in codes_meant(schema.codes(table, column), wanted - _about(table))
+    )
+    hints += (
+        schema.filters[t.qualified_name] for t in tables if t.qualified_name in schema.filters
     )
     hints += map(definition, schema.terms_used_in(question)[:_GLOSSARY_ENTRIES])
     # Given a date that it does not need, such a model filters by it.
     if _RELATIVE_TIME.search(question):
-        hints.append(f"today is {date.today()}")
+        hints.append(f"today is {database.view.today()}")
 
     own: list[Example | Exchange] = [*schema.examples_for(question, _EXAMPLES), *asked]
     turns = [Worked(turn.question, turn.sql.rstrip("; ")) for turn in own]
@@ -95,7 +99,7 @@ def _described(tables: Sequence[Table], schema: IndexedSchema, wanted: set[str])
 def _column(table: Table, column: Column, schema: IndexedSchema, wanted: set[str]) -> str:
     """Told more of a column that the question does not touch, a small model filters by it."""
     remark, own = "", set(terms(f"{column.name} {column.comment}"))
-    samples = schema.samples.get((table.qualified_name, column.name), [])
+    samples = schema.seen(table, column).values[:_SHOWN_CODES]
     if column.comment:
         remark = column.comment if own & (wanted - _about(table)) else ""
     elif own & wanted and all(map(_is_code, samples)):
