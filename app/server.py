@@ -13,6 +13,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
+from app.http.middleware.delivery import Delivery
 from app.http.middleware.error_boundary import ErrorBoundary
 from app.http.middleware.intake import Intake
 from app.http.middleware.observing import Observer
@@ -40,9 +41,10 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     rate_limits = RateLimits(settings)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, float]]:
         with closing(services):
-            yield
+            # uvicorn hands this state to each `Connection`.
+            yield {"client_timeout": settings.client_timeout}
             await close_connections()
 
     app = FastAPI(
@@ -55,7 +57,9 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         middleware=_middleware(settings, services, rate_limits),
         exception_handlers={RequestValidationError: handle_error, HTTPException: handle_error},
     )
-    app.state.batches = Batches(settings.max_batch_items, settings.batch_concurrency, rate_limits)
+    app.state.batches = Batches(
+        settings.max_batch_items, settings.max_batch_bytes, settings.batch_concurrency, rate_limits
+    )
 
     mount(app, services.sql_agent, "/sql-agent")
     mount(app, services.translator, "/translate")
@@ -89,7 +93,8 @@ def _middleware(
         Middleware(ErrorBoundary),
         Middleware(Access, settings, services),
         Middleware(RateLimiting, rate_limits),
-        Middleware(Intake, settings.max_body_bytes),
+        Middleware(Intake, settings.max_body_bytes, settings.client_timeout),
+        Middleware(Delivery, settings.max_unread_bytes, settings.client_timeout),
     ]
 
 

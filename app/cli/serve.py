@@ -118,6 +118,7 @@ def _run(application: Any, settings: "Settings") -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        http="app.http.connections:Connection",
         ws="none",
         # Longer than a proxy's usual 60 s, so that it is the proxy that closes an idle connection.
         timeout_keep_alive=75,

@@ -49,6 +49,8 @@ class AccessSection(Section):
     max_body_bytes: Size = 2 * 1024 * 1024
     max_batch_items: Size = 256
     batch_concurrency: Size = 16
+    max_batch_bytes: Size = 32 * 1024 * 1024
+    max_unread_bytes: Size = 64 * 1024 * 1024
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

@@ -6,7 +6,9 @@ from pydantic import (
     BeforeValidator,
 )
 
-from app.settings.values import Port, Section, Size, UrlPath, as_plain
+from app.settings.values import Port, Seconds, Section, Size, UrlPath, as_plain
+
+CLIENT_TIMEOUT = 60
 
 
 class ServiceSection(Section):
@@ -15,5 +17,6 @@ class ServiceSection(Section):
     workers: Size = 1
     root_path: UrlPath = ""
     shutdown_timeout: Size = 30
+    client_timeout: Seconds = CLIENT_TIMEOUT
     log_format: Annotated[Literal["text", "json"], BeforeValidator(as_plain)] = "text"
     log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(as_plain)] = "info"

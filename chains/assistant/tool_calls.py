@@ -1,6 +1,5 @@
 """Middleware for one tool call: whatever happens becomes a step, and a result for the model."""
 
-from asyncio import to_thread
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest
@@ -12,6 +11,8 @@ from chains.assistant.tool_runner import as_text
 from chains.assistant.tools import ask_database
 from chains.assistant.tools.common import cut
 from chains.errors import AskServeError
+from chains.lanes import compute
+from chains.large_json import weight
 
 MAX_ERROR_CHARACTERS = 4000
 
@@ -44,8 +45,11 @@ async def _run(call: Call, progress: Progress) -> str:
     seen = result
     if is_database:
         progress.warn(*result["warnings"])
-        seen = await to_thread(ask_database.result_for_model, runner.tool, result, progress.masker)
-    text, limit = as_text(seen), progress.max_result_characters
+        seen = await compute(
+            lambda: ask_database.result_for_model(runner.tool, result, progress.masker),
+            characters=weight(result),
+        )
+    text, limit = await as_text(seen), progress.max_result_characters
     if len(text) > limit:
         progress.warn(f"A result of {runner.name} was cut to {limit} characters for the model.")
     # Rows have caps of their own, and reach the caller whole.

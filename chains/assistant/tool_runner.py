@@ -11,7 +11,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from pydantic import ValidationError
 from pydantic.v1 import ValidationError as ValidationErrorV1
 from pydantic_core import to_jsonable_python
@@ -21,6 +21,8 @@ from chains.assistant.options import TOOL_TIMEOUT
 from chains.base import Chain
 from chains.caller import caller_for
 from chains.errors import AskServeError, DeadlineError, InputError, ToolError
+from chains.lanes import blocking
+from chains.large_json import encode, is_large, slices
 from chains.schemas import describe_faults
 
 logger = logging.getLogger(__name__)
@@ -69,8 +71,8 @@ class ToolRunner(Chain[Any, Any]):
         try:
             arguments = check_arguments(self.tool, self.arguments_schema, given)
             async with deadline:
-                result = await self.tool.ainvoke(arguments, config)
-            return as_json(result.text if isinstance(result, BaseMessage) else result)
+                result = await self._invoke(arguments, config)
+            return await as_json(result.text if isinstance(result, BaseMessage) else result)
         except AskServeError:
             raise
         except ToolException as error:
@@ -82,6 +84,19 @@ class ToolRunner(Chain[Any, Any]):
                 message = f"The tool '{self.name}' did not finish within {self.timeout:g} seconds."
                 raise DeadlineError(message, code="tool_timeout") from None
             raise crash_of(self.name, error) from None
+
+    async def _invoke(self, arguments: dict[str, Any], config: RunnableConfig) -> Any:
+        """LangChain would run a synchronous tool on the few threads that everything shares."""
+        if isinstance(self.tool, StructuredTool | Tool):
+            is_async = self.tool.coroutine is not None
+        else:
+            is_async = any(
+                getattr(type(self.tool), name) is not getattr(BaseTool, name)
+                for name in ("ainvoke", "arun", "_arun")
+            )
+        if is_async:
+            return await self.tool.ainvoke(arguments, config)
+        return await blocking.run(lambda: self.tool.invoke(arguments, config))
 
 
 def create_tool_runner(tool: BaseTool, *, timeout: float = TOOL_TIMEOUT) -> ToolRunner:
@@ -102,15 +117,28 @@ def crash_of(name: str, error: Exception) -> AskServeError:
     )
 
 
-def as_json(value: object) -> Any:
+async def as_json(value: object) -> Any:
     """Plain JSON values. As in query results, a number that JSON would bend becomes a string."""
+    if isinstance(value, dict) and is_large(value) and all(type(key) is str for key in value):
+        return {key: await as_json(item) for key, item in value.items()}
+    if isinstance(value, list) and is_large(value):
+        items: list[Any] = []
+        async for part in slices(value):
+            items += _plain(part) if len(part) > 1 else [await as_json(part[0])]
+        return items
+    return _plain(value)
+
+
+async def as_text(result: Any) -> str:
+    return result if isinstance(result, str) else (await encode(result, compact)).decode()
+
+
+def compact(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _plain(value: object) -> Any:
     return _exact(to_jsonable_python(value, bytes_mode="base64", fallback=str))
-
-
-def as_text(result: Any) -> str:
-    if isinstance(result, str):
-        return result
-    return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
 
 
 def _exact(value: Any) -> Any:

@@ -13,6 +13,7 @@ from langchain_core.runnables import RunnableConfig
 
 from chains.base import Chain
 from chains.errors import TooLargeError
+from chains.lanes import compute
 from chains.models import traits_of
 from chains.translation import formats
 from chains.translation.job import Job, start
@@ -22,6 +23,7 @@ from chains.translation.schemas import TranslationLimits, TranslationRequest
 _WEIGHT_OF_A_TOKEN = 3
 # Below this size, reading a request is quicker than handing it to a thread.
 _READ_AT_ONCE = 2_000
+_CHARACTERS_OF_A_TERM = 20
 # Calls are started this many rounds ahead of the output, so one slow call does not idle the rest.
 _ROUNDS_AHEAD = 4
 _DEFAULT_LIMITS = TranslationLimits()
@@ -68,11 +70,11 @@ class Translator(Chain[TranslationRequest, str]):
         streaming: bool,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> AsyncGenerator[str, None]:
-        small = len(request.text) < _READ_AT_ONCE and len(request.glossary) < 100
-        if small and request.format == "text":
+        size = len(request.text) + len(request.glossary) * _CHARACTERS_OF_A_TERM
+        if size < _READ_AT_ONCE and request.format == "text":
             job, chunks = self._prepare(request, config)
         else:
-            job, chunks = await asyncio.to_thread(self._prepare, request, config)
+            job, chunks = await compute(lambda: self._prepare(request, config), characters=size)
         units = job.plan.units
         streamed = units[0] if streaming and units and job.can_stream(units[0]) else None
         done = 0

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import regex
 
+from chains.lanes import stop_if_abandoned
 from chains.text.folding import narrow
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -30,6 +31,7 @@ class Glossary:
         self._terms: dict[tuple[str, ...], list[str]] = {}
         self._lengths: dict[str, set[int]] = {}
         for term in renderings:
+            stop_if_abandoned()
             if key := _folded(_units(term)):
                 self._terms.setdefault(key, []).append(term)
                 self._lengths.setdefault(key[0], set()).add(len(key))

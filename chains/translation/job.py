@@ -9,6 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 
 from chains.errors import UnusableOutputError
+from chains.lanes import LONG_TEXT, compute
 from chains.models import Reply
 from chains.text.languages import find_language
 from chains.text.scripts import has_letters
@@ -152,8 +153,9 @@ class Job:
 
         if reply and reply == self._prompt.example_reply and not last_try:
             raise ReplyError(COPIES_THE_EXAMPLE)
-        heavy = self._parses_replies or len(unit.passages) > 10
-        unit.written = await asyncio.to_thread(checked) if heavy else checked()
+        size = len(reply) * len(unit.passages)
+        heavy = self._parses_replies or len(unit.passages) > 10 or size > LONG_TEXT
+        unit.written = await compute(checked, characters=size) if heavy else checked()
 
 
 def _translation_in(reply: Reply, source: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from chains.errors import TooLargeError
+from chains.lanes import stop_if_abandoned
 from chains.text.scripts import weight
 from chains.translation.document.passage import MARKER, Part, Passage
 from chains.translation.prompts import Neighbours
@@ -50,6 +51,7 @@ def make_plan(parts: Iterable[Part], max_passages: int) -> Plan:
     places: dict[Hashable, tuple[Unit, int]] = {}
     count = 0
     for part in parts:
+        stop_if_abandoned()
         if isinstance(part, str):
             layout.append(part)
             continue

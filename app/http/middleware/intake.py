@@ -12,14 +12,14 @@ from chains.errors import InputError, TooLargeError
 MAX_PATH_CHARACTERS = 2048
 MAX_JSON_DEPTH = 32
 MAX_JSON_VALUES = 100_000
-BODY_TIMEOUT = 60
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 class Intake:
-    def __init__(self, app: ASGIApp, max_body_bytes: int) -> None:
+    def __init__(self, app: ASGIApp, max_body_bytes: int, timeout: float) -> None:
         self.app = app
         self.max_body_bytes = max_body_bytes
+        self.timeout = timeout
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -38,14 +38,14 @@ class Intake:
         self._check_size(int(Headers(scope=scope).get("content-length", 0)))
         body = bytearray()
         try:
-            async with asyncio.timeout(BODY_TIMEOUT):
+            async with asyncio.timeout(self.timeout):
                 while (message := await receive())["type"] == "http.request":
                     body += message.get("body", b"")
                     self._check_size(len(body))
                     if not message.get("more_body"):
                         return bytes(body)
         except TimeoutError:
-            raise HTTPException(408, f"The body did not arrive in {BODY_TIMEOUT} s.") from None
+            raise HTTPException(408, f"The body did not arrive in {self.timeout:g} s.") from None
         return None
 
     def _check_size(self, size: int) -> None:

@@ -1,6 +1,5 @@
 """Routes that list what the caller may use: databases, their tables, and tools."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -9,6 +8,8 @@ from fastapi import APIRouter, Response
 
 from app.wiring import Services
 from chains.database import Database, Table
+from chains.lanes import compute
+from chains.large_json import encode
 from chains.sql import starter_questions
 from chains.sql.schema.families import Clutter
 
@@ -29,9 +30,11 @@ def listing_routes(services: Services) -> APIRouter:
         questions = await starter_questions(
             database, services.knowledge.get(name), language=language
         )
-        tables = await asyncio.to_thread(_outlines, database, catalog.tables)
+        size = sum(len(table.columns) for table in catalog.tables)
+        tables = await compute(lambda: _outlines(database, catalog.tables), characters=size)
         reply = {"name": name, "dialect": database.dialect.name, "questions": questions}
-        return Response(orjson.dumps({**reply, "tables": tables}), media_type="application/json")
+        body = await encode({**reply, "tables": tables}, orjson.dumps)
+        return Response(body, media_type="application/json")
 
     @router.get("/tools")
     def list_tools() -> list[dict[str, Any]]:

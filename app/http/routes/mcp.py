@@ -3,7 +3,10 @@
 import asyncio
 import importlib
 import logging
+import re
+import secrets
 from collections.abc import Iterable
+from contextvars import ContextVar
 from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
@@ -11,13 +14,15 @@ from typing import TYPE_CHECKING, Any
 from fastapi import FastAPI
 from langchain_core.runnables import Runnable
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
+from app.http.middleware.delivery import make_room
 from chains.assistant import ToolRunner, create_tool_runner
-from chains.assistant.tool_runner import as_text
+from chains.assistant.tool_runner import as_text, compact
 from chains.assistant.tools.common import chain_as_tool
 from chains.caller import current_caller
 from chains.errors import AskServeError
+from chains.large_json import encode, is_large, pieces_of
 
 if TYPE_CHECKING:
     from mcp import types
@@ -49,8 +54,9 @@ class _Endpoint:
             security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
             max_request_body_size=1 << 40,
         )
+        _large_result.set(large := _LargeResult(scope, send))
         async with manager.run():
-            await manager.handle_request(scope, receive, send)
+            await manager.handle_request(scope, receive, large.send)
 
     @cached_property
     def _server(self) -> "Server[Any]":
@@ -98,6 +104,11 @@ class _Endpoint:
             raise MCPError(types.INVALID_PARAMS, message)
         try:
             result = await tool.call(call.arguments or {}, {})
+            structured = result if isinstance(result, dict) else {"result": result}
+            if is_large(result):
+                text, structured = await _large_result.get().stand_ins(result, structured)
+            else:
+                text = await as_text(result)
         except AskServeError as error:
             return types.CallToolResult(
                 content=[types.TextContent(text=str(error))],
@@ -105,6 +116,42 @@ class _Endpoint:
                 is_error=True,
             )
         return types.CallToolResult(
-            content=[types.TextContent(text=as_text(result))],
-            structured_content=result if isinstance(result, dict) else {"result": result},
+            content=[types.TextContent(text=text)], structured_content=structured
         )
+
+
+class _LargeResult:
+    """The SDK copies and checks a result many times over, with the event loop held throughout.
+
+    So it is given stand-ins, and the result takes their place in the bytes that it sends.
+    """
+
+    def __init__(self, scope: Scope, send: Send) -> None:
+        self._scope = scope
+        self._send = send
+        self._written: dict[bytes, bytes] = {}
+
+    async def stand_ins(self, result: Any, structured: Any) -> tuple[str, dict[str, Any]]:
+        """For the text and for the structured content."""
+        if isinstance(result, str):
+            as_string = compact(result)
+        else:
+            quoted = [compact(piece.decode())[1:-1] async for piece in pieces_of(result, compact)]
+            as_string = b"".join([b'"', *quoted, b'"'])
+        as_object = await encode(structured, compact)
+        make_room(self._scope, len(as_string) + len(as_object))
+        text, content = secrets.token_hex(16), {secrets.token_hex(16): 0}
+        self._written = {compact(text): as_string, compact(content): as_object}
+        return text, content
+
+    async def send(self, message: Message) -> None:
+        if self._written and "headers" in message:
+            headers = [pair for pair in message["headers"] if pair[0] != b"content-length"]
+            message = {**message, "headers": headers}
+        elif self._written and "body" in message:
+            parts = re.split(b"(%b)" % b"|".join(map(re.escape, self._written)), message["body"])
+            message = {**message, "body": b"".join(self._written.get(each, each) for each in parts)}
+        await self._send(message)
+
+
+_large_result: ContextVar[_LargeResult] = ContextVar("large_result")

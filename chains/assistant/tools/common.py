@@ -11,6 +11,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import StringConstraints
 
 from chains.blocking import wait_for
+from chains.lanes import compute
 from chains.schemas import Request
 from chains.text.scripts import HAN, HANGUL, KANA
 
@@ -42,8 +43,13 @@ def language_of(text: str) -> str:
     return "en"
 
 
-def make_tool(name: str, arguments: type[Request], function: Callable[..., Any]) -> BaseTool:
-    """A tool that works sync and async. The docstring of `arguments` is what a model reads."""
+def make_tool(
+    name: str, arguments: type[Request], function: Callable[..., Any], *, waits: bool = False
+) -> BaseTool:
+    """A tool that works sync and async. The docstring of `arguments` is what a model reads.
+
+    `waits` marks a synchronous function that blocks, as on a disk, rather than computes.
+    """
     is_async = inspect.iscoroutinefunction(function)
 
     def run(*text: str, **values: Any) -> Any:
@@ -52,14 +58,17 @@ def make_tool(name: str, arguments: type[Request], function: Callable[..., Any])
         return function(**dict(arguments(**values)))
 
     async def run_async(*text: str, **values: Any) -> Any:
-        return await run(*text, **values)
+        if is_async:
+            return await run(*text, **values)
+        size = sum(len(each) for each in (*text, *values.values()) if isinstance(each, str))
+        return await compute(lambda: run(*text, **values), characters=size)
 
     return StructuredTool(
         name=name,
         description=" ".join((arguments.__doc__ or "").split()),
         args_schema=arguments,
         func=(lambda *text, **values: wait_for(run(*text, **values))) if is_async else run,
-        coroutine=run_async if is_async else None,
+        coroutine=None if waits else run_async,
     )
 
 

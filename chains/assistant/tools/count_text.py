@@ -1,8 +1,11 @@
 """Counts of a text, right for scripts that put no spaces between words."""
 
+from collections.abc import Iterator
+
 import regex
 from pydantic import Field
 
+from chains.lanes import stop_if_abandoned
 from chains.schemas import Request
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
@@ -19,11 +22,16 @@ class Arguments(Request):
 def count_text(text: str) -> dict[str, int]:
     """A character is what a reader sees as one: an accented letter, an emoji, a line break."""
     text = text.removeprefix("\ufeff")
-    characters = regex.findall(r"\X", text)
     return {
-        "characters": len(characters),
-        "characters_without_spaces": sum(not character.isspace() for character in characters),
-        "chinese_characters": len(regex.findall(r"\p{Han}", text)),
-        "words": len(regex.findall(_WORD, text)),
+        "characters": sum(1 for _ in _find(r"\X", text)),
+        "characters_without_spaces": sum(not each.isspace() for each in _find(r"\X", text)),
+        "chinese_characters": sum(1 for _ in _find(r"\p{Han}", text)),
+        "words": sum(1 for _ in _find(_WORD, text)),
         "lines": len(text.splitlines()),
     }
+
+
+def _find(pattern: str, text: str) -> Iterator[str]:
+    for found in regex.finditer(pattern, text):
+        stop_if_abandoned()
+        yield found[0]

@@ -13,6 +13,7 @@ from chains.assistant.tools import web
 from chains.assistant.tools.common import cut, make_tool
 from chains.assistant.tools.readable import readable_text
 from chains.errors import ConfigurationError, ToolError
+from chains.lanes import compute
 from chains.schemas import Request
 
 MAX_REDIRECTS = 5
@@ -88,7 +89,10 @@ def fetch_url_tool(entries: Iterable[str]) -> BaseTool:
                     break
             else:
                 raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
-        text = await asyncio.to_thread(readable_text, body, response.content_type, response.charset)
+        text = await compute(
+            lambda: readable_text(body, response.content_type, response.charset),
+            characters=len(body),
+        )
         if len(body) > web.MAX_BYTES:
             text += f"\n[Cut: only the first {web.MAX_BYTES >> 20} MiB of the page were read.]"
         return cut(text, MAX_CHARACTERS)

@@ -34,8 +34,8 @@ class ListArguments(Request):
 def file_tools(root: Path) -> list[BaseTool]:
     folder = _Folder(root)
     return [
-        make_tool("read_file", ReadArguments, folder.read_file),
-        make_tool("list_files", ListArguments, folder.list_files),
+        make_tool("read_file", ReadArguments, folder.read_file, waits=True),
+        make_tool("list_files", ListArguments, folder.list_files, waits=True),
     ]
 
 

@@ -3,6 +3,7 @@
 import re
 
 from chains.errors import ToolError
+from chains.lanes import stop_if_abandoned
 
 _META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
 # Browsers read these labels as their supersets, and pages rely on it.
@@ -41,6 +42,7 @@ class _Reader:
         self._pre_depth = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
+        stop_if_abandoned()
         if self._unseen_depth or tag in _UNSEEN or "hidden" in attributes:
             self._unseen_depth += 1
             return

@@ -1,6 +1,5 @@
 """Web search, through Tavily with a key and through ddgs without one."""
 
-import asyncio
 from typing import Annotated
 
 from langchain_core.tools import BaseTool
@@ -10,6 +9,7 @@ from chains.assistant.options import ToolOptions
 from chains.assistant.slots import Slots
 from chains.assistant.tools.common import cut, language_of, make_tool
 from chains.assistant.tools.web import call_api, unavailable
+from chains.lanes import blocking
 from chains.schemas import Request
 
 MAX_RESULTS = 5
@@ -31,7 +31,7 @@ def web_search_tool(options: ToolOptions) -> BaseTool:
         if options.tavily_key:
             return await _from_tavily(query, options)
         async with _ddgs_slots.take():
-            return await asyncio.to_thread(_from_ddgs, query)
+            return await blocking.run(lambda: _from_ddgs(query))
 
     return make_tool("web_search", Arguments, web_search)
 

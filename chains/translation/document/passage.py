@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from chains.lanes import stop_if_abandoned
 from chains.text.scripts import has_letters, is_set_tight
 from chains.translation.document.line_ends import fit_lines
 from chains.translation.document.placeholders import has_placeholder
@@ -96,6 +97,7 @@ class Passage:
 
     def write(self, reply: str) -> str:
         """The document's text for this passage, given its translation with markers."""
+        stop_if_abandoned()
         if reply == self.source:
             return self.syntax.encode(self.original)
         reply = MARKER.sub(lambda found: f"⟦{found[1]}{int(found[2])}⟧", reply)

@@ -7,6 +7,7 @@ takes linear time. None matches a NUL, which stands for markup that a parser has
 import re
 from collections.abc import Iterable
 
+from chains.lanes import stop_if_abandoned
 from chains.text.scripts import UNSPACED
 from chains.translation.document.text_and_markup import Kind, Span
 
@@ -58,11 +59,15 @@ def protected_spans(content: str, markup: Iterable[Span] = ()) -> list[Span]:
     frames = _CHOICE_FRAME.finditer(prose) if _HAS_CHOICE.search(prose) else ()
     spans = [Span(*found.span(), Kind.ORDERED) for found in frames]
     for found in _PROTECTED.finditer(_blanked(prose, spans)):
+        stop_if_abandoned()
         # A template's statements, such as {% if %} and {{/each}}, only work in their order.
         ordered = found["ordered"] or found[0].startswith(("{%", "<%", "{{#", "{{/", "{{else"))
         name = "address" if found["address"] else ""
         spans.append(Span(*found.span(), Kind.ORDERED if ordered else Kind.KEPT, name))
-    return spans + [Span(*found.span(), Kind.WRAP) for found in _WRAP.finditer(prose)]
+    for found in _WRAP.finditer(prose):
+        stop_if_abandoned()
+        spans.append(Span(*found.span(), Kind.WRAP))
+    return spans
 
 
 def has_placeholder(text: str) -> bool:

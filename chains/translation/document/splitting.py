@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from chains.lanes import stop_if_abandoned
 from chains.text.scripts import has_letters, is_set_tight, weight
 from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.text_and_markup import Atom, Kind, partners, text_atom
@@ -91,6 +92,7 @@ def _pieces(run: list[Atom], budget: int) -> Iterator[list[Atom]]:
     pairs = partners(atoms)
     start = best = load = depth = 0
     for index, atom in enumerate(atoms):
+        stop_if_abandoned()
         load += _weight(atom)
         while load > budget and start < index:
             cut = best if best > start else index
@@ -114,6 +116,7 @@ def _divided(atom: Atom, budget: int, level: int = 0) -> Iterator[Atom]:
     else:
         start = 0
         for end in (*(found.end() for found in _BOUNDARIES[level].finditer(atom.raw)), None):
+            stop_if_abandoned()
             if text := atom.raw[start:end]:
                 yield from _divided(text_atom(text), budget, level + 1)
             start = end or 0

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from chains.lanes import stop_if_abandoned
+
 
 class Kind(Enum):
     TEXT = auto()
@@ -54,6 +56,7 @@ def atoms_of(
 
     position = 0
     for span in spans:
+        stop_if_abandoned()
         if position < span.start:
             yield atom(position, span.start, Kind.TEXT)
         yield atom(*span)
@@ -66,6 +69,7 @@ def merged(*groups: Iterable[Span]) -> list[Span]:
     """Sorted, with each span swallowing those that start inside it."""
     spans: list[Span] = []
     for span in sorted((s for group in groups for s in group), key=lambda s: (s.start, -s.end)):
+        stop_if_abandoned()
         if not spans or span.start >= spans[-1].end:
             spans.append(span)
         elif span.end > spans[-1].end:

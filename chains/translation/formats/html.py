@@ -9,6 +9,7 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
+from chains.lanes import stop_if_abandoned
 from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.splitting import parts_of
@@ -51,6 +52,7 @@ class _Tokenizer(HTMLParser):
         self.events.append(_Event(len(text), "other"))
 
     def _note(self, type: str, tag: str = "", keep: bool = False) -> None:
+        stop_if_abandoned()
         line, column = self.getpos()
         self.events.append(_Event(self._line_starts[line - 1] + column, type, tag, keep))
 
@@ -105,6 +107,7 @@ class Elements:
         """All that is not text. A kept element is one span."""
         kept = Span(0, 0, Kind.FIXED) if self.keeping else None
         for event, following in pairwise(_Tokenizer(fragment).events):
+            stop_if_abandoned()
             start, end = event.start, min(following.start, len(fragment))
             closes_kept = self._close_before(event)
             if kept and not self.keeping:
@@ -162,6 +165,7 @@ class Html(Syntax):
 
 def character_span(start: int, end: int, meaning: str) -> Span:
     """The model reads an entity as its character, unless that is invisible or part of a marker."""
+    stop_if_abandoned()
     readable = len(meaning) == 1 and meaning.isprintable() and meaning not in " ⟦⟧"
     return Span(start, end, Kind.CHARACTER, meaning) if readable else Span(start, end, Kind.KEPT)
 

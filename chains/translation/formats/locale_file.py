@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chains.errors import InputError
+from chains.lanes import stop_if_abandoned
 from chains.translation.document.passage import Part, Passage
 from chains.translation.formats.text import Embedded, read_text
 
@@ -48,6 +49,7 @@ def _values(text: str) -> Iterator[re.Match[str]]:
     keys = [""]
     described = 0
     for token in _TOKEN.finditer(text):
+        stop_if_abandoned()
         if token[0] in "{[":
             keys.append("")
         elif token[0] in "}]":

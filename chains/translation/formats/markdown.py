@@ -11,6 +11,7 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.token import Token
 
 from chains.errors import TooLargeError
+from chains.lanes import stop_if_abandoned
 from chains.translation.document.passage import Part, Syntax
 from chains.translation.document.splitting import parts_of
 from chains.translation.document.text_and_markup import Kind, atoms_of
@@ -33,8 +34,17 @@ def _link_definition(state: StateBlock, line: int, end: int, silent: bool) -> bo
     return not is_footnote and reference(state, line, end, silent)
 
 
+def _heed_the_caller(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A rule that matches nothing. The parser tries it on each block, and on each line of one."""
+    stop_if_abandoned()
+    return False
+
+
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline")
 _BLOCKS.block.ruler.at("reference", _link_definition)
+_BLOCKS.block.ruler.before(
+    "table", "heed", _heed_the_caller, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+)
 
 
 def read_markdown(text: str, budget: int) -> Iterator[Part]:

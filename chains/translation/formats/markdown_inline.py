@@ -9,6 +9,7 @@ from markdown_it.parser_inline import RuleFuncInlineType
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from chains.lanes import stop_if_abandoned
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.text_and_markup import Kind, Span, merged
 from chains.translation.formats.html import Elements, character_span
@@ -40,6 +41,7 @@ def _locating(name: str, rule: RuleFuncInlineType) -> RuleFuncInlineType:
     """The parser keeps no positions, so each rule is wrapped to note them on its tokens."""
 
     def locate(state: StateInline, silent: bool) -> bool:
+        stop_if_abandoned()
         start, first = state.pos, len(state.tokens)
         if not rule(state, silent):
             return False
@@ -116,6 +118,7 @@ def _outside(spans: list[Span], markup: list[Span]) -> Iterator[Span]:
 def _markup(content: str, tokens: list[Token], elements: Elements) -> Iterator[Span]:
     kept_from = None
     for token in tokens:
+        stop_if_abandoned()
         if "span" not in token.meta or token.type in ("text", "softbreak"):
             continue
         start, end = token.meta["span"]

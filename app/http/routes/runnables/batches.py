@@ -1,9 +1,10 @@
 """/batch as a bounded number of invokes, so that each item has its own outcome."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import pydantic_core
 from pydantic import BaseModel
@@ -12,11 +13,22 @@ from starlette.responses import JSONResponse, Response
 
 from app.http.errors import Failure, failure_of
 from app.http.middleware.rate_limits import RateLimits
-from app.http.routes.runnables.serialization import with_body
+from app.http.routes.runnables.invoking import LargeOutput
+from app.http.routes.runnables.serialization import to_json, with_body
 from chains.errors import InputError, TooLargeError
+from chains.large_json import encode
 from chains.schemas import validate
 
+LARGE_OUTPUT_BYTES = 2 << 20
+PLAIN_SQL_CONCURRENCY = 4
+_PLAIN_SQL_PATHS = ("/sql", "/tools/sql_execute")
+
 Invoke = Callable[[Request], Awaitable[Response]]
+
+
+class _ItemReply(NamedTuple):
+    output: bytes
+    metadata: dict[str, Any]
 
 
 class _ItemFailedError(Exception):
@@ -28,48 +40,38 @@ class _ItemFailedError(Exception):
 @dataclass(frozen=True)
 class Batches:
     max_items: int
+    max_bytes: int
     concurrency: int
     rate_limits: RateLimits
 
     async def run(
-        self, request: Request, body: dict[str, Any], invoke: Invoke, schema: type[BaseModel]
+        self,
+        request: Request,
+        body: dict[str, Any],
+        invoke: Invoke,
+        schema: type[BaseModel],
+        path: str,
     ) -> Response:
         items = self._items_of(body)
         await self.rate_limits.spend(max(len(items), 1))
-        keep_going = request.headers.get("x-return-exceptions", "").lower() == "true"
-        replies: dict[int, dict[str, Any]] = {}
-
-        def fail(index: int, error: Exception) -> None:
-            failure = failure_of(error)
-            if not keep_going:
-                raise _ItemFailedError(index, failure)
-            slot = failure.as_json("detail")
-            replies[index] = {"output": {"error": slot}, "metadata": {"run_id": None}}
-
-        async def work() -> None:
-            for index in waiting:
-                try:
-                    response = await invoke(with_body(request, items[index]))
-                except Exception as error:
-                    fail(index, error)
-                else:
-                    replies[index] = pydantic_core.from_json(bytes(response.body))
-
+        batch = _Batch(request, items, invoke, self.max_bytes)
         refusal: Response | None = None
         try:
-            # All inputs are checked first, so that a typo in the last costs no model call.
-            for index, item in enumerate(items):
-                try:
-                    validate(schema, item["input"])
-                except InputError as error:
-                    fail(index, error)
-            waiting = iter([index for index in range(len(items)) if index not in replies])
+            waiting = iter(batch.admitted(schema))
+            concurrency = self.concurrency
+            if path in _PLAIN_SQL_PATHS:
+                # These results come all at once, so the first goes alone and shows their size.
+                await batch.work_through(islice(waiting, 1))
+                concurrency = min(concurrency, PLAIN_SQL_CONCURRENCY)
             async with asyncio.TaskGroup() as workers:
-                for _ in range(min(self.concurrency, len(items))):
-                    workers.create_task(work())
+                workers.create_task(batch.work_through(waiting))
+                for _ in range(min(concurrency, len(items)) - 1):
+                    workers.create_task(batch.work_through(batch.while_small(waiting)))
         except* _ItemFailedError as failed:
             refusal = _refusal(request, failed.exceptions[0])
-        return refusal or _joined([replies[index] for index in range(len(items))])
+            # The error's traceback holds the batch until the collector runs.
+            batch.replies.clear()
+        return refusal or _joined([batch.replies.pop(index) for index in range(len(items))])
 
     def _items_of(self, body: dict[str, Any]) -> list[dict[str, Any]]:
         inputs, config = body.get("inputs"), body.get("config") or {}
@@ -86,6 +88,63 @@ class Batches:
         return [{"input": each, "config": own} for each, own in zip(inputs, configs, strict=True)]
 
 
+class _Batch:
+    def __init__(
+        self, request: Request, items: list[dict[str, Any]], invoke: Invoke, max_bytes: int
+    ) -> None:
+        self.replies: dict[int, _ItemReply] = {}
+        self._request = request
+        self._items = items
+        self._invoke = invoke
+        self._max_bytes = max_bytes
+        self._keeps_going = request.headers.get("x-return-exceptions", "").lower() == "true"
+        self._bytes = self._largest = 0
+
+    def admitted(self, schema: type[BaseModel]) -> list[int]:
+        """All inputs are checked first, so that a typo in the last costs no model call."""
+        for index, item in enumerate(self._items):
+            try:
+                validate(schema, item["input"])
+            except InputError as error:
+                self._fail(index, error)
+        return [index for index in range(len(self._items)) if index not in self.replies]
+
+    def while_small(self, waiting: Iterator[int]) -> Iterator[int]:
+        """An output takes several times its size while it is made, so large ones take turns."""
+        while self._largest < LARGE_OUTPUT_BYTES and (index := next(waiting, None)) is not None:
+            yield index
+
+    async def work_through(self, waiting: Iterator[int]) -> None:
+        for index in waiting:
+            try:
+                self.replies[index] = await self._answer(self._items[index])
+            except Exception as error:
+                self._fail(index, error)
+
+    async def _answer(self, item: dict[str, Any]) -> _ItemReply:
+        self._check_size()
+        reply = await _reply_of(self._invoke(with_body(self._request, item)))
+        self._bytes += len(reply.output)
+        self._largest = max(self._largest, len(reply.output))
+        self._check_size()
+        return reply
+
+    def _check_size(self) -> None:
+        """One item alone is no larger than its /invoke would be."""
+        if self._bytes > self._max_bytes and len(self._items) > 1:
+            raise TooLargeError(
+                f"The batch's results are larger than the limit of {self._max_bytes:,} bytes. "
+                "Send it in parts."
+            )
+
+    def _fail(self, index: int, error: Exception) -> None:
+        failure = failure_of(error)
+        if not self._keeps_going:
+            raise _ItemFailedError(index, failure)
+        slot = to_json({"error": failure.as_json("detail")})
+        self.replies[index] = _ItemReply(slot, {"run_id": None})
+
+
 def _refusal(request: Request, error: Any) -> Response:
     failure = error.failure
     request.scope["error_code"] = failure.code
@@ -94,7 +153,17 @@ def _refusal(request: Request, error: Any) -> Response:
     return JSONResponse(body, failure.status_code, failure.headers)
 
 
-def _joined(replies: list[dict[str, Any]]) -> Response:
-    details = [reply["metadata"] for reply in replies]
+async def _reply_of(handling: Awaitable[Response]) -> _ItemReply:
+    try:
+        reply = pydantic_core.from_json(bytes((await handling).body))
+    except LargeOutput as large:
+        reply = {"output": large.output, "metadata": large.metadata}
+    return _ItemReply(await encode(reply["output"], to_json), reply["metadata"])
+
+
+def _joined(replies: list[_ItemReply]) -> Response:
+    details = [reply.metadata for reply in replies]
     metadata = {"run_ids": [each["run_id"] for each in details], "responses": details}
-    return JSONResponse({"output": [reply["output"] for reply in replies], "metadata": metadata})
+    outputs = [piece for reply in replies for piece in (b",", reply.output)][1:]
+    body = b"".join([b'{"output":[', *outputs, b'],"metadata":', to_json(metadata), b"}"])
+    return Response(body, media_type="application/json")

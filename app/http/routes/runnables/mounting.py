@@ -19,6 +19,7 @@ from starlette.types import Receive, Scope, Send
 from app.http.errors import ErrorReply
 from app.http.middleware.access import PUBLIC_PAGES
 from app.http.routes.runnables.batches import Batches
+from app.http.routes.runnables.invoking import reply_to
 from app.http.routes.runnables.serialization import ExactSerializer, parse_body, with_body
 from app.http.routes.runnables.streams import LeanStreams, report_errors_in
 from app.http.scopes import route_path
@@ -101,7 +102,7 @@ class MountedRunnable(BaseRoute):
                         return await mounted._run_batch(request, body, self.path)
                     if body.get("config", {}) is None:
                         request = with_body(request, body)
-                    response = await handler(request)
+                    response = await reply_to(handler(request))
                     if isinstance(response, EventSourceResponse):
                         report_errors_in(response, request.scope)
                     return response
@@ -130,4 +131,5 @@ class MountedRunnable(BaseRoute):
             body,
             lambda item: endpoint(item, **request.path_params),
             cast(type[BaseModel], self.runnable.get_input_schema()),
+            self.path,
         )

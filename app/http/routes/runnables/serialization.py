@@ -1,7 +1,8 @@
 """JSON in and out."""
 
 import codecs
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import orjson
 import pydantic_core
@@ -10,30 +11,44 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from chains.errors import InputError
+from chains.large_json import Sealed
 
 # RemoteRunnable's parser takes these characters for line ends.
 _LINE_BREAKS = {mark.encode(): f"\\u{ord(mark):04x}".encode() for mark in "\u0085\u2028\u2029"}
 
 
 class ExactSerializer(WellKnownLCSerializer):
-    """Also writes decimals, bytes, durations, NaN and huge integers, for a user's own Runnable."""
-
-    def dumps(self, obj: Any) -> bytes:
-        text = pydantic_core.to_json(
-            obj, by_alias=False, bytes_mode="base64", inf_nan_mode="strings", fallback=_type_name
-        )
-        if not text.isascii():
-            for character, escape in _LINE_BREAKS.items():
-                text = text.replace(character, escape)
-        return text
+    def dumps(self, obj: Any) -> Any:
+        return Unwritten(obj)
 
     def dumpd(self, obj: Any) -> Any:
-        return pydantic_core.from_json(self.dumps(obj))
+        return pydantic_core.from_json(to_json(obj))
 
 
-def _type_name(value: object) -> str:
+@dataclass
+class Unwritten:
+    """An event's data. LangServe cannot wait for `dumps`, so the stream writes it later."""
+
+    value: Any
+
+    def decode(self, _: str) -> Self:
+        return self
+
+
+def to_json(value: Any) -> bytes:
+    """Also writes decimals, bytes, durations, NaN and huge integers, for a user's own Runnable."""
+    text = pydantic_core.to_json(
+        value, by_alias=False, bytes_mode="base64", inf_nan_mode="strings", fallback=_stand_in
+    )
+    if not text.isascii():
+        for character, escape in _LINE_BREAKS.items():
+            text = text.replace(character, escape)
+    return text
+
+
+def _stand_in(value: object) -> Any:
     """Never str(value): an event may carry an exception whose text holds a secret."""
-    return f"<{type(value).__name__}>"
+    return value.value if isinstance(value, Sealed) else f"<{type(value).__name__}>"
 
 
 def parse_body(body: bytes) -> dict[str, Any]:

@@ -12,9 +12,12 @@ from sse_starlette.sse import AppStatus, EventSourceResponse
 from starlette.types import Scope
 
 from app.http.errors import failure_of
-from chains.base import add_up
+from app.http.middleware.delivery import make_room
+from app.http.routes.runnables.invoking import LargeOutput
+from app.http.routes.runnables.serialization import Unwritten, to_json
+from chains.base import Chain, add_up
+from chains.large_json import Sealed, encode, is_large
 
-STALLED_READER_TIMEOUT = 60
 LOG_CHUNK_GROWTH = 1 / 8
 
 # Otherwise sse-starlette ends every stream at SIGTERM; uvicorn's deadline does that instead.
@@ -23,29 +26,39 @@ AppStatus.enable_automatic_graceful_drain = False
 
 def report_errors_in(response: EventSourceResponse, scope: Scope) -> None:
     response.body_iterator = _with_true_errors(response.body_iterator, scope)
-    response.send_timeout = STALLED_READER_TIMEOUT
 
 
-async def _with_true_errors(events: Any, scope: Scope) -> AsyncGenerator[dict[str, str], None]:
+async def _with_true_errors(events: Any, scope: Scope) -> AsyncGenerator[Any, None]:
     try:
         async for event in events:
+            if isinstance(data := event.get("data"), Unwritten):
+                frame = b"event: data\r\ndata: %b\r\n\r\n" % await encode(data.value, to_json)
+                make_room(scope, len(frame))
+                yield frame
             # LangServe sends a generic error event and then raises the real error.
-            if event["event"] != "error":
+            elif event["event"] != "error":
                 yield event
     except Exception as error:
         failure = failure_of(error)
         scope["error_code"] = failure.code
         yield {"event": "error", "data": orjson.dumps(failure.as_json("message")).decode()}
-    except GeneratorExit:
+    finally:
         # LangServe's generators ignore being closed, but do stop when cancelled as they wait.
         with anyio.CancelScope() as cancelled, suppress(Exception):
             cancelled.cancel()
             async for _ in events:
                 pass
-        raise
 
 
 class LeanStreams(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        """Only our own chains are known to need none of LangServe's checks on an output."""
+        run_id = (config or {}).get("run_id")
+        output = await super().ainvoke(input, config, **kwargs)
+        if isinstance(self.bound, Chain) and is_large(output):
+            raise LargeOutput(output, run_id)
+        return output
+
     def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         """/stream adds a callback that it never reads, which would be fed every token."""
         if config and isinstance(callbacks := config.get("callbacks"), list):
@@ -57,10 +70,13 @@ class LeanStreams(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
 
     def astream_log(self, *args: Any, **kwargs: Any) -> Any:
         """/stream_log resends the whole output with each chunk, so here its chunks grow with it."""
-        return Runnable.astream_log(_GrowingChunks(bound=self), *args, **kwargs)
+        chunks = _GrowingChunks(bound=self, seals_tables=isinstance(self.bound, Chain))
+        return Runnable.astream_log(chunks, *args, **kwargs)
 
 
 class _GrowingChunks(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
+    seals_tables: bool = False
+
     async def astream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[Any]:
@@ -72,7 +88,7 @@ class _GrowingChunks(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
                 yield type(held[0])(add_up(held))
                 held, sent = [], total
             if text is None:
-                yield chunk
+                yield _sealed(chunk) if self.seals_tables else chunk
                 continue
             held.append(chunk)
             total += len(text)
@@ -81,6 +97,20 @@ class _GrowingChunks(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
                 held, sent = [], total
         if held:
             yield type(held[0])(add_up(held))
+
+
+def _sealed(value: Any) -> Any:
+    """The log copies each chunk, and compares all that came before it. A table comes once."""
+    if isinstance(value, list):
+        return [_sealed(item) for item in value]
+    if isinstance(value, dict):
+        return type(value)(
+            {
+                key: Sealed(item) if key in ("columns", "rows") else _sealed(item)
+                for key, item in value.items()
+            }
+        )
+    return value
 
 
 def _text_in(chunk: object) -> str | None:
