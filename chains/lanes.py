@@ -115,6 +115,8 @@ class Lane:
 # Python runs one thread at a time, so more of these would only slow the event loop.
 _long = Lane(threads=2, each=1, max_waiting=64)
 _short = Lane(threads=2, each=1)
+# For work on rows and schemas, so that a question never waits behind a document.
+tabular = Lane(threads=2, each=1)
 # For code that mostly waits, as on a network, and that we cannot stop.
 blocking = Lane(threads=64, each=32)
 

@@ -11,8 +11,7 @@ from chains.assistant.tool_runner import as_text
 from chains.assistant.tools import ask_database
 from chains.assistant.tools.common import cut
 from chains.errors import AskServeError
-from chains.lanes import compute
-from chains.large_json import weight
+from chains.lanes import tabular
 
 MAX_ERROR_CHARACTERS = 4000
 
@@ -45,9 +44,8 @@ async def _run(call: Call, progress: Progress) -> str:
     seen = result
     if is_database:
         progress.warn(*result["warnings"])
-        seen = await compute(
-            lambda: ask_database.result_for_model(runner.tool, result, progress.masker),
-            characters=weight(result),
+        seen = await tabular.run(
+            lambda: ask_database.result_for_model(runner.tool, result, progress.masker)
         )
     text, limit = await as_text(seen), progress.max_result_characters
     if len(text) > limit:

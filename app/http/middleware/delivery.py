@@ -35,6 +35,8 @@ class Delivery:
             if not deadline.expired():
                 raise
         finally:
+            # The server's `send` holds the scope, so this would be a cycle.
+            del scope["reply"]
             reply.release()
 
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from app.wiring import Services
 from chains.database import Database, Table
-from chains.lanes import compute
+from chains.lanes import tabular
 from chains.large_json import encode
 from chains.sql import starter_questions
 from chains.sql.schema.families import Clutter
@@ -30,8 +30,7 @@ def listing_routes(services: Services) -> APIRouter:
         questions = await starter_questions(
             database, services.knowledge.get(name), language=language
         )
-        size = sum(len(table.columns) for table in catalog.tables)
-        tables = await compute(lambda: _outlines(database, catalog.tables), characters=size)
+        tables = await tabular.run(lambda: _outlines(database, catalog.tables))
         reply = {"name": name, "dialect": database.dialect.name, "questions": questions}
         body = await encode({**reply, "tables": tables}, orjson.dumps)
         return Response(body, media_type="application/json")

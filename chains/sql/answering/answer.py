@@ -1,6 +1,5 @@
 """Step 4: prose about the rows."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -10,6 +9,7 @@ from langchain_core.runnables import RunnableConfig
 
 from chains.database.results import QueryResult
 from chains.errors import AskServeError
+from chains.lanes import stop_if_abandoned, tabular
 from chains.models import Reply
 from chains.models.calls.masking import masked
 from chains.sql.answering.masked_rows import masked_rows
@@ -50,7 +50,7 @@ class Answer:
             yield self._row_count(result)
             return
         masker = self._database.masker
-        prompt, shown = await asyncio.to_thread(self._prompt, sql, result)
+        prompt, shown = await tabular.run(lambda: self._prompt(sql, result))
         reply = Reply(self._style.of_answers, prompt, self._config)
         has_begun = False
         try:
@@ -81,12 +81,13 @@ class Answer:
             yield " ; ".join([*self._questions, str(len(result.rows)), str(shown)])
             yield " ; ".join(column["name"] for column in result.columns)
             for start in range(0, len(result.rows), _ROWS_CHECKED_AT_ONCE):
+                stop_if_abandoned()
                 rows = result.rows[start : start + _ROWS_CHECKED_AT_ONCE]
                 yield " ; ".join(str(cell) for row in rows for cell in row)
 
         if not any(map(str.isdigit, prose)):
             return
-        if numbers := await asyncio.to_thread(unsupported_numbers, prose, evidence()):
+        if numbers := await tabular.run(lambda: unsupported_numbers(prose, evidence())):
             self.warnings.append(
                 f"The answer mentions {', '.join(numbers[:10])}, found in neither the question "
                 "nor the rows. Trust the rows."

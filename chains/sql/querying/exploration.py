@@ -1,6 +1,5 @@
 """The three ways to look round a database, for the agent's own model and for other callers."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
@@ -10,6 +9,7 @@ from sqlglot import exp
 
 from chains.database.catalog import Column, Table
 from chains.errors import QueryError, QueryTimeoutError, ToolError
+from chains.lanes import tabular
 from chains.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.querying.repair import nearest, no_such_table
 from chains.sql.retrieval.index_cache import OpenDatabase
@@ -55,7 +55,7 @@ class FindValues(Request):
 
 
 async def find_tables(asked: FindTables, database: OpenDatabase) -> list[dict[str, Any]]:
-    ranking = await asyncio.to_thread(database.schema.search, asked.query, asked.limit)
+    ranking = await tabular.run(lambda: database.schema.search(asked.query, asked.limit))
     return [
         {
             "name": table.qualified_name,
@@ -74,7 +74,7 @@ async def describe_tables(asked: DescribeTables, database: OpenDatabase) -> str:
 
 async def described(tables: Collection[Table], database: OpenDatabase) -> str:
     descriptions = (await database.with_profiles(tables)).schema.descriptions
-    return await asyncio.to_thread("\n".join, map(descriptions.of, tables))
+    return await tabular.run(lambda: "\n".join(map(descriptions.of, tables)))
 
 
 async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[str, str]]:
@@ -85,7 +85,7 @@ async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[st
     table = _table(asked.table, database) if asked.table else None
     column = _column(asked.column, table) if table and asked.column else None
     place = table.qualified_name if table else "", column.name if column else ""
-    found = await asyncio.to_thread(database.schema.values.like, asked.query, asked.limit, *place)
+    found = await tabular.run(lambda: database.schema.values.like(asked.query, asked.limit, *place))
     if table and column and is_sampled(column):
         # The index holds only a large table's first rows.
         with suppress(QueryError, QueryTimeoutError):
