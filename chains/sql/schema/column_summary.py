@@ -14,6 +14,7 @@ MAX_LISTED = 30
 MAX_VALUE_CHARACTERS = 100
 RANGED = ("integer", "decimal", "float", "date", "datetime")
 
+_LISTED = ("text", "integer", "boolean", "unknown")
 _EXAMPLES, _FEW = 3, 10
 _LISTED_CHARACTERS = 700
 # From 1990 to 2050.
@@ -63,7 +64,8 @@ def _is_a_list(column: Column, count: int, distinct: Sequence[Any]) -> bool:
 
 
 def may_be_listed(column: Column, distinct: Sequence[Any]) -> bool:
-    if column.type not in ("text", "integer", "boolean", "unknown") or len(distinct) > MAX_LISTED:
+    is_whole = column.type == "decimal" and all(isinstance(cell, int) for cell in distinct)
+    if not (is_whole or column.type in _LISTED) or len(distinct) > MAX_LISTED:
         return False
     sizes = [len(str(cell)) for cell in distinct]
     return max(sizes, default=0) <= MAX_VALUE_CHARACTERS and sum(sizes) <= _LISTED_CHARACTERS

@@ -15,7 +15,7 @@ from chains.text.folding import fold
 Period = Literal["day", "month", "quarter", "year"]
 
 _NUMBERS = re.compile(r"\d+(?:[_-]?q?\d+)*", re.IGNORECASE)
-_COPY_WORD = "bak|backup|bk|bkp|old|tmp|temp|copy|orig|snapshot|备份|副本|临时"
+_COPY_WORD = "bak|backup|tmp|(?<![a-z])(?:bk|bkp|old|temp|copy|orig)(?![a-z])|备份|副本|临时"
 _STAMP = r"[_ -]?\d[\d_-]*"
 _COPY_NAMES = [
     re.compile(rf"_?(?P<original>.+?)[_ -]*(?:{_COPY_WORD})(?:{_STAMP})?"),

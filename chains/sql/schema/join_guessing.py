@@ -21,7 +21,7 @@ _CHINESE_KEY_WORD = re.compile("(编号|编码|代码|号)$")
 _GLUED_KEY_WORD = re.compile(r"([a-z]{3,}?)(uuid|id|code|key)")
 # A table's name may end in one of these without being about anything else.
 _PADDING = frozenset(map(stem, ["info", "master", "base", "main", "list", "tbl", "tab", "dim"]))
-_SELF_REFERENCES = {("parent",): True, ("pid",): True, ("manag",): False, ("report", "to"): False}
+_SELF_REFERENCES = {("parent",): True, ("pid",): True, ("manag",): False, ("report", "to"): True}
 _KINDS = {"integer": "number", "decimal": "number", "text": "text", "uuid": "text", "unknown": ""}
 _SAME_SCHEMA = 100
 _MAX_RIVALS = 4
@@ -42,7 +42,7 @@ def name_words(name: str) -> Words:
 def split_key_word(name: str) -> tuple[Words, str]:
     """What a column's name is about, and the word that marks it as a key."""
     found = name_words(name)
-    if found and found[-1] in KEY_WORDS:
+    if found and found[-1] in KEY_WORDS and found != ("uid",):
         return found[:-1], found[-1]
     if glued := _GLUED_KEY_WORD.fullmatch((words(name) or [""])[-1]):
         return (*found[:-1], stem(glued[1])), glued[2]
@@ -65,7 +65,7 @@ class Guesser:
 
     def __init__(self, targets: Sequence[Table]) -> None:
         self._tables = {table.qualified_name: table for table in targets}
-        self._keys = {name: key for name, t in self._tables.items() if (key := key_of(t))}
+        self._keys = _own_keys(targets)
         # By a name's ending, under no first word and under that of the table's own name.
         self._namesakes: dict[tuple[str, str], list[tuple[int, Table]]] = defaultdict(list)
         for name, key in self._keys.items():
@@ -123,7 +123,8 @@ class Guesser:
         own_key = self._keys.get(table.qualified_name)
         if column is own_key and (not subject or _is_about(table, subject)):
             return
-        if own_key and subject in _SELF_REFERENCES and _is_same_kind(column, own_key):
+        is_self_reference = subject in _SELF_REFERENCES and not self._named("".join(subject), table)
+        if own_key and is_self_reference and _is_same_kind(column, own_key):
             join = inferred_join(table, column.name, table.qualified_name, own_key.name)
             yield (_SELF_REFERENCES[subject], 9, 0, 0), join
         for start in range(len(subject)):
@@ -137,9 +138,13 @@ class Guesser:
                     continue
                 # A bare word, such as `level`, must be all of a table's name but its prefix.
                 is_whole = dropped <= max(_nearness(table, target) % _SAME_SCHEMA, 1)
-                if not key_word and not (is_whole and _is_same_kind(column, key)):
+                is_namesake = name_words(key.name) == subject[start:]
+                if not key_word and not ((is_whole or is_namesake) and _is_same_kind(column, key)):
                     continue
-                is_likely = bool(key_word) or (start == 0 and names_its_table)
+                is_telling = is_namesake and (
+                    len(subject) - start > 1 or subject[-1].endswith(("id", "no"))
+                )
+                is_likely = bool(key_word) or is_telling or (start == 0 and names_its_table)
                 rank = is_likely, len(subject) - start, _nearness(table, target), -dropped
                 yield rank, inferred_join(table, column.name, target.qualified_name, key.name)
 
@@ -162,7 +167,24 @@ class Guesser:
         others = [each for each in alike if each is not key and split_key_word(each.name)[0]]
         if others and name_words(target.name) != subject:
             return others[0] if is_unique(target, [others[0].name]) else None
-        return key
+        return others[0] if others and split_key_word(key.name) != spellings[1] else key
+
+
+def _own_keys(tables: Sequence[Table]) -> dict[str, Column]:
+    """Beside `parts`, the `part_id` of `asset_parts` refers to it, even if it is a key there."""
+    holders: dict[tuple[str, Words], list[tuple[Table, Column]]] = defaultdict(list)
+    for table in tables:
+        if key := key_of(table):
+            holders[table.schema, name_words(key.name)].append((table, key))
+    keys = {}
+    for group in holders.values():
+        subject = split_key_word(group[0][1].name)[0]
+        rivals = [other for other, _ in group[:_MAX_NAMESAKES]] if subject else []
+        for table, key in group:
+            own = set(name_words(table.name))
+            if not any(set(name_words(other.name)) < own for other in rivals):
+                keys[table.qualified_name] = key
+    return keys
 
 
 def _undeclared(table: Table) -> list[Column]:

@@ -31,7 +31,9 @@ async def _overlap(source: TableSource, join: Join, target: Table, is_likely: bo
     [own], [far] = join.key.columns, map(source.quote, join.key.target_columns)
     name, far_table = source.quote(own), source.view.dialect.quote_table(target)
     # Zero and the empty text often stand for "none".
-    is_set = {"integer": "> 0", "text": "<> ''"}.get(source.column(own).type, "IS NOT NULL")
+    is_set = {"integer": "> 0", "decimal": "> 0", "text": "<> ''"}.get(
+        source.column(own).type, "IS NOT NULL"
+    )
     first_rows = f"SELECT {name} AS v FROM {source.name} LIMIT {_READ_ROWS}"
     values = f"SELECT DISTINCT v FROM ({first_rows}) AS f WHERE v {is_set} LIMIT {_COMPARED_VALUES}"
     result = await source.run(

@@ -1,5 +1,6 @@
 """One table as the profile reads it: bounded queries over all of it, or over slices."""
 
+import re
 import time
 from typing import Any
 
@@ -19,6 +20,7 @@ QUERY_SECONDS = 2.0
 TABLE_SECONDS = 6.0
 
 _MAX_COLUMNS = 200
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}")
 # Where in a large table's keys its slices start. New values are likeliest near the end.
 _SLICE_STARTS = (0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.965, 0.98)
 
@@ -97,8 +99,14 @@ class TableSource:
         if limit < 1 or time.monotonic() - self.started > TABLE_SECONDS:
             return None
         try:
-            return await self.view.query(
+            result = await self.view.query(
                 f"{sql} LIMIT {limit}", max_rows=limit, timeout=QUERY_SECONDS, internal=True
             )
         except (QueryError, QueryTimeoutError, ForbiddenError, TooLargeError):
             return None
+        # Warehouses keep keys and codes as NUMERIC, which a result gives as text.
+        for place, column in enumerate(result.columns):
+            for row in result.rows if column["type"] in ("decimal", "integer") else ():
+                if isinstance(row[place], str) and _WHOLE_NUMBER.fullmatch(row[place]):
+                    row[place] = int(row[place])
+        return result

@@ -39,3 +39,17 @@ def test_an_unreachable_database_is_one_line(scripted):
     result = run_cli("ask", "How many?", "--database", url, model=scripted)
     [line] = result.stderr.splitlines()
     assert (result.returncode, "127.0.0.1" in line, "database-secret" in line) == (1, True, False)
+
+
+def test_show_prompt_prints_what_would_be_sent_and_calls_no_model(scripted):
+    question = "Who in London has 13812345678?"
+    plain = run_cli("ask", question, "--show-prompt", model=scripted)
+    as_json = json.loads(run_cli("ask", question, "--show-prompt", "--json", model=scripted).stdout)
+    assert scripted.requests == []
+
+    scripted.say("Pardon?")
+    run_cli("ask", question, model=scripted)
+    [request] = scripted.requests
+    assert as_json == {"messages": request["messages"], "tools": request["tools"]}
+    assert all(message["content"] in plain.stdout for message in request["messages"])
+    assert "Question: Who in London has <PHONE_1>?" in plain.stdout
