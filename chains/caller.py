@@ -1,12 +1,27 @@
 """Who is asking. It is a context variable, so its limits hold through nested chains and tools."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from chains.errors import ForbiddenError
+
+Scalar = str | int | float | bool
+Attribute = Scalar | tuple[Scalar, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoleScope:
+    """Narrows one database's own scope. `row_filters` pairs a table with a condition in SQL."""
+
+    tables: tuple[str, ...] | None = None
+    exclude_tables: tuple[str, ...] = ()
+    hidden_columns: tuple[str, ...] = ()
+    row_filters: tuple[tuple[str, str], ...] = ()
+    # Views that may be queried although they read a filtered table.
+    allowed_views: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +32,10 @@ class Caller:
     request_id: str = ""
     databases: frozenset[str] | None = None
     routes: frozenset[str] | None = None
+    role: str = ""
+    # By database name. A row filter's `:name` is bound to the attribute of that name.
+    scopes: Mapping[str, RoleScope] = field(default_factory=dict, hash=False)
+    attributes: Mapping[str, Attribute] = field(default_factory=dict, hash=False, repr=False)
 
     def may_use_database(self, name: str) -> bool:
         return self.databases is None or name in self.databases
