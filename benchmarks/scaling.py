@@ -40,10 +40,14 @@ def database(folder, tables, rows):
         for number in range(tables):
             connection.execute(
                 f"CREATE TABLE ledger_{number} (id INTEGER PRIMARY KEY, name TEXT, "
-                f"price DECIMAL(10, 2), parent INTEGER REFERENCES ledger_{number // 2} (id))"
+                f"price DECIMAL(10, 2), parent INTEGER REFERENCES ledger_{number // 2} (id), "
+                # Tables of one shape would be a family of shards, and cost as little as one.
+                f"debit_{number} INTEGER, credit_{number} INTEGER)"
             )
             values = [(f"item {number} {row}", row + 0.25) for row in range(rows)]
-            connection.executemany(f"INSERT INTO ledger_{number} VALUES (NULL, ?, ?, 1)", values)
+            connection.executemany(
+                f"INSERT INTO ledger_{number} VALUES (NULL, ?, ?, 1, 0, 0)", values
+            )
     return str(path)
 
 

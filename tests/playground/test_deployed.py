@@ -23,6 +23,8 @@ root_path = "/team/ask"
 url = "sqlite:///{folder}/wide.db"
 [databases."销售"]
 url = "sqlite:///{folder}/sales.db"
+[databases.shards]
+url = "sqlite:///{folder}/shards.db"
 [keys.all]
 key = "key-for-all"
 [keys.words]
@@ -31,7 +33,10 @@ routes = ["/translate"]
 rate_limit = "1/hour"
 """
 SCHEMAS = {
-    "wide.db": "".join(f"CREATE TABLE t{number:03} (id INTEGER);" for number in range(150)),
+    "wide.db": "".join(f"CREATE TABLE t{number:03} (c{number} INT);" for number in range(150)),
+    "shards.db": "".join(
+        f"CREATE TABLE {name} (id INT);" for name in ("a_log_bak", "a_log", "s_202412", "s_202501")
+    ),
     "sales.db": 'CREATE TABLE "<b>订 单" ("<i>金额" INT); INSERT INTO "<b>订 单" VALUES (77);',
 }
 NGINX = """
@@ -120,6 +125,16 @@ def test_each_database_has_its_tables_and_its_conversation(page):
     expect(page.locator(":is(th, td):visible")).to_have_text(["<i>金额", "77"])
     database.select_option("wide")
     expect(page.locator(".turn")).to_be_hidden()
+
+
+def test_shards_are_one_entry_and_a_copy_comes_last(page):
+    enter_key(page, "key-for-all")
+    page.get_by_role("combobox", name="Database").select_option("shards")
+    tables = page.locator(".tables summary:visible")
+    expect(tables).to_have_text(["a_log", "s_*2 shards", "a_log_bakcopy"])
+    page.get_by_role("searchbox").fill("202412")
+    tables.click()
+    expect(page.get_by_text("s_202412 to s_202501. Query several with UNION ALL.")).to_be_visible()
 
 
 def test_a_confined_key_is_told_its_limits(page, visitor, scripted):

@@ -53,6 +53,8 @@ def first_prompt(
     ]
     likely += schema.tables_named_in(example.sql for example in examples[:1])
     certain = schema.tables_named_in(exchange.sql for exchange in earlier[-1:])
+    # A name such as `order_items` is meant as one, where `order` may be just a word.
+    certain += (t for t in schema.tables_named_in([question]) if not t.name.isalpha())
     shown = schema_sections(topic, certain, likely, schema, budget, has_tools=traits.tool_calling)
     stable = [rules, section("Notes", [knowledge.notes]), *shown.stable]
     varying = [*shown.varying]

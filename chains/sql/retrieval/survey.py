@@ -124,9 +124,12 @@ class Survey:
 
     def _recall(self, known: Profiles) -> None:
         def still_holds(name: str, profile: TableProfile) -> bool:
-            table, estimate = self._layout.entries.get(name), self._estimates.get(name)
-            was_filled = profile.rows == 0 and bool(estimate)
-            return table is not None and profile.shape == shape_of(table) and not was_filled
+            if (table := self._layout.entries.get(name)) is None:
+                return False
+            # The server's estimates are rough, so only a great change says that it was reloaded.
+            sizes = sorted((profile.rows or 0, self._estimates.get(name) or profile.rows or 0))
+            is_alike = name in self._layout.clutter.families or sizes[1] <= 3 * sizes[0]
+            return profile.shape == shape_of(table) and is_alike
 
         self._profiles = {name: each for name, each in known.items() if still_holds(name, each)}
         if self._profiles:

@@ -16,7 +16,9 @@ from chains.sql.schema.table_source import TableSource
 
 _DICTIONARY_ROWS = 5_000
 _LOOKUP_COLUMNS = 4
-_LOOKUP = re.compile(r"type|status|state|kind|categor|code|level|reason|^ref_|类型|状态|分类", re.I)
+_LOOKUP = re.compile(
+    r"type|status|state|kind|categor|_cat$|code|level|reason|^ref_|类型|状态|分类", re.I
+)
 _DICTIONARY = re.compile(
     r"dict|lookup|enum|code_?(list|table|value|item)|sys_?code|字典|码表", re.I
 )

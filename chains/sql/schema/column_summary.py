@@ -49,7 +49,7 @@ def summarize(
         high=high,
         epoch_unit="" if is_key else _epoch_unit(column, distinct),
         names=names[:room],
-        has_more_names=len(names) > room,
+        has_more_names=len(names) > room and not is_listed,
     )
 
 

@@ -26,7 +26,11 @@ class Descriptions:
 
     @cached_property
     def whole(self) -> str:
-        return "\n".join(map(self.of, self._schema.entries.values()))
+        copies = self._schema.clutter.originals
+        return "\n".join(
+            self.of_columns(table, ()) if name in copies else self.of(table)
+            for name, table in self._schema.entries.items()
+        )
 
     def of(self, table: Table) -> str:
         if table.qualified_name not in self._written:
@@ -51,7 +55,8 @@ class Descriptions:
                 lines.append(_commented(f"  {line}", column.comment))
             else:
                 others.append(schema.quote(column.name))
-        lines += [f"  also: {', '.join(others)}" if others else "", self._size(table)]
+        label = "also" if names else "columns"
+        lines += [f"  {label}: {', '.join(others)}" if others else "", self._size(table)]
         return "\n".join(filter(None, lines))
 
     def _size(self, table: Table) -> str:
@@ -87,7 +92,7 @@ class Descriptions:
     def _reference(self, join: Join, column: Column) -> str:
         target = join.key.target_columns[join.key.columns.index(column.name)]
         remarks = ["one to one"] * join.is_one_to_one + ["by name only"] * (join.basis == "names")
-        place = f"{self._schema.sql_names[join.key.target_table]}.{self._schema.quote(target)}"
+        place = f"{self._schema.target_name(join)}.{self._schema.quote(target)}"
         return f"-> {place}" + (f" ({', '.join(remarks)})" if remarks else "")
 
     def _labels(self, table: Table, column: Column, held: list[Join]) -> Codes:

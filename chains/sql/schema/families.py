@@ -145,6 +145,9 @@ def _families(tables: Sequence[Table], by_name: dict[str, Table]) -> list[Family
         alike = [member for member in group if _likeness(member[1], newest) >= _ALIKE]
         # `table1` and `table2`, or `api_v1` and `api_v2`, are seldom parts of one whole.
         is_dated = any(shape.fullmatch(group[-1][0]) for shape in _DATES.values())
+        if not is_dated:
+            # Some systems number their forms, and only the comments tell them apart.
+            alike = [each for each in alike if _subject(each[1]) in ("", _subject(newest))]
         is_version = re.search(r"(?<![a-z])(v|ver|version)_?\*", pattern, re.IGNORECASE)
         if len(alike) >= (2 if is_dated or "_*" in pattern else 3) and not is_version:
             bare = by_name.get(fold(re.sub(r"[_ -]?\*", "", pattern)))
@@ -152,6 +155,10 @@ def _families(tables: Sequence[Table], by_name: dict[str, Table]) -> list[Family
             is_alike = bare and _likeness(bare, newest) >= _ALIKE
             families.append(Family(pattern, members, parts, bare if is_alike else None))
     return families
+
+
+def _subject(table: Table) -> str:
+    return re.sub(r"[\d\W_]", "", table.comment)
 
 
 def _columns(table: Table) -> set[str]:

@@ -74,6 +74,12 @@ class KnownSchema:
     def entry_for(self, table: Table) -> Table:
         return self.entries[self.clutter.entry_for(table).qualified_name]
 
+    def target_name(self, join: Join) -> str:
+        """A join to a family is to any of its shards."""
+        family = self.clutter.families.get(join.key.target_table)
+        is_to_all = family and join.basis != "declared"
+        return family.pattern if family and is_to_all else self.sql_names[join.key.target_table]
+
     def profile(self, table: Table) -> TableProfile | None:
         """A family has the profile of one shard."""
         return self.profiles.get(self.clutter.entry_for(table).qualified_name)

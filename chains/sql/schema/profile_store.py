@@ -18,8 +18,8 @@ _logger = logging.getLogger(__name__)
 
 
 def is_large(profiles: Profiles) -> bool:
-    rows = sum(profile.rows or 0 for profile in profiles.values())
-    return len(profiles) >= _MANY_TABLES or rows >= _MANY_ROWS
+    rows = (profile.rows or 0 for profile in profiles.values())
+    return len(profiles) >= _MANY_TABLES or sum(rows) >= _MANY_ROWS
 
 
 class ProfileStore:

@@ -40,7 +40,9 @@ async def read_profile(source: TableSource, estimate: int | None, room: int) -> 
     for column, cells in zip(source.columns, zip(*rows, strict=True), strict=False):
         is_key = is_unique(source.table, [column.name])
         seen = summarize(column, cells, is_key=is_key, masks=source.masks, room=room)
-        has_more = not (is_whole or seen.personal_format) and holds_names(column, cells)
+        has_more = not (is_whole or seen.personal_format or seen.is_listed) and holds_names(
+            column, cells
+        )
         columns[column.name] = replace(seen, has_more_names=seen.has_more_names or has_more)
     profile = replace(profile, columns=columns)
     if is_whole:

@@ -87,7 +87,7 @@ class TableMap:
     def _with_key(self, table: Table, column: Column) -> str:
         """Only a join that is certain, which no profile can overrule."""
         targets = (
-            f" -> {self._schema.sql_names[join.key.target_table]}"
+            f" -> {self._schema.target_name(join)}"
             for join in self._schema.joins.held_by(table.qualified_name)
             if join.basis in ("declared", "stated") and column.name in join.key.columns
         )

@@ -48,6 +48,16 @@ def test_a_number_alone_makes_no_family(names):
     assert clutter(*names).families == {}
 
 
+def test_numbered_tables_about_different_things_are_no_family():
+    columns = (Column("field1", "TEXT", "text"),)
+    for comments, count in (
+        (["请假单", "报销单", "出差单"], 0),
+        (["用户 0", "用户 1", "用户 2"], 3),
+    ):
+        forms = [Table(f"form_{n}", columns, comment=text) for n, text in enumerate(comments)]
+        assert len(Clutter(forms).families) == count
+
+
 def test_a_shard_may_gain_a_column_but_another_shape_is_no_shard():
     def table(name, *columns):
         return Table(name, tuple(Column(each, "INT", "integer") for each in columns))
