@@ -1,7 +1,6 @@
 """One database: its connections and schema, and each caller's view of it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from chains.caller import caller_for
 from chains.database.catalog import Catalog, Table
@@ -9,26 +8,22 @@ from chains.database.dialects import location_of, read_url
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
-    Account,
     Session,
+    Statement,
 )
 from chains.database.limits import QueryLimits
 from chains.database.pool import Pool
 from chains.database.results import QueryResult
+from chains.database.review import Review, review
 from chains.database.schema_cache import SchemaCache
 from chains.database.scope import ScopeRules
 from chains.database.source import QueryEvent, Source
+from chains.database.turns import Party
 from chains.database.view import View
 from chains.errors import ConfigurationError
 from chains.text.time_zones import find_zone
 
-
-@dataclass(frozen=True)
-class Review:
-    """What `askserve doctor` reports of a database."""
-
-    account: Account
-    warnings: list[str]
+_HEALTH_CHECKS = Party(object(), None)
 
 
 class Database:
@@ -114,37 +109,20 @@ class Database:
         """Raise unless the database can answer. One that is busy with our queries can."""
 
         def probe(session: Session) -> None:
-            session.validate("SELECT 1")
+            session.validate(Statement("SELECT 1"))
             self._view.scope(session)
 
-        if not self._pool.fully_connected_and_busy:
-            await self._pool.run(probe, CONNECT_SECONDS + 1)
+        if self._pool.fully_connected_and_busy:
+            await self._pool.require_answer()
+        else:
+            await self._pool.run(probe, CONNECT_SECONDS + 1, _HEALTH_CHECKS)
 
     async def review(self) -> Review:
         def work(session: Session) -> Review:
             scope = self._view.scope(session)
-            narrowed = scope.limits_tables or any(each.hidden for each in scope.visible)
-            tables = [each.table for each in scope.visible]
-            schemas = self._schema.schemas
-            shadowed = (scope.schema.routines & self.dialect.functions) - self._extra_functions
-            return Review(
-                session.account(tables if narrowed else None, schemas, self.quote),
-                [
-                    f"`tables` lists {name!r}, which matches no table."
-                    for name in scope.unmatched_tables
-                ]
-                + [
-                    f"`exclude_tables` lists {name!r}, which matches no table."
-                    for name in scope.unmatched_exclusions
-                ]
-                + [
-                    f"{name}() is refused, because the database defines a function of that name. "
-                    "If it is harmless, add it to `functions`."
-                    for name in sorted(shadowed)
-                ],
-            )
+            return review(session, self.dialect, scope, self._schema.schemas, self._extra_functions)
 
-        return await self._pool.run(work, CATALOG_SECONDS)
+        return await self._pool.run(work, CATALOG_SECONDS, Party.current())
 
     def close(self) -> None:
         self._pool.close()

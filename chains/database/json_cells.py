@@ -1,14 +1,9 @@
-"""Writes cells as JSON values without loss, and keeps a result within its limits."""
+"""Writes cells as JSON values without loss."""
 
 import base64
 import math
 import re
-from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import Any
-
-from chains.database.limits import QueryLimits
-from chains.database.results import ColumnType
 
 _LARGEST_EXACT_INTEGER = 2**53
 _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[ T])?(\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-][\d:]+)?")
@@ -47,48 +42,3 @@ def duration(value: timedelta) -> str:
     time = "".join(amount + unit for amount, unit in parts if amount != "0")
     body = (f"{size.days}D" if size.days else "") + (f"T{time}" if time else "")
     return f"{'-' if value < timedelta() else ''}P{body or 'T0S'}"
-
-
-def take(
-    rows: Iterable[Sequence[Any]],
-    names: Sequence[str],
-    limits: QueryLimits,
-    kinds: Sequence[ColumnType] = (),
-) -> tuple[list[list[Any]], list[str]]:
-    """Read rows until a limit is passed. Returns them, and a sentence for each kind of cut."""
-    kept: list[list[Any]] = []
-    cuts: list[str] = []
-    cut_columns: set[int] = set()
-    cell_limit = min(limits.max_cell_bytes, limits.max_result_bytes)
-    # Servers send numbers and dates as text too, and part of one would be another value.
-    whole = {index for index, kind in enumerate(kinds) if kind not in ("bytes", "json", "text")}
-    size = 0
-    for row in rows:
-        if len(kept) == limits.max_rows:
-            cuts.append(f"Only the first {len(kept):,} rows are returned; there are more.")
-            break
-        cells = list(row)
-        cut_here = []
-        for index, cell in enumerate(cells):
-            if not isinstance(cell, (str, bytes)):
-                size += 8
-                continue
-            data = cell.encode() if isinstance(cell, str) else cell
-            if len(data) > cell_limit and index not in whole:
-                data = data[:cell_limit]
-                cells[index] = data.decode(errors="ignore") if isinstance(cell, str) else data
-                cut_here.append(index)
-            size += len(data)
-        if size > limits.max_result_bytes:
-            cuts.append(
-                f"Only the first {len(kept):,} rows are returned: "
-                f"a result may hold {limits.max_result_bytes:,} bytes."
-            )
-            break
-        kept.append(cells)
-        cut_columns.update(cut_here)
-    cuts += [
-        f"Long values in column {names[index]!r} are cut to {cell_limit:,} bytes."
-        for index in sorted(cut_columns)
-    ]
-    return kept, cuts

@@ -6,13 +6,16 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from chains.database.dialects.base import ConnectionLostError, Session
 from chains.database.limits import QueryLimits
-from chains.errors import DatabaseUnavailableError, OverloadedError, QueryError, QueryTimeoutError
+from chains.database.lookout import LOOK_SECONDS, Lookout, timeout_error
+from chains.database.turns import Party, Turns
+from chains.errors import AskServeError, DatabaseUnavailableError, OverloadedError, QueryError
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -25,8 +28,13 @@ _INTERRUPT_ATTEMPTS = 20
 class _Job:
     """Lets one thread stop the statement that another is running."""
 
-    def __init__(self) -> None:
-        self.stopped = False
+    def __init__(self, party: Party, work: Callable[[Session], Any]) -> None:
+        self.party = party
+        self.work = work
+        self.outcome: Future[Any] = Future()
+        # A running future cannot be cancelled, so only the pool settles it.
+        self.outcome.set_running_or_notify_cancel()
+        self.started = self.stopped = False
         self.session: Session | None = None
         self.lock = threading.Lock()
 
@@ -46,8 +54,11 @@ class _Job:
                     self.session.interrupt()
                 except Exception as error:
                     logger.warning("A query is left to the server's own time limit: %s", error)
-                    return
+                    break
             time.sleep(0.02 * attempt)
+        with self.lock:
+            if self.session:
+                self.session.sever()
 
 
 class Pool:
@@ -58,49 +69,101 @@ class Pool:
         self._threads: ThreadPoolExecutor | None = None
         self._idle: deque[tuple[Session, float]] = deque()
         self._jobs: set[_Job] = set()
+        self._turns: Turns[_Job] = Turns(limits.pool_size)
+        self._lookout = Lookout()
         self._lock = threading.Lock()
 
     @property
     def fully_connected_and_busy(self) -> bool:
-        with self._lock:
-            return sum(job.session is not None for job in self._jobs) >= self._limits.pool_size
+        return len(self._busy_sessions()) >= self._limits.pool_size
 
-    async def run(self, work: Callable[[Session], T], seconds: float) -> T:
+    async def run(self, work: Callable[[Session], T], seconds: float, party: Party) -> T:
         """Run `work` on a session. The deadline, or a cancellation, stops it in the server."""
-        job = _Job()
+        job = _Job(party, work)
         with self._lock:
-            if len(self._jobs) >= self._limits.pool_size + self._limits.max_waiting:
-                raise self._overloaded()
-            self._threads = self._threads or ThreadPoolExecutor(
-                self._limits.pool_size, thread_name_prefix="askserve-database"
-            )
-            future = self._threads.submit(self._serve, job, work)
             self._jobs.add(job)
+            self._turns.add(party, job)
+            self._start_jobs()
+            if self._turns.waiting > self._limits.max_waiting:
+                self._refuse(self._turns.newest_of_greediest(party), self._overloaded())
         try:
             async with asyncio.timeout(seconds):
-                return await asyncio.wrap_future(future)
+                result: T = await asyncio.wrap_future(job.outcome)
+                return result
         except TimeoutError:
-            if future.cancelled():
-                raise self._overloaded() from None
-            if job.session is None and not future.done():
-                raise self._unavailable(f"it did not answer within {seconds:g} s") from None
-            raise QueryTimeoutError(
-                f"The query was stopped after {seconds:g} s. Filter or aggregate more narrowly."
-            ) from None
+            self._leave_queue(job)
+            raise await self._why_late(job, seconds) from None
         finally:
+            self._leave_queue(job)
             job.stop()
-            with self._lock:
-                self._jobs.discard(job)
+
+    async def require_answer(self) -> None:
+        """Raise if the server that holds our busy connections has stopped answering."""
+        sessions = self._busy_sessions()
+        if sessions and await self._lookout.server_is_silent(sessions[0]):
+            raise self._silent(LOOK_SECONDS)
 
     def close(self) -> None:
         """Stop running queries and close every connection. A later call connects again."""
         with self._lock:
             threads, self._threads = self._threads, None
-            for job in self._jobs:
+            for job in list(self._jobs):
                 job.stop()
+                if not job.started:
+                    self._refuse(job, self._unavailable("it is being closed"))
         if threads:
             threads.shutdown(wait=False)
         self._close_idle()
+
+    async def _why_late(self, job: _Job, seconds: float) -> AskServeError:
+        session = job.session
+        if not job.started:
+            sessions = [] if job.party.is_background else self._busy_sessions()
+            is_silent = sessions and await self._lookout.server_is_silent(sessions[0])
+            return self._silent(seconds) if is_silent else self._overloaded()
+        if session is None and not job.outcome.done():
+            return self._silent(seconds)
+        if session is None or job.party.is_background:
+            return timeout_error("working", seconds)
+        finding = await self._lookout.at_session(session)
+        if finding == "silent":
+            return self._silent(seconds)
+        has_just_ended = finding == "idle" and job.outcome.done()
+        return timeout_error("working" if has_just_ended else finding, seconds)
+
+    def _busy_sessions(self) -> list[Session]:
+        with self._lock:
+            return [session for job in self._jobs if (session := job.session)]
+
+    def _leave_queue(self, job: _Job) -> None:
+        with self._lock:
+            if not job.started and job in self._jobs:
+                self._refuse(job, self._overloaded())
+
+    def _refuse(self, job: _Job, error: AskServeError) -> None:
+        self._turns.withdraw(job.party, job)
+        self._jobs.discard(job)
+        job.outcome.set_exception(error)
+
+    def _start_jobs(self) -> None:
+        while job := self._turns.start_next():
+            job.started = True
+            self._threads = self._threads or ThreadPoolExecutor(
+                self._limits.pool_size, thread_name_prefix="askserve-database"
+            )
+            self._threads.submit(self._take_turn, job)
+
+    def _take_turn(self, job: _Job) -> None:
+        """The turn lasts until the thread is free, however early its caller left."""
+        try:
+            settle = partial(job.outcome.set_result, self._serve(job, job.work))
+        except BaseException as error:
+            settle = partial(job.outcome.set_exception, error)
+        with self._lock:
+            self._jobs.discard(job)
+            self._turns.finish(job.party)
+            self._start_jobs()
+        settle()
 
     def _serve(self, job: _Job, work: Callable[[Session], T]) -> T:
         try:
@@ -150,6 +213,9 @@ class Pool:
 
     def _unavailable(self, reason: str) -> DatabaseUnavailableError:
         return DatabaseUnavailableError(f"The database {self._name!r} is unavailable: {reason}")
+
+    def _silent(self, seconds: float) -> DatabaseUnavailableError:
+        return self._unavailable(f"it did not answer within {seconds:g} s.")
 
     def _overloaded(self) -> OverloadedError:
         return OverloadedError(

@@ -1,7 +1,6 @@
 """Applies the operator's `tables`, `exclude_tables` and `hidden_columns` to a schema."""
 
 import logging
-import re
 import string
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,8 +10,8 @@ from typing import TypeVar
 
 from chains.database.catalog import Catalog, Column, ForeignKey, Table
 from chains.database.dialects.base import Schema, TableKey
+from chains.database.patterns import Patterns, find_hidden_columns
 from chains.errors import ConfigurationError
-from chains.text.folding import plain
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -53,81 +52,54 @@ class ScopeRules:
 
 @dataclass(frozen=True)
 class VisibleTable:
-    """`table` has its schema and only its visible columns. `hidden` holds loose names."""
+    """`table` has its schema and only its visible columns. `hidden` holds loose names.
+
+    `whole` is the table with all its columns, and for a partition the table that it is of.
+    """
 
     table: Table
     hidden: frozenset[str]
-
-
-class _Patterns:
-    """Dotted names, matched from the right, in any letter case, with `*` for any text."""
-
-    def __init__(self, entries: Iterable[str]) -> None:
-        self._patterns = {
-            entry: re.compile(re.escape(plain(entry)).replace(r"\*", ".*"), re.DOTALL)
-            for entry in entries
-        }
-        self.unmatched = list(self._patterns)
-
-    def match(self, *spellings: str) -> bool:
-        names = [plain(name) for name in spellings] if self._patterns else []
-        hits = [
-            entry for entry, pattern in self._patterns.items() if any(map(pattern.fullmatch, names))
-        ]
-        if hits:
-            self.unmatched = [entry for entry in self.unmatched if entry not in hits]
-        return bool(hits)
+    whole: Table
 
 
 class Scope:
     """What callers may see of one version of the schema."""
 
     def __init__(self, schema: Schema, rules: ScopeRules) -> None:
-        tables, hidden_columns = rules.tables, rules.hidden_columns
         self.schema = schema
-        self.limits_tables = tables is not None or bool(rules.exclude_tables)
+        self.rules = rules
+        self.limits_tables = rules.tables is not None or bool(rules.exclude_tables)
+        self.hidden_columns, self.unmatched_hidden_columns = find_hidden_columns(
+            schema, rules.hidden_columns
+        )
         self.visible: list[VisibleTable] = []
-        allowed, hiding = _Patterns(tables or ()), _Patterns(hidden_columns)
-        excluded = _Patterns(rules.exclude_tables)
-        hidden_names = [
-            {
-                column.name
-                for column in (table.columns if hidden_columns else ())
-                if hiding.match(
-                    column.name,
-                    f"{table.name}.{column.name}",
-                    f"{table.qualified_name}.{column.name}",
-                )
-            }
-            for table in schema.tables
-        ]
-        self.unmatched_hidden_columns: list[str] = []
-        for entry in hiding.unmatched:
-            owner, _, name = plain(entry).rpartition(".")
-            holders = _withholding(owner or "*", schema)
-            if holders is None:
-                self.unmatched_hidden_columns.append(entry)
-            for index in holders or ():
-                hidden_names[index].add(name)
-        for table, hidden in zip(schema.tables, hidden_names, strict=True):
+        self._by_name: dict[TableKey, VisibleTable] = {}
+        self._closed_partitions: dict[TableKey, Table] = {}
+        allowed, excluded = Patterns(rules.tables or ()), Patterns(rules.exclude_tables)
+
+        def is_excluded(key: TableKey) -> bool:
+            line = [key, *schema.ancestors.get(key, ())]
+            return excluded.match(*(name for each in line for name in self._spellings(each)))
+
+        for table in schema.tables:
+            key = table.schema, table.name
+            hidden = self.hidden_columns.get(key, set())
             columns = tuple(column for column in table.columns if column.name not in hidden)
-            names = table.qualified_name, self.short_name(table)
-            shown = tables is None or allowed.match(*names)
-            if not excluded.match(*names) and shown and columns:
-                narrowed = replace(table, columns=columns)
-                self.visible.append(VisibleTable(narrowed, frozenset(map(loosely, hidden))))
+            shown = rules.tables is None or allowed.match(*self._spellings(key))
+            if not is_excluded(key) and shown and columns:
+                loose = frozenset(map(loosely, hidden))
+                self.visible.append(VisibleTable(replace(table, columns=columns), loose, table))
+                self._by_name |= dict.fromkeys(self._keys(key), self.visible[-1])
+        for key, root in schema.partitions.items():
+            if not is_excluded(key) and (parent := self.find(*root)):
+                self._add_partition(key, parent)
+
         self.unmatched_tables = allowed.unmatched
         self.unmatched_exclusions = excluded.unmatched
         if allowed.unmatched:
             logger.warning("These entries of `tables` match no table: %s", allowed.unmatched)
         if unmatched := self.unmatched_hidden_columns:
             logger.error("These entries of `hidden_columns` match nothing: %s", unmatched)
-        self._by_name: dict[tuple[str, str], VisibleTable] = {}
-        for visible in self.visible:
-            table = visible.table
-            self._by_name[self.fold(table.schema), self.fold(table.name)] = visible
-            if (table.schema, table.name) in schema.bare_names:
-                self._by_name["", self.fold(table.name)] = visible
 
     def fold(self, name: str) -> str:
         return name if self.schema.case_sensitive else ascii_lower(name)
@@ -135,11 +107,35 @@ class Scope:
     def find(self, schema: str, name: str) -> VisibleTable | None:
         return self._by_name.get((self.fold(schema), self.fold(name)))
 
+    def has_table(self, name: str) -> bool:
+        """Visible or not."""
+        return any(self.fold(table.name) == self.fold(name) for table in self.schema.tables)
+
+    def parent_of_closed_partition(self, schema: str, name: str) -> Table | None:
+        return self._closed_partitions.get((self.fold(schema), self.fold(name)))
+
     @cached_property
     def catalog(self) -> Catalog:
-        tables = [visible.table for visible in self.visible]
-        targets = {self.fold(table.qualified_name): table for table in tables}
-        return Catalog(tuple(self._published(table, targets) for table in tables))
+        return Catalog(tuple(self.published(visible.table) for visible in self.visible))
+
+    @cached_property
+    def _by_qualified_name(self) -> dict[str, Table]:
+        return {self.fold(each.table.qualified_name): each.table for each in self.visible}
+
+    def _add_partition(self, key: TableKey, parent: VisibleTable) -> None:
+        """Which partition a row is in could tell of a hidden column."""
+        if parent.hidden:
+            self._closed_partitions |= dict.fromkeys(self._keys(key), parent.table)
+        else:
+            partition = replace(parent, table=replace(parent.table, schema=key[0], name=key[1]))
+            self._by_name |= dict.fromkeys(self._keys(key), partition)
+
+    def _keys(self, key: TableKey) -> list[TableKey]:
+        schemas = [key[0], ""] if key in self.schema.bare_names else [key[0]]
+        return [(self.fold(schema), self.fold(key[1])) for schema in schemas]
+
+    def _spellings(self, key: TableKey) -> list[str]:
+        return [".".join(key), *([key[1]] if key in self.schema.bare_names else [])]
 
     def short_name(self, table: Table) -> str:
         is_bare = (table.schema, table.name) in self.schema.bare_names
@@ -149,12 +145,12 @@ class Scope:
         keys = {self.short_name(table): (table.schema, table.name) for table in tables}
         return {name: facts[key] for name, key in keys.items() if key in facts}
 
-    def _published(self, table: Table, targets: dict[str, Table]) -> Table:
+    def published(self, table: Table) -> Table:
         """Drops the default schema's name, and every key that would name something hidden."""
         shown = {column.name for column in table.columns}
         keys = []
         for key in table.foreign_keys:
-            if target := targets.get(self.fold(key.target_table)):
+            if target := self._by_qualified_name.get(self.fold(key.target_table)):
                 own = _spelled(key.columns, table.columns)
                 far = _spelled(key.target_columns or target.primary_key, target.columns)
                 if own and len(own) == len(far):
@@ -167,22 +163,6 @@ class Scope:
             unique_keys=tuple(key for key in table.unique_keys if shown.issuperset(key)),
             indexed=tuple(name for name in table.indexed if name in shown),
         )
-
-
-def _withholding(owner: str, schema: Schema) -> list[int] | None:
-    """The tables named `owner`, if column grants explain why a hidden column is not seen in them.
-
-    None if they do not: then the entry is misspelt, or its column has been renamed.
-    """
-    pattern = _Patterns([owner])
-    meant, whole = set(), set()
-    for index, table in enumerate(schema.tables):
-        if pattern.match(table.name, table.qualified_name):
-            meant.add(index)
-        if (table.schema, table.name) not in schema.restricted:
-            whole.add(index)
-    explained = not meant & whole if meant else bool(schema.tables) and not whole
-    return sorted(meant) if explained else None
 
 
 def _spelled(names: Sequence[str], columns: Sequence[Column]) -> tuple[str, ...]:

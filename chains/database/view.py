@@ -7,28 +7,32 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timezone
 from hashlib import sha256
 from typing import TypeVar
 
+from chains.database import listings, plans
 from chains.database.catalog import Catalog
+from chains.database.definitions import admitted_definitions
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
     Session,
-    Statement,
+    StaleSchemaError,
 )
-from chains.database.guard.admission import admit, with_strict_quotes
+from chains.database.guard.admission import Admitted, admit, with_strict_quotes
 from chains.database.guard.from_items import UnknownNameError
-from chains.database.guard.lexing import lex
+from chains.database.guard.lexing import classify
 from chains.database.guard.parsing import parse
+from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.database.scope import Scope, ScopeRules, UnmatchedHiddenColumnError
 from chains.database.source import QueryEvent, Source
-from chains.errors import AskServeError, QueryError, QueryFailedError
+from chains.database.turns import Party
+from chains.errors import AskServeError, DatabaseUnavailableError, QueryFailedError
 
 T = TypeVar("T")
+_ATTEMPTS = 3
 
 
 class View:
@@ -78,21 +82,34 @@ class View:
         limits = replace(self.limits, max_rows=max_rows or self.limits.max_rows)
         seconds = min(timeout or limits.timeout, limits.timeout)
 
-        def fetch(session: Session) -> QueryResult:
-            statement = self._admit(session, sql, strict_quotes)
-            # The guard, or a wait for the catalog, may outlast every attempt to interrupt.
-            session.check_wanted()
-            return session.fetch(statement, limits)
+        def fetch(session: Session, query: Admitted, scope: Scope) -> QueryResult:
+            return session.fetch(query.statement, limits)
 
-        return await self._observed(sql, fetch, seconds, internal)
+        def explain(session: Session, query: Admitted, scope: Scope) -> QueryResult:
+            return plans.explain(session, query, self.dialect, scope, self.extra_functions, limits)
+
+        def work(session: Session) -> QueryResult:
+            kind, text = classify(sql, self.dialect)
+            if kind == "listing":
+                return self._list(session, text, limits)
+            return self._guarded(session, text, strict_quotes, explain if kind == "plan" else fetch)
+
+        return await self._observed(sql, work, seconds, internal)
 
     async def check(self, sql: str, *, strict_quotes: bool = False) -> None:
         """Raise what `query` would for a fault in the SQL, without running it."""
 
-        def validate(session: Session) -> None:
-            session.validate(self._admit(session, sql, strict_quotes).text)
+        def validate(session: Session, query: Admitted, scope: Scope) -> None:
+            session.validate(query.statement)
 
-        await self._observed(sql, validate, self.limits.timeout, internal=False)
+        def work(session: Session) -> None:
+            kind, text = classify(sql, self.dialect)
+            if kind == "listing":
+                self._list(session, text, self.limits)
+            else:
+                self._guarded(session, text, strict_quotes, validate)
+
+        await self._observed(sql, work, self.limits.timeout, internal=False)
 
     async def catalog(self) -> Catalog:
         scope = self._scope
@@ -109,7 +126,7 @@ class View:
             tables = [each.table for each in scope.visible if not each.table.is_view]
             return scope.by_short_name(tables, session.row_estimates(tables)) if tables else {}
 
-        return await self._describe(read)
+        return await self._describe(read, internal=True)
 
     async def view_definitions(self) -> dict[str, str]:
         """The queries of visible views, but for any that this caller could not send itself."""
@@ -117,17 +134,10 @@ class View:
         def read(session: Session) -> dict[str, str]:
             scope = self.scope(session)
             views = [each.table for each in scope.visible if each.table.is_view]
-            texts = scope.by_short_name(views, session.view_definitions(views)) if views else {}
-            admitted = {}
-            for name, text in texts.items():
-                session.check_wanted()
-                with suppress(QueryError, UnknownNameError):
-                    # A comment could name what is hidden.
-                    query = parse(lex(text, self.dialect).bare.strip(), self.dialect)
-                    admitted[name] = admit(query, self.dialect, scope, self.extra_functions).text
-            return admitted
+            found = admitted_definitions(session, views, self.dialect, scope, self.extra_functions)
+            return {scope.short_name(view): query.text for view, query in found}
 
-        return await self._describe(read)
+        return await self._describe(read, internal=True)
 
     def scope(self, session: Session, *, checked_after: float | None = None) -> Scope:
         """What is visible now. It blocks, so it is for work that the pool runs."""
@@ -142,18 +152,45 @@ class View:
             raise UnmatchedHiddenColumnError(scope.unmatched_hidden_columns)
         return scope
 
-    async def _describe(self, work: Callable[[Session], T]) -> T:
-        return await self._source.pool.run(work, max(self.limits.timeout, CATALOG_SECONDS))
+    async def _describe(self, work: Callable[[Session], T], *, internal: bool = False) -> T:
+        seconds = max(self.limits.timeout, CATALOG_SECONDS)
+        return await self._source.pool.run(work, seconds, Party.current(internal=internal))
 
-    def _admit(self, session: Session, sql: str, strict_quotes: bool) -> Statement:
+    def _list(self, session: Session, command: str, limits: QueryLimits) -> QueryResult:
+        scope = self.scope(session, checked_after=time.monotonic())
+        return listings.answer(command, self.dialect, scope, limits)
+
+    def _guarded(
+        self,
+        session: Session,
+        sql: str,
+        strict_quotes: bool,
+        run: Callable[[Session, Admitted, Scope], T],
+    ) -> T:
+        """Admits the query again if the session finds that its tables have changed."""
+        for _ in range(_ATTEMPTS):
+            query, scope = self._admit(session, sql, strict_quotes)
+            # The guard, or a wait for the catalog, may outlast every attempt to interrupt.
+            session.check_wanted()
+            try:
+                return run(session, query, scope)
+            except StaleSchemaError:
+                self._source.schema.distrust(scope.schema)
+                self.scope(session, checked_after=time.monotonic())
+        raise DatabaseUnavailableError(
+            f"The tables of the database {self.name!r} are being changed. Try again shortly."
+        )
+
+    def _admit(self, session: Session, sql: str, strict_quotes: bool) -> tuple[Admitted, Scope]:
         started = time.monotonic()
         query = parse(sql, self.dialect)
+        scope = self.scope(session)
         try:
-            statement = admit(query, self.dialect, self.scope(session), self.extra_functions)
+            admitted = admit(query, self.dialect, scope, self.extra_functions)
         except UnknownNameError:
             scope = self.scope(session, checked_after=started)
             try:
-                statement = admit(query, self.dialect, scope, self.extra_functions)
+                admitted = admit(query, self.dialect, scope, self.extra_functions)
             except UnknownNameError as unknown:
                 raise unknown.error from None
         if (
@@ -162,12 +199,12 @@ class View:
             and (strict := with_strict_quotes(query))
         ):
             try:
-                session.validate(strict)
+                session.validate(replace(admitted.statement, text=strict))
             except QueryFailedError as error:
                 advice = ". Double quotes are for names; put text in single quotes."
                 is_name = str(error).startswith("no such column")
                 raise QueryFailedError(f"{error}{advice if is_name else ''}") from None
-        return statement
+        return admitted, scope
 
     async def _observed(
         self, sql: str, work: Callable[[Session], T], seconds: float, internal: bool
@@ -176,7 +213,7 @@ class View:
         rows = 0
         code: str | None = AskServeError.code
         try:
-            result = await self._source.pool.run(work, seconds)
+            result = await self._source.pool.run(work, seconds, Party.current(internal=internal))
             rows, code = len(result.rows) if isinstance(result, QueryResult) else 0, None
             return result
         except AskServeError as error:

@@ -2,6 +2,7 @@ import asyncio
 from contextlib import closing, contextmanager
 
 import pytest
+from sqlalchemy import make_url
 
 from chains.database import QueryLimits
 from chains.database.dialects import read_url
@@ -28,6 +29,20 @@ OFFICE = [
     "INSERT INTO vault VALUES (1, 'code-987004')",
     "INSERT INTO 订单 VALUES (1, '北京', 12.50), (2, '上海', 7.25)",
 ]
+
+
+DIGITS = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10))
+
+
+def product(selected, tables):
+    """A query over 10 ** `tables` rows."""
+    return f"WITH d AS ({DIGITS}) SELECT {selected} FROM " + ", ".join(
+        f"d d{n}" for n in range(tables)
+    )
+
+
+SUM = " + ".join(f"d{n}.n" for n in range(11))
+SLOW = product(f"sum({SUM}) AS running_marker", 11)
 
 
 def on(*engines):
@@ -104,3 +119,15 @@ def running(url, marker="running_marker"):
         "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
         " AND application_name = 'askserve' AND state = 'active' AND query LIKE 'FETCH%'",
     )[0][0]
+
+
+@contextmanager
+def reader(url, grant):
+    """The URL of the account that `grant` makes."""
+    run_sql(url, *grant)
+    try:
+        address = make_url(url).set(username="askserve_reader", password="choose-a-password")
+        yield address.render_as_string(hide_password=False)
+    finally:
+        owned = ["DROP OWNED BY askserve_reader"] if url.startswith("postgresql") else []
+        run_sql(url, *owned, "DROP USER askserve_reader")

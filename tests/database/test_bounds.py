@@ -18,23 +18,21 @@ from chains.errors import (
     QueryFailedError,
     QueryTimeoutError,
 )
-from tests.database.helpers import SERVERS, on, outcome, running, session_for, unguarded
+from tests.database.helpers import (
+    SERVERS,
+    SLOW,
+    SUM,
+    on,
+    outcome,
+    product,
+    running,
+    session_for,
+    unguarded,
+)
 from tests.support.database_servers import PASSWORD, run_sql
 from tests.support.service import Service
 from tests.support.waiting import eventually, free_port
 
-DIGITS = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10))
-
-
-def product(selected, tables):
-    """A query over 10 ** `tables` rows."""
-    return f"WITH d AS ({DIGITS}) SELECT {selected} FROM " + ", ".join(
-        f"d d{n}" for n in range(tables)
-    )
-
-
-SUM = " + ".join(f"d{n}.n" for n in range(11))
-SLOW = product(f"sum({SUM}) AS running_marker", 11)
 ENDLESS_ROWS = product(f"{SUM} AS running_marker", 11)
 
 

@@ -1,25 +1,12 @@
 """`Database.review`, which `askserve doctor` prints. Its GRANT is run, and then used."""
 
-from contextlib import contextmanager
+import re
 
 import pytest
-from sqlalchemy import make_url
 
 from chains.errors import ConfigurationError, QueryRefusedError
-from tests.database.helpers import OFFICE, SERVERS, contents, on, outcome
+from tests.database.helpers import OFFICE, SERVERS, contents, on, outcome, reader
 from tests.support.database_servers import run_sql
-
-
-@contextmanager
-def reader(url, grant):
-    """The URL of the account that `grant` makes."""
-    run_sql(url, *grant)
-    try:
-        address = make_url(url).set(username="askserve_reader", password="choose-a-password")
-        yield address.render_as_string(hide_password=False)
-    finally:
-        owned = ["DROP OWNED BY askserve_reader"] if url.startswith("postgresql") else []
-        run_sql(url, *owned, "DROP USER askserve_reader")
 
 
 @on(*SERVERS)
@@ -119,3 +106,27 @@ async def test_a_listed_table_that_does_not_exist_is_a_warning(engine, office, o
     review = await opened(office, tables=["staff", "stuff"]).review()
     assert review.warnings == ["`tables` lists 'stuff', which matches no table."]
     assert bool(review.account.grant) == (engine != "sqlite")
+
+
+async def test_a_view_that_shows_a_hidden_column_is_named_and_not_granted(engine, create, opened):
+    exposing = {
+        "renamed": "SELECT id, password AS secret FROM users",
+        "computed": "SELECT lower(u.password) AS secret FROM users u",
+        "indirect": "SELECT secret FROM renamed",
+    }
+    harmless = {
+        "plain": "SELECT id FROM users",
+        "hidden_too": "SELECT id, password FROM users",
+    }
+    statements = [f"CREATE VIEW {name} AS {sql}" for name, sql in (exposing | harmless).items()]
+    if engine == "postgresql":
+        exposing["stored"] = "SELECT to_jsonb(u) AS secret FROM users u"
+        statements.append(f"CREATE MATERIALIZED VIEW stored AS {exposing['stored']}")
+    url = create(engine, "CREATE TABLE users (id INT, password TEXT)", *statements)
+    review = await opened(url, hidden_columns=["*.password"]).review()
+    assert sorted(warning.split()[2] for warning in review.warnings) == sorted(exposing)
+    if engine != "sqlite":
+        granted = re.findall(r"ON \S+\.(\w+) TO", " ".join(review.account.grant))
+        assert sorted(granted) == sorted(["users", *harmless])
+    mended = opened(url, hidden_columns=["*.password"], exclude_tables=exposing)
+    assert (await mended.review()).warnings == []

@@ -130,8 +130,7 @@ GUARD_ONLY = {
         SELECT * FROM t LOCK IN SHARE MODE
         SELECT /*+ MAX_EXECUTION_TIME(0) */ 1
         SELECT /*+ SET_VAR(max_execution_time = 0) */ 1
-        SHOW TABLES
-        DESCRIBE t""",
+        SHOW VARIABLES""",
     "mariadb": "SET STATEMENT max_statement_time = 0 FOR SELECT 1",
     "postgresql": """
         SELECT pg_sleep(0)
@@ -306,7 +305,7 @@ async def test_postgresql_gets_the_text_that_was_checked(target, opened):
     run_sql(target.url, "CREATE VIEW cursors AS SELECT statement FROM pg_cursors WHERE name <> ''")
     sql = "select   STATEMENT /* mine */ from cursors where 1 != 2"
     [[seen]] = await outcome(opened(target.url), sql)
-    assert seen.endswith(f" FOR {sql}")
+    assert f" FROM ({sql}\n) AS q" in seen
 
 
 @on("sqlite")

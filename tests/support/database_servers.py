@@ -15,9 +15,11 @@ from pathlib import Path
 import pytest
 from sqlalchemy import make_url
 
+from tests.support.certificates import Authority
 from tests.support.waiting import free_port, wait_until
 
 PASSWORD = "s3cret-pw"
+_TLS_FILES = {"ca": "authority.pem", "cert": "server.pem", "key": "server.key"}
 
 
 def connect(url):
@@ -30,7 +32,7 @@ def connect(url):
     if parts.get_backend_name() == "postgresql":
         import psycopg
 
-        return psycopg.connect(url, autocommit=True)
+        return psycopg.connect(url, autocommit=True, sslmode="disable")
     import pymysql
 
     return pymysql.connect(
@@ -59,12 +61,13 @@ def _program(name, package):
 
 
 class Server:
-    """`stop`, `start` and `restart` keep the port and the data."""
+    """`stop`, `start` and `restart` keep the port and the data. It offers TLS, as 127.0.0.1."""
 
     stop_signal = signal.SIGTERM
 
     def __init__(self):
         self.port = free_port()
+        self.authority = None
         self.process = None
         self._numbers = itertools.count(1)
         # Not under pytest's own folder, which only its owner may enter.
@@ -77,6 +80,10 @@ class Server:
 
     def __enter__(self):
         try:
+            self.authority = Authority(self.folder, "authority")
+            for file in self.authority.issue("server", "127.0.0.1"):
+                if self._account:
+                    shutil.chown(file, "nobody")
             installer = self._spawn(self.install_command())
             assert installer.wait(300) == 0, self.log()
             self.start()
@@ -177,6 +184,7 @@ class MariaDB(Server):
             f"--socket={self.folder}/socket",
             f"--secure-file-priv={self.folder}",
             f"--init-file={accounts}",
+            *(f"--ssl-{option}={self.folder}/{file}" for option, file in _TLS_FILES.items()),
             "--character-set-server=utf8mb4",
             "--skip-name-resolve",
         ]
@@ -203,7 +211,8 @@ class PostgreSQL(Server):
         return [
             self.initdb.with_name("postgres"),
             *("-D", self.data, "-h", "127.0.0.1", "-p", str(self.port), "-F"),
-            *("-c", "unix_socket_directories=", "-c", "timezone=UTC"),
+            *("-c", "unix_socket_directories=", "-c", "timezone=UTC", "-c", "ssl=on"),
+            *(f"--ssl_{option}_file={self.folder}/{file}" for option, file in _TLS_FILES.items()),
         ]
 
 

@@ -2,8 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from datetime import timedelta, tzinfo
 from functools import cached_property
 from importlib.resources import files
@@ -19,6 +19,10 @@ CONNECT_SECONDS = 5
 # Reading a large schema may take longer than an operator allows one query.
 CATALOG_SECONDS = 30
 
+LOCK_TIMEOUT = "The database stopped the query: it waited too long for another session's lock."
+LONGEST_MESSAGE = 1000
+
+Activity = Literal["working", "locked", "idle"]
 Quote = Callable[[str], str]
 # A table's schema and name.
 TableKey = tuple[str, str]
@@ -30,12 +34,28 @@ class ConnectionLostError(Exception):
     """The connection could not be made, or broke."""
 
 
+class StaleSchemaError(Exception):
+    """A table has a column that the guard did not know of."""
+
+
 @dataclass(frozen=True)
 class Statement:
-    """`origins` holds, where known, the table column behind each result column."""
+    """`origins` holds, where known, the table column behind each result column.
+
+    `relies_on` are tables, with all their columns, as the guard knew them. A session gives them
+    to `check_columns`, in such a way that no change to them can slip in before the query.
+    """
 
     text: str
     origins: Sequence[Column | None] = ()
+    relies_on: Sequence[Table] = ()
+    wants_plan: bool = False
+
+    def check_columns(self, live: Mapping[TableKey, Set[str]]) -> None:
+        for table in self.relies_on:
+            known = {column.name for column in table.columns}
+            if not known.issuperset(live.get((table.schema, table.name), ())):
+                raise StaleSchemaError
 
 
 @dataclass(frozen=True)
@@ -44,7 +64,8 @@ class Schema:
 
     `bare_names` are the (schema, table) pairs that need no qualifier. `routines` are functions that
     the database's users wrote, and `field_functions` those that `row.name` would call.
-    `restricted` are the tables that the account was not granted whole.
+    `restricted` are the tables that the account was not granted whole. `ancestors` gives all that
+    a table inherits from. `partitions` are not among `tables`, and lead to the table they are of.
     """
 
     tables: Sequence[Table]
@@ -54,6 +75,8 @@ class Schema:
     field_functions: frozenset[str] = frozenset()
     value_types: frozenset[str] = frozenset()
     restricted: frozenset[tuple[str, str]] = frozenset()
+    ancestors: Mapping[TableKey, Sequence[TableKey]] = field(default_factory=dict)
+    partitions: Mapping[TableKey, TableKey] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,6 +102,7 @@ class Session(ABC):
     reusable = True
     # Set from another thread once nobody waits for the work in hand.
     abandoned = False
+    reads_schema = False
 
     def check_wanted(self) -> None:
         if self.abandoned:
@@ -88,7 +112,7 @@ class Session(ABC):
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult: ...
 
     @abstractmethod
-    def validate(self, sql: str) -> None:
+    def validate(self, statement: Statement) -> None:
         """Have the server resolve the query without running it."""
 
     @abstractmethod
@@ -116,8 +140,16 @@ class Session(ABC):
         """`tables` is what the suggested account should read; None means all of `schemas`."""
 
     @abstractmethod
+    def activity(self) -> Activity:
+        """What the server is doing for this session. Called from another thread."""
+
+    @abstractmethod
     def interrupt(self) -> None:
         """Stop the running statement. Called from another thread."""
+
+    @abstractmethod
+    def sever(self) -> None:
+        """Stop waiting for a server that does not answer. Called from another thread."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -142,6 +174,9 @@ class Dialect:
     reserved_words: frozenset[str]
     # Finds strings, quoted names and comments exactly as the server does.
     lexemes: re.Pattern[str]
+    # Valid SQL that the parser lacks: it reads each pattern's group as the text beside it. A group
+    # may cover only operators and keywords. Strings are seen as ''', and quoted names as """.
+    stand_ins: Sequence[tuple[re.Pattern[str], str]]
     names_may_start_with_digit: bool
     # If so, names are then compared exactly. If not, a column's or function's case never counts.
     lowers_unquoted_names: bool
@@ -154,6 +189,8 @@ class Dialect:
     whole_row_name: Literal["alias", "table", "nothing"]
     # Whether `value.name` may call name(value).
     fields_call_functions: bool
+    # Whether `FROM name(...)` may search the table of that name.
+    tables_take_arguments: bool
     builtin_function_schema: str
     dummy_table: str
 

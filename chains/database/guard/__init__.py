@@ -5,4 +5,5 @@ parsing    admits one query with no writing or locking part
 functions  admits calls by the name as written
 from_items resolves each table name to a CTE or a visible table
 columns    keeps hidden columns out of reach
+typos      words a syntax error
 """

@@ -1,6 +1,7 @@
 """Holds a parsed query against what is visible."""
 
 from collections.abc import Set
+from dataclasses import dataclass
 
 from sqlglot.tokenizer_core import TokenType
 
@@ -9,12 +10,22 @@ from chains.database.guard.columns import HiddenColumns
 from chains.database.guard.from_items import FromItems
 from chains.database.guard.functions import check_fields_and_types, check_functions
 from chains.database.guard.parsing import Parsed
-from chains.database.scope import Scope
+from chains.database.scope import Scope, VisibleTable
 from chains.errors import QueryRefusedError
 
 
-def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[str]) -> Statement:
-    check_functions(query, dialect, scope.schema, extra_functions)
+@dataclass(frozen=True)
+class Admitted:
+    statement: Statement
+    tables: list[VisibleTable]
+
+    @property
+    def text(self) -> str:
+        return self.statement.text
+
+
+def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[str]) -> Admitted:
+    check_functions(query, dialect, scope, extra_functions)
     sources = FromItems(query, dialect, scope)
     try:
         if any(table.hidden for table in sources.tables.values()):
@@ -24,7 +35,10 @@ def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[st
         outputs = [] if dialect.reports_result_types else sources.outputs(query.root)
     except RecursionError:
         raise QueryRefusedError("The query chains too many UNIONs or CTEs.") from None
-    return Statement(query.text, [origin for _, origin in outputs])
+    tables = list({id(table): table for table in sources.tables.values()}.values())
+    # A column that was added since the schema was read may be one to hide.
+    relies_on = [table.whole for table in tables] if scope.rules.hidden_columns else []
+    return Admitted(Statement(query.text, [origin for _, origin in outputs], relies_on), tables)
 
 
 def with_strict_quotes(query: Parsed) -> str | None:

@@ -50,6 +50,11 @@ class FromItems:
         for table in query.find(exp.Table):
             if not isinstance(table.this, exp.Func) and not table.args.get("rows_from"):
                 self._resolve(table, table.parts)
+        for table, call in table_calls(query, dialect):
+            if scope.has_table(call.name):
+                self._resolve(table, [*table.parts[:-1], call])
+                if (visible := self.tables.get(id(table))) and visible.hidden:
+                    raise QueryRefusedError("This table may not be searched whole: use LIKE.")
         for lateral in query.find(exp.Lateral):
             if isinstance(lateral.this, (exp.Identifier, exp.Column)):
                 raise QueryRefusedError("LATERAL must be followed by a subquery or a function.")
@@ -95,7 +100,9 @@ class FromItems:
             and name.lower() == self.dialect.dummy_table
             and not node.this.args.get("quoted")
         ):
-            raise UnknownNameError(self._no_such_table(".".join([*qualifiers, name])))
+            raise UnknownNameError(
+                no_such_table(".".join(qualifiers), name, self.dialect, self.scope)
+            )
 
     def _find_cte(self, node: exp.Expr, name: str) -> exp.CTE | None:
         """A CTE shadows a table only where the server lets it be seen."""
@@ -114,17 +121,6 @@ class FromItems:
                     return cte
             node = parent
         return None
-
-    def _no_such_table(self, name: str) -> QueryError:
-        """The same words for a hidden table as for one that does not exist."""
-        names = {table.qualified_name.lower(): table for table in self.scope.catalog.tables}
-        close = list(names) if len(names) <= 20 else get_close_matches(name.lower()[:80], names, 5)
-        choices = ", ".join(self.dialect.quote_table(names[key]) for key in close)
-        is_policy = self.scope.limits_tables or "." in name or name.startswith(("sqlite_", "pg_"))
-        return (QueryRefusedError if is_policy else QueryFailedError)(
-            f"No such table: {name[:200]}. Only this database's listed tables can be queried"
-            + (f", such as {choices}." if choices else ".")
-        )
 
     def _source(self, item: exp.Expr) -> FromItem:
         alias = item.args.get("alias")
@@ -182,6 +178,30 @@ class FromItems:
             if self.column_key(name) == key
         )
         return next(found, None)
+
+
+def table_calls(query: Parsed, dialect: Dialect) -> Iterator[tuple[exp.Table, exp.Anonymous]]:
+    """Each `FROM name(...)` that may be the search of a table rather than a function's call."""
+    for table in query.find(exp.Table) if dialect.tables_take_arguments else ():
+        if isinstance(table.this, exp.Anonymous):
+            yield table, table.this
+
+
+def no_such_table(schema: str, name: str, dialect: Dialect, scope: Scope) -> QueryError:
+    """The same words for a hidden table as for one that does not exist."""
+    written = f"{schema}.{name}" if schema else name
+    if parent := scope.parent_of_closed_partition(schema, name):
+        return QueryRefusedError(
+            f"{written} is a partition of {scope.short_name(parent)}. Query that table instead."
+        )
+    names = {table.qualified_name.lower(): table for table in scope.catalog.tables}
+    close = list(names) if len(names) <= 20 else get_close_matches(written.lower()[:80], names, 5)
+    choices = ", ".join(dialect.quote_table(names[key]) for key in close)
+    is_policy = scope.limits_tables or "." in written or name.startswith(("sqlite_", "pg_"))
+    return (QueryRefusedError if is_policy else QueryFailedError)(
+        f"No such table: {written[:200]}. Only this database's listed tables can be queried"
+        + (f", such as {choices}." if choices else ".")
+    )
 
 
 def _same_type(origin: Column | None, other: list[Output]) -> bool:

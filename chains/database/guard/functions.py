@@ -6,9 +6,10 @@ from collections.abc import Set
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from chains.database.dialects.base import Dialect, Schema
-from chains.database.guard.from_items import FromItems, UnknownNameError
+from chains.database.dialects.base import Dialect
+from chains.database.guard.from_items import FromItems, UnknownNameError, table_calls
 from chains.database.guard.parsing import Parsed
+from chains.database.scope import Scope
 from chains.errors import QueryRefusedError
 
 # Words that may stand before "(" without being a call: grammar, then types that take a size.
@@ -25,9 +26,14 @@ _SYNTAX = frozenset(
 _WORD = re.compile(r"[\w$]|[^\x00-\x7f]")
 
 
-def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[str]) -> None:
+def check_functions(query: Parsed, dialect: Dialect, scope: Scope, extra: Set[str]) -> None:
     # `name(a, b)` also declares a CTE or an alias with its columns.
     declared = {alias.this.meta.get("start") for alias in query.find(exp.TableAlias) if alias.this}
+    declared |= {
+        call.meta.get("start")
+        for _, call in table_calls(query, dialect)
+        if scope.find("", call.name)
+    }
     tokens = query.tokens
     for index, token in enumerate(tokens[:-1]):
         if tokens[index + 1].token_type is not TokenType.L_PAREN or token.start in declared:
@@ -49,7 +55,7 @@ def check_functions(query: Parsed, dialect: Dialect, schema: Schema, extra: Set[
             continue
         if not known:
             raise _not_allowed(qualified, dialect)
-        if qualified in schema.routines:
+        if qualified in scope.schema.routines:
             raise QueryRefusedError(
                 f"The function {name}() is not allowed, because this database defines one of its "
                 "own with that name. Use another function."

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 import sqlglot
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.dialects.base import Dialect
+from chains.database.guard.typos import STATEMENTS, suggestion
 from chains.errors import QueryRefusedError
 
 MAX_SQL_CHARACTERS = 100_000
@@ -30,6 +32,10 @@ _GLUED_NUMBER = re.compile(
 )
 _GLUED_INTEGER = re.compile(r"(?<![\w$])(?!0[xob])\d++(?!e[+-]?\d|_\d)[^\W\d]\w*", re.I)
 _QUERY_START = re.compile(r"\(|(?:select|with|values)\b", re.I)
+_EXPLAIN = re.compile(r"(?:explain(?:\s+query\s+plan)?|describe|desc)\b\s*", re.I)
+_LISTING = re.compile(r"(?:show|describe|desc|explain)\b", re.I)
+_PADDING = " \t\r\n;；"
+_FIRST_WORD = re.compile(r"\w+|.")
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _STRING_PREFIX = re.compile(r"(?:[benx]|u&)?", re.I)
 _QUOTE = re.compile("['\"`]")
@@ -44,22 +50,30 @@ class Lexed:
     tokens: list[Token]
 
 
+def without_comments(sql: str, dialect: Dialect) -> str:
+    return _scan(sql, dialect)[1].strip(_PADDING)
+
+
+def classify(sql: str, dialect: Dialect) -> tuple[Literal["query", "plan", "listing"], str]:
+    """What is asked for, and the text to go on with. Whatever is unknown counts as a query."""
+    if not _QUERY_START.match(sql):
+        bare = without_comments(sql, dialect)
+        if (explain := _EXPLAIN.match(bare)) and _QUERY_START.match(bare, explain.end()):
+            return "plan", bare[explain.end() :]
+        if _LISTING.match(bare):
+            return "listing", bare
+    return "query", sql
+
+
 def lex(sql: str, dialect: Dialect) -> Lexed:
-    if len(sql) > MAX_SQL_CHARACTERS:
-        raise QueryRefusedError(f"The query is longer than {MAX_SQL_CHARACTERS:,} characters.")
-    if _UNSENDABLE.search(sql):
-        raise QueryRefusedError("The query holds a NUL character or broken Unicode.")
     text, bare, code, quoted = _scan(sql, dialect)
 
-    end = len(code.rstrip(" \t\r\n;；"))
+    end = len(code.rstrip(_PADDING))
     start = end - len(code[:end].lstrip(" \t\r\n;"))
     if not end:
         raise QueryRefusedError("The query is empty. Send one SELECT.")
     if not _QUERY_START.match(code, start):
-        raise QueryRefusedError(
-            f"{bare[start:end].split()[0][:40].upper()} is not allowed: this database is "
-            "read-only. Send one SELECT query."
-        )
+        raise _not_a_query(bare, start)
     if ";" in code[start:end]:
         raise QueryRefusedError("Only one statement is allowed. Send a single SELECT.")
     glued = _GLUED_NUMBER.search(code) or (
@@ -71,16 +85,43 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
         text = bare = " " * start + bare[start:]
     text, bare = text[:end], bare[:end]
 
+    readable = _with_stand_ins(bare, code[:end], dialect)
     try:
-        tokens = sqlglot.tokenize(bare, dialect.sqlglot)
+        tokens = sqlglot.tokenize(readable, dialect.sqlglot)
     except TokenError:
         raise QueryRefusedError("The query cannot be read. Check its quotes and numbers.") from None
-    _check_tokens(bare, tokens, quoted)
+    _check_tokens(readable, tokens, quoted)
     return Lexed(text, bare, tokens)
+
+
+def _not_a_query(bare: str, start: int) -> QueryRefusedError:
+    word = _FIRST_WORD.findall(bare, start, start + 40)[0]
+    if word.lower() in STATEMENTS:
+        return QueryRefusedError(
+            f"{word.upper()} is not allowed: this database is read-only. Send one SELECT query."
+        )
+    line = bare.count("\n", 0, start) + 1
+    return QueryRefusedError(
+        f"The query has a syntax error on line {line}, at its first word, `{word}`."
+        + (suggestion(word) or " A query begins with SELECT or WITH.")
+    )
+
+
+def _with_stand_ins(bare: str, code: str, dialect: Dialect) -> str:
+    """Text of the same length, so that every token keeps its place."""
+    letters = list(bare)
+    for pattern, text in dialect.stand_ins:
+        for match in pattern.finditer(code):
+            letters[match.start(1) : match.end(1)] = text.ljust(len(match[1]))
+    return "".join(letters)
 
 
 def _scan(sql: str, dialect: Dialect) -> tuple[str, str, str, dict[int, int]]:
     """Three aligned texts (whole; no comments; no quoted text either), and quotes' end -> start."""
+    if len(sql) > MAX_SQL_CHARACTERS:
+        raise QueryRefusedError(f"The query is longer than {MAX_SQL_CHARACTERS:,} characters.")
+    if _UNSENDABLE.search(sql):
+        raise QueryRefusedError("The query holds a NUL character or broken Unicode.")
     pieces: list[tuple[str, str, str]] = []
     quoted: dict[int, int] = {}
     position = size = 0
@@ -105,7 +146,7 @@ def _scan(sql: str, dialect: Dialect) -> tuple[str, str, str, dict[int, int]]:
         elif kind == "word":
             pieces.append((found, found, found))
         else:
-            pieces.append((found, found, "'" * len(found)))
+            pieces.append((found, found, ('"' if kind == "name" else "'") * len(found)))
             quoted[size + len(found)] = size
         size += len(found)
     text, bare, code = ("".join(parts) for parts in zip(*pieces, strict=True))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import TypeVar
 
 import sqlglot
@@ -13,10 +14,12 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.dialects.base import Dialect
 from chains.database.guard.lexing import lex
+from chains.database.guard.typos import suggestion
 from chains.errors import QueryRefusedError
 
 NodeT = TypeVar("NodeT")
 
+_BEFORE_NAMES = (TokenType.FROM, TokenType.JOIN, TokenType.DOT, TokenType.ALIAS)
 _REFUSED_WORDS = {
     TokenType.INTO: "INTO is not allowed: a query may only return rows. Remove it.",
     TokenType.TABLE: "TABLE is not allowed. Write SELECT ... FROM the table.",
@@ -91,7 +94,7 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
         parser = _parser(dialect.sqlglot)(dialect=dialect.sqlglot)
         [root] = parser.parse(lexed.tokens, lexed.bare)
     except ParseError as error:
-        raise QueryRefusedError(_describe(error, dialect)) from None
+        raise QueryRefusedError(_describe(error, lexed.tokens, dialect)) from None
     except RecursionError:
         raise QueryRefusedError("The query is nested too deeply. Use CTEs.") from None
     except Exception:  # sqlglot meets some malformed input with errors other than its own.
@@ -109,10 +112,18 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     return Parsed(lexed.text, lexed.tokens, root, nodes)
 
 
-def _describe(error: ParseError, dialect: Dialect) -> str:
+def _describe(error: ParseError, tokens: list[Token], dialect: Dialect) -> str:
     fault = error.errors[0] if error.errors else {}
     near = f"{(fault.get('start_context') or '')[-30:]}{(fault.get('highlight') or '')[:40]}"
+    place = fault.get("line") or 1, fault.get("col") or 0
+    read = [token for token in tokens if (token.line, token.col) <= place][-3:]
+    # A misspelt keyword is taken for an alias, so the parser stops at the word after it.
+    words = [
+        token.text
+        for before, token in pairwise(read)
+        if token.token_type is TokenType.VAR and before.token_type not in _BEFORE_NAMES
+    ]
     return (
-        f"The query is not valid {dialect.name} SQL: syntax error on line {fault.get('line', 1)}, "
-        f"at the end of `{near.strip()}`."
+        f"The query is not valid {dialect.name} SQL: syntax error on line {place[0]}, "
+        f"at the end of `{near.strip()}`.{suggestion(*words)}"
     )

@@ -41,7 +41,10 @@ OWN = {
         ("TIME", "'08:30:00'", "duration", "PT8H30M"),
         ("TIME(6)", "'-838:00:00.000001'", "duration", "-P34DT22H0.000001S"),
         ("TIME", "'00:00:00'", "duration", "PT0S"),
-        ("BIT(9)", "b'100000001'", "bytes", "AQE="),
+        ("BIT(9)", "b'100000001'", "integer", 257),
+        ("BIT(1)", "0", "integer", 0),
+        ("BIT(8)", "49", "integer", 49),
+        ("BIT(64)", str(2**64 - 1), "integer", str(2**64 - 1)),
         ("BLOB", "x'00ff'", "bytes", "AP8="),
         ("VARBINARY(4)", "'ab'", "bytes", "YWI="),
         ("VARCHAR(4) COLLATE utf8mb4_bin", "'ab'", "text", "ab"),
@@ -178,3 +181,32 @@ async def test_a_misspelt_name_in_double_quotes_can_be_caught(office, opened):
     with pytest.raises(QueryFailedError, match=r"no such column: nmae.*single quotes"):
         await database.query(sql, strict_quotes=True)
     assert (await database.query(sql.replace("nmae", "name"), strict_quotes=True)).rows == [["Ann"]]
+
+
+@on("mysql")
+async def test_bits_are_numbers_however_the_server_sends_them(engine, create, opened):
+    url = create(
+        engine,
+        "CREATE TABLE t (deleted BIT(1), flags BIT(16))",
+        "INSERT INTO t VALUES (1, 12594), (0, 1)",
+    )
+    database = opened(url)
+    for sql in (
+        "SELECT deleted, flags FROM t",
+        "SELECT MAX(deleted), MAX(flags) FROM t",
+        "SELECT COALESCE(deleted), IFNULL(flags, flags) FROM t",
+        "SELECT * FROM t UNION ALL SELECT * FROM t",
+    ):
+        assert (await database.query(sql)).rows[0] == [1, 12594], sql
+
+
+@on("postgresql")
+async def test_a_value_that_could_be_cut_keeps_its_own_text(office, opened):
+    sql = r"""SELECT 'a'::char(2000), '10.0.0.1'::inet, ROW(NULL), NULL::inet, ARRAY[]::int[],
+        '[2:3]={t,f}'::bool[], ARRAY[box '(1,1),(0,0)', box '(2,2),(0,0)'], ARRAY['"\', '', '}']"""
+    assert (await opened(office).query(sql)).rows == [
+        [
+            *("a".ljust(2000), "10.0.0.1", "()", None, "[]", "[true, false]"),
+            *('["(1,1),(0,0)", "(2,2),(0,0)"]', json.dumps(['"\\', "", "}"])),
+        ]
+    ]

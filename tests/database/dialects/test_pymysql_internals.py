@@ -1,4 +1,4 @@
-"""What dialects/mysql.py uses beyond PyMySQL's public interface. If one fails, read that file."""
+"""What dialects/mysql/ uses beyond PyMySQL's public interface. If one fails, read that folder."""
 
 import struct
 from contextlib import closing
@@ -6,6 +6,7 @@ from contextlib import closing
 import pymysql
 import pytest
 from pymysql.constants import COMMAND, FIELD_TYPE
+from pymysql.protocol import MysqlPacket
 
 from tests.support.database_servers import connect
 
@@ -63,3 +64,15 @@ def test_the_tls_context_is_made_by_a_method_that_can_be_overridden():
     Watched(defer_connect=True)
     Watched(defer_connect=True, ssl_verify_cert=True)
     assert [bool(options) for options in given] == [False, True]
+
+
+def test_a_row_can_be_read_as_bytes_and_then_parsed(connection):
+    connection.query("SELECT 'a', x'00'", unbuffered=True)
+    result, expected = connection._result, connection._next_seq_id
+    size, _, _, number = connection._read_bytes(4)
+    packet = MysqlPacket(connection._read_bytes(size), connection.encoding)
+    result.unbuffered_active = False
+    assert number == expected
+    assert [encoding for encoding, _ in result.converters] == ["utf8", None]
+    assert not result._check_packet_is_eof(packet)
+    assert result._read_row_from_packet(packet) == ("a", b"\0")

@@ -3,6 +3,7 @@
 import pytest
 
 from chains.errors import QueryError, QueryFailedError, QueryRefusedError
+from tests.database.documented_operators import OPERATORS
 from tests.database.helpers import for_engine, on, outcome
 from tests.database.ordinary_queries import QUERIES
 
@@ -10,9 +11,11 @@ from tests.database.ordinary_queries import QUERIES
 @pytest.mark.parametrize("hidden", [[], ["staff.salary"]], ids=["open", "with a hidden column"])
 async def test_none_is_refused(engine, office, ask_directly, opened, server_of, hidden):
     database, wrong = opened(office, hidden_columns=hidden), []
-    queries = for_engine(engine, QUERIES)
+    keys = [engine]
     if engine == "mysql":
-        queries += for_engine("oracle" if server_of(engine).is_mysql else "mariadb", QUERIES)
+        keys.append("oracle" if server_of(engine).is_mysql else "mariadb")
+    queries = [sql for key in keys for sql in for_engine(key, QUERIES)]
+    queries += [f"SELECT {text} FROM staff" for key in keys for text in for_engine(key, OPERATORS)]
     for sql in dict.fromkeys(queries):
         expected = ask_directly(sql)
         rows = await outcome(database, sql)
@@ -47,6 +50,11 @@ async def test_text_as_it_is_pasted(engine, office, opened, sql):
         ("SELECT 'open", "never closed"),
         ("SELECT 1 /* open", "never closed"),
         ("SELECT name FROM staff WHERE", "syntax error"),
+        ("\nSELEC name FROM staff", "syntax error on line 2.*Did you mean SELECT, not SELEC"),
+        ("SELECT * FORM staff", "syntax error on line 1.*Did you mean FROM, not FORM"),
+        ("SELECT id FROM staff\nWHRE id = 1", "(?s)syntax error on line 2.*WHERE, not WHRE"),
+        ("SELECT id FROM orders o x", r"syntax error.*`\.$"),
+        ("有多少员工", "syntax error.*begins with SELECT"),
         ("SELECT id INTO copy FROM staff", "INTO"),
         ("SELECT id FROM staff FOR UPDATE", "FOR UPDATE"),
         ("SELECT id FROM staff WHERE id = ?", "(?i)parameters"),
@@ -135,3 +143,26 @@ async def test_every_keyword_works_as_a_name_once_quoted(engine, create, opened)
         result = await database.query(f"SELECT {listed} FROM {quote('order')}")
         assert [column["name"] for column in result.columns] == names
         assert result.rows == [[1] * len(names)]
+
+
+@on("sqlite")
+async def test_a_full_text_table_is_searched_by_calling_it(engine, create, opened):
+    url = create(
+        engine,
+        *(f"CREATE VIRTUAL TABLE {name} USING fts5(body)" for name in ("ft", "log")),
+        *(f"INSERT INTO {name} VALUES ('hello there'), ('bye')" for name in ("ft", "log")),
+    )
+    database = opened(url, tables=["ft"])
+    for source in ("ft('hello')", "FT ('hello') AS f", "\"ft\"('hello') ORDER BY rank"):
+        assert await outcome(database, f"SELECT * FROM {source}") == [["hello there"]]
+    # A hidden table may have the name of a function.
+    assert isinstance(await outcome(database, "SELECT * FROM log('hello')"), QueryRefusedError)
+    assert isinstance(await outcome(database, "SELECT ft('hello')"), QueryRefusedError)
+
+
+@on("postgresql")
+async def test_a_stand_in_hides_no_column_and_no_call(engine, create, opened):
+    url = create(engine, "CREATE TABLE t (id INT, path TEXT, document TEXT, net INET)")
+    database = opened(url, hidden_columns=["path", "document", "net"])
+    for value in ('path "p"', "document", "inet '1.1.1.1' <<= net", "1 ## pg_sleep(0)"):
+        assert isinstance(await outcome(database, f"SELECT {value} FROM t"), QueryRefusedError)

@@ -8,9 +8,9 @@ import { openKeyDialog } from "./key-dialog.js";
 const EXPLANATIONS = {
   unreachable: [t("The service cannot be reached"), t("Check that it is running, then try again.")],
   interrupted: [t("The connection was lost"), t("What is shown is incomplete. Try again.")],
-  sql_refused: [t("The query was refused"), t("Only one read-only query can run at a time.")],
+  sql_refused: [t("The query was refused"), t("Correct the SQL, or reword the question.")],
   sql_failed: [t("The query failed"), t("Correct the SQL, or reword the question.")],
-  query_timeout: [t("The query took too long"), t("Narrow it, for example to a date range.")],
+  query_timeout: [t("The query took too long"), t("Narrow it, or try again later.")],
   content_filtered: [t("The model's provider blocked this text"), t("Reword it and try again.")],
   unusable_output: [t("The model's reply was unusable"), t("Reword it and try again.")],
   database_unavailable: [

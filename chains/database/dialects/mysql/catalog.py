@@ -1,25 +1,24 @@
 """Reads MySQL's information_schema: one query for each kind of thing, however many tables."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from chains.database.catalog import Column, ForeignKey, Table
-from chains.database.dialects.base import Account, Quote, Schema, TableKey, with_indexes
+from chains.database.dialects.base import Quote, Schema, TableKey, with_indexes
 from chains.database.results import ColumnType
 
 Rows = Callable[..., Sequence[Any]]
 
 _KINDS: dict[ColumnType, str] = {
-    "integer": "tinyint smallint mediumint int bigint year",
+    "integer": "tinyint smallint mediumint int bigint year bit",
     "float": "float double",
     "decimal": "decimal",
     "date": "date",
     "datetime": "datetime timestamp",
     "duration": "time",
     "json": "json",
-    "bytes": "bit binary varbinary tinyblob blob mediumblob longblob geometry point polygon",
+    "bytes": "binary varbinary tinyblob blob mediumblob longblob geometry point polygon",
 }
 _TYPES = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 
@@ -46,7 +45,6 @@ _COLUMN_GRANTS = (
     "SELECT DISTINCT grantee, table_schema, table_name FROM information_schema.column_privileges "
     f"WHERE privilege_type = 'SELECT' LIMIT {2**62}"
 )
-_READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
 
 
 def _each_schema(view: str, selected: str, schemas: Sequence[str]) -> str:
@@ -148,28 +146,18 @@ def view_definitions(rows: Rows, schemas: Sequence[str]) -> dict[TableKey, str]:
     return {(schema, name): text for schema, name, text in listed if text}
 
 
-def account(
-    rows: Rows, quote: Quote, tables: Sequence[Table] | None, schemas: Sequence[str]
-) -> Account:
-    held: set[str] = set()
-    for (grant,) in rows("SHOW GRANTS"):
-        if match := re.match(r"GRANT (.+?) ON ", re.sub(r" \(.*?\)", "", grant)):
-            held.update(privilege.strip() for privilege in match[1].split(","))
-    targets = (
-        [f"ON {quote(schema)}.*" for schema in schemas]
-        if tables is None
-        else [
-            f"({', '.join(quote(column.name) for column in table.columns)})"
-            # MariaDB shows a foreign key only to an account with some right on the whole table.
-            f"{', SHOW VIEW' if table.foreign_keys else ''} "
-            f"ON {quote(table.schema)}.{quote(table.name)}"
-            for table in tables
-        ]
+def live_columns(rows: Rows, quote: Quote, tables: Sequence[Table]) -> dict[TableKey, set[str]]:
+    """Reading the tables first holds off any change to them until the transaction ends."""
+    names = [f"{quote(table.schema)}.{quote(table.name)}" for table in tables]
+    rows(" UNION ALL ".join(f"(SELECT 1 FROM {name} LIMIT 0)" for name in names))
+    one = (
+        "SELECT table_schema, table_name, column_name FROM information_schema.columns "
+        "WHERE table_schema = %s AND table_name = %s"
     )
-    return Account(
-        sorted(held - _READING),
-        [
-            "CREATE USER 'askserve_reader'@'%' IDENTIFIED BY 'choose-a-password';",
-            *(f"GRANT SELECT {target} TO 'askserve_reader'@'%';" for target in targets),
-        ],
-    )
+    found = defaultdict(set)
+    for schema, table, column in rows(
+        " UNION ALL ".join([one] * len(tables)) + f" LIMIT {2**62}",
+        [part for each in tables for part in (each.schema, each.name)],
+    ):
+        found[schema, table].add(column)
+    return found

@@ -2,19 +2,11 @@
 
 import re
 
-from sqlalchemy import URL, Engine, create_engine
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
 
-from chains.database.dialects.base import CONNECT_SECONDS, Dialect
+from chains.database.dialects.base import Dialect
+from chains.database.dialects.mysql.connecting import open_for_loading
 from chains.database.dialects.mysql.session import MySQLSession
-
-
-def _open_for_loading(url: URL) -> Engine:
-    # PyMySQL would take a password given as text for Latin-1.
-    password = {"password": url.password.encode()} if url.password else {}
-    options = {"connect_timeout": CONNECT_SECONDS, **password}
-    return create_engine(url.set(drivername="mysql+pymysql"), connect_args=options)
-
 
 DIALECT = Dialect(
     name="mysql",
@@ -35,10 +27,11 @@ DIALECT = Dialect(
         re.VERBOSE | re.DOTALL,
     ),
     open_session=MySQLSession,
-    open_for_loading=_open_for_loading,
+    open_for_loading=open_for_loading,
     has_default_database=False,
     database_is_a_path=False,
     keeps_comments_by="clause",
+    stand_ins=(),
     names_may_start_with_digit=True,
     lowers_unquoted_names=False,
     reads_unknown_quoted_name_as_text=False,
@@ -46,6 +39,7 @@ DIALECT = Dialect(
     derived_tables_see_their_query=True,
     whole_row_name="nothing",
     fields_call_functions=False,
+    tables_take_arguments=False,
     builtin_function_schema="",
     dummy_table="dual",
     reports_result_types=True,

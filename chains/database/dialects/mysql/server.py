@@ -35,13 +35,16 @@ _ADDED_IN: dict[str, dict[str, tuple[int, ...]]] = {
 class Product:
     name: str
     version: tuple[int, ...]
+    # TiDB can be set to accept READ ONLY and do nothing.
+    may_ignore_read_only: bool = False
 
     @classmethod
     def of(cls, version: str) -> "Product":
         """From VERSION(). A proxy may pass on the `5.5.5-` that MariaDB greets old clients with."""
         is_mariadb = "mariadb" in version.lower()
         numbers = re.findall(r"\d+", version.removeprefix("5.5.5-"))[:3]
-        return cls("MariaDB" if is_mariadb else "MySQL", tuple(map(int, numbers)))
+        name = "MariaDB" if is_mariadb else "MySQL"
+        return cls(name, tuple(map(int, numbers)), "tidb" in version.lower())
 
     @property
     def title(self) -> str:

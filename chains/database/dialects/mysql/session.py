@@ -1,27 +1,28 @@
 """MySQL and MariaDB, through PyMySQL."""
 
-import ssl
+import re
+import socket
 import struct
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta, tzinfo
-from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import pymysql
-from pymysql.constants import COMMAND, FIELD_TYPE
-from pymysql.converters import encoders
+from pymysql.constants import COMMAND
 from sqlalchemy import URL
-from sqlalchemy.dialects.mysql.pymysql import MySQLDialect_pymysql
 
-from chains.database import json_cells
+from chains.database import capping
 from chains.database.catalog import Table
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
+    LOCK_TIMEOUT,
     Account,
+    Activity,
     ConnectionLostError,
     Quote,
     Schema,
@@ -31,10 +32,12 @@ from chains.database.dialects.base import (
     TableKey,
     encode_rows,
 )
-from chains.database.dialects.mysql import catalog
+from chains.database.dialects.mysql import catalog, grants
+from chains.database.dialects.mysql.connecting import connect
+from chains.database.dialects.mysql.rows import reading_of, stream
 from chains.database.dialects.mysql.server import Product
 from chains.database.limits import QueryLimits
-from chains.database.results import ColumnType, QueryResult
+from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError, QueryTimeoutError
 from chains.text.time_zones import current_offset
 
@@ -46,127 +49,88 @@ _READ_ONLY = 1792
 _DISCONNECTED = {1053, 1927, 4031, *range(2000, 3000)}
 # GROUP_CONCAT cut, a value past max_allowed_packet, recursion ended early: each only a warning.
 _CUT_BY_SERVER = {"1260", "1301", "1931"}
-_BINARY_CHARSET = 63
+_LOCK_WAIT = 1205
+_BEGIN = "START TRANSACTION READ ONLY"
+_CHAIN = "ROLLBACK AND CHAIN"
 
 
-def _duration(text: str) -> str:
-    hours, minutes, seconds = text.lstrip("-").split(":")
-    size = timedelta(hours=int(hours), minutes=int(minutes), seconds=float(seconds))
-    return json_cells.duration(-size if text.startswith("-") else size)
-
-
-_Reading = tuple[ColumnType, Callable[[Any], Any] | None]
-_READINGS: dict[int, _Reading] = {
-    getattr(FIELD_TYPE, name): reading
-    for names, reading in dict[str, _Reading](
-        {
-            "TINY SHORT INT24 LONG LONGLONG YEAR": ("integer", json_cells.integer),
-            "FLOAT DOUBLE": ("float", json_cells.floating),
-            "DECIMAL NEWDECIMAL": ("decimal", None),
-            "DATE NEWDATE": ("date", None),
-            "DATETIME TIMESTAMP": ("datetime", json_cells.clock),
-            "TIME": ("duration", _duration),
-            "JSON": ("json", None),
-            "NULL": ("unknown", None),
-        }
-    ).items()
-    for name in names.split()
-}
-
-
-def _reading(field: Any) -> _Reading:
-    is_binary = field.charsetnr == _BINARY_CHARSET
-    return _READINGS.get(
-        field.type_code, ("bytes", json_cells.binary) if is_binary else ("text", None)
-    )
-
-
-@cache
-def _unverified_tls() -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_mode = ssl.CERT_NONE
-    return context
-
-
-class _Connection(pymysql.Connection):
-    def _create_ssl_ctx(self, options: Any) -> Any:
-        # With no TLS options nothing is verified, yet PyMySQL loads every root certificate.
-        return super()._create_ssl_ctx(options or _unverified_tls())  # type: ignore[misc]
-
-
-def _connect(url: URL, read_seconds: float) -> Any:
-    _, options = MySQLDialect_pymysql().create_connect_args(url)
-    fixed: dict[str, Any] = {
-        "password": (url.password or options.get("password", "")).encode(),
-        "charset": "utf8mb4",
-        "use_unicode": True,
-        "conv": encoders,  # No decoders: cells arrive as the server's own text.
-        "client_flag": 0,
-        "local_infile": False,
-        "autocommit": None,
-        "read_timeout": CONNECT_SECONDS,
-    }
-    waits: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "write_timeout": CONNECT_SECONDS}
-    try:
-        connection: Any = _Connection(**{**waits, **options, **fixed})
-    except (pymysql.Error, OSError, TypeError, ValueError) as error:
-        raise ConnectionLostError(str(error.args[-1])) from None
-    connection._read_timeout = read_seconds
-    return connection
+def _quote(name: str) -> str:
+    return f"`{name.replace('`', '``')}`"
 
 
 class MySQLSession(Session):
     def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
         self._url = url
-        self._connection = _connect(url, max(limits.timeout, CATALOG_SECONDS) + CONNECT_SECONDS)
+        self._connection = connect(url, max(limits.timeout, CATALOG_SECONDS) + CONNECT_SECONDS)
         self._settings = ""
         self._catalog_limits = replace(limits, timeout=max(limits.timeout, CATALOG_SECONDS))
+        try:
+            self._set_up(zone)
+            self._limit(limits)
+        except QueryFailedError as error:
+            self.close()
+            raise ConnectionLostError(f"it refused a setting of the session: {error}") from None
+
+    def _set_up(self, zone: tzinfo | None) -> None:
         [(modes, version)] = self._rows("SELECT @@sql_mode, VERSION()")
         self._product = Product.of(version)
-        self._zone_by_offset = None if zone is None or self._set_named_zone(zone) else zone
+        # A server knows zones by name only once its zone tables are loaded.
+        is_named = zone and self._accepts(f"SET time_zone = '{getattr(zone, 'key', '')}'")
+        self._zone_by_offset = None if is_named else zone
         kept_modes = ",".join(mode for mode in modes.split(",") if mode not in _MISREADING_MODES)
-        self._rows(f"SET sql_mode = '{kept_modes}', group_concat_max_len = {16 * 2**20}")
-        self._limit(limits)
+        self._rows(f"SET sql_mode = '{kept_modes}'")
+        self._accepts(f"SET group_concat_max_len = {16 * 2**20}")
         # The session's mode stops DDL; the open transaction stops `SET STATEMENT tx_read_only=0`.
-        self._rows("SET SESSION TRANSACTION READ ONLY")
-        self._rows("START TRANSACTION READ ONLY")
+        self._is_read_only = not self._product.may_ignore_read_only and all(
+            map(self._accepts, ("SET SESSION TRANSACTION READ ONLY", _BEGIN))
+        )
+        if not self._is_read_only:
+            self._ending = ["ROLLBACK"] if self._accepts("ROLLBACK") else []
+        else:
+            self._ending = [_CHAIN] if self._accepts(_CHAIN) else ["ROLLBACK", _BEGIN]
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
         self._limit(limits)
         with self._transaction():
-            self._describe(statement.text)
-            self._connection.query(statement.text, unbuffered=True)
+            self._check(statement)
+            prefix = "EXPLAIN " if statement.wants_plan else ""
+            self._connection.query(prefix + statement.text, unbuffered=True)
             result = self._connection._result
             if not result.unbuffered_active:
                 self.reusable = False
                 raise QueryRefusedError("Only a query that returns rows is allowed.")
             names = [field.name for field in result.fields]
-            readings = [_reading(field) for field in result.fields]
+            kinds = [reading_of(field)[0] for field in result.fields]
             try:
-                stream = iter(result._read_rowdata_packet_unbuffered, None)
-                rows, cuts = json_cells.take(stream, names, limits, [kind for kind, _ in readings])
+                unread = stream(self._connection, limits)
+                rows, cuts = capping.take(unread, names, limits, kinds)
                 # If sql_select_limit applied, the end of the result comes next.
                 if len(rows) == limits.max_rows and "limit" not in statement.text.lower():
-                    next(stream, None)
+                    next(unread, None)
+            finally:
                 if result.unbuffered_active:
                     self._abandon()
-            finally:
                 result.unbuffered_active = False  # Otherwise PyMySQL drains the rest.
             if self.reusable and result.warning_count:
                 warnings = self._rows("SHOW WARNINGS")
                 cuts += [text for _, code, text in warnings if code in _CUT_BY_SERVER][:1]
-        encode_rows(rows, [encode for _, encode in readings])
+        encoders = [
+            reading_of(field, map(itemgetter(index), rows))[1]
+            for index, field in enumerate(result.fields)
+        ]
+        encode_rows(rows, encoders)
         return QueryResult(
-            [{"name": name, "type": kind} for name, (kind, _) in zip(names, readings, strict=True)],
+            [{"name": name, "type": kind} for name, kind in zip(names, kinds, strict=True)],
             rows,
             bool(cuts),
             tuple(cuts),
         )
 
-    def validate(self, sql: str) -> None:
+    def validate(self, statement: Statement) -> None:
         with self._transaction():
-            self._describe(sql)
+            self._check(statement)
+            if not self._is_read_only:
+                self._rows(f"EXPLAIN {statement.text}")
 
     def schema_version(self, schemas: Sequence[str]) -> object:
         self._limit(self._catalog_limits)
@@ -197,11 +161,28 @@ class MySQLSession(Session):
         self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
     ) -> Account:
         with self._transaction():
-            return catalog.account(self._rows, quote, tables, self._schemas(schemas))
+            return grants.account(self._rows, quote, tables, self._schemas(schemas))
+
+    def activity(self) -> Activity:
+        listed = "SELECT command, state FROM information_schema.processlist WHERE id = %s"
+        with connect(self._url, CONNECT_SECONDS) as other, suppress(pymysql.Error):
+            cursor = other.cursor()
+            cursor.execute(listed, [self._connection.thread_id()])
+            for command, state in cursor:
+                if re.match("Waiting for .*(lock|flush)", state or ""):
+                    return "locked"
+                if command == "Sleep":
+                    return "idle"
+        return "working"
 
     def interrupt(self) -> None:
-        with _connect(self._url, CONNECT_SECONDS) as other, suppress(pymysql.OperationalError):
+        with connect(self._url, CONNECT_SECONDS) as other, suppress(pymysql.Error):
             other.query(f"KILL QUERY {self._connection.thread_id()}")
+
+    def sever(self) -> None:
+        if wire := self._connection._sock:
+            with suppress(OSError):
+                socket.socket.shutdown(wire, socket.SHUT_RDWR)  # Beneath any TLS.
 
     def close(self) -> None:
         with suppress(pymysql.Error):
@@ -210,13 +191,20 @@ class MySQLSession(Session):
     def _schemas(self, others: Sequence[str]) -> list[str]:
         return [str(self._url.database), *others]
 
-    def _set_named_zone(self, zone: tzinfo) -> bool:
-        """A server knows zones by name only once its zone tables are loaded."""
+    def _accepts(self, sql: str) -> bool:
         try:
-            self._rows("SET time_zone = %s", [getattr(zone, "key", "")])
+            self._rows(sql)
         except QueryFailedError:
             return False
         return True
+
+    def _check(self, statement: Statement) -> None:
+        if statement.relies_on:
+            statement.check_columns(catalog.live_columns(self._rows, _quote, statement.relies_on))
+        if self._is_read_only:
+            self._describe(statement.text)
+        else:
+            grants.require_read_only(self._rows)
 
     def _limit(self, limits: QueryLimits) -> None:
         # The pool's deadline comes first. This one holds if our process dies.
@@ -226,12 +214,14 @@ class MySQLSession(Session):
             if self._product.name == "MariaDB"
             else f"max_execution_time = {int(seconds * 1000)}"
         )
-        settings = f"SET {deadline}, sql_select_limit = {limits.max_rows + 1}"
+        settings = f"sql_select_limit = {limits.max_rows + 1}"
         if self._zone_by_offset:
             settings += f", time_zone = '{current_offset(self._zone_by_offset)}'"
-        if settings != self._settings:
-            self._rows(settings)
-            self._settings = settings
+        if deadline + settings != self._settings:
+            # Some servers that speak this protocol have no such deadline.
+            if not self._accepts(f"SET {deadline}, {settings}"):
+                self._rows(f"SET {settings}")
+            self._settings = deadline + settings
 
     def _describe(self, sql: str) -> None:
         """Ask the server what `sql` would return. SET, DO, LOCK and INTO OUTFILE return nothing."""
@@ -267,8 +257,8 @@ class MySQLSession(Session):
             with self._translated():
                 yield
         finally:
-            if self.reusable:
-                self._rows("ROLLBACK AND CHAIN")
+            for sql in self._ending if self.reusable else ():
+                self._rows(sql)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -283,6 +273,8 @@ class MySQLSession(Session):
                 raise QueryTimeoutError(
                     "The database stopped the query: it ran too long."
                 ) from None
+            if code == _LOCK_WAIT:
+                raise QueryTimeoutError(LOCK_TIMEOUT) from None
             if code in _DISCONNECTED or not self._connection.open:
                 self.reusable = False
                 raise ConnectionLostError(message or "the connection is closed") from None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from chains.database.catalog import Column, ForeignKey, Table
-from chains.database.dialects.base import Account, Quote, Schema, with_indexes
+from chains.database.dialects.base import Account, Quote, Schema, TableKey, with_indexes
 from chains.database.results import ColumnType
 
 Rows = Callable[[str], Sequence[Any]]
@@ -34,13 +34,14 @@ VERSION = " UNION ALL ".join(
         ("pg_attribute", "attrelid", 16384),
         ("pg_constraint", "oid", 16384),
         ("pg_index", "indrelid", 16384),
+        ("pg_inherits", "inhrelid", 16384),
         ("pg_description", "objoid", 16384),
         ("pg_proc", "oid", 16384),
         ("pg_type", "oid", 16384),
     ]
 )
 _USER_SCHEMA = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"
-# Partitions are read through their parent, and an extension's views show the server's own state.
+# Partitions are listed apart, and an extension's views show the server's own state.
 _TABLES = f"""
     SELECT c.oid, n.nspname, c.relname, c.relkind, pg_table_is_visible(c.oid), d.description,
         has_table_privilege(c.oid, 'SELECT')
@@ -64,6 +65,20 @@ _COLUMNS = """
 _KEYS = """
     SELECT conrelid, conkey, confrelid, confkey FROM pg_constraint
     WHERE contype IN ('p', 'f') AND conrelid >= 16384 ORDER BY conname"""
+_ANCESTORS = """
+    WITH RECURSIVE line(child, ancestor) AS (
+        SELECT inhrelid, inhparent FROM pg_inherits
+        UNION SELECT child, inhparent FROM line JOIN pg_inherits ON inhrelid = ancestor)
+    SELECT n.nspname, c.relname, an.nspname, a.relname, c.relispartition, a.relispartition,
+        pg_table_is_visible(c.oid)
+    FROM line JOIN pg_class c ON c.oid = child JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_class a ON a.oid = ancestor JOIN pg_namespace an ON an.oid = a.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'f') ORDER BY 1, 2, 3, 4"""
+_LIVE_COLUMNS = """
+    SELECT n.nspname, c.relname, a.attname
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+    WHERE c.relname IN ({}) AND has_column_privilege(c.oid, a.attnum, 'SELECT')"""
 _INDEXES = """
     SELECT indrelid, (indkey::int2[])[0:indnkeyatts - 1]::text, indisunique FROM pg_index
     WHERE indrelid >= 16384 AND indisvalid AND indpred IS NULL"""
@@ -113,20 +128,32 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
             kind: ColumnType = "json" if base.startswith("_") else TYPES.get(base, "text")
             columns[oid].append(Column(name, declared, kind, required == "f", comment or ""))
 
+    def named(oid: str, numbers: str) -> tuple[str, ...]:
+        return tuple(names.get((oid, number), "") for number in numbers.strip("{}").split(","))
+
     primary = {}
     foreign = defaultdict(list)
     for oid, numbers, target, target_numbers in rows(_KEYS):
-        own = tuple(names.get((oid, number), "") for number in numbers)
+        own = named(oid, numbers)
         if target_numbers is None:
             primary[oid] = own
         elif target in listed:
-            far = tuple(names.get((target, number), "") for number in target_numbers)
+            far = named(target, target_numbers)
             foreign[oid].append(ForeignKey(own, ".".join(listed[target][:2]), far))
 
     indexes = defaultdict(list)
     for oid, numbers, is_unique in rows(_INDEXES):
-        own = tuple(names.get((oid, number), "") for number in numbers.strip("{}").split(","))
-        indexes[oid].append((own, is_unique == "t"))
+        indexes[oid].append((named(oid, numbers), is_unique == "t"))
+
+    bare_names = {row[:2] for row in listed.values() if row[3] == "t"}
+    ancestors, partitions = defaultdict(list), {}
+    for row in rows(_ANCESTORS):
+        child, ancestor, (is_partition, is_within_one, is_bare) = row[:2], row[2:4], row[4:]
+        ancestors[child].append(ancestor)
+        if (is_partition, is_within_one) == ("t", "f") and (not schemas or child[0] in schemas):
+            partitions[child] = ancestor
+            if is_bare == "t":
+                bare_names.add(child)
 
     functions = rows(_FUNCTIONS)
     return Schema(
@@ -145,13 +172,23 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
             )
             for oid, (schema, name, relation, _, comment, _) in listed.items()
         ],
-        bare_names=frozenset(row[:2] for row in listed.values() if row[3] == "t"),
+        bare_names=frozenset(bare_names),
         case_sensitive=True,
         routines=frozenset(name for name, _, is_users in functions if is_users == "t"),
         field_functions=frozenset(name for name, is_unary, _ in functions if is_unary == "t"),
         value_types=frozenset(name for (name,) in rows(_VALUE_TYPES)),
         restricted=frozenset(row[:2] for row in listed.values() if row[5] == "f"),
+        ancestors=dict(ancestors),
+        partitions=partitions,
     )
+
+
+def live_columns(rows: Rows, tables: Sequence[Table]) -> dict[TableKey, set[str]]:
+    names = ", ".join("'" + table.name.replace("'", "''") + "'" for table in tables)
+    found = defaultdict(set)
+    for schema, table, column in rows(_LIVE_COLUMNS.format(names)):
+        found[schema, table].add(column)
+    return found
 
 
 def account(

@@ -2,19 +2,31 @@
 
 import re
 
-from sqlalchemy import URL, Engine, create_engine
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 
-from chains.database.dialects.base import CONNECT_SECONDS, Dialect
+from chains.database.dialects.base import Dialect
+from chains.database.dialects.postgresql.connecting import open_for_loading
 from chains.database.dialects.postgresql.session import PostgreSQLSession
 
-
-def _open_for_loading(url: URL) -> Engine:
-    options = {"connect_timeout": CONNECT_SECONDS}
-    return create_engine(url.set(drivername="postgresql+psycopg"), connect_args=options)
-
-
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
+_SIGN = r"[-+*/<>=~!@#%^&|?]"
+# The manual's, then those of pg_trgm, pgvector, ltree and PostGIS.
+_OPERATORS = """<<= >>= ~<~ ~<=~ ~>~ ~>=~ @-@ @@ @@@ !! # ## <<| |>> &<| |&> <^ >^ ?# ?- ?| ?-| ?||
+    ~= *= *<> *< *<= *> *>= <% %> <<% %>> <<-> <->> <<<-> <->>> <#> <=> <+> <~> <%> ?@> ?<@ ?~ ?@
+    &&& <<->> |=|"""
+_TYPES = "box|cidr|circle|line|lseg|macaddr8?|path|point|polygon|tsquery|tsvector|jsonpath|varbit"
+_BEFORE_VALUE = rf"(?:{_SIGN}|[(,\[]|(?<![\w$.])(?:select|where|and|or|not|on|when|then|else)\s)"
+_STAND_INS = [
+    (re.compile(pattern, re.IGNORECASE), text)
+    for pattern, text in [
+        # Plus can stand before a value as well as between two.
+        (rf"(?<!{_SIGN})({'|'.join(map(re.escape, _OPERATORS.split()))})(?!{_SIGN})", "+"),
+        (rf"{_BEFORE_VALUE}\s*+({_TYPES})\s*+'", ""),
+        (r"(?<![\w$.])is\s++(?:not\s++)?((?:nfk?[cd]\s++)?normalized|document)(?![\w$])", "NULL"),
+        (r"(?<![\w$.])(similar)\s*+'++\s*+escape\b", "FROM"),
+        (r"(?<![\w$.])similar\s*+'++\s*+(escape)\b", "FOR"),
+    ]
+]
 
 DIALECT = Dialect(
     name="postgresql",
@@ -40,10 +52,11 @@ DIALECT = Dialect(
         re.VERBOSE | re.DOTALL,
     ),
     open_session=PostgreSQLSession,
-    open_for_loading=_open_for_loading,
+    open_for_loading=open_for_loading,
     has_default_database=True,
     database_is_a_path=False,
     keeps_comments_by="statement",
+    stand_ins=_STAND_INS,
     names_may_start_with_digit=False,
     lowers_unquoted_names=True,
     reads_unknown_quoted_name_as_text=False,
@@ -51,6 +64,7 @@ DIALECT = Dialect(
     derived_tables_see_their_query=True,
     whole_row_name="alias",
     fields_call_functions=True,
+    tables_take_arguments=False,
     builtin_function_schema="pg_catalog",
     dummy_table="",
     reports_result_types=True,

@@ -1,25 +1,22 @@
 """PostgreSQL, through psycopg. Every setting is local to a transaction, as PgBouncer needs."""
 
-import json
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta, tzinfo
 from typing import Any
 
 import psycopg
-from psycopg.adapt import AdaptersMap
-from psycopg.types.array import register_all_arrays
-from psycopg.types.array import register_default_adapters as register_array_adapters
-from psycopg.types.string import TextLoader
 from sqlalchemy import URL
 
-from chains.database import json_cells
+from chains.database import capping
 from chains.database.catalog import Table
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
+    LOCK_TIMEOUT,
+    LONGEST_MESSAGE,
     Account,
+    Activity,
     ConnectionLostError,
     Quote,
     Schema,
@@ -29,129 +26,71 @@ from chains.database.dialects.base import (
     TableKey,
     encode_rows,
 )
-from chains.database.dialects.postgresql import catalog
+from chains.database.dialects.postgresql import catalog, cells
+from chains.database.dialects.postgresql.connecting import connect
+from chains.database.dialects.postgresql.wire import Wire
 from chains.database.limits import QueryLimits
-from chains.database.results import ColumnType, QueryResult
+from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError, QueryTimeoutError
 from chains.text.time_zones import current_offset
 
 _BEGIN = (
-    "BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; "
+    "BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY; "
+    "SET LOCAL statement_timeout = {milliseconds}; "
     "SET LOCAL standard_conforming_strings = on; SET LOCAL cursor_tuple_fraction = 1; "
     "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; "
     "SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3; "
     # Compiling is priced for the whole result, though only its start is read, and ignores a cancel.
     "SET LOCAL jit = off"
 )
-_TIMED_OUT, _READ_ONLY, _UNKNOWN_FUNCTION = "57014", "25006", "42883"
-_FIXED_INTERVAL = re.compile(r"P(?:(-?\d{1,8})D)?(?:T(?:(-?\d+)H)?(?:(-?\d+)M)?(?:(-?[\d.]+)S)?)?")
-
-
-def _duration(text: str) -> str:
-    """A month has no fixed length, so an interval that holds one keeps its own parts."""
-    if match := _FIXED_INTERVAL.fullmatch(text):
-        days, hours, minutes, seconds = map(float, match.groups("0"))
-        return json_cells.duration(timedelta(days, seconds, minutes=minutes, hours=hours))
-    all_negative = text.startswith("P-") and not re.search(r"[A-Z]\d", text)
-    return "-" + text.replace("-", "") if all_negative else text
-
-
-_ENCODERS: dict[ColumnType, Callable[[Any], Any]] = {
-    "boolean": lambda text: text == "t",
-    "bytes": json_cells.binary,
-    "datetime": json_cells.clock,
-    "duration": _duration,
-    "float": json_cells.floating,
-    "integer": json_cells.integer,
-    "time": json_cells.clock,
-}
-
-
-def _reading(
-    oid: int,
-) -> tuple[ColumnType, Callable[[Any], Any] | None, Callable[[Any], Any] | None]:
-    """A type, what is done to a cell before its size is capped, and what after."""
-    known = psycopg.postgres.types.get(oid)
-    kind = catalog.TYPES.get(known.name, "text") if known else "text"
-    unpack = (lambda text: bytes.fromhex(text[2:])) if kind == "bytes" else None
-    encode = _ENCODERS.get(kind)
-    if not known or oid != known.array_oid:
-        return kind, unpack, encode
-
-    def element(value: Any) -> Any:
-        if isinstance(value, list):
-            return [element(each) for each in value]
-        return value if value is None or not encode else encode(unpack(value) if unpack else value)
-
-    return "json", lambda items: json.dumps(element(items), ensure_ascii=False), None
-
-
-def _text_adapters() -> AdaptersMap:
-    """Cells arrive as the server's own text: Python's types cannot hold every value."""
-    adapters = AdaptersMap(types=psycopg.postgres.types)
-    adapters.register_loader(0, TextLoader)
-    register_array_adapters(adapters)
-    register_all_arrays(adapters)
-    return adapters
+_TIMED_OUT, _READ_ONLY, _UNKNOWN_FUNCTION, _LOCK_WAIT = "57014", "25006", "42883", "55P03"
+# What a socket may hold besides the row that is being read.
+_BUFFERED_BYTES = 8 * 2**20
 
 
 class PostgreSQLSession(Session):
     def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
-        options: dict[str, Any] = {
-            "application_name": "askserve",
-            "connect_timeout": CONNECT_SECONDS,
-            "keepalives_idle": 10,
-            "keepalives_interval": 5,
-            "tcp_user_timeout": 30_000,
-            **url.translate_connect_args(username="user", database="dbname"),
-            **url.query,
-            "client_encoding": "utf8",
-        }
-        try:
-            self._connection = psycopg.connect(
-                autocommit=True, prepare_threshold=None, context=_text_adapters(), **options
-            )
-        except psycopg.Error as error:
-            raise ConnectionLostError(str(error).partition("\n")[0]) from None
-        self._timeout = limits.timeout
+        self._url = url
+        self._connection = connect(url)
+        self._backend = self._connection.info.backend_pid
+        self._wire = Wire(self._connection.fileno())
+        self._limits = limits
         self._zone = zone
         self._zone_name = self._known_name(zone)
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
-        with self._transaction(limits.timeout), self._connection.cursor() as cursor:
-            self._declare(statement.text)
-            fields = cursor.execute("FETCH 0 FROM result").description or []
-            names = [field.name for field in fields]
-            readings = [_reading(field.type_code) for field in fields]
-            before = [unpack for _, unpack, _ in readings]
+        with self._checked(statement, limits) as fields, self._connection.cursor() as cursor:
+            if statement.wants_plan:
+                names, readings = ["QUERY PLAN"], [cells.Reading("text", None, None)]
+                command = f"EXPLAIN (ANALYZE false) {statement.text}"
+            else:
+                names = [field.name for field in fields]
+                readings = [cells.reading_of(field) for field in fields]
+                self._declare(cells.with_cut_cells(statement.text, fields, limits))
+                command = f"FETCH {limits.max_rows + 1} FROM result"
 
             def unpacked(row: Sequence[Any]) -> list[Any]:
-                cells = list(row)
-                encode_rows([cells], before)
-                return cells
+                self._wire.messages += 1
+                return cells.unpacked(readings, row)
 
             # Row by row, so that the size cap also bounds memory.
-            stream: Any = cursor.stream(f"FETCH {limits.max_rows + 1} FROM result".encode())
+            stream: Any = cursor.stream(command.encode())
             with closing(stream):
-                rows, cuts = json_cells.take(
-                    map(unpacked, stream) if any(before) else stream,
-                    names,
-                    limits,
-                    [kind for kind, _, _ in readings],
-                )
+                kinds = [reading.kind for reading in readings]
+                rows, cuts = capping.take(map(unpacked, stream), names, limits, kinds)
                 if len(rows) == limits.max_rows:
                     next(stream, None)  # Reaching its end spares a cancel request.
-        encode_rows(rows, [encode for _, _, encode in readings])
+        encode_rows(rows, [reading.encode for reading in readings])
         return QueryResult(
-            [{"name": name, "type": each[0]} for name, each in zip(names, readings, strict=True)],
+            [{"name": name, "type": kind} for name, kind in zip(names, kinds, strict=True)],
             rows,
             bool(cuts),
             tuple(cuts),
         )
 
-    def validate(self, sql: str) -> None:
-        with self._transaction(self._timeout):
-            self._declare(sql)
+    def validate(self, statement: Statement) -> None:
+        with self._checked(statement, self._limits):
+            self._declare(statement.text)
 
     def schema_version(self, schemas: Sequence[str]) -> object:
         with self._translated():
@@ -162,7 +101,7 @@ class PostgreSQLSession(Session):
             return catalog.read(self._rows, schemas)
 
     def describe_server(self) -> Server:
-        with self._transaction(self._timeout):
+        with self._transaction(self._limits.timeout):
             [(seconds,)] = self._rows("SELECT extract(timezone FROM now())::int")
         major = self._connection.info.server_version // 10_000
         return Server(f"PostgreSQL {major}", timedelta(seconds=int(seconds)))
@@ -183,11 +122,25 @@ class PostgreSQLSession(Session):
         with self._catalog_transaction():
             return catalog.account(self._rows, quote, tables, schemas)
 
+    def activity(self) -> Activity:
+        listed = f"SELECT wait_event_type, state FROM pg_stat_activity WHERE pid = {self._backend}"
+        with connect(self._url) as other, suppress(psycopg.Error):
+            for waits_for, state in other.execute(listed.encode()):
+                if waits_for == "Lock":
+                    return "locked"
+                if (state or "").startswith("idle"):
+                    return "idle"
+        return "working"
+
     def interrupt(self) -> None:
         self._connection.cancel_safe(timeout=CONNECT_SECONDS)
 
+    def sever(self) -> None:
+        self._wire.sever()
+
     def close(self) -> None:
         self._connection.close()
+        self._wire.close()
 
     def _known_name(self, zone: tzinfo | None) -> str:
         """Empty for an offset, and for a zone newer than the server's list."""
@@ -210,6 +163,18 @@ class PostgreSQLSession(Session):
 
     def _rows(self, sql: str) -> Sequence[Any]:
         return self._connection.execute(sql.encode()).fetchall()
+
+    @contextmanager
+    def _checked(self, statement: Statement, limits: QueryLimits) -> Iterator[list[psycopg.Column]]:
+        """Gives the query's columns. Asking for them locks its tables against any change."""
+        # Bytes travel as hexadecimal.
+        largest_row = 2 * limits.max_result_bytes + _BUFFERED_BYTES
+        with self._transaction(limits.timeout), self._wire.limited_to(largest_row):
+            probe = cells.columns_only(statement.text).encode()
+            fields = self._connection.execute(probe, binary=True).description or []
+            if statement.relies_on:
+                statement.check_columns(catalog.live_columns(self._rows, statement.relies_on))
+            yield fields
 
     @contextmanager
     def _catalog_transaction(self) -> Iterator[None]:
@@ -236,6 +201,15 @@ class PostgreSQLSession(Session):
             yield
         except psycopg.Error as error:
             message = error.diag.message_primary or str(error).partition("\n")[0]
+            message = message[:LONGEST_MESSAGE]
+            if self._wire.flooded:
+                self.reusable = False
+                raise QueryFailedError(
+                    "The database's reply is too large to read. It may be an error that quotes "
+                    "a huge value: use left() or length() on long values."
+                ) from None
+            if error.sqlstate == _LOCK_WAIT:
+                raise QueryTimeoutError(LOCK_TIMEOUT) from None
             if self._connection.closed:
                 self.reusable = False
                 raise ConnectionLostError(message) from None

@@ -126,6 +126,16 @@ def _indexes(connection: sqlite3.Connection, table: str) -> list[Index]:
     return [(tuple(columns), is_unique) for (_, is_unique), columns in indexes.items()]
 
 
+def live_columns(
+    connection: sqlite3.Connection, tables: Sequence[Table]
+) -> dict[TableKey, set[str]]:
+    listed = "SELECT name FROM pragma_table_xinfo(?) WHERE hidden != 1"
+    return {
+        ("main", table.name): {name for (name,) in connection.execute(listed, [table.name])}
+        for table in tables
+    }
+
+
 def row_estimates(connection: sqlite3.Connection, tables: Sequence[Table]) -> dict[TableKey, int]:
     analysed = {}
     with suppress(sqlite3.OperationalError):  # The table exists only after ANALYZE.

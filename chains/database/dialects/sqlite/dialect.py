@@ -35,6 +35,9 @@ DIALECT = Dialect(
     has_default_database=False,
     database_is_a_path=True,
     keeps_comments_by="source text",
+    stand_ins=[
+        (re.compile(r"\bas\s+(unsigned\s+big|varying|native)\s+(?:int|character)\b", re.I), "")
+    ],
     names_may_start_with_digit=False,
     lowers_unquoted_names=False,
     reads_unknown_quoted_name_as_text=True,
@@ -42,6 +45,7 @@ DIALECT = Dialect(
     derived_tables_see_their_query=False,
     whole_row_name="table",
     fields_call_functions=False,
+    tables_take_arguments=True,
     builtin_function_schema="",
     dummy_table="",
     reports_result_types=False,

@@ -1,21 +1,20 @@
 """SQLite, opened read-only and behind an authorizer."""
 
-import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import date, datetime, time, timedelta, tzinfo
-from decimal import Decimal
+from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL
 
-from chains.database import json_cells
-from chains.database.catalog import Column, Table
+from chains.database import capping
+from chains.database.catalog import Table
 from chains.database.dialects.base import (
     CONNECT_SECONDS,
     Account,
+    Activity,
     ConnectionLostError,
     Quote,
     Schema,
@@ -26,12 +25,12 @@ from chains.database.dialects.base import (
     encode_rows,
 )
 from chains.database.dialects.sqlite import catalog
+from chains.database.dialects.sqlite.cells import reading_of
+from chains.database.dialects.sqlite.process import Process
 from chains.database.limits import QueryLimits
-from chains.database.results import ColumnType, QueryResult
+from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError
 
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
-_LONGEST_VALUE = 128 * 2**20
 _UNAVAILABLE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
 # What a build lacks, with the version that added it.
 _ADDED_IN = {
@@ -40,105 +39,42 @@ _ADDED_IN = {
 }
 
 
-def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
-    allowed = (
-        action in _READING
-        or (
-            action == sqlite3.SQLITE_FUNCTION and second not in ("load_extension", "fts3_tokenizer")
-        )
-        # SQLite asks for these two itself when json_each or a full-text table is first used.
-        or (action, first) == (sqlite3.SQLITE_UPDATE, "sqlite_master")
-        or (action, first) == (sqlite3.SQLITE_PRAGMA, "data_version")
-    )
-    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
-
-
-def _stored(value: Any) -> Any:
-    encode = _STORED[type(value)][1]
-    return encode(value) if encode else value
-
-
-def _decimal(value: float, scale: int) -> str:
-    """Pads to the declared scale, and never rounds to it."""
-    whole, _, fraction = f"{Decimal(repr(value)):f}".partition(".")
-    return f"{whole}.{fraction.rstrip('0').ljust(scale, '0')}".rstrip(".")
-
-
-def _all_parse(cells: list[Any], shape: str, parse: Callable[[str], object]) -> bool:
-    try:
-        return all(re.match(shape, cell) and parse(cell) is not None for cell in cells)
-    except (TypeError, ValueError):
-        return False
-
-
-_Reading = tuple[ColumnType, Callable[[Any], Any] | None]
-_STORED: dict[type, _Reading] = {
-    int: ("integer", json_cells.integer),
-    float: ("float", json_cells.floating),
-    str: ("text", None),
-    bytes: ("bytes", json_cells.binary),
-}
-
-
-def _reading(cells: list[Any], origin: Column | None) -> _Reading:
-    """Any column may hold anything, so its declared type counts only if every value fits it."""
-    stored = set(map(type, cells))
-    declared = origin.type if origin else "unknown"
-    if not cells:
-        return declared, None
-    if origin and declared == "decimal" and stored <= {int, float}:
-        scale = re.search(r",\s*(\d{1,2})\s*\)", origin.declared_type)
-        places = int(scale[1]) if scale else 0
-        return (
-            "decimal",
-            lambda cell: (
-                str(_stored(cell)) if abs(cell) == float("inf") else _decimal(cell, places)
-            ),
-        )
-    if declared == "boolean" and stored == {int} and set(cells) <= {0, 1}:
-        return "boolean", bool
-    if declared in ("date", "datetime"):
-        if _all_parse(cells, r"\d{4}-\d\d-\d\d\Z", date.fromisoformat):
-            return "date", None
-        if _all_parse(cells, r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d", datetime.fromisoformat):
-            return "datetime", json_cells.clock
-    if declared == "time" and _all_parse(cells, r"\d\d:\d\d", time.fromisoformat):
-        return "time", json_cells.clock
-    if declared == "json" and stored == {str}:
-        return "json", None
-    return _STORED[stored.pop()] if len(stored) == 1 else ("unknown", _stored)
+def _error(name: str, message: str) -> Exception:
+    name = name.removeprefix("SQLITE_")
+    if name.startswith(_UNAVAILABLE):
+        return ConnectionLostError(message)
+    return (QueryRefusedError if name in ("AUTH", "READONLY") else QueryFailedError)(message)
 
 
 class SQLiteSession(Session):
+    """Its own connection reads only the schema. Callers' queries go to its process."""
+
     def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
         self._path = Path(str(url.database)).expanduser().absolute()
+        self._uri = f"{self._path.as_uri()}?mode=ro"
         self._zone = zone
+        self._limits = limits
         self._file = self._identify_file()
-        self._met_invalid_text = False
+        lock_seconds = min(limits.timeout, CONNECT_SECONDS)
+        self._process = Process(self._uri, lock_seconds, limits)
         with self._translated():
             self._connection = sqlite3.connect(
-                f"{self._path.as_uri()}?mode=ro",
+                self._uri,
                 uri=True,
-                timeout=min(limits.timeout, CONNECT_SECONDS),
+                timeout=lock_seconds,
                 isolation_level=None,
                 check_same_thread=False,
             )
-            self._connection.execute("PRAGMA query_only = ON")
-        self._connection.text_factory = self._decode
-        self._connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-        self._connection.setlimit(
-            sqlite3.SQLITE_LIMIT_LENGTH, min(max(_LONGEST_VALUE, limits.max_cell_bytes), 10**9)
-        )
-        self._connection.set_authorizer(_authorize)
+        self._connection.text_factory = lambda data: data.decode(errors="replace")
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
-        self._met_invalid_text = False
-        with self._translated(), closing(self._connection.execute(statement.text)) as cursor:
-            names = [description[0] for description in cursor.description or ()]
-            rows, cuts = json_cells.take(cursor, names, limits)
+        prefix = "EXPLAIN QUERY PLAN " if statement.wants_plan else ""
+        reply = self._ask(prefix, statement, limits.max_rows + 1, limits)
+        names = reply["names"]
+        rows, cuts = capping.take(reply["rows"], names, limits)
         origins = statement.origins if len(statement.origins) == len(names) else [None] * len(names)
         readings = [
-            _reading([row[index] for row in rows if row[index] is not None], origin)
+            reading_of([row[index] for row in rows if row[index] is not None], origin)
             for index, origin in enumerate(origins)
         ]
         encode_rows(rows, [encode for _, encode in readings])
@@ -147,19 +83,18 @@ class SQLiteSession(Session):
             [{"name": name, "type": kind} for name, (kind, _) in zip(names, readings, strict=True)],
             rows,
             bool(cuts),
-            tuple(cuts + notes if self._met_invalid_text else cuts),
+            tuple(cuts + notes if reply["has_invalid_text"] else cuts),
         )
 
-    def validate(self, sql: str) -> None:
-        with self._translated():
-            self._connection.execute(f"EXPLAIN {sql}").close()
+    def validate(self, statement: Statement) -> None:
+        self._ask("EXPLAIN ", statement, 0, self._limits)
 
     def schema_version(self, schemas: Sequence[str]) -> object:
-        with self._trusted():
+        with self._translated():
             return self._file, self._connection.execute("PRAGMA schema_version").fetchall()
 
     def read_schema(self, schemas: Sequence[str]) -> Schema:
-        with self._trusted():
+        with self._translated():
             return catalog.read(self._connection)
 
     def describe_server(self) -> Server:
@@ -187,18 +122,41 @@ class SQLiteSession(Session):
     ) -> Account:
         return Account()
 
+    def activity(self) -> Activity:
+        try:
+            with closing(sqlite3.connect(self._uri, uri=True, timeout=0)) as other:
+                other.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            return "locked" if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else "working"
+        return "working"
+
     def interrupt(self) -> None:
         self._connection.interrupt()
+        self._process.kill()
+
+    def sever(self) -> None:
+        self._process.kill()
 
     def close(self) -> None:
+        self._process.close()
         self._connection.close()
 
-    def _decode(self, data: bytes) -> str:
-        try:
-            return data.decode()
-        except UnicodeDecodeError:
-            self._met_invalid_text = True
-            return data.decode(errors="replace")
+    def _ask(
+        self, prefix: str, statement: Statement, rows: int, limits: QueryLimits
+    ) -> dict[str, Any]:
+        with self._translated():
+            reply = self._process.ask(prefix + statement.text, rows, limits)
+            # Afterwards, so that any column that the query could have seen is seen here too.
+            statement.check_columns(catalog.live_columns(self._connection, statement.relies_on))
+        if reply.get("error") in ("SQLITE_NOMEM", "SQLITE_TOOBIG"):
+            self._process.close()
+            raise QueryFailedError(
+                f"A value or a row is too big: a query may use {self._process.memory >> 20:,} MiB. "
+                "Select length() or substr() of long values."
+            )
+        if "error" in reply:
+            raise _error(reply["error"], reply["message"])
+        return reply
 
     def _identify_file(self) -> int:
         try:
@@ -207,24 +165,10 @@ class SQLiteSession(Session):
             raise ConnectionLostError(f"{self._path.name}: {error.strerror}") from None
 
     @contextmanager
-    def _trusted(self) -> Iterator[None]:
-        """Lifts the authorizer for our own PRAGMAs. Restoring it expires cached statements."""
-        self._connection.set_authorizer(None)
-        try:
-            with self._translated():
-                yield
-        finally:
-            self._connection.set_authorizer(_authorize)
-
-    @contextmanager
     def _translated(self) -> Iterator[None]:
         if self._identify_file() != self._file:
             raise ConnectionLostError("its file was replaced")
         try:
             yield
         except sqlite3.Error as error:
-            name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-            if name.startswith(_UNAVAILABLE):
-                raise ConnectionLostError(str(error)) from None
-            refused = name in ("AUTH", "READONLY")
-            raise (QueryRefusedError if refused else QueryFailedError)(str(error)) from None
+            raise _error(getattr(error, "sqlite_errorname", ""), str(error)) from None

@@ -1,0 +1,65 @@
+"""What an account may do beyond reading, and the statements that make one that may not."""
+
+import re
+from collections.abc import Sequence
+
+from chains.database.catalog import Table
+from chains.database.dialects.base import Account, Quote
+from chains.database.dialects.mysql.catalog import Rows
+from chains.errors import ConfigurationError
+
+_READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
+_QUOTED = re.compile(r"`[^`]*`|'[^']*'")
+
+
+def _held(rows: Rows) -> tuple[set[str], set[str]]:
+    """Privileges, and roles. StarRocks puts a GRANT in a later column, and Doris lists `X_priv`."""
+    privileges: set[str] = set()
+    roles: set[str] = set()
+    for cell in (cell for row in rows("SHOW GRANTS") for cell in row if isinstance(cell, str)):
+        bare = re.sub(r" ?\(.*?\)", "", _QUOTED.sub("``", cell))
+        if match := re.match(r"GRANT (.+?) ON ", bare):
+            privileges.update(privilege.strip() for privilege in match[1].split(","))
+            if "WITH GRANT OPTION" in bare:
+                privileges.add("GRANT OPTION")
+        elif match := re.match(r"GRANT (.+) TO ", cell):
+            roles.add(match[1])
+        else:
+            listed = re.findall(r"\b([A-Z_]+)_PRIV\b(?![.:])", bare.upper())
+            privileges.update(name.replace("_", " ") for name in listed)
+    return privileges, roles
+
+
+def require_read_only(rows: Rows) -> None:
+    """For a server with no read-only transaction. A role counts, as its rights may be unlisted."""
+    privileges, roles = _held(rows)
+    excess = sorted(privileges - _READING) + [f"the role {role}" for role in sorted(roles)]
+    if excess or not privileges:
+        advice = f"Revoke {', '.join(excess)}" if excess else "SHOW GRANTS does not show that"
+        raise ConfigurationError(
+            "This database's server has no read-only transactions, so it is served only to an "
+            f"account that can do nothing but read. {advice}; grant SELECT alone, and directly."
+        )
+
+
+def account(
+    rows: Rows, quote: Quote, tables: Sequence[Table] | None, schemas: Sequence[str]
+) -> Account:
+    targets = (
+        [f"ON {quote(schema)}.*" for schema in schemas]
+        if tables is None
+        else [
+            f"({', '.join(quote(column.name) for column in table.columns)})"
+            # MariaDB shows a foreign key only to an account with some right on the whole table.
+            f"{', SHOW VIEW' if table.foreign_keys else ''} "
+            f"ON {quote(table.schema)}.{quote(table.name)}"
+            for table in tables
+        ]
+    )
+    return Account(
+        sorted(_held(rows)[0] - _READING),
+        [
+            "CREATE USER 'askserve_reader'@'%' IDENTIFIED BY 'choose-a-password';",
+            *(f"GRANT SELECT {target} TO 'askserve_reader'@'%';" for target in targets),
+        ],
+    )
