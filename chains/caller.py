@@ -29,6 +29,8 @@ class Caller:
     """`databases` and `routes` list what the caller may use; None means all."""
 
     name: str = "local"
+    # Lasts, and is no other caller's, as a name may be. Code that gives only a name gets one.
+    id: str = ""
     request_id: str = ""
     databases: frozenset[str] | None = None
     routes: frozenset[str] | None = None
@@ -36,6 +38,15 @@ class Caller:
     # By database name. A row filter's `:name` is bound to the attribute of that name.
     scopes: Mapping[str, RoleScope] = field(default_factory=dict, hash=False)
     attributes: Mapping[str, Attribute] = field(default_factory=dict, hash=False, repr=False)
+    # May verify queries and read the review list.
+    curator: bool = False
+    # As "60/minute" and "2000000/day"; empty means no limit.
+    rate_limit: str = ""
+    token_budget: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            object.__setattr__(self, "id", f"name:{self.name}")
 
     def may_use_database(self, name: str) -> bool:
         return self.databases is None or name in self.databases
@@ -47,8 +58,8 @@ class Caller:
         )
 
 
-UNCONFINED = Caller()
-NOBODY = Caller(databases=frozenset(), routes=frozenset())
+UNCONFINED = Caller(id="local", curator=True)
+NOBODY = Caller(id="nobody", databases=frozenset(), routes=frozenset())
 _caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
 _served: WeakValueDictionary[int, object] = WeakValueDictionary()
 

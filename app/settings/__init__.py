@@ -12,6 +12,7 @@ from app.settings.access import AccessSection, KeySettings
 from app.settings.databases import DatabaseSection, DatabaseSettings
 from app.settings.model import ModelSection
 from app.settings.reading import read_environment, read_file
+from app.settings.roles import RoleSettings, ScopeSettings
 from app.settings.service import ServiceSection
 from app.settings.tools import McpServerSettings, ToolSection
 from app.settings.values import Section
@@ -38,7 +39,7 @@ _PROVIDERS_OWN = (
     "tavily_api",
     "weatherapi_key",
 )
-_ONLY_IN_FILE = ("version", "extra_body", "databases", "keys", "mcp_servers")
+_ONLY_IN_FILE = ("version", "extra_body", "databases", "keys", "roles", "mcp_servers")
 VARIABLES = {
     ("" if name.startswith(_PROVIDERS_OWN) else PREFIX) + name.upper(): name
     for name in Settings.model_fields
@@ -93,6 +94,7 @@ def _describe(error: ValidationError, labels: Mapping[str, str], config: Path) -
     sections: dict[str, type[Section]] = {
         "databases": DatabaseSettings,
         "keys": KeySettings,
+        "roles": ScopeSettings if len(place) > 3 else RoleSettings,
         "mcp_servers": McpServerSettings,
     }
     known = sections.get(place[0], Settings).model_fields

@@ -9,15 +9,17 @@ from pydantic import (
     model_validator,
 )
 
+from app.settings.roles import Attributes, RoleSettings
 from app.settings.values import (
     NO_SECRET,
+    Budget,
     Key,
     Names,
     Origin,
     Rate,
+    Routes,
     Section,
     Size,
-    UrlPath,
     split_on_commas,
 )
 
@@ -33,8 +35,12 @@ class KeySettings(Section):
 
     key: Annotated[Key, Field(min_length=1)]
     databases: Names | None = None
-    routes: list[Annotated[UrlPath, Field(min_length=1)]] | None = None
+    routes: Routes | None = None
     rate_limit: Rate = ""
+    token_budget: Budget = ""
+    # Never empty: a key whose role came from an empty value would have every right.
+    role: Annotated[str, Field(min_length=1)] | None = None
+    attributes: Attributes = {}
 
 
 class AccessSection(Section):
@@ -42,6 +48,7 @@ class AccessSection(Section):
         list[Annotated[Key, Field(min_length=1)]], BeforeValidator(_split_keys)
     ] = []
     keys: dict[str, KeySettings] = {}
+    roles: dict[Annotated[str, Field(min_length=1)], RoleSettings] = {}
     allow_anonymous: bool = False
     cors_origins: Annotated[list[Origin], BeforeValidator(split_on_commas)] = []
     rate_limit: Rate = ""
@@ -57,6 +64,14 @@ class AccessSection(Section):
         keys = [*self.api_keys, *(entry.key for entry in self.keys.values())]
         if len(set(keys)) < len(keys):
             raise ValueError("the same key is set twice in ASKSERVE_API_KEYS and [keys.NAME]")
+        for name, entry in self.keys.items():
+            if entry.role and entry.role not in self.roles:
+                raise ValueError(
+                    f"keys.{name}.role names {entry.role!r}, which is not a role; "
+                    f"there are: {', '.join(self.roles) or 'none'}."
+                )
+            if entry.attributes and not entry.role:
+                raise ValueError(f"keys.{name}.attributes filter nothing without keys.{name}.role")
         return self
 
     @property

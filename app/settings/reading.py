@@ -14,6 +14,8 @@ from dotenv.parser import parse_stream
 from chains.errors import ConfigurationError
 
 _SQLITE = "sqlite:///"
+# A filtered table or an attribute may well be called "knowledge" or "url".
+_WITHOUT_PATHS = ("roles", "keys")
 _TOOL_FILE = re.compile(r"[^\s,，][^,，]*\.py(?=:)")
 
 
@@ -55,14 +57,16 @@ def read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
             raise ConfigurationError(f"{path} uses {reference[0]}, which is not set")
         return value
 
-    def resolve(name: str, value: Any) -> Any:
+    def resolve(name: str, value: Any, *, has_paths: bool) -> Any:
         if isinstance(value, dict):
-            return {key: resolve(key, item) for key, item in value.items()}
+            return {key: resolve(key, item, has_paths=has_paths) for key, item in value.items()}
         if isinstance(value, list):
-            return [resolve(name, item) for item in value]
+            return [resolve(name, item, has_paths=has_paths) for item in value]
         if not isinstance(value, str):
             return value
         value = re.sub(r"\$\{(\w+)\}", variable, value)
+        if not has_paths:
+            return value
         if name == "url" and value.startswith(_SQLITE):
             file = Path(value.removeprefix(_SQLITE)).expanduser()
             return _SQLITE + (quote(path.parent.as_posix()) / file).as_posix()
@@ -71,4 +75,7 @@ def read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
         is_path = name in ("knowledge", "files_root") and value
         return path.parent / Path(value).expanduser() if is_path else value
 
-    return {name: resolve(name, value) for name, value in document.items()}
+    return {
+        name: resolve(name, value, has_paths=name not in _WITHOUT_PATHS)
+        for name, value in document.items()
+    }

@@ -26,6 +26,10 @@ def as_plain(value: object) -> object:
     return plain(value) if isinstance(value, str) else value
 
 
+def _as_plain_amount(value: object) -> object:
+    return re.sub(r"[\s,_]", "", plain(value)) if isinstance(value, str) else value
+
+
 def written_as(pattern: str, advice: str) -> AfterValidator:
     def check(text: str) -> str:
         if text and not re.fullmatch(pattern, text, re.IGNORECASE):
@@ -58,6 +62,12 @@ Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(as_plain)]
 Seconds = Annotated[float, Field(gt=0, le=86_400), BeforeValidator(as_plain)]
 Rate = Annotated[str, written_as(r"[1-9]\d* ?/ ?(second|minute|hour|day)", "a rate as 60/minute")]
 UrlPath = Annotated[str, written_as(r"(/[\w.-]+)+", "a path as /name")]
+Routes = list[Annotated[UrlPath, Field(min_length=1)]]
+Budget = Annotated[
+    str,
+    BeforeValidator(_as_plain_amount),
+    written_as(r"[1-9]\d{0,14}/(minute|hour|day|week|month)", "a budget as 2000000/day"),
+]
 Origin = Annotated[str, written_as(r"\*|https?://[^/\s]+", "an origin as https://HOST")]
 DatabaseName = Annotated[str, written_as(r"[\w.-]+", "a name of letters, digits, _, . and -")]
 Provider = Annotated[str, BeforeValidator(as_plain), AfterValidator(_check_provider)]

@@ -1,7 +1,6 @@
 """Who may call what. Everything needs a key unless it is listed here as public."""
 
 import base64
-import hashlib
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -9,6 +8,8 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.http.scopes import route_path
+from app.identity import caller_of_role
+from app.identity.keys import Keys
 from app.settings import Settings
 from app.wiring import Services
 from chains.addresses import is_loopback
@@ -29,7 +30,15 @@ class Access:
         self.app = app
         self.allow_anonymous = settings.allow_anonymous
         self.origins = set(settings.cors_origins)
-        self.callers = _callers_by_digest(settings)
+        self.keys = Keys(settings) if settings.has_keys else None
+        self.keyless = Caller(
+            name="anonymous",
+            id="anonymous" if settings.allow_anonymous else "local",
+            curator=not settings.allow_anonymous,
+            rate_limit=settings.rate_limit,
+        )
+        for role in settings.roles:
+            caller_of_role(settings, role)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -39,7 +48,7 @@ class Access:
         try:
             caller = self._identify(scope)
         except (UnauthenticatedError, ForbiddenError):
-            if path not in PROBES and not (self.callers and _is_public_page(path)):
+            if path not in PROBES and not (self.keys and _is_public_page(path)):
                 raise
             caller = replace(NOBODY, name="anonymous")
         scope["caller_name"] = caller.name
@@ -50,11 +59,11 @@ class Access:
 
     def _identify(self, scope: Scope) -> Caller:
         headers = Headers(scope=scope)
-        if not self.callers:
+        if not self.keys:
             if not self.allow_anonymous:
                 _check_is_local(scope, headers)
             self._check_origin(headers)
-            return Caller(name="anonymous")
+            return self.keyless
         scheme, _, credentials = headers.get("authorization", "").partition(" ")
         key = credentials.strip()
         if scheme.lower() == "basic":
@@ -63,7 +72,7 @@ class Access:
             key = _basic_password(key)
         elif scheme.lower() != "bearer":
             raise UnauthenticatedError("A key is needed: send it as 'Authorization: Bearer KEY'.")
-        if caller := self.callers.get(_digest(key)):
+        if caller := self.keys.find(key):
             return caller
         raise UnauthenticatedError("The key is not valid. Ask the operator for one.")
 
@@ -113,25 +122,6 @@ def _may_use(caller: Caller, path: str) -> bool:
     if path.startswith("/databases/"):
         return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
     return caller.may_use_route(path) or path in PROBES + OPEN_TO_EVERY_KEY or _is_public_page(path)
-
-
-def _callers_by_digest(settings: Settings) -> dict[bytes, Caller]:
-    callers = {
-        _digest(key.get_secret_value()): Caller(name=f"key-{number}")
-        for number, key in enumerate(settings.api_keys, 1)
-    }
-    for name, entry in settings.keys.items():
-        callers[_digest(entry.key.get_secret_value())] = Caller(
-            name=name,
-            databases=None if entry.databases is None else frozenset(entry.databases),
-            routes=None if entry.routes is None else frozenset(entry.routes),
-        )
-    return callers
-
-
-def _digest(key: str) -> bytes:
-    """Keys are looked up by digest, so that the time taken says nothing about a key's text."""
-    return hashlib.sha256(key.encode()).digest()
 
 
 def _basic_password(credentials: str) -> str:

@@ -17,14 +17,16 @@ REDIS_TIMEOUT = 2
 
 class RateLimits:
     def __init__(self, settings: Settings) -> None:
-        self._default = settings.rate_limit
-        self._by_key = {name: entry.rate_limit for name, entry in settings.keys.items()}
-        is_used = self._default or any(self._by_key.values())
+        is_used = (
+            settings.rate_limit
+            or any(key.rate_limit for key in settings.keys.values())
+            or any(role.rate_limit for role in settings.roles.values())
+        )
         self._limiter = _open_limiter(settings.redis_url.get_secret_value()) if is_used else None
 
     async def spend(self, count: int) -> None:
-        name = current_caller().name
-        rate = self._by_key.get(name) or self._default
+        caller = current_caller()
+        rate = caller.rate_limit
         if not (self._limiter and rate):
             return
         from limits import parse
@@ -34,9 +36,9 @@ class RateLimits:
         if count > limit.amount:
             raise TooLargeError(f"A batch of {count} can never fit the rate limit of {rate}.")
         try:
-            if await self._limiter.hit(limit, "askserve", name, cost=count):
+            if await self._limiter.hit(limit, "askserve", caller.id, cost=count):
                 return
-            window = await self._limiter.get_window_stats(limit, "askserve", name)
+            window = await self._limiter.get_window_stats(limit, "askserve", caller.id)
         except StorageError:
             raise UnavailableError(
                 "The rate limit cannot be checked because Redis does not answer.", retry_after=1

@@ -1,0 +1,77 @@
+"""From a role's settings to a caller's rights."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from app.chain_options import choose_databases
+from app.settings import Settings
+from app.settings.roles import RoleSettings, ScopeSettings
+from chains.caller import Attribute, Caller, RoleScope
+from chains.errors import ConfigurationError
+
+
+def caller_id(kind: str, *names: str) -> str:
+    """Short and in lower case, so that no column's length or collation makes two into one."""
+    return f"{kind}:{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:32]}"
+
+
+def caller_of_role(
+    settings: Settings, role_name: str, attributes: Mapping[str, Attribute] | None = None
+) -> Caller:
+    """A member of the role. Raises if the role does not fit the databases that are served."""
+    if (role := settings.roles.get(role_name)) is None:
+        known = ", ".join(settings.roles) or "none"
+        raise ConfigurationError(f"There is no role {role_name!r}; there are: {known}.")
+    _check_databases(settings, role_name, role)
+    return Caller(
+        name=role_name,
+        id=caller_id("role", role_name),
+        role=role_name,
+        databases=None if role.databases is None else frozenset(role.databases),
+        routes=None if role.routes is None else frozenset(role.routes),
+        scopes={name: _as_scope(scope) for name, scope in role.scope.items()},
+        attributes=dict(attributes or {}),
+        curator=role.curator,
+        rate_limit=role.rate_limit or settings.rate_limit,
+        token_budget=role.token_budget,
+    )
+
+
+def _as_scope(scope: ScopeSettings) -> RoleScope:
+    return RoleScope(
+        tables=None if scope.tables is None else tuple(scope.tables),
+        exclude_tables=tuple(scope.exclude_tables),
+        hidden_columns=tuple(scope.hidden_columns),
+        row_filters=tuple(scope.row_filters.items()),
+        allowed_views=tuple(scope.allowed_views),
+    )
+
+
+def _check_databases(settings: Settings, role_name: str, role: RoleSettings) -> None:
+    """A scope goes by a database's name, so the same data under another name would escape it."""
+    if not (role.scope or role.databases):
+        return
+    served = choose_databases(settings)
+    there_are = f"there are: {', '.join(served)}."
+    if unknown := set(role.databases or ()) - served.keys() - settings.databases.keys():
+        raise ConfigurationError(
+            f"roles.{role_name}.databases names {min(unknown)!r}, which is not a database; "
+            + there_are
+        )
+    for name in role.scope:
+        setting = f"roles.{role_name}.scope.{name}"
+        if name in settings.databases and name not in served:
+            raise ConfigurationError(
+                f"{setting} would not apply: --database, ASKSERVE_DATABASE_URL or MYSQL_* "
+                f"replaces [databases.{name}]. Unset that, or name the database: --database {name}"
+            )
+        if name not in served:
+            raise ConfigurationError(f"{setting} names no database; {there_are}")
+        for other, entry in served.items():
+            is_granted = role.databases is None or other in role.databases
+            if is_granted and other not in role.scope and entry.url == served[name].url:
+                raise ConfigurationError(
+                    f"{setting} would not apply to {other!r}, which has the same URL. Give it "
+                    f"a scope too, or leave it out of roles.{role_name}.databases."
+                )
