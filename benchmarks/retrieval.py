@@ -1,10 +1,16 @@
 """How often `find_tables` returns every table that a question needs, and how fast.
 
-    python benchmarks/retrieval.py SPIDER_FOLDER [--bird BIRD_FOLDER]
+    python -m benchmarks.retrieval DATA_FOLDER
 
-SPIDER_FOLDER holds wide.sqlite, in which each table is named DB__TABLE, and questions.jsonl with
-`db`, `question`, `question_zh` and `tables`. BIRD_FOLDER holds tables.json and queries.jsonl; its
-tables are added to the same wide schema. The baseline is plain BM25 with plurals stripped.
+DATA_FOLDER holds any of these:
+
+    spider/  wide.sqlite, in which each table is named DB__TABLE, and questions.jsonl with `db`,
+             `question`, `question_zh` and `tables`
+    bird/    tables.json and queries.jsonl; its tables are added to Spider's wide schema
+    beaver/  schemas/DB.sql, and questions.jsonl with `db`, `question` and `tables`
+    mall/mall.sql, ruoyi/ruoyi.sql  MySQL dumps, whose table comments serve as questions
+
+The baseline is plain BM25 with plurals stripped. Weights were tuned on the databases in TUNED_ON.
 """
 
 import argparse
@@ -17,19 +23,27 @@ import statistics
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import sqlglot
 
+from benchmarks import renamed_schemas as habits
+from benchmarks.schemas import tables_of
 from chains.database import Database
+from chains.database.catalog import Table
+from chains.database.dialects import read_url
 from chains.sql import Knowledge
 from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.retrieval.vocabulary import SYNONYMS
 from chains.text.words import words
+
+TUNED_ON = {
+    *("battle_death", "dog_kennels", "orchestra", "singer", "world_1"),
+    *("california_schools", "european_football_2", "toxicology"),
+    *("cinder", "dw", "neutron", "mall"),
+}
 
 Search = Callable[[str], list[str]]
 
@@ -40,26 +54,44 @@ class Question(NamedTuple):
     tables: set[str]
 
 
+class Case(NamedTuple):
+    tables: Sequence[Table]
+    questions: list[Question]
+
+    def on(self, renamed: Sequence[Table]) -> "Case":
+        names = {
+            old.name.lower(): new.name.lower()
+            for old, new in zip(self.tables, renamed, strict=True)
+        }
+        return Case(
+            renamed, [q._replace(tables={names[t] for t in q.tables}) for q in self.questions]
+        )
+
+
 def read_lines(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_text(encoding="utf-8").split("\n") if line]
 
 
-def schema_of(file: Path) -> IndexedSchema:
+def tables_in(file: Path) -> Sequence[Table]:
     with closing(Database(f"sqlite:///{file.resolve()}")) as database:
-        return IndexedSchema(database.dialect, asyncio.run(database.catalog()).tables, Knowledge())
+        return asyncio.run(database.catalog()).tables
 
 
-def find_tables(schema: IndexedSchema) -> Search:
+def find_tables(tables: Sequence[Table]) -> Search:
+    _, dialect = read_url("mysql://localhost/never_opened")
+    schema = IndexedSchema(dialect, tables, Knowledge())
     return lambda text: [table.name for table in schema.search(text, 20).tables]
 
 
-def plain_bm25(schema: IndexedSchema) -> Search:
+def plain_bm25(tables: Sequence[Table]) -> Search:
     def singular(text: str) -> list[str]:
         return [word.removesuffix("s") for word in words(text)]
 
     counts = {
-        name: Counter(singular(" ".join([name, *(column.name for column in table.columns)])))
-        for name, table in schema.tables.items()
+        table.name: Counter(
+            singular(" ".join(f"{part.name} {part.comment}" for part in (table, *table.columns)))
+        )
+        for table in tables
     }
     usual = statistics.mean(count.total() for count in counts.values())
     postings: dict[str, dict[str, float]] = defaultdict(dict)
@@ -78,19 +110,29 @@ def plain_bm25(schema: IndexedSchema) -> Search:
     return search
 
 
-def report(label: str, search: Search, questions: list[Question]) -> None:
-    found, milliseconds = [], []
-    for question in questions:
-        started = time.process_time()
-        found.append([name.lower() for name in search(question.text)])
-        milliseconds.append(1000 * (time.process_time() - started))
-    top_10, top_20 = (
-        statistics.mean(q.tables <= set(f[:n]) for q, f in zip(questions, found, strict=True))
-        for n in (10, 20)
+def report(label: str, cases: list[Case], tops: tuple[int, int] = (10, 20)) -> None:
+    results, baseline, milliseconds = [], [], []
+    for tables, questions in cases:
+        search, plain = find_tables(tables), plain_bm25(tables)
+        for question in questions:
+            started = time.process_time()
+            results.append((question, search(question.text)))
+            milliseconds.append(1000 * (time.process_time() - started))
+            baseline.append((question, plain(question.text)))
+
+    def found(pairs: list[tuple[Question, list[str]]]) -> str:
+        shares = (
+            sum(q.tables <= set(map(str.lower, names[:top])) for q, names in pairs) / len(pairs)
+            for top in tops
+        )
+        return " / ".join(f"{100 * share:.1f}" for share in shares) if pairs else "-"
+
+    tuned, held_out = (
+        [r for r in results if (r[0].db in TUNED_ON) == side] for side in (True, False)
     )
     print(
-        f"| {label} | {len(questions)} | {top_10:.1%} | {top_20:.1%} "
-        f"| {statistics.median(milliseconds):.2f} | {max(milliseconds):.2f} |"
+        f"| {label} | {len(results)} | {found(results)} | {found(tuned)} | {found(held_out)} "
+        f"| {found(baseline)} | {statistics.median(milliseconds):.1f} | {max(milliseconds):.1f} |"
     )
 
 
@@ -122,42 +164,86 @@ def add_bird(folder: Path, wide: Path) -> list[Question]:
     return questions
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("spider", type=Path)
-    parser.add_argument("--bird", type=Path)
-    folders = parser.parse_args()
-    lines = read_lines(folders.spider / "questions.jsonl")
+def spider(data: Path) -> Iterator[tuple[str, Case]]:
+    lines, tables = (
+        read_lines(data / "spider/questions.jsonl"),
+        tables_in(data / "spider/wide.sqlite"),
+    )
     english, chinese = (
-        [Question(q["db"], q[key], {f"{q['db']}__{t}".lower() for t in q["tables"]}) for q in lines]
+        Case(
+            tables,
+            [
+                Question(q["db"], q[key], {f"{q['db']}__{t}".lower() for t in q["tables"]})
+                for q in lines
+            ],
+        )
         for key in ("question", "question_zh")
     )
-    schema = schema_of(folders.spider / "wide.sqlite")
-    search = find_tables(schema)
-
-    print(f"{len(schema.tables)} tables\n")
-    print(
-        "| Search | Questions | Top 10 | Top 20 | Median CPU ms | Slowest |\n" + "| --- " * 6 + "|"
-    )
-    report("Spider, plain BM25", plain_bm25(schema), english)
-    report("Spider, find_tables", search, english)
-    with mock.patch.dict(SYNONYMS, clear=True):
-        report("Spider, find_tables without synonyms", search, english)
-    names = sorted({question.db for question in english})
-    for label, half in (("first", names[0::2]), ("second", names[1::2])):
-        report(f"Spider, {label} half", search, [q for q in english if q.db in half])
-    report("Spider in Chinese", search, chinese)
-    if folders.bird:
+    yield "Spider", english
+    yield "Spider in Chinese", chinese
+    if (data / "bird").is_dir():
         with tempfile.TemporaryDirectory() as scratch:
-            wide = Path(shutil.copyfile(folders.spider / "wide.sqlite", Path(scratch) / "wide"))
-            questions = add_bird(folders.bird, wide)
-            both = schema_of(wide)
-        report("BIRD, plain BM25", plain_bm25(both), questions)
-        report("BIRD, find_tables", find_tables(both), questions)
-    print()
-    for label, asked in (("English", english), ("Chinese", chinese)):
-        weak = statistics.mean(schema.search(question.text, 20).weak for question in asked)
-        print(f"{label} questions whose prompt calls the search weak: {weak:.1%}")
+            wide = Path(shutil.copyfile(data / "spider/wide.sqlite", Path(scratch) / "wide"))
+            questions = add_bird(data / "bird", wide)
+            yield "BIRD", Case(tables_in(wide), questions)
+    translate = habits.into_chinese(
+        (part.name for table in tables for part in (table, *table.columns)),
+        " ".join(question.text for question in chinese.questions),
+    )
+    for label, habit in {
+        "prefixed": habits.prefixed,
+        "run together": habits.run_together,
+        "abbreviated": habits.abbreviated,
+        "in Chinese": translate,
+        "in pinyin": lambda name: habits.in_pinyin(translate(name)),
+        "in initials": lambda name: habits.in_pinyin(translate(name), 1),
+    }.items():
+        renamed = habits.renamed(tables, habit)
+        yield f"Synthetic: names {label}, English questions", english.on(renamed)
+        yield f"Synthetic: names {label}, Chinese questions", chinese.on(renamed)
+
+
+def beaver(folder: Path) -> list[Case]:
+    questions = [
+        Question(line["db"], line["question"], set(map(str.lower, line["tables"])))
+        for line in read_lines(folder / "questions.jsonl")
+    ]
+    return [
+        Case(tables_of(file), [question for question in questions if question.db == file.stem])
+        for file in sorted(folder.glob("schemas/*.sql"))
+    ]
+
+
+def commented(file: Path) -> Case:
+    tables = tables_of(file)
+    return Case(
+        tables, [Question(file.stem, t.comment, {t.name.lower()}) for t in tables if t.comment]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    print("Per cent in the top 10 / top 20\n")
+    print("| Set | Questions | All | Tuned on | Held out | Plain BM25 | Median CPU ms | Slowest |")
+    print("| --- " * 8 + "|")
+    if (data / "beaver").is_dir():
+        report("BEAVER", beaver(data / "beaver"))
+    for label, case in spider(data) if (data / "spider").is_dir() else ():
+        report(label, [case])
+    dumps = (data / "mall/mall.sql", data / "ruoyi/ruoyi.sql")
+    if cases := [commented(file) for file in dumps if file.is_file()]:
+        report("Synthetic: comments as questions (top 1 / 3)", cases, (1, 3))
+        for label, habit in {
+            "comments removed": None,
+            "comments removed, names in pinyin": habits.in_pinyin,
+            "comments removed, names in initials": lambda name: habits.in_pinyin(name, 1),
+        }.items():
+            bare = [case.on(habits.without_comments(case.tables, habit)) for case in cases]
+            report(f"Synthetic: {label} (top 3 / 10)", bare, (3, 10))
 
 
 if __name__ == "__main__":

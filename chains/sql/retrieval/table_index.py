@@ -1,28 +1,25 @@
 """Finds the tables that a question needs, by the words of their names and comments."""
 
 import heapq
-import math
-from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, islice
+from operator import mul
 
 from chains.database.catalog import Table
-from chains.sql.retrieval.vocabulary import OPERATION_TERMS, SYNONYMS
+from chains.sql.retrieval.concepts import Concept, ConceptReader
+from chains.sql.retrieval.name_keys import NameKeys
+from chains.sql.retrieval.neighbours import Neighbours
+from chains.sql.retrieval.postings import Postings, Scores
 from chains.sql.schema.join_graph import JoinGraph
-from chains.text.scripts import is_unspaced
-from chains.text.words import STOP_WORDS, stem, terms, words
 
-_SATURATION = 1.2  # BM25's k1
-_NAME_WEIGHT = 2.0
-_NEIGHBOUR_SHARE = 0.7  # of a word's score, for each join away from the table that has the word
-_RELATED_SHARE = 0.6  # for a synonym, an abbreviation or a longer form
-_OPERATION_SHARE = 0.3
+_NAMED_IN_FULL = 0.3  # added to the factor of a table whose whole name is in the question
+_FADING = 0.25  # what a word loses when the table that fits it best is chosen
+_NAME_FACTOR = 0.6  # added to the factor of a word that is a table's whole name
+_SHORT_QUESTION, _LONG_QUESTION = 2, 10  # words that the schema holds
+_CONTENDERS = 60
 _WORTH_A_TABLE = 0.35  # of what one word adds where it fits best
-_MAX_JOINS = 2
-_MAX_TERMS = 100
-_SHORTEST_PREFIX = 4
 
 
 @dataclass(frozen=True)
@@ -43,36 +40,49 @@ class TableIndex:
         self._tables = tables
         self._discounts = [discounts.get(table.qualified_name, 1.0) for table in tables]
         self._positions = {table.qualified_name: place for place, table in enumerate(tables)}
-        self._neighbours = [
-            {self._positions[other.qualified_name] for other in joins.neighbours(table)}
-            for table in tables
-        ]
-        self._postings = _postings(tables)
-        self._vocabulary = sorted(self._postings)
+        self._neighbours = Neighbours(tables, joins)
+        self._keys = NameKeys(tables)
+        self._postings = Postings(tables, self._keys)
+        self._reader = ConceptReader(self._postings.keys, self._keys)
 
     def search(self, query: str, limit: int) -> Ranking:
-        wanted = [term for term in dict.fromkeys(terms(query)) if not term.isdigit()][:_MAX_TERMS]
-        totals: dict[int, float] = defaultdict(float)
-        matched = set()
-        for term in wanted:
-            share = _OPERATION_SHARE if term in OPERATION_TERMS else 1.0
-            for place, score in self._spread(self._scores(term)).items():
-                totals[place] += share * score * self._discounts[place]
-                matched.add(term)
-        best = heapq.nlargest(limit, totals, key=lambda place: (totals[place], -place))
-        return Ranking([self._tables[place] for place in best], _is_weak(wanted, matched))
+        reading = self._reader.read(query)
+        weights = [concept.share for concept in reading.concepts]
+        # A long question touches many columns by chance and needs many tables, so in it the
+        # tables' own names count for more, and so does variety.
+        length = min(1, max(0, sum(weights) - _SHORT_QUESTION) / (_LONG_QUESTION - _SHORT_QUESTION))
+        own, reached = [], []
+        named: Scores = defaultdict(float)
+        totals: Scores = defaultdict(float)
+        for concept in reading.concepts:
+            scores = self._postings.scores(concept)
+            names = self._postings.name_shares(concept)
+            own.append(self._postings.favouring_names(scores, names, _NAME_FACTOR * length))
+            reached.append(self._neighbours.spread(own[-1]))
+            for place, share in names.items():
+                named[place] += concept.share * share
+            for place, score in reached[-1].items():
+                totals[place] += concept.share * score
+        factors = {place: self._discounts[place] for place in totals}
+        for place in named.keys() & factors:
+            factors[place] *= 1 + _NAMED_IN_FULL * length * min(named[place], 1) ** 2
+        best = heapq.nlargest(
+            max(limit, _CONTENDERS), totals, key=lambda p: (totals[p] * factors[p], -p)
+        )
+        contenders = {
+            place: [factors[place] * scores.get(place, 0) for scores in reached]
+            for place in best[:_CONTENDERS]
+        }
+        varied = _varied(contenders, own, weights, _FADING * length)
+        order = islice(chain(varied, best[_CONTENDERS:]), max(limit, 0))
+        return Ranking([self._tables[place] for place in order], reading.is_weak)
 
     def cover(self, query: str, certain: Sequence[Table], limit: int) -> list[Table]:
         """The fewest tables that account for the query's words, after those that are certain."""
-        wanted = [term for term in dict.fromkeys(terms(query)) if not term.isdigit()][:_MAX_TERMS]
-        fits: list[dict[int, float]] = []
-        for term in wanted:
-            if scores := self._scores(term):
-                share = (_OPERATION_SHARE if term in OPERATION_TERMS else 1) / max(scores.values())
-                fits.append({place: share * score for place, score in scores.items()})
+        fits = [self._fit(concept) for concept in self._reader.read_closely(query)]
         chosen = [self._positions[table.qualified_name] for table in certain]
         while len(chosen) < limit:
-            gains: dict[int, float] = defaultdict(float)
+            gains: Scores = defaultdict(float)
             for fit in fits:
                 reached = max((fit.get(place, 0) for place in chosen), default=0)
                 for place, score in fit.items():
@@ -84,96 +94,39 @@ class TableIndex:
         return [self._tables[place] for place in chosen]
 
     def matching_columns(self, query: str, table: Table) -> list[str]:
-        """The table's columns that the query's words touch, best first."""
-        wanted = {
-            other for term in terms(query)[:_MAX_TERMS] for other in (term, *self._related(term))
-        }
-        scores = {
-            column.name: sum(
-                map(self._rarity, wanted.intersection(terms(f"{column.name} {column.comment}")))
-            )
-            for column in table.columns
-        }
-        return sorted(filter(scores.__getitem__, scores), key=lambda name: -scores[name])
-
-    def _rarity(self, term: str) -> float:
-        holders = len(self._postings.get(term, ()))
-        return math.log(1 + (len(self._tables) - holders + 0.5) / (holders + 0.5))
-
-    def _related(self, term: str) -> Iterator[str]:
-        yield from SYNONYMS.get(term, ())
-        if len(term) >= _SHORTEST_PREFIX:
-            yield from (term[:end] for end in range(_SHORTEST_PREFIX, min(len(term), 20)))
-            start = bisect_left(self._vocabulary, term)
-            following = self._vocabulary[start : start + 20]
-            yield from takewhile(lambda other: other.startswith(term), following)
-
-    def _scores(self, term: str) -> dict[int, float]:
-        rarity = self._rarity(term)
-        scores = {place: rarity * count for place, count in self._postings.get(term, {}).items()}
-        for other in self._related(term):
-            weight = _RELATED_SHARE * min(rarity, self._rarity(other))
-            for place, count in self._postings.get(other, {}).items():
-                scores[place] = max(scores.get(place, 0), weight * count)
-        return scores
-
-    def _spread(self, scores: dict[int, float]) -> dict[int, float]:
-        frontier = dict(scores)
-        for _ in range(_MAX_JOINS):
-            raised = {}
-            for place, score in frontier.items():
-                passed_on = score * _NEIGHBOUR_SHARE
-                for neighbour in self._neighbours[place]:
-                    if passed_on > scores.get(neighbour, 0):
-                        scores[neighbour] = raised[neighbour] = passed_on
-            frontier = raised
-        return scores
-
-
-def _postings(tables: Sequence[Table]) -> dict[str, dict[int, float]]:
-    """For each term, the tables that hold it and its saturated count in each."""
-    known = Counter(
-        word
-        for table in tables
-        for name in (table.name, *(column.name for column in table.columns))
-        for word in words(name)
-    )
-
-    def terms_of(name: str) -> set[str]:
-        parts = (part for word in words(name) for part in (word, *_halves(word, known)))
-        return {stem(part) for part in parts if part not in STOP_WORDS}
-
-    names = [terms_of(table.qualified_name) for table in tables]
-    usual_length = sum(map(len, names)) / max(len(names), 1)
-    postings: dict[str, dict[int, float]] = defaultdict(dict)
-    for place, (table, name) in enumerate(zip(tables, names, strict=True)):
-        counts: dict[str, float] = defaultdict(float)
-        for term in name:
-            # "orders" is more about orders than "order_item_history" is.
-            counts[term] += _NAME_WEIGHT / (0.5 + 0.5 * len(name) / usual_length)
-        for term in set(terms(table.comment)):
-            counts[term] += _NAME_WEIGHT
+        """The table's columns that the query's words or their translations touch, best first."""
+        worth: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        for number, concept in enumerate(self._reader.read(query).concepts):
+            for key, sureness in concept.keys.items():
+                worth[key].append((number, concept.share * sureness * self._postings.rarity(key)))
+        scores = {}
         for column in table.columns:
-            for term in terms_of(column.name).union(terms(column.comment)):
-                counts[term] += 1
-        for term, count in counts.items():
-            postings[term][place] = count * (_SATURATION + 1) / (count + _SATURATION)
-    return dict(postings)
+            keys = self._keys.of_column(column)
+            by_concept: Scores = defaultdict(float)
+            for key in worth.keys() & keys:
+                for number, value in worth[key]:
+                    by_concept[number] = max(by_concept[number], value * keys[key])
+            if by_concept:
+                scores[column.name] = (sum(sorted(by_concept.values())), -len(column.name))
+        return sorted(scores, key=scores.__getitem__, reverse=True)
+
+    def _fit(self, concept: Concept) -> Scores:
+        scores = self._postings.scores(concept)
+        scale = concept.share / max(scores.values())
+        return {place: scale * score for place, score in scores.items()}
 
 
-def _halves(word: str, known: Counter[str]) -> tuple[str, ...]:
-    """Splits a run-together name such as `orderline` into two words that the schema uses."""
-    splits = [
-        (word[:cut], word[cut:])
-        for cut in range(3, len(word) - 1)
-        if known[word[:cut]] and known[word[cut:]] and (len(word) - cut > 2 or word[cut:] == "id")
-    ]
-    return max(splits, key=lambda pair: known[pair[0]] * known[pair[1]], default=())
-
-
-def _is_weak(wanted: list[str], matched: set[str]) -> bool:
-    # Most pairs of Chinese characters straddle two words, so one match is all that can be asked.
-    if unspaced := [term for term in wanted if is_unspaced(term)]:
-        return matched.isdisjoint(unspaced)
-    content = set(wanted) - OPERATION_TERMS
-    return 2 * len(content & matched) < max(len(content), 1)
+def _varied(
+    contenders: dict[int, list[float]], own: list[Scores], weights: list[float], fading: float
+) -> Iterator[int]:
+    """Best first, but each choice lowers the words that it holds, so the others get their turn."""
+    peaks = [max(scores.values()) for scores in own]
+    while contenders:
+        totals = {place: sum(map(mul, weights, fits)) for place, fits in contenders.items()}
+        best = max(totals, key=totals.__getitem__)
+        yield best
+        del contenders[best]
+        weights = [
+            weight * (1 - fading * scores.get(best, 0) / peak)
+            for weight, scores, peak in zip(weights, own, peaks, strict=True)
+        ]

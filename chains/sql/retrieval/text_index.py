@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
+from chains.text.chinese import simplified
 from chains.text.words import terms
 
 _MAX_TERMS = 100
@@ -16,7 +17,7 @@ class TextIndex:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._holders = defaultdict(list)
-        term_sets = [set(terms(text)) for text in texts]
+        term_sets = [set(terms(simplified(text))) for text in texts]
         for place, held in enumerate(term_sets):
             for term in held:
                 self._holders[term].append(place)
@@ -28,7 +29,8 @@ class TextIndex:
 
     def nearest(self, query: str, limit: int) -> list[int]:
         scores: dict[int, float] = defaultdict(float)
-        shared = (term for term in dict.fromkeys(terms(query)) if term in self._weights)
+        asked = terms(simplified(query)) if self._weights else []
+        shared = (term for term in dict.fromkeys(asked) if term in self._weights)
         for term in islice(shared, _MAX_TERMS):
             for place in self._holders[term]:
                 scores[place] += self._weights[term] / self._lengths[place]

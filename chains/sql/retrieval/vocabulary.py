@@ -12,6 +12,10 @@ OPERATION_TERMS = frozenset(
     )
 )
 
+ASKING_TERMS = frozenset(
+    terms("provide retrieve calculate include including associated along respective")
+)
+
 # One group a line: words that people and schemas use for the same thing.
 _SYNONYM_GROUPS = """
     customer client buyer cust
@@ -63,3 +67,9 @@ SYNONYMS = {
     for group in map(terms, _SYNONYM_GROUPS.splitlines())
     for term in group
 }
+
+# Parts of names that a list of English words lacks.
+NAME_WORDS = frozenset(
+    """addr admin app attr auth biz cfg cnt config cust db dict dim dt ext img msg num param pic
+    pwd qty ref rel seq sku src sys tbl tmp txn usr uuid""".split()  # noqa: SIM905
+)

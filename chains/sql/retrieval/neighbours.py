@@ -1,0 +1,63 @@
+"""Passes a table's score on to the tables that it joins."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+from chains.database.catalog import Table
+from chains.sql.retrieval.postings import Scores
+from chains.sql.schema.join_graph import JoinGraph
+from chains.text.words import words
+
+_JOIN_SHARE = 0.7  # of a word's score, for each join away from the table that has the word
+_SHARED_KEY_SHARE = 0.4
+_MAX_JOINS = 2
+_MOST_SOURCES = 100  # of a word's tables; the others add too little to be worth the time
+_FEW_NEIGHBOURS = 4
+_THINNING = 0.3  # a table with more neighbours says less about each
+_KEY_ENDINGS = frozenset(["id", "uuid", "key", "code", "no", "sn"])
+_MOST_HOLDERS = 12  # a key in more tables, such as a tenant's, says little about any two
+_KEYLESS = 0.1  # the share of tables with foreign keys, below which a schema declares none
+
+
+class Neighbours:
+    def __init__(self, tables: Sequence[Table], joins: JoinGraph) -> None:
+        positions = {table.qualified_name: place for place, table in enumerate(tables)}
+        shares: list[Scores] = [{} for _ in tables]
+        for one, other in _sharing_a_key(tables):
+            shares[one][other] = _SHARED_KEY_SHARE
+        for place, table in enumerate(tables):
+            joined = (positions.get(other.qualified_name) for other in joins.neighbours(table))
+            shares[place] |= {other: _JOIN_SHARE for other in joined if other is not None}
+        self._shares = [_thinned(neighbours) for neighbours in shares]
+
+    def spread(self, own: Scores) -> Scores:
+        frontier, scores = own, dict(own)
+        for _ in range(_MAX_JOINS):
+            raised = {}
+            for place in heapq.nlargest(_MOST_SOURCES, frontier, key=frontier.__getitem__):
+                score = frontier[place]
+                for neighbour, share in self._shares[place].items():
+                    if score * share > scores.get(neighbour, 0):
+                        scores[neighbour] = raised[neighbour] = score * share
+            frontier = raised
+        return scores
+
+
+def _thinned(shares: Scores) -> Scores:
+    factor = (_FEW_NEIGHBOURS / max(len(shares), _FEW_NEIGHBOURS)) ** _THINNING
+    return {place: share * factor for place, share in shares.items()}
+
+
+def _sharing_a_key(tables: Sequence[Table]) -> Iterator[tuple[int, ...]]:
+    """A warehouse declares no keys; its tables join on columns of the same name."""
+    if sum(bool(table.foreign_keys) for table in tables) > _KEYLESS * len(tables):
+        return
+    holders = defaultdict(list)
+    for place, table in enumerate(tables):
+        for column in table.columns:
+            holders[column.name].append(place)
+    for name, places in holders.items():
+        if 1 < len(places) <= _MOST_HOLDERS and _KEY_ENDINGS.intersection(words(name)[1:][-1:]):
+            yield from permutations(places, 2)

@@ -1,0 +1,102 @@
+"""Chinese text as words, and what each word is in English. Loads the dictionary on first use."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from chains.text.business_words import BUSINESS_WORDS, FUNCTION_WORDS
+from chains.text.cedict import dictionary
+from chains.text.folding import narrow
+from chains.text.scripts import HAN
+from chains.text.words import STOP_WORDS, words
+
+HAN_RUN = re.compile(f"[{HAN}]+")
+
+_LONGEST_WORD = 6
+_LONGEST_SENSE = 3  # words; a longer one explains, and does not translate
+_LATER_SENSE = 0.88  # of the sense before it
+_BESIDE_BUSINESS_SENSE = 0.6
+_PROPER_NAME = 0.6
+_LONGER = 0.8  # for each further word of a sense
+_MODIFIER = 0.7
+_NO_TRANSLATION = re.compile(r"CL:|surname |see |used in |also |Taiwan pr|.*variant of |abbr\. for")
+# A question names a place or a language, and the schema names its kind.
+_KIND_OF_NAME = re.compile(r"\b(?:city|province|county|district|country|language|company)\b")
+_ASIDE = re.compile(r"\([^)]*\)|\[[^]]*]|\b(?:sb|sth|one's|oneself|etc|lit|fig)\b")
+
+
+def simplified(text: str) -> str:
+    return HAN_RUN.sub(lambda run: dictionary().simplify(narrow(run[0])), text)
+
+
+@lru_cache(maxsize=4_096)
+def split(run: str) -> tuple[str, ...]:
+    """A run of simplified characters as the fewest words, with the fewest stray characters."""
+    costs, lengths = [0.0] * (len(run) + 1), [1] * len(run)
+    for start in reversed(range(len(run))):
+        found = words_at_start(run[start : start + _LONGEST_WORD]) or [run[start]]
+        costs[start], lengths[start] = min(
+            (_cost(word) + costs[start + len(word)], len(word)) for word in {run[start], *found}
+        )
+    parts, start = [], 0
+    while start < len(run):
+        parts.append(run[start : start + lengths[start]])
+        start += lengths[start]
+    return tuple(parts)
+
+
+def words_at_start(text: str) -> list[str]:
+    starts = (text[:length] for length in range(1, min(len(text), 3) + 1))
+    own = [word for word in starts if word in BUSINESS_WORDS or word in FUNCTION_WORDS]
+    return list(dict.fromkeys([*own, *dictionary().words_at_start(text, _LONGEST_WORD)]))
+
+
+def _cost(word: str) -> float:
+    if word in FUNCTION_WORDS or word in BUSINESS_WORDS:
+        return 0.8
+    return 1.0 if len(word) > 1 else 1.3
+
+
+def inner_words(word: str) -> list[str]:
+    """成绩 in 成绩单."""
+    inner = (found for start in range(len(word) - 1) for found in words_at_start(word[start:]))
+    return [found for found in inner if 1 < len(found) < len(word)]
+
+
+@lru_cache(maxsize=8_192)
+def in_english(word: str) -> Mapping[str, float]:
+    """Each English word that may stand for `word`, and how surely, from 0 to 1."""
+    if word in FUNCTION_WORDS:
+        return {}
+    own = BUSINESS_WORDS.get(word, ())
+    found = {english: _LATER_SENSE**place for place, english in enumerate(own)}
+    for entry in dictionary().entries(word):
+        sureness = _BESIDE_BUSINESS_SENSE if own else _PROPER_NAME if entry.is_name else 1.0
+        for sense in entry.senses:
+            if _NO_TRANSLATION.match(sense):
+                continue
+            for wording in re.split("[;,]| or ", _ASIDE.sub("", sense)):
+                content = [w for w in words(wording) if w.isascii() and w not in STOP_WORDS]
+                for english in content if len(content) <= _LONGEST_SENSE else ():
+                    # An English phrase ends in its kind: an "academic degree" is a degree.
+                    share = 1 if english == content[-1] else _MODIFIER
+                    found[english] = max(
+                        found.get(english, 0), sureness * share * _LONGER ** (len(content) - 1)
+                    )
+            sureness *= _LATER_SENSE
+        if entry.is_name and (kind := _KIND_OF_NAME.search(" ".join(entry.senses))):
+            found[kind[0]] = max(found.get(kind[0], 0), _PROPER_NAME)
+    return {english: sureness for english, sureness in found.items() if english.isalpha()}
+
+
+@lru_cache(maxsize=8_192)
+def readings(word: str) -> tuple[tuple[str, ...], ...]:
+    """The ways to say `word`, as syllables of pinyin."""
+    if entries := dictionary().entries(word):
+        return tuple(dict.fromkeys(entry.syllables for entry in entries))
+    if len(word) == 1:
+        return ()
+    ways: list[tuple[str, ...]] = [()]
+    for character in word:
+        ways = [(*way, *reading) for way in ways for reading in readings(character)][:4]
+    return tuple(ways)
