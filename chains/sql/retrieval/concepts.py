@@ -77,11 +77,19 @@ class ConceptReader:
                 written.append(Concept(term, keys, share))
             else:
                 guessed.append(Concept(term, self._likely_keys(word), share))
+        guessed += self._needed_translations(query)
+        return written + [c._replace(share=c.share * c.sureness) for c in guessed if c.keys]
+
+    def _needed_translations(self, query: str) -> list[Concept]:
+        """None where the schema has the question's own words, or too few of them translate."""
         translated = self._translated(query)
         missing = [concept for concept in translated if not self._is_written(concept.text)]
-        if 2 * len(_content(missing)) >= len(_content(translated)):
-            guessed += missing
-        return written + [c._replace(share=c.share * c.sureness) for c in guessed if c.keys]
+        if len(missing) < len(translated):
+            missing = [concept for concept in missing if len(concept.text) > 1]
+            is_needed = len(missing) > sum(self._is_written(c.text) for c in translated)
+        else:
+            is_needed = not _is_mostly_unknown(translated)
+        return missing if is_needed else []
 
     def _likely_keys(self, word: str) -> Keys:
         """Where names are English, a word that they lack is more often a value than a name."""
@@ -156,7 +164,11 @@ def _is_weak(written: list[Concept], translated: list[Concept]) -> bool:
     pairs = [concept for concept in written if is_unspaced(concept.text)]
     if any(pair.keys for pair in pairs):
         return False
-    content = _content(translated if pairs else written)
+    return _is_mostly_unknown(translated if pairs else written)
+
+
+def _is_mostly_unknown(concepts: list[Concept]) -> bool:
+    content = _content(concepts)
     return 2 * sum(concept.sureness >= _SURE_ENOUGH for concept in content) < max(len(content), 1)
 
 

@@ -11,7 +11,7 @@ from chains.sql.schema.join_graph import JoinGraph
 from chains.text.words import words
 
 _JOIN_SHARE = 0.7  # of a word's score, for each join away from the table that has the word
-_SHARED_KEY_SHARE = 0.4
+_INFERRED_SHARE = 0.4  # for a join that no foreign key declares
 _MAX_JOINS = 2
 _MOST_SOURCES = 100  # of a word's tables; the others add too little to be worth the time
 _FEW_NEIGHBOURS = 4
@@ -26,10 +26,14 @@ class Neighbours:
         positions = {table.qualified_name: place for place, table in enumerate(tables)}
         shares: list[Scores] = [{} for _ in tables]
         for one, other in _sharing_a_key(tables):
-            shares[one][other] = _SHARED_KEY_SHARE
+            shares[one][other] = _INFERRED_SHARE
         for place, table in enumerate(tables):
             joined = (positions.get(other.qualified_name) for other in joins.neighbours(table))
-            shares[place] |= {other: _JOIN_SHARE for other in joined if other is not None}
+            shares[place] |= {other: _INFERRED_SHARE for other in joined if other is not None}
+        for place, table in enumerate(tables):
+            for key in table.foreign_keys:
+                if (target := positions.get(key.target_table, place)) != place:
+                    shares[place][target] = shares[target][place] = _JOIN_SHARE
         self._shares = [_thinned(neighbours) for neighbours in shares]
 
     def spread(self, own: Scores) -> Scores:

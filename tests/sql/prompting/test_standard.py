@@ -112,7 +112,7 @@ async def test_weak_retrieval_leads_the_model_to_search_again(
 ):
     agent = make_agent(make_database(extra=FILLER), schema_budget=700, tool_calling=tool_calling)
     scripted.say(search, "SELECT COUNT(*) FROM products")
-    result = await agent.ainvoke({"question": "库存里有多少种商品？", "mode": "rows"})
+    result = await agent.ainvoke({"question": "Wie viele Waren gibt es?", "mode": "rows"})
     assert "search was weak" in prompt()
     assert "language of the schema" in prompt()
     assert ("tools" in scripted.requests[0]) == tool_calling

@@ -130,6 +130,12 @@ def test_cover_adds_no_table_by_a_guess_where_names_are_english():
     assert index_of(tables).cover("orders last month", [], 3) == tables[:1]
 
 
+def test_cover_translates_only_what_is_needed_and_understood():
+    tables = [table("a", "x", "订单"), table("gen_table", "x"), table("purchases", "x")]
+    assert index_of(tables).cover("订单表", [], 3) == tables[:1]
+    assert index_of(tables).cover("王芳买了什么？", [], 3) == []
+
+
 def test_matching_columns_come_best_first_in_either_language():
     orders = table("orders", "note pay_amt refund_amount c7=收货地址 status")
     index = index_of([orders, table("staff", "name")])
