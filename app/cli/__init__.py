@@ -8,6 +8,7 @@ from app.cli.ask import ask
 from app.cli.chat import chat
 from app.cli.doctor import doctor
 from app.cli.evaluate import evaluate
+from app.cli.learn import learn
 from app.cli.sample_db import sample_db
 from app.cli.serve import serve
 from app.cli.translate import translate
@@ -22,6 +23,7 @@ cli = typer.Typer(
 cli.command()(serve)
 cli.command()(ask)
 cli.command("eval")(evaluate)
+cli.command()(learn)
 cli.command()(translate)
 cli.command()(chat)
 cli.command()(doctor)

@@ -45,7 +45,7 @@ class Finding(NamedTuple):
 
 
 def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None:
-    """Check the model, each database and its examples. The exit status is 1 if a check fails."""
+    """Check the model, each database and its knowledge. The exit status is 1 if a check fails."""
     from chains.blocking import wait_for
 
     with open_services(config, database) as services:
@@ -168,8 +168,38 @@ async def _check_database(
     if knowledge:
         for name in knowledge.unknown_names(catalog):
             yield Finding("warning", f"The knowledge file describes {name}, which is not visible.")
+        if unknown := knowledge.unknown_join_columns(catalog):
+            names = ", ".join(unknown)
+            yield Finding("FAILED", f"Stated joins name columns that are not visible: {names}")
+        elif knowledge.joins:
+            yield Finding("ok", f"Stated joins that name real columns: {len(knowledge.joins)}.")
+        async for finding in _check_filters(database, knowledge):
+            yield finding
         async for finding in _check_examples(database, knowledge):
             yield finding
+
+
+async def _check_filters(database: "Database", knowledge: "Knowledge") -> AsyncIterator[Finding]:
+    from chains.errors import QueryError, QueryTimeoutError
+    from chains.sql.schema.knowledge import tables_by_name
+    from chains.text.folding import fold
+
+    filters = {name: notes.filter for name, notes in knowledge.tables.items() if notes.filter}
+    tables, ran = tables_by_name(await database.catalog()), 0
+    for name, condition in filters.items():
+        if not (table := tables.get(fold(name))):
+            continue  # It has its warning already.
+        rows = f"SELECT 1 FROM {database.quote_table(table)}"
+        try:
+            sql = f"{rows} WHERE ({condition}\n) LIMIT 1"
+            kept = await database.query(sql, strict_quotes=True)
+            ran += 1
+            if not kept.rows and (await database.query(f"{rows} LIMIT 1")).rows:
+                yield Finding("warning", f"The filter of {name} keeps none of its rows.")
+        except (QueryError, QueryTimeoutError) as error:
+            yield Finding("FAILED", f"The filter of {name} does not run: {error}")
+    if ran:
+        yield Finding("ok", f"Standing filters that run: {ran} of {len(filters)}.")
 
 
 async def _check_examples(database: "Database", knowledge: "Knowledge") -> AsyncIterator[Finding]:

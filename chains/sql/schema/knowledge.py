@@ -1,5 +1,6 @@
 """What a team knows about its database and the schema does not say, read from a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from os import PathLike
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     BeforeValidator,
@@ -17,17 +19,30 @@ from pydantic import (
     model_validator,
 )
 
-from chains.database.catalog import Catalog
+from chains.database.catalog import Catalog, Table
 from chains.errors import ConfigurationError
 from chains.schemas import describe_faults
+from chains.sql.schema.families import Clutter
 from chains.text.folding import fold
 
 MAX_FILE_BYTES = 8 << 20
+_TOO_LARGE = f"larger than {MAX_FILE_BYTES >> 20} MiB"
+
+
+def _bare_name(name: str) -> str:
+    """People copy a name from their SQL, with its quotes."""
+    return ".".join(part.strip().strip('"`') for part in re.split("[.．。]", name))
+
+
+def _bare_condition(text: str) -> str:
+    return re.sub(r"(?i)^(?:where|and)\b\s*", "", text).rstrip(";； \n")
+
 
 _Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
 _Columns = Annotated[
-    tuple[_Text, ...], BeforeValidator(lambda side: [side] if isinstance(side, str) else side)
+    tuple[Annotated[_Text, AfterValidator(_bare_name)], ...],
+    BeforeValidator(lambda side: [side] if isinstance(side, str) else side),
 ]
 
 
@@ -43,7 +58,7 @@ class _Entry(BaseModel):
 class TableNotes(_Entry):
     notes: _Note = ""
     columns: dict[str, _Note] = {}
-    filter: _Note = ""
+    filter: Annotated[_Note, AfterValidator(_bare_condition)] = ""
 
 
 class StatedJoin(_Entry):
@@ -83,39 +98,68 @@ class Knowledge(_Entry):
 
     def unknown_names(self, catalog: Catalog) -> list[str]:
         """Tables and columns that have notes but are not in the schema, so no prompt has them."""
-        real = {
-            fold(table.qualified_name): {fold(column.name) for column in table.columns}
-            for table in catalog.tables
-        }
+        real = tables_by_name(catalog)
         unknown = []
-        for name, table in self.tables.items():
-            if (columns := real.get(fold(name))) is None:
-                unknown.append(name)
+        for name, notes in self.tables.items():
+            if table := real.get(fold(name)):
+                unknown += [f"{name}.{each}" for each in notes.columns if not _has(table, each)]
             else:
-                unknown += [f"{name}.{each}" for each in table.columns if fold(each) not in columns]
-        for name in (name for join in self.joins for name in (*join.source, *join.to)):
-            owner, _, column = fold(name).rpartition(".")
-            if column not in real.get(owner, ()):
                 unknown.append(name)
         return unknown
+
+    def unknown_join_columns(self, catalog: Catalog) -> list[str]:
+        """A join that names one of these is left out. It may leave a table's schema unsaid."""
+        real = {fold(table.name): table for table in catalog.tables}
+        real |= {fold(table.qualified_name): table for table in catalog.tables}
+        names = dict.fromkeys(name for join in self.joins for name in (*join.source, *join.to))
+        places = ((name, *name.rpartition(".")[::2]) for name in names)
+        return [name for name, table, column in places if not _has(real.get(fold(table)), column)]
+
+
+def tables_by_name(catalog: Catalog) -> dict[str, Table]:
+    """By each folded name that `tables` may have. A family's pattern gives its newest shard."""
+    families = Clutter(catalog.tables).families.values()
+    return {fold(family.pattern): family.newest for family in families} | {
+        fold(table.qualified_name): table for table in catalog.tables
+    }
+
+
+def _has(table: Table | None, column: str) -> bool:
+    return table is not None and any(fold(each.name) == fold(column) for each in table.columns)
 
 
 def load_knowledge(path: str | PathLike[str]) -> Knowledge:
     """Raises ConfigurationError, naming the file and the line or key at fault."""
-    file = Path(path)
+    return parse_knowledge(read_knowledge_text(Path(path)), Path(path))
+
+
+def read_knowledge_text(file: Path) -> str:
+    """With its byte order mark and its line ends as they are."""
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            problem = f"larger than {MAX_FILE_BYTES >> 20} MiB"
-        else:
-            return Knowledge.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        with file.open("rb") as opened:
+            content = opened.read(MAX_FILE_BYTES + 1)
+        if len(content) <= MAX_FILE_BYTES:
+            return content.decode()
+        problem = _TOO_LARGE
     except OSError as error:
         problem = error.strerror or "unreadable"
     except UnicodeDecodeError:
         problem = "not UTF-8 text; save it as UTF-8"
+    raise ConfigurationError(f"Knowledge file {file}: {problem}.")
+
+
+def parse_knowledge(text: str, file: Path) -> Knowledge:
+    try:
+        if len(text.encode()) <= MAX_FILE_BYTES:
+            lines = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+            return Knowledge.model_validate(tomllib.loads(lines))
+        problem = _TOO_LARGE
     except tomllib.TOMLDecodeError as error:
         problem = f"not valid TOML: {error}"
         if str(error).startswith(("Invalid statement", "Invalid initial character")):
             problem += '. A name that is not plain ASCII needs quotes: "状态" = "..."'
+    except RecursionError:
+        problem = "its brackets are nested too deeply"
     except ValidationError as error:
         problem = describe_faults(error.errors())
     raise ConfigurationError(f"Knowledge file {file}: {problem}.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -23,6 +24,7 @@ class KnowledgeFiles(dict[str, Knowledge]):
         self._files = {name: Path(file) for name, file in files.items()}
         self._versions = {name: _version(file) for name, file in self._files.items()}
         self._broken: set[str] = set()
+        self._reloading = threading.Lock()
         super().__init__({name: load_knowledge(file) for name, file in self._files.items()})
 
     async def refresh(self, name: str) -> tuple[str, ...]:
@@ -32,6 +34,11 @@ class KnowledgeFiles(dict[str, Knowledge]):
         return (_BROKEN,) if name in self._broken else ()
 
     def _reload(self, name: str) -> None:
+        # Otherwise a slow read of one edit could land after that of the next.
+        with self._reloading:
+            self._read_if_changed(name)
+
+    def _read_if_changed(self, name: str) -> None:
         if (version := _version(self._files[name])) == self._versions[name]:
             return
         try:

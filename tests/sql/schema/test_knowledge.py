@@ -52,6 +52,11 @@ async def test_a_file_reads_the_same_however_it_was_saved(saved, shop):
         ("[tables.订单]", "line 1.*needs quotes"),
         ("notes = 'a\nb'", "not valid TOML.*line 1"),
         (FILE.encode("gbk"), "save it as UTF-8"),
+        pytest.param("notes = " + "[" * 2_000, "nest", id="deep"),
+        ("[[joins]]\nfrom = 'id'\nto = 'a.id'", r"joins\.0: .*table\.column"),
+        ("[[joins]]\nfrom = ['a.x', 'a.y']\nto = 'b.x'", "lists of one length"),
+        ("[[joins]]\nfrom = ['a.x', 'c.y']\nto = ['b.x', 'b.y']", r"table\.column"),
+        ("[[joins]]\nto = 'a.id'", r"joins\.0\.from: Field required"),
     ],
 )
 def test_a_fault_is_named(saved, content, message):
@@ -74,3 +79,46 @@ async def test_starter_questions_come_from_knowledge_and_the_schema(saved, shop,
         "What is the average moon count of planets?",
     ]
     assert await starter_questions(make_database("")) == []
+
+
+@pytest.mark.parametrize("source", ["orders.status", "`Orders` . `STATUS`", "orders．status"])
+async def test_a_stated_join_and_filter_reach_the_prompt(saved, shop, first_prompt, source):
+    text = f"""
+        tables.ORDERS.filter = "WHERE status <> 9;"
+        joins = [
+            {{ from = "{source}", to = "products.stock", one_to_one = true }},
+            {{ from = "orders.gone", to = "products.id" }},
+        ]"""
+    knowledge = load_knowledge(saved(text))
+    assert knowledge.unknown_join_columns(await shop.catalog()) == ["orders.gone"]
+    prompt = await first_prompt(shop, "How many orders?", knowledge=knowledge)
+    assert "status INTEGER -> products.stock (one to one)" in prompt
+    assert "keep only: status <> 9\n" in prompt
+    assert "gone" not in prompt
+
+
+async def test_a_stated_join_replaces_a_guess(saved, make_database, known):
+    database = make_database(
+        """CREATE TABLE users (id INTEGER PRIMARY KEY); CREATE TABLE staff (id INTEGER PRIMARY KEY);
+        CREATE TABLE posts (id INTEGER PRIMARY KEY, user_id INTEGER)"""
+    )
+    knowledge = load_knowledge(saved("[[joins]]\nfrom = 'posts.user_id'\nto = 'staff.id'"))
+    for given, target in ((None, "users"), (knowledge, "staff")):
+        [join] = (await known(database, given)).joins.held_by("posts")
+        assert join.key.target_table == target
+
+
+async def test_a_pattern_speaks_for_every_shard(saved, make_database, known):
+    database = make_database("CREATE TABLE log_2024 (ok INT); CREATE TABLE log_2025 (ok INT)")
+    knowledge = load_knowledge(saved("[tables.'log_*']\nfilter = 'ok = 1'\ncolumns.ok = 'Passed'"))
+    assert knowledge.unknown_names(await database.catalog()) == []
+    filters = (await known(database, knowledge)).filters
+    assert filters == {"log_2024": "ok = 1", "log_2025": "ok = 1"}
+
+
+def test_a_file_without_joins_or_filters_keys_stored_evaluations_as_it_did(saved):
+    assert repr(load_knowledge(saved("[tables.a]"))) == (
+        "Knowledge(notes='', tables={'a': TableNotes(notes='', columns={})}, glossary=(), "
+        "examples=())"
+    )
+    assert "x = 1" in repr(load_knowledge(saved("tables.a.filter = 'x = 1'")))

@@ -1,0 +1,1 @@
+"""Drafts a knowledge file from a profile, from views and from past queries."""
