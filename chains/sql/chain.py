@@ -44,7 +44,8 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         prompt = await to_thread(self._style.first_prompt, *asked)
 
         # 2. The model explores and tries queries until one runs.
-        loop = QueryLoop(self._style, database, config, fetch=request.mode != "sql")
+        questions = [request.question, *(each.question for each in reversed(earlier))]
+        loop = QueryLoop(self._style, database, questions, config, fetch=request.mode != "sql")
         async with aclosing(loop.run(prompt, lambda: self._style.second_prompt(*asked))) as events:
             async for event in events:
                 if isinstance(event, Ending):

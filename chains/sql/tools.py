@@ -10,6 +10,7 @@ from chains.blocking import wait_for
 from chains.database import Database, Databases
 from chains.errors import InputError
 from chains.schemas import Request, describe_faults
+from chains.sql.querying.checks.review import review
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, Explorer
 from chains.sql.retrieval.index_cache import IndexCache, OpenDatabase
@@ -55,14 +56,15 @@ def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
 
 
 async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> dict[str, Any]:
-    _, result = await execute(asked.sql, database)
+    ran, result = await execute(asked.sql, database)
+    doubts = [finding.text for finding in await review(ran, database, result)]
     withheld = "The rows are withheld: this service keeps cell values from models."
     return {
         "columns": result.columns,
         "rows": result.rows if database.share_values else [],
         "row_count": len(result.rows),
         "truncated": result.truncated,
-        "warnings": [*result.warnings, *([] if database.share_values else [withheld])],
+        "warnings": [*result.warnings, *doubts, *([] if database.share_values else [withheld])],
     }
 
 

@@ -23,6 +23,9 @@ Tools = Sequence[dict[str, Any]]
 
 
 class ModelStyle:
+    # Whether it is worth a call to tell the model of a doubt about a query that ran.
+    takes_second_look = True
+
     def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
         self.traits = traits_of(model)
         self.max_calls = options.max_model_calls
@@ -59,6 +62,8 @@ class ModelStyle:
 
 
 class TinyModelStyle(ModelStyle):
+    takes_second_look = False
+
     def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
         super().__init__(model, options, [])
         self.max_calls = min(self.max_calls, tiny_models.MAX_CALLS)
@@ -77,6 +82,8 @@ class TinyModelStyle(ModelStyle):
 
 
 class GuidedStyle(ModelStyle):
+    takes_second_look = False
+
     def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
         super().__init__(model, options, [])
         self.max_calls = min(self.max_calls, guided.MAX_CALLS)

@@ -39,9 +39,8 @@ FAILED = "Error: {error}\nWrite a corrected query."
 REPEATED = "You have sent this before, with the same outcome. Try another way, or say why not."
 NOTHING_FOUND = "Nothing was found. Try other words, in the language of the schema and its data."
 SECOND_LOOK = (
-    "The query matched nothing. {findings}\n"
-    "If the user means a value that is stored another way, correct the query. "
-    "If not, send the same query again."
+    "The query ran, but a check of it found:\n{findings}\n"
+    "If that makes its answer wrong, send a corrected query. If not, send the same query again."
 )
 
 ANSWER_RULES = """\

@@ -16,6 +16,7 @@ from chains.text.shortening import shorten
 
 # The first time that a model repeats itself, it is told so.
 _MAX_REPEATS = 2
+_SPACING = re.compile(r"""('[^']*'|"[^"]*")|\s+""")
 _WRITTEN_SEARCH = re.compile(r"^[^\w\n]*find_tables\s*[:：(]\s*([^`)\n]+)", re.MULTILINE)
 
 
@@ -75,8 +76,13 @@ class Conversation:
 def _gist(call: Call) -> str:
     """The same for two calls that differ only in spacing or a closing semicolon."""
     if call.tool == "sql_execute" and isinstance(call.sql, str):
-        return " ".join(unfenced(call.sql).rstrip("; \n").split())
+        return tidied(call.sql)
     return json.dumps([call.tool, call.arguments], sort_keys=True)
+
+
+def tidied(sql: str) -> str:
+    """Spacing within quotes is part of a value, and stays."""
+    return _SPACING.sub(lambda found: found[1] or " ", unfenced(sql).rstrip("; \n")).strip()
 
 
 def _calls_in(reply: Reply) -> list[Call]:

@@ -2,7 +2,7 @@
 
 import json
 from asyncio import to_thread
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,10 +22,10 @@ from chains.models import Reply
 from chains.schemas import Step, validate
 from chains.sql.prompting import wording
 from chains.sql.prompting.model_styles import ModelStyle
-from chains.sql.querying.conversation import Call, Conversation
+from chains.sql.querying.checks.review import ABSENT_VALUE, review
+from chains.sql.querying.conversation import Call, Conversation, tidied
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
-from chains.sql.querying.repair import absent_literals, matched_nothing
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.text.shortening import shorten
 
@@ -53,13 +53,21 @@ class Ending:
 
 class QueryLoop:
     def __init__(
-        self, style: ModelStyle, database: OpenDatabase, config: RunnableConfig, *, fetch: bool
+        self,
+        style: ModelStyle,
+        database: OpenDatabase,
+        questions: Sequence[str],
+        config: RunnableConfig,
+        *,
+        fetch: bool,
     ) -> None:
         self._style = style
         self._database = database
+        self._questions = questions
         self._config = config
         self._fetch = fetch
         self._ending = Ending(is_final=False)
+        self._doubted: set[str] = set()
         self._last_failure: tuple[str, InputError] | None = None
 
     async def run(
@@ -90,6 +98,8 @@ class QueryLoop:
                 yield step
             if mended := await self._try_mended(calls[-1]):
                 yield mended
+            if self._ending.sql and not self._style.takes_second_look:
+                self._ending = self._ending.settled()
         elif not reply.cut_off and (prose := reply.text.strip()):
             self._ending = self._ending.settled() if self._ending.sql else self._remark(prose)
         if not self._ending.is_final:
@@ -159,20 +169,35 @@ class QueryLoop:
     async def _execute(self, sql: object) -> tuple[Any, str]:
         if not isinstance(sql, str):
             raise ToolError("sql_execute takes the query as a string named sql.")
+        is_second_look = bool(self._ending.sql)
+        if tidied(sql) in self._doubted:
+            self._ending = self._ending.settled()
+            return self._summary(), ""
         try:
             ran, result = await execute(sql, self._database, fetch=self._fetch)
         except InputError as error:
             self._last_failure = sql, error
+            if is_second_look:
+                self._ending = self._ending.settled()
             raise
         except QueryTimeoutError as error:
             raise QueryTimeoutError(f"{error} The SQL was: {shorten(sql, 2_000)}") from None
-        is_empty = self._fetch and matched_nothing(result)
-        doubts = await absent_literals(ran, self._database) if is_empty else []
-        is_final = not doubts or bool(self._ending.sql)
-        self._ending = Ending(ran, result, warnings=(*result.warnings, *doubts), is_final=is_final)
-        summary = {"row_count": len(result.rows), "truncated": result.truncated}
-        second_look = wording.SECOND_LOOK.format(findings=" ".join(doubts))
-        return summary if self._fetch else {"checked": True}, second_look
+        fetched = result if self._fetch else None
+        findings = await review(ran, self._database, fetched, self._questions)
+        self._doubted = {tidied(sql), tidied(ran)}
+        # A model that takes no second look may still have a value's spelling mended.
+        is_open = any(self._style.takes_second_look or f.kind == ABSENT_VALUE for f in findings)
+        warnings = (*result.warnings, *(finding.text for finding in findings))
+        self._ending = Ending(
+            ran, result, warnings=warnings, is_final=is_second_look or not is_open
+        )
+        listed = "\n".join(f"- {finding.text} {finding.advice}" for finding in findings)
+        return self._summary(), wording.SECOND_LOOK.format(findings=listed)
+
+    def _summary(self) -> dict[str, Any]:
+        result = self._ending.result
+        fetched = {"row_count": len(result.rows), "truncated": result.truncated}
+        return fetched if self._fetch else {"checked": True}
 
     def _out_of_calls(self, talk: Conversation) -> AskServeError:
         spent = f"No query ran in {len(talk.replies)} model call(s)."

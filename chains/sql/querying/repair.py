@@ -1,20 +1,15 @@
-"""Tells a model why its query failed or matched nothing, in terms that lead to the mend."""
+"""Tells a model why its query failed, in terms that lead to the mend."""
 
-import asyncio
 from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
 from sqlglot import exp
 
 from chains.database.catalog import Column, Table
-from chains.database.results import QueryResult
-from chains.errors import AskServeError, QueryError, QueryFailedError
+from chains.errors import QueryError, QueryFailedError
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.retrieval.parsed_query import ParsedQuery
-from chains.sql.schema.literals import literal
-from chains.sql.schema.profile import is_sampled
-from chains.sql.schema.table_source import QUERY_SECONDS
 from chains.text.folding import fold
 from chains.text.shortening import shorten
 
@@ -108,60 +103,3 @@ def requote_strings(sql: str, schema: IndexedSchema) -> tuple[str, list[str]]:
         string = exp.Literal.string(node.name).sql(schema.dialect.sqlglot)
         sql = sql[: node.this.meta["start"]] + string + sql[node.this.meta["end"] + 1 :]
     return sql, [node.name for node in strings]
-
-
-def matched_nothing(result: QueryResult) -> bool:
-    """No rows, or the one row that COUNT and SUM make of none."""
-    return (
-        not result.truncated
-        and len(result.rows) <= 1
-        and all(cell in (None, 0) for row in result.rows for cell in row)
-    )
-
-
-async def absent_literals(sql: str, database: OpenDatabase) -> list[str]:
-    """A sentence for each string that the query looks for and its column does not hold."""
-    findings = []
-    for table, column, operator, text in await asyncio.to_thread(_sought, sql, database.schema):
-        place = database.schema.sql_names[table.qualified_name], database.schema.quote(column.name)
-        condition = f"{place[1]} {operator} {text.sql(database.schema.dialect.sqlglot)}"
-        try:
-            probe = await database.view.query(
-                f"SELECT 1 FROM {place[0]} WHERE {condition} LIMIT 1",
-                timeout=QUERY_SECONDS,
-                internal=True,
-            )
-        except AskServeError:
-            continue  # Unproven, so the empty result stands.
-        if not probe.rows:
-            stored = await asyncio.to_thread(_stored_instead, text.name, table, column, database)
-            findings.append(f"No row of {place[0]} has {condition}.{stored}")
-    return findings
-
-
-def _sought(sql: str, schema: IndexedSchema) -> list[tuple[Table, Column, str, exp.Literal]]:
-    query = ParsedQuery(sql, schema)
-    sought = []
-    for node in query.tree.find_all(exp.EQ, exp.In, exp.Like):
-        sides = [node.this, node.args.get("expression"), *node.expressions]
-        column = next((side for side in sides if isinstance(side, exp.Column)), None)
-        is_negated = isinstance(node.parent, exp.Not) or node.args.get("negate")
-        if column is None or is_negated or not (resolved := query.resolve(column)):
-            continue
-        operator = "LIKE" if isinstance(node, exp.Like) else "="
-        sought += [
-            (*resolved, operator, side)
-            for side in sides
-            if isinstance(side, exp.Literal) and side.is_string
-        ]
-    return sought[:_MAX_FINDINGS]
-
-
-def _stored_instead(text: str, table: Table, column: Column, database: OpenDatabase) -> str:
-    if not database.share_values or not is_sampled(column):
-        return ""
-    place = table.qualified_name, column.name
-    if alike := database.schema.values.like(text, 5, *place):
-        return f" Nearest values: {', '.join(literal(stored.value) for stored in alike)}."
-    samples = database.schema.seen(table, column).values
-    return f" It holds values such as {', '.join(map(literal, samples))}." if samples else ""

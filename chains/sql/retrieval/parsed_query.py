@@ -23,7 +23,7 @@ class ParsedQuery:
         self.tables = {
             table.qualified_name: table
             for node in self._table_nodes(self.tree)
-            if (table := self._real(node))
+            if (table := self.stored(node))
         }
         self._aliases = {fold(alias.alias) for alias in self.tree.find_all(exp.Alias)} | {
             fold(column.name)
@@ -33,7 +33,7 @@ class ParsedQuery:
 
     def unknown_tables(self) -> list[str]:
         nodes = self._table_nodes(self.tree)
-        return list(dict.fromkeys(node.name for node in nodes if self._real(node) is None))
+        return list(dict.fromkeys(node.name for node in nodes if self.stored(node) is None))
 
     def unknown_columns(self) -> list[exp.Column]:
         return [
@@ -51,7 +51,7 @@ class ParsedQuery:
                 source for source in self._table_nodes(select) if source.parent_select is select
             ]
             named = [s for s in sources if fold(s.alias_or_name) == fold(node.table)]
-            candidates += filter(None, map(self._real, named if node.table else sources))
+            candidates += filter(None, map(self.stored, named if node.table else sources))
             if named:
                 break
             select = select.parent_select
@@ -66,7 +66,7 @@ class ParsedQuery:
             if node.name and (node.db or fold(node.name) not in self._own_tables):
                 yield node
 
-    def _real(self, node: exp.Table) -> Table | None:
+    def stored(self, node: exp.Table) -> Table | None:
         return self._schema.table(f"{node.db}.{node.name}") or self._schema.table(node.name)
 
 

@@ -18,8 +18,8 @@ _LISTED = ("text", "integer", "boolean", "unknown")
 _EXAMPLES, _FEW = 3, 10
 _LISTED_CHARACTERS = 700
 # From 1990 to 2050.
-_EPOCH_SECONDS = (631_152_000, 2_524_608_000)
-_EPOCH_UNITS: dict[EpochUnit, int] = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6}
+EPOCH_SECONDS = (631_152_000, 2_524_608_000)
+EPOCH_UNITS: dict[EpochUnit, int] = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6}
 _TIME_WORD = re.compile(
     r"time|date|epoch|stamp|creat|updat|modif|expir|\b(at|on|ts|dt|tm|ms|sj|rq|gmt|last|start|end)\b"
     r"|时间|日期"
@@ -47,7 +47,7 @@ def summarize(
         is_null=not filled,
         low=low,
         high=high,
-        epoch_unit="" if is_key else _epoch_unit(column, distinct),
+        epoch_unit="" if is_key else epoch_unit(column, distinct),
         names=names[:room],
         has_more_names=len(names) > room and not is_listed,
     )
@@ -114,15 +114,15 @@ def _extremes(column: Column, distinct: Sequence[Any]) -> tuple[Any, Any]:
     return _cut(ordered[0]), _cut(ordered[-1])
 
 
-def _epoch_unit(column: Column, distinct: Sequence[Any]) -> EpochUnit:
+def epoch_unit(column: Column, distinct: Sequence[Any]) -> EpochUnit:
     numbers = [cell for cell in distinct if cell not in (0, -1, "")]
     if not numbers or not all(isinstance(cell, (int, float)) for cell in numbers):
         return ""
     is_timed = column.type in ("date", "datetime") or _TIME_WORD.search(
         " ".join(words(f"{column.name} {column.comment}"))
     )
-    for unit, scale in _EPOCH_UNITS.items():
-        if _EPOCH_SECONDS[0] <= min(numbers) / scale and max(numbers) / scale < _EPOCH_SECONDS[1]:
+    for unit, scale in EPOCH_UNITS.items():
+        if EPOCH_SECONDS[0] <= min(numbers) / scale and max(numbers) / scale < EPOCH_SECONDS[1]:
             # Few quantities but times have thirteen digits.
             return unit if is_timed or scale > 1 else ""
     return ""

@@ -74,7 +74,6 @@ async def test_there_is_one_second_look_and_then_the_empty_result_stands(agent, 
     "condition",
     [
         "city = 'Shanghai' AND name = '王芳'",
-        "city NOT IN ('Atlantis') AND id < 0",
         "city NOT LIKE 'Atlantis' AND id < 0",
         "id = 99",
     ],
@@ -108,7 +107,7 @@ async def test_no_cell_reaches_the_model_when_values_are_kept_from_it(
     )
     sent = json.dumps(scripted.requests, ensure_ascii=False)
     assert not [cell for cell in ("Shanghai", "São", "Town", "Kettle", "17356") if cell in sent]
-    assert [event.sql[:8] for event in events if event.internal] == ["SELECT 1"]
+    assert {event.sql[:8] for event in events if event.internal} == {"SELECT 1"}
 
 
 async def test_the_tools_keep_cells_from_models_too(shop):

@@ -1,0 +1,146 @@
+"""A text or a code that its column never holds."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from chains.database.catalog import Column, Table
+from chains.database.results import QueryResult
+from chains.sql.querying.checks.blocks import Block, Origin
+from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
+from chains.sql.querying.checks.comparisons import Comparison, is_negated
+from chains.sql.schema.codes import Codes, is_deletion_flag
+from chains.sql.schema.joins import is_unique
+from chains.sql.schema.literals import literal, one_line
+from chains.sql.schema.profile import is_sampled
+from chains.text.folding import fold
+from chains.text.words import words
+
+_CODE_NAME = re.compile(r"(status|state|type|kind|category|level|gender|sex|状态|类型|类别|性别)$")
+_DATED = re.compile(r"\d{4}-\d\d")
+_NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
+_NUMERIC = ("integer", "decimal", "float")
+_SHOWN = 12
+_ADVICE = "If the user means a value that is stored another way, use that."
+
+
+def check(case: Case) -> Iterator[Suspicion]:
+    for block, test in case.comparisons:
+        subject, value = test.subject, test.value
+        if test.operator not in ("=", "<>", "LIKE") or not (value.is_string or value.is_number):
+            continue
+        while isinstance(subject, (exp.Lower, exp.Upper, exp.Trim)):
+            subject = subject.this
+        if origins := block.origins(subject):
+            yield from _check_value(case, block, test, origins)
+
+
+def _check_value(
+    case: Case, block: Block, test: Comparison, origins: list[Origin]
+) -> Iterator[Suspicion]:
+    (table, column), schema = origins[0], case.schema
+    text = test.value.name if test.value.is_string else case.write(test.value)
+    codes = schema.codes(table, column)
+    if not text.strip() or _DATED.match(text) or _is_documented(case, origins[0], text, codes):
+        return
+    is_number = bool(_NUMBER.fullmatch(text))
+    # MySQL reads such a word as 0, so it may match rows, and a probe would too.
+    is_mistyped = column.type in _NUMERIC and not is_number and test.operator != "LIKE"
+    if is_number and (test.value.is_number or column.type != "text"):
+        if not _is_a_code(table, column, codes):
+            return
+    elif column.type not in ("text", "unknown") and not is_mistyped:
+        return
+    if not is_mistyped and _is_plainly_held(case, block, test, origins[0], text):
+        return
+    operator = "LIKE" if test.operator == "LIKE" else "="
+    condition = f"{case.about(test.subject, COLUMN)} {operator} {case.write(test.value)}"
+    places = [*origins, *_other_shards(case, table, column)]
+    # An empty table lacks every value, through no fault of the query.
+    probes = case.any_row(places, condition, must_find=False), case.any_row(places, "1 = 1")
+    yield Suspicion(
+        f"No row of {case.name_of(table)} has "
+        f"{one_line(condition.replace(COLUMN, schema.quote(column.name)), 200)}."
+        f"{_stored_instead(case, origins[0], text, codes)}",
+        _ADVICE,
+        () if is_mistyped and not case.has_loose_types else probes,
+    )
+
+
+def _is_documented(case: Case, origin: Origin, text: str, codes: Codes) -> bool:
+    """A value that the schema or the team names is rightly asked for, even if no row has it."""
+    (table, column), schema = origin, case.schema
+    if text in codes or (text in ("0", "1") and is_deletion_flag(column)):
+        return True
+    value = rf"(?<![\w.]){re.escape(text)}(?!\w)"
+    # Among codes, or in Chinese, a comment's word is likelier to be a label than a value.
+    comment = column.comment if text.isascii() and column.type == "text" and not codes else ""
+    if re.search(value, comment) or literal(text) in column.declared_type:
+        return True
+    rules = [schema.filters.get(table.qualified_name, "")]
+    rules += (entry.meaning for entry in schema.knowledge.glossary)
+    start = rf"(?i:\b{re.escape(column.name)}\W*(=|<>|(not )?(in|like)\b))"
+    test = rf"{start}((?!(?i: and | or )).)*{value}"
+    return any(text in rule and re.search(test, rule) for rule in rules)
+
+
+def _is_a_code(table: Table, column: Column, codes: Codes) -> bool:
+    """That no row has some amount or key is an answer and no fault."""
+    if is_unique(table, [column.name]):
+        return False
+    return bool(codes or _CODE_NAME.search("".join(words(column.name)[-1:])))
+
+
+def _is_plainly_held(case: Case, block: Block, test: Comparison, origin: Origin, text: str) -> bool:
+    if test.operator == "LIKE" and is_negated(test.node):
+        return True
+    if case.result and _matched_nothing(case.result):
+        return False  # The profile may be out of date.
+    is_required = (
+        block.select is case.query.tree
+        and isinstance(test.node, (exp.EQ, exp.Like))
+        and isinstance(test.node.find_ancestor(exp.Where, exp.Join), exp.Where)
+        and any(test.node is condition for condition in block.conditions)
+    )
+    if case.result and is_required:
+        return True
+    seen = case.schema.seen(*origin)
+    is_bare = isinstance(test.subject, exp.Column)
+    return is_bare and (text in map(str, seen.values) or text in seen.names)
+
+
+def _matched_nothing(result: QueryResult) -> bool:
+    """No rows, or the one row that COUNT and SUM make of none."""
+    cells = (cell for row in result.rows for cell in row)
+    return len(result.rows) <= 1 and all(
+        cell is None or not str(cell).strip("0.") for cell in cells
+    )
+
+
+def _other_shards(case: Case, table: Table, column: Column) -> list[Origin]:
+    """A value that one shard lacks may be in another."""
+    family = case.schema.clutter.families.get(table.qualified_name)
+    newest = case.schema.clutter.entry_for(table)
+    return [
+        (member, column)
+        for member in (family.members if family else ())
+        if (member.qualified_name in case.query.tables or member is newest)
+        and any(each.name == column.name for each in member.columns)
+    ]
+
+
+def _stored_instead(case: Case, origin: Origin, text: str, codes: Codes) -> str:
+    """Values come from the profile alone, so none is named where values are not shared."""
+    table, column = origin
+    if codes:
+        meant = {code: label for code, label in codes.items() if fold(label) == fold(text)}
+        listed = list((meant or codes).items())[:_SHOWN]
+        return f" It holds codes: {', '.join(f'{literal(c)} for {literal(m)}' for c, m in listed)}."
+    if not is_sampled(column):
+        return ""
+    place = case.schema.entry_for(table).qualified_name, column.name
+    if alike := case.schema.values.like(text, 5, *place):
+        return f" Nearest values: {', '.join(literal(stored.value) for stored in alike)}."
+    samples = case.schema.seen(table, column).values[:_SHOWN]
+    return f" It holds values such as {', '.join(map(literal, samples))}." if samples else ""

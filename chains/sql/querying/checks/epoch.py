@@ -1,0 +1,114 @@
+"""A column of Unix times that is read as a date, or in the wrong unit."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from chains.sql.querying.checks.blocks import Block, Origin
+from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
+from chains.sql.querying.checks.comparisons import written_text
+from chains.sql.schema.column_summary import EPOCH_SECONDS, EPOCH_UNITS, epoch_unit
+
+# In place of a scale, where the query takes the column for a date.
+_AS_DATE = 0
+_NOW = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime)
+_OF_DATES = (
+    *(exp.Date, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.TimeToStr),
+    *(exp.Year, exp.Month, exp.Day, exp.Quarter, exp.DateDiff),
+)
+_SHIFTS = (exp.DateAdd, exp.DateSub, exp.Add, exp.Sub)
+
+
+def check(case: Case) -> Iterator[Suspicion]:
+    for block, test in case.comparisons:
+        column, factor = _scaled(test.subject)
+        if (origins := _numeric(case, block, column)) and test.operator != "LIKE":
+            scale = _scale_of(case, test.value, origins[0], factor)
+            yield from _check_use(case, origins, scale, test.node)
+    for block in case.blocks:
+        for call in block.find(exp.Func):
+            if not isinstance(call, (*_OF_DATES, exp.UnixToTime, exp.Anonymous)):
+                continue
+            first = call.expressions[:1] if isinstance(call, exp.Anonymous) else [call.this]
+            column, factor = _scaled(first[0]) if first and first[0] else (call, 1)
+            if origins := _numeric(case, block, column):
+                yield from _check_use(case, origins, _scale_read_by(case, call, factor), call)
+
+
+def _check_use(
+    case: Case, origins: list[Origin], scale: float | None, node: exp.Expr
+) -> Iterator[Suspicion]:
+    name, unit = origins[0][1].name, case.schema.seen(*origins[0]).epoch_unit
+    assumed = next((each for each, size in EPOCH_UNITS.items() if size == scale), "")
+    if not (assumed or scale == _AS_DATE) or (assumed and assumed == unit):
+        return
+    low, high = EPOCH_SECONDS
+    ranges: dict[str, str] = {
+        each: f"{COLUMN} BETWEEN {low * size} AND {high * size}"
+        for each, size in EPOCH_UNITS.items()
+    }
+    as_assumed = ranges.pop(assumed, "")
+    # To prove that no row is as assumed takes a whole scan, which the profile can save.
+    probes = [case.any_row(origins, as_assumed, must_find=False)] if assumed and not unit else []
+    probes.append(case.any_row(origins, " OR ".join(ranges.values())))
+    stored = f" in {unit}" if unit else " in another unit" * bool(assumed)
+    yield Suspicion(
+        f"{name} holds Unix time{stored}, but the query reads it as {assumed or 'a date'}.",
+        f"Convert one side of {case.show(node)}.",
+        tuple(probes),
+    )
+
+
+def _numeric(case: Case, block: Block, column: exp.Expr) -> list[Origin]:
+    origins = block.origins(column)
+    if origins and (origins[0][1].type == "integer" or case.schema.seen(*origins[0]).epoch_unit):
+        return origins
+    return []
+
+
+def _scaled(node: exp.Expr) -> tuple[exp.Expr, float]:
+    """`created / 1000` as `created` and 0.001."""
+    node = node.unnest()
+    if isinstance(node, (exp.Mul, exp.Div, exp.IntDiv)):
+        one, other = node.this, node.expression
+        if isinstance(node, exp.Mul) and one.is_number:
+            one, other = other, one
+        if isinstance(other, exp.Literal) and other.is_number and (size := float(other.name)):
+            inner, factor = _scaled(one)
+            return inner, factor * size if isinstance(node, exp.Mul) else factor / size
+    return node, 1
+
+
+def _scale_of(case: Case, value: exp.Expr, origin: Origin, factor: float) -> float | None:
+    """How many of the column's units the comparison takes a second to be. None if unclear."""
+    if isinstance(value, exp.Literal) and value.name.isdecimal():
+        unit = epoch_unit(origin[1], [int(value.name)])
+        return round(EPOCH_UNITS[unit] / factor) if unit else None
+    value, size = _scaled(value)
+    while isinstance(value, (exp.Cast, *_SHIFTS)) and not written_text(value):
+        value, more = _scaled(value.this)
+        size *= more
+    if not isinstance(value, exp.Func) and not value.is_string:
+        return None
+    written = case.write(value).lower()
+    if re.match(
+        r"unix_timestamp\(|unixepoch\(|strftime\('%s'|(extract|date_part)\('?epoch", written
+    ):
+        return round(size / factor)
+    is_date = re.match(r"\d{4}-\d\d", written_text(value)) or written.startswith(("now(", "date"))
+    return _AS_DATE if is_date or isinstance(value, _NOW) else None
+
+
+def _scale_read_by(case: Case, call: exp.Func, factor: float) -> float | None:
+    # The parser wraps some arguments in a conversion of its own.
+    whole = call.parent if isinstance(call.parent, exp.TimeToStr) else call
+    written = case.write(whole).lower()
+    if isinstance(call, exp.UnixToTime) or re.search("'(unixepoch|auto)'", written):
+        return round(1 / factor)
+    is_dated = isinstance(call, _OF_DATES) or call.name.lower() in (
+        "datetime",
+        "julianday",
+        "strftime",
+    )
+    return _AS_DATE if is_dated and factor == 1 else None

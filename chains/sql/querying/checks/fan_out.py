@@ -1,0 +1,209 @@
+"""A SUM, AVG or COUNT over rows that a one-to-many join repeats."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+from sqlglot import exp
+
+from chains.sql.querying.checks.blocks import Block, Field, Source
+from chains.sql.querying.checks.case import Case, Probe, Suspicion
+from chains.sql.querying.checks.keys import keys_of, unsettled
+from chains.text.folding import fold
+from chains.text.words import terms
+
+# A repeat among some of the joined rows proves it as well as one among all.
+_SAMPLED_ROWS = 20_000
+_COUNTED = re.compile(
+    r"(?:how many|count the|(?:number|count|percentage|share) of) ((?:\w+ ?){1,3})"
+)
+_COUNTED_IN_CHINESE = re.compile(r"(?:多少|几)[个位名笔条张家种件]?(\w+)")
+_ADVICE = (
+    "Aggregate each many side in a subquery before joining, filter with EXISTS, "
+    "or count DISTINCT keys."
+)
+
+# From the SELECT that aggregates, through subqueries, to the source whose rows are measured.
+Path = Sequence[tuple[Block, Source]]
+
+
+def check(case: Case) -> Iterator[Suspicion]:
+    if all(len(block.sources) < 2 for block in case.blocks):
+        return
+    for block in case.blocks:
+        for call in block.aggregates:
+            if isinstance(call, (exp.Sum, exp.Avg, exp.Count)) and not call.find(exp.Distinct):
+                yield from _check_call(case, block, call)
+
+
+def _check_call(case: Case, block: Block, call: exp.AggFunc) -> Iterator[Suspicion]:
+    measured = _measured(block, call.this) if call.this else set()
+    grouped = {field for each in block.groups if (field := block.field(each))}
+    is_count = isinstance(call, exp.Count) or not measured
+    free = unsettled(block, [], grouped)
+    is_constant = all(field in grouped or field.source not in free for field in measured)
+    if is_constant and isinstance(call, exp.Avg):
+        return
+    if is_count:
+        # A count of what the rows are grouped by can only mean the many side.
+        if is_constant or _is_a_share(block, call):
+            measured = set()
+        named = [source for source in block.sources if _is_counted(case, source)]
+        if any(not unsettled(block, [source], grouped) for source in named):
+            return
+        if not measured:
+            yield from _check_row_count(case, block, call, grouped, named)
+            return
+    for path, many in _repeats([], block, measured, grouped):
+        if probe := _probe(case, call, path, many):
+            yield _suspicion(case, call, path[-1][1], many[0], probe)
+
+
+def _check_row_count(
+    case: Case, block: Block, call: exp.AggFunc, grouped: set[Field], named: list[Source]
+) -> Iterator[Suspicion]:
+    """Joined rows are those of the many side, unless there are two, or another is asked for."""
+    path: list[tuple[Block, Source]] = []
+    while len(block.sources) == 1 and (inner := _passed_through(block.sources[0])):
+        path.append((block, block.sources[0]))
+        block, grouped = inner, _inside(block.sources[0], grouped)
+    many = {source: unsettled(block, [source], grouped) for source in block.sources}
+    if all(many.values()):
+        # Those that no other source settles, but for one that they settle in turn.
+        sides = [s for s in many if all(s in many[o] or o not in many[s] for o in many)]
+    else:
+        free = unsettled(block, [], grouped) if isinstance(call, exp.Count) else []
+        sides = [source for source in named[:1] if source in free and many[source]]
+    probes = [_probe(case, call, [*path, (block, side)], many[side]) for side in sides]
+    if sides and all(probes):
+        other = next((each for each in sides if each in many[sides[0]]), many[sides[0]][0])
+        yield _suspicion(case, call, sides[0], other, *filter(None, probes))
+
+
+def _suspicion(case: Case, call: exp.Expr, one: Source, many: Source, *probes: Probe) -> Suspicion:
+    text = (
+        f"{case.show(call)} takes some rows of {one.title} more than once, because the join "
+        f"repeats them for each matching row of {many.title}."
+    )
+    return Suspicion(text, _ADVICE, probes)
+
+
+def _measured(block: Block, value: exp.Expr) -> set[Field]:
+    """The columns that give a value, and not those that only choose it."""
+
+    def only_chooses(node: exp.Expr) -> bool:
+        is_test = isinstance(node.parent, (exp.If, exp.Case)) and node.arg_key == "this"
+        return is_test or isinstance(node, (exp.Predicate, exp.Select))
+
+    nodes = (node for node in value.walk(prune=only_chooses) if not only_chooses(node))
+    return {field for node in nodes if (field := block.field(node))}
+
+
+def _is_a_share(block: Block, call: exp.AggFunc) -> bool:
+    """Whether it is the whole that a count of some of the same joined rows is divided by."""
+    division = call.find_ancestor(exp.Div)
+    parts = division.this.find_all(exp.Sum) if division else ()
+    return any(part is not call and not _measured(block, part.this) for part in parts)
+
+
+def _is_counted(case: Case, source: Source) -> bool:
+    """Whether the question asks how many rows of this table there are."""
+    if not source.table or not case.questions:
+        return False
+    question = fold(case.questions[0])
+    name = terms(source.table.name)[-1:]
+    label = re.sub(r"(信息)?表$", "", source.table.comment)
+    return any(terms(each)[:1] == name for each in _COUNTED.findall(question)) or any(
+        label and each == label for each in _COUNTED_IN_CHINESE.findall(question)
+    )
+
+
+def _repeats(
+    path: Path, block: Block, measured: set[Field], grouped: set[Field]
+) -> Iterator[tuple[Path, list[Source]]]:
+    sources = [each for each in block.sources if any(f.source is each for f in measured)]
+    # Of several, the one on the many side is what the value is about.
+    many = {source: unsettled(block, [source], grouped) for source in sources}
+    source = min(sources, key=lambda each: len(many[each]), default=None)
+    if source is None or set(sources).intersection(many[source]):
+        return
+    here = [*path, (block, source)]
+    if many[source]:
+        yield here, many[source]
+    elif inner := _passed_through(source):
+        values = (value for f in measured if f.source is source for _, value in f.inner())
+        fields = [{v} if isinstance(v, Field) else _measured(inner, v) for v in values]
+        yield from _repeats(here, inner, set().union(*fields), _inside(source, grouped))
+
+
+def _passed_through(source: Source) -> Block | None:
+    """A subquery's SELECT, if it returns one row for each that it reads."""
+    if len(source.branches) != 1 or source.renames:
+        return None
+    [block] = source.branches
+    return None if block.groups or block.aggregates or block.select.args.get("distinct") else block
+
+
+def _inside(source: Source, fields: set[Field]) -> set[Field]:
+    values = (value for f in fields if f.source is source for _, value in f.inner())
+    return {value for value in values if isinstance(value, Field)}
+
+
+def _probe(case: Case, call: exp.AggFunc, path: Path, many: list[Source]) -> Probe | None:
+    """Finds a measured row that comes twice in one group, under the query's own conditions."""
+    top, (block, source) = path[0][0], path[-1]
+    if not (key := next(filter(None, keys_of(source)), None)):
+        return _probe_many_side(case, block, many)
+    columns = [_column(case, source, name) for name in sorted(key)]
+    with ExitStack() as restore:
+        # The key is handed up through each subquery, for as long as the probe takes to write.
+        for depth in reversed(range(1, len(path))):
+            outer, inner = path[depth - 1][1], path[depth][0]
+            names = [exp.to_identifier(f"repeated_{depth}_{n}") for n in range(len(columns))]
+            for column, name in zip(columns, names, strict=True):
+                inner.select.append("expressions", alias := exp.Alias(this=column, alias=name))
+                restore.callback(alias.pop)
+            columns = [outer.column(name.copy()) for name in names]
+        keys = list(map(case.write, columns))
+        conditions = [f"{each} IS NOT NULL" for each in keys]
+        if call.this and call.this.find(exp.Column) and not call.this.is_star:
+            conditions.append(f"({case.write(call.this)}) IS NOT NULL")
+            if isinstance(call, exp.Sum):
+                conditions.append(f"({case.write(call.this)}) <> 0")
+        if isinstance(call.parent, exp.Filter):
+            conditions.append(case.write(call.parent.expression.this))
+        rows = case.rows_of(top, *conditions)
+        return _twice(case, top, [*keys, *map(case.write, top.groups)], rows)
+
+
+def _probe_many_side(case: Case, block: Block, many: list[Source]) -> Probe | None:
+    """With no key to know a measured row by, finds two rows that it would join."""
+    for other in many:
+        links = [{each, other} for each in block.sources if each not in many]
+        pairs = [pair for pair in block.equalities if {f.source for f in pair} in links]
+        shared = [c for c in block.conditions if any(map(block.sources_in(c).issuperset, links))]
+        if pairs and len(shared) <= len(pairs):
+            names = sorted({f.name for pair in pairs for f in pair if f.source is other})
+            keys = [case.write(_column(case, other, name)) for name in names]
+            rows = case.rows_in(block, other, *(f"{each} IS NOT NULL" for each in keys))
+            groups = [case.write(g) for g in block.groups if block.sources_in(g) == {other}]
+            return _twice(case, block, [*keys, *groups], rows)
+    return None
+
+
+def _column(case: Case, source: Source, name: str) -> exp.Column:
+    origins = Field(source, name).origins()
+    stored = next((column.name for _, column in origins if fold(column.name) == name), name)
+    return source.column(
+        exp.Identifier(this=stored, quoted=case.schema.dialect.quote(stored) != stored)
+    )
+
+
+def _twice(case: Case, block: Block, values: list[str], rows: str) -> Probe:
+    names = [f"k{place}" for place in range(len(values))]
+    listed = ", ".join(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
+    return case.within(
+        block.select,
+        f"SELECT 1 FROM (SELECT {listed}{rows} LIMIT {_SAMPLED_ROWS}) AS probe "
+        f"GROUP BY {', '.join(names)} HAVING COUNT(*) > 1",
+    )

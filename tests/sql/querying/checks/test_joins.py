@@ -1,0 +1,104 @@
+import pytest
+
+WITH_ITEMS = "FROM orders o JOIN items i ON i.order_id = o.id"
+WITH_BOTH = f"{WITH_ITEMS} JOIN payments p ON p.order_id = o.id"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT SUM(o.total) {WITH_ITEMS}",
+        f"SELECT customer_id AS who, AVG(total) {WITH_ITEMS} GROUP BY who",
+        f"SELECT o.status, COUNT(o.id) {WITH_ITEMS} GROUP BY 1",
+        f"SELECT SUM(CASE WHEN i.quantity < 3 THEN o.total ELSE 0 END) {WITH_ITEMS}",
+        f"SELECT o.id, SUM(p.amount) {WITH_BOTH} GROUP BY o.id",
+        f"SELECT o.id, COUNT(i.id) {WITH_BOTH} GROUP BY o.id",
+        f"SELECT COUNT(*) {WITH_BOTH}",
+        f"SELECT COUNT(*) {WITH_ITEMS} JOIN (SELECT order_id FROM payments) p ON p.order_id = o.id",
+        f"SELECT 1.0 * SUM(i.quantity) / COUNT(o.id) {WITH_ITEMS}",
+        "SELECT SUM(total) FROM orders, items WHERE orders.id = items.order_id",
+        "SELECT SUM(amount) FROM payments JOIN items USING (order_id)",
+        f"WITH j AS (SELECT o.total, i.sku {WITH_ITEMS}) SELECT SUM(total) FROM j",
+        f"WITH j AS (SELECT total * 2 AS t {WITH_ITEMS}), k AS (SELECT * FROM j) "
+        "SELECT SUM(t) FROM k",
+        f"SELECT (SELECT SUM(o.total) {WITH_ITEMS})",
+        "SELECT SUM(p.paid) FROM (SELECT order_id, SUM(amount) AS paid FROM payments "
+        "GROUP BY order_id) p JOIN items i ON i.order_id = p.order_id",
+        "SELECT SUM(b.amount) FROM budgets b JOIN customers c ON c.city = b.city",
+    ],
+)
+async def test_a_multiplied_aggregate(kinds, sql):
+    assert await kinds(sql) == {"fan-out"}
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT SUM(i.quantity), SUM(o.price * i.quantity), COUNT(*), MAX(o.total) {WITH_ITEMS}",
+        f"SELECT COUNT(DISTINCT o.id) {WITH_ITEMS}",
+        f"SELECT o.id, AVG(o.total) {WITH_ITEMS} GROUP BY o.id",
+        f"SELECT 1.0 * SUM(CASE WHEN i.id > 1 THEN 1 ELSE 0 END) / COUNT(o.id) {WITH_ITEMS}",
+        f"SELECT o.id, COUNT(o.id) {WITH_ITEMS} GROUP BY o.id",
+        f"SELECT SUM(CASE WHEN o.total > 9 THEN 1 ELSE 0 END) {WITH_ITEMS}",
+        "SELECT SUM(o.total) FROM orders o JOIN (SELECT order_id, SUM(quantity) AS n FROM items "
+        "GROUP BY order_id) i ON i.order_id = o.id",
+        "SELECT SUM(o.total) FROM orders o JOIN (SELECT DISTINCT order_id FROM items) i "
+        "ON i.order_id = o.id",
+        f"SELECT SUM(total) FROM (SELECT DISTINCT o.id, o.total {WITH_ITEMS}) j",
+        "SELECT COUNT(*) FROM orders o, (SELECT AVG(total) AS a FROM orders) m WHERE 1 = 1",
+        "SELECT c.name, o.id FROM customers c CROSS JOIN (SELECT MAX(id) AS id FROM orders) o",
+        "SELECT c.name, b.amount FROM customers c CROSS JOIN budgets b",
+        "SELECT 1 FROM customers c, orders o WHERE c.id = 1 AND o.customer_id = 1",
+        "SELECT 1 FROM customers a JOIN customers b ON a.id < b.id",
+        "SELECT 1 FROM customers c, orders o WHERE EXISTS "
+        "(SELECT 1 FROM items i WHERE i.order_id = o.id AND i.quantity = c.id)",
+    ],
+)
+async def test_a_join_that_is_plainly_right_costs_no_probe(found, sql):
+    assert (await found(sql), found.probes) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT SUM(o.total) {WITH_ITEMS} WHERE i.sku = 'pen'",
+        f"SELECT i.sku, SUM(o.total) {WITH_ITEMS} GROUP BY i.sku",
+        f"SELECT SUM(CASE WHEN i.sku = 'pen' THEN o.total ELSE 0 END) {WITH_ITEMS}",
+        "SELECT SUM(o.total) FROM orders o JOIN invoices v ON v.order_id = o.id",
+        f"SELECT COUNT(*) {WITH_ITEMS} JOIN invoices v ON v.order_id = o.id",
+        "WITH j AS (SELECT o.total, ROW_NUMBER() OVER (PARTITION BY o.id ORDER BY i.id) AS n "
+        f"{WITH_ITEMS}) SELECT SUM(total) FROM j WHERE n = 1",
+        "SELECT total * rate FROM orders, rates",
+    ],
+)
+async def test_the_data_clears_a_suspicion(found, sql):
+    assert await found(sql) == []
+    assert found.probes
+
+
+async def test_the_question_says_which_side_is_counted(found):
+    [finding] = await found(f"SELECT COUNT(*) {WITH_ITEMS}", "How many orders have items?")
+    assert finding.text == (
+        "COUNT(*) takes some rows of orders more than once, because the join repeats them for "
+        "each matching row of items."
+    )
+    assert await found(f"SELECT COUNT(o.id) {WITH_ITEMS}", "How many items were ordered?") == []
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        "customers c, orders o",
+        "customers c CROSS JOIN orders o",
+        "customers c JOIN orders o ON o.customer_id = o.customer_id",
+        "customers c JOIN orders o ON o.total > 5 WHERE c.id = 1",
+        "customers c, items i, orders o WHERE i.order_id = o.id",
+    ],
+)
+async def test_a_missing_join_comes_with_its_condition(found, tables):
+    [finding] = await found(f"SELECT c.name FROM {tables}")
+    assert finding.advice == "They join by o.customer_id = c.id."
+
+
+async def test_a_missing_join_of_tables_with_no_known_key(kinds):
+    assert await kinds("SELECT name, sku FROM customers, items") == {"missing join"}

@@ -1,0 +1,89 @@
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from chains.models import ModelOptions, create_model
+from chains.sql import SqlAgentOptions, create_sql_agent, create_sql_tools
+from chains.sql.querying.checks import review
+from chains.sql.querying.checks.case import Case, Probe, Suspicion
+from tests.support.scripted_model import Fail, run_sql
+
+ASK = {"question": "What share of products is dear?", "mode": "rows"}
+CUT = "SELECT SUM(price > 10) / COUNT(*) FROM products"
+RIGHT = "SELECT SUM(price > 10) * 1.0 / COUNT(*) FROM products"
+WARNING = "SUM(price > 10) / COUNT(*) divides whole numbers, so the fraction is dropped."
+
+
+@pytest.mark.parametrize("mode", ["rows", "sql"])
+async def test_a_corrected_query_has_no_warning(agent, scripted, feedback, mode):
+    scripted.say(run_sql(CUT), run_sql(RIGHT))
+    result = await agent.ainvoke(ASK | {"mode": mode})
+    assert f"- {WARNING} Multiply" in feedback()
+    assert (result["sql"], result["warnings"]) == (RIGHT, [])
+
+
+@pytest.mark.parametrize(
+    "second", [run_sql(f"{CUT.replace(' ', '  ')};"), run_sql("SELECT nil"), "It is so.", Fail(500)]
+)
+async def test_otherwise_the_first_result_stands(make_agent, make_database, scripted, second):
+    events = []
+    scripted.say(run_sql(CUT), second, run_sql(RIGHT))
+    result = await make_agent(make_database(on_query=events.append)).ainvoke(ASK)
+    assert (result["sql"], result["rows"], result["warnings"]) == (CUT, [[0]], [WARNING])
+    assert len(scripted.requests) == 2
+    assert sum("price" in event.sql for event in events if not event.internal) == 1
+
+
+async def test_a_second_query_is_checked_and_is_the_last(agent, scripted):
+    scripted.say(run_sql(CUT), run_sql(f"{CUT} WHERE id > 0"), run_sql(RIGHT))
+    result = await agent.ainvoke(ASK)
+    assert (result["warnings"], len(scripted.requests)) == ([WARNING], 2)
+
+
+@pytest.mark.parametrize("traits", [{"parameters": 1_700_000_000}, {"parameters": 135_000_000}])
+@pytest.mark.parametrize(
+    ("sql", "warning"),
+    [(CUT, WARNING), ("SELECT id FROM customers WHERE city = 'Atlantis'", "No row of customers")],
+)
+async def test_a_small_model_is_not_asked_again(scripted, shop, traits, sql, warning):
+    model = create_model(ModelOptions(provider="compatible", model="m", base_url=scripted.url))
+    model = model.model_copy(update={"traits": replace(model.traits, **traits)})
+    scripted.say(sql)
+    result = await create_sql_agent(model, shop).ainvoke(ASK)
+    assert result["warnings"][-1].startswith(warning)
+    assert len(scripted.requests) == 1
+
+
+async def test_the_tool_warns(shop):
+    tools = {t.name: t for t in create_sql_tools(shop, options=SqlAgentOptions(share_values=False))}
+    assert WARNING in (await tools["sql_execute"].ainvoke({"sql": CUT}))["warnings"]
+
+
+async def test_a_check_that_crashes_costs_only_its_own_finding(agent, scripted, monkeypatch):
+    monkeypatch.setitem(review.CHECKS, "fan-out", lambda case: 1 / 0)
+    scripted.say(run_sql(CUT), run_sql(CUT))
+    assert (await agent.ainvoke(ASK))["warnings"] == [WARNING]
+
+
+async def test_slow_probes_share_one_deadline_and_prove_nothing(
+    make_agent, make_database, scripted, monkeypatch
+):
+    endless = (
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT 1 FROM n WHERE i ="
+    )
+    slow = [Suspicion(f"{n}", "", (Probe(f"{endless} -{n}", must_find=False),)) for n in range(8)]
+    monkeypatch.setitem(review.CHECKS, "fan-out", lambda case: iter(slow))
+    monkeypatch.setattr(review, "SECONDS", 0.2)
+    events = []
+    scripted.say(run_sql(RIGHT))
+    result = await make_agent(make_database(on_query=events.append)).ainvoke(ASK)
+    assert result["warnings"] == []
+    assert 1 <= sum(endless in event.sql for event in events) <= 2
+
+
+async def test_a_query_that_doubles_at_each_step_is_given_up(known, shop, caplog):
+    steps = [f"t{n + 1} AS (SELECT * FROM t{n} UNION ALL SELECT * FROM t{n})" for n in range(60)]
+    sql = f"WITH t0 AS (SELECT * FROM customers), {', '.join(steps)} SELECT 1 FROM t60 WHERE id = 1"
+    assert review.suspicions(Case(sql, await known(shop), [], date.today(), None)) == []
+    assert "RecursionError" in caplog.text
