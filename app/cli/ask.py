@@ -2,13 +2,18 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
 from app.cli.tables import show_query, write_csv
+from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import InputError, UnusableOutputError
+
+if TYPE_CHECKING:
+    from app.settings import Settings
 
 
 def ask(
@@ -20,13 +25,24 @@ def ask(
     show_prompt: Annotated[
         bool, typer.Option("--show-prompt", help="Print what the model would be sent, and stop.")
     ] = False,
+    as_whom: Annotated[
+        str,
+        typer.Option("--as", metavar="KEY_OR_ROLE", help="Ask with a key's or a role's rights."),
+    ] = "",
+    attribute: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="For --as. Give a name twice for a list."),
+    ] = None,
     database: DatabaseOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Ask a database a question; print the SQL, the rows and the answer."""
     if as_csv and (as_json or show_prompt):
         raise InputError(f"Choose either {'--json' if as_json else '--show-prompt'} or --csv.")
-    with open_services(config, database) as services:
+    with (
+        open_services(config, database) as services,
+        acting_as(_caller(services.settings, as_whom, attribute or [])),
+    ):
         agent = services.sql_agent
         if show_prompt:
             _show_prompt(agent, question, as_json=as_json)
@@ -36,6 +52,26 @@ def ask(
             _export(agent.invoke({"question": question, "mode": "rows"}))
         else:
             _show(agent.stream({"question": question}))
+
+
+def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
+    """A key's name comes before a role's."""
+    if not name:
+        if attributes:
+            raise InputError("--attribute needs --as.")
+        return UNCONFINED
+    from app.identity import caller_of_key, caller_of_role
+
+    if name not in settings.keys and name not in settings.roles:
+        known = ", ".join([*settings.keys, *settings.roles]) or "none"
+        raise InputError(f"--as takes the name of a key or a role; there are: {known}.")
+    given: dict[str, tuple[str, ...]] = {}
+    for key, equals, value in (each.replace("＝", "=").partition("=") for each in attributes):
+        if not equals:
+            raise InputError("Write --attribute as NAME=VALUE.")
+        given[key.strip()] = (*given.get(key.strip(), ()), value.strip())
+    caller = (caller_of_key if name in settings.keys else caller_of_role)(settings, name)
+    return replace(caller, attributes={**caller.attributes, **given})
 
 
 def _show_prompt(agent: Any, question: str, *, as_json: bool) -> None:

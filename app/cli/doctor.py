@@ -1,11 +1,12 @@
 """`askserve doctor`: check the model, each database and its knowledge file."""
 
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, cast
 
 import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, open_services, printable
+from app.cli.findings import Finding
 from chains.errors import AskServeError
 
 if TYPE_CHECKING:
@@ -39,13 +40,9 @@ _NO_WAY_IN = {
 }
 
 
-class Finding(NamedTuple):
-    verdict: Literal["ok", "warning", "FAILED"]
-    text: str
-
-
 def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None:
-    """Check the model, each database and its knowledge. The exit status is 1 if a check fails."""
+    """Check the model, each database and each role. The exit status is 1 if a check fails."""
+    from app.cli.doctor_roles import check_role
     from chains.blocking import wait_for
 
     with open_services(config, database) as services:
@@ -53,6 +50,9 @@ def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None
         for each in services.databases:
             findings = _check_database(each, services.knowledge.get(each.name))
             sections.append((f"Database {each.name}: {each.safe_url}", findings))
+        sections += (
+            (f"Role {name}", check_role(services, name)) for name in services.settings.roles
+        )
         passed = [wait_for(_print_section(*section)) for section in sections]
     if not all(passed):
         raise typer.Exit(1)

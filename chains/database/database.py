@@ -1,8 +1,10 @@
 """One database: its connections and schema, and each caller's view of it."""
 
+import threading
+from collections import OrderedDict
 from collections.abc import Callable, Iterable
 
-from chains.caller import caller_for
+from chains.caller import RoleScope, caller_for
 from chains.database.catalog import Catalog, Table
 from chains.database.dialects import location_of, read_url
 from chains.database.dialects.base import (
@@ -14,7 +16,9 @@ from chains.database.dialects.base import (
 from chains.database.limits import QueryLimits
 from chains.database.pool import Pool
 from chains.database.results import QueryResult
-from chains.database.review import Review, review
+from chains.database.review import Review, RoleReview, review, review_role
+from chains.database.rights import Rights
+from chains.database.row_filters.attributes import literals_for
 from chains.database.schema_cache import SchemaCache
 from chains.database.scope import ScopeRules
 from chains.database.source import QueryEvent, Source
@@ -23,6 +27,8 @@ from chains.database.view import View
 from chains.errors import ConfigurationError
 from chains.text.time_zones import find_zone
 
+# Each has caches of its own. One that has been dropped is made again when its caller is back.
+KEPT_VIEWS = 64
 _HEALTH_CHECKS = Party(object(), None)
 
 
@@ -60,7 +66,7 @@ class Database:
             raise ConfigurationError(f"The timezone of the database {name!r}: {error}") from None
         self._schema = SchemaCache(tuple(schemas))
         self._pool = Pool(name, lambda: self.dialect.open_session(address, limits, zone), limits)
-        source = Source(
+        self._source = source = Source(
             name=name,
             location=location_of(address, self.dialect),
             dialect=self.dialect,
@@ -72,12 +78,28 @@ class Database:
             on_query=on_query,
         )
         allowed = None if tables is None else tuple(tables)
-        self._view = View(source, ScopeRules(allowed, tuple(exclude_tables), tuple(hidden_columns)))
+        rules = ScopeRules(allowed, tuple(exclude_tables), tuple(hidden_columns))
+        self._own_rights = Rights(source, rules)
+        self._view = View(source, self._own_rights, {})
+        self._rights: dict[RoleScope, Rights] = {}
+        self._views: OrderedDict[tuple[RoleScope, str], View] = OrderedDict()
+        self._lock = threading.Lock()
 
     def view(self) -> View:
-        """The database as the current caller may see it."""
-        caller_for(self)
-        return self._view
+        """The database as the current caller may see it. Those with equal rights share one."""
+        caller = caller_for(self)
+        if (role := caller.scopes.get(self.name)) is None:
+            return self._view
+        rights = self._rights_of(role)
+        literals = literals_for(rights.places, caller.attributes, self.dialect)
+        key = role, repr(literals)
+        with self._lock:
+            if key not in self._views:
+                self._views[key] = View(self._source, rights, literals)
+            self._views.move_to_end(key)
+            if len(self._views) > KEPT_VIEWS:
+                self._views.popitem(last=False)[1].is_retired = True
+            return self._views[key]
 
     def quote(self, identifier: str) -> str:
         """The name as SQL, in quotes only if it needs them."""
@@ -124,5 +146,20 @@ class Database:
 
         return await self._pool.run(work, CATALOG_SECONDS, Party.current())
 
+    async def review_role(self, role: RoleScope) -> RoleReview:
+        """Raises what the role's queries would, for a fault in its scope."""
+        rights = self._rights_of(role)
+
+        def work(session: Session) -> RoleReview:
+            return review_role(session, self.dialect, rights.scope(session), list(rights.places))
+
+        return await self._pool.run(work, CATALOG_SECONDS, Party.current())
+
     def close(self) -> None:
         self._pool.close()
+
+    def _rights_of(self, role: RoleScope) -> Rights:
+        with self._lock:
+            if role not in self._rights:
+                self._rights[role] = Rights(self._source, self._own_rights.rules, role)
+            return self._rights[role]

@@ -38,3 +38,5 @@ class QueryResult:
     rows: list[list[Any]]
     truncated: bool = False
     warnings: tuple[str, ...] = ()
+    # Whether a role's row filter applied. One of `warnings` says so too.
+    is_limited: bool = False

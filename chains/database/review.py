@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from chains.database.definitions import exposing_views
 from chains.database.dialects.base import Account, Dialect, Session
+from chains.database.rights import FilteredScope
 from chains.database.scope import Scope
 
 
@@ -12,6 +13,47 @@ from chains.database.scope import Scope
 class Review:
     account: Account
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class RoleReview:
+    """`attributes` are those that each member needs."""
+
+    visible: int
+    filtered: list[str]
+    attributes: list[str]
+    warnings: list[str]
+
+
+def review_role(
+    session: Session, dialect: Dialect, scope: Scope, attributes: list[str]
+) -> RoleReview:
+    filtered = [
+        scope.short_name(each.table)
+        for each in scope.visible
+        if isinstance(scope, FilteredScope) and scope.policy.filters(each)
+    ]
+    warnings = [
+        f"`tables` lists {name!r}, which matches no table." for name in scope.unmatched_tables
+    ]
+    warnings += (
+        f"{key[1]} {reason}, so it is refused."
+        for key in scope.closed
+        if (reason := scope.why_closed(*key))
+    )
+    warnings += (
+        f"The view {scope.short_name(view)} {reason}, and the role can query it."
+        for view, reason in exposing_views(session, dialect, scope).items()
+    )
+    warnings += (
+        f"{table.qualified_name} refers to {key.target_table}, whose rows are limited, "
+        "and has no filter of its own."
+        for table in scope.catalog.tables
+        if table.qualified_name not in filtered
+        for key in table.foreign_keys
+        if key.target_table in filtered
+    )
+    return RoleReview(len(scope.visible), filtered, attributes, warnings)
 
 
 def review(

@@ -48,6 +48,8 @@ class ScopeRules:
     tables: tuple[str, ...] | None = None
     exclude_tables: tuple[str, ...] = ()
     hidden_columns: tuple[str, ...] = ()
+    # A table must be among these too.
+    role_tables: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -65,16 +67,26 @@ class VisibleTable:
 class Scope:
     """What callers may see of one version of the schema."""
 
-    def __init__(self, schema: Schema, rules: ScopeRules) -> None:
+    def __init__(
+        self, schema: Schema, rules: ScopeRules, closed: Mapping[TableKey, str] | None = None
+    ) -> None:
+        """`closed` holds tables that are left out, each with the reason that a caller is given."""
+        self.closed = closed or {}
         self.schema = schema
         self.rules = rules
-        self.limits_tables = rules.tables is not None or bool(rules.exclude_tables)
+        self.limits_tables = (rules.tables, rules.role_tables, rules.exclude_tables) != (
+            None,
+            None,
+            (),
+        )
         self.hidden_columns, self.unmatched_hidden_columns = find_hidden_columns(
             schema, rules.hidden_columns
         )
         self.visible: list[VisibleTable] = []
         self._by_name: dict[TableKey, VisibleTable] = {}
         self._closed_partitions: dict[TableKey, Table] = {}
+        self._reasons: dict[TableKey, str] = {}
+        for_role = Patterns(rules.role_tables or ())
         allowed, excluded = Patterns(rules.tables or ()), Patterns(rules.exclude_tables)
 
         def is_excluded(key: TableKey) -> bool:
@@ -86,7 +98,12 @@ class Scope:
             hidden = self.hidden_columns.get(key, set())
             columns = tuple(column for column in table.columns if column.name not in hidden)
             shown = rules.tables is None or allowed.match(*self._spellings(key))
-            if not is_excluded(key) and shown and columns:
+            shown &= rules.role_tables is None or for_role.match(*self._spellings(key))
+            if is_excluded(key) or not (shown and columns):
+                continue
+            if key in self.closed:
+                self._reasons |= dict.fromkeys(self._keys(key), self.closed[key])
+            else:
                 loose = frozenset(map(loosely, hidden))
                 self.visible.append(VisibleTable(replace(table, columns=columns), loose, table))
                 self._by_name |= dict.fromkeys(self._keys(key), self.visible[-1])
@@ -94,7 +111,7 @@ class Scope:
             if not is_excluded(key) and (parent := self.find(*root)):
                 self._add_partition(key, parent)
 
-        self.unmatched_tables = allowed.unmatched
+        self.unmatched_tables = allowed.unmatched + for_role.unmatched
         self.unmatched_exclusions = excluded.unmatched
         if allowed.unmatched:
             logger.warning("These entries of `tables` match no table: %s", allowed.unmatched)
@@ -110,6 +127,9 @@ class Scope:
     def has_table(self, name: str) -> bool:
         """Visible or not."""
         return any(self.fold(table.name) == self.fold(name) for table in self.schema.tables)
+
+    def why_closed(self, schema: str, name: str) -> str:
+        return self._reasons.get((self.fold(schema), self.fold(name)), "")
 
     def parent_of_closed_partition(self, schema: str, name: str) -> Table | None:
         return self._closed_partitions.get((self.fold(schema), self.fold(name)))

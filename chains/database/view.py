@@ -4,16 +4,16 @@ A query passes the guard, then runs in a read-only session, within limits.
 """
 
 import asyncio
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timezone
 from hashlib import sha256
 from typing import TypeVar
 
 from chains.database import listings, plans
-from chains.database.catalog import Catalog
+from chains.database.catalog import Catalog, Table
 from chains.database.definitions import admitted_definitions
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
@@ -26,10 +26,19 @@ from chains.database.guard.lexing import classify
 from chains.database.guard.parsing import parse
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
-from chains.database.scope import Scope, ScopeRules, UnmatchedHiddenColumnError
+from chains.database.rights import FilteredScope, Rights
+from chains.database.row_filters import running
+from chains.database.row_filters.running import UntrustedFailureError
+from chains.database.scope import Scope
 from chains.database.source import QueryEvent, Source
 from chains.database.turns import Party
-from chains.errors import AskServeError, DatabaseUnavailableError, QueryFailedError
+from chains.errors import (
+    AskServeError,
+    DatabaseUnavailableError,
+    QueryError,
+    QueryFailedError,
+    QueryRefusedError,
+)
 
 T = TypeVar("T")
 _ATTEMPTS = 3
@@ -38,19 +47,23 @@ _ATTEMPTS = 3
 class View:
     """It carries its rights with it, so background work needs no caller."""
 
-    def __init__(self, source: Source, rules: ScopeRules) -> None:
+    def __init__(self, source: Source, rights: Rights, literals: Mapping[str, str]) -> None:
+        """`literals` holds, as SQL, the caller's value for each attribute that a filter names."""
         self.name = source.name
         self.dialect = source.dialect
         self.limits = source.limits
         self.extra_functions = source.extra_functions
         # Keys a cache on disk: it changes with the address, the account, the scope and the zone.
         settings = source.schema.schemas, sorted(source.extra_functions), str(source.zone)
-        identity = repr((source.location, rules, settings))
+        identity = repr((source.location, rights.rules, rights.role, literals, settings))
         self.fingerprint = sha256(identity.encode()).hexdigest()[:32]
         self._source = source
-        self._rules = rules
-        self._scope: Scope | None = None
-        self._scope_lock = threading.Lock()
+        self._rights = rights
+        self._literals = literals
+        self.is_of_role = rights.role is not None
+        self.has_row_filters = bool(rights.role and rights.role.row_filters)
+        # Set once no new request is given this view, so that background work for it can stop.
+        self.is_retired = False
 
     @property
     def server(self) -> str:
@@ -82,10 +95,21 @@ class View:
         limits = replace(self.limits, max_rows=max_rows or self.limits.max_rows)
         seconds = min(timeout or limits.timeout, limits.timeout)
 
+        started, fenced = time.monotonic(), False
+
         def fetch(session: Session, query: Admitted, scope: Scope) -> QueryResult:
-            return session.fetch(query.statement, limits)
+            if not isinstance(scope, FilteredScope):
+                return session.fetch(query.statement, limits)
+            return running.fetch(
+                session, query, scope.policy, self._literals, limits, fenced=fenced
+            )
 
         def explain(session: Session, query: Admitted, scope: Scope) -> QueryResult:
+            if isinstance(scope, FilteredScope):
+                raise QueryRefusedError(
+                    "EXPLAIN is not allowed where your role's rows are limited: a plan counts "
+                    "every row. Run the query itself."
+                )
             return plans.explain(session, query, self.dialect, scope, self.extra_functions, limits)
 
         def work(session: Session) -> QueryResult:
@@ -94,13 +118,21 @@ class View:
                 return self._list(session, text, limits)
             return self._guarded(session, text, strict_quotes, explain if kind == "plan" else fetch)
 
-        return await self._observed(sql, work, seconds, internal)
+        with suppress(UntrustedFailureError):
+            return await self._observed(sql, work, seconds, internal)
+        fenced = True
+        return await self._observed(
+            sql, work, max(seconds - (time.monotonic() - started), 1), internal
+        )
 
     async def check(self, sql: str, *, strict_quotes: bool = False) -> None:
         """Raise what `query` would for a fault in the SQL, without running it."""
 
         def validate(session: Session, query: Admitted, scope: Scope) -> None:
-            session.validate(query.statement)
+            if isinstance(scope, FilteredScope):
+                running.validate(session, query, scope.policy)
+            else:
+                session.validate(query.statement)
 
         def work(session: Session) -> None:
             kind, text = classify(sql, self.dialect)
@@ -112,18 +144,19 @@ class View:
         await self._observed(sql, work, self.limits.timeout, internal=False)
 
     async def catalog(self) -> Catalog:
-        scope = self._scope
+        scope = self._rights.latest
         is_current = scope and scope.schema is self._source.schema.fresh()
         if scope and is_current and "catalog" in vars(scope) and not scope.unmatched_hidden_columns:
             return scope.catalog
         return await self._describe(lambda session: self.scope(session).catalog)
 
     async def row_estimates(self) -> dict[str, int]:
-        """The server's own statistics for visible tables, by qualified name, where it has any."""
+        """The server's own statistics for visible tables, but for those with a row filter."""
 
         def read(session: Session) -> dict[str, int]:
             scope = self.scope(session)
-            tables = [each.table for each in scope.visible if not each.table.is_view]
+            stored = (each.table for each in scope.visible if not each.table.is_view)
+            tables = [table for table in stored if not self.is_filtered(table)]
             return scope.by_short_name(tables, session.row_estimates(tables)) if tables else {}
 
         return await self._describe(read, internal=True)
@@ -141,16 +174,33 @@ class View:
 
     def scope(self, session: Session, *, checked_after: float | None = None) -> Scope:
         """What is visible now. It blocks, so it is for work that the pool runs."""
-        if self._scope and self._scope.unmatched_hidden_columns:
-            checked_after = time.monotonic()
-        schema = self._source.schema.get(session, checked_after=checked_after)
-        with self._scope_lock:
-            if self._scope is None or self._scope.schema is not schema:
-                self._scope = Scope(schema, self._rules)
-            scope = self._scope
-        if scope.unmatched_hidden_columns:
-            raise UnmatchedHiddenColumnError(scope.unmatched_hidden_columns)
-        return scope
+        return self._rights.scope(session, checked_after=checked_after)
+
+    def is_filtered(self, table: Table) -> bool:
+        """For a table of the latest catalog."""
+        scope = self._rights.latest
+        if not isinstance(scope, FilteredScope):
+            return False
+        visible = scope.find(table.schema, table.name)
+        return visible is None or scope.policy.filters(visible)
+
+    def tables_read_by(self, sql: str) -> list[Table] | None:
+        """By the latest catalog, and without the server. None if the guard would refuse it."""
+        if scope := self._rights.latest:
+            with suppress(QueryError, UnknownNameError):
+                query = admit(parse(sql, self.dialect), self.dialect, scope, self.extra_functions)
+                return [each.table for each in query.tables]
+        return None
+
+    def withheld_names(self) -> set[str]:
+        """Names of tables and columns that exist but are in no visible table. Never show them."""
+        if not (scope := self._rights.latest):
+            return set()
+        every, shown = (
+            {name for table in tables for name in (table.name, *(c.name for c in table.columns))}
+            for tables in (scope.schema.tables, scope.catalog.tables)
+        )
+        return every - shown
 
     async def _describe(self, work: Callable[[Session], T], *, internal: bool = False) -> T:
         seconds = max(self.limits.timeout, CATALOG_SECONDS)
@@ -193,6 +243,9 @@ class View:
                 admitted = admit(query, self.dialect, scope, self.extra_functions)
             except UnknownNameError as unknown:
                 raise unknown.error from None
+        is_over_views = any(each.table.is_view for each in admitted.tables)
+        if is_over_views and self._rights.with_current_views(session, scope) is not scope:
+            return self._admit(session, sql, strict_quotes)
         if (
             strict_quotes
             and self.dialect.reads_unknown_quoted_name_as_text
@@ -223,6 +276,6 @@ class View:
             code = "cancelled"
             raise
         finally:
-            if on_query := self._source.on_query:
+            if (on_query := self._source.on_query) and code != UntrustedFailureError.code:
                 elapsed = time.monotonic() - started
                 on_query(QueryEvent(self.name, sql, rows, elapsed, code, internal))

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Response
 
 from app.wiring import Services
 from chains.database import Database, Table
+from chains.database.families import Clutter
 from chains.lanes import tabular
 from chains.large_json import encode
 from chains.sql import starter_questions
-from chains.sql.schema.families import Clutter
 
 
 def listing_routes(services: Services) -> APIRouter:

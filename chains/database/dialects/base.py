@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from sqlalchemy import URL, Engine
 
+from chains.caller import Scalar
 from chains.database.catalog import Column, Table
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
@@ -50,6 +51,8 @@ class Statement:
     origins: Sequence[Column | None] = ()
     relies_on: Sequence[Table] = ()
     wants_plan: bool = False
+    # If so, a warning of the server's must fail it: it may be about a row that is kept back.
+    fails_on_warning: bool = False
 
     def check_columns(self, live: Mapping[TableKey, Set[str]]) -> None:
         for table in self.relies_on:
@@ -155,7 +158,7 @@ class Session(ABC):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Dialect:
     """No member has a default, so a new engine answers every question."""
 
@@ -200,6 +203,15 @@ class Dialect:
     divides_integers_whole: bool
     # A pseudo-column that cheaply orders a table's rows from oldest to newest, or "".
     row_order: str
+
+    # A value as SQL that no content can break out of, and that compares as a bound one would.
+    literal: Callable[[Scalar], str]
+    # Wraps the query {rows}, so that nothing outside it is tested first. {none} gives no rows.
+    fence: str
+    # Whether GROUP BY a key lets other columns be selected from a table, but not from a subquery.
+    derived_tables_lose_keys: bool
+    # Pseudo-columns that a subquery gives as NULL, where it should give an error.
+    row_id_names: frozenset[str]
 
     @cached_property
     def functions(self) -> frozenset[str]:

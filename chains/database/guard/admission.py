@@ -18,6 +18,8 @@ from chains.errors import QueryRefusedError
 class Admitted:
     statement: Statement
     tables: list[VisibleTable]
+    parsed: Parsed
+    sources: FromItems
 
     @property
     def text(self) -> str:
@@ -38,7 +40,9 @@ def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[st
     tables = list({id(table): table for table in sources.tables.values()}.values())
     # A column that was added since the schema was read may be one to hide.
     relies_on = [table.whole for table in tables] if scope.rules.hidden_columns else []
-    return Admitted(Statement(query.text, [origin for _, origin in outputs], relies_on), tables)
+    return Admitted(
+        Statement(query.text, [origin for _, origin in outputs], relies_on), tables, query, sources
+    )
 
 
 def with_strict_quotes(query: Parsed) -> str | None:

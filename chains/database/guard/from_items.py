@@ -44,7 +44,7 @@ class FromItems:
         self.dialect = dialect
         self.scope = scope
         self.tables: dict[int, VisibleTable] = {}
-        self._ctes: dict[int, exp.CTE] = {}
+        self.ctes: dict[int, exp.CTE] = {}
         self._sources: dict[int, list[FromItem]] = {}
         self._outputs: dict[int, list[Output]] = {}
         for table in query.find(exp.Table):
@@ -91,7 +91,7 @@ class FromItems:
     def _resolve(self, node: exp.Table, parts: list[exp.Expr]) -> None:
         *qualifiers, name = [self.name(part) for part in parts] or [""]
         if not qualifiers and (cte := self._find_cte(node, name)):
-            self._ctes[id(node)] = cte
+            self.ctes[id(node)] = cte
         elif visible := self.scope.find(qualifiers[-1] if qualifiers else "", name):
             self.tables[id(node)] = visible
         elif not (
@@ -131,7 +131,7 @@ class FromItems:
         outputs: list[Output] = []
         if visible:
             outputs = [(column.name, column) for column in visible.table.columns]
-        elif cte := self._ctes.get(id(item)):
+        elif cte := self.ctes.get(id(item)):
             outputs = self._renamed(self.outputs(cte.this), cte.args["alias"])
         elif isinstance(item.this, exp.Query):
             outputs = self.outputs(item.this)
@@ -190,6 +190,8 @@ def table_calls(query: Parsed, dialect: Dialect) -> Iterator[tuple[exp.Table, ex
 def no_such_table(schema: str, name: str, dialect: Dialect, scope: Scope) -> QueryError:
     """The same words for a hidden table as for one that does not exist."""
     written = f"{schema}.{name}" if schema else name
+    if reason := scope.why_closed(schema, name):
+        return QueryRefusedError(f"{written} {reason}, so you may not query it.")
     if parent := scope.parent_of_closed_partition(schema, name):
         return QueryRefusedError(
             f"{written} is a partition of {scope.short_name(parent)}. Query that table instead."

@@ -88,11 +88,11 @@ async def starter_questions(
     database: Database, knowledge: Knowledge | None = None, *, language: Language = "en"
 ) -> list[str]:
     """A few questions that this database can answer, the knowledge file's own first."""
-    own = [example.question for example in knowledge.examples] if knowledge else []
-    own.sort(key=lambda question: language_of(question) != language)
     by_name = {database.name: knowledge} if knowledge else None
     indexes = IndexCache(database, SqlAgentOptions(share_values=False), by_name)
     schema = (await indexes.open("")).schema
+    own = [example.question for example in schema.knowledge.examples]
+    own.sort(key=lambda question: language_of(question) != language)
     return list(dict.fromkeys([*own, *_starters(schema, language)]))[:_STARTERS]
 
 

@@ -100,6 +100,7 @@ def answer_prompt(
     parts = [
         *(f"Earlier question: {each}" for each in earlier),
         f"SQL: {sql}",
+        *([wording.LIMITED] if result.is_limited else []),
         heading,
         *render_rows([[column["name"] for column in result.columns]], _ANSWER_CHARACTERS),
         *lines,

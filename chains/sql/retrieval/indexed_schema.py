@@ -42,6 +42,8 @@ class IndexedSchema(KnownSchema):
             if (phrase := _phrase(term)).strip()
         ]
         self.findings = Findings()
+        # The schema that this one adds a profile to.
+        self.bare: IndexedSchema | None = None
         self.values = self._labels = self.findings.values
         self.map = TableMap(self)
         self.descriptions = Descriptions(self)
@@ -49,6 +51,7 @@ class IndexedSchema(KnownSchema):
     def with_findings(self, findings: Findings) -> Self:
         """The map and the search stay as they are, so neither changes as the profile grows."""
         schema = copy(self)
+        schema.bare = self
         schema._take_in(findings.profiles, findings.guesses)
         schema.findings, schema.values = findings, findings.values
         schema.descriptions = Descriptions(schema)

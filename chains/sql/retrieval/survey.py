@@ -9,8 +9,10 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from chains.database.view import View
+from chains.sql.retrieval.builds import Builds
 from chains.sql.retrieval.value_index import ValueIndex
 from chains.sql.schema.joins import Guess
 from chains.sql.schema.layout import Layout
@@ -27,6 +29,7 @@ RESAMPLE_SECONDS = 900.0
 _UNASKED_FACTOR = 96
 # A table that took a second to read is left alone for this many.
 _REST_FACTOR = 1_000
+_PERSONAL_SHARE = 0.15
 _logger = logging.getLogger(__name__)
 
 
@@ -50,10 +53,15 @@ class Survey:
     It holds its view only while it works, so that an idle one does not keep a database alive.
     """
 
-    def __init__(self, layout: Layout, earlier: "Survey | None", *, masks: bool) -> None:
+    def __init__(
+        self, layout: Layout, earlier: "Survey | None", *, masks: bool, is_personal: bool
+    ) -> None:
+        """`is_personal`: it is of one person's rows, and so one of many."""
+        self._share = _PERSONAL_SHARE if is_personal else 1
         self.findings = Findings()
         self.is_abandoned = False
-        self._layout = layout
+        self.derived: Builds[Any] = Builds()
+        self.layout = layout
         self._masks = masks
         self._profiles = dict(earlier.findings.profiles) if earlier else {}
         self._estimates: dict[str, int] = {}
@@ -67,7 +75,7 @@ class Survey:
     def has_gaps(self) -> bool:
         """If not, it makes no difference which tables are in question."""
         profiles = self.findings.profiles
-        return len(profiles) < len(self._layout.entries) or is_large(profiles)
+        return len(profiles) < len(self.layout.entries) or is_large(profiles)
 
     async def wait(self, view: View, names: Sequence[str], patience: float) -> Findings:
         """Waits only for what has never been read. What is stale is read again meanwhile."""
@@ -103,7 +111,8 @@ class Survey:
                 self._is_working = False
 
     async def _work_until_idle(self, view: View) -> None:
-        store = ProfileStore(f"{view.fingerprint}{'' if self._masks else '-unmasked'}")
+        key = f"{view.fingerprint}{'' if self._masks else '-unmasked'}"
+        store = ProfileStore(None if view.has_row_filters else key)
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + RESAMPLE_SECONDS
             self._estimates = await view.row_estimates()
@@ -124,25 +133,25 @@ class Survey:
 
     def _recall(self, known: Profiles) -> None:
         def still_holds(name: str, profile: TableProfile) -> bool:
-            if (table := self._layout.entries.get(name)) is None:
+            if (table := self.layout.entries.get(name)) is None:
                 return False
             # The server's estimates are rough, so only a great change says that it was reloaded.
             sizes = sorted((profile.rows or 0, self._estimates.get(name) or profile.rows or 0))
-            is_alike = name in self._layout.clutter.families or sizes[1] <= 3 * sizes[0]
+            is_alike = name in self.layout.clutter.families or sizes[1] <= 3 * sizes[0]
             return profile.shape == shape_of(table) and is_alike
 
         self._profiles = {name: each for name, each in known.items() if still_holds(name, each)}
         if self._profiles:
-            self._guesses = list(self._layout.guesses_by_values(self._profiles))
+            self._guesses = list(self.layout.guesses_by_values(self._profiles))
             self._publish()
-        if len(self._profiles) == len(self._layout.entries):
+        if len(self._profiles) == len(self.layout.entries):
             self._set_ready()
 
     async def _sweep(self, view: View) -> None:
         """Every table that is due, within TOTAL_SECONDS; then names; then joins by their values."""
-        deadline = time.monotonic() + TOTAL_SECONDS
+        deadline = time.monotonic() + TOTAL_SECONDS * self._share
         factor = _UNASKED_FACTOR if is_large(self._profiles) else 1
-        entries, copies = self._layout.entries, self._layout.clutter.originals
+        entries, copies = self.layout.entries, self.layout.clutter.originals
 
         def urgency(name: str) -> tuple[float, bool, bool]:
             known = self._profiles.get(name)
@@ -150,7 +159,7 @@ class Survey:
 
         async def may_go_on() -> bool:
             await self._serve_wanted(view)
-            return not self.is_abandoned and time.monotonic() < deadline
+            return not (self.is_abandoned or view.is_retired) and time.monotonic() < deadline
 
         due = [name for name in entries if _is_due(self._profiles.get(name), factor)]
         for name in sorted(due, key=urgency):
@@ -165,7 +174,7 @@ class Survey:
                 room -= await self._read_names(
                     view, name, column, 2 * room // (len(unfinished) - done + 1)
                 )
-        self._guesses = list(self._layout.guesses_by_values(self._profiles))
+        self._guesses = list(self.layout.guesses_by_values(self._profiles))
         for guess in self._guesses:
             first = guess.rivals[0]
             if first.condition not in self._profiles[first.table].overlaps and await may_go_on():
@@ -190,20 +199,20 @@ class Survey:
         return has_read
 
     async def _read(self, view: View, name: str) -> None:
-        entries = self._layout.entries
-        room = max(min(MAX_VALUES // (10 * len(entries)), 2 * SAMPLE_ROWS), 3)
+        entries = self.layout.entries
+        room = max(min(int(MAX_VALUES * self._share) // (10 * len(entries)), 2 * SAMPLE_ROWS), 3)
         source = self._source(view, name)
         profile = await read_profile(source, self._estimates.get(source.table.qualified_name), room)
         self._profiles[name] = replace(profile, shape=shape_of(entries[name]))
-        await self._confirm(view, name, self._layout.guesses.get(name, []))
+        await self._confirm(view, name, self.layout.guesses.get(name, []))
 
     async def _confirm(self, view: View, name: str, guesses: list[Guess]) -> None:
-        profile, clutter = self._profiles[name], self._layout.clutter
+        profile, clutter = self._profiles[name], self.layout.clutter
         # A shard holds only some of the keys, so a miss there would prove nothing.
         plain = [
             g for g in guesses if not any(j.key.target_table in clutter.families for j in g.rivals)
         ]
-        found = await read_overlaps(self._source(view, name), plain, self._layout.entries, profile)
+        found = await read_overlaps(self._source(view, name), plain, self.layout.entries, profile)
         self._profiles[name] = replace(profile, overlaps={**profile.overlaps, **found})
 
     async def _read_names(self, view: View, name: str, column: str, room: int) -> int:
@@ -215,8 +224,8 @@ class Survey:
 
     def _source(self, view: View, name: str) -> TableSource:
         """A family is read through its newest shard that has rows: some are made in advance."""
-        table = self._layout.entries[name]
-        if family := self._layout.clutter.families.get(name):
+        table = self.layout.entries[name]
+        if family := self.layout.clutter.families.get(name):
             filled = (m for m in reversed(family.members) if self._estimates.get(m.qualified_name))
             table = next(filled, table)
         return TableSource(view, table, masks=self._masks)
@@ -225,20 +234,20 @@ class Survey:
         return [
             (name, column)
             for name in names
-            if name in self._profiles and name not in self._layout.clutter.originals
+            if name in self._profiles and name not in self.layout.clutter.originals
             for column, seen in self._profiles[name].columns.items()
             if seen.has_more_names
         ]
 
     def _room(self) -> int:
         columns = (seen for profile in self._profiles.values() for seen in profile.columns.values())
-        return max(MAX_VALUES - sum(len(seen.names) for seen in columns), 0)
+        return max(int(MAX_VALUES * self._share) - sum(len(seen.names) for seen in columns), 0)
 
     def _publish(self) -> None:
         names = {
             (name, column): (*seen.names, *(seen.values if seen.is_listed and seen.names else ()))
             for name, profile in self._profiles.items()
-            if name not in self._layout.clutter.originals
+            if name not in self.layout.clutter.originals
             for column, seen in profile.columns.items()
             if seen.names
         }

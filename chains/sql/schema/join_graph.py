@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from chains.database.catalog import Table
-from chains.sql.schema.families import Family
+from chains.database.families import Family
 from chains.sql.schema.joins import Join
 
 

@@ -20,9 +20,9 @@ from pydantic import (
 )
 
 from chains.database.catalog import Catalog, Table
+from chains.database.families import Clutter
 from chains.errors import ConfigurationError
 from chains.schemas import describe_faults
-from chains.sql.schema.families import Clutter
 from chains.text.folding import fold
 
 MAX_FILE_BYTES = 8 << 20

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from chains.database.catalog import Table
-from chains.sql.schema.families import Clutter
+from chains.database.families import Clutter
 from chains.sql.schema.join_guessing import Guesser
 from chains.sql.schema.joins import Guess, Join, declared_joins, settle
 from chains.sql.schema.profile import Profiles

@@ -25,7 +25,9 @@ def is_large(profiles: Profiles) -> bool:
 class ProfileStore:
     """It is only a cache: a file that cannot be read or written is done without."""
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: str | None) -> None:
+        """With no key, nothing is kept."""
+        self._is_used = key is not None
         self._file = user_cache_path("askserve") / "profiles" / f"{key}-1.json"
 
     def load(self) -> dict[str, TableProfile]:
@@ -37,7 +39,7 @@ class ProfileStore:
         return {name: each for name, each in profiles.items() if each.read_at > oldest}
 
     def save(self, profiles: Profiles) -> None:
-        if not is_large(profiles):
+        if not (self._is_used and is_large(profiles)):
             return
         folder = self._file.parent
         try:

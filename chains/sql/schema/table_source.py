@@ -69,7 +69,8 @@ class TableSource:
         ]
         if dates and not (key and self.column(table.primary_key[0]).type == "integer"):
             key = [self.quote(dates[0])]
-        if not key and not table.is_view and self.view.dialect.row_order:
+        is_stored = not (table.is_view or self.view.is_filtered(table))
+        if not key and is_stored and self.view.dialect.row_order:
             key = [self.view.dialect.row_order]
         return ", ".join(f"{name} DESC" for name in key)
 

@@ -4,9 +4,17 @@ import re
 
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
 
+from chains.caller import Scalar
 from chains.database.dialects.base import Dialect
 from chains.database.dialects.mysql.connecting import open_for_loading
 from chains.database.dialects.mysql.session import MySQLSession
+
+
+def _literal(value: Scalar) -> str:
+    """Numbers too are text: compared with the number 0, every word would be equal to it."""
+    text = str(int(value) if isinstance(value, bool) else value)
+    return f"_utf8mb4 X'{text.encode().hex()}'"
+
 
 DIALECT = Dialect(
     name="mysql",
@@ -46,4 +54,8 @@ DIALECT = Dialect(
     stores_dates_as_text=False,
     divides_integers_whole=False,
     row_order="",
+    literal=_literal,
+    fence=f"{{rows}} LIMIT {2**64 - 1}",
+    derived_tables_lose_keys=False,
+    row_id_names=frozenset(),
 )

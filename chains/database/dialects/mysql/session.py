@@ -113,7 +113,10 @@ class MySQLSession(Session):
                 result.unbuffered_active = False  # Otherwise PyMySQL drains the rest.
             if self.reusable and result.warning_count:
                 warnings = self._rows("SHOW WARNINGS")
-                cuts += [text for _, code, text in warnings if code in _CUT_BY_SERVER][:1]
+                by_server = [text for _, code, text in warnings if code in _CUT_BY_SERVER][:1]
+                if by_server and statement.fails_on_warning:
+                    raise QueryFailedError(by_server[0])
+                cuts += by_server
         encoders = [
             reading_of(field, map(itemgetter(index), rows))[1]
             for index, field in enumerate(result.fields)

@@ -4,6 +4,7 @@ import re
 
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 
+from chains.caller import Scalar
 from chains.database.dialects.base import Dialect
 from chains.database.dialects.postgresql.connecting import open_for_loading
 from chains.database.dialects.postgresql.session import PostgreSQLSession
@@ -27,6 +28,12 @@ _STAND_INS = [
         (r"(?<![\w$.])similar\s*+'++\s*+(escape)\b", "FOR"),
     ]
 ]
+
+
+def _literal(value: Scalar) -> str:
+    """It has no type, so it takes that of what it is compared with."""
+    return "E'" + "".join(f"\\U{ord(character):08x}" for character in str(value)) + "'"
+
 
 DIALECT = Dialect(
     name="postgresql",
@@ -71,4 +78,9 @@ DIALECT = Dialect(
     stores_dates_as_text=False,
     divides_integers_whole=True,
     row_order="",
+    literal=_literal,
+    # The union keeps the planner from trying conditions on the table's statistics.
+    fence="{rows} UNION ALL {none} OFFSET 0",
+    derived_tables_lose_keys=True,
+    row_id_names=frozenset(),
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, create_engine
 from sqlalchemy.dialects.sqlite.base import SQLiteIdentifierPreparer
 
+from chains.caller import Scalar
 from chains.database.dialects.base import Dialect
 from chains.database.dialects.sqlite.session import SQLiteSession
 
@@ -13,6 +14,12 @@ from chains.database.dialects.sqlite.session import SQLiteSession
 def _open_for_loading(url: URL) -> Engine:
     file = Path(str(url.database)).expanduser()
     return create_engine(url.set(drivername="sqlite", database=str(file)))
+
+
+def _literal(value: Scalar) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return f"({int(value) if isinstance(value, bool) else value!r})"
 
 
 DIALECT = Dialect(
@@ -52,4 +59,8 @@ DIALECT = Dialect(
     stores_dates_as_text=True,
     divides_integers_whole=True,
     row_order="rowid",
+    literal=_literal,
+    fence="{rows} LIMIT -1 OFFSET 0",
+    derived_tables_lose_keys=False,
+    row_id_names=frozenset({"rowid", "oid", "_rowid_"}),
 )

@@ -1,8 +1,8 @@
 import pytest
 
 from chains.database import Column, Table
+from chains.database.families import Clutter
 from chains.sql import Knowledge, create_sql_tools
-from chains.sql.schema.families import Clutter
 
 MONTHS = [f"orders_{year}_{month:02}" for year in (2024, 2025) for month in range(1, 13)]
 SHOP = "".join(

@@ -125,7 +125,7 @@ def _copies(
         prefix = f"{fold(table.schema)}." if table.schema else ""
         for match in filter(None, (name.fullmatch(fold(table.name)) for name in names)):
             original = by_name.get(prefix + match["original"])
-            if original and _likeness(table, original) >= _COPY_ALIKE:
+            if original and likeness(table, original) >= _COPY_ALIKE:
                 originals[table.qualified_name] = original
                 break
     return originals
@@ -142,7 +142,7 @@ def _families(tables: Sequence[Table], by_name: dict[str, Table]) -> list[Family
     for pattern, group in groups.items():
         group.sort(key=lambda member: [int(number) for number in re.findall(r"\d+", member[0])])
         newest = group[-1][1]
-        alike = [member for member in group if _likeness(member[1], newest) >= _ALIKE]
+        alike = [member for member in group if likeness(member[1], newest) >= _ALIKE]
         # `table1` and `table2`, or `api_v1` and `api_v2`, are seldom parts of one whole.
         is_dated = any(shape.fullmatch(group[-1][0]) for shape in _DATES.values())
         if not is_dated:
@@ -152,7 +152,7 @@ def _families(tables: Sequence[Table], by_name: dict[str, Table]) -> list[Family
         if len(alike) >= (2 if is_dated or "_*" in pattern else 3) and not is_version:
             bare = by_name.get(fold(re.sub(r"[_ -]?\*", "", pattern)))
             parts, members = zip(*alike, strict=True)
-            is_alike = bare and _likeness(bare, newest) >= _ALIKE
+            is_alike = bare and likeness(bare, newest) >= _ALIKE
             families.append(Family(pattern, members, parts, bare if is_alike else None))
     return families
 
@@ -165,7 +165,7 @@ def _columns(table: Table) -> set[str]:
     return {column.name.lower() for column in table.columns}
 
 
-def _likeness(one: Table, other: Table) -> float:
+def likeness(one: Table, other: Table) -> float:
     ours, theirs = _columns(one), _columns(other)
     return len(ours & theirs) / max(len(ours), len(theirs), 1)
 

@@ -1,0 +1,55 @@
+"""Runs an admitted query on a caller's permitted rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from chains.database.dialects.base import Session
+from chains.database.guard.admission import Admitted
+from chains.database.limits import QueryLimits
+from chains.database.results import QueryResult
+from chains.database.row_filters.policy import Form, RowPolicy
+from chains.errors import QueryFailedError
+
+LIMITED = "This result is limited to the rows of {tables} that your role may see."
+
+
+class UntrustedFailureError(QueryFailedError):
+    """The query failed, perhaps on a row that the caller may not see. Run it again, fenced."""
+
+    code = "run_again"
+
+
+def validate(session: Session, query: Admitted, policy: RowPolicy) -> None:
+    """With no filter in the text, an error cannot quote one."""
+    empty = policy.apply(query.parsed, query.sources, {}, "empty")
+    session.validate(replace(query.statement, text=empty.text))
+
+
+def fetch(
+    session: Session,
+    query: Admitted,
+    policy: RowPolicy,
+    literals: Mapping[str, str],
+    limits: QueryLimits,
+    *,
+    fenced: bool,
+) -> QueryResult:
+    """Unfenced, it is as quick as if it were filtered by hand, but only its rows are trusted."""
+    names = sorted({each.table.name for each in query.tables if policy.filters(each)})
+    form: Form = "fenced" if fenced else "open"
+    rewritten = policy.apply(query.parsed, query.sources, literals, form)
+    is_provisional = bool(names) and not fenced
+    if fenced:
+        validate(session, query, policy)
+    try:
+        statement = replace(query.statement, text=rewritten.text, fails_on_warning=is_provisional)
+        result = session.fetch(statement, limits)
+    except QueryFailedError:
+        if is_provisional:
+            raise UntrustedFailureError("The query failed.") from None
+        raise
+    for column in result.columns:
+        column["name"] = rewritten.column_name(column["name"])
+    warnings = [rewritten.column_name(warning) for warning in result.warnings]
+    notice = [LIMITED.format(tables=", ".join(names))] if names else []
+    return replace(result, warnings=(*warnings, *notice), is_limited=bool(names))
