@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
+from app.collector import loading_for_good
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
 from app.http.middleware.delivery import Delivery
@@ -103,4 +104,5 @@ def __getattr__(name: str) -> FastAPI:
     """`app` is built when asked for, so that importing this module reads and loads nothing."""
     if name != "app":
         raise AttributeError(name)
-    return create_app()
+    with loading_for_good():
+        return create_app()

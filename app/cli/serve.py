@@ -1,10 +1,7 @@
 """`askserve serve`: run the HTTP service."""
 
-import gc
 import secrets
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, settings_from
+from app.collector import loading_for_good
 from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
 
@@ -36,7 +34,7 @@ def serve(
         new_key = secrets.token_urlsafe(24)
         settings = settings_from(config, database, api_keys=new_key, **flags)
 
-    with _loading_for_good():
+    with loading_for_good():
         from app.server import create_app
         from app.wiring import Services
 
@@ -48,17 +46,6 @@ def serve(
     else:
         services.close()
         _run_workers(settings, config, database, new_key)
-
-
-@contextmanager
-def _loading_for_good() -> Iterator[None]:
-    """What loads here lives as long as the process, so the collector need never walk it."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _check_port_is_free(settings: "Settings") -> None:
