@@ -8,12 +8,12 @@ from datetime import date, timedelta
 from sqlglot import exp
 
 from chains.database.catalog import Table
+from chains.database.families import Family
 from chains.sql.querying.checks.blocks import Block
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, written_text
 from chains.sql.querying.checks.periods import Span, months_from, periods_in
 from chains.sql.schema.column_summary import EPOCH_SECONDS, epoch_unit
-from chains.sql.schema.families import Family
 from chains.text.folding import plain
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
