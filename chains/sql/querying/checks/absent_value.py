@@ -18,6 +18,7 @@ from chains.text.folding import fold
 from chains.text.words import words
 
 _CODE_NAME = re.compile(r"(status|state|type|kind|category|level|gender|sex|状态|类型|类别|性别)$")
+_TEXT_TYPE = re.compile(r"char|text|^enum\(", re.IGNORECASE)
 _DATED = re.compile(r"\d{4}-\d\d")
 _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
 _NUMERIC = ("integer", "decimal", "float")
@@ -50,7 +51,7 @@ def _check_value(
     if is_number and (test.value.is_number or column.type != "text"):
         if not _is_a_code(table, column, codes):
             return
-    elif column.type not in ("text", "unknown") and not is_mistyped:
+    elif not is_mistyped and not _holds_any_text(case, column):
         return
     if not is_mistyped and _is_plainly_held(case, block, test, origins[0], text):
         return
@@ -83,6 +84,12 @@ def _is_documented(case: Case, origin: Origin, text: str, codes: Codes) -> bool:
     start = rf"(?i:\b{re.escape(column.name)}\W*(=|<>|(not )?(in|like)\b))"
     test = rf"{start}((?!(?i: and | or )).)*{value}"
     return any(text in rule and re.search(test, rule) for rule in rules)
+
+
+def _holds_any_text(case: Case, column: Column) -> bool:
+    """PostgreSQL itself refuses a text that is no label of an enum type."""
+    is_open = case.has_loose_types or _TEXT_TYPE.search(column.declared_type)
+    return column.type in ("text", "unknown") and bool(is_open)
 
 
 def _is_a_code(table: Table, column: Column, codes: Codes) -> bool:

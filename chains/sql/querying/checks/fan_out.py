@@ -17,7 +17,7 @@ _SAMPLED_ROWS = 20_000
 _COUNTED = re.compile(
     r"(?:how many|count the|(?:number|count|percentage|share) of) ((?:\w+ ?){1,3})"
 )
-_COUNTED_IN_CHINESE = re.compile(r"(?:多少|几)[个位名笔条张家种件]?(\w+)")
+_COUNTED_IN_CHINESE = r"(多少|几)[个位名笔条张家种件]?{0}(\b|[有是在被没已包])|{0}的?[总个]?数"
 _ADVICE = (
     "Aggregate each many side in a subquery before joining, filter with EXISTS, "
     "or count DISTINCT keys."
@@ -113,9 +113,9 @@ def _is_counted(case: Case, source: Source) -> bool:
     question = fold(case.questions[0])
     name = terms(source.table.name)[-1:]
     label = re.sub(r"(信息)?表$", "", source.table.comment)
-    return any(terms(each)[:1] == name for each in _COUNTED.findall(question)) or any(
-        label and each == label for each in _COUNTED_IN_CHINESE.findall(question)
-    )
+    if label and re.search(_COUNTED_IN_CHINESE.format(re.escape(label)), question):
+        return True
+    return any(terms(each)[:1] == name for each in _COUNTED.findall(question))
 
 
 def _repeats(

@@ -20,7 +20,11 @@ def check(case: Case) -> Iterator[Suspicion]:
     for block, test in case.comparisons:
         if test.operator not in ("<=", "=") or not (origins := block.origins(test.subject)):
             continue
-        if _may_hold_times(case, origins[0]) and (lost := _lost_rows(case, test, origins[0])):
+        if origins[0][1].type == "integer":
+            lost = _lost_unix_times(case, test)
+        else:
+            lost = _lost_rows(case, test, origins[0]) if _may_hold_times(case, origins[0]) else ""
+        if lost:
             name, day = origins[0][1].name, case.show(test.value)
             yield Suspicion(
                 f"{name} holds times of day, so comparing it with {day} misses rows from later "
@@ -59,6 +63,19 @@ def _lost_rows(case: Case, test: Comparison, origin: Origin) -> str:
         return ""  # It stands for the end of the month before.
     start = f"'{day} 24'" if found[4] == " 23:59:59" else bound
     return f"{COLUMN} > {start} AND {COLUMN} < '{day + timedelta(1)}'"
+
+
+def _lost_unix_times(case: Case, test: Comparison) -> str:
+    """As with `created <= UNIX_TIMESTAMP('2025-01-31') * 1000`."""
+    bound = case.write(test.value)
+    days = [found for found in _DAY.finditer(bound) if bound[found.end() :].startswith("'")]
+    if len(days) != 1 or days[0][4] or test.value.is_string:
+        return ""
+    day = date(*map(int, days[0].groups()[:3]))
+    if day.day == 1 and not _is_asked_for(case, day):
+        return ""
+    later = bound.replace(days[0][0], str(day + timedelta(1)))
+    return f"{COLUMN} > {bound} AND {COLUMN} < {later}"
 
 
 def _is_a_day(value: exp.Expr) -> bool:

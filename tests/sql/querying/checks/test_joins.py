@@ -1,5 +1,7 @@
 import pytest
 
+from chains.sql import Knowledge
+
 WITH_ITEMS = "FROM orders o JOIN items i ON i.order_id = o.id"
 WITH_BOTH = f"{WITH_ITEMS} JOIN payments p ON p.order_id = o.id"
 
@@ -83,6 +85,14 @@ async def test_the_question_says_which_side_is_counted(found):
         "each matching row of items."
     )
     assert await found(f"SELECT COUNT(o.id) {WITH_ITEMS}", "How many items were ordered?") == []
+    knowledge = Knowledge.model_validate({"tables": {"orders": {"notes": "订单表"}}})
+    for question, count in (
+        ("有多少笔订单包含商品", 1),
+        ("订单数是多少", 1),
+        ("有多少订单明细", 0),
+    ):
+        findings = await found(f"SELECT COUNT(*) {WITH_ITEMS}", question, knowledge=knowledge)
+        assert len(findings) == count
 
 
 @pytest.mark.parametrize(

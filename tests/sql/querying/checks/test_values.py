@@ -1,6 +1,10 @@
+from contextlib import closing
+
 import pytest
 
+from chains.database import Database
 from chains.sql import Knowledge
+from tests.support.database_servers import run_sql
 
 ORDERS = "SELECT id FROM orders WHERE"
 CODES = Knowledge.model_validate(
@@ -165,3 +169,37 @@ async def test_times_kept_as_text(make_agent, make_database, scripted):
         scripted.say(*[f"SELECT * FROM logs WHERE at <= '{bound}'"] * 2)
         result = await make_agent(database).ainvoke({"question": "Logs?", "mode": "rows"})
         assert "misses rows from later on that day" in result["warnings"][0]
+
+
+async def test_a_range_of_unix_times_loses_its_last_day_too(kinds, engine):
+    midnight = {
+        "sqlite": "strftime('%s', '{}')",
+        "mariadb": "UNIX_TIMESTAMP('{}')",
+        "postgres": "EXTRACT(EPOCH FROM DATE '{}')",
+    }[engine]
+    sql = f"{ORDERS} paid_time <= {midnight} * 1000"
+    assert await kinds(sql.format("2025-01-05")) == {"last day"}
+    assert await kinds(sql.format("2025-01-20")) == set()
+
+
+async def test_a_value_that_came_after_the_profile(make_agent, tmp_path, scripted):
+    url = f"sqlite:///{tmp_path}/late.db"
+    run_sql(url, "CREATE TABLE jobs (state TEXT)", "INSERT INTO jobs VALUES ('new'), ('new')")
+    scripted.say(*["SELECT * FROM jobs WHERE state IN ('new', 'done')"] * 3)
+    with closing(Database(url)) as database:
+        agent, asked = make_agent(database), {"question": "Jobs?", "mode": "rows"}
+        assert "'done'" in (await agent.ainvoke(asked))["warnings"][0]
+        run_sql(url, "INSERT INTO jobs VALUES ('done')")
+        assert (await agent.ainvoke(asked))["warnings"] == []
+
+
+async def test_a_label_of_an_enum_needs_no_row(make_agent, postgres_url, mariadb_url, scripted):
+    labels = "ENUM ('new', 'done')"
+    run_sql(postgres_url, f"CREATE TYPE stage AS {labels}", "CREATE TABLE jobs (state stage)")
+    run_sql(mariadb_url, f"CREATE TABLE jobs (state {labels})")
+    scripted.say(*["SELECT * FROM jobs WHERE state = 'done'"] * 4)
+    for url in (postgres_url, mariadb_url):
+        run_sql(url, "INSERT INTO jobs VALUES ('new')")
+        with closing(Database(url)) as database:
+            result = await make_agent(database).ainvoke({"question": "Done?", "mode": "rows"})
+        assert result["warnings"] == []
