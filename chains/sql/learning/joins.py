@@ -13,6 +13,8 @@ from chains.sql.schema.known_schema import KnownSchema
 from chains.text.folding import fold
 from chains.text.words import stem, words
 
+_FEW_VALUES = 0.3
+
 
 async def draft_joins(
     schema: KnownSchema, history: History, reading: Reading, stated: Iterable[StatedJoin]
@@ -24,7 +26,9 @@ async def draft_joins(
     }
     used = _uses(history)
     confirmed = [link for link, join in known.items() if join.basis == "values"]
-    settled = {_sides(schema, join)[0] for join in known.values() if join.basis != "names"}
+    sure = [_sides(schema, join) for join in known.values() if join.basis != "names"]
+    settled = {many for many, _ in sure}
+    linked = {frozenset((many.table, one.table)) for many, one in sure}
     spoken_for = {tuple(map(fold, join.source)) for join in stated}
     partners = Counter(side for link in used for side in link)
     for link in sorted({*confirmed, *used}):
@@ -42,28 +46,40 @@ async def draft_joins(
             share = schema.profiles[join.table].overlaps[join.condition]
             evidence = [f"{share:.0%} of the values tried are in {one.table}", *evidence]
         else:
-            singles = [await _is_single(schema, reading, side) for side in link]
-            if None in singles and not reading.has_time():
-                continue
-            (_, many), (is_single, one) = sorted(
-                zip(singles, link, strict=True),
-                key=lambda each: (
-                    (False, None, True).index(each[0]),
-                    _is_key(schema, each[1]),
-                    _names_its_table(each[1]),
-                    partners[each[1]],
-                    -len(schema.tables[each[1].table].columns),
-                ),
-            )
+            many, one, is_single = await _directed(schema, reading, link, partners)
+            overlap = await reading.overlap(many, one)
+            if not reading.has_time():
+                continue  # Untested, it would be recorded as offered and never tried again.
+            is_other_way = _is_key(schema, many) and frozenset((many.table, one.table)) in linked
             if is_single is False:
                 doubt = "both sides repeat their values, so it multiplies rows"
-            elif many in settled and evidence == [_used_by(1)]:
-                doubt = "the column is known to join another table"
+            elif overlap is not None and overlap < _FEW_VALUES:
+                doubt = f"only {overlap:.0%} of the values tried are in {one.table}"
+            elif (many in settled or is_other_way) and evidence == [_used_by(1)]:
+                doubt = "it goes against a join that is known"
             elif is_single is None:
                 evidence = [*evidence, "no key or row shows its direction"]
         fields = {"from": _written(many), "to": _written(one)}
         remarks = "; ".join([*evidence, *([f"but {doubt}"] if doubt else [])])
         yield Draft("join", remarks, fields=fields, is_doubtful=bool(doubt))
+
+
+async def _directed(
+    schema: KnownSchema, reading: Reading, link: Link, partners: Counter[Side]
+) -> tuple[Side, Side, bool | None]:
+    """The many side, the one side, and whether that is known to have each value once."""
+    singles = {side: await _is_single(schema, reading, side) for side in link}
+    many, one = sorted(
+        link,
+        key=lambda side: (
+            (False, None, True).index(singles[side]),
+            _is_key(schema, side),
+            _names_its_table(side),
+            partners[side],
+            -len(schema.tables[side.table].columns),
+        ),
+    )
+    return many, one, singles[one]
 
 
 def _uses(history: History) -> dict[Link, list[str]]:

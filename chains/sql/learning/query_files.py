@@ -53,7 +53,11 @@ def read_queries(file: Path, dialect: Dialect) -> list[PastQuery]:
     text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
     # A log holds the raw bytes of whatever was inserted.
     if (logged := _log_entries(text)) is not None:
-        found = [PastQuery(s.sql) for entry in logged for s in split_statements(entry, dialect)]
+        split = {
+            entry: [PastQuery(statement.sql) for statement in split_statements(entry, dialect)]
+            for entry in set(logged)
+        }
+        found = [query for entry in logged for query in split[entry]]
     elif "\ufffd" in text or "\0" in text:
         raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.")
     else:

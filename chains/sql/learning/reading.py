@@ -9,7 +9,7 @@ from chains.database.catalog import Table
 from chains.database.view import View
 from chains.sql.learning.usage import Side
 from chains.sql.retrieval.survey import Findings
-from chains.sql.schema.joins import Guess
+from chains.sql.schema.joins import Guess, inferred_join
 from chains.sql.schema.known_schema import KnownSchema
 from chains.sql.schema.overlaps import read_overlaps
 from chains.sql.schema.profile import Place, TableProfile
@@ -77,6 +77,17 @@ class Reading:
             found = await self._row(source, f"SELECT MAX(n) FROM ({groups}) AS g")
             self._repeats[side] = found[0] > 1 if found and found[0] else None
         return self._repeats[side]
+
+    async def overlap(self, many: Side, one: Side) -> float | None:
+        """The share of one column's values that the other holds. None if the rows do not say."""
+        profile, entries = self.profiles.get(many.table), self._schema.layout.entries
+        is_whole = len(many.columns) == 1 and one.table not in self._schema.clutter.families
+        if not (profile and is_whole and self.has_time()):
+            return None
+        join = inferred_join(entries[many.table], many.columns[0], one.table, one.columns[0])
+        guess = Guess((join,), is_likely=True)
+        found = await read_overlaps(self._source(many.table), [guess], entries, profile)
+        return found.get(join.condition)
 
     async def kept(self, place: Place, condition: str) -> Kept | None:
         """None if the test fails or there is no time for it."""

@@ -174,20 +174,24 @@ class UsageReader:
         name = exp.var(dialect.quote(origin.column.name))
         tidy = test.transform(lambda n: name.copy() if isinstance(n, exp.Column) else n)
         core = tidy.this.unnest() if isinstance(tidy, exp.Not) else tidy
-        if isinstance(core, (exp.EQ, exp.NEQ)):
-            if isinstance(core.expression, exp.Var):
-                core.args["this"], core.args["expression"] = core.expression, core.this
-            if isinstance(value := core.expression, exp.Literal) and value.name.isdecimal():
-                is_text = origin.column.type == "text"
-                value.set("is_string", is_text or (value.is_string and not _is_number(origin)))
+        _standardize(core, origin.column)
         is_plain = isinstance(core, (exp.EQ, exp.NEQ, exp.In, exp.Is, exp.Var))
         sql = tidy.sql(dialect.sqlglot, comments=False)
         sql = f"({sql})" if isinstance(tidy, exp.Connector) else sql
         return Condition(place, sql, is_plain and not tidy.find(exp.Func))
 
 
-def _is_number(origin: _Origin) -> bool:
-    return origin.column.type in ("integer", "decimal")
+def _standardize(test: exp.Expr, column: Column) -> None:
+    """So that `'0' = flag` and `flag = 0`, or two orders of one list, count as one condition."""
+    if isinstance(test, (exp.EQ, exp.NEQ)) and isinstance(test.expression, exp.Var):
+        test.args["this"], test.args["expression"] = test.expression, test.this
+    if isinstance(test, (exp.EQ, exp.NEQ, exp.In)) and isinstance(test.this, exp.Var):
+        for value in test.expressions or [test.expression]:
+            is_digits = isinstance(value, exp.Literal) and value.name.isdecimal()
+            if is_digits and column.type in ("text", "integer", "decimal"):
+                value.set("is_string", column.type == "text")
+        if test.expressions:
+            test.set("expressions", sorted(test.expressions, key=lambda value: value.sql()))
 
 
 def _tests(select: exp.Select) -> Iterator[exp.Expr]:

@@ -76,6 +76,8 @@ async def test_when_time_runs_out_a_later_run_adds_the_rest(store, learnt):
         ("t_member m JOIN archive.t_order o ON m.name = o.buyer", set()),
         ("(SELECT UPPER(buyer) buyer FROM t_order) o JOIN t_member ON name = buyer", set()),
         ("t_order WHERE buyer = channel", set()),
+        ("t_order JOIN t_member ON name = channel", set()),
+        ("t_order o JOIN t_member m ON m.id = o.id", set()),
         ("t_order o JOIN visits_2025_02 v ON v.who = o.is_test", set()),
     ],
 )
@@ -87,6 +89,7 @@ async def test_joins_of_past_queries_point_from_many_to_one(store, learnt, sql, 
     ("conditions", "stated", "suggested"),
     [
         (["is_test = 0", "'0' = o.IS_TEST"] * 3, "is_test = 0", ""),
+        (["is_test IN (2, 0)", "is_test in ('0', 2)"] * 3, "is_test IN (0, 2)", ""),
         (["is_test = 0"] * 4, "", "is_test = 0"),
         (["is_test = 0"] * 6 + ["1 = 1"] * 4, "", "is_test = 0"),
         (["is_test = 0"] * 10 + ["is_test = 1"], "", "is_test = 0"),
