@@ -11,7 +11,7 @@ from chains.sql.schema.join_graph import JoinGraph
 from chains.text.words import words
 
 _JOIN_SHARE = 0.7  # of a word's score, for each join away from the table that has the word
-_INFERRED_SHARE = 0.4  # for a join that no foreign key declares
+_INFERRED_SHARE = 0.3  # for a join that no foreign key declares
 _MAX_JOINS = 2
 _MOST_SOURCES = 100  # of a word's tables; the others add too little to be worth the time
 _FEW_NEIGHBOURS = 4
@@ -24,17 +24,21 @@ _KEYLESS = 0.1  # the share of tables with foreign keys, below which a schema de
 class Neighbours:
     def __init__(self, tables: Sequence[Table], joins: JoinGraph) -> None:
         positions = {table.qualified_name: place for place, table in enumerate(tables)}
-        shares: list[Scores] = [{} for _ in tables]
+        declared: list[set[int]] = [set() for _ in tables]
+        every: list[set[int]] = [set() for _ in tables]
         for one, other in _sharing_a_key(tables):
-            shares[one][other] = _INFERRED_SHARE
+            every[one].add(other)
         for place, table in enumerate(tables):
-            joined = (positions.get(other.qualified_name) for other in joins.neighbours(table))
-            shares[place] |= {other: _INFERRED_SHARE for other in joined if other is not None}
-        for place, table in enumerate(tables):
+            names = (joined.qualified_name for joined in joins.neighbours(table))
+            every[place].update(positions[name] for name in names if name in positions)
             for key in table.foreign_keys:
                 if (target := positions.get(key.target_table, place)) != place:
-                    shares[place][target] = shares[target][place] = _JOIN_SHARE
-        self._shares = [_thinned(neighbours) for neighbours in shares]
+                    declared[place].add(target)
+                    declared[target].add(place)
+        self._shares = [
+            _shared_out(_INFERRED_SHARE, likely) | _shared_out(_JOIN_SHARE, sure)
+            for likely, sure in zip(every, declared, strict=True)
+        ]
 
     def spread(self, own: Scores) -> Scores:
         frontier, scores = own, dict(own)
@@ -49,9 +53,9 @@ class Neighbours:
         return scores
 
 
-def _thinned(shares: Scores) -> Scores:
-    factor = (_FEW_NEIGHBOURS / max(len(shares), _FEW_NEIGHBOURS)) ** _THINNING
-    return {place: share * factor for place, share in shares.items()}
+def _shared_out(share: float, neighbours: set[int]) -> Scores:
+    factor = (_FEW_NEIGHBOURS / max(len(neighbours), _FEW_NEIGHBOURS)) ** _THINNING
+    return dict.fromkeys(sorted(neighbours), share * factor)
 
 
 def _sharing_a_key(tables: Sequence[Table]) -> Iterator[tuple[int, ...]]:
