@@ -3,11 +3,14 @@
 python -m benchmarks.retrieval_cost
 """
 
+import gc
 import random
 import statistics
+import sys
 import time
-import tracemalloc
 from collections.abc import Callable
+from types import FunctionType
+from typing import Any
 
 from benchmarks.renamed_schemas import in_pinyin
 from chains.database.catalog import Column, ForeignKey, Table
@@ -46,22 +49,24 @@ def generated(size: int, spell: Callable[[str], str]) -> list[Table]:
     return tables
 
 
-def cost(build: Callable[[], object]) -> tuple[float, float]:
-    """CPU seconds, and the megabytes that the result holds. Tracing is slow, so it runs twice."""
+def cost(build: Callable[[], Any]) -> tuple[Any, float, float]:
+    """What is built, its CPU seconds, and the megabytes that it holds beside the tables."""
     started = time.process_time()
-    build()
+    built = build()
     seconds = time.process_time() - started
-    tracemalloc.start()
-    kept = build()
-    megabytes = tracemalloc.get_traced_memory()[0] / 1e6
-    tracemalloc.stop()
-    del kept
-    return seconds, megabytes
+    seen, waiting, size = set(), [built], 0
+    while waiting:
+        held = waiting.pop()
+        if id(held) not in seen and not isinstance(held, Table | type | FunctionType):
+            seen.add(id(held))
+            size += sys.getsizeof(held)
+            waiting += [*held, *held.values()] if isinstance(held, dict) else gc.get_referents(held)
+    return built, seconds, size / 1e6
 
 
 def measure(tables: list[Table]) -> list[float]:
     joins = JoinGraph(tables, [Join(t.name, key) for t in tables for key in t.foreign_keys])
-    index = TableIndex(tables, joins)
+    index, seconds, megabytes = cost(lambda: TableIndex(tables, joins))
     searches = []
     for question in QUESTIONS:
         milliseconds = []
@@ -70,12 +75,12 @@ def measure(tables: list[Table]) -> list[float]:
             index.search(f"{question} {turn}", 20)
             milliseconds.append(1000 * (time.process_time() - started))
         searches.append(statistics.median(milliseconds))
-    return [*cost(lambda: TableIndex(tables, joins)), *searches]
+    return [seconds, megabytes, *searches]
 
 
 def main() -> None:
     for label, load in (("English words", english.read_ranks), ("Chinese dictionary", Dictionary)):
-        print("{}, on first use: {:.2f} s, {:.0f} MB".format(label, *cost(load)))
+        print("{}, on first use: {:.2f} s, {:.0f} MB".format(label, *cost(load)[1:]))
     dictionary()
     print("\n| Names, with Chinese comments | Tables | Build s | MB | English ms | Chinese ms |")
     print("| --- " * 6 + "|")
