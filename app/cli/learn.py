@@ -65,7 +65,6 @@ def learn(
             query_files=queries or (),
             seconds=seconds,
             share_values=services.sql_options.share_values,
-            hidden_names=[*entry.hidden_columns, *entry.exclude_tables],
             database_names=[name, in_url],
         )
         model = services.model if with_model else None

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Literal
 
 from sqlglot import exp
@@ -42,15 +41,15 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 class Discretion:
-    """`hidden` are the settings' patterns. The guard checks queries; this is for prose."""
+    """The guard keeps `hidden` names out of queries, and this keeps them out of prose."""
 
     def __init__(self, schema: KnownSchema, hidden: Collection[str], *, share_values: bool) -> None:
         self.share_values = share_values
         self._dialect = schema.dialect.sqlglot
         tables = schema.tables.values()
-        self._visible = {fold(table.name) for table in tables}
-        self._visible |= {fold(column.name) for table in tables for column in table.columns}
-        self._hidden = {fold(name).rpartition(".")[2] for name in hidden} - {"*"}
+        self._hidden = set(map(fold, hidden))
+        # Other scripts have no spaces to find a name by.
+        self._unspaced = [name for name in self._hidden if not re.fullmatch(r"\w+", name, re.ASCII)]
         self._personal = {
             fold(column.name)
             for table in tables
@@ -59,11 +58,11 @@ class Discretion:
         }
 
     def allows_prose(self, text: str) -> bool:
-        names = set(re.findall(r"[a-z0-9_$]+|[^\W\x00-\x7f]+", fold(text))) - self._visible
-        return not has_personal_data(text) and not any(
-            any(fnmatchcase(name, pattern) for name in names)
-            or (not pattern.isascii() and pattern not in self._visible and pattern in text)
-            for pattern in self._hidden
+        folded = fold(text)
+        return (
+            not has_personal_data(text)
+            and self._hidden.isdisjoint(re.findall(r"\w+", folded, re.ASCII))
+            and not any(name in folded for name in self._unspaced)
         )
 
     def allows_sql(self, sql: str) -> bool:

@@ -35,9 +35,6 @@ class LearningOptions:
     """For reading rows. A table that has been begun is finished."""
 
     share_values: bool = True
-    hidden_names: Collection[str] = ()
-    """Patterns of hidden tables and columns, which no question or note may name."""
-
     database_names: Collection[str] = ()
     """What a file of queries may call the database."""
 
@@ -82,7 +79,7 @@ async def learn(
     findings = await reading.profile(queried, partial(progress, "Tables"))
     schema = await asyncio.to_thread(schema.with_findings, findings)
 
-    discretion = Discretion(schema, options.hidden_names, share_values=options.share_values)
+    discretion = Discretion(schema, view.withheld_names(), share_values=options.share_values)
     examples = Examples(view, history, discretion)
     current = await asyncio.to_thread(DraftedFile, file, schema)
     drafts = await asyncio.to_thread(list, draft_notes(schema, history, discretion))

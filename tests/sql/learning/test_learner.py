@@ -173,6 +173,8 @@ async def test_nothing_hidden_or_personal_is_written(make_store, learnt, file):
         SELECT salary FROM t_member;
         -- Members, less their Salary
         SELECT id FROM t_member;
+        -- 会员，不含sys_dict_data
+        SELECT id, name FROM t_member;
         -- Who is ann@example.com?
         SELECT name FROM t_member;
         -- By a local number
@@ -184,7 +186,7 @@ async def test_nothing_hidden_or_personal_is_written(make_store, learnt, file):
         SELECT 1 FROM t_order JOIN sys_dict_data d ON dict_value = order_status;
         SELECT 1 FROM t_order JOIN t_member ON salary = total;
     """ + orders_where(*["buyer <> '138 0013 8001'"] * 6)
-    knowledge = await learnt(database, queries, hidden_names=["t_member.salary"])
+    knowledge = await learnt(database, queries)
     assert [example.question for example in knowledge.examples] == ["Names"]
     text = file.read_text("utf-8").lower().partition("# offered")[0]
     for secret in ("salary", "dict", "待付款", "138", "ann@", "5550123", "hunter2"):
