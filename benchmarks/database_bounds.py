@@ -1,9 +1,11 @@
-"""Measures the row cap on 2 million rows, and the catalog of 1,000 tables, on each engine.
+"""Measures the row cap, the catalog of 1,000 tables, huge values and fair turns, on each engine.
 
-    python -m benchmarks.database_bounds
+    python -m benchmarks.database_bounds [--engine NAME] [--only caps|service]
 
-A query with no LIMIT is timed against the same query with LIMIT 1000, turn about. Memory is the
-rise in the peak of a fresh process. Exits with 1 past 3 times, 30 MB or 1 s.
+caps: a query on 2 million rows with no LIMIT is timed against the same query with LIMIT 1000, turn
+about. Memory is the rise in the peak of a fresh process. Exits with 1 past 3 times, 30 MB or 1 s.
+
+service: see database_stress.py. Exits with 1 past 150 MB, a stall of 100 ms or a wait of 1 s.
 """
 
 import argparse
@@ -14,13 +16,16 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from benchmarks import database_stress
 from chains.database import Database
 from tests.support.database_servers import MariaDB, PostgreSQL, run_sql
 
+SERVERS = {"mysql": MariaDB, "postgresql": PostgreSQL}
 ROWS, TABLES, ROUNDS = 2_000_000, 1000, 21
 QUERIES = {
     "scan": "SELECT * FROM big",
@@ -129,19 +134,29 @@ def measure(name: str, big: str, wide: str) -> bool:
     return passed and first < 1
 
 
+@contextmanager
+def creator(engine: str) -> Iterator[Callable[[], str]]:
+    """Gives a function that makes an empty database."""
+    if engine == "sqlite":
+        with tempfile.TemporaryDirectory() as scratch:
+            yield lambda: f"sqlite:///{tempfile.mkdtemp(dir=scratch)}/bounds.db"
+    else:
+        with SERVERS[engine]() as server:
+            yield server.create_database
+
+
 def main() -> None:
-    servers = {"mysql": MariaDB, "postgresql": PostgreSQL}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--engine", action="append", choices=[*servers, "sqlite"])
+    parser.add_argument("--engine", action="append", choices=[*SERVERS, "sqlite"])
+    parser.add_argument("--only", choices=["caps", "service"])
+    options = parser.parse_args()
     passed = []
-    for engine in parser.parse_args().engine or [*servers, "sqlite"]:
-        if engine == "sqlite":
-            with tempfile.TemporaryDirectory() as scratch:
-                urls = [f"sqlite:///{scratch}/{name}.db" for name in ("big", "wide")]
-                passed.append(measure(engine, *urls))
-        else:
-            with servers[engine]() as server:
-                passed.append(measure(engine, server.create_database(), server.create_database()))
+    for engine in options.engine or [*SERVERS, "sqlite"]:
+        with creator(engine) as create:
+            if options.only != "service":
+                passed.append(measure(engine, create(), create()))
+            if options.only != "caps":
+                passed.append(database_stress.measure(engine, create(), create()))
     sys.exit(0 if all(passed) else 1)
 
 

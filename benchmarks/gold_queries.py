@@ -2,13 +2,15 @@
 
     python -m benchmarks.gold_queries DATA_FOLDER
 
-DATA_FOLDER holds spider/ (questions.jsonl, databases/), bird/ (queries.jsonl, tables.json) and
-chinook/ (the three SQL scripts). Exits with 1 if a query is refused or a result differs.
+DATA_FOLDER holds spider/ (questions.jsonl, databases/), bird/ (queries.jsonl, tables.json),
+chinook/ (the three SQL scripts) and beaver/ (questions.jsonl, schemas/). BEAVER needs MySQL itself,
+named by TEST_MYSQLD. Exits with 1 if a query is refused or a result differs.
 """
 
 import argparse
 import asyncio
 import json
+import os
 import re
 import sqlite3
 import sys
@@ -18,6 +20,8 @@ from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+
+import pymysql
 
 from chains.database import Database, QueryLimits
 from chains.database.dialects import read_url
@@ -180,6 +184,35 @@ async def chinook(folder: Path, create: Creator) -> bool:
     return report(title, len(CHINOOK_QUERIES), faults)
 
 
+async def beaver(folder: Path) -> bool:
+    cases, faults, invalid = read_lines(folder / "questions.jsonl"), [], []
+    # The schemas have foreign keys to columns that are not unique, as MySQL allowed before 8.4.
+    options = "--lower-case-table-names=1", "--loose-restrict-fk-on-non-standard-key=OFF"
+    with MariaDB(*options) as server:
+        for name in sorted({case["db"] for case in cases}):
+            run_sql(server.url(), f"CREATE DATABASE {name}")
+            script = (folder / "schemas" / f"{name}.sql").read_text("utf-8")
+            run_sql(server.url(name), *filter(str.strip, script.split(";\n")))
+            with closing(Database(server.url(name))) as database:
+                for sql in (case["sql"] for case in cases if case["db"] == name):
+                    try:
+                        await database.query(sql)
+                    except QueryError as error:
+                        is_ours = runs_directly(server.url(name), sql)
+                        (faults if is_ours else invalid).append(f"{sql[:60]}: {error}")
+    noted = [f"(fails without AskServe too) {text}" for text in invalid]
+    report("BEAVER, admitted and run", len(cases), faults + noted)
+    return not faults
+
+
+def runs_directly(url: str, sql: str) -> bool:
+    try:
+        run_sql(url, sql)
+    except pymysql.Error:
+        return False
+    return True
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -196,6 +229,10 @@ def main() -> None:
             asyncio.run(bird(data / "bird", create)),
             asyncio.run(chinook(data / "chinook", create)),
         ]
+    if os.environ.get("TEST_MYSQLD"):
+        passed.append(asyncio.run(beaver(data / "beaver")))
+    else:
+        print("BEAVER: skipped, since TEST_MYSQLD is not set")
     sys.exit(0 if all(passed) else 1)
 
 

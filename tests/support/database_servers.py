@@ -143,7 +143,8 @@ class Server:
 
 
 class MariaDB(Server):
-    def __init__(self):
+    def __init__(self, *options):
+        self._more_options = options
         self.mysqld = os.environ.get("TEST_MYSQLD")
         self.is_mysql = bool(self.mysqld)
         self.mysqld = self.mysqld or _program("mariadbd", "mariadb-server")
@@ -160,6 +161,7 @@ class MariaDB(Server):
             f"--tmpdir={self.folder}",
             f"{log_size}=32M",
             "--innodb-flush-log-at-trx-commit=0",
+            *self._more_options,
         ]
 
     def install_command(self):

@@ -1,10 +1,11 @@
 """Reads a result's rows from the wire, keeping only the beginning of a huge value."""
 
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
-from pymysql.constants import FIELD_TYPE, FLAG
+from pymysql.constants import COMMAND, FIELD_TYPE, FLAG
 from pymysql.protocol import MysqlPacket
 
 from chains.database import capping, json_cells
@@ -66,6 +67,16 @@ def reading_of(field: Any, values: Iterable[Any] = ()) -> Reading:
     return _READINGS.get(
         field.type_code, ("bytes", json_cells.binary) if is_binary else ("text", None)
     )
+
+
+def returns_rows(connection: Any, sql: str) -> bool:
+    """Asks the server without running it. SET, DO, LOCK and INTO OUTFILE return none."""
+    connection._execute_command(COMMAND.COM_STMT_PREPARE, sql)
+    handle, columns, parameters = struct.unpack("<xIHH", connection._read_packet().read(9))
+    for _ in range(columns + bool(columns) + parameters + bool(parameters)):
+        connection._read_packet()
+    connection._execute_command(COMMAND.COM_STMT_CLOSE, struct.pack("<I", handle))
+    return bool(columns)
 
 
 class _Message:

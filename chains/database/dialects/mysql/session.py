@@ -1,8 +1,6 @@
 """MySQL and MariaDB, through PyMySQL."""
 
-import re
 import socket
-import struct
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,7 +10,6 @@ from operator import itemgetter
 from typing import Any
 
 import pymysql
-from pymysql.constants import COMMAND
 from sqlalchemy import URL
 
 from chains.database import capping
@@ -32,9 +29,9 @@ from chains.database.dialects.base import (
     TableKey,
     encode_rows,
 )
-from chains.database.dialects.mysql import catalog, grants
+from chains.database.dialects.mysql import catalog, grants, threads
 from chains.database.dialects.mysql.connecting import connect
-from chains.database.dialects.mysql.rows import reading_of, stream
+from chains.database.dialects.mysql.rows import reading_of, returns_rows, stream
 from chains.database.dialects.mysql.server import Product
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
@@ -167,20 +164,10 @@ class MySQLSession(Session):
             return grants.account(self._rows, quote, tables, self._schemas(schemas))
 
     def activity(self) -> Activity:
-        listed = "SELECT command, state FROM information_schema.processlist WHERE id = %s"
-        with connect(self._url, CONNECT_SECONDS) as other, suppress(pymysql.Error):
-            cursor = other.cursor()
-            cursor.execute(listed, [self._connection.thread_id()])
-            for command, state in cursor:
-                if re.match("Waiting for .*(lock|flush)", state or ""):
-                    return "locked"
-                if command == "Sleep":
-                    return "idle"
-        return "working"
+        return threads.activity(self._url, self._connection.thread_id())
 
     def interrupt(self) -> None:
-        with connect(self._url, CONNECT_SECONDS) as other, suppress(pymysql.Error):
-            other.query(f"KILL QUERY {self._connection.thread_id()}")
+        threads.kill_query(self._url, self._connection.thread_id())
 
     def sever(self) -> None:
         if wire := self._connection._sock:
@@ -204,10 +191,10 @@ class MySQLSession(Session):
     def _check(self, statement: Statement) -> None:
         if statement.relies_on:
             statement.check_columns(catalog.live_columns(self._rows, _quote, statement.relies_on))
-        if self._is_read_only:
-            self._describe(statement.text)
-        else:
+        if not self._is_read_only:
             grants.require_read_only(self._rows)
+        elif not returns_rows(self._connection, statement.text):
+            raise QueryRefusedError("Only a query that returns rows is allowed.")
 
     def _limit(self, limits: QueryLimits) -> None:
         # The pool's deadline comes first. This one holds if our process dies.
@@ -225,17 +212,6 @@ class MySQLSession(Session):
             if not self._accepts(f"SET {deadline}, {settings}"):
                 self._rows(f"SET {settings}")
             self._settings = deadline + settings
-
-    def _describe(self, sql: str) -> None:
-        """Ask the server what `sql` would return. SET, DO, LOCK and INTO OUTFILE return nothing."""
-        connection = self._connection
-        connection._execute_command(COMMAND.COM_STMT_PREPARE, sql)
-        handle, columns, parameters = struct.unpack("<xIHH", connection._read_packet().read(9))
-        for _ in range(columns + bool(columns) + parameters + bool(parameters)):
-            connection._read_packet()
-        connection._execute_command(COMMAND.COM_STMT_CLOSE, struct.pack("<I", handle))
-        if not columns:
-            raise QueryRefusedError("Only a query that returns rows is allowed.")
 
     def _abandon(self) -> None:
         """Leave a result unread. A closed socket alone stops the server only at its next write."""

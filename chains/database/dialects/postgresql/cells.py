@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple
@@ -136,9 +136,12 @@ def _long(field: psycopg.Column) -> str:
     return "" if field.internal_size or is_short or name == "numeric" else name
 
 
-def unpacked(readings: Sequence[Reading], row: Sequence[Any]) -> list[Any]:
-    cells = [
-        reading.unpack(cell) if reading.unpack and cell is not None else cell
-        for reading, cell in zip(readings, row, strict=False)
-    ]
-    return capping.Oversized(cells) if len(row) > len(cells) and row[-1] == "t" else cells
+def unpacked(readings: Sequence[Reading], rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
+    steps = [(index, each.unpack) for index, each in enumerate(readings) if each.unpack]
+    for row in rows:
+        cells = list(row)
+        is_oversized = len(cells) > len(readings) and cells.pop() == "t"
+        for index, unpack in steps:
+            if cells[index] is not None:
+                cells[index] = unpack(cells[index])
+        yield capping.Oversized(cells) if is_oversized else cells

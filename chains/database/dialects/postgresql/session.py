@@ -69,15 +69,12 @@ class PostgreSQLSession(Session):
                 self._declare(cells.with_cut_cells(statement.text, fields, limits))
                 command = f"FETCH {limits.max_rows + 1} FROM result"
 
-            def unpacked(row: Sequence[Any]) -> list[Any]:
-                self._wire.messages += 1
-                return cells.unpacked(readings, row)
-
             # Row by row, so that the size cap also bounds memory.
             stream: Any = cursor.stream(command.encode())
             with closing(stream):
                 kinds = [reading.kind for reading in readings]
-                rows, cuts = capping.take(map(unpacked, stream), names, limits, kinds)
+                arriving = cells.unpacked(readings, self._wire.counted(stream))
+                rows, cuts = capping.take(arriving, names, limits, kinds)
                 if len(rows) == limits.max_rows:
                     next(stream, None)  # Reaching its end spares a cancel request.
         encode_rows(rows, [reading.encode for reading in readings])

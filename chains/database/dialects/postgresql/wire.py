@@ -10,22 +10,24 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import TypeVar
 
+T = TypeVar("T")
 _POLL_SECONDS = 0.005
 _POLLS_BEFORE_RESTING = 200
 _BYTES_RECEIVED = struct.Struct("128xQ")  # In Linux's struct tcp_info.
 
 
 class Wire:
-    """A second handle on a connection's socket. `messages` is raised as each row is read."""
+    """A second handle on a connection's socket."""
 
     def __init__(self, descriptor: int) -> None:
         self._socket = socket.socket(fileno=socket.dup(descriptor))
         self._start = self._messages_seen = self._most = 0
-        self.messages = 0
+        self._messages = 0
         self.flooded = False
 
     @contextmanager
@@ -39,10 +41,16 @@ class Wire:
         finally:
             watcher.wires.discard(self)
 
+    def counted(self, rows: Iterable[T]) -> Iterator[T]:
+        """The limit is for one message, so it starts afresh with each row."""
+        for row in rows:
+            self._messages += 1
+            yield row
+
     def check(self) -> None:
         received = self._received()
-        if self.messages != self._messages_seen:
-            self._start, self._messages_seen = received, self.messages
+        if self._messages != self._messages_seen:
+            self._start, self._messages_seen = received, self._messages
         elif received - self._start > self._most:
             self.flooded = True
             self.sever()
