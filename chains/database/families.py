@@ -105,6 +105,10 @@ class Clutter:
         # One table with a day in its name, beside one without, is a snapshot of it.
         alone = [table for table in others if table.qualified_name not in self.families]
         self.originals |= _copies(alone, by_name, [_DATED_NAME])
+        # A copy of a copy is one of the live table. An original's name is always the shorter.
+        for name in sorted(self.originals, key=len):
+            original = self.originals[name]
+            self.originals[name] = self.originals.get(original.qualified_name, original)
 
     def entry_for(self, table: Table) -> Table:
         family = self.families.get(table.qualified_name)
@@ -125,10 +129,18 @@ def _copies(
         prefix = f"{fold(table.schema)}." if table.schema else ""
         for match in filter(None, (name.fullmatch(fold(table.name)) for name in names)):
             original = by_name.get(prefix + match["original"])
-            if original and likeness(table, original) >= _COPY_ALIKE:
+            if original and _is_a_copy(table, original):
                 originals[table.qualified_name] = original
                 break
     return originals
+
+
+def _is_a_copy(table: Table, original: Table) -> bool:
+    """A `book_copy` with a `book_id` that `book` lacks is about books, and no copy of them."""
+    added = {name.replace("_", "") for name in _columns(table) - _columns(original)}
+    name = original.name.lower().replace("_", "")
+    is_about_it = not added.isdisjoint({f"{name}id", f"{name.removesuffix('s')}id"})
+    return likeness(table, original) >= _COPY_ALIKE and not is_about_it
 
 
 def _families(tables: Sequence[Table], by_name: dict[str, Table]) -> list[Family]:

@@ -31,6 +31,11 @@ _COLUMN_NAMES = {
     r"|份证|证件|护照|sfzh?",
     "CARD": r"(credit|bank|debit) ?card\w*|card ?(no|num|number)|iban|bank account|卡号|行卡",
 }
+# A name that ends so, as `phone_price` and 手机销量 do, is of something else.
+_OTHER_SUBJECT = re.compile(
+    r"(\b(count|cnt|total|amount|price|cost|fee|revenue|sold|qty|model|brand|version|html)"
+    r"|[额量数价费]|价格|收入|型号|品牌)$"
+)
 _PLACEHOLDER = re.compile(r"<(?:EMAIL|PHONE|ID|CARD)_\d{1,6}>")
 _PLACEHOLDER_START = re.compile(r"<[A-Z]{0,5}(?:_\d{0,6})?\Z")
 _FEWEST_DIGITS = 6
@@ -57,7 +62,7 @@ def personal_kind(column: str) -> str:
     """What a column of this name may hold: EMAIL, PHONE, ID or CARD. Empty for any other."""
     name = " ".join(words(column))
     kinds = (kind for kind, names in _COLUMN_NAMES.items() if re.search(rf"\b(?:{names})\b", name))
-    return next(kinds, "")
+    return "" if _OTHER_SUBJECT.search(name) else next(kinds, "")
 
 
 def may_identify(cell: object) -> bool:
@@ -78,7 +83,8 @@ class Masker:
 
     def mask(self, text: str) -> str:
         """Also a value of no known shape, once `mask_cell` has met it."""
-        for value in self._shapeless:
+        # The longest first, or the rest of one that begins with another would be left.
+        for value in sorted(self._shapeless, key=len, reverse=True):
             text = text.replace(value, self._placeholders[value])
         return self._mask_shapes(text)
 

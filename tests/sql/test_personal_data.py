@@ -83,3 +83,34 @@ async def test_a_setting_turns_it_off(make_agent, make_database, scripted):
     agent = make_agent(make_database(PEOPLE), mask_personal_data=False)
     await agent.ainvoke({"question": "How to reach Ann?"})
     assert leaked(scripted) == SECRETS
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT name FROM people UNION SELECT tel FROM people",
+        "SELECT COUNT(*) AS n FROM people UNION ALL SELECT c2 FROM people",
+        "SELECT x FROM (SELECT tel AS x FROM people) WHERE (SELECT COUNT(*) AS x FROM people)",
+    ],
+)
+async def test_a_value_is_masked_under_any_heading(make_agent, make_database, scripted, sql):
+    look = Say(calls=[("find_values", {"query": "5", "table": "people", "column": "tel"})])
+    scripted.say(look, run_sql(sql), "There.")
+    result = await make_agent(make_database(PEOPLE)).ainvoke({"question": "All of it"})
+    assert (result["answer"], leaked(scripted)) == ("There.", [])
+
+
+@pytest.mark.parametrize(
+    ("sql", "shown"),
+    [
+        ("SELECT SUM(id) * 2500000000 FROM people", '["15,000,000,000"]'),
+        ("SELECT * FROM (SELECT SUM(id * 100000) AS iphones FROM people)", "[600000]"),
+        ("SELECT id * 100000 AS 手机销售额 FROM people", "[300000]"),
+    ],
+)
+async def test_an_amount_is_not_taken_for_a_phone_number(
+    make_agent, make_database, scripted, sql, shown
+):
+    scripted.say(run_sql(sql), "Much.")
+    await make_agent(make_database(PEOPLE)).ainvoke({"question": "How much?"})
+    assert shown in scripted.requests[-1]["messages"][-1]["content"]

@@ -61,6 +61,8 @@ def test_such_a_columns_cells_are_masked_whatever_their_shape():
     assert cells == ["<PHONE_1>", "<PHONE_2>", 1, "none", None]
     assert masker.mask("It is 555 01 99.") == "It is <PHONE_1>."
     assert not any(map(personal_kind, ["hotel", "automobile_id", "discard_no", "valid_number"]))
+    assert not any(map(personal_kind, ["phone_model", "email_count", "手机销量", "mobile_html"]))
+    assert masker.mask_cell("555 01 99 00", "PHONE") == masker.mask("555 01 99 00")
 
 
 async def test_a_stream_is_restored_wherever_it_is_cut():

@@ -57,7 +57,7 @@ def literals_for(
         elif not all(map(_is_usable, values)):
             problem = "and yours is not a number or a short text"
         else:
-            literals[name] = ", ".join(map(dialect.literal, values))
+            literals[name] = ", ".join(dialect.literal(_plain(value)) for value in values)
             continue
         raise ForbiddenError(
             f"Your role limits rows by the attribute {name!r}, {problem}. Ask the operator.",
@@ -69,6 +69,11 @@ def literals_for(
 def filled(text: str, literals: Mapping[str, str]) -> str:
     """A place with no literal is NULL, as when a filter is only checked."""
     return _MARK.sub(lambda mark: literals.get(mark["name"], "NULL"), text)
+
+
+def _plain(value: Scalar) -> Scalar:
+    """True and 4.0 are 1 and 4, which a column of whole numbers takes on every server."""
+    return int(value) if not isinstance(value, str) and value == int(value) else value
 
 
 def _is_usable(value: Scalar) -> bool:

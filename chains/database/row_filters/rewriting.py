@@ -1,5 +1,6 @@
 """Edits a query's own text, so that all the rest of it reaches the server as it was written."""
 
+import re
 from collections.abc import Callable, Iterator, Set
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from chains.errors import QueryRefusedError
 RowsOf = Callable[[VisibleTable, str, str], str | None]
 
 _PLAIN_PARTS = frozenset({"this", "db", "catalog", "alias", "joins", "only", "partition"})
-_UNGROUPABLE = ("json", "xml", "point", "polygon")
+_UNGROUPABLE = re.compile(r"(json|xml|point|polygon|box|line|lseg|circle|path)(\[\])*")
+_SUBTOTALS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
 class Edit(NamedTuple):
@@ -34,10 +36,11 @@ class Rewritten(NamedTuple):
         """A server names an expression by its text, and cuts a long one short."""
         for new, old in self.changes:
             name = name.replace(new, old)
-        for new, old in self.changes:
-            start = name.rfind(new[:12])
-            if start >= 0 and len(new) > 12 and new.startswith(name[start:]):
-                return name[:start] + old
+        # The earliest, since a filter that is cut may hold subqueries itself.
+        for found in re.finditer(r"\(SELECT ", name):
+            for new, old in self.changes:
+                if new.startswith(name[found.start() :]):
+                    return name[: found.start()] + old
         return name
 
 
@@ -116,7 +119,16 @@ def _unqualified(
     for column in query.find(exp.Column):
         if column.db:
             names = (sources.name(column.args[part]) for part in ("db", "table"))
-            if id(sources.scope.find(*names)) in tables:
+            if id(meant := sources.scope.find(*names)) in tables:
+                if any(
+                    loosely(item.alias) == loosely(column.table) and item.visible is not meant
+                    for select in query.find(exp.Select)
+                    for item in sources.of(select)
+                ):
+                    raise QueryRefusedError(
+                        f"Two things in this query are called {column.table}, and the rows of one "
+                        "are limited for you. Give each an alias of its own."
+                    )
                 yield Edit(_span(column.parts[0])[0], _span(column.args["table"])[0], "")
         elif replaced and loosely(column.name) in sources.dialect.row_id_names - own:
             raise QueryRefusedError(
@@ -137,15 +149,27 @@ def _wider_groups(
         for each in select.expressions
         if isinstance(each, exp.Alias)
     }
-    grouped = []
-    for written in group.expressions:
+
+    def meanings(written: exp.Expr) -> list[exp.Column]:
         meant = [written]
         if written.is_int and 0 < written.to_py() <= len(select.expressions):
             meant = [select.expressions[written.to_py() - 1].unalias()]
         elif isinstance(written, exp.Column) and not written.table:
             meant.append(by_alias.get(sources.name(written.this), written))
-        last = written.this if isinstance(written, exp.Column) else written
-        grouped += [(each, last) for each in meant if isinstance(each, exp.Column)]
+        return [each for each in meant if isinstance(each, exp.Column)]
+
+    grouped = [
+        (each, written.this if isinstance(written, exp.Column) else written)
+        for written in _listed(group.expressions)
+        for each in meanings(written)
+    ]
+    # One of these would no longer be NULL in its subtotal.
+    subtotalled = {
+        (sources.name(each.args.get("table")), sources.name(each.this))
+        for sets in group.find_all(*_SUBTOTALS)
+        for written in _listed(sets.expressions)
+        for each in meanings(written)
+    }
     used = {sources.name(each.this) for each in select.find_all(exp.Column)}
     has_star = any(each.is_star for each in select.expressions)
     for item in items:
@@ -165,6 +189,14 @@ def _wider_groups(
             added = "".join(
                 f", {quote(alias)}.{quote(column.name)}"
                 for column in table.columns
-                if (has_star or column.name in used) and column.declared_type not in _UNGROUPABLE
+                if (has_star or column.name in used)
+                and subtotalled.isdisjoint({("", column.name), (alias, column.name)})
+                and not _UNGROUPABLE.fullmatch(column.declared_type)
             )
             yield Edit(end, end, f"{added} ")
+
+
+def _listed(items: list[exp.Expr]) -> Iterator[exp.Expr]:
+    """In GROUP BY, parentheses round a list change nothing."""
+    for item in (each.unnest() for each in items):
+        yield from _listed(item.expressions) if isinstance(item, exp.Tuple) else [item]

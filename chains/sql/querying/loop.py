@@ -27,6 +27,7 @@ from chains.sql.querying.conversation import Call, Conversation, tidied
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
 from chains.sql.retrieval.index_cache import OpenDatabase
+from chains.text.personal_data import personal_kind
 from chains.text.shortening import shorten
 
 _MAX_CALLS_A_REPLY = 8
@@ -160,8 +161,12 @@ class QueryLoop:
                 [self._database.schema.tables[t["name"]] for t in result[:_DESCRIBED]],
                 self._database,
             )
+        elif call.tool == "find_values":
+            mask = self._database.masker.mask_cell
+            shown = [v | {"value": mask(v["value"], personal_kind(v["column"]))} for v in result]
+            text = json.dumps(shown, ensure_ascii=False)
         else:
-            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+            text = result
         return result, shorten(
             self._database.masker.mask(text), _MAX_RESULT_CHARACTERS
         ) if result else wording.NOTHING_FOUND

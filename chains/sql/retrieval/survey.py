@@ -204,7 +204,9 @@ class Survey:
         source = self._source(view, name)
         profile = await read_profile(source, self._estimates.get(source.table.qualified_name), room)
         self._profiles[name] = replace(profile, shape=shape_of(entries[name]))
-        await self._confirm(view, name, self.layout.guesses.get(name, []))
+        # Joins that only values found would be lost with the profile that this one replaces.
+        by_values = [guess for guess in self._guesses if guess.rivals[0].table == name]
+        await self._confirm(view, name, [*self.layout.guesses.get(name, []), *by_values])
 
     async def _confirm(self, view: View, name: str, guesses: list[Guess]) -> None:
         profile, clutter = self._profiles[name], self.layout.clutter

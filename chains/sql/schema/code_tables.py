@@ -77,7 +77,7 @@ async def with_codes(
         kind_names = {}
         for row in found.rows if found else ():
             kind, code, label = (str(cell)[:MAX_VALUE_CHARACTERS] for cell in row)
-            if None in row or not (source.may_keep(code) and source.may_keep(label)):
+            if None in row or not source.may_keep(roles.label, code, label):
                 continue
             if roles.code:
                 codes.setdefault(kind, {})[code] = label

@@ -28,7 +28,9 @@ _DELETION_NAME = re.compile(
 )
 _DELETION_COMMENT = re.compile(r"逻辑删除|软删除|是否删除|删除(标[志记识]|状态)|soft.?delet", re.I)
 _LIVE_LABEL = re.compile(
-    r"未删|存在|正常|有效|^否|^no\b|not deleted|active|normal|live|false", re.I
+    r"未删|(?<![不非])(存在|正常|有效)|^否|^no\b|\b(not |un)deleted"
+    r"|(?<!not )\b(active|normal|a?live|false)\b",
+    re.IGNORECASE,
 )
 
 
@@ -111,15 +113,21 @@ def is_deletion_flag(column: Column) -> bool:
 
 def live_rows(column: Column, codes: Codes, seen: ColumnProfile) -> str:
     """The test, after the flag's name, that rows which are not deleted pass. Empty if unknown."""
+    held = [str(value) for value in (*seen.values, seen.low) if value is not None]
+    # Where no row has NULL, live ones have some other mark, such as a date in 1970.
+    unset = "IS NULL" if column.nullable and (seen.has_null or not held) else ""
     if column.type in ("date", "datetime"):
-        return "IS NULL" if column.nullable else ""
-    if column.type == "boolean":
-        return "IS NOT TRUE"
+        return unset
     live = [code for code, label in codes.items() if _LIVE_LABEL.search(label)]
-    held = [str(value) for value in seen.values]
+    if column.type == "boolean":
+        return "IS TRUE" if live == ["1"] else "IS NOT TRUE"
     live += (value for value in held if value.lower() in ("0", "n", "no", "false", "否"))
-    if column.type == "integer":
-        if re.search(r"(at|time|date|on)$", column.name, re.IGNORECASE) and "0" not in held:
-            return "IS NULL" if column.nullable else "= 0"
-        return f"= {next((code for code in live if code.lstrip('-').isdigit()), 0)}"
-    return f"= '{live[0]}'" if live else ""
+    if seen.has_null and set(live).isdisjoint(held) and (live or column.type == "integer"):
+        return "IS NULL"
+    if column.type != "integer":
+        return f"= '{live[0]}'" if live else ""
+    if numbers := [code for code in live if code.lstrip("-").isdigit()]:
+        return f"= {numbers[0]}"
+    if unset and re.search(r"(at|time|date|on)$", column.name, re.IGNORECASE):
+        return unset
+    return "= 0" if "0" in codes or not (codes or seen.values[1:]) else ""

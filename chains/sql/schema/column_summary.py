@@ -36,15 +36,18 @@ def summarize(
         return ColumnProfile(
             personal_format=re.sub(r"[^\W\d]+", "x", re.sub(r"\d", "#", personal))[:40]
         )
+    low, high = _extremes(column, distinct)
     if masks:
         distinct = [cell for cell in distinct if not has_personal_data(str(cell))]
+        # The range of the others would pass for the whole one.
+        low, high = (low, high) if low in distinct and high in distinct else (None, None)
     is_listed = len(distinct) == len(set(filled)) and _is_a_list(column, len(filled), distinct)
-    low, high = _extremes(column, distinct)
     names = tuple(filter(is_name, distinct)) if holds_names(column, distinct) else ()
     return ColumnProfile(
         values=tuple(map(_cut, in_order(distinct) if is_listed else distinct[:_EXAMPLES])),
         is_listed=is_listed,
         is_null=not filled,
+        has_null=len(filled) < len(cells),
         low=low,
         high=high,
         epoch_unit="" if is_key else epoch_unit(column, distinct),
@@ -93,9 +96,9 @@ def _cut(cell: Any) -> Any:
 
 def _personal_values(column: Column, distinct: Sequence[Any]) -> str:
     """One of them, if that is what the column is for."""
-    texts = [str(cell) for cell in distinct[:50] if cell != ""]
     if personal_kind(column.name):
-        return next(filter(may_identify, texts), "")
+        return next(filter(may_identify, map(str, distinct)), "")
+    texts = [str(cell) for cell in distinct[:50] if cell != ""]
     # A sum of money may look like a phone number, but not most sums.
     shaped = [text for text in texts if len(text) <= 60 and has_personal_data(text)]
     return min(shaped, key=len) if 2 * len(shaped) > len(texts) else ""

@@ -1,5 +1,6 @@
 """A table in detail: types, comments, joins, row count, values, ranges and codes."""
 
+import time
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
@@ -10,11 +11,12 @@ from chains.sql.schema.join_guessing import key_of
 from chains.sql.schema.joins import Join
 from chains.sql.schema.known_schema import KnownSchema
 from chains.sql.schema.literals import literal, one_line
-from chains.sql.schema.profile import ColumnProfile
+from chains.sql.schema.profile import ColumnProfile, TableProfile
 
 _VALUE_CHARACTERS = 40
 _COMMENT_CHARACTERS = 1_000
 _MAX_CODES = 40
+_CURRENT_SECONDS = 3_600
 
 
 class Descriptions:
@@ -66,7 +68,7 @@ class Descriptions:
         if table.qualified_name in self._schema.clutter.families:
             return f"  (~{_rounded(profile.rows):,} rows in a recent one)" if profile.rows else ""
         if not profile.rows:
-            return "  (empty)" if profile.is_whole else ""
+            return "  (empty)" if _is_complete(profile) else ""
         # Rounded, so that the prompt does not change with every new row.
         rows = _rounded(profile.rows)
         return f"  ({'~' * (rows >= 100)}{rows:,} {'row' if rows == 1 else 'rows'})"
@@ -110,7 +112,7 @@ class Descriptions:
     def _values(self, table: Table, column: Column, seen: ColumnProfile) -> str:
         profile = self._schema.profile(table)
         is_shard = table.qualified_name in self._schema.clutter.families
-        is_whole = bool(profile and profile.is_whole) and not is_shard
+        is_whole = bool(profile and _is_complete(profile)) and not is_shard
         values = ", ".join(
             _cell(column, cell, 100 if seen.is_listed else _VALUE_CHARACTERS)
             for cell in seen.values
@@ -119,13 +121,18 @@ class Descriptions:
         if seen.personal_format:
             return f"personal, written {literal(seen.personal_format)}"
         if seen.is_listed and not unit:
-            return f"{'one of' if is_whole else 'seen:'} {values}"
+            return f"{'one of' if is_whole else 'seen:'} {values}{', NULL' * seen.has_null}"
         if seen.low != seen.high and not is_shard:
             low, high = _cell(column, seen.low), _cell(column, seen.high)
             return f"{'from' if is_whole else 'seen from'} {low} to {high}{unit}"
         if seen.is_null and is_whole:
             return "all NULL"
         return f"e.g. {values}{unit}" if values else ""
+
+
+def _is_complete(profile: TableProfile) -> bool:
+    """One that was kept on disk for days knows nothing of the rows since."""
+    return profile.is_whole and time.time() - profile.read_at < _CURRENT_SECONDS
 
 
 def _rounded(count: int) -> int:

@@ -26,6 +26,7 @@ class ColumnProfile:
     values: tuple[Any, ...] = ()
     is_listed: bool = False
     is_null: bool = False
+    has_null: bool = False
     low: Any = None
     high: Any = None
     epoch_unit: EpochUnit = ""

@@ -64,7 +64,9 @@ async def read_names(
         f"SELECT DISTINCT {source.cut(source.column(column))} FROM {rows}", room
     )
     names = [
-        cell for (cell,) in (found.rows if found else ()) if is_name(cell) and source.may_keep(cell)
+        cell
+        for (cell,) in (found.rows if found else ())
+        if is_name(cell) and source.may_keep(column, cell)
     ]
     kept = tuple(dict.fromkeys([*seen.names, *names]))[: max(room, len(seen.names))]
     return replace(seen, names=kept, has_more_names=False)
@@ -104,10 +106,9 @@ async def _scanned(source: TableSource, profile: TableProfile) -> TableProfile:
         totals = await source.run(f"SELECT COUNT(*){extremes} FROM {slices(*ranged)}", 1)
     for place, column in enumerate(ranged if totals else ()):
         low, high = totals.rows[0][1 + 2 * place : 3 + 2 * place] if totals else (None, None)
-        if source.may_keep(low) and source.may_keep(high):
-            columns[column.name] = replace(
-                columns[column.name], low=low, high=high, is_null=low is None
-            )
+        seen = replace(columns[column.name], low=None, high=None, is_null=low is None)
+        is_kept = source.may_keep(column.name, low, high)
+        columns[column.name] = replace(seen, low=low, high=high) if is_kept else seen
     return replace(profile, rows=rows, is_whole=is_whole, columns=columns)
 
 
@@ -118,4 +119,6 @@ def _with_values(
     cells = [*seen.values, *(cell for (cell,) in found.rows)] * 3
     fuller = summarize(column, cells, is_key=False, masks=source.masks, room=MAX_LISTED + 2)
     has_more = not fuller.is_listed and bool(fuller.names)
-    return replace(fuller, has_more_names=has_more)
+    if len(found.rows) == MAX_LISTED + 2:  # There are others, so these give no range.
+        fuller = replace(fuller, low=None, high=None)
+    return replace(fuller, has_more_names=has_more, has_null=seen.has_null or fuller.has_null)

@@ -13,7 +13,7 @@ from chains.sql.schema.column_summary import (
     RANGED,
 )
 from chains.sql.schema.profile import TableProfile, is_sampled
-from chains.text.personal_data import has_personal_data
+from chains.text.personal_data import has_personal_data, may_identify, personal_kind
 
 SCANNED_ROWS = 50_000
 QUERY_SECONDS = 2.0
@@ -93,8 +93,12 @@ class TableSource:
     def column(self, name: str) -> Column:
         return next(column for column in self.table.columns if column.name == name)
 
-    def may_keep(self, cell: Any) -> bool:
-        return not (self.masks and has_personal_data(str(cell)))
+    def may_keep(self, column: str, *cells: Any) -> bool:
+        """For cells beyond the first rows, which may not have shown what the column is for."""
+        return not self.masks or not any(
+            has_personal_data(str(cell)) or (may_identify(cell) and personal_kind(column))
+            for cell in cells
+        )
 
     async def run(self, sql: str, limit: int) -> QueryResult | None:
         if limit < 1 or time.monotonic() - self.started > TABLE_SECONDS:

@@ -76,6 +76,35 @@ async def test_a_number_compares_as_one(shop, condition, level, seen):
         assert await count(shop, "orders") == seen
 
 
+@pytest.mark.parametrize("level", [True, 1.0])
+async def test_a_whole_number_fits_a_column_of_them_however_it_is_written(shop, level):
+    with member({"orders": "id = :level"}, {"level": level}):
+        assert await count(shop, "orders") == 1
+
+
+@on("sqlite")
+async def test_a_name_with_its_schema_is_never_taken_for_another_tables(shop):
+    sql = "SELECT (SELECT COUNT(*) FROM goods orders WHERE orders.id < main.orders.id) FROM orders"
+    with member(), pytest.raises(QueryRefusedError, match="Give each an alias"):
+        await shop.query(sql)
+
+
+@on("mysql")
+async def test_a_columns_name_that_is_cut_short_quotes_no_filter(shop):
+    filters = FILTERS | {"orders": f"code <> '{'x' * 300}'"}
+    with member(filters):
+        [column] = (await shop.query("SELECT (SELECT COUNT(*) FROM order_items)")).columns
+    assert column["name"] == "(SELECT COUNT(*) FROM order_items"
+
+
+@on("postgresql")
+async def test_grouping_by_a_key_passes_over_types_that_cannot_be_grouped(shop, url):
+    run_sql(url, "ALTER TABLE orders ADD area box, ADD notes json[]")
+    with member():
+        sql = "SELECT code, COUNT(area), COUNT(notes) FROM orders WHERE id = 1 GROUP BY id"
+        assert (await shop.query(sql)).rows == [["1", 0, 0]]
+
+
 @on("sqlite")
 @pytest.mark.parametrize(
     "given", [{}, {"region": ""}, {"region": ()}, {"region": ("a", "b")}, {"region": "\0"}]
@@ -198,12 +227,12 @@ async def test_shards_and_copies_take_the_filter_even_when_new(shop, url, entry)
     def copy(name):
         run_sql(url, f"CREATE TABLE {name} AS SELECT * FROM orders")
 
-    for name in ("orders_2025_01", "orders_2025_02", "orders_bak"):
+    for name in ("orders_2025_01", "orders_2025_02", "orders_bak", "orders_bak_copy1"):
         copy(name)
     with member({entry: "region = :region"}):
         east = await count(shop, "orders_2025_02")
         copy("orders_2025_03")
-        for name in ("orders", "orders_bak", "orders_2025_03"):
+        for name in ("orders", "orders_bak", "orders_bak_copy1", "orders_2025_03"):
             assert await count(shop, name) == east == run_sql(url, EAST)[0][0]
 
 

@@ -91,6 +91,12 @@ WRITTEN = [
     "SELECT c.name, COUNT(*) FROM customers c JOIN orders o ON o.customer_id = c.id GROUP BY c.id",
     "SELECT c.id AS k, c.name FROM customers c GROUP BY 1",
     "SELECT * FROM customers GROUP BY id",
+    "SELECT id, code FROM orders GROUP BY (id, region)",
+    "SELECT id, code, region, SUM(amount) FROM orders GROUP BY id, ROLLUP (region)",
+    "SELECT o.code, o.region AS r FROM orders o GROUP BY (o.id), CUBE (2, amount)",
+    "SELECT region, SUM(amount) FROM orders GROUP BY region WITH ROLLUP",
+    "SELECT c.id, n FROM customers c, LATERAL (SELECT COUNT(*) n FROM orders WHERE id < c.id) x",
+    "SELECT a, b FROM (VALUES (1), (2), (5)) v(a) LEFT JOIN orders o(id, b) ON o.id = v.a",
     "WITH orders AS (SELECT id FROM goods) SELECT * FROM order_items",
     "WITH orders AS (SELECT id FROM goods) SELECT orders.id FROM orders",
     "WITH RECURSIVE orders(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM orders WHERE id < 40) "

@@ -156,3 +156,20 @@ async def test_an_index_goes_with_its_database():
     del database
     await asyncio.sleep(0)
     await eventually(lambda: gc.collect() is not None and schema() is None)
+
+
+async def test_a_join_found_by_values_outlasts_a_new_reading(make_database, monkeypatch):
+    rows = "VALUES ('FRA'), ('DEU'), ('ITA'), ('ESP')"
+    database = make_database(
+        f"""CREATE TABLE lands (iso TEXT PRIMARY KEY); INSERT INTO lands {rows};
+        CREATE TABLE cars (origin TEXT); INSERT INTO cars {rows}"""
+    )
+    opened = await IndexCache(database, SqlAgentOptions(sampling_wait=60), None).open("default")
+    await eventually(idle)
+    first, cars = opened.schema.profiles["cars"], [opened.schema.tables["cars"]]
+    monkeypatch.setattr(survey, "_is_due", lambda profile, factor=1: profile is first)
+    await opened.with_profiles(cars)
+    await eventually(idle)
+    schema = (await opened.with_profiles(cars)).schema
+    assert schema.profiles["cars"].read_at > first.read_at
+    assert "-> lands.iso" in schema.descriptions.whole

@@ -83,6 +83,18 @@ def test_a_copy_is_known_by_its_name_and_its_original(name):
     assert {k: v.name for k, v in clutter("orders", name).originals.items()} == {name: "orders"}
 
 
+def test_a_copy_of_a_copy_is_one_of_the_live_table():
+    found = clutter("orders_copy1_copy1", "orders_copy1", "orders").originals
+    assert [table.name for table in found.values()] == ["orders", "orders"]
+
+
+def test_a_table_that_refers_to_another_is_no_copy_of_it():
+    def table(name, *columns):
+        return Table(name, tuple(Column(each, "INT", "integer") for each in ("id", "at", *columns)))
+
+    assert Clutter([table("book", "title"), table("book_copy", "book_id")]).originals == {}
+
+
 def test_a_name_that_only_sounds_like_a_copy_is_none():
     assert clutter("thresh", "threshold", "tmp_import", "g", "gold").originals == {}
     other = Table("price_old", (Column("reason", "TEXT", "text"),))

@@ -64,6 +64,8 @@ async def test_a_short_table_of_states_is_shown_where_it_is_joined(first_prompt,
         ("deleted BOOLEAN", "deleted IS NOT TRUE"),
         ("del_flag CHAR(1) /* 删除标志（1代表存在 2代表删除） */", "del_flag = '1'"),
         ("yn INT /* 逻辑删除: 0 已删除, 1 未删除 */", "yn = 1"),
+        ("yn INT /* soft delete: 0 inactive, 1 active */", "yn = 1"),
+        ("yn BOOLEAN /* 逻辑删除: 0 不存在, 1 存在 */", "yn IS TRUE"),
     ],
 )
 async def test_a_soft_delete_flag_is_pointed_out(first_prompt, make_database, column, live):
@@ -71,3 +73,20 @@ async def test_a_soft_delete_flag_is_pointed_out(first_prompt, make_database, co
     text = await first_prompt(database, "Hi")
     assert f"[soft delete: live rows have {live}]" in text
     assert text.count("[soft delete") == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "live"),
+    [
+        ("deleted INT", "(NULL), (NULL), (1)", ": live rows have deleted IS NULL"),
+        ("deleted INT /* 0 正常, 1 删除 */", "(NULL)", ": live rows have deleted IS NULL"),
+        ("deleted_at INT", "(7), (8), (9), (0)", ": live rows have deleted_at = 0"),
+        ("deleted INT", "(1), (1), (2)", ""),
+        ("deleted_at DATETIME", "('1970-01-01'), ('2025-01-01')", ""),
+    ],
+)
+async def test_the_rule_for_live_rows_fits_the_data(
+    first_prompt, make_database, column, cells, live
+):
+    database = make_database(f"CREATE TABLE t ({column}); INSERT INTO t VALUES {cells}")
+    assert f"[soft delete{live}]" in await first_prompt(database, "Hi")

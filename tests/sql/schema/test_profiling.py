@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from chains.database import Database
-from chains.sql.schema import profiling, table_source
+from chains.sql.schema import descriptions, profiling, table_source
 from tests.support.database_servers import run_sql
 
 ROWS = 6_000
@@ -42,7 +42,7 @@ async def test_a_table_is_read_whole(url, known):
     text = schema.descriptions.whole
     for part in (
         "one of 'new', 'paid', 'refunded'\n",
-        "one of 'gift'\n",
+        "one of 'gift', NULL\n",
         "from '2025-01-15' to '2025-12-15'\n",
         "from 1735689600001 to 1735689606000 (Unix time in milliseconds)\n",
         "(~6,000 rows)",
@@ -70,3 +70,31 @@ async def test_a_status_in_only_the_newest_rows_of_a_large_table_is_found(
     if key:
         assert columns["tag"].values == ("gift",)
         assert "seen: 'new', 'paid', 'refunded'" in schema.descriptions.whole
+
+
+COUNTED = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {}) SELECT"
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "rows"),
+    [
+        ("v INT", "CASE WHEN i = 9 THEN 15000000000 ELSE i END", 100),
+        ("v INT", "CASE WHEN i = 300 THEN 15000000000 ELSE i END", 600),
+        ("v TEXT", "CASE WHEN i BETWEEN 250 AND 350 THEN date(2460000 + i) END", 600),
+    ],
+)
+async def test_part_of_a_range_is_not_shown_as_all_of_it(make_database, known, column, cell, rows):
+    made = f"CREATE TABLE t ({column}); INSERT INTO t {COUNTED.format(rows)} {cell} FROM n"
+    assert "e.g. " in (await known(make_database(made))).descriptions.whole
+
+
+async def test_personal_data_beyond_the_first_rows_is_not_kept(make_database, known):
+    cell = "CASE WHEN i > 300 THEN 'E' || (1000000 + i) END AS passport"
+    schema = await known(make_database(f"CREATE VIEW v AS {COUNTED.format(400)} {cell} FROM n"))
+    assert "E100" not in repr(schema.profiles["v"])
+
+
+async def test_an_old_profile_is_not_called_complete(make_database, known, monkeypatch):
+    schema = await known(make_database("CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('a')"))
+    monkeypatch.setattr(descriptions, "_CURRENT_SECONDS", 0)
+    assert "v TEXT seen: 'a'" in schema.descriptions.whole

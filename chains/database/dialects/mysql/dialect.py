@@ -12,8 +12,7 @@ from chains.database.dialects.mysql.session import MySQLSession
 
 def _literal(value: Scalar) -> str:
     """Numbers too are text: compared with the number 0, every word would be equal to it."""
-    text = str(int(value) if isinstance(value, bool) else value)
-    return f"_utf8mb4 X'{text.encode().hex()}'"
+    return f"_utf8mb4 X'{str(value).encode().hex()}'"
 
 
 DIALECT = Dialect(

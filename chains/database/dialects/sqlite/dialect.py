@@ -19,7 +19,7 @@ def _open_for_loading(url: URL) -> Engine:
 def _literal(value: Scalar) -> str:
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
-    return f"({int(value) if isinstance(value, bool) else value!r})"
+    return f"({value!r})"
 
 
 DIALECT = Dialect(
