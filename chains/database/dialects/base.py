@@ -206,6 +206,8 @@ class Dialect:
 
     # A value as SQL that no content can break out of, and that compares as a bound one would.
     literal: Callable[[Scalar], str]
+    # Whether a text and a number are compared as floats, in which long ids are alike.
+    compares_through_floats: bool
     # Wraps the query {rows}, so that nothing outside it is tested first. {none} gives no rows.
     fence: str
     # Whether GROUP BY a key lets other columns be selected from a table, but not from a subquery.

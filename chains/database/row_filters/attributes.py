@@ -4,8 +4,11 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
+from sqlglot import exp
+
 from chains.caller import Attribute, Scalar
 from chains.database.dialects.base import Dialect
+from chains.database.guard.parsing import Parsed
 from chains.errors import ForbiddenError
 
 MAX_VALUES = 10_000
@@ -15,7 +18,19 @@ _PLACE = re.compile(
     r"(?P<list>\bin\s*\(\s*)?(?<![:\w]):(?P<name>[^\W\d]\w*)(?=(?P<end>\s*\))?)", re.I
 )
 # A place is written as a string while its filter is parsed and rewritten.
-_MARK = re.compile("'\ue000(?P<name>\\w+)(?P<in_list>,?)\ue000'")
+_MARK = re.compile("'\ue000(?P<name>\\w+)(?P<in_list>,?)(?P<compared>=?)\ue000'")
+_LONG_NUMBER = re.compile("-?[1-9][0-9]{15,64}")
+_COMPARISONS = (
+    exp.EQ,
+    exp.NEQ,
+    exp.NullSafeEQ,
+    exp.In,
+    exp.Between,
+    exp.GT,
+    exp.GTE,
+    exp.LT,
+    exp.LTE,
+)
 _UNSENDABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -32,6 +47,16 @@ def with_marks(condition: str, dialect: Dialect) -> str:
             pieces += [_PLACE.sub(mark, condition[position : found.start()]), found[0]]
             position = found.end()
     return "".join(pieces) + _PLACE.sub(mark, condition[position:])
+
+
+def with_comparisons_noted(query: Parsed) -> str:
+    """Notes each mark that is one side of a comparison, as opposed to a function's argument."""
+    text = query.text
+    for node in sorted(query.find(exp.Literal), key=lambda node: -node.meta.get("end", 0)):
+        if isinstance(node.parent, _COMPARISONS) and _MARK.fullmatch(f"'{node.name}'"):
+            end = node.meta["end"] - 1
+            text = f"{text[:end]}={text[end:]}"
+    return text
 
 
 def places_in(conditions: Iterable[str], dialect: Dialect) -> dict[str, bool]:
@@ -57,7 +82,11 @@ def literals_for(
         elif not all(map(_is_usable, values)):
             problem = "and yours is not a number or a short text"
         else:
-            literals[name] = ", ".join(dialect.literal(_plain(value)) for value in values)
+            plain = [_plain(value) for value in values]
+            literals[name] = ", ".join(map(dialect.literal, plain))
+            if dialect.compares_through_floats and any(map(_is_long, plain)):
+                numbers = (str(each) if _is_long(each) else dialect.literal(each) for each in plain)
+                literals[f"{name} as numbers"] = ", ".join(numbers)
             continue
         raise ForbiddenError(
             f"Your role limits rows by the attribute {name!r}, {problem}. Ask the operator.",
@@ -67,8 +96,22 @@ def literals_for(
 
 
 def filled(text: str, literals: Mapping[str, str]) -> str:
-    """A place with no literal is NULL, as when a filter is only checked."""
-    return _MARK.sub(lambda mark: literals.get(mark["name"], "NULL"), text)
+    """A place with no literal is NULL, as when a filter is only checked.
+
+    A long id must pass both as a text and as a number: whichever the column holds is then exact.
+    """
+
+    def as_text(mark: re.Match[str]) -> str:
+        return literals.get(mark["name"], "NULL")
+
+    def as_number(mark: re.Match[str]) -> str:
+        return (mark["compared"] and literals.get(f"{mark['name']} as numbers")) or as_text(mark)
+
+    return " AND ".join(dict.fromkeys(_MARK.sub(fill, text) for fill in (as_text, as_number)))
+
+
+def _is_long(value: Scalar) -> bool:
+    return bool(_LONG_NUMBER.fullmatch(str(value)))
 
 
 def _plain(value: Scalar) -> Scalar:

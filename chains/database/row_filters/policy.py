@@ -14,7 +14,7 @@ from chains.database.guard.lexing import without_comments
 from chains.database.guard.parsing import Parsed, parse
 from chains.database.patterns import Patterns
 from chains.database.row_filters import targets
-from chains.database.row_filters.attributes import filled, with_marks
+from chains.database.row_filters.attributes import filled, with_comparisons_noted, with_marks
 from chains.database.row_filters.rewriting import Rewritten, rewrite
 from chains.database.scope import Scope, ScopeRules, VisibleTable, loosely
 from chains.errors import ConfigurationError, QueryError, QueryRefusedError
@@ -134,7 +134,8 @@ class RowPolicy:
         """The filter, reading the permitted rows of other tables and all those of its own."""
         start = "SELECT 1 WHERE "
         marked = without_comments(with_marks(text, self._dialect), self._dialect)
-        query = parse(f"{start}({marked})", self._dialect)
+        noted = with_comparisons_noted(parse(f"{start}({marked})", self._dialect))
+        query = parse(noted, self._dialect)
         parts = {part for part, value in query.root.args.items() if value}
         if parts != {"expressions", "where"} or not isinstance(
             query.root.args["where"].this, (exp.Paren, exp.Subquery)

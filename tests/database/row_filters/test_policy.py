@@ -298,3 +298,26 @@ def test_views_are_shared_and_their_number_is_bounded(shop):
     views = [weakref.ref(view(f"r{number}")) for number in range(1_000)]
     gc.collect()
     assert sum(each() is not None for each in views) == database_module.KEPT_VIEWS
+
+
+@pytest.mark.parametrize(
+    ("engine", "written"), [("mysql", int), ("mysql", str), ("postgresql", str), ("sqlite", int)]
+)
+async def test_ids_too_long_for_a_float_are_told_apart(shop, url, engine, written):
+    own = 1_800_000_000_000_000_001
+    run_sql(
+        url,
+        "CREATE TABLE notes (author BIGINT, reader BIGINT, team DECIMAL(19, 0), code VARCHAR(20))",
+        *(f"INSERT INTO notes VALUES ({n}, {n}, {n}, '{n}')" for n in (own, own + 1)),
+        "INSERT INTO notes VALUES (1, 1, 1, 'word')",
+    )
+    seen = {}
+    for condition in (
+        *("author = :id", "author IN (:id, 5)", "team = :id", "team IN (:id, 5)", "code = :id"),
+        *(":id IN (author, reader)", "COALESCE(author, 0) = :id"),
+        ":id IN (SELECT reader FROM notes n WHERE n.author = notes.author)",
+        *["JSON_CONTAINS(JSON_ARRAY(code), JSON_QUOTE(:id))"] * (engine == "mysql"),
+    ):
+        with member({"notes": condition}, {"id": written(own)}):
+            seen[condition] = await count(shop, "notes")
+    assert {condition: n for condition, n in seen.items() if n != 1} == {}

@@ -54,6 +54,7 @@ DIALECT = Dialect(
     divides_integers_whole=False,
     row_order="",
     literal=_literal,
+    compares_through_floats=True,
     fence=f"{{rows}} LIMIT {2**64 - 1}",
     derived_tables_lose_keys=False,
     row_id_names=frozenset(),

@@ -79,6 +79,7 @@ DIALECT = Dialect(
     divides_integers_whole=True,
     row_order="",
     literal=_literal,
+    compares_through_floats=False,
     # The union keeps the planner from trying conditions on the table's statistics.
     fence="{rows} UNION ALL {none} OFFSET 0",
     derived_tables_lose_keys=True,

@@ -60,6 +60,7 @@ DIALECT = Dialect(
     divides_integers_whole=True,
     row_order="rowid",
     literal=_literal,
+    compares_through_floats=False,
     fence="{rows} LIMIT -1 OFFSET 0",
     derived_tables_lose_keys=False,
     row_id_names=frozenset({"rowid", "oid", "_rowid_"}),
