@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -119,6 +119,13 @@ class Clutter:
             return family.description
         original = self.originals.get(table.qualified_name)
         return f"A copy of {original.qualified_name}, not live data" if original else ""
+
+
+def without_copy_words(name: str) -> Iterator[str]:
+    """`orders_old` and then `orders` for `orders_old_bak`, whether or not they exist."""
+    while match := next(filter(None, (each.fullmatch(fold(name)) for each in _COPY_NAMES)), None):
+        name = match["original"]
+        yield name
 
 
 def _copies(

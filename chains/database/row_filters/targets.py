@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from chains.database.catalog import Table
 from chains.database.dialects.base import Dialect, Schema, TableKey
-from chains.database.families import Clutter, likeness
+from chains.database.families import Clutter, likeness, without_copy_words
 from chains.database.guard.lexing import without_comments
 from chains.database.guard.parsing import parse
 from chains.database.patterns import Patterns
@@ -56,7 +56,10 @@ def covered(
             else _SHARD_PART.sub("", original.qualified_name)
         )
         owner, _, name = plain(whole).rpartition(".")
-        stems[owner, name].append(table)
+        # What was `orders` before it was split may live on as `orders_old`.
+        earlier = (_SHARD_PART.sub("", each) for each in without_copy_words(name))
+        for bare in dict.fromkeys([name, *earlier]):
+            stems[owner, bare].append(table)
 
     found = {key: list(own) for key, own in named.items() if own}
     for stem, relatives in stems.items():
@@ -71,7 +74,7 @@ def covered(
                     named[key_of(each)] for each in sources if likeness(each, table) >= _ALIKE
                 )
                 if own := by_stem or list(dict.fromkeys(e for group in inherited for e in group)):
-                    found[key_of(table)] = own
+                    found[key_of(table)] = list(dict.fromkeys(found.get(key_of(table), []) + own))
     for child, ancestors in schema.ancestors.items():
         inherited = (found.get(ancestor, []) for ancestor in (child, *ancestors))
         if child in named and (own := list(dict.fromkeys(e for group in inherited for e in group))):

@@ -237,6 +237,18 @@ async def test_shards_and_copies_take_the_filter_even_when_new(shop, url, entry)
 
 
 @on("sqlite")
+@pytest.mark.parametrize(
+    ("name", "entry"), [("orders", "orders"), ("orders", "orders_2025_01"), ("bakery", "bakery")]
+)
+async def test_so_does_a_copy_whose_original_has_been_split(shop, url, name, entry):
+    east = run_sql(url, EAST)[0][0]
+    shards = (f"CREATE TABLE {name}_2025_0{n} AS SELECT * FROM orders" for n in (1, 2))
+    run_sql(url, *shards, f"ALTER TABLE orders RENAME TO {name}_old")
+    with member({entry: "region = :region"}):
+        assert await count(shop, f"{name}_old") == await count(shop, f"{name}_2025_02") == east
+
+
+@on("sqlite")
 async def test_a_copy_that_the_filter_does_not_fit_is_refused(shop, url):
     run_sql(url, "CREATE TABLE orders_old AS SELECT id, customer_id, amount, code FROM orders")
     with member(), pytest.raises(QueryRefusedError, match="filter does not fit"):
