@@ -66,6 +66,8 @@ def configure_logging(settings: Settings) -> None:
 def audit(query: "QueryEvent") -> None:
     fields = {
         "key": current_caller().name,
+        # Two people may have one name.
+        **({"role": caller.role, "id": caller.id} if (caller := current_caller()).role else {}),
         "database": query.database,
         "sql": query.sql,
         "rows": query.rows,

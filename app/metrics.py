@@ -1,8 +1,10 @@
 """Prometheus metrics. With several workers they are summed from files in a shared folder."""
 
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from app.settings import shared_metrics_folder
@@ -59,9 +61,22 @@ def count_query(query: "QueryEvent") -> None:
         _refusals.labels(query.error_code).inc()
 
 
-def render() -> bytes:
-    if not shared_metrics_folder():
-        return generate_latest(_registry)
-    every_worker = CollectorRegistry()
-    MultiProcessCollector(every_worker)  # type: ignore[no-untyped-call]
-    return generate_latest(every_worker)
+def render(databases: Collection[str] | None = None) -> bytes:
+    """With `databases`, no other database is named."""
+    registry = _registry
+    if shared_metrics_folder():
+        registry = CollectorRegistry()
+        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return generate_latest(registry if databases is None else _Narrowed(registry, databases))
+
+
+@dataclass
+class _Narrowed:
+    registry: CollectorRegistry
+    databases: Collection[str]
+
+    def collect(self) -> Iterator[Metric]:
+        shown = {None, *self.databases}
+        for metric in self.registry.collect():
+            metric.samples = [s for s in metric.samples if s.labels.get("database") in shown]
+            yield metric

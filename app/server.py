@@ -16,6 +16,7 @@ from app.http.errors import handle_error
 from app.http.middleware.access import Access
 from app.http.middleware.delivery import Delivery
 from app.http.middleware.error_boundary import ErrorBoundary
+from app.http.middleware.identifying import Identifier
 from app.http.middleware.intake import Intake
 from app.http.middleware.observing import Observer
 from app.http.middleware.rate_limits import RateLimiting, RateLimits
@@ -24,9 +25,12 @@ from app.http.routes.docs import add_docs
 from app.http.routes.envelope import envelope_routes
 from app.http.routes.listings import listing_routes
 from app.http.routes.mcp import add_mcp
+from app.http.routes.me import me_routes
 from app.http.routes.runnables.batches import Batches
 from app.http.routes.runnables.mounting import ERROR_REPLIES, mount
+from app.http.routes.sign_in import sign_in_routes
 from app.http.routes.status import status_routes
+from app.identity.budgets import Budgets
 from app.logs import configure_logging
 from app.settings import Settings, load_settings
 from app.wiring import Services
@@ -39,7 +43,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     settings = settings or load_settings()
     configure_logging(settings)
     services = services or Services(settings)
-    rate_limits = RateLimits(settings)
+    identifier, rate_limits = Identifier(settings), RateLimits(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, float]]:
@@ -55,7 +59,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         openapi_url=None,
         responses=ERROR_REPLIES,
         lifespan=lifespan,
-        middleware=_middleware(settings, services, rate_limits),
+        middleware=_middleware(settings, services, identifier, rate_limits),
         exception_handlers={RequestValidationError: handle_error, HTTPException: handle_error},
     )
     app.state.batches = Batches(
@@ -72,13 +76,15 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(status_routes(services))
     app.include_router(envelope_routes(services.sql_agent))
     app.include_router(listing_routes(services))
+    app.include_router(me_routes(services))
+    app.include_router(sign_in_routes(identifier))
     app.include_router(playground.router)
     add_docs(app)
     return app
 
 
 def _middleware(
-    settings: Settings, services: Services, rate_limits: RateLimits
+    settings: Settings, services: Services, identifier: Identifier, rate_limits: RateLimits
 ) -> list[Middleware]:
     """Outermost first."""
     cors = Middleware(
@@ -92,7 +98,7 @@ def _middleware(
         Middleware(Observer),
         *([cors] if settings.cors_origins else []),
         Middleware(ErrorBoundary),
-        Middleware(Access, settings, services),
+        Middleware(Access, identifier, Budgets(settings), services),
         Middleware(RateLimiting, rate_limits),
         Middleware(Intake, settings.max_body_bytes, settings.client_timeout),
         Middleware(Delivery, settings.max_unread_bytes, settings.client_timeout),

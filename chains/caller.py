@@ -1,9 +1,10 @@
 """Who is asking. It is a context variable, so its limits hold through nested chains and tools."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from chains.errors import ForbiddenError
@@ -22,6 +23,13 @@ class RoleScope:
     row_filters: tuple[tuple[str, str], ...] = ()
     # Views that may be queried although they read a filtered table.
     allowed_views: tuple[str, ...] = ()
+
+
+class Meter(Protocol):
+    """Counts a caller's model tokens."""
+
+    async def reserve(self, tokens: int) -> Callable[[int], Awaitable[None]]:
+        """Raises if none are left. What it returns is told what the call was billed in the end."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +51,7 @@ class Caller:
     # As "60/minute" and "2000000/day"; empty means no limit.
     rate_limit: str = ""
     token_budget: str = ""
+    meter: Meter | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not self.id:

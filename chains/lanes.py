@@ -65,7 +65,7 @@ class Lane:
         self._lock = threading.Lock()
 
     async def run(self, work: Callable[[], T]) -> T:
-        job = _Job(work, current_caller().name)
+        job = _Job(work, current_caller().id)
         with self._lock:
             if len(self._waiting.get(job.caller, ())) == self._max_waiting:
                 raise OverloadedError(

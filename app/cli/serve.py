@@ -30,7 +30,7 @@ def serve(
     settings = settings_from(config, database, **flags)
     _check_port_is_free(settings)
     new_key = None
-    if not (settings.has_keys or settings.allow_anonymous or is_loopback(settings.host)):
+    if not (settings.needs_sign_in or settings.allow_anonymous or is_loopback(settings.host)):
         new_key = secrets.token_urlsafe(24)
         settings = settings_from(config, database, api_keys=new_key, **flags)
 

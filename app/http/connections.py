@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from app.http.scopes import SOCKET_PEER
 from app.settings.service import CLIENT_TIMEOUT
 
 MAX_HEAD_BYTES = 1 << 20
@@ -44,6 +45,7 @@ class Connection(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         self._head_bytes = 0
         super().on_message_begin()
+        self.scope[SOCKET_PEER] = self.client  # type: ignore[literal-required]
 
     def on_headers_complete(self) -> None:
         self._head_bytes, self._checks_without_request = None, 0

@@ -80,9 +80,8 @@ def error_response(scope: Scope, error: Exception) -> JSONResponse:
     scope["error_code"] = failure.code
     headers = failure.headers
     if failure.status_code == 401:
-        # Basic makes a browser ask for the key, which only the pages with no key field need.
-        is_page = "/playground/" in path or path.endswith(("/stream_log", "/openapi.json"))
-        headers = {"WWW-Authenticate": f'{"Basic" if is_page else "Bearer"} realm="AskServe"'}
+        # Never Basic: a browser would ask for the key, and keep it after a sign-out.
+        headers = {"WWW-Authenticate": 'Bearer realm="AskServe"'}
     body: dict[str, object] = {"detail": failure.detail, "code": failure.code}
     if path == ENVELOPE_PATH:
         body = {"code": failure.status_code, "message": failure.detail, "data": None}

@@ -2,6 +2,22 @@
 
 from starlette.types import Scope
 
+SOCKET_PEER = "socket_peer"
+_FORWARDING = (b"x-forwarded-for", b"forwarded", b"x-real-ip")
+
+
+def socket_peer(scope: Scope) -> str:
+    """The address at the connection's other end, or "" if that cannot be known.
+
+    A server may replace `client` with what a header claims, so our `Connection` keeps the real one.
+    """
+    if SOCKET_PEER in scope:
+        peer = scope[SOCKET_PEER]
+    else:
+        is_forwarded = any(name in _FORWARDING for name, _ in scope["headers"])
+        peer = None if is_forwarded else scope.get("client")
+    return str(peer[0]) if peer else ""
+
 
 def route_path(scope: Scope) -> str:
     """The path as the router sees it: without a proxy's prefix."""

@@ -1,6 +1,8 @@
 """From a key to its caller."""
 
 import hashlib
+import hmac
+import time
 from dataclasses import replace
 
 from app.identity.roles import caller_id, caller_of_role
@@ -23,6 +25,22 @@ class Keys:
             )
         for name, entry in settings.keys.items():
             self._callers[_digest(entry.key.get_secret_value())] = caller_of_key(settings, name)
+        self._digests = {caller.id: digest for digest, caller in self._callers.items()}
+
+    def session_for(self, key: str, seconds: float) -> str | None:
+        """Signed with the key itself: replicas need no other secret, and a new key ends it."""
+        if not (caller := self.find(key)):
+            return None
+        terms = f"{caller.id}.{int(time.time() + seconds)}"
+        return f"{terms}.{_signature(_digest(key), terms)}"
+
+    def of_session(self, session: str) -> Caller | None:
+        terms, _, signature = session.rpartition(".")
+        owner, _, expires = terms.partition(".")
+        digest = self._digests.get(owner)
+        if digest and hmac.compare_digest(signature.encode(), _signature(digest, terms).encode()):
+            return self._callers[digest] if time.time() < int(expires) else None
+        return None
 
     def find(self, key: str) -> Caller | None:
         return self._callers.get(_digest(key))
@@ -61,6 +79,10 @@ def _shared_routes(granted: Caller, own: list[str] | None) -> frozenset[str] | N
     return frozenset(
         [*filter(granted.may_use_route, own), *filter(asked.may_use_route, granted.routes or ())]
     )
+
+
+def _signature(digest: bytes, terms: str) -> str:
+    return hmac.new(digest, terms.encode(), "sha256").hexdigest()
 
 
 def _digest(key: str) -> bytes:

@@ -14,6 +14,7 @@ from app.settings.model import ModelSection
 from app.settings.reading import read_environment, read_file
 from app.settings.roles import RoleSettings, ScopeSettings
 from app.settings.service import ServiceSection
+from app.settings.sign_in import OidcSettings, ProxySettings
 from app.settings.tools import McpServerSettings, ToolSection
 from app.settings.values import Section
 from chains.errors import ConfigurationError
@@ -39,7 +40,16 @@ _PROVIDERS_OWN = (
     "tavily_api",
     "weatherapi_key",
 )
-_ONLY_IN_FILE = ("version", "extra_body", "databases", "keys", "roles", "mcp_servers")
+_ONLY_IN_FILE = (
+    "version",
+    "extra_body",
+    "databases",
+    "keys",
+    "roles",
+    "oidc",
+    "proxy",
+    "mcp_servers",
+)
 VARIABLES = {
     ("" if name.startswith(_PROVIDERS_OWN) else PREFIX) + name.upper(): name
     for name in Settings.model_fields
@@ -95,6 +105,8 @@ def _describe(error: ValidationError, labels: Mapping[str, str], config: Path) -
         "databases": DatabaseSettings,
         "keys": KeySettings,
         "roles": ScopeSettings if len(place) > 3 else RoleSettings,
+        "oidc": OidcSettings,
+        "proxy": ProxySettings,
         "mcp_servers": McpServerSettings,
     }
     known = sections.get(place[0], Settings).model_fields

@@ -10,6 +10,7 @@ from pydantic import (
 )
 
 from app.settings.roles import Attributes, RoleSettings
+from app.settings.sign_in import OidcSettings, ProxySettings
 from app.settings.values import (
     NO_SECRET,
     Budget,
@@ -20,6 +21,7 @@ from app.settings.values import (
     Routes,
     Section,
     Size,
+    as_plain,
     split_on_commas,
 )
 
@@ -49,6 +51,9 @@ class AccessSection(Section):
     ] = []
     keys: dict[str, KeySettings] = {}
     roles: dict[Annotated[str, Field(min_length=1)], RoleSettings] = {}
+    oidc: OidcSettings | None = None
+    proxy: ProxySettings | None = None
+    session_hours: Annotated[float, Field(gt=0, le=720), BeforeValidator(as_plain)] = 12
     allow_anonymous: bool = False
     cors_origins: Annotated[list[Origin], BeforeValidator(split_on_commas)] = []
     rate_limit: Rate = ""
@@ -77,3 +82,7 @@ class AccessSection(Section):
     @property
     def has_keys(self) -> bool:
         return bool(self.api_keys or self.keys)
+
+    @property
+    def needs_sign_in(self) -> bool:
+        return self.has_keys or bool(self.oidc or self.proxy)

@@ -15,7 +15,7 @@ from chains.errors import ConfigurationError
 
 _SQLITE = "sqlite:///"
 # A filtered table or an attribute may well be called "knowledge" or "url".
-_WITHOUT_PATHS = ("roles", "keys")
+_WITHOUT_PATHS = ("roles", "keys", "proxy")
 _TOOL_FILE = re.compile(r"[^\s,，][^,，]*\.py(?=:)")
 
 

@@ -15,7 +15,7 @@ from askserve_client._routes import (
     RemoteTool,
     RemoteTranslator,
 )
-from askserve_client._shapes import DatabaseInfo, ToolInfo
+from askserve_client._shapes import DatabaseInfo, Me, ToolInfo
 
 
 class AskServe:
@@ -72,6 +72,13 @@ class AskServe:
 
     async def alist_databases(self) -> list[DatabaseInfo]:
         return cast(list[DatabaseInfo], await await_for(self._connection.get("/databases")))
+
+    def me(self) -> Me:
+        """Who this key is, what it may use, and what is left of its token budget."""
+        return cast(Me, wait_for(self._connection.get("/me")))
+
+    async def ame(self) -> Me:
+        return cast(Me, await await_for(self._connection.get("/me")))
 
     def close(self) -> None:
         """Close the connections now rather than on collection. A later call opens new ones."""

@@ -90,6 +90,30 @@ class ToolInfo(TypedDict):
     schema: dict[str, Any]
 
 
+class TokenBudget(TypedDict):
+    """`used` and `left` are None while the service cannot count."""
+
+    limit: int
+    period: str
+    used: int | None
+    left: int | None
+    resets_at: str
+
+
+class Me(TypedDict):
+    name: str
+    id: str
+    role: str | None
+    curator: bool
+    signed_in_with: str
+    can_sign_out: bool
+    databases: list[str]
+    routes: list[str]
+    tools: list[str]
+    rate_limit: str | None
+    token_budget: TokenBudget | None
+
+
 class DatabaseInfo(TypedDict):
     name: str
     dialect: str

@@ -13,6 +13,7 @@ from app.settings import (
     load_settings,
 )
 from app.settings.roles import RoleSettings, ScopeSettings
+from app.settings.sign_in import OidcSettings, ProxySettings
 from chains.errors import ConfigurationError
 from tests.support.service import ROOT
 
@@ -160,6 +161,7 @@ def test_the_first_database_that_is_set_wins(load):
 def test_every_setting_is_documented_and_nothing_else_is():
     manual = (ROOT / "docs/configuration.md").read_text("utf-8")
     sections = (DatabaseSettings, KeySettings, McpServerSettings, RoleSettings, ScopeSettings)
+    sections += (OidcSettings, ProxySettings)
     names = [*VARIABLES, *(name for section in sections for name in section.model_fields)]
     assert [name for name in names if f"`{name}`" not in manual] == []
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / ".env.example"]

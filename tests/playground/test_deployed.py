@@ -96,7 +96,7 @@ def page(visitor, url):
     return page
 
 
-def test_a_wrong_key_is_refused_and_a_good_one_stays_in_the_tab(page, visitor, url):
+def test_a_wrong_key_is_refused_and_a_good_one_is_not_stored(page, visitor, url):
     visitor.expect_console_error("status of 401")
     enter_key(page, "wrong")
     expect(page.get_by_role("dialog")).to_contain_text("did not accept")
@@ -138,11 +138,9 @@ def test_shards_are_one_entry_and_a_copy_comes_last(page):
 
 
 def test_a_confined_key_is_told_its_limits(page, visitor, scripted):
-    visitor.expect_console_error("status of 403")
     visitor.expect_console_error("status of 429")
     enter_key(page, "key-for-words")
-    expect(page.get_by_role("alert")).to_contain_text("This is not allowed")
-    page.get_by_role("link", name="Translate").click()
+    expect(page.locator("nav a")).to_have_text(["Translate"])
     scripted.say("你好")
     page.get_by_label("Source text").fill("Hello")
     button(page, "Translate").click()
@@ -156,6 +154,7 @@ def test_a_confined_key_is_told_its_limits(page, visitor, scripted):
 )
 def test_copied_code_sends_the_same_request(page, scripted, tmp_path, language, program):
     enter_key(page, "key-for-all")
+    expect(page.get_by_text("150 tables")).to_be_visible()
     question = 'It\'s "$HOME" `pwd` \\n\nJSON\n多少？😀'
     scripted.say(run_sql("SELECT COUNT(*) FROM t001"), "None at all.")
     ask(page, question)

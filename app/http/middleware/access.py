@@ -1,44 +1,42 @@
-"""Who may call what. Everything needs a key unless it is listed here as public."""
+"""Who may call what. Everything needs a caller unless it is listed here as public."""
 
-import base64
 from dataclasses import replace
-from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.http.browsers import is_navigation, page_address
+from app.http.middleware.identifying import Identifier
 from app.http.scopes import route_path
-from app.identity import caller_of_role
-from app.identity.keys import Keys
-from app.settings import Settings
+from app.identity.budgets import Budgets
 from app.wiring import Services
-from chains.addresses import is_loopback
 from chains.caller import NOBODY, Caller, acting_as, current_caller
-from chains.errors import ForbiddenError, UnauthenticatedError
+from chains.errors import AskServeError, ForbiddenError, UnauthenticatedError
 
 PROBES = ("/healthz", "/readyz")
 # Files that are the same in every installation: they run nothing and reveal nothing.
 PUBLIC_PAGES = Caller(routes=frozenset({"/playground", "/docs"}))
+# Public for GET, and only with [oidc].
+OIDC_STEPS = ("/sign-in", "/sign-in/callback")
+# Open even to a person with no role, who must be able to learn that, and to leave.
+ABOUT_THE_CALLER = ("/me", "/sign-in", "/sign-out")
 # These answer with only what the caller may use.
 OPEN_TO_EVERY_KEY = ("/openapi.json", "/tools", "/databases")
+# The page names whose text it is showing, since another tab may have changed the session.
+EXPECTED_CALLER = "x-askserve-caller"
+_ANONYMOUS = replace(NOBODY, name="anonymous")
 
 
 class Access:
-    def __init__(self, app: ASGIApp, settings: Settings, services: Services) -> None:
+    def __init__(
+        self, app: ASGIApp, identifier: Identifier, budgets: Budgets, services: Services
+    ) -> None:
         # Starlette builds its middleware at start-up, or else for the first request.
         services.start_serving()
         self.app = app
-        self.allow_anonymous = settings.allow_anonymous
-        self.origins = set(settings.cors_origins)
-        self.keys = Keys(settings) if settings.has_keys else None
-        self.keyless = Caller(
-            name="anonymous",
-            id="anonymous" if settings.allow_anonymous else "local",
-            curator=not settings.allow_anonymous,
-            rate_limit=settings.rate_limit,
-        )
-        for role in settings.roles:
-            caller_of_role(settings, role)
+        self.identifier = identifier
+        self.budgets = budgets
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -46,86 +44,67 @@ class Access:
             return
         path = route_path(scope)
         try:
-            caller = self._identify(scope)
-        except (UnauthenticatedError, ForbiddenError):
-            if path not in PROBES and not (self.keys and _is_public_page(path)):
+            caller, scope["signed_in_with"] = await self.identifier.identify(scope)
+        except AskServeError as error:
+            is_page = path == "/docs" or path.endswith("/playground/")
+            has_own_sign_in = path != "/playground/" and isinstance(error, UnauthenticatedError)
+            if is_page and has_own_sign_in and is_navigation(scope):
+                await RedirectResponse(page_address(path, next=path[1:]))(scope, receive, send)
+                return
+            if not self._is_public(scope, path):
                 raise
-            caller = replace(NOBODY, name="anonymous")
+            caller = _ANONYMOUS
         scope["caller_name"] = caller.name
-        if not _may_use(caller, path):
-            raise ForbiddenError(f"The key {caller.name!r} may not use this route.")
+        if not self._is_public(scope, path):
+            _check_may_use(caller, scope, path)
+        if scope.get("signed_in_with") in ("proxy", "key_session", "oidc_session"):
+            send = _uncached(send)
+        caller = self.budgets.metered(caller)
         with acting_as(replace(caller, request_id=current_caller().request_id)):
             await self.app(scope, receive, send)
 
-    def _identify(self, scope: Scope) -> Caller:
-        headers = Headers(scope=scope)
-        if not self.keys:
-            if not self.allow_anonymous:
-                _check_is_local(scope, headers)
-            self._check_origin(headers)
-            return self.keyless
-        scheme, _, credentials = headers.get("authorization", "").partition(" ")
-        key = credentials.strip()
-        if scheme.lower() == "basic":
-            # A browser adds remembered Basic credentials to other sites' requests too.
-            self._check_origin(headers)
-            key = _basic_password(key)
-        elif scheme.lower() != "bearer":
-            raise UnauthenticatedError("A key is needed: send it as 'Authorization: Bearer KEY'.")
-        if caller := self.keys.find(key):
-            return caller
-        raise UnauthenticatedError("The key is not valid. Ask the operator for one.")
-
-    def _check_origin(self, headers: Headers) -> None:
-        origin = headers.get("origin")
-        if (
-            origin is None
-            or origin.partition("://")[2] == headers.get("host")
-            or headers.get("sec-fetch-site") == "same-origin"
-            or self.origins & {origin, "*"}
-        ):
-            return
-        raise ForbiddenError(
-            "Requests from other sites are refused. List the site in ASKSERVE_CORS_ORIGINS.",
-            code="foreign_origin",
-        )
+    def _is_public(self, scope: Scope, path: str) -> bool:
+        if path in OIDC_STEPS and scope.get("method") == "GET":
+            return self.identifier.oidc is not None
+        return path in PROBES or (_is_public_page(path) and self.identifier.settings.needs_sign_in)
 
 
-def _check_is_local(scope: Scope, headers: Headers) -> None:
-    peer = (scope.get("client") or [""])[0]
-    try:
-        host = urlsplit(f"//{headers.get('host', '')}").hostname or ""
-    except ValueError:
-        host = ""
-    # Starlette's in-process client. Headers can set the peer and the host, but not the server.
-    if (peer, host) == ("testclient", "testserver") and (scope.get("server") or [""])[0] == host:
-        return
-    if not is_loopback(peer):
+def may_use(caller: Caller, path: str) -> bool:
+    if path.startswith("/databases/"):
+        return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
+    if path == "/metrics" and caller.role:
+        # They tell of everyone's use, so a role has them only by name.
+        return path in (caller.routes or ())
+    is_open = path in PROBES + OPEN_TO_EVERY_KEY + ABOUT_THE_CALLER or _is_public_page(path)
+    return is_open or caller.may_use_route(path)
+
+
+def _check_may_use(caller: Caller, scope: Scope, path: str) -> None:
+    method = scope["signed_in_with"]
+    if method != "none" and Headers(scope=scope).get(EXPECTED_CALLER, caller.id) != caller.id:
+        raise UnauthenticatedError("Someone else is signed in now.", code="caller_changed")
+    is_person = method in ("token", "proxy", "oidc_session")
+    if is_person and not caller.role and path not in ABOUT_THE_CALLER:
         raise ForbiddenError(
-            "With no keys set, only this machine is served. Set ASKSERVE_API_KEYS.",
-            code="foreign_caller",
+            f"{caller.name!r} is signed in, but in no group that has a role. Ask the operator.",
+            code="no_role",
         )
-    # A site can point its own name at 127.0.0.1, but cannot change the Host that a browser sends.
-    if not is_loopback(host):
-        raise ForbiddenError(
-            "With no keys set, call this server as localhost or 127.0.0.1, "
-            "or set ASKSERVE_API_KEYS.",
-            code="foreign_host",
-        )
+    if not may_use(caller, path):
+        who = f"role {caller.role!r}" if is_person else f"key {caller.name!r}"
+        raise ForbiddenError(f"The {who} may not use this route.")
 
 
 def _is_public_page(path: str) -> bool:
     return path == "/" or PUBLIC_PAGES.may_use_route(path)
 
 
-def _may_use(caller: Caller, path: str) -> bool:
-    if path.startswith("/databases/"):
-        return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
-    return caller.may_use_route(path) or path in PROBES + OPEN_TO_EVERY_KEY or _is_public_page(path)
+def _uncached(send: Send) -> Send:
+    """Caches keep replies apart by an Authorization header, but not by a cookie."""
 
+    async def marked(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message.setdefault("headers", [])
+            MutableHeaders(scope=message).setdefault("Cache-Control", "no-store")
+        await send(message)
 
-def _basic_password(credentials: str) -> str:
-    try:
-        return base64.b64decode(credentials).decode().partition(":")[2]
-    except ValueError:
-        return ""
+    return marked

@@ -78,7 +78,7 @@ class _Reply:
         self._unread = unread
         self._deadline = deadline
         self._timeout = timeout
-        self._caller = current_caller().name
+        self._caller = current_caller().id
         self._room = 0
         self._start: Message | None = None
         # A stream's pings come from another task, and must not land inside an event.

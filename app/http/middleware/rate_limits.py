@@ -1,18 +1,26 @@
-"""Requests per key and period, counted in memory or, across replicas, in Redis."""
+"""Requests per caller and period, counted in memory or, across replicas, in Redis."""
 
 import time
 from typing import TYPE_CHECKING
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.http.middleware.access import ABOUT_THE_CALLER
+from app.http.scopes import route_path
 from app.settings import Settings
-from chains.caller import current_caller
+from chains.caller import Caller, current_caller
 from chains.errors import ConfigurationError, RateLimitedError, TooLargeError, UnavailableError
 
 if TYPE_CHECKING:
     from limits.aio.strategies import RateLimiter
 
 REDIS_TIMEOUT = 2
+# The model refuses a spent budget on any route. These are refused before a stream has its 200.
+_NEED_A_MODEL = Caller(
+    routes=frozenset(
+        {"/sql-agent", "/assistant", "/translate", "/tools/ask_database", "/tools/translate"}
+    )
+)
 
 
 class RateLimits:
@@ -57,8 +65,11 @@ class RateLimiting:
         self.limits = limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and not scope["path"].endswith("/batch"):
-            await self.limits.spend(1)
+        if scope.get("method") == "POST" and (path := route_path(scope)) not in ABOUT_THE_CALLER:
+            if (meter := current_caller().meter) and _NEED_A_MODEL.may_use_route(path):
+                await meter.reserve(0)
+            if not path.endswith("/batch"):
+                await self.limits.spend(1)
         await self.app(scope, receive, send)
 
 

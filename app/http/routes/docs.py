@@ -1,5 +1,6 @@
 """/docs, from files in a package, and the OpenAPI document behind it."""
 
+import re
 from functools import lru_cache
 from importlib.resources import files
 from typing import Any
@@ -11,7 +12,11 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 
+from app.http.middleware.access import may_use
 from app.http.routes.runnables.mounting import mounted_in
+from chains.caller import current_caller
+
+_REFERENCE = re.compile(r'"#/components/schemas/([^"]+)"')
 
 
 def add_docs(app: FastAPI) -> None:
@@ -36,7 +41,7 @@ def add_docs(app: FastAPI) -> None:
     @app.get("/openapi.json", include_in_schema=False)
     def openapi(request: Request) -> Response:
         servers = [{"url": request.scope.get("root_path") or "/"}]
-        body = orjson.dumps({**app.openapi(), "servers": servers})
+        body = orjson.dumps({**_for_caller(app.openapi()), "servers": servers})
         return Response(body, media_type="application/json")
 
     # Relative addresses work behind a proxy's path prefix.
@@ -52,3 +57,18 @@ def add_docs(app: FastAPI) -> None:
         )
 
     app.mount("/docs/assets", StaticFiles(directory=str(files("fastapi_offline") / "static")))
+
+
+def _for_caller(document: dict[str, Any]) -> dict[str, Any]:
+    """Only the routes that the caller may use, and the schemas that those refer to."""
+    caller = current_caller()
+    paths = {path: item for path, item in document["paths"].items() if may_use(caller, path)}
+    if len(paths) == len(document["paths"]):
+        return document
+    every, kept, unread = document["components"]["schemas"], {}, [paths]
+    while unread:
+        for name in _REFERENCE.findall(orjson.dumps(unread.pop()).decode()):
+            if name in every and name not in kept:
+                kept[name] = every[name]
+                unread.append(every[name])
+    return {**document, "paths": paths, "components": {**document["components"], "schemas": kept}}

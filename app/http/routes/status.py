@@ -4,11 +4,12 @@ import asyncio
 import time
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from app import metrics
 from app.wiring import Services
+from chains.caller import current_caller
 from chains.models import traits_of
 
 # /readyz needs no key, so its checks are shared and cannot be used to load a database.
@@ -32,14 +33,23 @@ def status_routes(services: Services) -> APIRouter:
         return {"status": "ok"}
 
     @router.get("/readyz", responses={503: {"description": "A database is down."}})
-    async def readiness(response: Response) -> dict[str, Any]:
+    async def readiness(request: Request, response: Response) -> dict[str, Any]:
         """200 if every database answers. The model is named, but not called."""
         faults, model = await database_faults(), traits_of(services.model)
+        settings = services.settings
+        if current_caller().role:
+            # Not the state of others' databases, nor a cause, which may name a host or an account.
+            faults = {
+                each.name: "unavailable" for each in services.databases if each.name in faults
+            }
+        ways = {"oidc": settings.oidc, "proxy": settings.proxy, "key": settings.has_keys}
         report = {
             "status": "unavailable" if faults else "ok",
             "model": {"name": model.name, "warnings": model.warnings},
             "databases": {each.name: faults.get(each.name, "ok") for each in services.databases},
-            "key_required": services.settings.has_keys,
+            "key_required": settings.needs_sign_in,
+            "sign_in": [name for name, is_set in ways.items() if is_set],
+            "signed_in": "signed_in_with" in request.scope,
         }
         if faults:
             response.status_code = 503
@@ -48,6 +58,10 @@ def status_routes(services: Services) -> APIRouter:
 
     @router.get("/metrics", response_class=Response)
     def prometheus_metrics() -> Response:
-        return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
+        caller = current_caller()
+        return Response(
+            metrics.render(caller.databases if caller.role else None),
+            media_type=CONTENT_TYPE_LATEST,
+        )
 
     return router

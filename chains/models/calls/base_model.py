@@ -6,7 +6,7 @@ import random
 import time
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -18,10 +18,12 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from pydantic import Field, InstanceOf
 
 from chains.blocking import iterate, wait_for
+from chains.caller import current_caller
 from chains.errors import AskServeError, InputError, TooLargeError
 from chains.models.calls import faults
 from chains.models.calls.frames import Frames
 from chains.models.calls.gate import CallGate
+from chains.models.calls.metering import metered
 from chains.models.calls.partial_reply import PartialReply
 from chains.models.options import CallEvent, ModelOptions, ModelTraits
 
@@ -137,7 +139,7 @@ class ManagedModel(BaseChatModel):
             except (InputError, TooLargeError):
                 raise
             except AskServeError as error:
-                if self.fallback is None or call.shown:
+                if self.fallback is None or call.shown or error.code.startswith("budget_"):
                     raise
                 names = self.traits.name, self.fallback.traits.name
                 logger.warning("%s failed, so %s answers. %s", *names, error)
@@ -203,8 +205,10 @@ class ManagedModel(BaseChatModel):
 
         raw_thoughts = self.options.thinking and self.options.provider == "compatible"
         partial = PartialReply(call.show, progress, may_open_in_thought=raw_thoughts)
+        meter, tools = current_caller().meter, call.arguments.get("tools")
+        billing = metered(meter, call.messages, tools, partial) if meter else nullcontext()
         try:
-            async with timer:
+            async with billing, timer:
                 await self._attempt(call.messages, call.arguments, partial)
         except TimeoutError:
             if timer.when() != deadline:

@@ -37,8 +37,8 @@ class CallGate:
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
         caller = current_caller()
-        if ticket := self._enter(caller.name, caller.request_id):
-            await self._wait(ticket, caller.name, caller.request_id)
+        if ticket := self._enter(caller.id, caller.request_id):
+            await self._wait(ticket, caller.id, caller.request_id)
         try:
             yield
         finally:

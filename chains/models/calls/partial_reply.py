@@ -46,6 +46,8 @@ class PartialReply:
         self.origin = ""
         self.fields: provider_fields.Fields = {}
         self.usage: UsageMetadata | None = None
+        # UTF-8 bytes beyond one a character. Counted only once someone sets it to 0.
+        self.extra_bytes: int | None = None
         self._show = show
         self._on_progress = on_progress
         self._filter = ThinkFilter(may_be_open=may_open_in_thought or not self.streaming)
@@ -60,6 +62,15 @@ class PartialReply:
     def is_empty(self) -> bool:
         return not self._size
 
+    @property
+    def size(self) -> int:
+        """Characters so far, thoughts and calls included."""
+        return self._size
+
+    def _weigh(self, text: str) -> None:
+        if self.extra_bytes is not None:
+            self.extra_bytes += len(text.encode(errors="replace")) - len(text)
+
     def add(self, delta: Mapping[str, Any]) -> None:
         """Take a `delta`, or a whole `message`, of the OpenAI protocol."""
         # Most deltas hold only text.
@@ -70,6 +81,7 @@ class PartialReply:
                 text, thoughts = content_parts.split(text)
                 self.think(thoughts)
             self._size += len(text)
+            self._weigh(text)
             if visible := self._filter.feed(text):
                 self._unsent.append(visible)
                 if not self.shown:
@@ -95,6 +107,7 @@ class PartialReply:
     def think(self, thoughts: str) -> None:
         if thoughts:
             self._size += len(thoughts)
+            self._weigh(thoughts)
             self._reasoning.append(thoughts)
             self.expect_no_raw_thoughts()
 
@@ -122,6 +135,7 @@ class PartialReply:
         arguments = function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
         call.arguments += arguments
+        self._weigh(arguments)
         self._size += (
             len(arguments)
             + 1

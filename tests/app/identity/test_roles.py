@@ -83,3 +83,11 @@ def test_a_scope_is_never_lost_to_a_database_served_under_another_name(load):
     assert caller_of_role(load(toml, database_url="shop"), "r").scopes["shop"].tables == ()
     with pytest.raises(ConfigurationError, match=r"roles\.r\.scope\.shop would not apply"):
         caller_of_role(load(toml, database_url="sqlite:///shop.db"), "r")
+
+
+def test_a_keys_session_ends_with_its_time_or_with_the_key(load):
+    keys = Keys(load("[keys.a]\nkey = 'old'"))
+    session = keys.session_for("old", 60)
+    assert Keys(load("[keys.a]\nkey = 'old'")).of_session(session).name == "a"
+    assert Keys(load("[keys.a]\nkey = 'new'")).of_session(session) is None
+    assert keys.of_session(keys.session_for("old", -1)) is None

@@ -1,5 +1,5 @@
 // "Assistant": a chat in which each tool call is a step.
-import { get } from "../core/api.js";
+import { access, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, t } from "../core/i18n.js";
 import { button, copyButton, openDialog } from "../ui/controls.js";
@@ -23,9 +23,9 @@ export function createAssistantView() {
     welcome: welcomePanel(
       "sparkles",
       t("How can I help?"),
-      t(
-        "The assistant calculates, looks things up and asks your database. Every tool call is shown.",
-      ),
+      access.me.tools.length
+        ? t("The assistant uses the tools that you may use. Every tool call is shown.")
+        : t("You may use no tools, so the assistant answers from what it knows."),
       starters,
     ),
     placeholder: t("Ask anything"),
@@ -50,14 +50,12 @@ export function createAssistantView() {
         button("wrench", count(tools.length, "{n} tool", "{n} tools"), () => showTools(tools)),
       );
     } catch (error) {
-      // A key may be allowed to use the assistant but not to list its tools.
-      fill(starters, error.status !== 403 && errorNotice(error, error.status !== 401 && loadTools));
+      fill(starters, errorNotice(error, loadTools));
       fill(toolbox);
     }
   }
 
-  addEventListener("keychange", loadTools);
-  loadTools();
+  if (access.me.tools.length) loadTools();
   return conversation.element;
 }
 

@@ -1,16 +1,9 @@
 // Calls the service's public routes. Addresses are relative, so a proxy's path prefix is kept.
-import { thisTab } from "./storage.js";
-
 const ROOT = new URL("../../../", import.meta.url);
 export const address = (path) => new URL(path, ROOT).href;
 
-export const access = { key: thisTab.get("key", ""), required: false };
-
-export function setKey(key) {
-  access.key = key;
-  thisTab.set("key", key);
-  dispatchEvent(new Event("keychange"));
-}
+/** `me` is the reply of /me, or null while nobody is signed in. The rest comes from /readyz. */
+export const access = { required: false, ways: [], signedIn: false, me: null };
 
 /** `status` is 0 when no reply came. */
 export class ServiceError extends Error {
@@ -20,9 +13,15 @@ export class ServiceError extends Error {
   }
 }
 
-export async function get(path, { key = access.key, accept = [] } = {}) {
-  const response = await send(path, { signal: AbortSignal.timeout(120_000) }, key);
+export async function get(path, { accept = [] } = {}) {
+  const response = await send(path, { signal: AbortSignal.timeout(120_000) });
   if (!response.ok && !accept.includes(response.status)) throw await refusal(response);
+  return response.json().catch(() => Promise.reject(new ServiceError(0, "unreachable")));
+}
+
+export async function post(path, key) {
+  const response = await send(path, { method: "POST", signal: AbortSignal.timeout(30_000) }, key);
+  if (!response.ok) throw await refusal(response);
   return response.json().catch(() => Promise.reject(new ServiceError(0, "unreachable")));
 }
 
@@ -41,11 +40,12 @@ export async function* stream(path, body, signal) {
   throw new ServiceError(0, "interrupted");
 }
 
-async function send(path, options, key = access.key) {
-  if (access.required && !key && path !== "readyz") throw new ServiceError(401, "unauthenticated");
+async function send(path, options, key) {
   const headers = {
-    // Tells the service not to make the browser show its own password prompt.
-    "X-Requested-With": "fetch",
+    // If someone else has signed in meanwhile, this page's history must not go out as theirs.
+    ...(access.me && !key && { "X-AskServe-Caller": access.me.id }),
+    // Tells a sign-in proxy to answer 401, and not with its own page.
+    "X-Requested-With": "XMLHttpRequest",
     ...(options.body && { "Content-Type": "application/json" }),
     ...(key && { Authorization: `Bearer ${key}` }),
   };
@@ -59,6 +59,7 @@ async function send(path, options, key = access.key) {
 async function refusal(response) {
   // A proxy's error page is not JSON.
   const { detail, code } = await response.json().catch(() => ({}));
+  if (code === "caller_changed") dispatchEvent(new Event("callerchange"));
   const message = typeof detail === "string" ? detail : `HTTP ${response.status}`;
   return new ServiceError(response.status, code, message, +response.headers.get("Retry-After"));
 }

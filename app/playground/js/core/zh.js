@@ -17,8 +17,45 @@ export default {
   "This page keeps checking.": "本页面会自动重新检查。",
   "API key": "API 密钥",
   "Key": "密钥",
-  "Kept in this tab only, and sent only to this service.": "仅保存在当前标签页，且只发送给本服务。",
   "The service did not accept this key.": "服务未接受此密钥。",
+  "The sign-in provider cannot be reached. Try again later.": "无法连接登录服务，请稍后重试。",
+  "The sign-in was cancelled or refused.": "登录已取消或被拒绝。",
+  "The sign-in took too long, or began at another address. Try again.":
+    "登录已超时，或是从另一个地址发起的，请重试。",
+  "Your account has too many details to keep. Tell whoever runs this service.":
+    "你的账号信息过多，无法保存，请联系服务管理员。",
+  "The sign-in failed. The service's log has the cause.": "登录失败，原因见服务日志。",
+  "{n} tokens left": "剩余 {n} token",
+  "Sign in to continue": "请先登录",
+  "Use your organisation's account.": "请使用你的单位账号。",
+  "Open this page through your organisation's sign-in address.":
+    "请通过单位的统一登录地址打开此页面。",
+  "Sign in": "登录",
+  "Sign out": "退出登录",
+  "You are signed in as {name}, but none of your groups has a role here.":
+    "你已登录为 {name}，但你所在的用户组在这里没有角色。",
+  "{name} may use none of this page's tabs.": "{name} 无权使用此页面的任何功能。",
+  "Ask whoever runs this service for access.": "请联系服务管理员开通权限。",
+  "No access": "没有权限",
+  "Signed in as": "当前用户",
+  "Role": "角色",
+  "Tokens left": "剩余 token",
+  "{left} of {limit}": "{left}，共 {limit}",
+  "The budget resets": "额度重置时间",
+  "Account": "账号",
+  "The service did not answer, so the key is still in use.": "服务没有响应，密钥仍在使用中。",
+  "Signs this browser in. The key itself is not kept.": "用于在此浏览器登录，密钥本身不会保存。",
+  "Allow cookies for this site, then try again.": "请允许此网站使用 Cookie，然后重试。",
+  "The key could not be checked. Try again.": "无法验证密钥，请重试。",
+  "Your token budget is used up": "你的 token 额度已用完",
+  "What needs no model still works.": "不需要模型的功能仍可使用。",
+  "Your session has ended": "登录已失效",
+  "Sign in again, or reload the page.": "请重新登录，或刷新页面。",
+  "The assistant uses the tools that you may use. Every tool call is shown.":
+    "助手会调用你有权使用的工具，每次调用都会显示。",
+  "You may use no tools, so the assistant answers from what it knows.":
+    "你没有可用的工具，助手将凭已有知识回答。",
+  "Type a SQL query. Queries only read.": "请输入 SQL 查询。查询只读。",
   "Forget the key": "清除密钥",
   "Save": "保存",
   "Close": "关闭",
@@ -140,8 +177,6 @@ export default {
 
   // Assistant
   "How can I help?": "有什么可以帮你？",
-  "The assistant calculates, looks things up and asks your database. Every tool call is shown.":
-    "助手可以计算、查资料、查询数据库，每次工具调用都清晰可见。",
   "Ask anything": "输入任何问题",
   "Tools": "工具",
   "{n} tool": "{n} 个工具",
@@ -173,7 +208,6 @@ export default {
   "A valid API key is needed": "需要有效的 API 密钥",
   "Enter a key from whoever runs this service.": "请输入服务管理员提供的密钥。",
   "This is not allowed": "没有权限",
-  "Use another key, or ask whoever runs this service.": "请更换密钥，或联系服务管理员。",
   "The request is too large": "请求过大",
   "Send a shorter text, or start a new conversation.": "请缩短文字，或开始新对话。",
   "The request was not accepted": "请求未被接受",

@@ -1,6 +1,7 @@
 // The tables of a database, searchable by name, column and comment.
 import { fill, h, icon } from "../core/dom.js";
 import { count, t } from "../core/i18n.js";
+import { may } from "../core/session.js";
 import { button } from "../ui/controls.js";
 
 const TABLES_AT_A_TIME = 100;
@@ -85,7 +86,7 @@ function tableEntry(table, words, onPreview) {
         table.copy_of && h("li", h("small", t("A copy of {copy_of}, not live data.", table))),
         table.columns.map((column) => columnEntry(column, words)),
       ),
-      button("eye", t("Preview rows"), () => onPreview(table), "quiet.starts-run"),
+      may("/sql") && button("eye", t("Preview rows"), () => onPreview(table), "quiet.starts-run"),
     );
   element.addEventListener("toggle", expand, { once: true });
   return element;

@@ -3,22 +3,11 @@ import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { preferences } from "../core/storage.js";
-import { button, field, iconButton, select } from "../ui/controls.js";
-import { welcomePanel } from "../ui/conversation.js";
-import { openKeyDialog } from "../ui/key-dialog.js";
+import { field, iconButton, select } from "../ui/controls.js";
 import { errorNotice } from "../ui/notices.js";
 import { Workspace } from "./workspace.js";
 
 const DIALECTS = { mysql: "MySQL", postgresql: "PostgreSQL", sqlite: "SQLite" };
-
-// A first visit has no key yet, which is no error.
-const keyRequest = () =>
-  welcomePanel(
-    "key-round",
-    t("A valid API key is needed"),
-    t("Enter a key from whoever runs this service."),
-    button(null, t("Enter a key"), openKeyDialog, "primary"),
-  );
 
 export function createDataView() {
   const workspaces = new Map();
@@ -70,12 +59,11 @@ export function createDataView() {
       else show(null);
     } catch (error) {
       show(null);
-      fill(problem, error.status === 401 ? keyRequest() : errorNotice(error, load));
+      fill(problem, errorNotice(error, load));
     }
   }
 
   sidebar.addEventListener("keydown", (event) => event.key === "Escape" && drawer(false));
-  addEventListener("keychange", load);
   addEventListener("pagelanguage", () => current?.load());
   show(null);
   load();

@@ -2,6 +2,7 @@
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { language, t } from "../core/i18n.js";
+import { may } from "../core/session.js";
 import { button, select } from "../ui/controls.js";
 import { Conversation, starterButtons, welcomePanel } from "../ui/conversation.js";
 import { errorNotice } from "../ui/notices.js";
@@ -20,18 +21,24 @@ export class Workspace {
   constructor(database, drawer) {
     Object.assign(this, { database, drawer });
     const mode = select(t("What to return"), Object.entries(MODES));
+    // Someone who may run SQL but not ask the model types the query itself.
+    const mayAsk = may("/sql-agent");
+    mode.hidden = !mayAsk;
     this.conversation = new Conversation({
       welcome: welcomePanel(
         "database",
         t("Ask your data"),
-        t(
-          "Ask in your own words. You get the SQL, the exact rows and an answer. Queries only read.",
-        ),
+        mayAsk
+          ? t(
+              "Ask in your own words. You get the SQL, the exact rows and an answer. Queries only read.",
+            )
+          : t("Type a SQL query. Queries only read."),
         this.#starters,
       ),
-      placeholder: t("Ask a question about your data"),
+      placeholder: mayAsk ? t("Ask a question about your data") : "SELECT …",
       options: [button("panel-left", t("Tables"), () => drawer(true), "quiet.opens-drawer"), mode],
       createTurn: (question, history) => {
+        if (!mayAsk) return new DataTurn(this.conversation, question, { sql: question, database });
         const input = { question, database, mode: mode.value, ...(history.length && { history }) };
         return new DataTurn(this.conversation, question, input);
       },
@@ -49,7 +56,8 @@ export class Workspace {
       if (load !== this.#loads) return;
       fill(
         this.#starters,
-        starterButtons(schema.questions, (text) => this.conversation.ask(text)),
+        may("/sql-agent") &&
+          starterButtons(schema.questions, (text) => this.conversation.ask(text)),
       );
       // Drawing the same tables again would lose the search and what is open.
       const listed = JSON.stringify(schema.tables);

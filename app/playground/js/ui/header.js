@@ -1,9 +1,9 @@
-import { access, address } from "../core/api.js";
+import { address } from "../core/api.js";
 import { fill, h, icon } from "../core/dom.js";
 import { language, setLanguage, t } from "../core/i18n.js";
 import { preferences } from "../core/storage.js";
+import { accountArea } from "./account.js";
 import { iconButton } from "./controls.js";
-import { openKeyDialog } from "./key-dialog.js";
 import { modelBadge } from "./service-status.js";
 
 export function createHeader(navigation) {
@@ -19,7 +19,7 @@ export function createHeader(navigation) {
       h("a.button.quiet.reference", reference, "API"),
       languageButton(),
       themeButton(),
-      keyButton(),
+      accountArea,
     ),
   );
 }
@@ -46,13 +46,5 @@ function themeButton() {
   });
   system.addEventListener("change", apply);
   apply();
-  return element;
-}
-
-function keyButton() {
-  const element = iconButton("key-round", t("API key"), openKeyDialog);
-  const mark = () => element.classList.toggle("active", Boolean(access.key));
-  addEventListener("keychange", mark);
-  mark();
   return element;
 }

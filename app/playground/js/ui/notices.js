@@ -1,6 +1,8 @@
 // Errors and warnings: what happened, the service's own words, and what to do.
+import { access } from "../core/api.js";
 import { h, icon } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { signInWithProvider } from "../core/session.js";
 import { button } from "./controls.js";
 import { openKeyDialog } from "./key-dialog.js";
 
@@ -17,8 +19,9 @@ const EXPLANATIONS = {
     t("The database cannot be reached"),
     t("Run askserve doctor on the server to find the cause."),
   ],
-  401: [t("A valid API key is needed"), t("Enter a key from whoever runs this service.")],
-  403: [t("This is not allowed"), t("Use another key, or ask whoever runs this service.")],
+  budget_spent: [t("Your token budget is used up"), t("What needs no model still works.")],
+  401: [t("Your session has ended"), t("Sign in again, or reload the page.")],
+  403: [t("This is not allowed"), t("Ask whoever runs this service for access.")],
   413: [t("The request is too large"), t("Send a shorter text, or start a new conversation.")],
   422: [t("The request was not accepted"), t("Correct it and try again.")],
   429: [t("Too many requests"), t("Wait a moment, then try again.")],
@@ -33,9 +36,14 @@ const UNEXPECTED = [
 
 export function errorNotice(error, retry) {
   const [title, advice] = EXPLANATIONS[error.code] ?? EXPLANATIONS[error.status] ?? UNEXPECTED;
-  const wait = error.retryAfter && t("Try again in {n} s.", { n: Math.ceil(error.retryAfter) });
+  const isSoon = error.retryAfter && error.code !== "budget_spent";
+  const wait = isSoon && t("Try again in {n} s.", { n: Math.ceil(error.retryAfter) });
   const actions = [
+    error.status === 401 &&
+      access.ways.includes("oidc") &&
+      button(null, t("Sign in"), signInWithProvider, "plain"),
     [401, 403].includes(error.status) &&
+      access.ways.includes("key") &&
       button("key-round", t("Enter a key"), openKeyDialog, "plain"),
     retry && button("rotate-ccw", t("Try again"), retry, "plain"),
   ].filter(Boolean);

@@ -35,6 +35,7 @@ export class Run {
       return false;
     } finally {
       clearInterval(ticker);
+      dispatchEvent(new Event("runend"));
     }
   }
 

@@ -15,7 +15,11 @@ export async function checkService() {
   const ready = report?.status === "ok";
   if (report?.model) {
     ({ name: modelName, warnings: modelWarnings } = report.model);
-    access.required = report.key_required;
+    Object.assign(access, {
+      required: report.key_required,
+      ways: report.sign_in,
+      signedIn: report.signed_in,
+    });
   }
   const shortName = modelName.split("/").at(-1);
   modelBadge.title = modelName;

@@ -78,9 +78,10 @@ def test_each_key_works_as_a_bearer_token_or_a_basic_password(locked):
         assert (refused.status_code, refused.json()["code"]) == (401, "unauthenticated")
 
 
-def test_only_pages_without_a_key_field_make_the_browser_ask(locked):
-    assert "Basic" in locked.http.get("/sql/playground/").headers["WWW-Authenticate"]
-    assert "Basic" in locked.post("/sql/stream_log", COUNT).headers["WWW-Authenticate"]
+def test_a_browser_is_sent_to_the_pages_sign_in_and_never_to_its_password_box(locked):
+    sent = locked.http.get("/sql/playground/", headers={"Accept": "text/html"})
+    assert sent.headers["Location"] == "../../playground?next=sql/playground/"
+    assert "Bearer" in locked.http.get("/openapi.json").headers["WWW-Authenticate"]
     assert "Bearer" in locked.post("/sql/stream", COUNT).headers["WWW-Authenticate"]
 
 

@@ -1,0 +1,131 @@
+"""Finds who sent a request: by a key, a proxy's header, a token or a session, in that order."""
+
+import base64
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import Scope
+
+from app.http.browsers import SESSION, Cookies, check_origin
+from app.http.scopes import socket_peer
+from app.identity.keys import Keys
+from app.identity.people import Person, Roles
+from app.identity.proxy import Proxy
+from app.settings import Settings
+from chains.addresses import is_loopback
+from chains.caller import Caller
+from chains.errors import ForbiddenError, UnauthenticatedError
+
+if TYPE_CHECKING:
+    from app.identity.oidc.sign_in import OidcSignIn
+
+Method = Literal["none", "key", "token", "proxy", "key_session", "oidc_session"]
+
+
+class Identifier:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.keys = Keys(settings)
+        self.oidc: OidcSignIn | None = None
+        self.public_url = settings.oidc.public_url.rstrip("/") if settings.oidc else ""
+        self._roles = Roles(settings)
+        self._proxy = Proxy(settings.proxy) if settings.proxy else None
+        # "*" lets any site send a key that it holds. It never lends a site its visitor's session.
+        own = "/".join(self.public_url.split("/")[:3])
+        self._trusted_sites = {*settings.cors_origins, own} - {"*", ""}
+        self._keyless = Caller(
+            name="anonymous",
+            id="anonymous" if settings.allow_anonymous else "local",
+            curator=not settings.allow_anonymous,
+            rate_limit=settings.rate_limit,
+        )
+        if settings.oidc:
+            from app.identity.oidc import sign_in
+
+            self.oidc = sign_in.OidcSignIn(settings, settings.oidc)
+
+    async def identify(self, scope: Scope) -> tuple[Caller, Method]:
+        headers = Headers(scope=scope)
+        if not self.settings.needs_sign_in:
+            if not self.settings.allow_anonymous:
+                _check_is_local(scope, headers)
+            check_origin(scope, self.settings.cors_origins)
+            return self._keyless, "none"
+        scheme, key = credentials_in(headers)
+        if scheme == "basic":
+            # A browser adds remembered Basic credentials to other sites' requests too.
+            check_origin(scope, self.settings.cors_origins)
+        if caller := self.keys.find(key):
+            return caller, "key"
+        # Before tokens and wrong keys, because a proxy may pass on credentials of its own.
+        if person := self._named_by_proxy(scope, headers):
+            check_origin(scope, self._trusted_sites)
+            return self._roles.caller_of(person), "proxy"
+        if scheme == "bearer":
+            if self.oidc and key.count(".") == 2:
+                return self._roles.caller_of(await self.oidc.person_of_token(key)), "token"
+        elif session := Cookies(scope, self.public_url).get(SESSION):
+            check_origin(scope, self._trusted_sites)
+            return self._resume(session)
+        raise UnauthenticatedError(
+            "The key is not valid. Ask the operator for one." if scheme else self._advice()
+        )
+
+    def _resume(self, session: str) -> tuple[Caller, Method]:
+        if caller := self.keys.of_session(session):
+            return caller, "key_session"
+        if self.oidc and (person := self.oidc.person_of_session(session)):
+            return self._roles.caller_of(person), "oidc_session"
+        raise UnauthenticatedError("The session has ended. Sign in again.")
+
+    def _named_by_proxy(self, scope: Scope, headers: Headers) -> Person | None:
+        if self._proxy and self._proxy.is_at(socket_peer(scope)):
+            return self._proxy.person_in(headers)
+        return None
+
+    def _advice(self) -> str:
+        if self.oidc:
+            return "Sign in, or send a key or a token as 'Authorization: Bearer ...'."
+        if self.settings.proxy:
+            return (
+                f"Come through the sign-in proxy. {self.settings.proxy.user_header} counts only "
+                "on a connection from proxy.addresses."
+            )
+        return "A key is needed: send it as 'Authorization: Bearer KEY'."
+
+
+def credentials_in(headers: Headers) -> tuple[str, str]:
+    """The scheme, and the key or token. Both are empty if there are none of a known kind."""
+    scheme, _, credentials = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return "bearer", credentials.strip()
+    if scheme.lower() != "basic":
+        return "", ""
+    try:
+        return "basic", base64.b64decode(credentials).decode().partition(":")[2]
+    except ValueError:
+        return "basic", ""
+
+
+def _check_is_local(scope: Scope, headers: Headers) -> None:
+    peer = (scope.get("client") or [""])[0]
+    try:
+        host = urlsplit(f"//{headers.get('host', '')}").hostname or ""
+    except ValueError:
+        host = ""
+    # Starlette's in-process client. Headers can set the peer and the host, but not the server.
+    if (peer, host) == ("testclient", "testserver") and (scope.get("server") or [""])[0] == host:
+        return
+    if not is_loopback(peer):
+        raise ForbiddenError(
+            "With no keys set, only this machine is served. Set ASKSERVE_API_KEYS.",
+            code="foreign_caller",
+        )
+    # A site can point its own name at 127.0.0.1, but cannot change the Host that a browser sends.
+    if not is_loopback(host):
+        raise ForbiddenError(
+            "With no keys set, call this server as localhost or 127.0.0.1, "
+            "or set ASKSERVE_API_KEYS.",
+            code="foreign_host",
+        )

@@ -1,0 +1,1 @@
+"""OpenID Connect. Imported only when `[oidc]` is set, with the libraries that it needs."""

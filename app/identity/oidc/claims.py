@@ -1,0 +1,72 @@
+"""From a token's claims to a person."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from app.identity.people import Person
+from app.identity.roles import caller_id
+from app.settings import Settings
+from app.settings.roles import as_attribute
+from app.settings.sign_in import OidcSettings
+
+# These describe the token, and differ from one sign-in to the next.
+_OF_THE_TOKEN = frozenset(
+    {"iss", "aud", "exp", "iat", "nbf", "jti", "nonce", "azp", "sid", "at_hash", "c_hash"}
+    | {"auth_time", "session_state"}
+)
+_NAMES = ("preferred_username", "email", "name", "sub")
+
+
+class ClaimReader:
+    def __init__(self, settings: Settings, oidc: OidcSettings) -> None:
+        self._oidc = oidc
+        roles = settings.roles.values()
+        self._known_groups = {group for role in roles for group in role.groups}
+        self.filtered_on = {
+            name
+            for role in roles
+            for scope in role.scope.values()
+            for condition in scope.row_filters.values()
+            for name in re.findall(r"(?<!:):(\w+)", condition)
+        }
+
+    def is_enough(self, claims: Mapping[str, Any]) -> bool:
+        return self._groups_in(claims) is not None and self.filtered_on <= claims.keys()
+
+    def person_in(self, claims: Mapping[str, Any]) -> Person:
+        # At many providers, anyone can type any address into their own profile.
+        unverified = {
+            name
+            for name in ("email", "phone_number")
+            if claims.get(f"{name}_verified") in (False, "false")
+        }
+        claims = {name: value for name, value in claims.items() if name not in unverified}
+        groups = self._groups_in(claims)
+        groups = groups if isinstance(groups, list) else [groups]
+        attributes = {}
+        for name in claims.keys() - _OF_THE_TOKEN:
+            if name != self._oidc.groups_claim or name in self.filtered_on:
+                with suppress(ValueError):
+                    attributes[name] = as_attribute(claims[name])
+        names = (claims.get(name) for name in (self._oidc.name_claim, *_NAMES))
+        return Person(
+            id=caller_id("oidc", self._oidc.issuer.rstrip("/"), claims["sub"]),
+            name=next(name for name in names if name and isinstance(name, str)),
+            groups=tuple(
+                str(group)
+                for group in groups
+                if isinstance(group, str | int) and str(group) in self._known_groups
+            ),
+            attributes=attributes,
+        )
+
+    def _groups_in(self, claims: Mapping[str, Any]) -> Any:
+        """A claim of that very name, or else a path such as `realm_access.roles`."""
+        if self._oidc.groups_claim in claims:
+            return claims[self._oidc.groups_claim]
+        found: Any = claims
+        for step in self._oidc.groups_claim.split("."):
+            found = found.get(step) if isinstance(found, Mapping) else None
+        return found

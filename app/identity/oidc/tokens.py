@@ -1,0 +1,78 @@
+"""Checks the tokens that the provider signs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from authlib.oidc.core import CodeIDToken
+from joserfc import jws, jwt
+from joserfc.errors import ClaimError, ExpiredTokenError, JoseError
+
+from app.identity.oidc.provider import Provider, Published
+from chains.errors import UnauthenticatedError
+
+CLOCK_LEEWAY = 30
+# Never "none", and never HMAC, for which a public key could be passed off as the secret.
+ALGORITHMS = (
+    *(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)),
+    *("EdDSA", "Ed25519"),
+)
+_MALFORMED = (JoseError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+# Providers add header fields of their own, and some a whole certificate.
+_REGISTRY = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
+_REGISTRY.max_header_length = 8192
+
+
+async def verify(provider: Provider, text: str, audience: str) -> jwt.Token:
+    """The signature, the issuer, the audience and the times."""
+    with _refusing():
+        header = dict(jws.extract_compact(text.encode(), registry=_REGISTRY).headers())
+    if header.get("alg") not in ALGORITHMS:
+        raise _refusal("it is not signed with a public-key algorithm")
+    published = await provider.published()
+    if not (token := _decode(text, header, published)):
+        # The provider may have changed its keys, and not all give a new key a new id.
+        published = await provider.read_again()
+        if not (token := _decode(text, header, published)):
+            raise _refusal("none of the provider's keys signed it")
+    expected = jwt.JWTClaimsRegistry(
+        leeway=CLOCK_LEEWAY,
+        iss={"essential": True, "value": published.metadata["issuer"]},
+        aud={"essential": True, "value": audience},
+        sub={"essential": True},
+        exp={"essential": True},
+    )
+    with _refusing():
+        expected.validate(token.claims)
+    return token
+
+
+def check_answers_request(token: jwt.Token, client_id: str, nonce: str, access_token: str) -> None:
+    """An ID token must be the answer to this very sign-in."""
+    request = {"client_id": client_id, "nonce": nonce, "access_token": access_token}
+    with _refusing():
+        CodeIDToken(token.claims, token.header, params=request).validate(leeway=CLOCK_LEEWAY)
+
+
+def _decode(text: str, header: dict[str, Any], published: Published) -> jwt.Token | None:
+    for key in published.keys:
+        if header.get("kid") in (None, key.kid) or key.kid is None:
+            with suppress(*_MALFORMED):
+                return jwt.decode(text, key, registry=_REGISTRY)
+    return None
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except ExpiredTokenError:
+        raise _refusal("it has expired") from None
+    except ClaimError as error:
+        raise _refusal(f"its {error.claim!r} claim is missing or wrong") from None
+    except _MALFORMED:
+        raise _refusal("it is not a key, nor a well-formed JWT") from None
+
+
+def _refusal(reason: str) -> UnauthenticatedError:
+    return UnauthenticatedError(f"The token is not valid: {reason}.")

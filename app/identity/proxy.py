@@ -1,0 +1,55 @@
+"""A person named in the headers of a reverse proxy that has signed them in."""
+
+from ipaddress import ip_address, ip_network
+
+from starlette.datastructures import Headers
+
+from app.identity.people import Person
+from app.identity.roles import caller_id
+from app.settings.sign_in import ProxySettings
+from chains.caller import Attribute
+from chains.errors import UnauthenticatedError
+
+
+class Proxy:
+    def __init__(self, settings: ProxySettings) -> None:
+        self._settings = settings
+        self._networks = [ip_network(each, strict=False) for each in settings.addresses]
+
+    def is_at(self, peer: str) -> bool:
+        try:
+            address = ip_address(peer)
+        except ValueError:
+            return False
+        address = getattr(address, "ipv4_mapped", None) or address
+        return any(address in network for network in self._networks)
+
+    def person_in(self, headers: Headers) -> Person | None:
+        settings = self._settings
+        if not (user := _single(headers, settings.user_header)):
+            return None
+        attributes: dict[str, Attribute] = {}
+        for name, header in settings.attribute_headers.items():
+            if value := _single(headers, header):
+                attributes[name] = _split(value) if name in settings.list_attributes else value
+        return Person(
+            id=caller_id("proxy", user),
+            name=_single(headers, settings.name_header) or user,
+            groups=_split(_single(headers, settings.groups_header)),
+            attributes=attributes,
+        )
+
+
+def _single(headers: Headers, name: str) -> str:
+    values = headers.getlist(name)
+    if len(values) > 1:
+        # One of them may be the visitor's own.
+        raise UnauthenticatedError(f"{name} came twice. The proxy must replace it, not add to it.")
+    try:
+        return "".join(values).encode("latin-1").decode().strip(" \t")
+    except UnicodeError:
+        raise UnauthenticatedError(f"The proxy's {name} header is not UTF-8.") from None
+
+
+def _split(text: str) -> tuple[str, ...]:
+    return tuple(item.strip() for item in text.split(",") if item.strip())

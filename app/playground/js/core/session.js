@@ -1,0 +1,74 @@
+// Who is signed in. The session is a cookie that scripts cannot read, shared by every tab.
+import { access, address, get, post, ServiceError } from "./api.js";
+import { preferences } from "./storage.js";
+
+// Kept between visits, but one person's own.
+const PERSONAL = ["glossary", "database"];
+const otherTabs = new BroadcastChannel(address("session"));
+
+export const may = (path) =>
+  access.me.routes.some((route) => `${path}/`.startsWith(`${route}/`));
+
+/** Learns who this page is for. It stays theirs: any change of person loads the page anew. */
+export async function identify() {
+  if (!access.required || access.signedIn) {
+    access.me = await get("me").catch((error) => {
+      if (error.status !== 401) throw error;
+      return null;
+    });
+  }
+  const id = access.me?.id ?? null;
+  if (id && id !== preferences.get("owner", id)) forgetPersonal();
+  if (id) preferences.set("owner", id);
+  otherTabs.postMessage(id);
+  otherTabs.onmessage = ({ data }) => data !== id && startOver();
+}
+
+export async function refresh() {
+  access.me = await get("me").catch(() => access.me);
+  dispatchEvent(new Event("accountchange"));
+}
+
+export async function signInWithKey(key) {
+  await post("sign-in", key);
+  const { signed_in } = await get("readyz", { accept: [503] });
+  if (!signed_in) throw new ServiceError(0, "no_cookies");
+  startOver();
+}
+
+export function signInWithProvider() {
+  const next = wantedPage() ?? `playground${location.hash}`;
+  location.assign(address(`sign-in?${new URLSearchParams({ next })}`));
+}
+
+export async function signOut() {
+  // 401 means that the session had ended already.
+  const { url } = await post("sign-out").catch((error) => {
+    if (error.status !== 401) throw error;
+    return {};
+  });
+  forgetPersonal();
+  otherTabs.postMessage(null);
+  startOver(url);
+}
+
+/** The service's page that sent the visitor here to sign in, if any. */
+export function wantedPage() {
+  const next = new URLSearchParams(location.search).get("next") ?? "";
+  return /^(docs|(\w[\w.+$-]*\/)+playground\/)$/.test(next) ? next : null;
+}
+
+function forgetPersonal() {
+  for (const name of PERSONAL) preferences.set(name, null);
+}
+
+// Leaving the page drops every conversation and closes every connection, which stops the runs.
+function startOver(url) {
+  document.body.replaceChildren();
+  if (url) location.replace(url);
+  else location.reload();
+}
+
+addEventListener("callerchange", () => startOver());
+// The Back button may bring back a page that was frozen while someone else signed in.
+addEventListener("pageshow", (event) => event.persisted && access.required && startOver());

@@ -1,0 +1,72 @@
+"""How people sign in: with an OpenID provider, or at a reverse proxy."""
+
+from ipaddress import ip_network
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from app.settings.values import NO_SECRET, HttpAddress, Names, Section, split_on_commas, written_as
+from chains.addresses import is_loopback
+
+SHORTEST_SESSION_SECRET = 32
+
+
+def _check_network(text: str) -> str:
+    try:
+        network = ip_network(text, strict=False)
+    except ValueError:
+        raise ValueError("write an address as 10.0.0.5, or a network as 10.0.0.0/24") from None
+    if not network.prefixlen:
+        raise ValueError("this would let anyone claim to be anyone; name the proxy's own address")
+    return text
+
+
+_Text = Annotated[str, Field(min_length=1)]
+_Header = Annotated[str, written_as(r"[a-z\d_-]+", "a header's name as X-Forwarded-User")]
+_Network = Annotated[str, AfterValidator(_check_network)]
+
+
+class OidcSettings(Section):
+    """The `[oidc]` table."""
+
+    issuer: Annotated[HttpAddress, Field(min_length=1)]
+    client_id: _Text
+    client_secret: SecretStr = NO_SECRET
+    groups_claim: _Text = "groups"
+    name_claim: str = ""
+    scopes: Names = ["openid", "profile", "email"]
+    audience: str = ""
+    public_url: HttpAddress = ""
+    session_secret: SecretStr = NO_SECRET
+    sign_out_url: HttpAddress = ""
+    allow_http: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.may_call(self.issuer):
+            raise ValueError("the issuer needs https://, or else set allow_http = true")
+        length = len(self.session_secret.get_secret_value())
+        if length < SHORTEST_SESSION_SECRET and (length or not self.client_secret):
+            raise ValueError(
+                f"set session_secret to {SHORTEST_SESSION_SECRET} or more random characters"
+            )
+        return self
+
+    def may_call(self, url: str) -> bool:
+        """Whoever can alter the provider's replies can sign in as anyone."""
+        parts = urlsplit(url)
+        is_excused = self.allow_http or is_loopback(parts.hostname or "")
+        return parts.scheme == "https" or (parts.scheme == "http" and is_excused)
+
+
+class ProxySettings(Section):
+    """The `[proxy]` table."""
+
+    addresses: Annotated[list[_Network], Field(min_length=1), BeforeValidator(split_on_commas)]
+    user_header: Annotated[_Header, Field(min_length=1)] = "X-Forwarded-User"
+    groups_header: Annotated[_Header, Field(min_length=1)] = "X-Forwarded-Groups"
+    name_header: _Header = ""
+    attribute_headers: dict[str, _Header] = {}
+    list_attributes: Names = []
+    sign_out_url: Annotated[str, written_as(r"(https?://|/)\S*", "an address or a /path")] = ""

@@ -1,0 +1,136 @@
+"""Signing in with a real OpenID provider, through nginx with TLS and a path prefix."""
+
+import getpass
+import shutil
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.end_to_end.test_replicas import running
+from tests.support.browser import ask, button
+from tests.support.identity_provider import IdentityProvider, team_settings
+from tests.support.scripted_model import run_sql
+from tests.support.service import Service
+from tests.support.waiting import free_port
+
+NGINX = """
+user {user} {user}; daemon off; pid nginx.pid; events {{}}
+http {{
+  access_log off; client_body_temp_path body; proxy_temp_path proxy;
+  fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
+  upstream replicas {{ server 127.0.0.1:{first}; server 127.0.0.1:{second}; }}
+  server {{
+    listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
+    location /ask/ {{
+      proxy_pass http://replicas/; proxy_buffering off;
+      proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto $scheme;
+    }}
+  }}
+}}
+"""
+CERTIFICATE = "req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key.pem -out cert.pem"
+
+
+@pytest.fixture(scope="module")
+def provider():
+    provider = IdentityProvider().start()
+    yield provider
+    provider.stop()
+
+
+@pytest.fixture(scope="module")
+def url(scripted_server, provider, tmp_path_factory):
+    """Two replicas take requests in turn."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    folder, port = tmp_path_factory.mktemp("sign-in"), free_port()
+    subprocess.run(["openssl", *CERTIFICATE.split()], cwd=folder, check=True, capture_output=True)
+    options = {"toml": team_settings(provider), "ASKSERVE_ROOT_PATH": "/ask"}
+    with (
+        Service(scripted_server, **options) as first,
+        Service(scripted_server, **options) as second,
+    ):
+        site = NGINX.format(user=getpass.getuser(), port=port, first=first.port, second=second.port)
+        (folder / "nginx.conf").write_text(site)
+        with running("nginx", port, "-p", folder, "-c", "nginx.conf", "-e", "stderr"):
+            yield f"https://127.0.0.1:{port}/ask/"
+
+
+@pytest.fixture
+def page(visitor, url):
+    page = visitor.open(url, ignore_https_errors=True)
+    # The provider's own page names a style sheet on another host, and no icon.
+    page.context.route("**/pico.min.css", lambda route: route.fulfill(content_type="text/css"))
+    visitor.expect_console_error("status of 404")
+    return page
+
+
+def sign_in(page, sub):
+    button(page, "Sign in").click()
+    page.get_by_placeholder("sub").fill(sub)
+    button(page, "Authorize").click()
+
+
+def test_a_person_sees_their_rows_and_the_next_person_nothing_of_it(page, provider, scripted):
+    sign_in(page, "ann")
+    expect(page.locator(".budget")).to_have_text("1,000,000 tokens left")
+    [cookie] = [each for each in page.context.cookies() if each["name"].startswith("askserve")]
+    flags = [cookie[name] for name in ("httpOnly", "secure", "sameSite", "path")]
+    assert flags == [True, True, "Lax", "/ask"]
+    scripted.say(run_sql("SELECT product_name FROM products"), "One.")
+    expect(ask(page).locator("td")).to_have_text(["蓝牙耳机"])
+    button(page, "安").click()
+    expect(page.get_by_role("dialog")).to_contain_text("regional")
+    button(page, "Sign out").click()
+    sign_in(page, "bob")
+    expect(page.locator("nav a")).to_have_text(["Translate"])
+    assert "蓝牙耳机" not in page.content()
+    asked = [query for path, query in provider.requests if path == "/oauth2/authorize"]
+    assert asked[-1]["prompt"] == "login"
+
+
+def test_a_person_with_no_role_is_told_so(page):
+    sign_in(page, "eve")
+    expect(page.get_by_text("signed in as Eve, but none of your groups has a role")).to_be_visible()
+    expect(page.locator("nav a")).to_have_count(0)
+    button(page, "Sign out").click()
+    expect(button(page, "Sign in")).to_be_visible()
+
+
+def test_the_reference_shares_the_sign_in(page, url):
+    page.goto(f"{url}docs")
+    sign_in(page, "bob")
+    expect(page.locator(".opblock-tag[data-tag=translate]")).to_be_visible()
+    expect(page.locator(".opblock-tag[data-tag=assistant]")).to_have_count(0)
+
+
+def test_a_refusal_an_expired_token_and_a_wrong_audience_sign_nobody_in(page, provider):
+    button(page, "Sign in").click()
+    button(page, "Deny").click()
+    expect(page.get_by_role("alert")).to_contain_text("cancelled or refused")
+    for fault in ({"token_seconds": -300}, {"audience": "another-app"}):
+        provider.start(**fault)
+        sign_in(page, "ann")
+        expect(page.get_by_role("alert")).to_contain_text("The sign-in failed")
+    assert "askserve_session" not in str(page.context.cookies())
+    # Every start has a new key, so this is a rotation too.
+    provider.start()
+    sign_in(page, "ann")
+    expect(button(page, "安")).to_be_visible()
+
+
+def test_while_the_provider_is_down_sessions_last_and_sign_in_says_so(page, provider):
+    sign_in(page, "ann")
+    expect(button(page, "安")).to_be_visible()
+    provider.stop()
+    try:
+        page.reload()
+        button(page, "安").click()
+        button(page, "Sign out").click()
+        button(page, "Sign in").click()
+        expect(page.get_by_role("alert")).to_contain_text("provider cannot be reached")
+    finally:
+        provider.start()
+    sign_in(page, "bob")
+    expect(button(page, "Bob")).to_be_visible()
