@@ -15,9 +15,9 @@ FROM python:3.11-slim
 # The embedded engine needs OpenMP.
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/*
-# The sample database and a downloaded model go in the cache folder: mount a volume there.
+# Mount a volume at .local for the store, and one at .cache for a downloaded model.
 RUN useradd --uid 10001 --create-home askserve \
-    && install -d -o askserve -g askserve /home/askserve/.cache
+    && install -d -o askserve -g askserve /home/askserve/.cache /home/askserve/.local
 COPY --from=build /opt/askserve /opt/askserve
 ENV PATH=/opt/askserve/bin:$PATH \
     PYTHONUNBUFFERED=1 \

@@ -50,6 +50,7 @@ services:
       ASKSERVE_BASE_URL:
       ASKSERVE_MODEL:
       ASKSERVE_MODEL_KEY:
+      ASKSERVE_STORE_URL:
       DASHSCOPE_API_KEY:
       DASHSCOPE_COMPATIBLE_BASE_URL:
       DEEPSEEK_API_KEY:
@@ -60,6 +61,7 @@ services:
       HF_ENDPOINT:
     volumes:
       - cache:/home/askserve/.cache
+      - store:/home/askserve/.local
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]
@@ -74,3 +76,4 @@ services:
 volumes:
   cache:
   mysql:
+  store:

@@ -21,6 +21,8 @@ from app.http.middleware.intake import Intake
 from app.http.middleware.observing import Observer
 from app.http.middleware.rate_limits import RateLimiting, RateLimits
 from app.http.routes import playground
+from app.http.routes.conversations import conversation_routes, turn_routes
+from app.http.routes.curating import curating_routes
 from app.http.routes.docs import add_docs
 from app.http.routes.envelope import envelope_routes
 from app.http.routes.listings import listing_routes
@@ -28,6 +30,7 @@ from app.http.routes.mcp import add_mcp
 from app.http.routes.me import me_routes
 from app.http.routes.runnables.batches import Batches
 from app.http.routes.runnables.mounting import ERROR_REPLIES, mount
+from app.http.routes.sharing import sharing_routes
 from app.http.routes.sign_in import sign_in_routes
 from app.http.routes.status import status_routes
 from app.identity.budgets import Budgets
@@ -78,6 +81,8 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(listing_routes(services))
     app.include_router(me_routes(services))
     app.include_router(sign_in_routes(identifier))
+    for routes in (conversation_routes, turn_routes, sharing_routes, curating_routes):
+        app.include_router(routes(services))
     app.include_router(playground.router)
     add_docs(app)
     return app
@@ -90,7 +95,7 @@ def _middleware(
     cors = Middleware(
         CORSMiddleware,
         allow_origins=settings.cors_origins,
-        allow_methods=["GET", "POST"],
+        allow_methods=["GET", "POST", "PATCH", "DELETE"],
         allow_headers=["*"],
         expose_headers=["Retry-After", "X-Request-ID"],
     )

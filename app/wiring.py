@@ -21,12 +21,15 @@ from app.chain_options import (
     choose_tool_options,
 )
 from app.logs import audit
+from app.records.activity import count_tokens
+from app.records.keeper import Keeper
+from app.records.remembering import Remembering
 from app.settings import DatabaseSettings, Settings
 from chains import assistant, sql
 from chains.caller import UNCONFINED, acting_as, require_caller
 from chains.database import Database, Databases, QueryEvent, QueryLimits
 from chains.errors import AskServeError, ConfigurationError
-from chains.models import CallGate, create_model
+from chains.models import CallEvent, CallGate, create_model
 from chains.models.calls.base_model import ManagedModel
 from chains.translation import create_translator
 
@@ -55,7 +58,7 @@ class Services:
                 max_wait=options.timeout,
             ),
             report=self._report,
-            on_call=metrics.count_model_call,
+            on_call=self._record_call,
         )
 
     @cached_property
@@ -64,7 +67,8 @@ class Services:
             timeout=self.settings.query_timeout,
             **self._those_set("max_rows", "max_cell_bytes", "max_result_bytes", "pool_size"),
         )
-        return Databases(
+        auditor = self.keeper.auditor
+        databases = (
             Database(
                 entry.url.get_secret_value(),
                 name=name,
@@ -75,10 +79,16 @@ class Services:
                 extra_functions=entry.functions,
                 schemas=entry.schemas,
                 timezone=entry.timezone or self.settings.timezone,
-                on_query=_record_query,
+                on_query=self._record_query,
+                before_query=auditor.before_query,
             )
             for name, entry in self._database_entries.items()
         )
+        return Databases(databases, auditor.refused)
+
+    @cached_property
+    def keeper(self) -> Keeper:
+        return Keeper(self.settings, self._database_entries)
 
     @cached_property
     def knowledge(self) -> dict[str, sql.Knowledge]:
@@ -101,9 +111,14 @@ class Services:
     def sql_agent(self) -> Runnable[Any, Any]:
         # The databases come first: a wrong URL should not wait for a model's download.
         databases, knowledge = self.databases, self.knowledge
-        return sql.create_sql_agent(
-            self.model, databases, options=self.sql_options, knowledge=knowledge
+        agent = sql.create_sql_agent(
+            self.model,
+            databases,
+            options=self.sql_options,
+            knowledge=knowledge,
+            verified=self.keeper.library,
         )
+        return Remembering(agent, "sql-agent", self.keeper, databases)
 
     @cached_property
     def sql_runner(self) -> Runnable[Any, Any]:
@@ -137,7 +152,8 @@ class Services:
     @cached_property
     def assistant(self) -> Runnable[Any, Any]:
         limits = assistant.AssistantLimits(tool_timeout=self.settings.tool_timeout)
-        return assistant.create_assistant(self.model, self.tools, limits=limits)
+        chain = assistant.create_assistant(self.model, self.tools, limits=limits)
+        return Remembering(chain, "assistant", self.keeper, self.databases)
 
     async def database_faults(self) -> dict[str, str]:
         """Why each database that does not answer fails, by its name."""
@@ -165,6 +181,7 @@ class Services:
                 *(*self.tool_runners, self.databases, *self.databases),
             ]
         require_caller(self._held, required=True)
+        self.keeper.start()
 
     def close(self) -> None:
         require_caller(self._held, required=False)
@@ -172,6 +189,17 @@ class Services:
             self.databases.close()
         if isinstance(model := vars(self).get("model"), ManagedModel):
             model.close()
+        if "keeper" in vars(self):
+            self.keeper.close()
+
+    def _record_query(self, query: QueryEvent) -> None:
+        audit(query)
+        metrics.count_query(query)
+        self.keeper.auditor.after_query(query)
+
+    def _record_call(self, call: CallEvent) -> None:
+        metrics.count_model_call(call)
+        count_tokens(call)
 
     @cached_property
     def _database_entries(self) -> dict[str, DatabaseSettings]:
@@ -193,8 +221,3 @@ class Services:
         """The rest keep the defaults of the class that takes them."""
         values = {name: getattr(self.settings, name) for name in names}
         return {name: value for name, value in values.items() if value is not None}
-
-
-def _record_query(query: QueryEvent) -> None:
-    audit(query)
-    metrics.count_query(query)

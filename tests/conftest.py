@@ -18,6 +18,12 @@ for _name in [name for name in os.environ if _SETTING.match(name)]:
     del os.environ[_name]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_store(tmp_path_factory):
+    """No test may read or write the developer's own."""
+    os.environ["ASKSERVE_STORE_URL"] = f"sqlite:///{tmp_path_factory.mktemp('store')}/store.sqlite"
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from app.cli.ask import ask
+from app.cli.audit import audit
 from app.cli.chat import chat
 from app.cli.doctor import doctor
 from app.cli.evaluate import evaluate
@@ -12,6 +13,7 @@ from app.cli.learn import learn
 from app.cli.sample_db import sample_db
 from app.cli.serve import serve
 from app.cli.translate import translate
+from app.cli.verified import verified
 from chains.errors import AskServeError
 
 cli = typer.Typer(
@@ -27,6 +29,8 @@ cli.command()(learn)
 cli.command()(translate)
 cli.command()(chat)
 cli.command()(doctor)
+cli.command()(audit)
+cli.add_typer(verified, name="verified")
 cli.command("sample-db")(sample_db)
 
 

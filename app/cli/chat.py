@@ -3,7 +3,7 @@
 import json
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,7 +21,13 @@ _LEAVE = {"quit", "exit", "退出", "/quit", "/exit"}
 _MAX_SHOWN_CHARACTERS = 300
 
 
-def chat(database: DatabaseOption = None, config: ConfigOption = None) -> None:
+def chat(
+    database: DatabaseOption = None,
+    config: ConfigOption = None,
+    conversation: Annotated[
+        str, typer.Option(metavar="ID", help="Go on with a saved conversation, or begin one.")
+    ] = "",
+) -> None:
     """Talk to the assistant. /clear forgets the conversation; quit, exit, 退出 or Ctrl-D leaves."""
     from chains.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
 
@@ -36,8 +42,17 @@ def chat(database: DatabaseOption = None, config: ConfigOption = None) -> None:
                 break
             if command == "/clear":
                 history.clear()
-                note("The conversation is forgotten.")
-            elif question and (answer := _answer(assistant, question, history, warned)):
+                left, conversation = conversation, ""
+                note(
+                    f"{left} is kept, and what follows is not saved."
+                    if left
+                    else "The conversation is forgotten."
+                )
+            elif question and conversation:
+                _answer(assistant, {"question": question, "conversation": conversation}, warned)
+            elif question and (
+                answer := _answer(assistant, {"question": question, "history": history}, warned)
+            ):
                 history.append({"role": "user", "content": question})
                 history.append({"role": "assistant", "content": answer[:MAX_TURN_CHARACTERS]})
                 del history[:-MAX_HISTORY_TURNS]
@@ -61,13 +76,11 @@ def _read_line() -> str | None:
         return None
 
 
-def _answer(
-    assistant: "Runnable[Any, Any]", question: str, history: list[dict[str, str]], warned: set[str]
-) -> str:
+def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: set[str]) -> str:
     """Print a reply as it comes. If it fails or Ctrl-C stops it, the conversation goes on."""
     answer, notes, line_is_open = "", [], False
     try:
-        for chunk in assistant.stream({"question": question, "history": history}):
+        for chunk in assistant.stream(request):
             for step in chunk.get("steps", []):
                 if line_is_open:
                     print()

@@ -41,7 +41,7 @@ _NO_WAY_IN = {
 
 
 def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None:
-    """Check the model, each database and each role. The exit status is 1 if a check fails."""
+    """Check the model, databases, roles and store. The exit status is 1 if a check fails."""
     from app.cli.doctor_roles import check_role
     from chains.blocking import wait_for
 
@@ -53,6 +53,7 @@ def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None
         sections += (
             (f"Role {name}", check_role(services, name)) for name in services.settings.roles
         )
+        sections.append((f"Store: {services.keeper.store.safe_url}", _check_store(services)))
         passed = [wait_for(_print_section(*section)) for section in sections]
     if not all(passed):
         raise typer.Exit(1)
@@ -74,6 +75,17 @@ async def _print_section(title: str, findings: AsyncIterator[Finding]) -> bool:
 def _print(finding: Finding) -> None:
     text = printable(finding.text).replace("\n", "\n" + " " * 11)
     print(f"  {finding.verdict:<9}{text}", flush=True)
+
+
+async def _check_store(services: "Services") -> AsyncIterator[Finding]:
+    from app.store.audit import beat
+
+    try:
+        await services.keeper.store.write(beat)
+    except AskServeError as error:
+        yield Finding("FAILED", "\n".join(getattr(error, "__notes__", [str(error)])))
+    else:
+        yield Finding("ok", "It is up to date, and can be written.")
 
 
 async def _check_models(services: "Services") -> AsyncIterator[Finding]:

@@ -11,9 +11,8 @@ NUMERIC_TYPES = ("integer", "decimal", "float")
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def show_query(result: Mapping[str, Any]) -> None:
+def show_table(result: Mapping[str, Any]) -> None:
     from rich.console import Console
-    from rich.syntax import Syntax
     from rich.table import Table
     from rich.text import Text
 
@@ -26,11 +25,21 @@ def show_query(result: Mapping[str, Any]) -> None:
         table.add_row(
             *(Text("NULL", "dim") if cell is None else Text(printable(str(cell))) for cell in row)
         )
+    Console().print(table)
+
+
+def show_query(result: Mapping[str, Any]) -> None:
+    from rich.console import Console
+    from rich.syntax import Syntax
+    from rich.text import Text
+
     count = len(result["rows"])
     summary = f"{count:,} row{'' if count == 1 else 's'}{', cut' if result['truncated'] else ''}"
     console = Console()
     sql = Syntax(printable(result["sql"]), "sql", theme="ansi_dark", word_wrap=True)
-    console.print(sql, table, Text(summary, "dim"), "")
+    console.print(sql)
+    show_table(result)
+    console.print(Text(summary + ", verified" * bool(result.get("verified")), "dim"), "")
 
 
 def write_csv(result: Mapping[str, Any]) -> None:

@@ -15,6 +15,7 @@ from app.settings.reading import read_environment, read_file
 from app.settings.roles import RoleSettings, ScopeSettings
 from app.settings.service import ServiceSection
 from app.settings.sign_in import OidcSettings, ProxySettings
+from app.settings.store import StoreSection
 from app.settings.tools import McpServerSettings, ToolSection
 from app.settings.values import Section
 from chains.errors import ConfigurationError
@@ -25,7 +26,9 @@ PREFIX = "ASKSERVE_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"
 
 
-class Settings(ToolSection, AccessSection, DatabaseSection, ModelSection, ServiceSection):
+class Settings(
+    StoreSection, ToolSection, AccessSection, DatabaseSection, ModelSection, ServiceSection
+):
     """`max_rows` is ASKSERVE_MAX_ROWS in the environment. docs/configuration.md explains each."""
 
     version: Literal[1] = 1

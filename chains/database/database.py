@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from chains.caller import RoleScope, caller_for
 from chains.database.catalog import Catalog, Table
@@ -53,6 +53,7 @@ class Database:
         on_query: Callable[[QueryEvent], None] | None = None,
         exclude_tables: Iterable[str] = (),
         timezone: str = "",
+        before_query: Callable[[str, str], Awaitable[None]] | None = None,
     ) -> None:
         address, self.dialect = read_url(url)
         self.name = name
@@ -76,6 +77,7 @@ class Database:
             schema=self._schema,
             pool=self._pool,
             on_query=on_query,
+            before_query=before_query,
         )
         allowed = None if tables is None else tuple(tables)
         rules = ScopeRules(allowed, tuple(exclude_tables), tuple(hidden_columns))
@@ -95,7 +97,7 @@ class Database:
         key = role, repr(literals)
         with self._lock:
             if key not in self._views:
-                self._views[key] = View(self._source, rights, literals)
+                self._views[key] = View(self._source, rights, literals, self._view)
             self._views.move_to_end(key)
             if len(self._views) > KEPT_VIEWS:
                 self._views.popitem(last=False)[1].is_retired = True

@@ -1,16 +1,23 @@
 """The named databases of one service."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from chains.caller import caller_for
 from chains.database.database import Database
-from chains.errors import ConfigurationError, ForbiddenError, UnknownDatabaseError
+from chains.database.view import View
+from chains.errors import AskServeError, ConfigurationError, ForbiddenError, UnknownDatabaseError
 
 
 class Databases:
     """Shows each caller only the databases that it may use. The first of them is its default."""
 
-    def __init__(self, databases: Iterable[Database]) -> None:
+    def __init__(
+        self,
+        databases: Iterable[Database],
+        on_refusal: Callable[[str, str, str], None] | None = None,
+    ) -> None:
+        """`on_refusal` gets the name, the SQL and the error's code of a query that is kept out."""
+        self._on_refusal = on_refusal
         self._by_name: dict[str, Database] = {}
         for database in databases:
             if self._by_name.setdefault(database.name, database) is not database:
@@ -36,6 +43,15 @@ class Databases:
         if caller_for(self).databases is not None:
             raise ForbiddenError(f"This key may not use {name[:80]!r}. It may use: {choices}.")
         raise UnknownDatabaseError(f"There is no database {name[:80]!r}. Choose from: {choices}.")
+
+    def view_for(self, name: str, sql: str) -> View:
+        """The view to run a caller's own SQL through."""
+        try:
+            return self.get(name).view()
+        except AskServeError as error:
+            if self._on_refusal:
+                self._on_refusal(name, sql, error.code)
+            raise
 
     def close(self) -> None:
         for database in self._by_name.values():

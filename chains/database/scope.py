@@ -14,6 +14,8 @@ from chains.database.patterns import Patterns, find_hidden_columns
 from chains.errors import ConfigurationError
 
 T = TypeVar("T")
+# The tables of the service's own store are in no scope, wherever they are found.
+STORE_PREFIX = "askserve_store_"
 logger = logging.getLogger(__name__)
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -99,6 +101,7 @@ class Scope:
             columns = tuple(column for column in table.columns if column.name not in hidden)
             shown = rules.tables is None or allowed.match(*self._spellings(key))
             shown &= rules.role_tables is None or for_role.match(*self._spellings(key))
+            shown &= not table.name.lower().startswith(STORE_PREFIX)
             if is_excluded(key) or not (shown and columns):
                 continue
             if key in self.closed:

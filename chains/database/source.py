@@ -1,6 +1,6 @@
 """What every view of one database shares."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -35,3 +35,5 @@ class Source:
     schema: SchemaCache
     pool: Pool
     on_query: Callable[[QueryEvent], None] | None
+    # Given the database's name and the SQL. It may refuse the query by raising.
+    before_query: Callable[[str, str], Awaitable[None]] | None

@@ -4,6 +4,7 @@ A query passes the guard, then runs in a read-only session, within limits.
 """
 
 import asyncio
+import json
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -47,7 +48,13 @@ _ATTEMPTS = 3
 class View:
     """It carries its rights with it, so background work needs no caller."""
 
-    def __init__(self, source: Source, rights: Rights, literals: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        source: Source,
+        rights: Rights,
+        literals: Mapping[str, str],
+        whole: "View | None" = None,
+    ) -> None:
         """`literals` holds, as SQL, the caller's value for each attribute that a filter names."""
         self.name = source.name
         self.dialect = source.dialect
@@ -57,8 +64,13 @@ class View:
         settings = source.schema.schemas, sorted(source.extra_functions), str(source.zone)
         identity = repr((source.location, rights.rules, rights.role, literals, settings))
         self.fingerprint = sha256(identity.encode()).hexdigest()[:32]
+        self._whole = whole
+        # Stored with results, so it holds only what is set, and stays the same in later releases.
+        role = rights.role and {**vars(rights.role), "literals": dict(literals)}
+        own = vars((whole._rights if whole else rights).rules)
+        self.rights_digest: str = ":".join(_digest(each or {}) for each in (own, role))
         self._source = source
-        self._rights = rights
+        self._rights: Rights = rights
         self._literals = literals
         self.is_of_role = rights.role is not None
         self.has_row_filters = bool(rights.role and rights.role.row_filters)
@@ -125,7 +137,7 @@ class View:
             sql, work, max(seconds - (time.monotonic() - started), 1), internal
         )
 
-    async def check(self, sql: str, *, strict_quotes: bool = False) -> None:
+    async def check(self, sql: str, *, strict_quotes: bool = False, internal: bool = False) -> None:
         """Raise what `query` would for a fault in the SQL, without running it."""
 
         def validate(session: Session, query: Admitted, scope: Scope) -> None:
@@ -141,7 +153,7 @@ class View:
             else:
                 self._guarded(session, text, strict_quotes, validate)
 
-        await self._observed(sql, work, self.limits.timeout, internal=False)
+        await self._observed(sql, work, self.limits.timeout, internal)
 
     async def catalog(self) -> Catalog:
         scope = self._rights.latest
@@ -175,6 +187,27 @@ class View:
     def scope(self, session: Session, *, checked_after: float | None = None) -> Scope:
         """What is visible now. It blocks, so it is for work that the pool runs."""
         return self._rights.scope(session, checked_after=checked_after)
+
+    def shows_all_that(self, rights_digest: str) -> bool:
+        """Whether it may see whatever a view with that digest could."""
+        pairs = zip(self.rights_digest.split(":"), rights_digest.split(":"), strict=True)
+        return all(now in ("", then) for now, then in pairs)
+
+    async def has_filters_that_read_tables(self) -> bool:
+        """Such as a table of who sees what, which changes rights with no setting changing."""
+        if not self.has_row_filters:
+            return False
+        await self.catalog()
+        scope = self._rights.latest
+        return not isinstance(scope, FilteredScope) or scope.policy.reads_unfiltered_tables
+
+    async def fails_for_all(self, sql: str) -> bool:
+        """Whether the query is at fault, and not a role's limits. It is not run."""
+        try:
+            await (self._whole or self).check(sql, strict_quotes=True, internal=True)
+        except QueryError:
+            return True
+        return False
 
     def is_filtered(self, table: Table) -> bool:
         """For a table of the latest catalog."""
@@ -266,6 +299,8 @@ class View:
         rows = 0
         code: str | None = AskServeError.code
         try:
+            if self._source.before_query and not internal:
+                await self._source.before_query(self.name, sql)
             result = await self._source.pool.run(work, seconds, Party.current(internal=internal))
             rows, code = len(result.rows) if isinstance(result, QueryResult) else 0, None
             return result
@@ -279,3 +314,9 @@ class View:
             if (on_query := self._source.on_query) and code != UntrustedFailureError.code:
                 elapsed = time.monotonic() - started
                 on_query(QueryEvent(self.name, sql, rows, elapsed, code, internal))
+
+
+def _digest(settings: Mapping[str, object]) -> str:
+    """Empty if nothing is narrowed. An empty list of tables allows none, so it counts."""
+    given = {k: v for k, v in settings.items() if v or (k == "tables" and v is not None)}
+    return sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:32] if given else ""

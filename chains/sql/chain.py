@@ -3,7 +3,7 @@
 from asyncio import to_thread
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -14,11 +14,14 @@ from chains.base import Chain
 from chains.database import Database, Databases
 from chains.models import total_usage
 from chains.models.calls.masking import masked
+from chains.schemas import Step
 from chains.sql.answering.answer import Answer
 from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
 from chains.sql.prompting.model_styles import style_for
 from chains.sql.querying.loop import Ending, QueryLoop
+from chains.sql.querying.verified import run_verified, similar_examples
 from chains.sql.retrieval.index_cache import IndexCache, OpenDatabase
+from chains.sql.retrieval.verified import VerifiedQueries
 from chains.sql.schema.knowledge import Knowledge
 from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult
 from chains.sql.tools import tool_definitions
@@ -29,7 +32,14 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     request_type = SqlAgentRequest
     output_type = SqlAgentResult
 
-    def __init__(self, model: BaseChatModel, indexes: IndexCache, options: SqlAgentOptions) -> None:
+    def __init__(
+        self,
+        model: BaseChatModel,
+        indexes: IndexCache,
+        options: SqlAgentOptions,
+        verified: VerifiedQueries | None = None,
+    ) -> None:
+        self._verified = verified
         self.options = options
         self._style = style_for(model, options, tool_definitions(share_values=options.share_values))
         self.tools = self._style.tools
@@ -38,28 +48,30 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     async def run(
         self, request: SqlAgentRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
-        # 1. Context, without the model.
-        database, earlier = await self._open(request)
-        asked = request.question, earlier, database
-        prompt = await to_thread(self._style.first_prompt, *asked)
-
-        # 2. The model explores and tries queries until one runs.
-        questions = [request.question, *(each.question for each in reversed(earlier))]
-        loop = QueryLoop(self._style, database, questions, config, fetch=request.mode != "sql")
-        async with aclosing(loop.run(prompt, lambda: self._style.second_prompt(*asked))) as events:
-            async for event in events:
-                if isinstance(event, Ending):
-                    query = event
-                else:
-                    yield AddableDict(steps=[event])
+        # 1 and 2. A verified query runs as it is. Otherwise the model writes one.
+        database, earlier = None, list[Exchange]()
+        if (query := await self._run_verified(request)) is None:
+            database, earlier = await self._open(request)
+            async with aclosing(self._find_query(request, database, earlier, config)) as events:
+                async for event in events:
+                    if isinstance(event, Ending):
+                        query = event
+                    else:
+                        yield AddableDict(steps=[event])
+        query = cast(Ending, query)
 
         # 3. The rows go out at once, from the database and never through the model.
         result = query.result
         yield AddableDict(
-            sql=query.sql, columns=result.columns, rows=result.rows, truncated=result.truncated
+            sql=query.sql,
+            columns=result.columns,
+            rows=result.rows,
+            truncated=result.truncated,
+            **({"verified": True} if query.is_verified else {}),
         )
 
         # 4. The answer: one small call, with no tools and no schema.
+        database = database or await self._indexes.open(request.database)
         answer = Answer(self._style, request.question, earlier, database, config)
         if query.remark:
             await answer.check_numbers(query.remark, result)
@@ -89,7 +101,36 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     async def _open(self, request: SqlAgentRequest) -> tuple[OpenDatabase, list[Exchange]]:
         earlier = recent_exchanges(request.history, share_values=self.options.share_values)
         topic = topic_of(request.question, earlier)
-        return await self._indexes.open(request.database, topic), earlier
+        database = await self._indexes.open(request.database, topic)
+        if self._verified and (index := await self._verified.of(database.view.name)):
+            similar = await to_thread(similar_examples, request.question, database.view, index)
+            database = database._replace(verified=similar)
+        return database, earlier
+
+    async def _run_verified(self, request: SqlAgentRequest) -> Ending | None:
+        """After earlier turns, the same words may mean something else."""
+        if self._verified is None or request.history:
+            return None
+        view = self._indexes.databases.get(request.database).view()
+        return await run_verified(
+            request.question, view, self._verified, fetch=request.mode != "sql"
+        )
+
+    async def _find_query(
+        self,
+        request: SqlAgentRequest,
+        database: OpenDatabase,
+        earlier: list[Exchange],
+        config: RunnableConfig,
+    ) -> AsyncGenerator[Step | Ending, None]:
+        """The context, without the model; then the model explores and tries until a query runs."""
+        asked = request.question, earlier, database
+        prompt = await to_thread(self._style.first_prompt, *asked)
+        questions = [request.question, *(each.question for each in reversed(earlier))]
+        loop = QueryLoop(self._style, database, questions, config, fetch=request.mode != "sql")
+        async with aclosing(loop.run(prompt, lambda: self._style.second_prompt(*asked))) as events:
+            async for event in events:
+                yield event
 
 
 def create_sql_agent(
@@ -98,6 +139,7 @@ def create_sql_agent(
     *,
     options: SqlAgentOptions = SqlAgentOptions(),  # noqa: B008
     knowledge: Mapping[str, Knowledge] | None = None,
+    verified: VerifiedQueries | None = None,
 ) -> SqlAgent:
     """`knowledge` is keyed by database name."""
-    return SqlAgent(model, IndexCache(databases, options, knowledge), options)
+    return SqlAgent(model, IndexCache(databases, options, knowledge), options, verified)

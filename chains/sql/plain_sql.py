@@ -24,7 +24,9 @@ class SqlRunner(Chain[SqlRequest, dict[str, Any]]):
     async def run(
         self, request: SqlRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
-        result = await self._databases.get(request.database).query(unfenced(request.sql))
+        result = await self._databases.view_for(request.database, request.sql).query(
+            unfenced(request.sql)
+        )
         yield AddableDict(
             columns=result.columns,
             rows=result.rows,

@@ -1,7 +1,7 @@
 """Inputs, outputs and options of the SQL agent and of the plain SQL runner."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AliasChoices, Field, field_validator
 from typing_extensions import TypedDict
@@ -68,6 +68,7 @@ class SqlAgentResult(TypedDict):
     steps: list[Step]
     warnings: list[str]
     usage: Usage
+    verified: NotRequired[bool]
 
 
 class SqlRequest(Request):

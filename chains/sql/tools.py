@@ -70,6 +70,8 @@ async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> dict[str, A
 
 def _as_tool(name: str, tool: Explorer, indexes: IndexCache) -> BaseTool:
     async def run(database: str = "", **arguments: Any) -> Any:
+        if sql := arguments.get("sql"):
+            indexes.databases.view_for(database, sql)
         return await tool.run(tool.arguments(**arguments), await indexes.open(database))
 
     def refuse(error: Any) -> NoReturn:

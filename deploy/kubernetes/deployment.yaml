@@ -52,6 +52,12 @@ spec:
                 secretKeyRef:
                   name: askserve
                   key: ASKSERVE_API_KEYS
+            # Required too: a pod's own files are neither shared nor kept.
+            - name: ASKSERVE_STORE_URL
+              valueFrom:
+                secretKeyRef:
+                  name: askserve
+                  key: ASKSERVE_STORE_URL
             - name: ASKSERVE_LOG_FORMAT
               value: json
             - name: ASKSERVE_SHUTDOWN_TIMEOUT

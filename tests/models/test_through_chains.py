@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from app.http.routes.runnables.serialization import ExactSerializer
+from app.http.routes.runnables.serialization import to_json
 from chains.assistant import create_assistant, create_tools
 from chains.base import add_up
 from chains.database import Database
@@ -64,7 +64,7 @@ async def test_signatures_go_back_and_stay_out_of_the_result(scripted, task, run
 async def test_they_stay_out_of_event_streams(scripted, task):
     chain, failing, working = task
     scripted.say(replace(failing, **SIGNED), working, "It is 70.")
-    sent = ExactSerializer().dumps([each async for each in chain.astream_events(QUESTION)])
+    sent = to_json([each async for each in chain.astream_events(QUESTION)])
     assert b"on_chat_model_end" in sent and "c2ln" in json.dumps(scripted.requests[1])
     assert b"c2ln" not in sent and b"ZW5j" not in sent
 

@@ -327,3 +327,15 @@ def test_the_runner_needs_no_model(shop):
     }
     with pytest.raises(QueryRefusedError):
         runner.invoke({"sql": "DELETE FROM orders"})
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"), [("SELECT COUNT(*) FROM products", 1), ("DESCRIBE products", 4)]
+)
+async def test_a_listing_is_the_answer_only_if_the_model_sends_it_again(
+    agent, scripted, feedback, last, rows
+):
+    scripted.say(run_sql("SHOW TABLES"), run_sql("DESCRIBE products"), run_sql(last))
+    result = await agent.ainvoke({"question": "What is there?", "mode": "rows"})
+    assert '["order_items"]' in feedback(1) and '["stock","INTEGER"' in feedback(2)
+    assert (result["sql"], len(result["rows"])) == (last, rows)

@@ -21,6 +21,8 @@ PUBLIC_PAGES = Caller(routes=frozenset({"/playground", "/docs"}))
 OIDC_STEPS = ("/sign-in", "/sign-in/callback")
 # Open even to a person with no role, who must be able to learn that, and to leave.
 ABOUT_THE_CALLER = ("/me", "/sign-in", "/sign-out")
+# Each of these routes finds only what is the caller's, and runs queries with its rights.
+OWN_RECORDS = Caller(routes=frozenset({"/conversations", "/turns", "/shared", "/pins"}))
 # These answer with only what the caller may use.
 OPEN_TO_EVERY_KEY = ("/openapi.json", "/tools", "/databases")
 # The page names whose text it is showing, since another tab may have changed the session.
@@ -70,6 +72,8 @@ class Access:
 
 
 def may_use(caller: Caller, path: str) -> bool:
+    if OWN_RECORDS.may_use_route(path):
+        return any(map(caller.may_use_route, ("/sql-agent", "/assistant", "/sql")))
     if path.startswith("/databases/"):
         return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
     if path == "/metrics" and caller.role:

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app import metrics
 from app.http.middleware.access import PROBES
 from app.http.scopes import route_path
+from app.records.activity import route
 from chains.caller import NOBODY, acting_as
 
 CALLER_LEFT = 499
@@ -42,11 +43,13 @@ class Observer:
                 finished = not message.get("more_body")
             await send(message)
 
+        called = route.set(route_path(scope)[:200])
         with acting_as(replace(NOBODY, request_id=request_id)):
             try:
                 await self.app(scope, receive, send_with_id)
             finally:
                 _record(scope, status if finished else CALLER_LEFT, time.perf_counter() - started)
+                route.reset(called)
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:

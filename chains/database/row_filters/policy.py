@@ -47,6 +47,7 @@ class RowPolicy:
         # A filter may read what its role may not, such as a table of who sees what.
         self._whole = Scope(schema, ScopeRules())
         self._entries, implied = targets.covered(schema, self._texts)
+        self.reads_unfiltered_tables = False
         self._conditions: dict[TableKey, str] = {}
         self._closed = dict.fromkeys(
             targets.parents_of_filtered(schema, self._entries),
@@ -149,6 +150,7 @@ class RowPolicy:
         def rows_of(visible: VisibleTable, before: str, after: str) -> str:
             key, source = targets.key_of(visible.whole), self._source(visible, before, after)
             if key not in self._entries or self._entries[key] == self._entries[own]:
+                self.reads_unfiltered_tables = True
                 return source
             return f"{source} WHERE {self._condition(key, (*within, own))}"
 

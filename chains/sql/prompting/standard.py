@@ -39,7 +39,7 @@ def first_prompt(
     topic = topic_of(question, earlier)
     values = schema.values.mentioned_in(question, _VALUES)
     codes = schema.codes_named_in(question, _VALUES)
-    examples = schema.examples_for(question, _EXAMPLES)
+    examples = database.examples_for(question, _EXAMPLES)
     if traits.needs_examples and not examples and (best := schema.search(topic, 1).tables):
         examples = lessons(question, best[0], schema)[-_EXAMPLES:]
     rules = wording.RULES.format(

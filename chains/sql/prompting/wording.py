@@ -38,6 +38,9 @@ EMPTY_REPLY = "Your reply was empty. Write the query."
 FAILED = "Error: {error}\nWrite a corrected query."
 REPEATED = "You have sent this before, with the same outcome. Try another way, or say why not."
 NOTHING_FOUND = "Nothing was found. Try other words, in the language of the schema and its data."
+LOOKED_ROUND = (
+    "{rows}\nNow write the query. If this list is itself the answer, send the same again."
+)
 SECOND_LOOK = (
     "The query ran, but a check of it found:\n{findings}\n"
     "If that makes its answer wrong, send a corrected query. If not, send the same query again."

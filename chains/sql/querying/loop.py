@@ -1,6 +1,7 @@
 """Step 2: the model explores and tries queries until one runs."""
 
 import json
+import re
 from asyncio import to_thread
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -27,12 +28,14 @@ from chains.sql.querying.conversation import Call, Conversation, tidied
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
 from chains.sql.retrieval.index_cache import OpenDatabase
+from chains.sql.schema.literals import render_rows
 from chains.text.personal_data import personal_kind
 from chains.text.shortening import shorten
 
 _MAX_CALLS_A_REPLY = 8
 _MAX_RESULT_CHARACTERS = 12_000
 _DESCRIBED = 20
+_LOOKS_ROUND = re.compile(r"(show|desc|describe)\b", re.IGNORECASE)
 _NO_ROWS = QueryResult([], [])
 
 
@@ -47,6 +50,7 @@ class Ending:
     replies: tuple[Reply, ...] = ()
     # False while the model has a second look at a query that ran.
     is_final: bool = True
+    is_verified: bool = False
 
     def settled(self, *warnings: str) -> "Ending":
         return replace(self, warnings=(*warnings, *self.warnings), is_final=True)
@@ -174,7 +178,7 @@ class QueryLoop:
     async def _execute(self, sql: object) -> tuple[Any, str]:
         if not isinstance(sql, str):
             raise ToolError("sql_execute takes the query as a string named sql.")
-        is_second_look = bool(self._ending.sql)
+        is_second_look = bool(self._ending.sql) and not _LOOKS_ROUND.match(self._ending.sql)
         if tidied(sql) in self._doubted:
             self._ending = self._ending.settled()
             return self._summary(), ""
@@ -187,6 +191,14 @@ class QueryLoop:
             raise
         except QueryTimeoutError as error:
             raise QueryTimeoutError(f"{error} The SQL was: {shorten(sql, 2_000)}") from None
+        if not is_second_look and _LOOKS_ROUND.match(ran) and self._style.takes_second_look:
+            # It is the answer only if the model says so, having seen it.
+            self._doubted, self._ending = (
+                {tidied(sql), tidied(ran)},
+                Ending(ran, result, warnings=result.warnings, is_final=False),
+            )
+            rows = "\n".join(render_rows(result.rows, _MAX_RESULT_CHARACTERS))
+            return self._summary(), wording.LOOKED_ROUND.format(rows=rows)
         fetched = result if self._fetch else None
         findings = await review(ran, self._database, fetched, self._questions)
         self._doubted = {tidied(sql), tidied(ran)}

@@ -12,7 +12,7 @@ from chains.database.view import View
 from chains.sql.retrieval.builds import Builds
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.retrieval.survey import Survey
-from chains.sql.schema.knowledge import Knowledge
+from chains.sql.schema.knowledge import Example, Knowledge
 from chains.sql.schema.knowledge_files import KnowledgeFiles
 from chains.sql.schema.knowledge_for_roles import within
 from chains.sql.schema.layout import Layout
@@ -33,6 +33,11 @@ class OpenDatabase(NamedTuple):
     warnings: tuple[str, ...]
     survey: Survey | None
     patience: float
+    # For similar questions, and fit for this caller to see.
+    verified: tuple[Example, ...] = ()
+
+    def examples_for(self, question: str, limit: int) -> list[Example]:
+        return [*self.verified, *self.schema.examples_for(question, limit)][:limit]
 
     async def with_profiles(self, tables: Iterable[Table]) -> "OpenDatabase":
         """For the tables that are in question."""
@@ -55,12 +60,12 @@ class IndexCache:
         options: SqlAgentOptions,
         knowledge: Mapping[str, Knowledge] | None,
     ) -> None:
-        self._databases = as_databases(databases)
+        self.databases = as_databases(databases)
         self._options = options
         self._knowledge = {} if knowledge is None else knowledge
 
     async def open(self, name: str, question: str = "") -> OpenDatabase:
-        options, view = self._options, self._databases.get(name).view()
+        options, view = self._options, self.databases.get(name).view()
         catalog = await view.catalog()
         files = self._knowledge
         warnings = await files.refresh(view.name) if isinstance(files, KnowledgeFiles) else ()

@@ -6,6 +6,8 @@ from chains.database.view import View
 from chains.sql.schema.knowledge import Example, Knowledge
 from chains.text.folding import fold
 
+# Perhaps an id or a sum, unless it is round.
+_LONG_NUMBER = re.compile(r"(?<![\w.])\d{5,}+(?<!00)")
 _TELLS_NOTHING = re.compile(r"(%\w|\W|\d{1,4}+(?!\d)|[YMDH]{2,4}+|(year|month|week|day)s?|now)*+")
 
 
@@ -52,6 +54,8 @@ def may_show(example: Example, view: View) -> bool:
         return False
     if not any(map(view.is_filtered, tables)):
         return True
+    if _LONG_NUMBER.search(example.sql):
+        return False
     quoted = (
         each[0] for each in view.dialect.lexemes.finditer(example.sql) if each.lastgroup != "word"
     )

@@ -3,7 +3,6 @@
 The examples come first and never change, so the engine reads them once.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
@@ -19,6 +18,7 @@ from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schema.knowledge import Example
 from chains.sql.schema.literals import literal
+from chains.text.relative_time import names_a_relative_time
 from chains.text.shortening import shorten
 from chains.text.words import terms
 
@@ -30,11 +30,6 @@ _GLOSSARY_ENTRIES = 3
 _EXAMPLES = 2
 _COMMENT_CHARACTERS = 100
 _CODE_CHARACTERS, _SHOWN_CODES = 3, 8
-_RELATIVE_TIME = re.compile(
-    r"\b(today|yesterday|now|ago|(this|last|past|next) (\w+ )?(day|week|month|quarter|year)s?)\b"
-    r"|[今昨去明前][天年日]|[本上下这]个?[周月季]|最近",
-    re.IGNORECASE,
-)
 
 
 def first_prompt(
@@ -64,10 +59,10 @@ def first_prompt(
     )
     hints += map(definition, schema.terms_used_in(question)[:_GLOSSARY_ENTRIES])
     # Given a date that it does not need, such a model filters by it.
-    if _RELATIVE_TIME.search(question):
+    if names_a_relative_time(question):
         hints.append(f"today is {database.view.today()}")
 
-    own: list[Example | Exchange] = [*schema.examples_for(question, _EXAMPLES), *asked]
+    own: list[Example | Exchange] = [*database.examples_for(question, _EXAMPLES), *asked]
     turns = [Worked(turn.question, turn.sql.rstrip("; ")) for turn in own]
     turns.append(Worked(question, "", hint=", ".join(hints)))
     turns[0] = turns[0]._replace(tables=tuple(shorten(line, budget) for line in lines))

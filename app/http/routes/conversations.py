@@ -1,0 +1,214 @@
+"""A caller's own conversations, and what it can do with their turns."""
+
+import asyncio
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import Field, StringConstraints, field_validator
+from pydantic_core import to_json
+
+from app.http.routes.paging import Cursor, Limit, found, json_reply, position, require_route
+from app.records.activity import Activity
+from app.records.remembering import NOT_SAVED
+from app.records.rights import rights_over, usable_kinds
+from app.records.saved_turns import Row, as_time, queries_in, query_of, shown
+from app.store import conversations, links, reviews
+from app.store.connection import StoreUnavailableError
+from app.store.tables import now
+from app.wiring import Services
+from chains.caller import current_caller
+from chains.errors import InputError
+from chains.schemas import Request
+from chains.sql.prompting.extraction import unfenced
+
+RecordId = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
+SqlText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100_000)]
+StepNumber = Annotated[
+    int | None, Field(ge=0, description="For the assistant: which step's query.")
+]
+_CHART_BYTES = 4_000
+
+
+class Renaming(Request):
+    title: Annotated[
+        str,
+        StringConstraints(
+            strip_whitespace=True, min_length=1, max_length=conversations.TITLE_CHARACTERS
+        ),
+    ]
+
+
+class Choices(Request):
+    chart: dict[str, Any]
+
+    @field_validator("chart")
+    @classmethod
+    def _check_size(cls, chart: dict[str, Any]) -> dict[str, Any]:
+        if len(to_json(chart)) > _CHART_BYTES:
+            raise ValueError(f"it takes at most {_CHART_BYTES:,} bytes")
+        return chart
+
+
+class Edit(Request):
+    sql: Annotated[SqlText, Field(min_length=1)]
+
+
+class Feedback(Request):
+    correct: bool
+    sql: SqlText = ""
+    comment: Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)] = ""
+    step: StepNumber = None
+
+
+async def own_turn(services: Services, name: str) -> Row:
+    turn = await services.keeper.store.read(
+        partial(conversations.find_turn, owner=current_caller().id, turn=name)
+    )
+    return found(turn if turn and turn.kind in usable_kinds() else None, "turn")
+
+
+def conversation_routes(services: Services) -> APIRouter:
+    router = APIRouter(tags=["conversations"], prefix="/conversations")
+    store = services.keeper.store
+
+    async def own(name: str) -> Row:
+        row = await store.read(partial(conversations.find, owner=current_caller().id, name=name))
+        return found(row if row and row.kind in usable_kinds() else None, "conversation")
+
+    @router.get("")
+    async def list_conversations(
+        search: Annotated[str, Query(max_length=200)] = "",
+        kind: str = "",
+        cursor: Annotated[str, Query(pattern=r"^[\w.]{0,90}$")] = "",
+        limit: Limit = 50,
+    ) -> dict[str, Any]:
+        """The newest first. `search` looks in titles and questions."""
+        kinds = [each for each in usable_kinds() if kind in ("", each)]
+        owner = current_caller().id
+        rows, after = await store.read(
+            lambda c: conversations.page(c, owner, kinds, search, cursor, limit)
+        )
+        return {"conversations": list(map(_outline, rows)), "next": after}
+
+    @router.get("/{name}")
+    async def read_conversation(name: str, cursor: Cursor = "", limit: Limit = 50) -> Response:
+        """Its latest turns, oldest first. `next` leads to earlier ones."""
+        row = await own(name)
+
+        def read(connection: Any) -> tuple[list[Row], bool, list[Row], list[Row]]:
+            turns = conversations.turns_of(connection, row.owner, name, position(cursor), limit)
+            has_more = bool(turns) and conversations.has_turns_before(connection, turns[-1])
+            return (
+                turns,
+                has_more,
+                links.within(connection, row.key),
+                reviews.within(connection, row.key),
+            )
+
+        turns, has_more, linked, said = await store.read(read)
+        marks = {each.turn: {"correct": each.correct, "comment": each.comment} for each in said}
+        listed = [
+            {
+                **await shown(turn, services.databases),
+                "feedback": marks.get(turn.id),
+                **{
+                    f"{kind}s": [e.id for e in linked if (e.turn, e.kind) == (turn.id, kind)]
+                    for kind in ("share", "pin")
+                },
+            }
+            for turn in reversed(turns)
+        ]
+        reply = {
+            **_outline(row),
+            "turns": listed,
+            "next": str(turns[-1].number) if has_more else "",
+        }
+        return await json_reply(reply)
+
+    @router.patch("/{name}")
+    async def rename_conversation(name: str, renaming: Renaming) -> dict[str, Any]:
+        row = await own(name)
+        rename = partial(conversations.rename, owner=row.owner, name=name, title=renaming.title)
+        return _outline(found(await store.write(rename), "conversation"))
+
+    @router.delete("/{name}", status_code=204)
+    async def delete_conversation(name: str) -> None:
+        """With its turns, shared links and feedback. Its audit records stay."""
+        key = conversations.key_of(current_caller().id, name)
+        found(await store.write(partial(conversations.delete, keys=[key])), "conversation")
+        await asyncio.to_thread(store.forget_deleted)
+
+    return router
+
+
+def turn_routes(services: Services) -> APIRouter:
+    router = APIRouter(tags=["conversations"], prefix="/turns/{turn}")
+    store = services.keeper.store
+
+    @router.patch("", status_code=204)
+    async def choose_chart(turn: RecordId, choices: Choices) -> None:
+        """Keeps how the page draws the result."""
+        row = await own_turn(services, turn)
+        await store.write(partial(conversations.change_turn, turn=row, chart=choices.chart))
+
+    @router.post("/run")
+    async def run_edited_sql(turn: RecordId, edit: Edit) -> Response:
+        """Runs SQL as /sql does, and keeps it with its result as the turn's `edit`."""
+        row = await own_turn(services, turn)
+        if row.kind != "sql-agent":
+            raise InputError("Only a turn of the SQL agent has SQL to edit.")
+        sql = unfenced(edit.sql)
+        if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):
+            require_route("/sql")
+        with Activity(row.question).in_hand():
+            result = {
+                "sql": sql,
+                **await services.sql_runner.ainvoke({"sql": sql, "database": row.database}),
+            }
+        kept = {
+            "result": result,
+            "rights": rights_over([row.database], services.databases),
+            "created": now(),
+        }
+        try:
+            await store.write(partial(conversations.change_turn, turn=row, edit=kept))
+        except StoreUnavailableError:
+            result["warnings"].append(NOT_SAVED)
+        return await json_reply({**result, "created": as_time(now())})
+
+    @router.delete("/run", status_code=204)
+    async def drop_edited_sql(turn: RecordId) -> None:
+        """Goes back to the model's SQL."""
+        await store.write(
+            partial(conversations.change_turn, turn=await own_turn(services, turn), edit=None)
+        )
+
+    @router.post("/feedback")
+    async def give_feedback(turn: RecordId, given: Feedback) -> dict[str, str]:
+        """Puts the turn on the review list of its database, without its rows or its answer."""
+        row, caller = await own_turn(services, turn), current_caller()
+        has_query = any(queries_in(row))
+        query = query_of(row, given.step, edited=False) if has_query else None
+        database = services.databases.get(query.database if query else row.database)
+        entry = {
+            "turn": row.id,
+            "conversation": row.conversation,
+            "owner": caller.id,
+            "author": caller.name,
+            "database": services.keeper.shelves[database.name],
+            "question": query.question if query else row.question,
+            "sql": query.result["sql"] if query else "",
+            "corrected_sql": unfenced(given.sql),
+            "comment": given.comment,
+            "correct": given.correct,
+            "is_follow_up": row.is_follow_up and row.kind == "sql-agent",
+        }
+        return {"id": await store.write(partial(reviews.add, entry=entry))}
+
+    return router
+
+
+def _outline(row: Row) -> dict[str, Any]:
+    times = {"created": as_time(row.created), "updated": as_time(row.updated)}
+    return {"id": row.id, "kind": row.kind, "title": row.title, **times}

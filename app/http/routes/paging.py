@@ -1,0 +1,44 @@
+"""What the routes over stored records share."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
+
+from fastapi import HTTPException, Query, Response
+from pydantic_core import to_json
+
+from chains import large_json
+from chains.caller import current_caller
+from chains.errors import ForbiddenError
+
+T = TypeVar("T")
+
+Limit = Annotated[int, Query(ge=1, le=200)]
+Cursor = Annotated[
+    str, Query(pattern=r"^[0-9]{0,17}$", description="The `next` of the page before.")
+]
+
+
+def position(cursor: str) -> int | None:
+    return int(cursor) if cursor else None
+
+
+def cursor_after(rows: Sequence[Any], limit: int, column: str = "number") -> str:
+    """`rows` were read with a limit of one more, to tell whether there is another page."""
+    return str(getattr(rows[limit - 1], column)) if len(rows) > limit else ""
+
+
+def found(record: T | None, what: str) -> T:
+    """Somebody else's is as absent as one that never was."""
+    if not record:
+        raise HTTPException(404, f"There is no such {what}.")
+    return record
+
+
+def require_route(*paths: str) -> None:
+    if not any(map(current_caller().may_use_route, paths)):
+        raise ForbiddenError(f"This needs the right to use {' or '.join(paths)}.")
+
+
+async def json_reply(document: Any) -> Response:
+    """For one that may hold megabytes of rows."""
+    return Response(await large_json.encode(document, to_json), media_type="application/json")

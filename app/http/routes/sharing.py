@@ -1,0 +1,141 @@
+"""Links to a result. Opening one runs its query now, as whoever opens it, with no model."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from app.http.routes.conversations import RecordId, StepNumber, own_turn
+from app.http.routes.paging import (
+    Cursor,
+    Limit,
+    cursor_after,
+    found,
+    json_reply,
+    position,
+    require_route,
+)
+from app.records.activity import Activity
+from app.records.rights import digest_of
+from app.records.saved_turns import Row, as_time, query_of
+from app.store import links
+from app.store.tables import now
+from app.wiring import Services
+from chains import schemas
+from chains.caller import current_caller
+from chains.errors import ForbiddenError, QueryError
+
+
+class Choice(schemas.Request):
+    step: StepNumber = None
+
+
+def sharing_routes(services: Services) -> APIRouter:
+    router = APIRouter(tags=["sharing"])
+    store = services.keeper.store
+
+    async def link(kind: links.Kind, turn: str, choice: Choice | None) -> str:
+        row, caller = await own_turn(services, turn), current_caller()
+        query = query_of(row, choice.step if choice else None)
+        values = {
+            "turn": row.id,
+            "conversation": row.conversation,
+            "owner": caller.id,
+            "author": caller.name,
+            "database": services.databases.get(query.database).name,
+            "question": query.question,
+            "sql": query.result["sql"],
+            "answer": query.result["answer"] if kind == "share" else "",
+            "rows_digest": await asyncio.to_thread(digest_of, query.result),
+            "chart": row.chart,
+        }
+        return await store.write(partial(links.add, kind=kind, link=values))
+
+    async def run(row: Row, request: Request) -> Response:
+        require_route("/sql-agent", "/sql", "/tools/ask_database")
+        await request.app.state.batches.rate_limits.spend(1)
+        try:
+            with Activity(row.question).in_hand():
+                result = await services.sql_runner.ainvoke(
+                    {"sql": row.sql, "database": row.database}
+                )
+        except QueryError:
+            if row.owner == current_caller().id:
+                raise
+            # The error would name what the viewer may not see.
+            raise ForbiddenError(
+                "This query does not run with your rights, or no longer runs.", code="not_runnable"
+            ) from None
+        is_same = row.answer and await asyncio.to_thread(digest_of, result) == row.rows_digest
+        answer = {"answer": row.answer} if is_same else {}
+        return await json_reply({**_outline(row), **result, **answer, "ran": as_time(now())})
+
+    async def listed(kind: links.Kind, cursor: str, limit: int) -> dict[str, Any]:
+        owner = current_caller().id
+        rows = await store.read(lambda c: links.page(c, kind, owner, position(cursor), limit + 1))
+        return {f"{kind}s": list(map(_outline, rows[:limit])), "next": cursor_after(rows, limit)}
+
+    async def unlink(kind: links.Kind, token: str) -> None:
+        found(
+            await store.write(
+                partial(links.delete, kind=kind, owner=current_caller().id, token=token)
+            ),
+            "link",
+        )
+
+    @router.post("/turns/{turn}/share")
+    async def share(
+        turn: RecordId, request: Request, choice: Choice | None = None
+    ) -> dict[str, str]:
+        token = await link("share", turn, choice)
+        return {
+            "token": token,
+            "url": f"{str(request.base_url).rstrip('/')}/playground#shared/{token}",
+        }
+
+    @router.get("/shared")
+    async def list_shares(cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:
+        """Those that the caller has made."""
+        return await listed("share", cursor, limit)
+
+    @router.get("/shared/{token}")
+    async def open_share(token: RecordId, request: Request) -> Response:
+        """`answer` is there only if the rows are those that its author saw."""
+        return await run(
+            found(await store.read(partial(links.find, kind="share", token=token)), "link"), request
+        )
+
+    @router.delete("/shared/{token}", status_code=204)
+    async def revoke_share(token: RecordId) -> None:
+        await unlink("share", token)
+
+    @router.post("/turns/{turn}/pin")
+    async def pin(turn: RecordId, choice: Choice | None = None) -> dict[str, str]:
+        return {"id": await link("pin", turn, choice)}
+
+    @router.get("/pins")
+    async def list_pins(cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:
+        """The caller's own board."""
+        return await listed("pin", cursor, limit)
+
+    @router.get("/pins/{pin}")
+    async def open_pin(pin: RecordId, request: Request) -> Response:
+        row = await store.read(partial(links.find, kind="pin", token=pin))
+        return await run(
+            found(row if row and row.owner == current_caller().id else None, "link"), request
+        )
+
+    @router.delete("/pins/{pin}", status_code=204)
+    async def unpin(pin: RecordId) -> None:
+        await unlink("pin", pin)
+
+    return router
+
+
+def _outline(row: Row) -> dict[str, Any]:
+    shown = {
+        name: getattr(row, name)
+        for name in ("id", "question", "sql", "database", "author", "chart")
+    }
+    return {**shown, "created": as_time(row.created)}

@@ -1,0 +1,1 @@
+"""What the service remembers, and who may see it again. `app.store` only keeps it."""

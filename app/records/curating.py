@@ -1,0 +1,171 @@
+"""What a curator may see and do in one database."""
+
+import asyncio
+import json
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from app.records.keeper import Keeper
+from app.store import reviews, verified
+from chains.caller import current_caller
+from chains.database import Databases
+from chains.errors import ForbiddenError, InputError, QueryError, TooLargeError
+from chains.schemas import describe_faults
+from chains.sql.prompting.extraction import unfenced
+from chains.sql.schema.knowledge import Example, Knowledge
+from chains.sql.schema.knowledge_for_roles import may_show
+from chains.text.folding import narrow
+from chains.text.relative_time import names_a_relative_time
+
+Row = sa.Row[*tuple[Any, ...]]
+MAX_IMPORTED = 20_000
+_AT_ONCE = 200
+_FIXED_DATE = re.compile(
+    r"(?<![\w.])(?:(?:19|20)\d\d(?:\d{2}|\d{4})?|1\d{9}(?:\d{3})?)(?![\w.])|_(?:19|20)\d\d"
+)
+_STALE = (
+    "The question speaks of a time relative to today, but the SQL fixes a date ({date}), so it "
+    "will give the same period for ever. Use the database's current date instead."
+)
+_FOLLOW_UP = "It was asked as a follow-up. Make sure that the question makes sense by itself."
+
+
+class Curator:
+    """One with a role of its own sees only the queries that could be its examples, and its own."""
+
+    def __init__(self, keeper: Keeper, databases: Databases, name: str) -> None:
+        self._caller = current_caller()
+        if not self._caller.curator:
+            raise ForbiddenError("Only a curator may review answers and verify queries.")
+        self._view = databases.get(name).view()
+        self._name = keeper.shelves[self._view.name]
+        self._store, self._library = keeper.store, keeper.library
+
+    async def reviews(self, before: int | None, limit: int) -> tuple[list[Row], str]:
+        rows = await self._store.read(lambda c: reviews.page(c, self._name, before, limit + 1))
+        return await self._visible(rows[:limit]), str(rows[limit - 1].number) if rows[
+            limit:
+        ] else ""
+
+    async def verified(
+        self, before: int | None, limit: int, *, only_set_aside: bool = False
+    ) -> tuple[list[Row], str]:
+        page = partial(verified.page, database=self._name, before=before, limit=limit + 1)
+        rows = await self._store.read(partial(page, only_set_aside=only_set_aside))
+        return await self._visible(rows[:limit]), str(rows[limit - 1].revision) if rows[
+            limit:
+        ] else ""
+
+    async def dismiss(self, name: str) -> Row | None:
+        if entry := await self._find(reviews.find, name):
+            await self._store.write(partial(reviews.close, name=name))
+        return entry
+
+    async def delete(self, name: str) -> Row | None:
+        if row := await self._find(verified.find, name):
+            await self._store.write(partial(verified.delete, name=name))
+            await self._library.refreshed()
+        return row
+
+    async def verify(self, question: str, sql: str, review: str = "") -> tuple[Row, list[str]]:
+        sql = unfenced(sql)
+        await self._view.query(sql, max_rows=1, strict_quotes=True)
+        [name] = await self._put([(question, sql)])
+        entry = await self.dismiss(review) if review else None
+        is_follow_up = entry and entry.is_follow_up and entry.question == question
+        row = await self._store.read(partial(verified.find, database=self._name, name=name))
+        if row is None:
+            raise InputError("Another curator has just deleted it.")
+        return row, [*doubts_about(question, sql), *([_FOLLOW_UP] if is_follow_up else [])]
+
+    async def import_knowledge(self, text: str) -> tuple[int, list[dict[str, str]]]:
+        return await self.import_examples((await asyncio.to_thread(_read_knowledge, text)).examples)
+
+    async def import_examples(
+        self, examples: Sequence[Example]
+    ) -> tuple[int, list[dict[str, str]]]:
+        """Those that do not run are left out. Both they and the doubtful ones are listed."""
+        if len(examples) > MAX_IMPORTED:
+            raise TooLargeError(f"Import at most {MAX_IMPORTED:,} examples at once.")
+        pairs, problems = [], list[dict[str, str]]()
+        for example in examples:
+            try:
+                await self._view.check(example.sql, strict_quotes=True)
+                pairs.append((example.question, example.sql))
+                reasons = doubts_about(example.question, example.sql)
+            except QueryError as error:
+                reasons = [f"Not imported: {error}"]
+            problems += ({"question": example.question, "reason": reason} for reason in reasons)
+        return len(await self._put(pairs)), problems
+
+    async def export(self, form: Literal["knowledge", "eval"]) -> str:
+        """The oldest first, without those that were set aside."""
+        rows: list[Row] = []
+        after: str | None = None
+        while after != "":
+            page, after = await self.verified(int(after) if after else None, _AT_ONCE)
+            rows += (row for row in page if not row.fault)
+        write = _as_example if form == "knowledge" else partial(_as_case, database=self._view.name)
+        return await asyncio.to_thread("".join, map(write, reversed(rows)))
+
+    async def _put(self, pairs: Sequence[tuple[str, str]]) -> list[str]:
+        put = partial(verified.put, database=self._name, curator=self._caller.name, pairs=pairs)
+        names = await self._store.write(put)
+        await self._library.refreshed()
+        return names
+
+    async def _find(self, find: Callable[..., Row | None], name: str) -> Row | None:
+        row = await self._store.read(partial(find, database=self._name, name=name))
+        return next(iter(await self._visible([row])), None) if row else None
+
+    async def _visible(self, rows: list[Row]) -> list[Row]:
+        if not self._view.is_of_role:
+            return rows
+        await self._view.catalog()
+
+        def is_visible(row: Row) -> bool:
+            fields = row._mapping
+            if fields.get("owner") == self._caller.id or fields.get("curator") == self._caller.name:
+                return True
+            queries = list(filter(None, (row.sql, fields.get("corrected_sql"))))
+            examples = (Example.model_construct(question=row.question, sql=sql) for sql in queries)
+            return bool(queries) and all(may_show(example, self._view) for example in examples)
+
+        return await asyncio.to_thread(lambda: list(filter(is_visible, rows)))
+
+
+def doubts_about(question: str, sql: str) -> list[str]:
+    dates = (each[0].strip("_") for each in _FIXED_DATE.finditer(sql))
+    fixed = next((date for date in dates if date not in narrow(question)), "")
+    return [_STALE.format(date=fixed)] if fixed and names_a_relative_time(narrow(question)) else []
+
+
+def _read_knowledge(text: str) -> Knowledge:
+    try:
+        return Knowledge.model_validate(tomllib.loads(text.removeprefix("\ufeff")))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"The knowledge file is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"The knowledge file: {describe_faults(error.errors())}") from None
+
+
+def _as_example(row: Row) -> str:
+    # JSON's strings are TOML's too, but for this one character.
+    question, sql = (
+        json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+        for text in (row.question, row.sql)
+    )
+    return f"[[examples]]\nquestion = {question}\nsql = {sql}\n\n"
+
+
+def _as_case(row: Row, database: str) -> str:
+    return (
+        json.dumps({"question": row.question, "sql": row.sql, "db": database}, ensure_ascii=False)
+        + "\n"
+    )

@@ -1,0 +1,94 @@
+"""The store with what looks after it: one thread writes the audit, follows changes and prunes."""
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePath
+
+from app.records.auditing import Auditor
+from app.records.library import Library
+from app.settings import DatabaseSettings, Settings
+from app.store import audit, conversations
+from app.store.apart import check_apart
+from app.store.connection import SECONDS, Store, StoreUnavailableError
+from app.store.tables import now
+from chains.database.dialects import read_url
+
+_ROUND_SECONDS = 0.5
+_PRUNING_SECONDS = 3_600
+_PRUNED_AT_ONCE = 200
+_DAY = 86_400_000
+
+
+class Keeper:
+    def __init__(self, settings: Settings, databases: Mapping[str, DatabaseSettings]) -> None:
+        self.store = Store(settings.store_url.get_secret_value())
+        check_apart(self.store, databases)
+        self.shelves = {name: _shelf(name, entry) for name, entry in databases.items()}
+        self.auditor = Auditor(self.store, self.start, is_required=settings.audit_required)
+        self.library = Library(self.store, self.shelves, self.start)
+        self._retention = [
+            (conversations.delete_older, settings.retention_days),
+            (audit.delete_older, settings.audit_retention_days),
+        ]
+        self._thread: threading.Thread | None = None
+        self._closing = threading.Event()
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        with self._lock:
+            if self._thread is None:
+                self._closing = threading.Event()
+                self._thread = threading.Thread(
+                    target=self._work, args=(self._closing,), name="askserve-keeper", daemon=True
+                )
+                self._thread.start()
+                atexit.register(self.close)
+
+    def close(self) -> None:
+        """Writes what is waiting. A later use starts it again."""
+        with self._lock:
+            thread, self._thread = self._thread, None
+            self._closing.set()
+        if thread:
+            atexit.unregister(self.close)
+            thread.join(2 * SECONDS)
+        self.store.close()
+
+    def _work(self, closing: threading.Event) -> None:
+        prune_at = time.monotonic()
+        while True:
+            is_last = closing.is_set()
+            try:
+                with suppress(StoreUnavailableError):
+                    self.library.refresh()
+                    self.auditor.flush()
+                    if time.monotonic() >= prune_at and not is_last and self._prune():
+                        prune_at = time.monotonic() + _PRUNING_SECONDS
+            except Exception:
+                logging.getLogger("askserve").exception("The store could not be looked after.")
+                closing.wait(10 * SECONDS)
+            if is_last:
+                return
+            closing.wait(_ROUND_SECONDS)
+
+    def _prune(self) -> bool:
+        """A little each round, so that the audit is not kept waiting. True when all is done."""
+        deleted = [
+            self.store.run(
+                partial(delete, moment=now() - days * _DAY, limit=_PRUNED_AT_ONCE), writes=True
+            )
+            for delete, days in self._retention
+            if days
+        ]
+        return all(count < _PRUNED_AT_ONCE for count in deleted)
+
+
+def _shelf(name: str, entry: DatabaseSettings) -> str:
+    """What verified queries are kept under. Any database may be "default", and hosts change."""
+    address, _ = read_url(entry.url.get_secret_value())
+    return f"{name[:90]}/{PurePath(address.database or '').name[:90]}"

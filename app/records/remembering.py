@@ -1,0 +1,168 @@
+"""Wraps a chat chain: its question goes on record, and in a conversation its turn is saved."""
+
+import secrets
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
+from functools import partial
+from typing import Annotated, Any, NotRequired, cast, get_type_hints
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.utils import AddableDict
+from pydantic import Field, create_model
+from typing_extensions import TypedDict
+
+from app.records.activity import Activity
+from app.records.keeper import Keeper
+from app.records.rights import may_drift, rights_over, still_hold
+from app.store import conversations
+from app.store.connection import StoreUnavailableError
+from app.store.tables import now
+from chains.base import Chain, add_up
+from chains.caller import current_caller
+from chains.database import Databases
+from chains.errors import AskServeError, InputError
+from chains.schemas import MAX_TURN_CHARACTERS, Turn
+
+CONVERSATION_ID = r"^[^/\\?#%\x00-\x1f]*$"
+NOT_SAVED = "This turn was not saved: the store cannot be used just now."
+_NO_HISTORY = "It was answered without the conversation's earlier turns."
+_RECALLED_TURNS = 20
+_SQL_BLOCK = "```sql\n"
+
+_Conversation = Annotated[
+    str,
+    Field(
+        max_length=200,
+        pattern=CONVERSATION_ID,
+        description="An id of your choice. Saves the turn, and supplies the history.",
+    ),
+]
+
+
+class Remembering(Chain[Any, dict[str, Any]]):
+    def __init__(
+        self, chain: Chain[Any, Any], kind: str, keeper: Keeper, databases: Databases
+    ) -> None:
+        self.chain = chain
+        self.name = chain.name
+        self._kind = kind
+        self._keeper = keeper
+        self._databases = databases
+        request, result = chain.request_type, chain.output_type
+        self.request_type = create_model(
+            request.__name__, __base__=request, conversation=(_Conversation, "")
+        )
+        fields = get_type_hints(result, include_extras=True) | {"turn": NotRequired[str]}
+        self.output_type = cast(Any, TypedDict)(result.__name__, fields)
+
+    def __getattr__(self, name: str) -> Any:
+        """The chain's own options and methods are this one's too."""
+        if name.startswith("_") or name == "chain":
+            raise AttributeError(name)
+        return getattr(self.chain, name)
+
+    async def run(
+        self, request: Any, config: RunnableConfig
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        activity = Activity(request.question)
+        if not request.conversation:
+            async with aclosing(self._recorded(request, config, activity)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+            return
+
+        rights: dict[str, str] | None = None
+        try:
+            history, rights = await self._recall(request.conversation)
+            request = request.model_copy(update={"history": [*history, *request.history]})
+        except StoreUnavailableError:
+            pass
+        sent = []
+        async with aclosing(self._recorded(request, config, activity)) as chunks:
+            async for chunk in chunks:
+                sent.append(dict(chunk))
+                yield chunk
+        if rights is None:
+            yield AddableDict(warnings=[f"{NOT_SAVED} {_NO_HISTORY}"])
+            return
+        try:
+            yield AddableDict(turn=await self._save(request, add_up(sent), activity, rights))
+        except StoreUnavailableError:
+            yield AddableDict(warnings=[NOT_SAVED])
+
+    async def _recorded(
+        self, request: Any, config: RunnableConfig, activity: Activity
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        """Each chunk may be awaited in a task of its own, so the activity is named for each."""
+        chunks, outcome = self.chain.run(request, config), "cancelled"
+        try:
+            while True:
+                with activity.in_hand():
+                    chunk = await anext(chunks, None)
+                if chunk is None:
+                    outcome = "no_query"
+                    return
+                yield chunk
+        except Exception as error:
+            outcome = error.code if isinstance(error, AskServeError) else AskServeError.code
+            raise
+        finally:
+            try:
+                with activity.in_hand():
+                    await chunks.aclose()
+            finally:
+                database = self._database_of(request) or getattr(request, "database", "")
+                self._keeper.auditor.end(activity, database, outcome)
+                if activity.outer and database:
+                    activity.outer.note_database(database)
+
+    def _database_of(self, request: Any) -> str:
+        try:
+            return (
+                self._databases.get(request.database).name if hasattr(request, "database") else ""
+            )
+        except AskServeError:
+            return ""
+
+    async def _recall(self, name: str) -> tuple[list[Turn], dict[str, str]]:
+        """The history, and the rights that it was read with: an answer may repeat any of it."""
+        recall = partial(
+            conversations.recaps_of, owner=current_caller().id, name=name, limit=_RECALLED_TURNS
+        )
+        history: list[Turn] = []
+        rights: dict[str, str] = {}
+        for turn in await self._keeper.store.read(recall):
+            if turn.kind != self._kind:
+                raise InputError(f"conversation: that one is with /{turn.kind}. Pick another id.")
+            if still_hold(turn.rights, self._databases):
+                rights |= turn.rights
+                recap = turn.recap
+                if await may_drift(turn.rights, self._databases):
+                    recap = "".join(recap.rpartition(_SQL_BLOCK)[1:]) if _SQL_BLOCK in recap else ""
+                history += [
+                    Turn(role="user", content=turn.question),
+                    Turn(role="assistant", content=recap or "…"),
+                ]
+        return history, rights
+
+    async def _save(
+        self, request: Any, result: Mapping[str, Any], activity: Activity, earlier: dict[str, str]
+    ) -> str:
+        database = self._database_of(request)
+        used = activity.databases | ({database} if database else set())
+        block = f"{_SQL_BLOCK}{result['sql']}\n```" if result.get("sql") else ""
+        turn = {
+            "id": secrets.token_hex(16),
+            "owner": current_caller().id,
+            "kind": self._kind,
+            "database": database,
+            "question": request.question,
+            "recap": f"{result['answer']}\n\n{block}".strip()[-MAX_TURN_CHARACTERS:],
+            "created": now(),
+            "is_follow_up": bool(request.history),
+            "result": result,
+            "rights": earlier | rights_over(used, self._databases),
+        }
+        save = partial(conversations.add_turn, name=request.conversation, turn=turn)
+        await self._keeper.store.write(save)
+        return str(turn["id"])

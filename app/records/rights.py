@@ -1,0 +1,56 @@
+"""Whether what was stored for a caller may be shown to it now."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic_core import to_json
+
+from chains.caller import current_caller
+from chains.database import Databases
+from chains.database.view import View
+from chains.errors import AskServeError
+
+KINDS = ("sql-agent", "assistant")
+
+
+def usable_kinds() -> list[str]:
+    return [kind for kind in KINDS if current_caller().may_use_route(f"/{kind}")]
+
+
+def rights_over(names: Iterable[str], databases: Databases) -> dict[str, str]:
+    """A digest of the caller's view of each database that it may use."""
+    return {name: view.rights_digest for name in names if (view := _view(name, databases))}
+
+
+def still_hold(rights: Mapping[str, str], databases: Databases) -> bool:
+    views = ((_view(name, databases), digest) for name, digest in rights.items())
+    return all(view and view.shows_all_that(digest) for view, digest in views)
+
+
+def _view(name: str, databases: Databases) -> View | None:
+    try:
+        database = databases.get(name)
+        return database.view() if database.name == name else None
+    except AskServeError:
+        return None
+
+
+async def may_drift(rights: Mapping[str, str], databases: Databases) -> bool:
+    """A filter that reads a table, of who sees what for one, changes with no setting changing."""
+    try:
+        return any(
+            [await databases.get(name).view().has_filters_that_read_tables() for name in rights]
+        )
+    except AskServeError:
+        return True
+
+
+def digest_of(result: Mapping[str, Any]) -> str:
+    """The same for the same rows in any order."""
+    digest = hashlib.sha256(
+        to_json([result["truncated"], [each["name"] for each in result["columns"]]])
+    )
+    for row in sorted(map(to_json, result["rows"])):
+        digest.update(row)
+    return digest.hexdigest()

@@ -1,0 +1,98 @@
+"""A saved turn as its owner may see it now, and the query in it."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from app.records.rights import digest_of, may_drift, still_hold
+from chains.database import Databases
+from chains.errors import AskServeError, InputError
+
+Row = sa.Row[*tuple[Any, ...]]
+WITHHELD = "Your rights have changed since, so this result is not shown. Run it again."
+_NOTHING: dict[str, Any] = {
+    "answer": "",
+    "columns": [],
+    "rows": [],
+    "truncated": False,
+    "steps": [],
+}
+
+
+def as_time(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
+
+
+class Query(NamedTuple):
+    database: str
+    question: str
+    result: Mapping[str, Any]
+
+
+def queries_in(turn: Row) -> Iterator[tuple[int | None, Query]]:
+    """Each with the number of its step, if it is the assistant's."""
+    if turn.result.get("sql"):
+        yield None, Query(turn.database, turn.question, turn.result)
+    for number, step in enumerate(turn.result["steps"] if turn.kind == "assistant" else ()):
+        result = step.get("result")
+        if step["tool"] == "ask_database" and isinstance(result, dict) and result.get("sql"):
+            asked = step["arguments"]
+            yield number, Query(asked.get("database") or "", asked["question"], result)
+
+
+def query_of(turn: Row, step: int | None, *, edited: bool = True) -> Query:
+    """The last, unless a step is named. SQL that its owner has edited takes the model's place."""
+    if edited and turn.edit:
+        return Query(turn.database, turn.question, {**turn.edit["result"], "answer": ""})
+    found = [query for number, query in queries_in(turn) if step in (None, number)]
+    if not found:
+        raise InputError(
+            "No query ran in that turn." if step is None else "That step ran no query."
+        )
+    return found[-1]
+
+
+async def shown(turn: Row, databases: Databases) -> dict[str, Any]:
+    queries = [query for _, query in queries_in(turn)]
+    view = {
+        "id": turn.id,
+        "question": turn.question,
+        "database": turn.database,
+        "created": as_time(turn.created),
+        "chart": turn.chart,
+        **await _result(turn.result, turn.rights, queries, databases),
+    }
+    if edit := turn.edit:
+        again = [Query(turn.database, turn.question, edit["result"])]
+        result = await _result(edit["result"], edit["rights"], again, databases)
+        view["edit"] = {**result, "created": as_time(edit["created"])}
+    return view
+
+
+async def _result(
+    result: Mapping[str, Any], rights: Mapping[str, str], queries: list[Query], databases: Databases
+) -> dict[str, Any]:
+    if await may_be_shown(rights, queries, databases):
+        return {**result, "withheld": False}
+    empty = {name: value for name, value in _NOTHING.items() if name in result}
+    return {**result, **empty, "warnings": [WITHHELD], "withheld": True}
+
+
+async def may_be_shown(
+    rights: Mapping[str, str], queries: list[Query], databases: Databases
+) -> bool:
+    """Where rights depend on data, only running a query again shows that they still hold."""
+    if not still_hold(rights, databases):
+        return False
+    if not await may_drift(rights, databases):
+        return True
+    try:
+        for query in queries:
+            now = await databases.get(query.database).query(query.result["sql"], internal=True)
+            if digest_of(vars(now)) != digest_of(query.result):
+                return False
+    except AskServeError:
+        return False
+    return bool(queries)

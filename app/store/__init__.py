@@ -1,0 +1,1 @@
+"""What lasts: one small repository for each kind of record, on SQLite, PostgreSQL or MySQL."""

@@ -1,0 +1,34 @@
+"""Keeps the store out of reach of questions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from app.settings import DatabaseSettings
+from app.store.connection import Store
+from chains.addresses import is_loopback
+from chains.database.dialects import read_url
+from chains.errors import ConfigurationError
+
+
+def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None:
+    """Under another name for its host, the store's tables are still in no database's scope."""
+    own = store.address
+    for name, entry in databases.items():
+        address, dialect = read_url(entry.url.get_secret_value())
+        if store.file:
+            is_same = (
+                dialect.database_is_a_path
+                and Path(str(address.database)).expanduser().resolve() == store.file.resolve()
+            )
+        else:
+            hosts = {
+                "" if is_loopback(each.host or "localhost") else each.host
+                for each in (own, address)
+            }
+            is_near = len(hosts) == 1 and own.port == address.port and dialect is store.dialect
+            is_same = is_near and own.database in (address.database, *entry.schemas)
+        if is_same:
+            raise ConfigurationError(
+                f"The database {name!r} is the store, which nobody may ask. Give "
+                "ASKSERVE_STORE_URL a database of its own."
+            )

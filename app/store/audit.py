@@ -1,0 +1,93 @@
+"""The audit trail. It holds no cell, and outlives the conversations that it tells of."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from app.store.tables import audit, counters
+
+Row = sa.Row[*tuple[Any, ...]]
+
+
+class Selection(NamedTuple):
+    """An empty field selects all."""
+
+    since: int = 0
+    until: int = 0
+    caller: str = ""
+    database: str = ""
+    outcome: str = ""
+    text: str = ""
+    internal: bool = False
+
+    def conditions(self) -> list[Any]:
+        own = audit.c
+        has_text = (
+            column.icontains(self.text, autoescape=True) for column in (own.sql, own.question)
+        )
+        wanted = [
+            (self.since, own.time >= self.since),
+            (self.until, own.time < self.until),
+            (
+                self.caller,
+                sa.or_(
+                    sa.func.lower(own.caller) == self.caller.lower(), own.caller_id == self.caller
+                ),
+            ),
+            (self.database, own.database == self.database),
+            (self.outcome, own.outcome == self.outcome),
+            (self.text, sa.or_(*has_text)),
+            (not self.internal, own.is_internal == sa.false()),
+        ]
+        return [condition for is_set, condition in wanted if is_set]
+
+
+def put(connection: sa.Connection, records: Sequence[Mapping[str, Any]]) -> None:
+    """One that is there is brought up to date, so writing it twice does no harm."""
+    ids = sa.select(audit.c.id).where(audit.c.id.in_([record["id"] for record in records]))
+    known = set(connection.scalars(ids))
+    for record in (record for record in records if record["id"] in known):
+        connection.execute(audit.update().where(audit.c.id == record["id"]).values(**record))
+    if new := [record for record in records if record["id"] not in known]:
+        connection.execute(audit.insert(), new)
+
+
+def page(connection: sa.Connection, selection: Selection, after: int, limit: int) -> list[Row]:
+    query = audit.select().where(*selection.conditions(), audit.c.number > after)
+    return list(connection.execute(query.order_by(audit.c.number).limit(limit)))
+
+
+def latest(connection: sa.Connection, selection: Selection, limit: int) -> list[Row]:
+    query = audit.select().where(*selection.conditions()).order_by(audit.c.number.desc())
+    return list(connection.execute(query.limit(limit)))[::-1]
+
+
+def use_by_person(connection: sa.Connection, selection: Selection) -> list[Row]:
+    own, total = audit.c, sa.func.sum
+
+    def count(condition: Any) -> Any:
+        return total(sa.case((condition, 1), else_=0))
+
+    sums = {
+        "queries": count(own.sql != ""),
+        "not_run": count(sa.and_(own.sql != "", own.outcome != "ok")),
+        **{name: total(own[name]) for name in ("rows", "input_tokens", "output_tokens")},
+    }
+    query = sa.select(
+        sa.func.max(own.caller).label("caller"),
+        *(value.label(name) for name, value in sums.items()),
+    )
+    ordered = query.where(*selection.conditions()).group_by(own.caller_id)
+    return list(connection.execute(ordered.order_by(sums["input_tokens"].desc(), own.caller_id)))
+
+
+def delete_older(connection: sa.Connection, moment: int, limit: int) -> int:
+    old = connection.scalars(sa.select(audit.c.number).where(audit.c.time < moment).limit(limit))
+    return connection.execute(audit.delete().where(audit.c.number.in_(old.all()))).rowcount
+
+
+def beat(connection: sa.Connection) -> None:
+    """Shows that the store can be written."""
+    own = counters.c.name == "heartbeat"
+    connection.execute(counters.update().where(own).values(value=counters.c.value + 1))

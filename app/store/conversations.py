@@ -1,0 +1,170 @@
+"""Conversations and their turns. Each function takes the owner, and finds nobody else's."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+
+from app.store.tables import conversations, feedback, links, now, turns
+from chains.errors import InputError
+from chains.text.folding import fold
+from chains.text.shortening import shorten
+
+TITLE_CHARACTERS = 200
+_SEARCHED_CHARACTERS = 20_000
+# A search reads this many conversations for one page, so that its cost has a bound.
+_SEARCHED_AT_ONCE = 1_000
+_PAGE_BYTES = 8 << 20
+
+Row = sa.Row[*tuple[Any, ...]]
+
+
+def key_of(owner: str, name: str) -> str:
+    return hashlib.sha256(json.dumps([owner, name]).encode()).hexdigest()
+
+
+def find(connection: sa.Connection, owner: str, name: str) -> Row | None:
+    return connection.execute(
+        conversations.select().where(conversations.c.key == key_of(owner, name))
+    ).first()
+
+
+def page(
+    connection: sa.Connection,
+    owner: str,
+    kinds: Sequence[str],
+    search: str,
+    cursor: str,
+    limit: int,
+) -> tuple[list[Row], str]:
+    """The newest first, and the cursor of the next page if there may be one."""
+    own = conversations.c
+    query = sa.select(own.key, own.id, own.kind, own.title, own.created, own.updated).where(
+        own.owner == owner, own.kind.in_(kinds)
+    )
+    if cursor:
+        stamp, _, key = cursor.partition(".")
+        if not (stamp.isascii() and stamp.isdecimal() and len(stamp) < 18):
+            raise InputError("cursor: use the `next` of the page before.")
+        query = query.where(
+            own.updated <= int(stamp), sa.or_(own.updated < int(stamp), own.key < key)
+        )
+    words = fold(search).split()
+    most = _SEARCHED_AT_ONCE if words else limit + 1
+    query = query.add_columns(own.searched) if words else query
+    rows = connection.execute(query.order_by(own.updated.desc(), own.key.desc()).limit(most)).all()
+    found = [
+        row for row in rows if not words or _has_all(words, f"{fold(row.title)}\n{row.searched}")
+    ]
+    last = found[limit - 1] if len(found) > limit else rows[-1] if len(rows) == most else None
+    return found[:limit], f"{last.updated}.{last.key}" if last else ""
+
+
+def _has_all(words: list[str], text: str) -> bool:
+    return all(word in text for word in words)
+
+
+def turns_of(
+    connection: sa.Connection, owner: str, name: str, before: int | None, limit: int
+) -> list[Row]:
+    """The newest first."""
+    query = turns.select().where(turns.c.conversation == key_of(owner, name))
+    query = query if before is None else query.where(turns.c.number < before)
+    found, size = list[int](), 0
+    numbers = query.with_only_columns(turns.c.number, turns.c.size).order_by(turns.c.number.desc())
+    for number, weight in connection.execute(numbers.limit(limit)).all():
+        if (size := size + weight) > _PAGE_BYTES and found:
+            break
+        found.append(number)
+    return list(
+        connection.execute(
+            turns.select().where(turns.c.number.in_(found)).order_by(turns.c.number.desc())
+        )
+    )
+
+
+def has_turns_before(connection: sa.Connection, turn: Row) -> bool:
+    earlier = turns.c.conversation == turn.conversation, turns.c.number < turn.number
+    return connection.scalar(sa.select(turns.c.number).where(*earlier).limit(1)) is not None
+
+
+def recaps_of(connection: sa.Connection, owner: str, name: str, limit: int) -> list[Row]:
+    """What a model is told of the latest turns, oldest first, without reading their rows."""
+    query = sa.select(turns.c.question, turns.c.recap, turns.c.rights, turns.c.kind)
+    latest = query.where(turns.c.conversation == key_of(owner, name)).order_by(
+        turns.c.number.desc()
+    )
+    return list(connection.execute(latest.limit(limit)))[::-1]
+
+
+def find_turn(connection: sa.Connection, owner: str, turn: str) -> Row | None:
+    return connection.execute(
+        turns.select().where(turns.c.id == turn, turns.c.owner == owner)
+    ).first()
+
+
+def add_turn(connection: sa.Connection, name: str, turn: dict[str, Any]) -> None:
+    owner, question, moment = turn["owner"], turn["question"], turn["created"]
+    key = key_of(owner, name)
+    if known := find(connection, owner, name):
+        searched = f"{known.searched}\n{fold(question)}"[-_SEARCHED_CHARACTERS:]
+        connection.execute(
+            conversations.update()
+            .where(conversations.c.key == key)
+            .values(searched=searched, updated=moment)
+        )
+    else:
+        title = shorten(" ".join(question.split()), TITLE_CHARACTERS)
+        connection.execute(
+            conversations.insert().values(
+                key=key,
+                owner=owner,
+                id=name,
+                kind=turn["kind"],
+                title=title,
+                searched=fold(question),
+                created=moment,
+                updated=moment,
+            )
+        )
+    connection.execute(
+        turns.insert().values(**turn, conversation=key, size=_size_of(turn["result"]))
+    )
+
+
+def change_turn(connection: sa.Connection, turn: Row, **values: Any) -> None:
+    if "edit" in values:
+        values["size"] = _size_of(turn.result) + _size_of(values["edit"])
+    connection.execute(turns.update().where(turns.c.number == turn.number).values(**values))
+    connection.execute(
+        conversations.update().where(conversations.c.key == turn.conversation).values(updated=now())
+    )
+
+
+def rename(connection: sa.Connection, owner: str, name: str, title: str) -> Row | None:
+    connection.execute(
+        conversations.update().where(conversations.c.key == key_of(owner, name)).values(title=title)
+    )
+    return find(connection, owner, name)
+
+
+def delete(connection: sa.Connection, keys: Sequence[str]) -> int:
+    """With their turns, links for colleagues and feedback. A pin is its owner's own copy."""
+    connection.execute(turns.delete().where(turns.c.conversation.in_(keys)))
+    connection.execute(feedback.delete().where(feedback.c.conversation.in_(keys)))
+    connection.execute(
+        links.delete().where(links.c.conversation.in_(keys), links.c.kind == "share")
+    )
+    return connection.execute(conversations.delete().where(conversations.c.key.in_(keys))).rowcount
+
+
+def delete_older(connection: sa.Connection, moment: int, limit: int) -> int:
+    old = sa.select(conversations.c.key).where(conversations.c.updated < moment).limit(limit)
+    return delete(connection, connection.scalars(old).all())
+
+
+def _size_of(document: Any) -> int:
+    return len(to_json(document, bytes_mode="base64", inf_nan_mode="strings", fallback=str))

@@ -1,0 +1,51 @@
+"""Links to a result: those shared with colleagues, and those pinned to their owner's board."""
+
+import secrets
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from app.store.tables import links, now
+
+Kind = Literal["share", "pin"]
+Row = sa.Row[*tuple[Any, ...]]
+
+
+def add(connection: sa.Connection, kind: Kind, link: dict[str, Any]) -> str:
+    """The same query of the same turn keeps its id."""
+    alike = sa.select(links.c.id, links.c.sql).where(
+        links.c.conversation == link["conversation"],
+        links.c.turn == link["turn"],
+        links.c.kind == kind,
+    )
+    for known, sql in connection.execute(alike).all():
+        if sql == link["sql"]:
+            connection.execute(links.update().where(links.c.id == known).values(**link))
+            return str(known)
+    token = secrets.token_hex(16)
+    connection.execute(links.insert().values(**link, id=token, kind=kind, created=now()))
+    return token
+
+
+def find(connection: sa.Connection, kind: Kind, token: str) -> Row | None:
+    return connection.execute(
+        links.select().where(links.c.id == token, links.c.kind == kind)
+    ).first()
+
+
+def page(
+    connection: sa.Connection, kind: Kind, owner: str, before: int | None, limit: int
+) -> list[Row]:
+    query = links.select().where(links.c.owner == owner, links.c.kind == kind)
+    query = query if before is None else query.where(links.c.number < before)
+    return list(connection.execute(query.order_by(links.c.number.desc()).limit(limit)))
+
+
+def within(connection: sa.Connection, conversation: str) -> list[Row]:
+    query = sa.select(links.c.id, links.c.kind, links.c.turn)
+    return list(connection.execute(query.where(links.c.conversation == conversation)))
+
+
+def delete(connection: sa.Connection, kind: Kind, owner: str, token: str) -> int:
+    own = links.c.id == token, links.c.kind == kind, links.c.owner == owner
+    return connection.execute(links.delete().where(*own)).rowcount

@@ -1,0 +1,142 @@
+"""The store's tables as this release has them. Times are milliseconds since 1970."""
+
+import time
+import zlib
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic_core import from_json, to_json
+from sqlalchemy.dialects import mysql
+
+from chains.database.scope import STORE_PREFIX
+
+metadata = sa.MetaData()
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Words(sa.TypeDecorator[str]):
+    """Text of any length. PostgreSQL takes no NUL, and no server takes half a surrogate pair."""
+
+    impl = sa.Text().with_variant(mysql.LONGTEXT(), "mysql")
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+class Document(sa.TypeDecorator[Any]):
+    """JSON, compressed, so that the largest result fits a server's largest packet."""
+
+    impl = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql")
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> bytes | None:
+        return (
+            None
+            if value is None
+            else zlib.compress(
+                to_json(value, bytes_mode="base64", inf_nan_mode="strings", fallback=str), 1
+            )
+        )
+
+    def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else from_json(zlib.decompress(value))
+
+
+def _table(name: str, *parts: Any) -> sa.Table:
+    return sa.Table(STORE_PREFIX + name, metadata, *parts)
+
+
+def _index(name: str, *columns: str) -> sa.Index:
+    return sa.Index(f"{STORE_PREFIX}{name}", *columns)
+
+
+def _number() -> sa.Column[int]:
+    return sa.Column(
+        "number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True
+    )
+
+
+def _of(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+_Key, _Name = sa.String(64), sa.String(190)
+
+# `key` is a digest of the owner and the id that the owner chose.
+conversations = _table(
+    "conversations",
+    sa.Column("key", _Key, primary_key=True),
+    *_of(_Name, "owner", "kind"),
+    *_of(Words, "id", "title", "searched"),
+    *_of(sa.BigInteger, "created", "updated"),
+    _index("conversations_of", "owner", "updated", "key"),
+    _index("conversations_by_age", "updated"),
+)
+# `rights` holds the fingerprint of each view that a result was read through.
+turns = _table(
+    "turns",
+    _number(),
+    sa.Column("id", _Key, nullable=False, unique=True),
+    *_of(_Key, "conversation"),
+    *_of(_Name, "owner", "kind", "database"),
+    *_of(Words, "question", "recap"),
+    *_of(sa.BigInteger, "created", "size"),
+    *_of(sa.Boolean, "is_follow_up"),
+    *_of(Document, "result", "rights"),
+    sa.Column("edit", Document),
+    sa.Column("chart", Document),
+    _index("turns_of", "conversation", "number"),
+)
+# A link for colleagues, or a pin on its owner's board. Neither holds a row.
+links = _table(
+    "links",
+    _number(),
+    sa.Column("id", _Key, nullable=False, unique=True),
+    *_of(_Key, "turn", "conversation", "rows_digest"),
+    *_of(_Name, "owner", "kind", "database"),
+    *_of(Words, "author", "question", "sql", "answer"),
+    *_of(sa.BigInteger, "created"),
+    sa.Column("chart", Document),
+    _index("links_of", "owner", "kind", "number"),
+    _index("links_in", "conversation"),
+)
+feedback = _table(
+    "feedback",
+    _number(),
+    sa.Column("id", _Key, nullable=False, unique=True),
+    *_of(_Key, "turn", "conversation"),
+    *_of(_Name, "owner", "database"),
+    *_of(Words, "author", "question", "sql", "corrected_sql", "comment"),
+    *_of(sa.Boolean, "correct", "is_follow_up", "is_open"),
+    *_of(sa.BigInteger, "created"),
+    _index("feedback_on", "database", "is_open", "number"),
+    _index("feedback_in", "conversation"),
+)
+# A deleted one stays as an empty row, so that other replicas learn of it by `revision`.
+verified = _table(
+    "verified",
+    sa.Column("id", _Key, primary_key=True),
+    *_of(_Name, "database"),
+    *_of(Words, "question", "sql", "curator", "fault"),
+    *_of(sa.BigInteger, "revision", "updated"),
+    *_of(sa.Boolean, "is_deleted"),
+    _index("verified_by_revision", "revision"),
+    _index("verified_on", "database", "is_deleted", "revision"),
+)
+counters = _table(
+    "counters", sa.Column("name", _Key, primary_key=True), *_of(sa.BigInteger, "value")
+)
+audit = _table(
+    "audit",
+    _number(),
+    sa.Column("id", _Key, nullable=False, unique=True),
+    *_of(sa.BigInteger, "time", "rows", "input_tokens", "output_tokens"),
+    *_of(_Name, "caller_id", "outcome"),
+    *_of(Words, "caller", "role", "request_id", "route", "database", "question", "sql"),
+    *_of(sa.Boolean, "is_internal"),
+    _index("audit_by_time", "time"),
+)

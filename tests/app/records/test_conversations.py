@@ -1,0 +1,162 @@
+import pytest
+
+from tests.app.records.team import TOTAL, Team, change
+from tests.support.scripted_model import Say, run_sql
+from tests.support.service import run_cli
+
+BUYERS = "SELECT buyer FROM orders"
+
+
+def test_a_turn_is_saved_and_is_the_next_ones_history(team):
+    first = team.ask("boss", "总金额是多少？", answer="一共 987664。", conversation="周报 1")
+    team.ask("boss", "And the buyers?", BUYERS, conversation="周报 1")
+    roles = [(m["role"], m["content"]) for m in team.scripted.requests[0]["messages"][1:3]]
+    assert roles == [
+        ("user", "总金额是多少？"),
+        ("assistant", f"一共 987664。\n\n```sql\n{TOTAL}\n```"),
+    ]
+
+    saved = team.call("boss", "GET", "/conversations/周报 1")
+    assert (saved["title"], saved["kind"]) == ("总金额是多少？", "sql-agent")
+    assert [turn["question"] for turn in saved["turns"]] == ["总金额是多少？", "And the buyers?"]
+    assert saved["turns"][0]["id"] == first.pop("turn")
+    assert first.items() <= saved["turns"][0].items()
+
+
+def test_a_request_without_one_saves_nothing(team):
+    before = team.call("east", "GET", "/conversations")
+    assert "turn" not in team.ask("east", "Total?")
+    assert team.call("east", "GET", "/conversations") == before
+
+
+def test_a_stream_ends_with_its_turn(team):
+    team.scripted.say(run_sql(TOTAL), "There.")
+    asked = {"question": "Total?", "conversation": "streamed"}
+    events = list(team.events("/sql-agent/stream", asked, headers={"Authorization": "Bearer boss"}))
+    [turn] = team.call("boss", "GET", "/conversations/streamed")["turns"]
+    assert events[-2:] == [("data", {"turn": turn["id"]}), ("end", None)]
+
+
+def test_anyone_elses_is_not_found(team):
+    turn = team.ask("east", "Total?", conversation="mine")["turn"]
+    for method, path, body in (
+        ("GET", "/conversations/mine", None),
+        ("PATCH", "/conversations/mine", {"title": "x"}),
+        ("DELETE", "/conversations/mine", None),
+        ("PATCH", f"/turns/{turn}", {"chart": {}}),
+        ("POST", f"/turns/{turn}/feedback", {"correct": True}),
+        ("POST", f"/turns/{turn}/run", {"sql": TOTAL}),
+        ("POST", f"/turns/{turn}/share", None),
+        ("POST", f"/turns/{turn}/pin", None),
+    ):
+        team.call("boss", method, path, body, status=404)
+    team.ask("boss", "Another?", conversation="mine")
+    assert "Total?" not in team.sent()
+    assert len(team.call("east", "GET", "/conversations/mine")["turns"]) == 1
+    team.call("words", "GET", "/conversations", status=403)
+
+
+def test_lists_are_paged_searched_and_renamed(team):
+    for number in range(5):
+        team.ask("kim", f"Question {number}", conversation=f"c{number}", mode="rows")
+    team.ask("kim", "Café sales", conversation="c1", mode="rows")
+    team.call("kim", "PATCH", "/conversations/c3", {"title": " 季度 Report "})
+
+    def listed(query):
+        page = team.call("kim", "GET", f"/conversations?{query}")
+        return [each["id"] for each in page["conversations"]], page["next"]
+
+    first, after = listed("limit=3")
+    assert (first, listed(f"limit=3&cursor={after}")) == (["c1", "c4", "c3"], (["c2", "c0"], ""))
+    assert [listed(f"search={words}")[0] for words in ("ＣＡＦＥ", "report 季度", "%25")] == [
+        ["c1"],
+        ["c3"],
+        [],
+    ]
+    latest = team.call("kim", "GET", "/conversations/c1?limit=1")
+    earlier = team.call("kim", "GET", f"/conversations/c1?limit=1&cursor={latest['next']}")
+    assert [page["turns"][0]["question"] for page in (latest, earlier)] == [
+        "Café sales",
+        "Question 1",
+    ]
+    assert earlier["next"] == ""
+
+
+def test_edited_sql_and_the_chart_are_kept(team):
+    turn = team.ask("east", "Total?", conversation="edited")["turn"]
+    assert team.call("east", "POST", f"/turns/{turn}/run", {"sql": BUYERS})["rows"] == [
+        ["Lotus Tea"]
+    ]
+    team.call("east", "PATCH", f"/turns/{turn}", {"chart": {"kind": "pie"}})
+    [saved] = team.call("east", "GET", "/conversations/edited")["turns"]
+    assert (saved["sql"], saved["edit"]["sql"], saved["chart"]) == (TOTAL, BUYERS, {"kind": "pie"})
+    team.call("east", "DELETE", f"/turns/{turn}/run")
+    assert "edit" not in team.call("east", "GET", "/conversations/edited")["turns"][0]
+
+
+def test_deleting_leaves_no_trace_but_the_audit(team, folder):
+    turn = team.ask("boss", "Total?", answer="Gone soon.", conversation="unmistakable-id")["turn"]
+    token = team.call("boss", "POST", f"/turns/{turn}/share")["token"]
+    team.call(
+        "boss", "POST", f"/turns/{turn}/feedback", {"correct": False, "comment": "unmistakable"}
+    )
+    team.call("boss", "DELETE", "/conversations/unmistakable-id")
+    for path in ("/conversations/unmistakable-id", f"/shared/{token}"):
+        team.call("boss", "GET", path, status=404)
+    kept = b"".join(file.read_bytes() for file in folder.glob("store.sqlite*"))
+    assert b"unmistakable-id" not in kept and b"Gone soon" not in kept
+
+
+@pytest.mark.parametrize("name", ["a/b", "x" * 201, "a\0"])
+def test_an_id_that_could_have_no_address_is_refused(team, name):
+    body = {"input": {"question": "Total?", "conversation": name}}
+    assert (
+        "conversation" in team.call("boss", "POST", "/sql-agent/invoke", body, status=422)["detail"]
+    )
+
+
+def test_rows_are_withheld_from_someone_who_has_lost_the_right(scripted, tmp_path):
+    with Team(scripted, tmp_path, east="west") as team:
+        team.ask("east", "Buyers?", BUYERS, "Zebra Mining.", conversation="data")
+        team.ask("kim", "Buyers?", BUYERS, "Zebra Mining.", conversation="data")
+        scripted.say(
+            Say(calls=[("ask_database", {"question": "Buyers?"})]),
+            run_sql(BUYERS),
+            "Zebra.",
+            "Zebra.",
+            "Zebra, I said.",
+        )
+        for question in ("Who buys?", "Again?"):
+            team.call(
+                "east",
+                "POST",
+                "/assistant/invoke",
+                {"input": {"question": question, "conversation": "chat"}},
+            )
+        saved = [("east", "data"), ("east", "chat"), ("kim", "data")]
+        assert all(
+            "Zebra" in str(team.call(key, "GET", f"/conversations/{name}")) for key, name in saved
+        )
+    change(tmp_path, "DELETE FROM territories")
+    with Team(scripted, tmp_path) as team:
+        for key, name in saved:
+            turns = team.call(key, "GET", f"/conversations/{name}")["turns"]
+            assert "Zebra" not in str(turns)
+            assert all(turn["withheld"] and turn["question"] for turn in turns)
+        for key in ("east", "kim"):
+            team.ask(key, "Repeat that", conversation="data")
+            assert "Zebra" not in team.sent()
+
+
+def test_chat_goes_on_with_a_conversation(scripted, tmp_path):
+    store = f"sqlite:///{tmp_path}/store.sqlite"
+    scripted.say("Hello, Ann.", "You are Ann.")
+    for line in ("I am Ann.", "Who am I?"):
+        run_cli(
+            "chat", "--conversation", "me", model=scripted, input=line, ASKSERVE_STORE_URL=store
+        )
+    assert [m["content"] for m in scripted.requests[1]["messages"][1:]] == [
+        "I am Ann.",
+        "Hello, Ann.",
+        "Who am I?",
+    ]

@@ -1,0 +1,124 @@
+import json
+
+import pytest
+
+from app.records.curating import doubts_about
+from tests.app.records.team import TOTAL, change
+
+VERIFIED, REVIEW = "/databases/shop/verified", "/databases/shop/review"
+ZEBRA = "SELECT SUM(amount) FROM orders WHERE buyer = 'Zebra Mining'"
+
+
+@pytest.fixture(autouse=True)
+def none_verified(team):
+    for each in team.call("boss", "GET", VERIFIED)["verified"]:
+        team.call("boss", "DELETE", f"{VERIFIED}/{each['id']}")
+
+
+def verify(team, question, sql=TOTAL, **fields):
+    return team.call("boss", "POST", VERIFIED, {"question": question, "sql": sql, **fields})
+
+
+def test_a_correction_becomes_a_verified_query(team):
+    turn = team.ask("east", "Total of top 5 sales?", "SELECT 1", conversation="c")["turn"]
+    said = {"correct": False, "sql": TOTAL, "comment": "Use amount"}
+    team.call("east", "POST", f"/turns/{turn}/feedback", said)
+    for method, path in (("GET", REVIEW), ("GET", VERIFIED), ("GET", f"{VERIFIED}/export")):
+        team.call("east", method, path, status=403)
+    team.call("east", "POST", VERIFIED, {"question": "x", "sql": TOTAL}, status=403)
+
+    [entry] = team.call("boss", "GET", REVIEW)["entries"]
+    assert (entry["author"], entry["sql"], entry["comment"]) == ("east", "SELECT 1", "Use amount")
+    verify(team, entry["question"], entry["corrected_sql"], review=entry["id"])
+    assert team.call("boss", "GET", REVIEW)["entries"] == []
+
+    for key, total in (("east", 10), ("boss", 987664)):
+        result = team.ask(key, " ＴＯＴＡＬ of  top ５ sales。", None, mode="rows")
+        assert (result["rows"], result["verified"], team.scripted.requests) == ([[total]], True, [])
+    assert team.ask("east", "Total of top 5 sales", None, "Ten.")["usage"]["model_calls"] == 1
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"question": "Total of top 6 sales?"},
+        {"question": "Total of top 5.5 sales?"},
+        {"question": "Total of top -5 sales?"},
+        {
+            "question": "Total of top 5 sales?",
+            "history": [{"role": "user", "content": "Only tea."}],
+        },
+    ],
+)
+def test_another_question_gets_it_only_as_an_example(team, asked):
+    verify(team, "Total of top 5 sales?")
+    assert "verified" not in team.ask("east", sql="SELECT 1", **asked)
+    assert f"Q: Total of top 5 sales?\\n{TOTAL}" in team.sent()
+
+
+def test_an_example_tells_a_role_nothing_from_outside_its_view(team):
+    verify(team, "Sales total of Zebra Mining", ZEBRA)
+    verify(team, "Sales total of order 987654", f"{TOTAL} WHERE amount = 987654")
+    verify(team, "Sales total people", "SELECT COUNT(*) FROM territories")
+    team.ask("boss", "Sales total of someone")
+    assert team.sent().count("Q: Sales total") == 3
+    team.ask("east", "Sales total of someone")
+    assert "Q: " not in team.sent()
+
+
+def test_one_that_only_a_role_may_not_run_stays(team):
+    verify(team, "People?", "SELECT person FROM territories")
+    assert "verified" not in team.ask("east", "People?")
+    assert team.ask("boss", "People?", None)["verified"]
+
+
+@pytest.mark.parametrize("key", ["boss", "east"])
+def test_one_that_no_longer_runs_is_set_aside_and_the_model_is_asked(team, folder, key):
+    change(folder, "CREATE TABLE stock (n INT)")
+    verify(team, "Stock?", "SELECT n FROM stock")
+    change(folder, "DROP TABLE stock")
+    assert team.ask(key, "Stock?")["sql"] == TOTAL
+    [broken] = team.call("boss", "GET", REVIEW)["set_aside"]
+    assert broken["question"] == "Stock?" and "stock" in broken["fault"]
+    assert verify(team, "stock")["fault"] == ""
+    assert team.ask(key, "Stock?", None)["verified"]
+
+
+def test_sql_that_does_not_run_is_not_verified_and_a_deleted_one_is_not_used(team):
+    team.call("boss", "POST", VERIFIED, {"question": "q", "sql": "DELETE FROM orders"}, status=422)
+    made = verify(team, "Last month's total", f"{TOTAL} WHERE '2026-11-01' > ''")
+    assert "fixes a date (2026)" in made["warnings"][0]
+    team.call("boss", "DELETE", f"{VERIFIED}/{made['id']}")
+    assert "verified" not in team.ask("boss", "Last month's total")
+
+
+@pytest.mark.parametrize(
+    ("question", "sql", "is_doubted"),
+    [
+        ("上个月的销售额", "SELECT 1 FROM orders_2026_11", True),
+        ("近7天的订单", "SELECT 1 WHERE t > 1764547200000", True),
+        ("Sales last month", "SELECT 1 WHERE d >= date('now', '-1 month')", False),
+        ("Sales in November 2026", "SELECT 1 WHERE d >= '2026-11-01'", False),
+        ("From 2024 until today", "SELECT 1 WHERE d >= '2024-01-01'", False),
+    ],
+)
+def test_a_fixed_date_for_a_moving_period_is_doubted(question, sql, is_doubted):
+    assert bool(doubts_about(question, sql)) == is_doubted
+
+
+def test_they_go_out_to_files_and_come_back(team, tmp_path):
+    pairs = [('总额 "全部"\\', f"{TOTAL}\n-- 😀\x7f"), ("Zebra", ZEBRA)]
+    made = [verify(team, *pair) for pair in pairs]
+    cases = map(json.loads, team.call("boss", "GET", f"{VERIFIED}/export?format=eval").splitlines())
+    assert list(cases) == [{"question": q, "sql": sql, "db": "shop"} for q, sql in pairs]
+    text = team.call("boss", "GET", f"{VERIFIED}/export")
+    assert team.command("verified", "export").stdout == text
+    for each in made:
+        team.call("boss", "DELETE", f"{VERIFIED}/{each['id']}")
+
+    broken = "\ufeff" + text + '[[examples]]\r\nquestion = "No"\r\nsql = "SELECT no FROM orders"'
+    done = team.call("boss", "POST", f"{VERIFIED}/import", {"knowledge": broken})
+    assert (done["imported"], [each["question"] for each in done["problems"]]) == (2, ["No"])
+    assert team.call("boss", "GET", f"{VERIFIED}/export") == text
+    (tmp_path / "k.toml").write_text(text, "utf-8")
+    assert team.command("verified", "import", tmp_path / "k.toml").stdout == "Imported 2 of 2.\n"

@@ -1,0 +1,61 @@
+from tests.app.records.team import TOTAL, change
+
+
+def share(team, key, sql, answer):
+    turn = team.ask(key, "What is there?", sql, answer, conversation="c")["turn"]
+    link = team.call(key, "POST", f"/turns/{turn}/share")
+    assert link["url"] == f"{team.url}/playground#shared/{link['token']}"
+    team.scripted.reset()
+    return turn, f"/shared/{link['token']}"
+
+
+def test_a_link_runs_as_its_viewer_with_no_model(team):
+    _, link = share(team, "boss", TOTAL, "It is 987664.")
+    own, east = (team.call(key, "GET", link) for key in ("boss", "east"))
+    assert (own["question"], own["sql"], own["rows"], own["answer"]) == (
+        "What is there?",
+        TOTAL,
+        [[987664]],
+        "It is 987664.",
+    )
+    assert east["rows"] == [[10]] and "answer" not in east and "9876" not in str(east)
+    assert team.scripted.requests == []
+    team.call("words", "GET", link, status=403)
+    team.call("nobody", "GET", link, status=401)
+
+
+def test_a_link_is_current_and_its_answer_goes_once_the_rows_change(team, folder):
+    _, link = share(team, "boss", "SELECT title FROM goods", "A kettle.")
+    assert team.call("east", "GET", link)["answer"] == "A kettle."
+    change(folder, "INSERT INTO goods VALUES ('Lamp')")
+    opened = team.call("east", "GET", link)
+    assert opened["rows"] == [["Kettle"], ["Lamp"]] and "answer" not in opened
+
+
+def test_a_viewer_who_may_not_run_it_learns_nothing_of_it(team):
+    _, link = share(team, "boss", "SELECT person FROM territories", "Kim.")
+    assert "territories" not in str(team.call("east", "GET", link, status=403))
+
+
+def test_only_its_author_can_revoke_it(team):
+    turn, link = share(team, "east", TOTAL, "Ten.")
+    assert link.endswith(team.call("east", "POST", f"/turns/{turn}/share")["token"])
+    team.call("boss", "DELETE", link, status=404)
+    assert [f"/shared/{each['id']}" for each in team.call("east", "GET", "/shared")["shares"]] == [
+        link
+    ]
+    team.call("east", "DELETE", link)
+    team.call("boss", "GET", link, status=404)
+
+
+def test_a_board_is_its_owners_and_outlives_the_conversation(team, folder):
+    turn = team.ask("kim", "Total?", conversation="board")["turn"]
+    pin = team.call("kim", "POST", f"/turns/{turn}/pin")["id"]
+    team.call("kim", "DELETE", "/conversations/board")
+    change(folder, "INSERT INTO territories VALUES ('kim', 'east')")
+    assert [each["question"] for each in team.call("kim", "GET", "/pins")["pins"]] == ["Total?"]
+    assert team.call("kim", "GET", f"/pins/{pin}")["rows"] == [[987664]]
+    for path in (f"/pins/{pin}", f"/shared/{pin}"):
+        team.call("boss", "GET", path, status=404)
+    team.call("kim", "DELETE", f"/pins/{pin}")
+    assert team.call("kim", "GET", "/pins") == {"pins": [], "next": ""}

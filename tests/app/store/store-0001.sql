@@ -1,0 +1,136 @@
+BEGIN TRANSACTION;
+CREATE TABLE askserve_store_audit (
+	number INTEGER NOT NULL,
+	id VARCHAR(64) NOT NULL,
+	time BIGINT NOT NULL,
+	rows BIGINT NOT NULL,
+	input_tokens BIGINT NOT NULL,
+	output_tokens BIGINT NOT NULL,
+	caller_id VARCHAR(190) NOT NULL,
+	outcome VARCHAR(190) NOT NULL,
+	is_internal BOOLEAN NOT NULL,
+	caller TEXT NOT NULL,
+	role TEXT NOT NULL,
+	request_id TEXT NOT NULL,
+	route TEXT NOT NULL,
+	"database" TEXT NOT NULL,
+	question TEXT NOT NULL,
+	sql TEXT NOT NULL,
+	PRIMARY KEY (number),
+	UNIQUE (id)
+);
+INSERT INTO "askserve_store_audit" VALUES(1,'39f87fc46f3c06a7fa94439fb3fb28b4',1798380543986,1,733,12,'key:abbeaeae80dfc2de96e81884396748d2','ok',0,'east','regional','97273c819b091070','/sql-agent/invoke','shop','总金额？','SELECT SUM(amount) AS total FROM orders');
+INSERT INTO "askserve_store_audit" VALUES(2,'1046ce03d29a714ec63d6b1678b6b6e1',1798380544193,1,0,0,'key:abbeaeae80dfc2de96e81884396748d2','ok',0,'east','regional','f11edb3d90d2bcb7','/turns/a39edc6e5f7976449a88d1c782e0f1e4/run','shop','总金额？','SELECT buyer FROM orders');
+INSERT INTO "askserve_store_audit" VALUES(3,'91d75ec9ebb3b8edd4662e1a52e48541',1798380544378,1,0,0,'key:1c703828ef24d5504067f840138001a6','ok',0,'boss','','b2ab547ead43dfff','/databases/shop/verified','shop','','SELECT SUM(amount) AS total FROM orders');
+CREATE TABLE askserve_store_conversations (
+	"key" VARCHAR(64) NOT NULL,
+	owner VARCHAR(190) NOT NULL,
+	kind VARCHAR(190) NOT NULL,
+	id TEXT NOT NULL,
+	title TEXT NOT NULL,
+	searched TEXT NOT NULL,
+	created BIGINT NOT NULL,
+	updated BIGINT NOT NULL,
+	PRIMARY KEY ("key")
+);
+INSERT INTO "askserve_store_conversations" VALUES('ce33e4943b3118236530dd858f2a1df3c56f54dab2bf2075a77780a147afb698','key:abbeaeae80dfc2de96e81884396748d2','sql-agent','周报','总金额？','总金额?',1798380544004,1798380544224);
+CREATE TABLE askserve_store_counters (
+	name VARCHAR(64) NOT NULL,
+	value BIGINT NOT NULL,
+	PRIMARY KEY (name)
+);
+INSERT INTO "askserve_store_counters" VALUES('verified',1);
+INSERT INTO "askserve_store_counters" VALUES('heartbeat',0);
+CREATE TABLE askserve_store_feedback (
+	number INTEGER NOT NULL,
+	id VARCHAR(64) NOT NULL,
+	turn VARCHAR(64) NOT NULL,
+	conversation VARCHAR(64) NOT NULL,
+	owner VARCHAR(190) NOT NULL,
+	"database" VARCHAR(190) NOT NULL,
+	created BIGINT NOT NULL,
+	author TEXT NOT NULL,
+	question TEXT NOT NULL,
+	sql TEXT NOT NULL,
+	corrected_sql TEXT NOT NULL,
+	comment TEXT NOT NULL,
+	correct BOOLEAN NOT NULL,
+	is_follow_up BOOLEAN NOT NULL,
+	is_open BOOLEAN NOT NULL,
+	PRIMARY KEY (number),
+	UNIQUE (id)
+);
+INSERT INTO "askserve_store_feedback" VALUES(1,'3922a6159e7288bfa74208aaff21610d','a39edc6e5f7976449a88d1c782e0f1e4','ce33e4943b3118236530dd858f2a1df3c56f54dab2bf2075a77780a147afb698','key:abbeaeae80dfc2de96e81884396748d2','shop/shop.db',1798380544153,'east','总金额？','SELECT SUM(amount) AS total FROM orders','','好',1,0,1);
+CREATE TABLE askserve_store_links (
+	number INTEGER NOT NULL,
+	id VARCHAR(64) NOT NULL,
+	turn VARCHAR(64) NOT NULL,
+	conversation VARCHAR(64) NOT NULL,
+	rows_digest VARCHAR(64) NOT NULL,
+	owner VARCHAR(190) NOT NULL,
+	kind VARCHAR(190) NOT NULL,
+	"database" VARCHAR(190) NOT NULL,
+	author TEXT NOT NULL,
+	question TEXT NOT NULL,
+	sql TEXT NOT NULL,
+	answer TEXT NOT NULL,
+	created BIGINT NOT NULL,
+	chart BLOB,
+	PRIMARY KEY (number),
+	UNIQUE (id)
+);
+INSERT INTO "askserve_store_links" VALUES(1,'6160974ee0103cab568416300b3bb8a3','a39edc6e5f7976449a88d1c782e0f1e4','ce33e4943b3118236530dd858f2a1df3c56f54dab2bf2075a77780a147afb698','99b2e6fa3801043ac1b6d557edff800e728771e26d8e3f9cd5daa4b720831d58','key:abbeaeae80dfc2de96e81884396748d2','share','shop','east','总金额？','SELECT buyer FROM orders','',1798380544288,X'7801AB56CACECC4B51B2524A4A2C52AA050022D00496');
+INSERT INTO "askserve_store_links" VALUES(2,'b23c0b1245a258ad21e2fb663d2a9e3b','a39edc6e5f7976449a88d1c782e0f1e4','ce33e4943b3118236530dd858f2a1df3c56f54dab2bf2075a77780a147afb698','99b2e6fa3801043ac1b6d557edff800e728771e26d8e3f9cd5daa4b720831d58','key:abbeaeae80dfc2de96e81884396748d2','pin','shop','east','总金额？','SELECT buyer FROM orders','',1798380544311,X'7801AB56CACECC4B51B2524A4A2C52AA050022D00496');
+CREATE TABLE askserve_store_turns (
+	number INTEGER NOT NULL,
+	id VARCHAR(64) NOT NULL,
+	conversation VARCHAR(64) NOT NULL,
+	owner VARCHAR(190) NOT NULL,
+	kind VARCHAR(190) NOT NULL,
+	"database" VARCHAR(190) NOT NULL,
+	question TEXT NOT NULL,
+	recap TEXT NOT NULL,
+	created BIGINT NOT NULL,
+	size BIGINT NOT NULL,
+	is_follow_up BOOLEAN NOT NULL,
+	result BLOB NOT NULL,
+	rights BLOB NOT NULL,
+	edit BLOB,
+	chart BLOB,
+	PRIMARY KEY (number),
+	UNIQUE (id)
+);
+INSERT INTO "askserve_store_turns" VALUES(1,'a39edc6e5f7976449a88d1c782e0f1e4','ce33e4943b3118236530dd858f2a1df3c56f54dab2bf2075a77780a147afb698','key:abbeaeae80dfc2de96e81884396748d2','sql-agent','shop','总金额？','10。
+
+```sql
+SELECT SUM(amount) AS total FROM orders
+```',1798380544004,740,0,X'7801958F4D4BC3401086FFCA302785451AAB08B989D4934530F5544A5892691ADC8FB83B4B2D2120FE55FF88B3ADA078F3B63BFBCCBBCF3B62641A2296EB11D97B8325C65753D31B35890915EAD0254B8E0519F39300D5E26171B782EA7979A6AD4F8ECFE1B602F6AC0DDC3F3D2EC1879642C44961A0980CE7D5E0F77593612C0B851C926B34538BE5569B48D3B451FF4C57D87893AC3BB93B6D49D48E1262CD87215F7BC7D451C09C2E02195D17B38DDCFE0A485117F7829658CC3EDF3F2463AF83EB5D979770B5EB239CCA809C4C6F7B9197CEC03B821C0D7EFBDD5B469AE1E05390074360F50122D105CAB729EA4EC446B4BE255337DA18C9BF54623A24AED9BF502E74339F2BF4897FCF0AA18EF57EA8ABEB69FA02C4F99945',X'7801AB562ACEC82F50B252B232484A3231B3B4344D334B4E3333483648B6343237B53034323132B734484D3251AA0500179C0BE8',X'78012D8FCB6E83400C457FC5F21A5540780DDB2A5D258AD4B28B580C13139006269D875284F8F79AA63BFBDE63FB7A454B2E688FF58AEE5B638D5FC7D3F1BD812E2C64E1E3F37206636F641D46A88C0ED3ECB0BEAE38CB8998FEC3D8F2CB636F3DFD78DCDA08AD79EEDC154FC607070D496C59F636CC4A7ABA61DD4BED28C2A7B4F338DF77189B6174F0CA035CE9711A19056FC00F04FB4A30FD7F1C96A487C504CB862698E4028EE80DDB8DAF8FF7C1F34AFE69300FCE55C75D971542E47DA1FA2256B112699957499AA5A588A9CB90A794A557B4A414D5A18AF32C4BC461FB05C2E25EB0',X'7801AB56CACECC4B51B2524A4A2C52AA050022D00496');
+CREATE TABLE askserve_store_verified (
+	id VARCHAR(64) NOT NULL,
+	"database" VARCHAR(190) NOT NULL,
+	question TEXT NOT NULL,
+	sql TEXT NOT NULL,
+	curator TEXT NOT NULL,
+	fault TEXT NOT NULL,
+	revision BIGINT NOT NULL,
+	updated BIGINT NOT NULL,
+	is_deleted BOOLEAN NOT NULL,
+	PRIMARY KEY (id)
+);
+INSERT INTO "askserve_store_verified" VALUES('e30612f7fd4c8ff94474cea53e6d5d17','shop/shop.db','Total','SELECT SUM(amount) AS total FROM orders','boss','',1,1798380544380,0);
+CREATE TABLE askserve_store_version (
+	version_num VARCHAR(32) NOT NULL,
+	CONSTRAINT askserve_store_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "askserve_store_version" VALUES('0001');
+CREATE INDEX askserve_store_conversations_of ON askserve_store_conversations (owner, updated, "key");
+CREATE INDEX askserve_store_conversations_by_age ON askserve_store_conversations (updated);
+CREATE INDEX askserve_store_turns_of ON askserve_store_turns (conversation, number);
+CREATE INDEX askserve_store_links_of ON askserve_store_links (owner, kind, number);
+CREATE INDEX askserve_store_links_in ON askserve_store_links (conversation);
+CREATE INDEX askserve_store_feedback_on ON askserve_store_feedback ("database", is_open, number);
+CREATE INDEX askserve_store_feedback_in ON askserve_store_feedback (conversation);
+CREATE INDEX askserve_store_verified_by_revision ON askserve_store_verified (revision);
+CREATE INDEX askserve_store_verified_on ON askserve_store_verified ("database", is_deleted, revision);
+CREATE INDEX askserve_store_audit_by_time ON askserve_store_audit (time);
+COMMIT;
