@@ -19,8 +19,8 @@ class Party(NamedTuple):
         """All of the service's own sampling is one party, whoever caused it."""
         caller = current_caller()
         if internal:
-            return cls(_BACKGROUND, (caller.name, caller.request_id))
-        return cls(caller.name, caller.request_id or object())
+            return cls(_BACKGROUND, (caller.id, caller.request_id))
+        return cls(caller.id, caller.request_id or object())
 
     @property
     def is_background(self) -> bool:

@@ -192,9 +192,9 @@ def test_the_input_types_have_the_services_fields(service, route, shape):
 def test_the_public_names_are_pinned():
     assert " ".join(askserve_client.__all__) == (
         "AskServe AskServeError AssistantInput AssistantOutput Column ConnectionFailedError "
-        "DatabaseInfo DeadlineError ForbiddenError InputError ModelError NotFoundError "
+        "DatabaseInfo DeadlineError ForbiddenError InputError Me ModelError NotFoundError "
         "QueryFailedError QueryRefusedError RateLimitedError RemoteAssistant RemoteSql "
         "RemoteSqlAgent RemoteTool RemoteTranslator SqlAgentInput SqlAgentOutput SqlInput "
-        "SqlOutput Step TooLargeError ToolInfo TranslateInput Turn UnauthenticatedError "
+        "SqlOutput Step TokenBudget TooLargeError ToolInfo TranslateInput Turn UnauthenticatedError "
         "UnavailableError Usage turns"
     )

@@ -109,7 +109,7 @@ def test_a_refusal_an_expired_token_and_a_wrong_audience_sign_nobody_in(page, pr
     button(page, "Sign in").click()
     button(page, "Deny").click()
     expect(page.get_by_role("alert")).to_contain_text("cancelled or refused")
-    for fault in ({"token_seconds": -300}, {"audience": "another-app"}):
+    for fault in ({"token_seconds": -300}, {"claims": {"aud": "another-app"}}):
         provider.start(**fault)
         sign_in(page, "ann")
         expect(page.get_by_role("alert")).to_contain_text("The sign-in failed")

@@ -29,23 +29,24 @@ PEOPLE = {
 
 
 class IdentityProvider:
-    """Each `start` makes a new signing key. `requests` holds (path, query) pairs."""
+    """Each `start` makes a new signing key. `requests` holds (path, fields) pairs."""
 
     def __init__(self):
         os.environ["AUTHLIB_INSECURE_TRANSPORT"] = "1"
         self._port, self._server = free_port(), None
         self.url = f"http://127.0.0.1:{self._port}"
 
-    def start(self, token_seconds=3600, audience=None):
+    def start(self, token_seconds=3600, claims=None, metadata=None):
+        """`claims` and `metadata` replace those of its ID tokens and its discovery document."""
         self.stop()
-        self._audience = audience
+        self._claims, self._metadata = claims, metadata
         self.requests, self._challenges = [], {}
         application = oidc_provider_mock.app(
             require_nonce=True, access_token_max_age=timedelta(seconds=token_seconds)
         )
         application.before_request(self._check_pkce)
         application.after_request(self._note_challenge)
-        application.after_request(self._readdress)
+        application.after_request(self._amend)
         self._server = make_server("127.0.0.1", self._port, application, threaded=True)
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
         for sub, claims in PEOPLE.items():
@@ -69,17 +70,19 @@ class IdentityProvider:
         }
         return jwt.encode({"alg": "RS256", "kid": self.key.kid}, claims, self.key)
 
-    def _readdress(self, response):
-        if self._audience and flask.request.path == "/oauth2/token":
+    def _amend(self, response):
+        if self._metadata and flask.request.path.startswith("/.well-known/"):
+            response.data = json.dumps(response.get_json() | self._metadata)
+        if self._claims and flask.request.path == "/oauth2/token":
             reply = response.get_json()
-            claims = jwt.decode(reply["id_token"], self.key).claims | {"aud": self._audience}
+            claims = jwt.decode(reply["id_token"], self.key).claims | self._claims
             response.data = json.dumps(reply | {"id_token": self.token(**claims)})
         return response
 
     # The provider ignores PKCE, so these two hold its clients to it.
     def _check_pkce(self):
         request = flask.request
-        self.requests.append((request.path, request.args.to_dict()))
+        self.requests.append((request.path, request.values.to_dict()))
         self.key = RSAKey.import_key(flask.g.oidc_provider_mock_storage.jwk.as_dict(True))
         if request.path != "/oauth2/token":
             return None

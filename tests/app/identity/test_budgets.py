@@ -150,6 +150,17 @@ def test_a_call_counts_if_the_provider_would_bill_it(scripted, reply, least, mos
     assert least <= asyncio.run(budget.report())["used"] <= most
 
 
+def test_the_fallback_model_counts_and_is_no_way_round_the_budget(scripted):
+    options = ModelOptions(provider="compatible", model="m", base_url=scripted.url, retries=0)
+    model = create_model(options, fallback=options)
+    scripted.say(Fail(500), "Hello.")
+    with acting_as(Caller(meter=Budget("ann", 1, "month", MemoryLedger(), UTC))):
+        assert model.invoke("Hi").content == "Hello."
+        with pytest.raises(RateLimitedError):
+            model.invoke("Hi")
+    assert len(scripted.requests) == 2
+
+
 async def test_while_redis_is_down_calls_are_refused_and_no_charge_is_lost(tmp_path):
     port = free_port()
     budget = Budget("ann", 100, "month", RedisLedger(f"redis://127.0.0.1:{port}"), UTC)

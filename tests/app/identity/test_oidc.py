@@ -5,6 +5,8 @@ import hmac
 import json
 import secrets
 import socket
+import subprocess
+import sys
 import time
 from urllib.parse import parse_qs, urlsplit
 
@@ -17,7 +19,7 @@ from app.identity.oidc import provider as provider_module
 from app.identity.oidc.sign_in import OidcSignIn
 from chains.errors import ConfigurationError, UnauthenticatedError, UnavailableError
 from tests.support.identity_provider import IdentityProvider, team_settings
-from tests.support.service import Service
+from tests.support.service import Service, environment
 
 PRODUCTS = {"input": {"sql": "SELECT product_name FROM products"}}
 
@@ -220,6 +222,32 @@ async def test_keys_are_cached_follow_a_rotation_and_outlast_an_outage(
             await oidc.person_of_token(new)
     finally:
         provider.start()
+
+
+def test_groups_that_the_id_token_lacks_come_from_user_info(browser, provider):
+    methods = {"token_endpoint_auth_methods_supported": ["client_secret_post"]}
+    provider.start(claims={"groups": None}, metadata=methods)
+    try:
+        browser.get(authorize(browser, "ann"))
+        assert browser.get("/me").json()["role"] == "regional"
+        asked = dict(provider.requests)
+        assert "/userinfo" in asked and "client_secret" in asked["/oauth2/token"]
+    finally:
+        provider.start()
+
+
+def test_a_discovery_document_for_another_issuer_is_not_used(browser, provider):
+    provider.start(metadata={"issuer": f"{provider.url}/other"})
+    try:
+        assert "oidc.issuer" in browser.get("/sign-in").json()["detail"]
+    finally:
+        provider.start()
+
+
+def test_without_oidc_its_libraries_are_not_loaded(scripted, tmp_path):
+    code = "import sys; from app.server import app; print({'authlib', 'joserfc'} & {*sys.modules})"
+    options = {"env": environment(scripted), "cwd": tmp_path, "text": True}
+    assert subprocess.check_output([sys.executable, "-c", code], **options) == "set()\n"
 
 
 async def test_a_silent_provider_meets_a_deadline(load, monkeypatch):

@@ -4,6 +4,7 @@ import pytest
 from app.http.scopes import socket_peer
 from chains.database import sample_database_url
 from tests.support.service import Service
+from tests.support.waiting import free_port
 
 SETTINGS = f"""
 cors_origins = ["*"]
@@ -11,6 +12,8 @@ cors_origins = ["*"]
 url = "{sample_database_url()}"
 [databases.payroll]
 url = "sqlite:///payroll.db"
+[databases.down]
+url = "postgresql://a:b@127.0.0.1:{free_port()}/c"
 [proxy]
 addresses = ["127.0.0.2"]
 attribute_headers = {{ ids = "X-Ids" }}
@@ -91,6 +94,7 @@ def test_a_role_learns_nothing_of_what_it_may_not_use(gated, proxy):
     assert 'database="shop"' in proxy.get("/metrics", headers=watcher).text
     for path in ("/metrics", "/readyz", "/me", "/databases", "/openapi.json"):
         assert "payroll" not in proxy.get(path, headers=watcher).text
+    assert [proxy.get("/readyz", headers=each).status_code for each in (watcher, key)] == [200, 503]
     assert "calculator" not in proxy.get("/openapi.json", headers=watcher).text
 
 

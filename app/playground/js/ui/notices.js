@@ -44,6 +44,7 @@ export function errorNotice(error, retry) {
       button(null, t("Sign in"), signInWithProvider, "plain"),
     [401, 403].includes(error.status) &&
       access.ways.includes("key") &&
+      access.me?.signed_in_with !== "proxy" &&
       button("key-round", t("Enter a key"), openKeyDialog, "plain"),
     retry && button("rotate-ccw", t("Try again"), retry, "plain"),
   ].filter(Boolean);
