@@ -111,6 +111,10 @@ def test_the_chart_can_be_switched_without_the_model(page, scripted):
     button(turn, "Pie").click()
     expect(turn.get_by_role("img", name="Pie chart of stock by product_name")).to_be_visible()
     assert drawn(turn) == ["doughnut", labels, values]
+    turn.get_by_role("textbox", name="SQL").fill(STOCK.replace("3", "2"))
+    button(turn, "Run").click()
+    expect(column(turn, 1)).to_have_count(2)
+    assert drawn(turn)[0] == "doughnut"
     button(turn, "Chart").click()
     expect(turn.locator("canvas")).to_be_hidden()
     assert len(scripted.requests) == 2

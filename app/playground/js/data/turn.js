@@ -41,6 +41,12 @@ export class DataTurn {
     );
   }
 
+  #showResult(output) {
+    const result = { ...output, question: this.question, database: this.input.database };
+    const onChoices = (choices) => (this.choices = choices);
+    fill(this.#result, resultView(result, { choices: this.choices, onChoices }));
+  }
+
   #ask() {
     const run = new Run("sql-agent", this.input, () => this.#ask());
     return this.conversation.during(run, async () => {
@@ -62,7 +68,7 @@ export class DataTurn {
           ["columns", "rows", "truncated"].some((key) => key in chunk)
         ) {
           // `mode: sql` checks the query and fetches nothing.
-          if (this.input.mode !== "sql") fill(this.#result, resultView(output));
+          if (this.input.mode !== "sql") this.#showResult(output);
         }
         if (output.sql || chunk.answer) run.report(t("Writing the answer…"));
       });
@@ -87,7 +93,7 @@ export class DataTurn {
       );
       run.report(t("Running the query…"));
       if (!(await run.read((chunk) => Object.assign(output, chunk)))) return;
-      fill(this.#result, resultView(output));
+      this.#showResult({ ...output, sql });
       this.#parts.add({ warnings: output.warnings });
       this.reply = forHistory(stale ? "" : text, sql);
     });

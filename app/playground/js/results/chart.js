@@ -16,9 +16,9 @@ export class ResultChart {
   #axes = h(".row.axes");
   #chart;
 
-  constructor(suggested, table) {
-    Object.assign(this, { suggested, table, columns: table.result.columns });
-    this.plan = { ...suggested, kind: suggested.kind === "none" ? "bar" : suggested.kind };
+  constructor(suggested, table, chosen, onChoice) {
+    Object.assign(this, { suggested, table, onChoice, columns: table.result.columns });
+    this.plan = { ...suggested, kind: suggested.kind === "none" ? "bar" : suggested.kind, ...chosen };
     const kinds = Object.entries(KINDS).filter(
       ([kind]) => kind !== "scatter" || suggested.measures.length > 1,
     );
@@ -71,6 +71,12 @@ export class ResultChart {
     } else if (plan.kind === "scatter" && kind !== "scatter") plan.x = suggested.x;
     plan.kind = kind;
     this.#showAxes();
+    this.#changed();
+  }
+
+  #changed() {
+    const { kind, x, y } = this.plan;
+    this.onChoice({ kind, x, y });
     this.draw();
   }
 
@@ -81,7 +87,7 @@ export class ResultChart {
       );
       return select(label, choices, this.plan[axis], (index) => {
         this.plan[axis] = Number(index);
-        this.draw();
+        this.#changed();
       });
     };
     fill(

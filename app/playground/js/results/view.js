@@ -10,11 +10,19 @@ import { ResultTable } from "./table.js";
 
 const MAX_COLUMNS_BESIDE_CHART = 4;
 
-export function resultView(result) {
+/**
+ * `result` has `columns`, `rows` and `truncated`, and the `question`, `sql` and `database` that
+ * gave them. `onChoices` is told each change that the reader makes to the chart, as a small JSON
+ * object, which comes back as `choices` when the result is shown again, perhaps with other columns.
+ */
+export function resultView(result, { choices, onChoices = () => {} } = {}) {
   const { columns, rows, truncated } = result;
   const table = new ResultTable(result, () => chart?.draw());
   const plan = planChart(table.result);
-  const chart = plan && new ResultChart(plan, table);
+  const names = columns.map((column) => column.name).join("\n").slice(0, 1000);
+  const chosen = choices?.names === names ? { ...choices } : { names };
+  const choose = (change) => onChoices({ ...Object.assign(chosen, change) });
+  const chart = plan && new ResultChart(plan, table, chosen.plan, (plan) => choose({ plan }));
   const save = () => download("result.csv", toCsv(columns, table.rows), "text/csv");
   return h(
     "section.result",
@@ -23,7 +31,7 @@ export function resultView(result) {
       h("strong", count(rows.length, "{n} row", "{n} rows")),
       truncated && h("span.cut", t("Cut at the service's limit: the full result is larger")),
       h("span.spacer"),
-      chart && chartToggle(chart, plan.kind !== "none"),
+      chart && chartToggle(chart, chosen.shown ?? plan.kind !== "none", choose),
       button("download", t("Download CSV"), save),
     ),
     h(
@@ -34,13 +42,16 @@ export function resultView(result) {
   );
 }
 
-function chartToggle(chart, shownAtFirst) {
+function chartToggle(chart, shownAtFirst, choose) {
   const show = (shown) => {
     chart.element.hidden = !shown;
     toggle.setAttribute("aria-pressed", shown);
     chart.draw();
   };
-  const toggle = button("chart-column", t("Chart"), () => show(chart.element.hidden));
+  const toggle = button("chart-column", t("Chart"), () => {
+    show(chart.element.hidden);
+    choose({ shown: !chart.element.hidden });
+  });
   show(shownAtFirst);
   return toggle;
 }
