@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Coroutine, Iterable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any, TypeVar
 
 from langchain_core.language_models import BaseChatModel
@@ -15,7 +15,7 @@ from chains.text.languages import find_language
 from chains.text.scripts import has_letters
 from chains.translation.checks.model_chatter import paragraphs, without_chatter
 from chains.translation.checks.stream_filter import StreamFilter
-from chains.translation.checks.translation import DoubtfulReplyError, check_translation
+from chains.translation.checks.translation import check_translation
 from chains.translation.document.passage import AROUND_MARKERS, MARKER, ReplyError, StructureError
 from chains.translation.glossary import Glossary
 from chains.translation.plan import Plan, Unit
@@ -147,8 +147,11 @@ class Job:
         def checked() -> list[str]:
             terms = self._glossary.required_in(unit.passages[0].prose)
             written = [passage.write(reply) for passage in unit.passages] if reply else []
-            with suppress(*[DoubtfulReplyError] * last_try):
-                check_translation(reply, unit.source, self._language, terms, alone=self._alone)
+            doubts = check_translation(reply, unit.source, self._language, terms, alone=self._alone)
+            for doubt in doubts:
+                if doubt.worth_a_retry and not last_try:
+                    raise ReplyError(doubt.reason)
+            unit.doubts = doubts
             return written
 
         if reply and reply == self._prompt.example_reply and not last_try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from chains.errors import TooLargeError
 from chains.lanes import stop_if_abandoned
 from chains.text.scripts import weight
+from chains.translation.checks.doubt import Doubt
 from chains.translation.document.passage import MARKER, Part, Passage
 from chains.translation.prompts import Neighbours
 
@@ -26,6 +27,7 @@ class Unit:
     number: int
     passages: list[Passage] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 @dataclass

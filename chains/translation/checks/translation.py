@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from chains.text.languages import Language
 from chains.text.scripts import weight
+from chains.translation.checks.doubt import Doubt
 from chains.translation.checks.model_chatter import count_sentences, paragraphs
 from chains.translation.checks.script import Verdict, judge_script
 from chains.translation.document.passage import MARKER, ReplyError
@@ -16,18 +17,17 @@ _LEAST_SHARE = 0.2
 _A_PARTICLE = 3
 
 
-class DoubtfulReplyError(ReplyError):
-    """Worth a second try, but accepted if the model says it again."""
-
-
 def check_translation(
     reply: str, source: str, language: Language, terms: Mapping[str, str], *, alone: bool
-) -> None:
-    """Raises ReplyError. `terms` are the glossary's entries that occur in the source."""
+) -> list[Doubt]:
+    """Raises ReplyError if the reply cannot be used. `terms` are the glossary's, in the source."""
     prose = MARKER.sub("", reply).strip()
     size = weight(MARKER.sub("", source).strip())
     if not prose:
-        raise (DoubtfulReplyError if reply and size <= _A_PARTICLE else ReplyError)("is empty")
+        if reply and size <= _A_PARTICLE:
+            return [Doubt("empty", "is empty")]
+        raise ReplyError("is empty")
+    doubts = []
     if size >= _LONG_ENOUGH_TO_COMPARE and weight(prose) < size * _LEAST_SHARE:
         raise ReplyError("is far too short to be the whole translation")
     for term, rendering in terms.items():
@@ -41,7 +41,9 @@ def check_translation(
         raise ReplyError(wrong_script)
     if (count := len(paragraphs(reply))) > 1:
         # A model may set a passage's sentences apart. Any more paragraphs are its own words.
-        only_divided = count <= count_sentences(source) + source.count("\n")
-        raise (DoubtfulReplyError if only_divided else ReplyError)("adds paragraphs to the text")
+        if count > count_sentences(source) + source.count("\n"):
+            raise ReplyError("adds paragraphs to the text")
+        doubts.append(Doubt("paragraphs", "adds paragraphs to the text"))
     if verdict is Verdict.DOUBTFUL:
-        raise DoubtfulReplyError(wrong_script)
+        doubts.append(Doubt("script", wrong_script))
+    return doubts
