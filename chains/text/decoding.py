@@ -1,0 +1,26 @@
+"""A text file's bytes as text."""
+
+from chains.errors import InputError
+
+# With more candidates, a short GBK file is often taken for Korean.
+_ENCODINGS = ["utf_16", "utf_16_le", "gb18030", "cp950", "cp932", "cp1252"]
+
+
+def decode(data: bytes, name: str) -> str:
+    """Without its byte order mark. `name` is what an error calls the file."""
+    # What is valid UTF-8 is never a guess. UTF-16 can be valid UTF-8 too, but for its NULs.
+    if b"\0" not in data[:2]:
+        try:
+            return data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            pass
+    from charset_normalizer import from_bytes
+
+    # A file's own word, such as <meta charset>, is often left over from before it was saved again.
+    best = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if best is None:
+        raise InputError(
+            f"{name} is not text in UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252. "
+            "Save it as UTF-8."
+        )
+    return str(best).removeprefix("\ufeff")
