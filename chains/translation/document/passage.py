@@ -46,15 +46,17 @@ PLAIN = Syntax()
 class Passage:
     """Prose that is translated as a whole: a paragraph, a cell, or some sentences of a long one.
 
-    `source` is its text, with a marker in the place of each piece of markup.
+    `source` is its text, with a marker in the place of each piece of markup. `where` is its
+    place in a file, such as "Slide 3, notes", if the reader knows one.
     """
 
-    __slots__ = ("atoms", "follows_tightly", "slots", "source", "syntax")
+    __slots__ = ("atoms", "follows_tightly", "slots", "source", "syntax", "where")
 
     def __init__(self, atoms: Sequence[Atom], syntax: Syntax, follows_tightly: bool) -> None:
         self.atoms = atoms
         self.syntax = syntax
         self.follows_tightly = follows_tightly
+        self.where = ""
         self.slots: dict[str, Atom] = {}
         pairs = partners(atoms)
         shown: list[str] = []
@@ -82,6 +84,11 @@ class Passage:
         return "".join(atom.raw for atom in self.atoms)
 
     @property
+    def untranslated(self) -> str:
+        """What goes into the document if the passage stays in its source language."""
+        return self.syntax.encode(self.original)
+
+    @property
     def is_plain(self) -> bool:
         """Whether a reply goes into the document as it is."""
         return self.syntax == PLAIN and len(self.atoms) == 1 and not self.follows_tightly
@@ -99,7 +106,7 @@ class Passage:
         """The document's text for this passage, given its translation with markers."""
         stop_if_abandoned()
         if reply == self.source:
-            return self.syntax.encode(self.original)
+            return self.untranslated
         reply = MARKER.sub(lambda found: f"⟦{found[1]}{int(found[2])}⟧", reply)
         self._check_markers(reply)
         if self.slots or self.syntax != PLAIN:

@@ -1,0 +1,56 @@
+"""Whole files. A file's name gives its format."""
+
+from importlib import import_module
+from pathlib import PurePath
+
+from chains.errors import InputError, TooLargeError
+from chains.text.languages import find_language
+from chains.translation.document.open_file import OpenFile
+from chains.translation.formats import read
+from chains.translation.schemas import Format
+
+MAX_FILE_BYTES = 200 * 1024 * 1024
+
+TEXT_FORMATS: dict[str, Format] = {
+    **dict.fromkeys(("", ".txt", ".text"), "text"),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".json", ".arb"), "json"),
+    ".srt": "srt",
+}
+# Each module has an `open_document`, and is imported on first use.
+_DOCUMENT_FORMATS = {
+    ".docx": "office.word",
+}
+SUFFIXES = (*_DOCUMENT_FORMATS, *filter(None, TEXT_FORMATS))
+
+
+def open_file(name: str, data: bytes, budget: int, language: str) -> OpenFile:
+    """`budget` is the greatest weight of a passage, and `language` the target, as people write it.
+
+    The same arguments give the same parts. This and `write` are heavy: run them in a lane.
+    """
+    suffix = PurePath(name.strip()).suffix.lower()
+    if len(data) > MAX_FILE_BYTES:
+        raise TooLargeError(
+            f"The file is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it, or compress "
+            "its pictures."
+        )
+    if suffix in _DOCUMENT_FORMATS:
+        module = import_module(f"{__package__}.{_DOCUMENT_FORMATS[suffix]}")
+        opened: OpenFile = module.open_document(data, suffix, budget, find_language(language))
+        return opened
+    if suffix in TEXT_FORMATS:
+        return _open_text(data, suffix, budget)
+    raise InputError(f"A {suffix} file cannot be translated. Use one of {', '.join(SUFFIXES)}.")
+
+
+def _open_text(data: bytes, suffix: str, budget: int) -> OpenFile:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"The file is not UTF-8 (at byte {error.start}). Save it as UTF-8."
+        ) from None
+    parts = list(read(text, TEXT_FORMATS[suffix], budget))
+    return OpenFile(parts, suffix, lambda pieces: "".join(pieces).encode())

@@ -1,0 +1,1 @@
+"""Word, PowerPoint and Excel: archives of XML, in which text is paragraphs of runs."""
