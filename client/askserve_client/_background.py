@@ -7,10 +7,12 @@ notebooks and any number of `asyncio.run` calls, with the protocol written once.
 import asyncio
 import os
 import threading
-from collections.abc import AsyncGenerator, Awaitable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
 from concurrent.futures import Future
-from typing import TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 # Keyed by process, because a fork inherits the loop but not its thread.
@@ -44,6 +46,22 @@ def wait_for(work: Awaitable[T]) -> T:
 
 async def await_for(work: Awaitable[T]) -> T:
     return await asyncio.wrap_future(start(work))
+
+
+def both_ways(
+    work: Callable[P, Awaitable[T]],
+) -> tuple[Callable[P, T], Callable[P, Coroutine[Any, Any, T]]]:
+    """A method that waits, and one to await."""
+
+    @wraps(work)
+    def waiting(*args: P.args, **kwargs: P.kwargs) -> T:
+        return wait_for(work(*args, **kwargs))
+
+    @wraps(work)
+    async def awaited(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await await_for(work(*args, **kwargs))
+
+    return waiting, awaited
 
 
 def iterate(stream: AsyncGenerator[T, None]) -> Generator[T, None, None]:

@@ -44,8 +44,10 @@ class Connection:
         if client := self._clients.pop(os.getpid(), None):
             await client.aclose()
 
-    async def get(self, path: str) -> Any:
-        return _document(await self._fetch(self._client.build_request("GET", path)))
+    async def call(self, method: str, path: str, body: Any = None, **query: str) -> Any:
+        request = self._client.build_request(method, path, json=body, params=query or None)
+        response = await self._fetch(request)
+        return None if response.status_code == httpx.codes.NO_CONTENT else _document(response)
 
     async def invoke(self, path: str, input: Any) -> Any:
         return _output(await self._fetch(self._post(f"{path}/invoke", {"input": input})))

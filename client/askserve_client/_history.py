@@ -1,4 +1,4 @@
-"""The service keeps no state, so a follow-up question carries the earlier turns."""
+"""Outside a stored conversation, a follow-up question carries the earlier turns."""
 
 import re
 from typing import Any

@@ -17,10 +17,7 @@ from askserve_client._shapes import (
     SqlOutput,
     TranslateInput,
 )
-from askserve_client._values import RowReader
-
-# An operator's own tool may mean anything by `columns` and `rows`.
-_TOOLS_WITH_ROWS = ("ask_database", "sql_execute")
+from askserve_client._values import TOOLS_WITH_ROWS, RowReader, read_steps
 
 
 class RemoteTranslator(Route[TranslateInput, str]):
@@ -52,7 +49,7 @@ class RemoteAssistant(Route[AssistantInput | str, AssistantOutput]):
     _write = staticmethod(write_question)
 
     def _reader(self) -> Callable[[Any], Any]:
-        return _read_steps
+        return read_steps
 
 
 class RemoteTool(Route[Mapping[str, Any], Any]):
@@ -62,12 +59,5 @@ class RemoteTool(Route[Mapping[str, Any], Any]):
         return dict(input) if isinstance(input, Mapping) else input
 
     def _reader(self) -> Callable[[Any], Any]:
-        has_rows = self._path.removeprefix("/tools/") in _TOOLS_WITH_ROWS
+        has_rows = self._path.removeprefix("/tools/") in TOOLS_WITH_ROWS
         return RowReader() if has_rows else super()._reader()
-
-
-def _read_steps(output: dict[str, Any]) -> dict[str, Any]:
-    for step in output.get("steps", ()):
-        if step["tool"] in _TOOLS_WITH_ROWS:
-            RowReader()(step.get("result"))
-    return output

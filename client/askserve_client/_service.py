@@ -8,6 +8,7 @@ import httpx
 
 from askserve_client._background import await_for, wait_for
 from askserve_client._connection import Connection
+from askserve_client._records import Records
 from askserve_client._routes import (
     RemoteAssistant,
     RemoteSql,
@@ -18,7 +19,7 @@ from askserve_client._routes import (
 from askserve_client._shapes import DatabaseInfo, Me, ToolInfo
 
 
-class AskServe:
+class AskServe(Records):
     """One service's routes as Runnables, over one pool of connections.
 
     `timeout` bounds a whole `invoke`, each request of a `batch`, and the wait for each chunk of a
@@ -61,24 +62,24 @@ class AskServe:
         return RemoteTool(self._connection, f"/tools/{quote(name, safe='')}", self._batch_size)
 
     def list_tools(self) -> list[ToolInfo]:
-        return cast(list[ToolInfo], wait_for(self._connection.get("/tools")))
+        return cast(list[ToolInfo], wait_for(self._connection.call("GET", "/tools")))
 
     async def alist_tools(self) -> list[ToolInfo]:
-        return cast(list[ToolInfo], await await_for(self._connection.get("/tools")))
+        return cast(list[ToolInfo], await await_for(self._connection.call("GET", "/tools")))
 
     def list_databases(self) -> list[DatabaseInfo]:
         """The databases that this key may use. The first is the default."""
-        return cast(list[DatabaseInfo], wait_for(self._connection.get("/databases")))
+        return cast(list[DatabaseInfo], wait_for(self._connection.call("GET", "/databases")))
 
     async def alist_databases(self) -> list[DatabaseInfo]:
-        return cast(list[DatabaseInfo], await await_for(self._connection.get("/databases")))
+        return cast(list[DatabaseInfo], await await_for(self._connection.call("GET", "/databases")))
 
     def me(self) -> Me:
         """Who this key is, what it may use, and what is left of its token budget."""
-        return cast(Me, wait_for(self._connection.get("/me")))
+        return cast(Me, wait_for(self._connection.call("GET", "/me")))
 
     async def ame(self) -> Me:
-        return cast(Me, await await_for(self._connection.get("/me")))
+        return cast(Me, await await_for(self._connection.call("GET", "/me")))
 
     def close(self) -> None:
         """Close the connections now rather than on collection. A later call opens new ones."""

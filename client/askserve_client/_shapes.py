@@ -61,6 +61,7 @@ class SqlAgentInput(TypedDict):
     history: NotRequired[Sequence[Turn | BaseMessage]]
     database: NotRequired[str]
     mode: NotRequired[Literal["answer", "rows", "sql"]]
+    conversation: NotRequired[str]
 
 
 class SqlAgentOutput(SqlOutput):
@@ -69,12 +70,15 @@ class SqlAgentOutput(SqlOutput):
     steps: list[Step]
     warnings: list[str]
     usage: Usage
+    turn: NotRequired[str]
+    verified: NotRequired[bool]
 
 
 class AssistantInput(TypedDict):
     question: str
     history: NotRequired[Sequence[Turn | BaseMessage]]
     run_tools: NotRequired[bool]
+    conversation: NotRequired[str]
 
 
 class AssistantOutput(TypedDict):
@@ -82,6 +86,48 @@ class AssistantOutput(TypedDict):
     steps: list[Step]
     warnings: list[str]
     usage: Usage
+    turn: NotRequired[str]
+
+
+class Conversation(TypedDict):
+    """Each of `turns` has the reply's fields, and `id`, `question`, `created` and `withheld`."""
+
+    id: str
+    kind: Literal["sql-agent", "assistant"]
+    title: str
+    created: str
+    updated: str
+    turns: NotRequired[list[dict[str, Any]]]
+
+
+class Share(TypedDict):
+    token: str
+    url: str
+
+
+class Link(TypedDict):
+    id: str
+    question: str
+    sql: str
+    database: str
+    author: str
+    created: str
+
+
+class LinkedResult(Link, SqlOutput):
+    """`answer` is there only if the rows are those that the author saw."""
+
+    warnings: list[str]
+    answer: NotRequired[str]
+
+
+class VerifiedQuery(TypedDict):
+    id: str
+    question: str
+    sql: str
+    curator: str
+    updated: str
+    warnings: NotRequired[list[str]]
 
 
 class ToolInfo(TypedDict):

@@ -12,6 +12,9 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+# An operator's own tool may mean anything by `columns` and `rows`.
+TOOLS_WITH_ROWS = ("ask_database", "sql_execute")
+
 # Python's parsers accept more than these, and drop what is finer than a microsecond.
 _DATE = r"\d{4}-\d\d-\d\d"
 _FRACTION = r"(?:\.\d{1,6}0*)?"
@@ -76,3 +79,10 @@ class RowReader:
             for index, convert in self._converters:
                 row[index] = convert(row[index])
         return output
+
+
+def read_steps(output: dict[str, Any]) -> dict[str, Any]:
+    for step in output.get("steps", ()):
+        if step["tool"] in TOOLS_WITH_ROWS:
+            RowReader()(step.get("result"))
+    return output

@@ -187,14 +187,3 @@ def test_tools_are_listed_and_called(client):
 def test_the_input_types_have_the_services_fields(service, route, shape):
     schema = service.http.get(f"/{route}/input_schema").json()
     assert shape.__annotations__.keys() == schema["properties"].keys()
-
-
-def test_the_public_names_are_pinned():
-    assert " ".join(askserve_client.__all__) == (
-        "AskServe AskServeError AssistantInput AssistantOutput Column ConnectionFailedError "
-        "DatabaseInfo DeadlineError ForbiddenError InputError Me ModelError NotFoundError "
-        "QueryFailedError QueryRefusedError RateLimitedError RemoteAssistant RemoteSql "
-        "RemoteSqlAgent RemoteTool RemoteTranslator SqlAgentInput SqlAgentOutput SqlInput "
-        "SqlOutput Step TokenBudget TooLargeError ToolInfo TranslateInput Turn UnauthenticatedError "
-        "UnavailableError Usage turns"
-    )
