@@ -16,6 +16,8 @@ _SETTING = re.compile(
 )
 for _name in [name for name in os.environ if _SETTING.match(name)]:
     del os.environ[_name]
+# The commands follow the locale.
+os.environ["LANGUAGE"] = "en"
 
 
 @pytest.fixture(scope="session", autouse=True)

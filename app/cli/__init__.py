@@ -7,6 +7,7 @@ import typer
 from app.cli.ask import ask
 from app.cli.audit import audit
 from app.cli.chat import chat
+from app.cli.common import report
 from app.cli.doctor import doctor
 from app.cli.evaluate import evaluate
 from app.cli.learn import learn
@@ -40,5 +41,5 @@ def main() -> None:
     try:
         cli(prog_name="askserve")
     except AskServeError as error:
-        print(f"askserve: {error}", file=sys.stderr)
+        report(error)
         sys.exit(1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
+from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable, warn
 from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import InputError, UnusableOutputError
@@ -100,7 +100,7 @@ def _show(chunks: Iterable[Mapping[str, Any]]) -> None:
         warnings += chunk.get("warnings", [])
     print()
     for warning in warnings:
-        note(f"Warning: {warning}")
+        warn(warning)
 
 
 def _export(result: Mapping[str, Any]) -> None:
@@ -110,4 +110,4 @@ def _export(result: Mapping[str, Any]) -> None:
         )
     write_csv(result)
     for warning in result["warnings"]:
-        note(f"Warning: {warning}")
+        warn(warning)

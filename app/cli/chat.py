@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
+from app.cli.common import (
+    ConfigOption,
+    DatabaseOption,
+    localised,
+    note,
+    open_services,
+    printable,
+    report,
+    warn,
+)
 from app.cli.tables import show_query
 from chains.errors import AskServeError
 from chains.text.folding import plain
@@ -78,7 +87,8 @@ def _read_line() -> str | None:
 
 def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: set[str]) -> str:
     """Print a reply as it comes. If it fails or Ctrl-C stops it, the conversation goes on."""
-    answer, notes, line_is_open = "", [], False
+    answer, warnings, line_is_open = "", [], False
+    failure: AskServeError | KeyboardInterrupt | None = None
     try:
         for chunk in assistant.stream(request):
             for step in chunk.get("steps", []):
@@ -89,23 +99,25 @@ def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: se
             if text := chunk.get("answer"):
                 print(printable(text if line_is_open else text.lstrip()), end="", flush=True)
                 answer, line_is_open = answer + text, True
-            notes += [f"Warning: {w}" for w in chunk.get("warnings", []) if w not in warned]
+            warnings += [w for w in chunk.get("warnings", []) if w not in warned]
             warned.update(chunk.get("warnings", []))
-    except AskServeError as error:
-        answer, notes = "", [*notes, f"askserve: {error}"]
-    except KeyboardInterrupt:
-        answer, notes = "", [*notes, "Stopped."]
+    except (AskServeError, KeyboardInterrupt) as error:
+        answer, failure = "", error
     if line_is_open:
         print(flush=True)
-    for message in notes:
-        note(message)
+    for warning in warnings:
+        warn(warning)
+    if isinstance(failure, AskServeError):
+        report(failure)
+    elif failure:
+        note("Stopped.")
     return answer
 
 
 def _show_step(step: "Step") -> None:
     call = printable(f"  {step['tool']} {_brief(step['arguments'])} ->")
     if "error" in step:
-        typer.secho(f"{call} error: {printable(_brief(step['error']))}", fg="red")
+        typer.secho(f"{call} error: {printable(_brief(localised(step['error'])))}", fg="red")
     elif step["tool"] == "ask_database" and step["result"]["sql"]:
         # The rows are shown whole: the model may have seen only some of them, or none.
         typer.secho(call, fg="cyan")

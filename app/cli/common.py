@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from chains.notices import Notice, in_chinese
+
 if TYPE_CHECKING:
     from app.settings import Settings
     from app.wiring import Services
@@ -43,7 +45,21 @@ def open_services(config: Path | None = None, database: str | None = None) -> It
 
 def note(message: str) -> None:
     """Notices go to standard error, so that standard output can be piped."""
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable(localised(message)), file=sys.stderr, flush=True)
+
+
+def warn(warning: str) -> None:
+    note(Notice("terminal.warning", "Warning: {warning}", warning=warning))
+
+
+def report(error: Exception) -> None:
+    note(Notice("terminal.error", "askserve: {problem}", problem=error))
+
+
+def localised(text: str) -> str:
+    from app.settings.language import reads_chinese
+
+    return in_chinese(text) if reads_chinese() else text
 
 
 def printable(text: str) -> str:

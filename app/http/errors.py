@@ -12,9 +12,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import Scope
 
+from app.http.notices import with_notices
 from app.http.scopes import route_path
 from chains import errors
 from chains.caller import current_caller
+from chains.notices import Notice
 from chains.schemas import describe_faults
 
 logger = logging.getLogger("askserve")
@@ -49,7 +51,7 @@ class Failure:
         """For a failure inside a 200 reply, which cannot have a status or headers of its own."""
         fields = {"status_code": self.status_code, text_key: self.detail, "code": self.code}
         wait = self.headers.get("Retry-After")
-        return {**fields, "retry_after": int(wait)} if wait else fields
+        return dict(with_notices({**fields, "retry_after": int(wait)} if wait else fields))
 
 
 def failure_of(error: Exception) -> Failure:
@@ -69,8 +71,10 @@ def failure_of(error: Exception) -> Failure:
             code = errors.InputError.code if status in (400, 422) else name
             return Failure(status, str(error.detail), code, dict(error.headers or {}))
     logger.error("Unexpected error", exc_info=error)
-    detail = (
-        f"The server failed. Its log has the cause, under request {current_caller().request_id}."
+    detail = Notice(
+        "http.server_failed",
+        "The server failed. Its log has the cause, under request {request}.",
+        request=current_caller().request_id,
     )
     return Failure(500, detail, errors.AskServeError.code)
 
@@ -85,7 +89,7 @@ def error_response(scope: Scope, error: Exception) -> JSONResponse:
     body: dict[str, object] = {"detail": failure.detail, "code": failure.code}
     if path == ENVELOPE_PATH:
         body = {"code": failure.status_code, "message": failure.detail, "data": None}
-    return JSONResponse(body, failure.status_code, headers)
+    return JSONResponse(with_notices(body), failure.status_code, headers)
 
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:

@@ -21,11 +21,16 @@ from chains.base import Chain, add_up
 from chains.caller import current_caller
 from chains.database import Databases
 from chains.errors import AskServeError, InputError
+from chains.notices import Notice
 from chains.schemas import MAX_TURN_CHARACTERS, Turn
 
 CONVERSATION_ID = r"^[^/\\?#%\x00-\x1f]*$"
-NOT_SAVED = "This turn was not saved: the store cannot be used just now."
-_NO_HISTORY = "It was answered without the conversation's earlier turns."
+NOT_SAVED = Notice("store.not_saved", "This turn was not saved: the store cannot be used just now.")
+_NO_HISTORY = Notice(
+    "store.not_saved_or_recalled",
+    "{not_saved} It was answered without the conversation's earlier turns.",
+    not_saved=NOT_SAVED,
+)
 _RECALLED_TURNS = 20
 _SQL_BLOCK = "```sql\n"
 
@@ -83,7 +88,7 @@ class Remembering(Chain[Any, dict[str, Any]]):
                 sent.append(dict(chunk))
                 yield chunk
         if rights is None:
-            yield AddableDict(warnings=[f"{NOT_SAVED} {_NO_HISTORY}"])
+            yield AddableDict(warnings=[_NO_HISTORY])
             return
         try:
             yield AddableDict(turn=await self._save(request, add_up(sent), activity, rights))

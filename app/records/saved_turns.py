@@ -9,9 +9,12 @@ import sqlalchemy as sa
 from app.records.rights import digest_of, may_drift, still_hold
 from chains.database import Databases
 from chains.errors import AskServeError, InputError
+from chains.notices import Notice
 
 Row = sa.Row[*tuple[Any, ...]]
-WITHHELD = "Your rights have changed since, so this result is not shown. Run it again."
+WITHHELD = Notice(
+    "store.withheld", "Your rights have changed since, so this result is not shown. Run it again."
+)
 _NOTHING: dict[str, Any] = {
     "answer": "",
     "columns": [],

@@ -9,6 +9,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy.dialects import mysql
 
 from chains.database.scope import STORE_PREFIX
+from chains.notices import notices_in, with_restored
 
 metadata = sa.MetaData()
 
@@ -34,16 +35,18 @@ class Document(sa.TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> bytes | None:
-        return (
-            None
-            if value is None
-            else zlib.compress(
-                to_json(value, bytes_mode="base64", inf_nan_mode="strings", fallback=str), 1
-            )
-        )
+        if value is None:
+            return None
+        text = to_json(value, bytes_mode="base64", inf_nan_mode="strings", fallback=str)
+        # The codes of its errors and warnings go on a second line.
+        notices = notices_in(value)
+        return zlib.compress(b"%b\n%b" % (text, to_json(notices)) if notices else text, 1)
 
     def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else from_json(zlib.decompress(value))
+        if value is None:
+            return None
+        text, _, notices = zlib.decompress(value).partition(b"\n")
+        return with_restored(from_json(text), from_json(notices or b"[]"))
 
 
 def _table(name: str, *parts: Any) -> sa.Table:

@@ -23,6 +23,7 @@ from chains.caller import caller_for
 from chains.errors import AskServeError, DeadlineError, InputError, ToolError
 from chains.lanes import blocking
 from chains.large_json import encode, is_large, slices
+from chains.notices import notices_in, with_restored
 from chains.schemas import describe_faults
 
 logger = logging.getLogger(__name__)
@@ -138,7 +139,8 @@ def compact(value: Any) -> bytes:
 
 
 def _plain(value: object) -> Any:
-    return _exact(to_jsonable_python(value, bytes_mode="base64", fallback=str))
+    plain = _exact(to_jsonable_python(value, bytes_mode="base64", fallback=str))
+    return with_restored(plain, notices_in(value))
 
 
 def _exact(value: Any) -> Any:

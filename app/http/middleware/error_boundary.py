@@ -3,6 +3,7 @@
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.http.errors import error_response
+from app.http.notices import note_wish_for_notices
 
 
 class ErrorBoundary:
@@ -17,6 +18,8 @@ class ErrorBoundary:
             started = True
             await send(message)
 
+        if scope["type"] == "http":
+            note_wish_for_notices(scope)
         try:
             await self.app(scope, receive, note_start)
         except Exception as error:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from app.http.notices import with_notices
 from app.http.routes.conversations import RecordId, SqlText
 from app.http.routes.paging import Cursor, Limit, found, position
 from app.records.curating import Curator
@@ -52,7 +53,7 @@ def curating_routes(services: Services) -> APIRouter:
     async def verify(name: str, given: Verifying) -> dict[str, Any]:
         """The SQL must run. It takes the place of any for the same question."""
         row, warnings = await curator(name).verify(given.question, given.sql, given.review)
-        return {**_verified(row), "warnings": warnings}
+        return dict(with_notices({**_verified(row), "warnings": warnings}))
 
     @router.get("/verified")
     async def list_verified(name: str, cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:

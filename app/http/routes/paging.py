@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import HTTPException, Query, Response
 from pydantic_core import to_json
 
+from app.http.notices import with_notices
 from chains import large_json
 from chains.caller import current_caller
 from chains.errors import ForbiddenError
@@ -41,4 +42,5 @@ def require_route(*paths: str) -> None:
 
 async def json_reply(document: Any) -> Response:
     """For one that may hold megabytes of rows."""
-    return Response(await large_json.encode(document, to_json), media_type="application/json")
+    body = await large_json.encode(with_notices(document), to_json)
+    return Response(body, media_type="application/json")

@@ -4,8 +4,10 @@ import mimetypes
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+
+from chains.notices import chinese_texts
 
 _POLICY = (
     "default-src 'none'",
@@ -44,6 +46,11 @@ async def home() -> Response:
 @router.api_route("/playground", methods=["GET", "HEAD"])
 async def page(request: Request) -> Response:
     return await _send("index.html", request)
+
+
+@router.get("/playground/notices/zh.json")
+def chinese_notices() -> Response:
+    return JSONResponse(chinese_texts(), headers=_HEADERS)
 
 
 @router.api_route("/playground/{path:path}", methods=["GET", "HEAD"])

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from app import metrics
+from app.http.notices import with_notices
 from app.wiring import Services
 from chains.caller import current_caller
 from chains.models import traits_of
@@ -54,7 +55,7 @@ def status_routes(services: Services) -> APIRouter:
         if faults:
             response.status_code = 503
             report |= {"detail": "A database is down.", "code": "database_unavailable"}
-        return report
+        return dict(with_notices(report))
 
     @router.get("/metrics", response_class=Response)
     def prometheus_metrics() -> Response:

@@ -13,10 +13,12 @@ from starlette.responses import JSONResponse, Response
 
 from app.http.errors import Failure, failure_of
 from app.http.middleware.rate_limits import RateLimits
+from app.http.notices import with_notices
 from app.http.routes.runnables.invoking import LargeOutput
 from app.http.routes.runnables.serialization import to_json, with_body
 from chains.errors import InputError, TooLargeError
 from chains.large_json import encode
+from chains.notices import Notice
 from chains.schemas import validate
 
 LARGE_OUTPUT_BYTES = 2 << 20
@@ -148,9 +150,11 @@ class _Batch:
 def _refusal(request: Request, error: Any) -> Response:
     failure = error.failure
     request.scope["error_code"] = failure.code
-    detail = f"Item {error.index}: {failure.detail}"
+    detail = Notice(
+        "http.batch_item", "Item {index}: {problem}", index=error.index, problem=failure.detail
+    )
     body = {"detail": detail, "code": failure.code, "index": error.index}
-    return JSONResponse(body, failure.status_code, failure.headers)
+    return JSONResponse(with_notices(body), failure.status_code, failure.headers)
 
 
 async def _reply_of(handling: Awaitable[Response]) -> _ItemReply:

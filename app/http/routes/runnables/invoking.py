@@ -5,6 +5,7 @@ from typing import Any
 
 from starlette.responses import Response
 
+from app.http.notices import with_notices
 from app.http.routes.runnables.serialization import to_json
 from chains.large_json import encode
 
@@ -14,7 +15,7 @@ class LargeOutput(Exception):  # noqa: N818
 
     def __init__(self, output: Any, run_id: object) -> None:
         super().__init__()
-        self.output = output
+        self.output = with_notices(output)
         self.metadata = {"run_id": str(run_id), "feedback_tokens": []}
 
 

@@ -10,6 +10,7 @@ from langserve.serialization import WellKnownLCSerializer
 from starlette.requests import Request
 from starlette.types import Message
 
+from app.http.notices import with_notices
 from chains.errors import InputError
 from chains.large_json import Sealed
 
@@ -19,10 +20,10 @@ _LINE_BREAKS = {mark.encode(): f"\\u{ord(mark):04x}".encode() for mark in "\u008
 
 class ExactSerializer(WellKnownLCSerializer):
     def dumps(self, obj: Any) -> Any:
-        return Unwritten(obj)
+        return Unwritten(with_notices(obj))
 
     def dumpd(self, obj: Any) -> Any:
-        return pydantic_core.from_json(to_json(obj))
+        return pydantic_core.from_json(to_json(with_notices(obj)))
 
 
 @dataclass

@@ -1,4 +1,6 @@
 // Calls the service's public routes. Addresses are relative, so a proxy's path prefix is kept.
+import { noted } from "./notices.js";
+
 const ROOT = new URL("../../../", import.meta.url);
 export const address = (path) => new URL(path, ROOT).href;
 
@@ -16,13 +18,13 @@ export class ServiceError extends Error {
 export async function get(path, { accept = [] } = {}) {
   const response = await send(path, { signal: AbortSignal.timeout(120_000) });
   if (!response.ok && !accept.includes(response.status)) throw await refusal(response);
-  return response.json().catch(() => Promise.reject(new ServiceError(0, "unreachable")));
+  return response.json().then(noted, () => Promise.reject(new ServiceError(0, "unreachable")));
 }
 
 export async function post(path, key) {
   const response = await send(path, { method: "POST", signal: AbortSignal.timeout(30_000) }, key);
   if (!response.ok) throw await refusal(response);
-  return response.json().catch(() => Promise.reject(new ServiceError(0, "unreachable")));
+  return response.json().then(noted, () => Promise.reject(new ServiceError(0, "unreachable")));
 }
 
 /** Yields each `data` event. Aborting `signal` closes the connection, which cancels the work. */
@@ -31,9 +33,9 @@ export async function* stream(path, body, signal) {
   if (!response.ok) throw await refusal(response);
   for await (const { event, data } of serverEvents(response.body)) {
     if (event === "end") return;
-    if (event === "data") yield JSON.parse(data);
+    if (event === "data") yield noted(JSON.parse(data));
     if (event === "error") {
-      const { status_code, code, message, retry_after } = JSON.parse(data);
+      const { status_code, code, message, retry_after } = noted(JSON.parse(data));
       throw new ServiceError(status_code, code, message, retry_after);
     }
   }
@@ -46,6 +48,7 @@ async function send(path, options, key) {
     ...(access.me && !key && { "X-AskServe-Caller": access.me.id }),
     // Tells a sign-in proxy to answer 401, and not with its own page.
     "X-Requested-With": "XMLHttpRequest",
+    "X-AskServe-Notices": "true",
     ...(options.body && { "Content-Type": "application/json" }),
     ...(key && { Authorization: `Bearer ${key}` }),
   };
@@ -58,7 +61,7 @@ async function send(path, options, key) {
 
 async function refusal(response) {
   // A proxy's error page is not JSON.
-  const { detail, code } = await response.json().catch(() => ({}));
+  const { detail, code } = await response.json().then(noted, () => ({}));
   if (code === "caller_changed") dispatchEvent(new Event("callerchange"));
   const message = typeof detail === "string" ? detail : `HTTP ${response.status}`;
   return new ServiceError(response.status, code, message, +response.headers.get("Retry-After"));

@@ -78,9 +78,11 @@ function write(node, slot, value, rewrite) {
   else delete rewriters.get(node)?.[slot];
 }
 
-addEventListener("pagelanguage", () => {
+export function rewritePhrases() {
   const walker = document.createTreeWalker(document.body);
   while (walker.nextNode()) {
     for (const rewrite of Object.values(rewriters.get(walker.currentNode) ?? {})) rewrite();
   }
-});
+}
+
+addEventListener("pagelanguage", rewritePhrases);

@@ -2,6 +2,7 @@
 import { access } from "../core/api.js";
 import { h, icon } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { said } from "../core/notices.js";
 import { signInWithProvider } from "../core/session.js";
 import { button } from "./controls.js";
 import { openKeyDialog } from "./key-dialog.js";
@@ -50,7 +51,7 @@ export function errorNotice(error, retry) {
   ].filter(Boolean);
   return problemNotice(
     h("strong", title),
-    error.message && h("p.detail", error.message),
+    error.message && h("p.detail", said(error.message)),
     h("p", wait || advice),
     actions.length > 0 && h(".row", actions),
   );
@@ -60,4 +61,4 @@ export const problemNotice = (...content) =>
   h(".notice.error", { role: "alert" }, icon("circle-exclamation-point"), h("div", content));
 
 export const warningNotice = (text) =>
-  h(".notice.warning", { role: "note" }, icon("triangle-exclamation-point"), h("p", text));
+  h(".notice.warning", { role: "note" }, icon("triangle-exclamation-point"), h("p", said(text)));

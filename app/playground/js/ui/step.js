@@ -1,6 +1,7 @@
 // One tool call, folded to a line until it is opened.
 import { h, icon } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { said } from "../core/notices.js";
 import { ResultTable } from "../results/table.js";
 import { codeBlock } from "./code.js";
 
@@ -27,7 +28,7 @@ function details(step) {
     h("h3", t("Arguments")),
     valueView(step.arguments),
     "result" in step && [h("h3", t("Result")), valueView(step.result)],
-    "error" in step && [h("h3", t("Error")), valueView(step.error)],
+    "error" in step && [h("h3", t("Error")), h("p.detail", said(step.error))],
   );
 }
 

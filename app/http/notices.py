@@ -1,0 +1,21 @@
+"""Codes and parameters beside a reply's English errors and warnings, for a caller who asks."""
+
+from contextvars import ContextVar
+from typing import Any
+
+from starlette.datastructures import Headers
+from starlette.types import Scope
+
+from chains.notices import notices_in
+
+_wanted = ContextVar("wants_notices", default=False)
+
+
+def note_wish_for_notices(scope: Scope) -> None:
+    _wanted.set(Headers(scope=scope).get("x-askserve-notices", "").lower() == "true")
+
+
+def with_notices(reply: Any) -> Any:
+    if _wanted.get() and isinstance(reply, dict) and (found := notices_in(reply)):
+        return {**reply, "notices": found}
+    return reply

@@ -1,0 +1,45 @@
+// The service's errors and warnings in the page's language, by their codes and parameters.
+import { rewritePhrases } from "./dom.js";
+import { Phrase, language } from "./i18n.js";
+
+const known = new Map();
+let chinese = {};
+let loading;
+
+/** Takes `notices` out of a reply, and keeps them for `said`. */
+export function noted(reply) {
+  for (const notice of reply?.notices ?? []) known.set(notice.text, notice);
+  delete reply?.notices;
+  load();
+  return reply;
+}
+
+/** A text that the service sent. One without a code, such as a database's own, stays as it is. */
+export const said = (text) =>
+  known.has(text) ? new Phrase(() => written(known.get(text))) : text;
+
+function written(value, format = "") {
+  if (Array.isArray(value)) return value.map((item) => written(item)).join(format || "、");
+  if (typeof value === "number") return format ? value.toLocaleString("en") : String(value);
+  if (typeof value === "string") return value;
+  const template = language === "zh" && chinese[value.code];
+  if (!template) return value.text;
+  return template.replace(/\{\{|\}\}|\{(\w+)(?::([^}]*))?\}/g, (brace, name, format) =>
+    name ? written(value.params[name] ?? "", format) : brace[0],
+  );
+}
+
+// Fetched at the start, since an error may come when the service can no longer be reached.
+function load() {
+  if (language !== "zh") return;
+  loading ??= fetch(new URL("../../notices/zh.json", import.meta.url))
+    .then((response) => (response.ok ? response.json() : Promise.reject()))
+    .then((texts) => {
+      chinese = texts;
+      rewritePhrases();
+    })
+    .catch(() => (loading = null));
+}
+
+addEventListener("pagelanguage", load);
+load();
