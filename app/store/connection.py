@@ -43,6 +43,11 @@ class Store:
             self.address, self.dialect = read_url(url or default_url())
         except ConfigurationError as error:
             raise ConfigurationError(f"ASKSERVE_STORE_URL: {error}") from None
+        if not self.dialect.can_hold_the_store:
+            raise ConfigurationError(
+                f"ASKSERVE_STORE_URL: {self.dialect.title} cannot hold the store. "
+                "Use SQLite, PostgreSQL or MySQL."
+            )
         self.safe_url = self.address.set(query={}).render_as_string(hide_password=True)
         is_file = self.dialect.database_is_a_path
         self.file = Path(str(self.address.database)).expanduser().absolute() if is_file else None

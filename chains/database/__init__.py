@@ -1,4 +1,4 @@
-"""Read-only access to MySQL, MariaDB, PostgreSQL and SQLite. Nothing connects before first use."""
+"""Read-only access to MySQL, MariaDB, PostgreSQL, SQLite and DuckDB. Nothing connects on import."""
 
 from chains.database.catalog import Catalog, Column, ForeignKey, Table
 from chains.database.database import Database

@@ -1,7 +1,7 @@
 import pytest
 
 from chains.database import Database, QueryLimits
-from tests.database.helpers import ENGINES, OFFICE, direct
+from tests.database.helpers import ENGINES, FILES, OFFICE, direct
 from tests.support.database_servers import run_sql
 
 
@@ -21,8 +21,8 @@ def create(server_of, tmp_path_factory):
     """`create(engine, *statements)` gives the superuser's URL for a new database."""
 
     def create(engine, *statements):
-        if engine == "sqlite":
-            url = f"sqlite:///{tmp_path_factory.mktemp('sqlite')}/test.db"
+        if engine in FILES:
+            url = f"{engine}:///{tmp_path_factory.mktemp(engine)}/test.db"
         else:
             url = server_of(engine).create_database()
         run_sql(url, *statements or ["SELECT 1"])

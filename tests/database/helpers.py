@@ -11,7 +11,7 @@ from chains.errors import QueryError
 from tests.support.database_servers import connect, run_sql
 
 ENGINES = ["mysql", "postgresql", "sqlite"]
-SERVERS = ENGINES[:2]
+SERVERS, FILES = ENGINES[:2], ["sqlite", "duckdb"]
 
 OFFICE = [
     "CREATE TABLE teams (id INTEGER PRIMARY KEY, title VARCHAR(40) NOT NULL)",

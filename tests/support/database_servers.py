@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -29,6 +29,14 @@ def connect(url):
         import sqlite3
 
         return sqlite3.connect(parts.database, isolation_level=None)
+    if parts.get_backend_name() == "duckdb":
+        import duckdb
+
+        def opened():
+            with suppress(duckdb.IOException):  # A reader lets go of the file once it is idle.
+                return duckdb.connect(parts.database)
+
+        return wait_until(opened)
     if parts.get_backend_name() == "postgresql":
         import psycopg
 

@@ -10,6 +10,8 @@ from importlib.resources import files
 from typing import Any, Literal
 
 from sqlalchemy import URL, Engine
+from sqlglot import exp
+from sqlglot.tokenizer_core import Token
 
 from chains.caller import Scalar
 from chains.database.catalog import Column, Table
@@ -53,6 +55,8 @@ class Statement:
     wants_plan: bool = False
     # If so, a warning of the server's must fail it: it may be about a row that is kept back.
     fails_on_warning: bool = False
+    # The query as its caller wrote it, where the columns should have the names that it gives.
+    named_like: str = ""
 
     def check_columns(self, live: Mapping[TableKey, Set[str]]) -> None:
         for table in self.relies_on:
@@ -168,6 +172,7 @@ class Dialect:
     open_session: Callable[[URL, QueryLimits, tzinfo | None], Session]
     # A connection that may write, which only loading the sample shop uses.
     open_for_loading: Callable[[URL], Engine]
+    can_hold_the_store: bool
     has_default_database: bool
     database_is_a_path: bool
     keeps_comments_by: Literal["clause", "statement", "source text"]
@@ -180,6 +185,9 @@ class Dialect:
     # Valid SQL that the parser lacks: it reads each pattern's group as the text beside it. A group
     # may cover only operators and keywords. Strings are seen as ''', and quoted names as """.
     stand_ins: Sequence[tuple[re.Pattern[str], str]]
+    query_may_start_with_from: bool
+    # Given a query's text, tokens and nodes, refuses forms that only this engine has.
+    check_grammar: Callable[[str, Sequence[Token], Sequence[exp.Expr]], None] | None
     names_may_start_with_digit: bool
     # If so, names are then compared exactly. If not, a column's or function's case never counts.
     lowers_unquoted_names: bool
@@ -192,12 +200,16 @@ class Dialect:
     whole_row_name: Literal["alias", "table", "nothing"]
     # Whether `value.name` may call name(value).
     fields_call_functions: bool
+    # Whether `a.b` may be a field of the column a, or the whole row of the table b.
+    dots_reach_into_values: bool
     # Whether `FROM name(...)` may search the table of that name.
     tables_take_arguments: bool
     builtin_function_schema: str
     dummy_table: str
 
     reports_result_types: bool
+    # Whether an expression's column is named in the server's own spelling of it.
+    rewords_column_names: bool
     stores_dates_as_text: bool
     # Whether 5 / 2 is 2.
     divides_integers_whole: bool

@@ -34,6 +34,12 @@ _NAME_HOLDERS = (
     exp.Table,
     exp.TableAlias,
 )
+# These read columns without naming them.
+_UNNAMED_COLUMNS: dict[type, str] = {
+    exp.Columns: "COLUMNS()",
+    exp.PositionalColumn: "A column's number",
+    exp.Pivot: "PIVOT",
+}
 _LISTED_COLUMNS = 200
 
 
@@ -59,6 +65,10 @@ class HiddenColumns:
 
     def check(self) -> None:
         for node in self._query.nodes:
+            if isinstance(node, exp.Column) and self._sources.dialect.dots_reach_into_values:
+                self._check_dots(node)
+            if form := _UNNAMED_COLUMNS.get(type(node)):
+                raise self._refusal(f"{form} is not allowed with this table: name the columns.")
             if isinstance(node, exp.Star):
                 self._check_star(node)
             elif isinstance(node, exp.Column) and not isinstance(node.this, exp.Star):
@@ -99,6 +109,21 @@ class HiddenColumns:
         )
         if spreads and not only_exists:
             raise self._refusal("* is not allowed on this table: list the columns that you need.")
+
+    def _check_dots(self, column: exp.Column) -> None:
+        """Any part before a dot may be a column, and any part after one a table's whole row."""
+        *qualifiers, last = column.parts
+        for part in qualifiers:
+            name = loosely(part.name)
+            if name in self._hidden or name not in self._known:
+                raise self._no_such_column(part.name)
+        if qualifiers and loosely(last.name) in self._rows:
+            select, name = column.parent_select, self._sources.name(last)
+            near = self._sources.named(select, column.table) if select and not column.db else []
+            if not any(self._offers(each, name) for each in near):
+                raise self._refusal(
+                    f"{name} stands for a whole row: list the columns that you need."
+                )
 
     def _check_join(self, join: exp.Join) -> None:
         select = join.parent_select

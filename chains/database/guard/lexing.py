@@ -32,6 +32,7 @@ _GLUED_NUMBER = re.compile(
 )
 _GLUED_INTEGER = re.compile(r"(?<![\w$])(?!0[xob])\d++(?!e[+-]?\d|_\d)[^\W\d]\w*", re.I)
 _QUERY_START = re.compile(r"\(|(?:select|with|values)\b", re.I)
+_FROM = re.compile(r"from\b", re.I)
 _EXPLAIN = re.compile(r"(?:explain(?:\s+query\s+plan)?|describe|desc)\b\s*", re.I)
 _LISTING = re.compile(r"(?:show|describe|desc|explain)\b", re.I)
 _PADDING = " \t\r\n;；"
@@ -56,9 +57,9 @@ def without_comments(sql: str, dialect: Dialect) -> str:
 
 def classify(sql: str, dialect: Dialect) -> tuple[Literal["query", "plan", "listing"], str]:
     """What is asked for, and the text to go on with. Whatever is unknown counts as a query."""
-    if not _QUERY_START.match(sql):
+    if not _starts_query(sql, 0, dialect):
         bare = without_comments(sql, dialect)
-        if (explain := _EXPLAIN.match(bare)) and _QUERY_START.match(bare, explain.end()):
+        if (explain := _EXPLAIN.match(bare)) and _starts_query(bare, explain.end(), dialect):
             return "plan", bare[explain.end() :]
         if _LISTING.match(bare):
             return "listing", bare
@@ -72,7 +73,7 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
     start = end - len(code[:end].lstrip(" \t\r\n;"))
     if not end:
         raise QueryRefusedError("The query is empty. Send one SELECT.")
-    if not _QUERY_START.match(code, start):
+    if not _starts_query(code, start, dialect):
         raise _not_a_query(bare, start)
     if ";" in code[start:end]:
         raise QueryRefusedError("Only one statement is allowed. Send a single SELECT.")
@@ -92,6 +93,11 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
         raise QueryRefusedError("The query cannot be read. Check its quotes and numbers.") from None
     _check_tokens(readable, tokens, quoted)
     return Lexed(text, bare, tokens)
+
+
+def _starts_query(text: str, start: int, dialect: Dialect) -> bool:
+    is_from = dialect.query_may_start_with_from and _FROM.match(text, start)
+    return bool(is_from or _QUERY_START.match(text, start))
 
 
 def _not_a_query(bare: str, start: int) -> QueryRefusedError:

@@ -109,6 +109,8 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     parsed_selects = sum(isinstance(node, exp.Select) for node in nodes)
     if not isinstance(root, (exp.Query, exp.Values)) or parsed_selects < written_selects:
         raise QueryRefusedError("This is not a plain query. Send one SELECT.")
+    if dialect.check_grammar:
+        dialect.check_grammar(lexed.text, lexed.tokens, nodes)
     return Parsed(lexed.text, lexed.tokens, root, nodes)
 
 

@@ -104,7 +104,21 @@ class RowPolicy:
             fenced = self._dialect.fence.format(rows=rows, none=none)
             return {"open": rows, "fenced": fenced, "empty": none}[form]
 
-        return rewrite(query, sources, rows_of, self._names)
+        if not self._dialect.rewords_column_names:
+            return rewrite(query, sources, rows_of, self._names)
+        # A filter inside an expression would show in its name, and a name can be read as a value.
+        ahead: dict[str, str] = {}
+
+        def named(visible: VisibleTable, before: str, after: str) -> str | None:
+            if rows := rows_of(visible, before, after):
+                return f"SELECT * FROM {ahead.setdefault(rows, f'askserve_rows_{len(ahead)}')}"
+            return None
+
+        if any(loosely(cte.alias).startswith("askserve_rows_") for cte in query.find(exp.CTE)):
+            raise QueryRefusedError("A name that begins with askserve_rows_ is reserved.")
+        text = rewrite(query, sources, named, self._names).text
+        ctes = ", ".join(f"{name} AS NOT MATERIALIZED ({rows})" for rows, name in ahead.items())
+        return Rewritten(f"WITH {ctes} SELECT * FROM ({text}\n)" if ahead else text, [])
 
     def _source(self, visible: VisibleTable, before: str = "", after: str = "") -> str:
         """With its schema, so that no CTE of a caller's can stand in for the table."""

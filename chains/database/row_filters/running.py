@@ -42,7 +42,12 @@ def fetch(
     if fenced:
         validate(session, query, policy)
     try:
-        statement = replace(query.statement, text=rewritten.text, fails_on_warning=is_provisional)
+        statement = replace(
+            query.statement,
+            text=rewritten.text,
+            fails_on_warning=is_provisional,
+            named_like=query.text,
+        )
         result = session.fetch(statement, limits)
     except QueryFailedError:
         if is_provisional:

@@ -24,13 +24,14 @@ from chains.database.dialects.base import (
     TableKey,
     encode_rows,
 )
-from chains.database.dialects.sqlite import catalog
+from chains.database.dialects.process import Process
+from chains.database.dialects.sqlite import catalog, worker
 from chains.database.dialects.sqlite.cells import reading_of
-from chains.database.dialects.sqlite.process import Process
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError
 
+_LEAST_MEMORY = 128 * 2**20
 _UNAVAILABLE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
 # What a build lacks, with the version that added it.
 _ADDED_IN = {
@@ -56,7 +57,8 @@ class SQLiteSession(Session):
         self._limits = limits
         self._file = self._identify_file()
         lock_seconds = min(limits.timeout, CONNECT_SECONDS)
-        self._process = Process(self._uri, lock_seconds, limits)
+        self._memory = max(_LEAST_MEMORY, 8 * limits.max_result_bytes)
+        self._process = Process([worker.__file__], (self._uri, lock_seconds, self._memory))
         with self._translated():
             self._connection = sqlite3.connect(
                 self._uri,
@@ -144,14 +146,15 @@ class SQLiteSession(Session):
     def _ask(
         self, prefix: str, statement: Statement, rows: int, limits: QueryLimits
     ) -> dict[str, Any]:
+        sizes = capping.cell_limit(limits), limits.max_result_bytes, capping.LEAST_CELL_BYTES
         with self._translated():
-            reply = self._process.ask(prefix + statement.text, rows, limits)
+            reply = self._process.ask(limits.timeout, query=(prefix + statement.text, rows, *sizes))
             # Afterwards, so that any column that the query could have seen is seen here too.
             statement.check_columns(catalog.live_columns(self._connection, statement.relies_on))
         if reply.get("error") in ("SQLITE_NOMEM", "SQLITE_TOOBIG"):
             self._process.close()
             raise QueryFailedError(
-                f"A value or a row is too big: a query may use {self._process.memory >> 20:,} MiB. "
+                f"A value or a row is too big: a query may use {self._memory >> 20:,} MiB. "
                 "Select length() or substr() of long values."
             )
         if "error" in reply:

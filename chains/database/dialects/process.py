@@ -1,4 +1,4 @@
-"""The service's side of `worker.py`."""
+"""The service's side of an engine that runs in a process of its own, which can be killed."""
 
 import marshal
 import subprocess
@@ -8,36 +8,36 @@ import weakref
 from contextlib import suppress
 from typing import Any
 
-from chains.database import capping
 from chains.database.dialects.base import ConnectionLostError
-from chains.database.dialects.sqlite import worker
-from chains.database.limits import QueryLimits
 from chains.errors import QueryTimeoutError
-
-_LEAST_MEMORY = 128 * 2**20
 
 
 class Process:
-    """Started by its first query, and ended with this object."""
+    """Started by its first request, and ended with this object.
 
-    def __init__(self, uri: str, lock_seconds: float, limits: QueryLimits) -> None:
-        self.memory = max(_LEAST_MEMORY, 8 * limits.max_result_bytes)
-        self._file = uri, lock_seconds, self.memory
+    A message is its length in 8 bytes, then a marshalled dictionary. `file` goes with each request.
+    """
+
+    def __init__(self, program: list[str], file: tuple[object, ...]) -> None:
+        self._program = program
+        self._file = file
         self._child: Any = None
 
-    def ask(self, sql: str, rows: int, limits: QueryLimits) -> dict[str, Any]:
+    def ask(self, timeout: float, **request: object) -> dict[str, Any]:
         # The pool's deadline comes first.
-        seconds = limits.timeout + 0.5
-        sizes = capping.cell_limit(limits), limits.max_result_bytes, capping.LEAST_CELL_BYTES
-        request = {"file": self._file, "seconds": seconds, "query": (sql, rows, *sizes)}
+        seconds = timeout + 0.5
+        message = marshal.dumps({"file": self._file, "seconds": seconds, **request})
         started = time.monotonic()
         try:
-            self._child = self._child or self._start()
-            worker.send(self._child.stdin, request)
-            data = worker.receive(self._child.stdout)
+            child: Any = self._child or self._start()
+            self._child = child
+            child.stdin.write(len(message).to_bytes(8) + message)
+            child.stdin.flush()
+            size = int.from_bytes(child.stdout.read(8))
+            data = child.stdout.read(size)
         except OSError as error:
             raise ConnectionLostError(f"the process that reads it: {error.strerror}") from None
-        if not data:
+        if not data or len(data) < size:
             self.close()
             if time.monotonic() - started >= seconds:
                 raise QueryTimeoutError("The database stopped the query: it ran too long.")
@@ -56,7 +56,7 @@ class Process:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         child = subprocess.Popen(
-            [sys.executable, "-I", "-S", worker.__file__],
+            [sys.executable, "-I", "-S", *self._program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

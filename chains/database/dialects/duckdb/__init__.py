@@ -1,0 +1,3 @@
+"""DuckDB."""
+
+URL_SCHEMES = ("duckdb",)

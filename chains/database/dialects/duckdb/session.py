@@ -1,0 +1,180 @@
+"""DuckDB, opened read-only and with no way to other files, in a process of its own."""
+
+import re
+import sys
+from collections.abc import Sequence
+from datetime import datetime, timedelta, tzinfo
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL
+
+from chains.database import capping
+from chains.database.catalog import Table
+from chains.database.dialects.base import (
+    CATALOG_SECONDS,
+    CONNECT_SECONDS,
+    Account,
+    Activity,
+    ConnectionLostError,
+    Quote,
+    Schema,
+    Server,
+    Session,
+    Statement,
+    TableKey,
+    encode_rows,
+)
+from chains.database.dialects.duckdb import catalog, cells, worker
+from chains.database.dialects.process import Process
+from chains.database.limits import QueryLimits
+from chains.database.results import QueryResult
+from chains.errors import ConfigurationError, QueryFailedError, QueryRefusedError
+from chains.text.time_zones import current_offset
+
+_MEMORY_MB, _LEAST_MEMORY_MB = 512, 64
+_UNAVAILABLE = ("UnreadableError", "FatalException", "IOException", "FileNotFoundError")
+_CONVENTIONS = (
+    "Dates are not text: use date_trunc('month', d), year(d), strftime(d, '%Y-%m'), "
+    "d - INTERVAL 7 DAY and date_diff('day', earlier, later).",
+    "Division by zero gives infinity: divide by nullif(x, 0).",
+)
+
+
+def _memory_mb(url: URL) -> int:
+    given = str(url.query.get("memory_mb", _MEMORY_MB))
+    if url.query.keys() - {"memory_mb"} or not given.isdecimal() or int(given) < _LEAST_MEMORY_MB:
+        raise ConfigurationError(
+            f"A DuckDB URL takes one option, memory_mb, a number from {_LEAST_MEMORY_MB} up."
+        )
+    return int(given)
+
+
+def _zone_name(zone: tzinfo | None) -> str:
+    return "" if zone is None else getattr(zone, "key", "") or f"GMT{current_offset(zone)}"
+
+
+class DuckDBSession(Session):
+    def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
+        self._path = Path(str(url.database)).expanduser().absolute()
+        self._zone = zone
+        self._limits = limits
+        self._memory_mb = _memory_mb(url)
+        self._live: tuple[object, dict[TableKey, set[str]]] | None = None
+        self.schema_version(())
+        lock_seconds = min(limits.timeout / 2, CONNECT_SECONDS)
+        self._process = Process(
+            [worker.__file__, *filter(None, sys.path)],
+            (str(self._path), self._memory_mb * 2**20, _zone_name(zone), lock_seconds),
+        )
+
+    def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
+        names, declared = self._describe(statement, limits)
+        longest, most = capping.cell_limit(limits), limits.max_rows + 1
+        if statement.wants_plan:
+            names, declared = ["plan"], ["VARCHAR"]
+            plans = self._ask(limits.timeout, "rows", f"EXPLAIN {statement.text}")
+            found = [[line] for _, plan in plans for line in plan.splitlines()]
+        else:
+            self._ask(
+                limits.timeout, "start", cells.readable(statement.text, declared, longest, most)
+            )
+            found, _ = self._ask(limits.timeout, "more", most, limits.max_result_bytes, longest)
+            self._ask(limits.timeout, "finish")
+        self._check_columns(statement)
+        kinds = [cells.type_of(each) for each in declared]
+        rows, cuts = capping.take(found, names, limits, kinds)
+        encode_rows(rows, [cells.ENCODERS.get(kind) for kind in kinds])
+        return QueryResult(
+            [{"name": name, "type": kind} for name, kind in zip(names, kinds, strict=True)],
+            rows,
+            bool(cuts),
+            tuple(cuts),
+        )
+
+    def validate(self, statement: Statement) -> None:
+        self._describe(statement, self._limits)
+        self._check_columns(statement)
+
+    def schema_version(self, schemas: Sequence[str]) -> object:
+        try:
+            return worker.version_of(str(self._path))
+        except OSError as error:
+            raise ConnectionLostError(f"{self._path.name}: {error.strerror}") from None
+
+    def read_schema(self, schemas: Sequence[str]) -> Schema:
+        return catalog.read(self._rows)
+
+    def describe_server(self) -> Server:
+        offset = datetime.now().astimezone(self._zone).utcoffset() or timedelta()
+        return Server(f"DuckDB {'.'.join(version('duckdb').split('.')[:2])}", offset, _CONVENTIONS)
+
+    def row_estimates(self, tables: Sequence[Table]) -> dict[TableKey, int]:
+        return catalog.row_estimates(self._rows)
+
+    def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
+        return catalog.view_definitions(self._rows)
+
+    def account(
+        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
+    ) -> Account:
+        return Account()
+
+    def activity(self) -> Activity:
+        return "working"
+
+    def interrupt(self) -> None:
+        self._process.kill()
+
+    def sever(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        self._process.close()
+
+    def _describe(self, statement: Statement, limits: QueryLimits) -> tuple[list[str], list[str]]:
+        columns = self._ask(limits.timeout, "describe", statement.text)
+        named = columns
+        if statement.named_like not in ("", statement.text):
+            named = self._ask(limits.timeout, "describe", statement.named_like)
+        return [name for name, _ in named], [declared for _, declared in columns]
+
+    def _check_columns(self, statement: Statement) -> None:
+        """Afterwards, so that any column that the query could have seen is seen here too."""
+        if statement.relies_on:
+            now = self.schema_version(())
+            if self._live is None or self._live[0] != now:
+                self._live = now, catalog.live_columns(self._rows)
+            statement.check_columns(self._live[1])
+
+    def _rows(self, sql: str) -> Any:
+        return self._ask(max(self._limits.timeout, CATALOG_SECONDS), "rows", sql)
+
+    def _ask(self, seconds: float, method: str, *arguments: object) -> Any:
+        self.check_wanted()
+        reply = self._process.ask(seconds, method=method, arguments=arguments)
+        if "error" in reply:
+            raise self._error(reply["error"], reply["message"])
+        return reply["value"]
+
+    def _error(self, kind: str, message: str) -> Exception:
+        # The later lines suggest names, hidden ones among them, and quote the rewritten query.
+        message = re.sub(r"^[\w ]+ Error: ", "", message.partition("\n")[0])
+        message = message.replace(str(self._path), self._path.name)
+        if kind == "LockedError":
+            return ConnectionLostError(
+                f"another program has {self._path.name} open for writing. Close it there."
+            )
+        if kind in _UNAVAILABLE:
+            return ConnectionLostError(message)
+        if kind in ("OutOfMemoryException", "MemoryError") or "bad_alloc" in message:
+            self._process.close()
+            return QueryFailedError(
+                f"The query is too big: it may use {self._memory_mb:,} MiB of memory. Filter or "
+                "aggregate more narrowly, and select length() or left() of long values."
+            )
+        if kind == "PermissionException":
+            return QueryRefusedError("Other files may not be read, not even through a view.")
+        is_refused = kind == "RefusedError" or "read-only mode" in message
+        return (QueryRefusedError if is_refused else QueryFailedError)(message)
