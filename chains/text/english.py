@@ -9,6 +9,7 @@ from chains.text.words import stem
 
 _WORDS = 50_000  # beyond these come mostly rare names, which would explain any run of letters
 _COMMON = 3_000
+_EVERYDAY = 4_000
 _SHORT_WORDS = frozenset(["id", "no", "of", "by", "to", "at", "is", "in", "on", "ip", "up"])
 _COMMON_ENOUGH_FOR_THREE_LETTERS = 8_000
 _RANK_OF_KNOWN = 2_000
@@ -30,6 +31,11 @@ _ranks = once(read_ranks)
 def is_word(letters: str) -> bool:
     """The list also holds short forms such as `dept`, so a short word must be a common one."""
     return _ranks().get(letters, math.inf) <= (_COMMON if len(letters) <= 4 else _WORDS)
+
+
+def is_everyday(letters: str) -> bool:
+    """Such a word has many senses, and is in many idioms."""
+    return _ranks().get(letters, math.inf) <= _EVERYDAY
 
 
 def is_listed(letters: str) -> bool:

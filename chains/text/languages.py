@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chains.text.folding import narrow
 
@@ -74,16 +74,25 @@ bo bod | Tibetan | Tibetan | 藏语,བོད་སྐད་
 _SIMPLIFIED = str.maketrans(
     "文語漢簡體國話韓粵廣東蘭亞臘爾馬羅義", "语语汉简体国话韩粤广东兰亚腊尔马罗意"
 )
+_TAGS = {"zh": "zh-CN", "zh-tw": "zh-TW"}
 _TAG = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8})+")
 
 
 @dataclass(frozen=True)
 class Language:
-    """`name` is what the model is told. With no `scripts`, a reply's script is not checked."""
+    """`name` is what the model is told. With no `scripts`, a reply's script is not checked.
+
+    `tag` is how a file declares the language, as in pt-BR. It is empty if that is not known.
+    """
 
     name: str
     code: str = ""
     scripts: tuple[str, ...] = ()
+    tag: str = ""
+
+    @property
+    def direction(self) -> str:
+        return "rtl" if self.scripts[:1] in (("Arabic",), ("Hebrew",)) else "ltr"
 
 
 def _key(name: str) -> str:
@@ -96,7 +105,8 @@ def _index() -> dict[str, Language]:
     index = {}
     for row in _TABLE.strip().splitlines():
         codes, name, scripts, others = row.split(" | ")
-        language = Language(name, codes.split()[0], tuple(scripts.split()))
+        code = codes.split()[0]
+        language = Language(name, code, tuple(scripts.split()), _TAGS.get(code, code))
         for alias in (*codes.split(), name, *others.split(",")):
             index[_key(alias)] = language
     return index
@@ -119,16 +129,31 @@ def find_language(written: str) -> Language:
         traditional = "hans" not in subtags and {"hant", "tw", "hk", "mo"} & set(subtags)
         base = _KNOWN["zhtw"] if traditional else base
     if tag in ("zh-cn", "zh-hans", "zh-hant"):
-        return base
+        return replace(base, tag=_as_declared(tag))
     other_script = base.scripts != ("Han",) and any(len(subtag) == 4 for subtag in subtags)
     scripts = () if other_script else base.scripts
-    return Language(f"{base.name} ({name.replace('_', '-')})", base.code, scripts)
+    return Language(
+        f"{base.name} ({name.replace('_', '-')})", base.code, scripts, _as_declared(tag)
+    )
+
+
+def _as_declared(tag: str) -> str:
+    first, *subtags = tag.split("-")
+    return "-".join(
+        [first, *(each.title() if len(each) == 4 else each.upper() for each in subtags)]
+    )
 
 
 def _unlisted(name: str) -> Language:
     """A regional form, such as "French (Canada)", is checked as its language is."""
-    base = _KNOWN.get(_key(name.partition("(")[0]))
-    return Language(f'the language "{name}"', scripts=base.scripts if base else ())
+    told = f'the language "{name}"'
+    if not (base := _KNOWN.get(_key(name.partition("(")[0]))):
+        is_tag = re.fullmatch(r"[a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*", name)
+        return Language(told, tag=_as_declared(name.lower().replace("_", "-")) if is_tag else "")
+    # "Chinese (Taiwan)" does not say which characters it is written in.
+    if base.scripts == ("Han",):
+        return Language(told, scripts=base.scripts, tag="zh")
+    return replace(base, name=told)
 
 
 def _is_plausible(name: str) -> bool:

@@ -254,14 +254,14 @@ def test_only_named_placeholders_may_change_places():
 def test_a_term_has_one_rendering_throughout_and_is_sent_only_where_it_occurs():
     def drifting(text):
         obeys = "refused" in model.calls[-1][0] or "first" in text
-        return text.replace("widget", "bidule" if obeys else "machin")
+        return text.replace("widget", "bidule" if obeys else "machin").replace("A ", "Un ")
 
     model = FunctionModel(function=drifting)
     middle = "A paragraph in the middle that has no term in it at all."
     text = f"The first widget.\n\n{middle}\n\nThe last widget."
     glossary = {"Widget": "bidule", "gear": "rouage", "IT": "informatique", "mid": "mi"}
     result = translate(model, text, limits=SMALL_CHUNKS, glossary=glossary)
-    assert result == text.replace("widget", "bidule")
+    assert result == text.replace("widget", "bidule").replace("A ", "Un ")
     for instructions, last in model.calls:
         assert ("bidule" in instructions) == ("widget" in last)
         assert not re.search('rouage|informatique|"mi"', instructions)

@@ -65,7 +65,7 @@ async def test_no_reply_changes_markdowns_structure():
 async def test_a_stream_adds_up_to_what_invoke_returns_or_fails():
     fields = {"text": "今天天气真冷", "language": "en"}
     finished = 0
-    for reply in texts(5, WORDS + REMARKS, 300):
+    for reply in texts(5, WORDS + REMARKS, 360):
         translator = create_translator(saying(reply))
         try:
             pieces = [piece async for piece in translator.astream(fields)]

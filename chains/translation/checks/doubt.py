@@ -1,9 +1,17 @@
 """What a check says of a reply that may well be right."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal
 
 DoubtCode = Literal["unchanged", "glossary", "script", "empty", "paragraphs"]
+
+
+class Verdict(Enum):
+    RIGHT = auto()
+    # It may be a name, a command or a citation, which rightly stays as it is.
+    DOUBTFUL = auto()
+    WRONG = auto()
 
 
 @dataclass(frozen=True)

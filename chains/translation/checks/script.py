@@ -1,12 +1,13 @@
 """Whether a text is written as its language is."""
 
-from enum import Enum, auto
 from functools import cache
 
 import regex
 
 from chains.text.languages import Language
 from chains.text.scripts import WIDE_RUN, has_letters, weight
+from chains.translation.checks.doubt import Verdict
+from chains.translation.checks.untranslated import may_stay
 
 _HAN = regex.compile(r"\p{Han}")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
@@ -20,19 +21,23 @@ _FUNCTION_WORD = regex.compile(
 _QUOTED = regex.compile(r"""["“„«「『《(（][^"“”„«»「」『』《》()（）]{1,200}+["”“»」』》)）]""")
 
 
-class Verdict(Enum):
-    RIGHT = auto()
-    # So short that it may be a name or a command, which rightly stays as it is.
-    DOUBTFUL = auto()
-    WRONG = auto()
-
-
 def has_script_of(language: Language, text: str) -> bool:
     return not language.scripts or _written_in(language.scripts).search(text) is not None
 
 
 def judge_script(text: str, language: Language, *, alone: bool) -> Verdict:
     """`alone`: the text is all that was asked for, and so is unlikely to be a mere name."""
+    verdict = _judge(text, language, alone)
+    if verdict is Verdict.WRONG and (may_stay(text) or may_stay(_foreign(text, language))):
+        return Verdict.DOUBTFUL
+    return verdict
+
+
+def _foreign(text: str, language: Language) -> str:
+    return _written_in(language.scripts).sub(" ", text).strip(" ：:，。")
+
+
+def _judge(text: str, language: Language, alone: bool) -> Verdict:
     if not language.scripts or (text.isascii() and "Latin" in language.scripts):
         return Verdict.RIGHT
     own = _written_in(language.scripts)

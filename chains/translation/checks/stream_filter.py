@@ -1,6 +1,7 @@
 """Decides, token by token, how much of a reply is sure to be part of the translation."""
 
 from chains.text.languages import Language
+from chains.translation.checks.doubt import Verdict
 from chains.translation.checks.model_chatter import (
     MAX_PREAMBLE,
     NOTE_IN_BRACKETS,
@@ -10,11 +11,12 @@ from chains.translation.checks.model_chatter import (
     has_quotes,
     opens_like_a_preamble,
 )
-from chains.translation.checks.script import Verdict, has_script_of, judge_script
+from chains.translation.checks.script import has_script_of, judge_script
+from chains.translation.checks.untranslated import seems_another_language
 
 _OPENER_STARTS = {opener[:length] for opener in OPENERS for length in range(len(opener))}
 _BRACKETS = frozenset("(（[【")
-_NEEDS_A_LOOK = _BRACKETS | {"\n", "⟦", "⟧"}
+_NEEDS_A_LOOK = _BRACKETS | {"\n", "⟦", "⟧", "\\", "\ufffd"}
 _LONGEST_NOTE_LABEL = 24
 # A reply that has not reached the right script by now is only used once it has been checked.
 _LONGEST_WAIT = 400
@@ -53,7 +55,7 @@ class StreamFilter:
         return released
 
     def _starts_well(self, start: str) -> bool:
-        if start.lstrip("*_# ").lower() in _OPENER_STARTS or start.startswith("`"):
+        if start.lstrip("*_# ").lower() in _OPENER_STARTS or start.startswith(("`", "{")):
             return False
         if self._example_reply.startswith(start.rstrip()):
             return False
@@ -69,7 +71,9 @@ class StreamFilter:
         return has_script_of(self._language, start)
 
     def _source_is_foreign(self) -> bool:
-        return judge_script(self._source, self._language, alone=True) is not Verdict.RIGHT
+        if judge_script(self._source, self._language, alone=True) is not Verdict.RIGHT:
+            return True
+        return seems_another_language(self._source, self._language)
 
     def _safe_length(self) -> int:
         for at, character in enumerate(self._held):

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from chains.lanes import stop_if_abandoned
+from chains.notices import Notice
 from chains.text.scripts import has_letters, is_set_tight
+from chains.translation.document.icu import FRAME, IN_BRANCH
 from chains.translation.document.line_ends import fit_lines
 from chains.translation.document.placeholders import has_placeholder
 from chains.translation.document.text_and_markup import Atom, Kind, partners, text_atom
@@ -14,6 +16,9 @@ from chains.translation.document.text_and_markup import Atom, Kind, partners, te
 # No letters, so that there is nothing in a marker to translate.
 MARKER = re.compile(r"⟦ ?(/?) ?(\d{1,6}) ?⟧")
 AROUND_MARKERS = re.compile("(⟦[^⟧]*⟧)")
+EMPTY = Notice("checks.empty", "is empty")
+# In an ICU message, the apostrophe of l'{name} would turn the placeholder into text.
+_ELISION = re.compile(r"(?<=\w)'(?=(⟦\d+⟧))")
 
 
 class ReplyError(Exception):
@@ -47,16 +52,17 @@ class Passage:
     """Prose that is translated as a whole: a paragraph, a cell, or some sentences of a long one.
 
     `source` is its text, with a marker in the place of each piece of markup. `where` is its
-    place in a file, such as "Slide 3, notes", if the reader knows one.
+    place in a file, such as "Slide 3, notes", if the reader knows one. `hint` is what the model
+    must know to translate it, such as a message's context or the number that a plural is for.
     """
 
-    __slots__ = ("atoms", "follows_tightly", "slots", "source", "syntax", "where")
+    __slots__ = ("atoms", "follows_tightly", "hint", "slots", "source", "syntax", "where")
 
     def __init__(self, atoms: Sequence[Atom], syntax: Syntax, follows_tightly: bool) -> None:
         self.atoms = atoms
         self.syntax = syntax
         self.follows_tightly = follows_tightly
-        self.where = ""
+        self.where = self.hint = ""
         self.slots: dict[str, Atom] = {}
         pairs = partners(atoms)
         shown: list[str] = []
@@ -111,9 +117,14 @@ class Passage:
         self._check_markers(reply)
         if self.slots or self.syntax != PLAIN:
             self._check_nothing_invented(MARKER.sub("\0", reply))
+        reply = _ELISION.sub(self._apostrophe, reply)
         written = self.syntax.write(self, self._atoms_of(reply))
         needs_space = self.follows_tightly and not is_set_tight(MARKER.sub("", reply)[:1])
         return self.syntax.encode(" " * needs_space + written)
+
+    def _apostrophe(self, found: re.Match[str]) -> str:
+        is_quoted = f"'{found[1]}" in self.source
+        return "’" if self.slots[found[1]].bare[:1] in ("{", "}", "#") and not is_quoted else "'"
 
     def _atoms_of(self, reply: str) -> list[Atom]:
         wraps = [atom for atom in self.atoms if atom.kind is Kind.WRAP]
@@ -128,31 +139,86 @@ class Passage:
 
     def _check_markers(self, reply: str) -> None:
         markers = [found[0] for found in MARKER.finditer(reply)]
-        counts = Counter(markers)
-        for marker, atom in self.slots.items():
-            if counts[marker] != 1:
-                verb = "repeats" if counts[marker] else "loses"
-                raise StructureError(f"{verb} the marker {marker}, which is {atom.bare[:40]!r}")
+        self._check_counts(markers)
         if not len(self.slots) == reply.count("⟦") == reply.count("⟧"):
-            raise StructureError("has a marker that the text does not")
+            raise StructureError(
+                Notice("checks.marker_added", "has a marker that the text does not")
+            )
         ordered = [marker for marker, atom in self.slots.items() if atom.kind is Kind.ORDERED]
         if ordered != [m for m in markers if self.slots[m].kind is Kind.ORDERED]:
-            raise StructureError(f"changes the order of {' '.join(ordered[:10])}")
+            shown = " ".join(ordered[:10])
+            raise StructureError(
+                Notice("checks.marker_order", "changes the order of {markers}", markers=shown)
+            )
+        if marker := self._badly_nested(markers) or self._in_another_branch(markers):
+            raise StructureError(
+                Notice("checks.marker_misplaced", "has {marker} out of place", marker=marker)
+            )
+        for empty in re.finditer(r"⟦(\d+)⟧\s*⟦/\1⟧", reply):
+            opening, closing = f"⟦{empty[1]}⟧", f"⟦/{empty[1]}⟧"
+            if has_letters(self.source.partition(opening)[2].partition(closing)[0]):
+                raise StructureError(
+                    Notice(
+                        "checks.pair_empty",
+                        "has no words between {opening} and {closing}",
+                        opening=opening,
+                        closing=closing,
+                    )
+                )
+
+    def _check_counts(self, markers: list[str]) -> None:
+        counts = Counter(markers)
+        for marker, atom in self.slots.items():
+            if counts[marker] > 1:
+                raise StructureError(
+                    Notice(
+                        "checks.marker_repeated",
+                        "repeats the marker {marker}, which is {markup!r}",
+                        marker=marker,
+                        markup=atom.bare[:40],
+                    )
+                )
+            if not counts[marker]:
+                raise StructureError(
+                    Notice(
+                        "checks.marker_lost",
+                        "loses the marker {marker}, which is {markup!r}",
+                        marker=marker,
+                        markup=atom.bare[:40],
+                    )
+                )
+
+    def _badly_nested(self, markers: list[str]) -> str:
         opened = []
         for marker in markers:
             kind = self.slots[marker].kind
             if kind is Kind.OPEN:
                 opened.append(marker)
             elif kind is Kind.CLOSE and (not opened or opened.pop() != marker.replace("/", "")):
-                raise StructureError(f"has {marker} out of place")
-        for empty in re.finditer(r"⟦(\d+)⟧\s*⟦/\1⟧", reply):
-            inside = self.source.partition(f"⟦{empty[1]}⟧")[2].partition(f"⟦/{empty[1]}⟧")[0]
-            if has_letters(inside):
-                raise StructureError(f"has no words between ⟦{empty[1]}⟧ and ⟦/{empty[1]}⟧")
+                return marker
+        return ""
+
+    def _in_another_branch(self, markers: list[str]) -> str:
+        """Of an ICU message. A # means nothing outside its branch."""
+
+        def branches(order: Iterable[str]) -> Iterator[tuple[str, str]]:
+            frame = ""
+            for marker in order:
+                if self.slots[marker].value == FRAME:
+                    frame = marker
+                elif self.slots[marker].value == IN_BRANCH:
+                    yield marker, frame
+
+        right = dict(branches(self.slots))
+        return next((marker for marker, frame in branches(markers) if frame != right[marker]), "")
 
     def _check_nothing_invented(self, prose: str) -> None:
-        if has_placeholder(prose) and not has_placeholder(self.prose):
-            raise StructureError("has a placeholder that the text does not")
+        is_icu = any(atom.value == FRAME for atom in self.slots.values())
+        new_brace = is_icu and any(prose.count(brace) > self.source.count(brace) for brace in "{}")
+        if new_brace or (has_placeholder(prose) and not has_placeholder(self.prose)):
+            raise StructureError(
+                Notice("checks.placeholder_added", "has a placeholder that the text does not")
+            )
 
 
 Part = str | Passage

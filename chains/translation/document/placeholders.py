@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from chains.lanes import stop_if_abandoned
 from chains.text.scripts import UNSPACED
+from chains.translation.document.icu import icu_spans
 from chains.translation.document.text_and_markup import Kind, Span
 
 _PRINTF = r"[-+#0']{0,3}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh?|ll?|z)?[sdiufFeEgGxXocrqv@]"
@@ -23,6 +24,10 @@ _NAMED = rf"""
   | \$t\([^()\0\n]{{1,200}}+\)
   | %\(\w{{1,80}}+\){_PRINTF}
   | %\d{{1,2}}\${_PRINTF}
+  | %<\w{{1,80}}+>{_PRINTF}                                # Ruby
+  | %(?:\d\$)?\#@\w{{1,80}}+@                              # Apple's plurals
+  | (?<!\d)%(?!(?:ll?|hh?|z)[diux]%|[sd]\w%)               # Symfony's %count%, but not %dx%d
+    [A-Za-z]{{2}}[A-Za-z0-9_.]{{0,60}}+%(?![sd]\b)
 """
 # Swapping two of these would swap their values.
 _POSITIONAL = rf"\{{(?:[!:][^{{}}\0\n]{{1,40}}+)?\}} | (?<!\d)%{_PRINTF}"
@@ -39,16 +44,21 @@ _OTHER = r"""
     %% | %[A-Z][A-Z_0-9]{1,60}+% | (?<![\d%])%\d(?![\dA-Fa-f]) | \$[A-Za-z_]\w{0,60}+\$
   | \$[A-Z][A-Z_0-9]{2,60}+ | [\u27e6\u27e7] | [\x01-\x08\x0e-\x1f\x7f]++
 """
+# Prose can look like these, so one that only a reply has is not held against it.
+_BARE_NAME = r"""
+    (?<![A-Za-z0-9_:\u00c0-\u04ff)\]]):[a-z][A-Za-z0-9_]{1,60}+(?::(?![\w:]))?   # Laravel, SQL
+  | (?<![\w:)\]\0]):[A-Z][A-Za-z0-9_]{1,60}+
+  | (?<![\w@])@(?:\.[a-z]{1,20}+)?:                                             # Vue's links
+    (?:\([\w.-]{1,200}+\)|[A-Za-z][A-Za-z0-9_.-]{0,200}(?<![.-]))
+  | (?<![A-Za-z0-9_@])@[A-Za-z][A-Za-z0-9_]{1,60}+                              # Drupal, a mention
+  | (?<![A-Za-z0-9_$\\])\$[a-z_][A-Za-z0-9_]{1,60}+                             # Dart, PHP, Kotlin
+  | \\\([A-Za-z_][\w.]{0,80}+\)                                                 # Swift
+  | %L\d{1,2}+ | %L?n(?![A-Za-z])                                               # Qt
+"""
 _PLACEHOLDER = re.compile(f"{_NAMED} | {_POSITIONAL}", re.VERBOSE)
 _PROTECTED = re.compile(
-    rf"(?P<address>{_ADDRESS}) | {_NAMED} | (?P<ordered>{_POSITIONAL}) | {_OTHER}", re.VERBOSE
-)
-_CHOICE = r"\{\s*+\w{1,80}+\s*+,\s*+(?:plural|select|selectordinal)\s*+,"
-_HAS_CHOICE = re.compile(_CHOICE)
-# The frame of an ICU plural or select message. The words of its branches are translated.
-_CHOICE_FRAME = re.compile(
-    rf"(?:{_CHOICE}(?:\s*+offset:\d++)?|\}})\s*+=?\w{{1,40}}+\s*+\{{|\}}"
-    rf"|\{{{_NAME}(?:,[^{{}}\0]{{0,80}}+)?\}}|#"
+    rf"(?P<address>{_ADDRESS}) | {_NAMED} | (?P<ordered>{_POSITIONAL}) | {_OTHER} | {_BARE_NAME}",
+    re.VERBOSE,
 )
 _WRAP = re.compile(r"(?<![ \t])[ \t]*+(?:\r\n?|\n)\s*+")
 
@@ -56,8 +66,7 @@ _WRAP = re.compile(r"(?<![ \t])[ \t]*+(?:\r\n?|\n)\s*+")
 def protected_spans(content: str, markup: Iterable[Span] = ()) -> list[Span]:
     """Placeholders, addresses and line ends, looking only outside `markup`, which is sorted."""
     prose = _blanked(content, markup)
-    frames = _CHOICE_FRAME.finditer(prose) if _HAS_CHOICE.search(prose) else ()
-    spans = [Span(*found.span(), Kind.ORDERED) for found in frames]
+    spans = list(icu_spans(prose))
     for found in _PROTECTED.finditer(_blanked(prose, spans)):
         stop_if_abandoned()
         # A template's statements, such as {% if %} and {{/each}}, only work in their order.

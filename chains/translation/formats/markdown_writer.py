@@ -7,6 +7,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
+from chains.notices import Notice
 from chains.translation.document.passage import Passage, StructureError, Syntax
 from chains.translation.document.text_and_markup import Atom, Kind, partners, text_atom
 from chains.translation.formats.markdown_inline import EMPHASIS, LABELLED, inline_tokens
@@ -47,7 +48,7 @@ class Markdown(Syntax):
             bare = "".join(atom.bare for atom in candidate)
             if self._markup_of(bare) == expected and self._same_blocks(bare, source):
                 return "".join(atom.raw for atom in candidate)
-        raise StructureError("changes the Markdown's structure")
+        raise StructureError(Notice("checks.markdown_changed", "changes the Markdown's structure"))
 
     def _escaped(self, atoms: list[Atom], spellings: dict[int, str]) -> list[Atom]:
         escaped = []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chains.errors import InputError
+from chains.notices import Notice
 from chains.translation.document.passage import Part, Passage, StructureError
 from chains.translation.document.splitting import parts_of
 from chains.translation.document.text_and_markup import Atom, Kind, atoms_of
@@ -22,7 +23,9 @@ class _Cue(Embedded):
     def write(self, passage: Passage, translated: list[Atom]) -> str:
         written = super().write(passage, translated)
         if written.count("-->") > passage.original.count("-->"):
-            raise StructureError("has a line of times that the text does not")
+            raise StructureError(
+                Notice("checks.times_added", "has a line of times that the text does not")
+            )
         return written
 
 

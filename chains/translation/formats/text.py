@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chains.notices import Notice
 from chains.text.scripts import weight
 from chains.translation.document.passage import PLAIN, Part, Passage, StructureError, Syntax
 from chains.translation.document.placeholders import protected_spans
@@ -15,7 +16,8 @@ _MARKUP = re.compile(
     rf"""
       (?P<fence>^[ \t]*+(?P<ticks>`{{3,}}+)[^`\n]*+\n(?s:.*?)(?:^[ \t]*+(?P=ticks)`*+|\Z))
     | (?<!`)(?P<tick>`{{1,3}}+)[^`\n]++(?P=tick)
-    | <(?P<closes>/)?(?P<tag>[A-Za-z][A-Za-z0-9:_.-]*+|\d{{1,3}}+)
+    | (?!(?<=%)<\w++>[-.\d]*+[sdif])
+      <(?P<closes>/)?(?P<tag>[A-Za-z][A-Za-z0-9:_.-]*+|\d{{1,3}}+)
       (?:(?:{_ATTRIBUTE})++(?:\s++[\w-]++|{_ATTRIBUTE})*+)?\s*+(?P<empty>/)?>
     | &(?:[a-zA-Z]{{2,10}}+|\#\d{{1,7}}+);
     | \{{\\[^{{}}\n]{{1,200}}+\}}
@@ -35,7 +37,7 @@ class Embedded(Syntax):
     def write(self, passage: Passage, translated: list[Atom]) -> str:
         written = super().write(passage, translated)
         if len(_TAG_START.findall(written)) > len(_TAG_START.findall(passage.original)):
-            raise StructureError("has a tag that the text does not")
+            raise StructureError(Notice("checks.tag_added", "has a tag that the text does not"))
         return written
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import yaml
@@ -21,6 +22,8 @@ def translate(text, format, model=None, language="fr"):
     [
         *("{name}", "{{a.b}}", "{{ user_name | e }}", "%(x)s", "%1$d", "${x}", "%s", "%.2f", "{}"),
         *("{0:>5}", "{% if x %}", "%{count}", "$t(key)", "⟦7⟧", "me@example.com", "<br/>"),
+        *(":name", ":Name", ":first_name", "%count%", "%#@files@", "@:a.b", "@user"),
+        *("$userName", "%L1", "{ $name }"),
         *("https://example.com/a_b_/(c)?d=e&amp;f=g#h", "https://example.com/wiki/中文"),
     ],
 )
@@ -34,12 +37,44 @@ def test_placeholders_and_addresses_survive(kept, format):
         ("  one \r\n\r\n\ttwo\rthree\n\n\n", "  ONE \r\n\r\n\tTWO\rTHREE\n\n\n"),
         ("\ufeffone\u2028two", "\ufeffONE\u2028TWO"),
         ("run `ls -a`\n```sh\nls\n\npwd\n```\nok", "RUN `ls -a`\n```sh\nls\n\npwd\n```\nOK"),
+        ("%<n>d of %<all>.1f left", "%<n>d OF %<all>.1f LEFT"),
         ("50% sure, a <b and c> d {not this one}", "50% SURE, A <B AND C> D {NOT THIS ONE}"),
         ("{n, plural, one {# day} other {{n} days}}", "{n, plural, one {# DAY} other {{n} DAYS}}"),
     ],
 )
 def test_text(text, expected):
     assert translate(text, "text") == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["note:this at 10:30", "a :) b :D", "%dx%d px", "50%off%", "std::vector", "姓名:Tom"]
+)
+def test_what_only_looks_like_a_placeholder_is_translated(text):
+    assert translate(text, "text") == text.upper().replace("%D", "%d")
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "{n, plural, one {# FILE} other {# FILES}} IN {folder}",
+        "{a} HAS {n, plural, offset:1 =0 {NONE} one {ONE} other {{b} AND # MORE}} {d, date, long}",
+        "{g, select, male {HE {n, plural, one {IS} other {ARE #}}} other {THEY}} TO {place}",
+        "{ n , selectordinal ,\n  one {#ST}\n  other {#TH}\n} OF {total}",
+        "{n, plural, one {IT''S '{braces}'} other {<b>#</b> DAYS}} {x}",
+        "{n, plural, one {NEVER CLOSED {name}",
+    ],
+)
+def test_icu_messages(expected):
+    text = re.sub(r"[A-Z]+", lambda word: word[0].lower(), expected)
+    assert json.loads(translate(json.dumps([text]), "json")) == [expected]
+
+
+def test_an_icu_message_may_be_reordered_but_not_broken():
+    text = "{n, plural, one {# file} other {# files}} in {folder}"
+    good = "Dans l'⟦6⟧, ⟦1⟧⟦2⟧ fichier⟦3⟧⟦4⟧ fichiers⟦5⟧"
+    expected = "Dans l’{folder}, {n, plural, one {# fichier} other {# fichiers}}"
+    for bad in ("⟦2⟧ ⟦1⟧fichier⟦3⟧⟦4⟧ fichiers⟦5⟧ ⟦6⟧", "⟦1⟧⟦2⟧ fichier}⟦3⟧⟦4⟧ fichiers⟦5⟧ ⟦6⟧"):
+        assert translate(text, "text", saying(bad, good)) == expected
 
 
 def test_chinese_after_an_address_is_translated():

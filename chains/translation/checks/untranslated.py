@@ -1,0 +1,113 @@
+"""Text that comes back as it was sent: some should, and some has been passed over."""
+
+import regex
+
+from chains.text.english import is_listed
+from chains.text.function_words import function_words
+from chains.text.languages import Language
+from chains.text.scripts import has_letters
+from chains.translation.checks.doubt import Verdict
+
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+")
+_NOT_OF_A_WORD = regex.compile(r"[^\p{L}\p{N}]++")
+_LONGEST_VALUE = 3  # words
+_FILLER_WORDS = (
+    "lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor incididunt ut "
+    "labore et dolore magna aliqua enim ad minim veniam quis nostrud exercitation ullamco laboris "
+    "nisi aliquip ex ea commodo consequat duis aute irure in reprehenderit voluptate velit esse "
+    "cillum eu fugiat nulla pariatur excepteur sint occaecat cupidatat non proident sunt culpa qui "
+    "officia deserunt mollit anim id est laborum ac aenean aliquam ante arcu at augue cras "
+    "curabitur diam donec egestas eget erat eros etiam euismod faucibus felis fusce integer justo "
+    "lacus lectus leo libero ligula maecenas massa mattis mauris metus mi morbi nam nec neque nibh "
+    "nisl nullam nunc odio orci pellentesque phasellus porta posuere praesent pretium proin purus "
+    "quam quisque risus sapien sem semper suspendisse tellus tincidunt tortor turpis ultrices urna "
+    "varius vel vestibulum vitae vivamus viverra volutpat vulputate"
+)
+_FILLER = frozenset(_FILLER_WORDS.split())
+_YEAR = regex.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b")
+_AUTHORS = regex.compile(
+    r"""\W*+(?:\d{1,3}\W++)?(?:
+        (?:\p{Lu}[\p{L}'’-]++[ ]){0,2}\p{Lu}[\p{L}'’-]++
+        (?: ,[ ]\p{Lu}\. | [ ]\p{Lu}{1,3}[,.] | ,?[ ]et[ ]al\b | ,[ ]\p{Lu}\p{Ll}++(?:\.|,[ ]and) )
+      | (?:\p{Lu}\.[ -]?){1,3}\p{Lu}[\p{L}'’-]++(?:,|[ ]and\b|[ ]et[ ]al\b|\.) )""",
+    regex.VERBOSE,
+)
+_PUBLISHED = regex.compile(
+    r"\b(?:(?:[Vv]ol|pp)\. ?\d|(?i:doi|arxiv|isbn)\b|et al\.|Proceedings of|Proc\.)"
+    r"|\d ?\(\d{1,3}\)[,:] ?\d|\[[JMCD]\]"
+)
+_BETWEEN_ITEMS = regex.compile(r"(?:[,;，；、|·\n]|\s/\s)\s*+(?:(?:and|or)\s)?|\s(?:and|or|&)\s")
+
+
+def is_unchanged(reply: str, source: str) -> bool:
+    """A change of spacing or punctuation alone, as French would want, is none."""
+    return _NOT_OF_A_WORD.sub("", reply) == _NOT_OF_A_WORD.sub("", source)
+
+
+def may_stay(text: str) -> bool:
+    """Whether a translator might leave this as it is, whatever the target language."""
+    words = _WORD.findall(text)
+    return bool(words) and (_is_filler(words) or _is_a_citation(text) or _is_a_list(text))
+
+
+def _is_filler(words: list[str]) -> bool:
+    known = [word for word in map(str.lower, words) if word in _FILLER]
+    return 2 * len(known) >= len(words) and sum(len(word) > 3 for word in known) >= 2
+
+
+def _is_a_citation(text: str) -> bool:
+    signs = (_AUTHORS.match(text), _YEAR.search(text), _PUBLISHED.search(text))
+    return len(text) <= 600 and sum(map(bool, signs)) >= 2
+
+
+def _is_a_list(text: str) -> bool:
+    items = [item for item in _BETWEEN_ITEMS.split(text) if has_letters(item)]
+    names = all(item.isascii() and len(item.split()) <= 2 for item in items)
+    if len(items) >= 3 and names:
+        return not function_words(" ".join(items))["en"]
+    # As after `pip install`.
+    typed = text.isascii() and text.islower() and not text.rstrip().endswith((".", "!", "?"))
+    return typed and len(text.split()) >= 4 and not any(function_words(text).values())
+
+
+def seems_another_language(text: str, language: Language) -> bool:
+    found = function_words(text)
+    own = found.get(language.code, set())
+    # English is the usual source. Another language takes more, as its phrases are often quoted.
+    least = 2 if language.code == "en" and not text.isascii() else 3
+    return any(
+        len(theirs - own) >= max(2 if code == "en" else least, 2 * len(own - theirs) + 1)
+        for code, theirs in found.items()
+        # A language with no list may share its words with a neighbour, but not with English.
+        if code == "en" or language.code in found
+    )
+
+
+def judge_unchanged(text: str, language: Language) -> Verdict:
+    """For a text that has come back unchanged, in a script that the language is written in."""
+    if language.scripts and not {"Latin", "Cyrillic"} & set(language.scripts):
+        # Chinese for Chinese, or Thai for Thai: the script has told all that can be told.
+        return Verdict.RIGHT
+    words = _WORD.findall(text)
+    if language.code == "en" and _is_english(words):
+        return Verdict.RIGHT
+    if may_stay(text) or not language.code:
+        return Verdict.DOUBTFUL
+    if seems_another_language(text, language):
+        return Verdict.WRONG
+    found = function_words(text)
+    own = found.get(language.code, set())
+    if language.code == "en":
+        return Verdict.RIGHT if own else Verdict.DOUBTFUL
+    if own - found["en"]:
+        return Verdict.RIGHT if len(words) > _LONGEST_VALUE else Verdict.DOUBTFUL
+    # As in a headline, which has few of the words that tell a language.
+    ordinary = {word for word in words if word.islower() and len(word) > 3}
+    is_english = len(ordinary) >= 4 and all(map(is_listed, ordinary))
+    return Verdict.WRONG if is_english else Verdict.DOUBTFUL
+
+
+def _is_english(words: list[str]) -> bool:
+    """Names are passed over, unless they are all that there is."""
+    telling = [word for word in words if word.islower() and len(word) > 2] or words
+    return sum(is_listed(word.lower()) for word in telling) >= 0.75 * len(telling)
