@@ -18,6 +18,7 @@ from functools import partial
 from app.records.library import Library
 from app.store import conversations, tables, verified
 from app.store.connection import Store
+from chains.caller import UNCONFINED
 
 OWNER, SHELF = "owner", "shop/shop"
 TURNS_EACH = 10
@@ -58,7 +59,7 @@ def fill(store: Store, turns: int) -> list[str]:
     def write(connection):
         connection.execute(tables.conversations.insert(), heads)
         connection.execute(tables.turns.insert(), rows)
-        verified.put(connection, SHELF, "curator", pairs)
+        verified.put(connection, SHELF, UNCONFINED, pairs)
 
     store.run(write, writes=True)
     return [text for text, _ in pairs]

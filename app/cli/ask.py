@@ -71,7 +71,9 @@ def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
             raise InputError("Write --attribute as NAME=VALUE.")
         given[key.strip()] = (*given.get(key.strip(), ()), value.strip())
     caller = (caller_of_key if name in settings.keys else caller_of_role)(settings, name)
-    return replace(caller, attributes={**caller.attributes, **given})
+    # The rights are borrowed, but the audit must not put the query down to their holder.
+    who = replace(caller, id=UNCONFINED.id, name=f"{UNCONFINED.name} as {name}")
+    return replace(who, attributes={**caller.attributes, **given})
 
 
 def _show_prompt(agent: Any, question: str, *, as_json: bool) -> None:

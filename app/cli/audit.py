@@ -63,7 +63,7 @@ def audit(
     )
     is_export = as_json or as_csv
     names = (
-        ("caller", "queries", "not_run", *_COUNTS)
+        ("caller", "queries", "not_run", *_COUNTS, *(("caller_id",) if is_export else ()))
         if summary
         else _EXPORTED
         if is_export
@@ -130,6 +130,6 @@ def _moment(written: str, option: str) -> int:
         else:
             moment = datetime.fromisoformat(text.upper())
             moment += timedelta(days=option == "--until" and len(text) <= 10)
-    except ValueError:
+        return int(moment.timestamp() * 1000)
+    except (ValueError, OverflowError):
         raise InputError(f"{option}: write 2026-01-31, 2026-01-31T09:00, 7d or 12h.") from None
-    return int(moment.timestamp() * 1000)

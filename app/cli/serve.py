@@ -1,6 +1,5 @@
 """`askserve serve`: run the HTTP service."""
 
-import secrets
 import socket
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,7 +30,9 @@ def serve(
     _check_port_is_free(settings)
     new_key = None
     if not (settings.needs_sign_in or settings.allow_anonymous or is_loopback(settings.host)):
-        new_key = secrets.token_urlsafe(24)
+        from app.identity.keys import made_up_key
+
+        new_key = made_up_key()
         settings = settings_from(config, database, api_keys=new_key, **flags)
 
     with loading_for_good():

@@ -50,6 +50,12 @@ def is_https(scope: Scope) -> bool:
     return "https" in (scope.get("scheme"), forwarded.strip().lower())
 
 
+def own_address(scope: Scope, public_url: str) -> str:
+    """The service's root, as the browser knows it."""
+    scheme, host = "https" if is_https(scope) else "http", Headers(scope=scope).get("host", "")
+    return public_url or f"{scheme}://{host[:260]}{scope.get('root_path', '')}"
+
+
 def is_navigation(scope: Scope) -> bool:
     return scope.get("method") == "GET" and "text/html" in Headers(scope=scope).get("accept", "")
 

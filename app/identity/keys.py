@@ -2,6 +2,8 @@
 
 import hashlib
 import hmac
+import re
+import secrets
 import time
 from dataclasses import replace
 
@@ -10,16 +12,24 @@ from app.settings import Settings
 from chains.caller import Caller
 from chains.errors import ConfigurationError
 
+_MADE_UP = "auto-"
+
+
+def made_up_key() -> str:
+    """Each start has a new one, and all are one caller, whose conversations outlast a restart."""
+    return _MADE_UP + secrets.token_urlsafe(24)
+
 
 class Keys:
     def __init__(self, settings: Settings) -> None:
         self._callers: dict[bytes, Caller] = {}
         for number, secret in enumerate(settings.api_keys, 1):
             key = secret.get_secret_value()
+            is_made_up = number == 1 and re.fullmatch(rf"{_MADE_UP}[\w-]{{32}}", key)
             # Its place in the list may change, so the key itself says who this is.
             self._callers[_digest(key)] = Caller(
                 name=f"key-{number}",
-                id=caller_id("listed-key", key),
+                id=caller_id("listed-key", _MADE_UP if is_made_up else key),
                 curator=True,
                 rate_limit=settings.rate_limit,
             )

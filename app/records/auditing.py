@@ -38,7 +38,8 @@ class Auditor:
 
     async def before_query(self, database: str, sql: str) -> None:
         """Where the audit is required, a query is on disk before it runs."""
-        if self._is_required:
+        # A query that is run again, with its row filter first, is on record already.
+        if self._is_required and not _started.get():
             record = _record(database, sql, "started")
             try:
                 await self._store.write(lambda connection: audit.put(connection, [record]))

@@ -16,6 +16,7 @@ from app.store import reviews, verified
 from chains.caller import current_caller
 from chains.database import Databases
 from chains.errors import ForbiddenError, InputError, QueryError, TooLargeError
+from chains.notices import Notice
 from chains.schemas import describe_faults
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.schema.knowledge import Example, Knowledge
@@ -27,13 +28,18 @@ Row = sa.Row[*tuple[Any, ...]]
 MAX_IMPORTED = 20_000
 _AT_ONCE = 200
 _FIXED_DATE = re.compile(
-    r"(?<![\w.])(?:(?:19|20)\d\d(?:\d{2}|\d{4})?|1\d{9}(?:\d{3})?)(?![\w.])|_(?:19|20)\d\d"
+    r"(?<![\w.])(?:(?:19|20)\d\d(?:\d{2}|\d{4})?|1\d{9}(?:\d{3})?)(?![\w.])|_(?:19|20)\d\d",
+    re.ASCII,
 )
 _STALE = (
     "The question speaks of a time relative to today, but the SQL fixes a date ({date}), so it "
     "will give the same period for ever. Use the database's current date instead."
 )
 _FOLLOW_UP = "It was asked as a follow-up. Make sure that the question makes sense by itself."
+_TAKEN = Notice(
+    "store.question_taken", "That question has a verified query which is outside your role's view."
+)
+_FAULT_WITHHELD = Notice("store.fault_withheld", "It no longer runs. Run it yourself to see why.")
 
 
 class Curator:
@@ -49,18 +55,16 @@ class Curator:
 
     async def reviews(self, before: int | None, limit: int) -> tuple[list[Row], str]:
         rows = await self._store.read(lambda c: reviews.page(c, self._name, before, limit + 1))
-        return await self._visible(rows[:limit]), str(rows[limit - 1].number) if rows[
-            limit:
-        ] else ""
+        after = str(rows[limit - 1].number) if rows[limit:] else ""
+        return await self._visible(rows[:limit]), after
 
     async def verified(
         self, before: int | None, limit: int, *, only_set_aside: bool = False
     ) -> tuple[list[Row], str]:
         page = partial(verified.page, database=self._name, before=before, limit=limit + 1)
         rows = await self._store.read(partial(page, only_set_aside=only_set_aside))
-        return await self._visible(rows[:limit]), str(rows[limit - 1].revision) if rows[
-            limit:
-        ] else ""
+        after = str(rows[limit - 1].revision) if rows[limit:] else ""
+        return await self._visible(rows[:limit]), after
 
     async def dismiss(self, name: str) -> Row | None:
         if entry := await self._find(reviews.find, name):
@@ -76,6 +80,8 @@ class Curator:
     async def verify(self, question: str, sql: str, review: str = "") -> tuple[Row, list[str]]:
         sql = unfenced(sql)
         await self._view.query(sql, max_rows=1, strict_quotes=True)
+        if await self._out_of_reach([question]):
+            raise ForbiddenError(_TAKEN)
         [name] = await self._put([(question, sql)])
         entry = await self.dismiss(review) if review else None
         is_follow_up = entry and entry.is_follow_up and entry.question == question
@@ -94,8 +100,11 @@ class Curator:
         if len(examples) > MAX_IMPORTED:
             raise TooLargeError(f"Import at most {MAX_IMPORTED:,} examples at once.")
         pairs, problems = [], list[dict[str, str]]()
+        taken = await self._out_of_reach([example.question for example in examples])
         for example in examples:
             try:
+                if verified.id_of(self._name, example.question) in taken:
+                    raise QueryError(_TAKEN)
                 await self._view.check(example.sql, strict_quotes=True)
                 pairs.append((example.question, example.sql))
                 reasons = doubts_about(example.question, example.sql)
@@ -114,8 +123,20 @@ class Curator:
         write = _as_example if form == "knowledge" else partial(_as_case, database=self._view.name)
         return await asyncio.to_thread("".join, map(write, reversed(rows)))
 
+    def fault_of(self, row: Row) -> str:
+        """An error may quote a cell, and it was met with somebody else's rights."""
+        return _FAULT_WITHHELD if row.fault and self._view.is_of_role else str(row.fault)
+
+    async def _out_of_reach(self, questions: Sequence[str]) -> set[str]:
+        """The ids of queries that it may not see, and so may not replace."""
+        if not self._view.is_of_role:
+            return set()
+        find = partial(verified.find_for, database=self._name, questions=questions)
+        rows = await self._store.read(find)
+        return {row.id for row in rows} - {row.id for row in await self._visible(rows)}
+
     async def _put(self, pairs: Sequence[tuple[str, str]]) -> list[str]:
-        put = partial(verified.put, database=self._name, curator=self._caller.name, pairs=pairs)
+        put = partial(verified.put, database=self._name, curator=self._caller, pairs=pairs)
         names = await self._store.write(put)
         await self._library.refreshed()
         return names
@@ -131,7 +152,7 @@ class Curator:
 
         def is_visible(row: Row) -> bool:
             fields = row._mapping
-            if fields.get("owner") == self._caller.id or fields.get("curator") == self._caller.name:
+            if self._caller.id in (fields.get("owner"), fields.get("curator_id")):
                 return True
             queries = list(filter(None, (row.sql, fields.get("corrected_sql"))))
             examples = (Example.model_construct(question=row.question, sql=sql) for sql in queries)

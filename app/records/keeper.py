@@ -35,6 +35,7 @@ class Keeper:
             (conversations.delete_older, settings.retention_days),
             (audit.delete_older, settings.audit_retention_days),
         ]
+        self._prune_at = time.monotonic()
         self._thread: threading.Thread | None = None
         self._closing = threading.Event()
         self._lock = threading.Lock()
@@ -60,24 +61,25 @@ class Keeper:
         self.store.close()
 
     def _work(self, closing: threading.Event) -> None:
-        prune_at = time.monotonic()
+        """No chore depends on another: a store too full for the audit must still be pruned."""
         while True:
-            is_last = closing.is_set()
-            try:
-                with suppress(StoreUnavailableError):
-                    self.library.refresh()
-                    self.auditor.flush()
-                    if time.monotonic() >= prune_at and not is_last and self._prune():
-                        prune_at = time.monotonic() + _PRUNING_SECONDS
-            except Exception:
-                logging.getLogger("askserve").exception("The store could not be looked after.")
-                closing.wait(10 * SECONDS)
+            is_last, pause = closing.is_set(), _ROUND_SECONDS
+            chores = self.library.refresh, self.auditor.flush, self._prune
+            for chore in (self.auditor.flush,) if is_last else chores:
+                try:
+                    with suppress(StoreUnavailableError):
+                        chore()
+                except Exception:
+                    logging.getLogger("askserve").exception("The store could not be looked after.")
+                    pause = 10 * SECONDS
             if is_last:
                 return
-            closing.wait(_ROUND_SECONDS)
+            closing.wait(pause)
 
-    def _prune(self) -> bool:
-        """A little each round, so that the audit is not kept waiting. True when all is done."""
+    def _prune(self) -> None:
+        """A little each round, so that the audit is not kept waiting."""
+        if time.monotonic() < self._prune_at:
+            return
         deleted = [
             self.store.run(
                 partial(delete, moment=now() - days * _DAY, limit=_PRUNED_AT_ONCE), writes=True
@@ -85,7 +87,8 @@ class Keeper:
             for delete, days in self._retention
             if days
         ]
-        return all(count < _PRUNED_AT_ONCE for count in deleted)
+        if all(count < _PRUNED_AT_ONCE for count in deleted):
+            self._prune_at = time.monotonic() + _PRUNING_SECONDS
 
 
 def _shelf(name: str, entry: DatabaseSettings) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NotRequired, cast, get_type_hints
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.utils import AddableDict
-from pydantic import Field, create_model
+from pydantic import AfterValidator, Field, create_model
 from typing_extensions import TypedDict
 
 from app.records.activity import Activity
@@ -34,6 +34,13 @@ _NO_HISTORY = Notice(
 _RECALLED_TURNS = 20
 _SQL_BLOCK = "```sql\n"
 
+
+def _check_is_no_dot_segment(name: str) -> str:
+    if name in (".", ".."):
+        raise ValueError("an address cannot end in . or ..; pick another id")
+    return name
+
+
 _Conversation = Annotated[
     str,
     Field(
@@ -41,6 +48,7 @@ _Conversation = Annotated[
         pattern=CONVERSATION_ID,
         description="An id of your choice. Saves the turn, and supplies the history.",
     ),
+    AfterValidator(_check_is_no_dot_segment),
 ]
 
 
@@ -139,11 +147,14 @@ class Remembering(Chain[Any, dict[str, Any]]):
         for turn in await self._keeper.store.read(recall):
             if turn.kind != self._kind:
                 raise InputError(f"conversation: that one is with /{turn.kind}. Pick another id.")
-            if still_hold(turn.rights, self._databases):
-                rights |= turn.rights
+            if still_hold(turn.rights, turn.kind, self._databases):
                 recap = turn.recap
-                if await may_drift(turn.rights, self._databases):
-                    recap = "".join(recap.rpartition(_SQL_BLOCK)[1:]) if _SQL_BLOCK in recap else ""
+                if not await may_drift(turn.rights, self._databases):
+                    rights |= turn.rights
+                elif turn.kind == "sql-agent" and _SQL_BLOCK in recap:
+                    recap = "".join(recap.rpartition(_SQL_BLOCK)[1:])
+                else:
+                    recap = ""
                 history += [
                     Turn(role="user", content=turn.question),
                     Turn(role="assistant", content=recap or "…"),

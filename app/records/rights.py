@@ -12,6 +12,7 @@ from chains.database.view import View
 from chains.errors import AskServeError
 
 KINDS = ("sql-agent", "assistant")
+ROUTES_TO_ROWS = ("/sql-agent", "/sql", "/tools/ask_database")
 
 
 def usable_kinds() -> list[str]:
@@ -23,9 +24,11 @@ def rights_over(names: Iterable[str], databases: Databases) -> dict[str, str]:
     return {name: view.rights_digest for name in names if (view := _view(name, databases))}
 
 
-def still_hold(rights: Mapping[str, str], databases: Databases) -> bool:
+def still_hold(rights: Mapping[str, str], kind: str, databases: Databases) -> bool:
+    """The right to the assistant is not, by itself, a right to rows."""
+    may_read = kind != "assistant" or any(map(current_caller().may_use_route, ROUTES_TO_ROWS))
     views = ((_view(name, databases), digest) for name, digest in rights.items())
-    return all(view and view.shows_all_that(digest) for view, digest in views)
+    return all(may_read and view and view.shows_all_that(digest) for view, digest in views)
 
 
 def _view(name: str, databases: Databases) -> View | None:

@@ -13,7 +13,8 @@ from chains.notices import Notice
 
 Row = sa.Row[*tuple[Any, ...]]
 WITHHELD = Notice(
-    "store.withheld", "Your rights have changed since, so this result is not shown. Run it again."
+    "store.withheld",
+    "Your rights may have changed since, so this result is not shown. Run it again.",
 )
 _NOTHING: dict[str, Any] = {
     "answer": "",
@@ -65,34 +66,35 @@ async def shown(turn: Row, databases: Databases) -> dict[str, Any]:
         "database": turn.database,
         "created": as_time(turn.created),
         "chart": turn.chart,
-        **await _result(turn.result, turn.rights, queries, databases),
+        **_result(turn.result, await may_be_shown(turn.rights, turn.kind, queries, databases)),
     }
     if edit := turn.edit:
         again = [Query(turn.database, turn.question, edit["result"])]
-        result = await _result(edit["result"], edit["rights"], again, databases)
+        result = _result(
+            edit["result"], await may_be_shown(edit["rights"], turn.kind, again, databases)
+        )
         view["edit"] = {**result, "created": as_time(edit["created"])}
     return view
 
 
-async def _result(
-    result: Mapping[str, Any], rights: Mapping[str, str], queries: list[Query], databases: Databases
-) -> dict[str, Any]:
-    if await may_be_shown(rights, queries, databases):
+def _result(result: Mapping[str, Any], is_shown: bool) -> dict[str, Any]:
+    if is_shown:
         return {**result, "withheld": False}
     empty = {name: value for name, value in _NOTHING.items() if name in result}
     return {**result, **empty, "warnings": [WITHHELD], "withheld": True}
 
 
 async def may_be_shown(
-    rights: Mapping[str, str], queries: list[Query], databases: Databases
+    rights: Mapping[str, str], kind: str, queries: list[Query], databases: Databases
 ) -> bool:
     """Where rights depend on data, only running a query again shows that they still hold."""
-    if not still_hold(rights, databases):
+    if not still_hold(rights, kind, databases):
         return False
     if not await may_drift(rights, databases):
         return True
     try:
-        for query in queries:
+        # One with no columns was only to be written, and is not run now either.
+        for query in (each for each in queries if each.result["columns"]):
             now = await databases.get(query.database).query(query.result["sql"], internal=True)
             if digest_of(vars(now)) != digest_of(query.result):
                 return False

@@ -32,7 +32,9 @@ class Selection(NamedTuple):
             (
                 self.caller,
                 sa.or_(
-                    sa.func.lower(own.caller) == self.caller.lower(), own.caller_id == self.caller
+                    # Both by the store's own rule: SQLite's leaves É as it is.
+                    sa.func.lower(own.caller) == sa.func.lower(self.caller),
+                    own.caller_id == self.caller,
                 ),
             ),
             (self.database, own.database == self.database),
@@ -77,6 +79,7 @@ def use_by_person(connection: sa.Connection, selection: Selection) -> list[Row]:
     query = sa.select(
         sa.func.max(own.caller).label("caller"),
         *(value.label(name) for name, value in sums.items()),
+        own.caller_id,
     )
     ordered = query.where(*selection.conditions()).group_by(own.caller_id)
     return list(connection.execute(ordered.order_by(sums["input_tokens"].desc(), own.caller_id)))

@@ -97,12 +97,22 @@ class Store:
             self._engine.dispose()
 
     async def _in_time(self, work: Callable[[sa.Connection], T], *, writes: bool) -> T:
+        is_late = threading.Event()
+
+        def unless_late(connection: sa.Connection) -> T:
+            """What the caller was told has failed must not happen afterwards."""
+            done = work(connection)
+            if is_late.is_set():
+                raise TimeoutError("it answered too late")
+            return done
+
         try:
             async with asyncio.timeout(SECONDS if self._engine else 3 * SECONDS):
                 return await asyncio.wrap_future(
-                    self._threads.submit(self.run, work, writes=writes)
+                    self._threads.submit(self.run, unless_late, writes=writes)
                 )
         except TimeoutError:
+            is_late.set()
             raise StoreUnavailableError(
                 "The store did not answer in time.", retry_after=5
             ) from None

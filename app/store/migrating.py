@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from chains.database.scope import STORE_PREFIX
 from chains.errors import ConfigurationError
 
-VERSIONS = ("0001",)
+VERSIONS = ("0001", "0002")
 _VERSION = sa.table(f"{STORE_PREFIX}version", sa.column("version_num"))
 _LOCK = sa.Table(
     f"{STORE_PREFIX}lock",

@@ -123,7 +123,7 @@ feedback = _table(
 verified = _table(
     "verified",
     sa.Column("id", _Key, primary_key=True),
-    *_of(_Name, "database"),
+    *_of(_Name, "database", "curator_id"),
     *_of(Words, "question", "sql", "curator", "fault"),
     *_of(sa.BigInteger, "revision", "updated"),
     *_of(sa.Boolean, "is_deleted"),

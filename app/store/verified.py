@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.store.tables import counters, now, verified
+from chains.caller import Caller
 from chains.sql.retrieval.verified import question_key
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -28,12 +29,13 @@ def _revisions(connection: sa.Connection, count: int) -> range:
 
 
 def put(
-    connection: sa.Connection, database: str, curator: str, pairs: Sequence[tuple[str, str]]
+    connection: sa.Connection, database: str, curator: Caller, pairs: Sequence[tuple[str, str]]
 ) -> list[str]:
     by_id = {id_of(database, question): (question, sql) for question, sql in pairs}
     shared = {
         "database": database,
-        "curator": curator,
+        "curator": curator.name,
+        "curator_id": curator.id,
         "fault": "",
         "updated": now(),
         "is_deleted": False,
@@ -65,6 +67,7 @@ def delete(connection: sa.Connection, name: str) -> None:
         sql="",
         fault="",
         curator="",
+        curator_id="",
     )
 
 
@@ -82,6 +85,16 @@ def find(connection: sa.Connection, database: str, name: str) -> Row | None:
         verified.c.is_deleted == sa.false(),
     )
     return connection.execute(verified.select().where(*own)).first()
+
+
+def find_for(connection: sa.Connection, database: str, questions: Sequence[str]) -> list[Row]:
+    """Those that verifying these questions would replace."""
+    names = [id_of(database, question) for question in questions]
+    live = verified.select().where(verified.c.is_deleted == sa.false())
+    parts = (names[start : start + _AT_ONCE] for start in range(0, len(names), _AT_ONCE))
+    return [
+        row for part in parts for row in connection.execute(live.where(verified.c.id.in_(part)))
+    ]
 
 
 def page(

@@ -1,6 +1,7 @@
 """The named databases of one service."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from chains.caller import caller_for
 from chains.database.database import Database
@@ -46,8 +47,14 @@ class Databases:
 
     def view_for(self, name: str, sql: str) -> View:
         """The view to run a caller's own SQL through."""
-        try:
+        with self.before_running(name, sql):
             return self.get(name).view()
+
+    @contextmanager
+    def before_running(self, name: str, sql: str) -> Iterator[None]:
+        """An error in here keeps the query from its database, and is told to `on_refusal`."""
+        try:
+            yield
         except AskServeError as error:
             if self._on_refusal:
                 self._on_refusal(name, sql, error.code)

@@ -69,6 +69,8 @@ class View:
         role = rights.role and {**vars(rights.role), "literals": dict(literals)}
         own = vars((whole._rights if whole else rights).rules)
         self.rights_digest: str = ":".join(_digest(each or {}) for each in (own, role))
+        if schemas := source.schema.schemas:
+            self.rights_digest += f":{_digest({'schemas': sorted(schemas)})}"
         self._source = source
         self._rights: Rights = rights
         self._literals = literals
@@ -190,8 +192,9 @@ class View:
 
     def shows_all_that(self, rights_digest: str) -> bool:
         """Whether it may see whatever a view with that digest could."""
-        pairs = zip(self.rights_digest.split(":"), rights_digest.split(":"), strict=True)
-        return all(now in ("", then) for now, then in pairs)
+        now, then = self.rights_digest.split(":"), rights_digest.split(":")
+        # Naming schemas widens one engine's view and narrows another's, so any change counts.
+        return now[2:] == then[2:] and all(now[part] in ("", then[part]) for part in (0, 1))
 
     async def has_filters_that_read_tables(self) -> bool:
         """Such as a table of who sees what, which changes rights with no setting changing."""

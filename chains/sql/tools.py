@@ -1,6 +1,7 @@
 """The agent's four tools as LangChain tools, for the assistant, /tools and MCP."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, NoReturn
 
 from langchain_core.tools import BaseTool, StructuredTool
@@ -70,9 +71,10 @@ async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> dict[str, A
 
 def _as_tool(name: str, tool: Explorer, indexes: IndexCache) -> BaseTool:
     async def run(database: str = "", **arguments: Any) -> Any:
-        if sql := arguments.get("sql"):
-            indexes.databases.view_for(database, sql)
-        return await tool.run(tool.arguments(**arguments), await indexes.open(database))
+        sql = arguments.get("sql")
+        with indexes.databases.before_running(database, sql) if sql else nullcontext():
+            opened = await indexes.open(database)
+        return await tool.run(tool.arguments(**arguments), opened)
 
     def refuse(error: Any) -> NoReturn:
         raise InputError(describe_faults(error.errors()))

@@ -159,9 +159,10 @@ def turn_routes(services: Services) -> APIRouter:
         if row.kind != "sql-agent":
             raise InputError("Only a turn of the SQL agent has SQL to edit.")
         sql = unfenced(edit.sql)
-        if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):
-            require_route("/sql")
         with Activity(row.question).in_hand():
+            if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):
+                with services.databases.before_running(row.database, sql):
+                    require_route("/sql")
             result = {
                 "sql": sql,
                 **await services.sql_runner.ainvoke({"sql": sql, "database": row.database}),

@@ -35,15 +35,15 @@ def curating_routes(services: Services) -> APIRouter:
     @router.get("/review")
     async def review_list(name: str, cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:
         """Feedback, the newest first. The first page also has the queries that were set aside."""
-        entries, after = await curator(name).reviews(position(cursor), limit)
-        broken = (
-            [] if cursor else (await curator(name).verified(None, limit, only_set_aside=True))[0]
-        )
-        return {
+        reader = curator(name)
+        entries, after = await reader.reviews(position(cursor), limit)
+        broken = [] if cursor else (await reader.verified(None, limit, only_set_aside=True))[0]
+        reply = {
             "entries": list(map(_entry, entries)),
-            "set_aside": list(map(_verified, broken)),
+            "set_aside": [_verified(row, reader) for row in broken],
             "next": after,
         }
+        return dict(with_notices(reply))
 
     @router.delete("/review/{entry}", status_code=204)
     async def dismiss(name: str, entry: RecordId) -> None:
@@ -52,13 +52,16 @@ def curating_routes(services: Services) -> APIRouter:
     @router.post("/verified")
     async def verify(name: str, given: Verifying) -> dict[str, Any]:
         """The SQL must run. It takes the place of any for the same question."""
-        row, warnings = await curator(name).verify(given.question, given.sql, given.review)
-        return dict(with_notices({**_verified(row), "warnings": warnings}))
+        writer = curator(name)
+        row, warnings = await writer.verify(given.question, given.sql, given.review)
+        return dict(with_notices({**_verified(row, writer), "warnings": warnings}))
 
     @router.get("/verified")
     async def list_verified(name: str, cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:
-        rows, after = await curator(name).verified(position(cursor), limit)
-        return {"verified": list(map(_verified, rows)), "next": after}
+        reader = curator(name)
+        rows, after = await reader.verified(position(cursor), limit)
+        listed = [_verified(row, reader) for row in rows]
+        return dict(with_notices({"verified": listed, "next": after}))
 
     @router.delete("/verified/{query}", status_code=204)
     async def delete_verified(name: str, query: RecordId) -> None:
@@ -95,6 +98,6 @@ def _entry(row: Row) -> dict[str, Any]:
     return {**{name: getattr(row, name) for name in names}, "created": as_time(row.created)}
 
 
-def _verified(row: Row) -> dict[str, Any]:
-    shown = {name: getattr(row, name) for name in ("id", "question", "sql", "curator", "fault")}
-    return {**shown, "updated": as_time(row.updated)}
+def _verified(row: Row, reader: Curator) -> dict[str, Any]:
+    shown = {name: getattr(row, name) for name in ("id", "question", "sql", "curator")}
+    return {**shown, "fault": reader.fault_of(row), "updated": as_time(row.updated)}

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from app.http.browsers import own_address
 from app.http.routes.conversations import RecordId, StepNumber, own_turn
 from app.http.routes.paging import (
     Cursor,
@@ -17,7 +18,7 @@ from app.http.routes.paging import (
     require_route,
 )
 from app.records.activity import Activity
-from app.records.rights import digest_of
+from app.records.rights import ROUTES_TO_ROWS, digest_of
 from app.records.saved_turns import Row, as_time, query_of
 from app.store import links
 from app.store.tables import now
@@ -33,7 +34,7 @@ class Choice(schemas.Request):
 
 def sharing_routes(services: Services) -> APIRouter:
     router = APIRouter(tags=["sharing"])
-    store = services.keeper.store
+    store, oidc = services.keeper.store, services.settings.oidc
 
     async def link(kind: links.Kind, turn: str, choice: Choice | None) -> str:
         row, caller = await own_turn(services, turn), current_caller()
@@ -53,7 +54,7 @@ def sharing_routes(services: Services) -> APIRouter:
         return await store.write(partial(links.add, kind=kind, link=values))
 
     async def run(row: Row, request: Request) -> Response:
-        require_route("/sql-agent", "/sql", "/tools/ask_database")
+        require_route(*ROUTES_TO_ROWS)
         await request.app.state.batches.rate_limits.spend(1)
         try:
             with Activity(row.question).in_hand():
@@ -89,10 +90,8 @@ def sharing_routes(services: Services) -> APIRouter:
         turn: RecordId, request: Request, choice: Choice | None = None
     ) -> dict[str, str]:
         token = await link("share", turn, choice)
-        return {
-            "token": token,
-            "url": f"{str(request.base_url).rstrip('/')}/playground#shared/{token}",
-        }
+        root = own_address(request.scope, oidc.public_url.rstrip("/") if oidc else "")
+        return {"token": token, "url": f"{root}/playground#shared/{token}"}
 
     @router.get("/shared")
     async def list_shares(cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from app.http.browsers import SESSION, Cookies, is_https, is_navigation, page_address
+from app.http.browsers import SESSION, Cookies, is_navigation, own_address, page_address
 from app.http.middleware.identifying import Identifier, credentials_in
 from app.http.scopes import route_path
 from chains.errors import AskServeError, UnauthenticatedError
@@ -19,8 +19,8 @@ ATTEMPT = "attempt"
 SIGNED_OUT = "signed_out"
 MAX_RETURN_CHARACTERS = 500
 _A_YEAR = 365 * 86_400
-# Below the service's root: no scheme, host, backslash, escape or dot segment fits.
-_RETURN_ADDRESS = re.compile(r"(\w[\w.+$-]*/?)(?:(?<=/)[\w+$-][\w.+$-]*/?)*(#[\w-]*)?", re.ASCII)
+# Below the service's root: no scheme, host, backslash, escape or dot segment fits in the path.
+_RETURN_ADDRESS = re.compile(r"(\w[\w.+$-]*/?)(?:(?<=/)[\w+$-][\w.+$-]*/?)*(#[!-~]*)?", re.ASCII)
 logger = logging.getLogger("askserve")
 
 
@@ -62,7 +62,8 @@ def _add_oidc(router: APIRouter, oidc: "OidcSignIn", public_url: str) -> None:
         is_safe = len(next) <= MAX_RETURN_CHARACTERS and _RETURN_ADDRESS.fullmatch(next)
         try:
             address, attempt = await oidc.begin(
-                f"{public_url or _own_address(request)}/sign-in/callback",
+                # A forged Host gains nothing: a provider sends codes only to a registered address.
+                f"{own_address(request.scope, public_url)}/sign-in/callback",
                 next if is_safe else "playground",
                 ask_again=bool(cookies.get(SIGNED_OUT)),
             )
@@ -84,12 +85,6 @@ def _add_oidc(router: APIRouter, oidc: "OidcSignIn", public_url: str) -> None:
         cookies.drop(response, ATTEMPT)
         cookies.drop(response, SIGNED_OUT)
         return response
-
-
-def _own_address(request: Request) -> str:
-    """A forged Host gains nothing: a provider sends codes only to a registered address."""
-    scheme = "https" if is_https(request.scope) else "http"
-    return f"{scheme}://{request.headers.get('host', '')[:260]}{request.scope.get('root_path', '')}"
 
 
 def _back_to_page(request: Request, error: AskServeError) -> Response:

@@ -103,7 +103,6 @@ async def _search_column(
         f"SELECT DISTINCT {name} FROM {database.schema.sql_names[table.qualified_name]} "
         f"WHERE LOWER({name}) LIKE LOWER({pattern}) ESCAPE '!' LIMIT {asked.limit}",
         timeout=QUERY_SECONDS,
-        internal=True,
     )
     cells = sorted((str(cell)[:MAX_VALUE_CHARACTERS] for (cell,) in result.rows), key=len)
     return [StoredValue(table.qualified_name, column.name, cell) for cell in cells]

@@ -14,6 +14,9 @@ from chains.text.words import terms
 
 _WORD = rf"[^\W{UNSPACED}]"
 _NEEDLESS_SPACE = re.compile(rf"(?<!{_WORD}) | (?!{_WORD})")
+# Without its space, "1, 200" or "1. 5" would be one number. Narrowed, 10² would be 102.
+_BETWEEN_NUMBERS = re.compile(r"(?<=\d,) (?=\d{3}(?!\d))|(?<=\d\.) (?=\d)|(?<=\d) (?=\.\d)")
+_POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹])")
 # A search reads no more than this many holders of a word, so its cost does not grow with them.
 _HOLDERS_READ = 60
 _MAX_TERMS = 12
@@ -29,8 +32,9 @@ class VerifiedQuery(NamedTuple):
 
 def question_key(question: str) -> str:
     """The same for questions that differ only in case, spacing, width or end punctuation."""
-    spaced = " ".join(narrow(question).casefold().split()).rstrip("?.!。,;:~ ")
-    return _NEEDLESS_SPACE.sub("", spaced)
+    words = narrow(_POWER.sub("^", question)).casefold().split()
+    spaced = " ".join(words).rstrip("?.!。,;:~ ")
+    return _NEEDLESS_SPACE.sub("", _BETWEEN_NUMBERS.sub("\t", spaced))
 
 
 class VerifiedIndex:

@@ -2,12 +2,17 @@
 
 import re
 
+from chains.database.catalog import Table
 from chains.database.view import View
 from chains.sql.schema.knowledge import Example, Knowledge
 from chains.text.folding import fold
 
 # Perhaps an id or a sum, unless it is round.
-_LONG_NUMBER = re.compile(r"(?<![\w.])\d{5,}+(?<!00)")
+_LONG_NUMBER = re.compile(r"(?<![\w.])\d{5,}+(?<!00)", re.ASCII)
+_EQUALS_A_NUMBER = re.compile(
+    r"""\b(\w++)["`]?\s*+(?:=|<>|!=|(?:not\s++)?in\s*+\()\s*+'?\d""", re.IGNORECASE
+)
+_ID = re.compile(r"(?i:(?:^|_)id)$|[a-z]I[Dd]$|编号$")
 _TELLS_NOTHING = re.compile(r"(%\w|\W|\d{1,4}+(?!\d)|[YMDH]{2,4}+|(year|month|week|day)s?|now)*+")
 
 
@@ -54,7 +59,7 @@ def may_show(example: Example, view: View) -> bool:
         return False
     if not any(map(view.is_filtered, tables)):
         return True
-    if _LONG_NUMBER.search(example.sql):
+    if _LONG_NUMBER.search(f"{example.sql} {example.question}") or _picks_a_row(example, tables):
         return False
     quoted = (
         each[0] for each in view.dialect.lexemes.finditer(example.sql) if each.lastgroup != "word"
@@ -63,3 +68,12 @@ def may_show(example: Example, view: View) -> bool:
         table.name for table in tables
     }
     return all(text[1:-1] in names or _TELLS_NOTHING.fullmatch(text) for text in quoted)
+
+
+def _picks_a_row(example: Example, tables: list[Table]) -> bool:
+    """Beside `customer_id = 7`, the question says who that is."""
+    keys = {fold(name) for table in tables for name in table.primary_key} | {
+        fold(name) for table in tables for key in table.foreign_keys for name in key.columns
+    }
+    compared = _EQUALS_A_NUMBER.findall(example.sql)
+    return any(fold(name) in keys or _ID.search(name) for name in compared)

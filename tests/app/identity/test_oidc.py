@@ -114,7 +114,7 @@ def test_an_answer_to_another_request_signs_nobody_in(team, browser):
 
 
 def test_the_way_back_stays_within_the_service(browser):
-    for wanted in ("sql/playground/", "docs", "playground#translate"):
+    for wanted in ("sql/playground/", "docs", "playground#shared/0a", "playground#a/%E5%91"):
         assert browser.get(authorize(browser, "ann", wanted)).headers["Location"] == f"../{wanted}"
     for wanted in ("//a.example", "https://a.example", "a/../../b", "a\\b", "a/%2e%2e/b", "a\n"):
         assert browser.get(authorize(browser, "ann", wanted)).headers["Location"] == "../playground"

@@ -1,7 +1,7 @@
 import pytest
 
 from app.identity import caller_of_key, caller_of_role
-from app.identity.keys import Keys
+from app.identity.keys import Keys, made_up_key
 from chains.caller import RoleScope
 from chains.errors import ConfigurationError
 
@@ -91,3 +91,12 @@ def test_a_keys_session_ends_with_its_time_or_with_the_key(load):
     assert Keys(load("[keys.a]\nkey = 'old'")).of_session(session).name == "a"
     assert Keys(load("[keys.a]\nkey = 'new'")).of_session(session) is None
     assert keys.of_session(keys.session_for("old", -1)) is None
+
+
+def test_the_key_made_up_at_each_start_is_always_the_same_caller(load):
+    def ids(*keys):
+        known = Keys(load("", api_keys=",".join(keys)))
+        return [known.find(key).id for key in keys]
+
+    kept, other = ids(made_up_key(), made_up_key())
+    assert ids(made_up_key()) == [kept] != [other]

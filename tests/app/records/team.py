@@ -22,6 +22,24 @@ exclude_tables = ["territories"]
 row_filters.orders = "region = :region"
 [roles.roaming.scope.shop]
 row_filters.orders = "region IN (SELECT region FROM territories WHERE person = :person)"
+[roles.steward]
+groups = ["stewards"]
+curator = true
+scope.shop.row_filters.orders = "region = 'east'"
+[roles.broken.scope.shop]
+row_filters.orders = "no_such_column = 1"
+[proxy]
+addresses = ["127.0.0.1"]
+name_header = "X-Name"
+[keys.steward]
+key = "steward"
+role = "steward"
+[keys.broken]
+key = "broken"
+role = "broken"
+[keys.asker]
+key = "asker"
+routes = {asker}
 [keys.boss]
 key = "boss"
 [keys.east]
@@ -45,12 +63,13 @@ def change(folder, script):
 
 
 class Team(Service):
-    def __init__(self, scripted, folder, store="", *, east="east", **variables):
+    def __init__(self, scripted, folder, store="", *, east="east", asker=None, **variables):
         if not (folder / "shop.db").exists():
             change(folder, DATA)
         self.scripted = scripted
         self.store = store or f"sqlite:///{folder}/store.sqlite"
-        toml = SETTINGS.format(folder=folder, east=east)
+        routes = json.dumps(asker or ["/sql-agent", "/assistant"])
+        toml = SETTINGS.format(folder=folder, east=east, asker=routes)
         super().__init__(scripted, toml=toml, ASKSERVE_STORE_URL=self.store, **variables)
 
     def call(self, key, method, path, body=None, status=None):
@@ -60,6 +79,12 @@ class Team(Service):
         assert reply.status_code == status if status else reply.is_success, reply.text
         is_json = reply.headers.get("content-type") == "application/json"
         return reply.json() if is_json and reply.content else reply.text
+
+    def chat(self, key, question, *replies):
+        self.scripted.reset()
+        self.scripted.say(*replies)
+        asked = {"question": question, "conversation": "chat"}
+        return self.call(key, "POST", "/assistant/invoke", {"input": asked})["output"]
 
     def ask(self, key, question, sql=TOTAL, answer="There.", **fields):
         """With no `sql`, no model is expected."""

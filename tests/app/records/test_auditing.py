@@ -3,6 +3,7 @@ import json
 
 from tests.app.records.team import TOTAL
 from tests.support.scripted_model import Say, run_sql
+from tests.support.waiting import wait_until
 
 BUYERS = "SELECT buyer FROM orders"
 
@@ -47,6 +48,7 @@ def test_every_route_is_on_record_with_no_cell(team, folder):
 
     use = {each.pop("caller"): each for each in team.audit("--summary")}
     assert (use["boss"]["queries"], use["boss"]["not_run"], use["east"]["rows"]) == (2, 1, 3)
+    assert use["boss"]["caller_id"] == records[0]["caller_id"]
     for key, reply in (("boss", asked), ("kim", chat)):
         assert use[key]["input_tokens"] == reply["usage"]["input_tokens"] > 0
 
@@ -57,3 +59,41 @@ def test_every_route_is_on_record_with_no_cell(team, folder):
     assert row["question"] == "'=Who buys?"
     assert "No record" in team.command("audit", "--until", "2020-01-01").stderr
     assert "--since: write" in team.command("audit", "--since", "soon").stderr
+
+
+def test_what_is_refused_early_or_stopped_or_only_searches_is_on_record(team):
+    query = {"input": {"sql": TOTAL}}
+    refused = team.http.post(
+        "/tools/sql_execute/invoke", json=query, headers={"Authorization": "Bearer broken"}
+    )
+    search = {"query": "zeb", "table": "orders", "column": "buyer"}
+    team.call("steward", "POST", "/tools/find_values/invoke", {"input": search})
+    turn = team.ask("asker", "Mine?", conversation="c")["turn"]
+    team.call("asker", "POST", f"/turns/{turn}/run", {"sql": BUYERS}, status=403)
+    team.scripted.say(Say("It is", fault="stall"))
+    asked = {"question": "Stopped?", "conversation": "stopped"}
+    events = team.events("/assistant/stream", asked, headers={"Authorization": "Bearer asker"})
+    next(events)
+    events.close()
+    person = {"X-Forwarded-User": "Émile".encode(), "X-Forwarded-Groups": "stewards"}
+    team.http.post("/sql/invoke", json=query, headers=person)
+
+    assert team.audit("--caller", "Émile")[0]["sql"] == TOTAL
+    records = wait_until(lambda: "Stopped?" in str(found := team.audit()) and found)
+    seen = {
+        (each["caller"], each["question"], each["sql"][:15], each["outcome"]) for each in records
+    }
+    assert seen >= {
+        ("broken", "", TOTAL[:15], refused.json()["code"]),
+        ("steward", "", "SELECT DISTINCT", "ok"),
+        ("asker", "Mine?", BUYERS[:15], "forbidden"),
+        ("asker", "Stopped?", "", "cancelled"),
+    }
+    team.call("asker", "GET", "/conversations/stopped", status=404)
+
+
+def test_a_question_asked_as_a_key_is_not_put_down_to_it(team):
+    team.scripted.say(run_sql(TOTAL))
+    team.command("ask", "Borrowed?", "--as", "east", "--csv")
+    [record] = team.audit("--search", "Borrowed?")
+    assert (record["caller"], record["caller_id"]) == ("local as east", "local")

@@ -1,5 +1,6 @@
 import pytest
 
+from chains.database import Database
 from tests.app.records.team import TOTAL, Team, change
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import run_cli
@@ -107,7 +108,7 @@ def test_deleting_leaves_no_trace_but_the_audit(team, folder):
     assert b"unmistakable-id" not in kept and b"Gone soon" not in kept
 
 
-@pytest.mark.parametrize("name", ["a/b", "x" * 201, "a\0"])
+@pytest.mark.parametrize("name", ["a/b", "x" * 201, "a\0", ".."])
 def test_an_id_that_could_have_no_address_is_refused(team, name):
     body = {"input": {"question": "Total?", "conversation": name}}
     assert (
@@ -133,12 +134,14 @@ def test_rows_are_withheld_from_someone_who_has_lost_the_right(scripted, tmp_pat
                 "/assistant/invoke",
                 {"input": {"question": question, "conversation": "chat"}},
             )
-        saved = [("east", "data"), ("east", "chat"), ("kim", "data")]
+        asking = Say(calls=[("ask_database", {"question": "Buyers?"})]), run_sql(BUYERS), "Zebra."
+        team.chat("asker", "Who buys?", *asking, "Zebra.")
+        saved = [("east", "data"), ("east", "chat"), ("kim", "data"), ("asker", "chat")]
         assert all(
             "Zebra" in str(team.call(key, "GET", f"/conversations/{name}")) for key, name in saved
         )
     change(tmp_path, "DELETE FROM territories")
-    with Team(scripted, tmp_path) as team:
+    with Team(scripted, tmp_path, asker=["/assistant"]) as team:
         for key, name in saved:
             turns = team.call(key, "GET", f"/conversations/{name}")["turns"]
             assert "Zebra" not in str(turns)
@@ -146,6 +149,38 @@ def test_rows_are_withheld_from_someone_who_has_lost_the_right(scripted, tmp_pat
         for key in ("east", "kim"):
             team.ask(key, "Repeat that", conversation="data")
             assert "Zebra" not in team.sent()
+        team.chat("asker", "Repeat that", "No.")
+        assert "Zebra" not in team.sent()
+
+
+def test_where_rights_depend_on_data_no_cell_is_recalled_and_other_turns_stay(team):
+    asking = Say(calls=[("ask_database", {"question": "Buyers?"})]), run_sql(BUYERS), "Zebra."
+    team.chat("kim", "Who buys?", *asking, f"```sql\n{BUYERS}\n```\nIt is Zebra.")
+    team.chat("kim", "Say hello", "Hello.")
+    assert "Zebra" not in team.sent()
+    team.ask("kim", "Write it", "SELECT 4711", conversation="unrun", mode="sql")
+    for name in ("chat", "unrun"):
+        turns = team.call("kim", "GET", f"/conversations/{name}")["turns"]
+        assert not any(turn["withheld"] for turn in turns)
+        team.call("kim", "DELETE", f"/conversations/{name}")
+
+
+def test_a_change_of_schemas_is_a_change_of_rights():
+    def view(*schemas):
+        return Database("mysql://nobody@127.0.0.1/shop", schemas=schemas).view()
+
+    assert view("hr", "crm").shows_all_that(view("crm", "hr").rights_digest)
+    assert not view().shows_all_that(view("hr").rights_digest)
+    assert not view("crm").shows_all_that(view().rights_digest)
+
+
+def test_each_item_of_a_batch_is_a_turn(team):
+    team.scripted.reset()
+    team.scripted.say(run_sql(TOTAL))
+    inputs = [{"question": f"Q{n}", "conversation": "batch", "mode": "rows"} for n in range(6)]
+    outputs = team.call("boss", "POST", "/sql-agent/batch", {"inputs": inputs})["output"]
+    turns = team.call("boss", "GET", "/conversations/batch")["turns"]
+    assert {each["turn"] for each in outputs} == {turn["id"] for turn in turns}
 
 
 def test_chat_goes_on_with_a_conversation(scripted, tmp_path):

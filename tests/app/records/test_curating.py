@@ -3,6 +3,7 @@ import json
 import pytest
 
 from app.records.curating import doubts_about
+from chains.sql.retrieval.verified import question_key
 from tests.app.records.team import TOTAL, change
 
 VERIFIED, REVIEW = "/databases/shop/verified", "/databases/shop/review"
@@ -59,11 +60,61 @@ def test_another_question_gets_it_only_as_an_example(team, asked):
 def test_an_example_tells_a_role_nothing_from_outside_its_view(team):
     verify(team, "Sales total of Zebra Mining", ZEBRA)
     verify(team, "Sales total of order 987654", f"{TOTAL} WHERE amount = 987654")
+    verify(team, "Sales total of the Zebra order", f"{TOTAL} WHERE orders.id IN (2)")
     verify(team, "Sales total people", "SELECT COUNT(*) FROM territories")
+    verify(team, "Sales total above 987654元", f"{TOTAL} WHERE amount > 900000")
     team.ask("boss", "Sales total of someone")
     assert team.sent().count("Q: Sales total") == 3
     team.ask("east", "Sales total of someone")
     assert "Q: " not in team.sent()
+
+
+def test_a_curator_with_a_scope_is_not_whoever_has_its_name(team):
+    verify(team, "Zebra's total", ZEBRA)
+    namesake = {"X-Forwarded-User": "u1", "X-Forwarded-Groups": "stewards", "X-Name": "boss"}
+    assert team.http.get(VERIFIED, headers=namesake).json()["verified"] == []
+    own = {"question": "Tea", "sql": f"{TOTAL} WHERE buyer = 'Lotus Tea'"}
+    team.http.post(VERIFIED, json=own, headers=namesake)
+    [listed] = team.http.get(VERIFIED, headers=namesake | {"X-Name": "New"}).json()["verified"]
+    assert listed["question"] == "Tea"
+
+
+def test_a_curator_cannot_replace_what_it_may_not_see(team):
+    verify(team, "Zebra", ZEBRA)
+    team.call("steward", "POST", VERIFIED, {"question": "zebra", "sql": TOTAL}, status=403)
+    file = "".join(f'[[examples]]\nquestion = "{q}"\nsql = "{TOTAL}"\n' for q in ("Zebra", "All"))
+    done = team.call("steward", "POST", f"{VERIFIED}/import", {"knowledge": file})
+    assert (done["imported"], done["problems"][0]["question"]) == (1, "Zebra")
+    assert team.ask("boss", "Zebra", None)["sql"] == ZEBRA
+
+
+def test_why_one_failed_on_other_rows_is_kept_from_a_curator_with_a_scope(team, folder):
+    verify(team, "Paths", "SELECT json_extract(amount, buyer) FROM orders WHERE amount < 0")
+    change(folder, "INSERT INTO orders VALUES (3, 'west', 'Walrus Ltd', -1)")
+    team.ask("boss", "Paths")
+    change(folder, "DELETE FROM orders WHERE id = 3")
+    boss, steward = (team.call(key, "GET", REVIEW)["set_aside"] for key in ("boss", "steward"))
+    assert "Walrus" in boss[0]["fault"] and steward[0]["fault"]
+    assert "Walrus" not in str([steward, team.call("steward", "GET", VERIFIED)])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("Orders 1, 200", "Orders 1,200", False),
+        ("Top 1. 5 only", "Top 1.5 only", False),
+        ("Over 10²", "Over 102", False),
+        ("Stock > 5", "Stock >= 5", False),
+        ("Stock > 5", "Stock < 5", False),
+        ("Up 5%", "Up 5", False),
+        ("Orders 1 2", "Orders 12", False),
+        ("Sales of René", "Sales of Rene", False),
+        ("Orders 1, 2, 3", "orders 1,2,3?", True),
+        ("库存 ＞ ５ 的商品？", "库存>5的商品", True),
+    ],
+)
+def test_what_is_the_same_question(one, other, is_same):
+    assert (question_key(one) == question_key(other)) == is_same
 
 
 def test_one_that_only_a_role_may_not_run_stays(team):
@@ -97,6 +148,8 @@ def test_sql_that_does_not_run_is_not_verified_and_a_deleted_one_is_not_used(tea
     [
         ("上个月的销售额", "SELECT 1 FROM orders_2026_11", True),
         ("近7天的订单", "SELECT 1 WHERE t > 1764547200000", True),
+        ("上个星期的订单", "SELECT 1 WHERE week = '2026年第3周'", True),
+        ("Year-to-date sales", "SELECT 1 WHERE d >= '2026-01-01'", True),
         ("Sales last month", "SELECT 1 WHERE d >= date('now', '-1 month')", False),
         ("Sales in November 2026", "SELECT 1 WHERE d >= '2026-11-01'", False),
         ("From 2024 until today", "SELECT 1 WHERE d >= '2024-01-01'", False),

@@ -24,6 +24,30 @@ def test_a_link_runs_as_its_viewer_with_no_model(team):
     team.call("nobody", "GET", link, status=401)
 
 
+def test_behind_a_proxy_with_tls_the_link_is_the_browsers_address(team):
+    turn, link = share(team, "boss", TOTAL, "There.")
+    headers = {"Authorization": "Bearer boss", "Host": "ask.example", "X-Forwarded-Proto": "HTTPS"}
+    url = team.http.post(f"/turns/{turn}/share", headers=headers).json()["url"]
+    assert url == f"https://ask.example/playground#{link[1:]}"
+
+
+def test_another_site_cannot_change_a_visitors_records(team):
+    turn, link = share(team, "boss", TOTAL, "There.")
+    signed_in = team.http.post("/sign-in", headers={"Authorization": "Bearer boss"})
+    team.http.cookies.clear()
+    cookie = {"Cookie": signed_in.headers["Set-Cookie"].partition(";")[0]}
+    foreign = {"Origin": "https://other.example", "Sec-Fetch-Site": "same-site"}
+    for method, path in (
+        ("DELETE", link),
+        ("PATCH", "/conversations/c"),
+        ("POST", f"/turns/{turn}/pin"),
+        ("POST", "/databases/shop/verified"),
+    ):
+        refusal = team.http.request(method, path, headers=cookie | foreign)
+        assert refusal.json()["code"] == "foreign_origin"
+    assert team.http.get(link, headers=cookie).is_success
+
+
 def test_a_link_is_current_and_its_answer_goes_once_the_rows_change(team, folder):
     _, link = share(team, "boss", "SELECT title FROM goods", "A kettle.")
     assert team.call("east", "GET", link)["answer"] == "A kettle."

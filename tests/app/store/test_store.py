@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -120,6 +121,10 @@ def test_questions_are_answered_while_it_is_down_unless_the_audit_is_required(
                 "SELECT 1 FROM askserve_store_audit WHERE sql = 'SELECT 77' AND outcome = 'ok'",
             )
         )
+        failing = {"input": {"sql": "SELECT json(buyer) FROM orders"}}
+        strict.call("east", "POST", "/sql/invoke", failing, status=422)
+        outcomes = "SELECT outcome FROM askserve_store_audit WHERE caller = 'east'"
+        wait_until(lambda: run_sql(postgres_url, outcomes) == [("sql_failed",)])
         with postgres_server.stopped():
             result = team.ask("boss", "During", conversation="c")
             assert result["rows"] and "turn" not in result
@@ -146,6 +151,30 @@ async def test_a_full_store_fails_cleanly(tmp_path):
         with pytest.raises(StoreUnavailableError) as failure:
             await store.write(overfill)
         assert "full" in failure.value.__notes__[0]
+
+
+async def test_a_write_that_was_given_up_does_not_happen_later(tmp_path, monkeypatch):
+    url, given_up = f"sqlite:///{tmp_path}/s", threading.Event()
+
+    def slow(connection):
+        audit.beat(connection)
+        given_up.wait(30)
+
+    with closing(Store(url)) as store:
+        await store.write(audit.beat)
+        with monkeypatch.context() as patch, pytest.raises(StoreUnavailableError):
+            patch.setattr("app.store.connection.SECONDS", 0.2)
+            await store.write(slow)
+        given_up.set()
+        await store.write(audit.beat)
+    assert run_sql(url, "SELECT SUM(value) FROM askserve_store_counters") == [(2,)]
+
+
+def test_a_silent_mysql_does_not_hold_a_thread_for_ever(mariadb_url, monkeypatch):
+    monkeypatch.setattr("chains.database.dialects.mysql.connecting.SILENT_SECONDS", 0.5)
+    with closing(Store(mariadb_url)) as store, pytest.raises(StoreUnavailableError) as failure:
+        store.run(lambda connection: connection.exec_driver_sql("DO SLEEP(5)"), writes=False)
+    assert "timed out" in failure.value.__notes__[0]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The data folder is found by XDG_DATA_HOME.")
@@ -199,3 +228,15 @@ async def test_what_is_past_its_time_is_deleted(first_store, setting, left):
     with closing(Keeper(Settings(store_url=first_store, **{setting: 30}), {})) as keeper:
         keeper.start()
         await eventually(lambda: filled() == [left])
+
+
+async def test_a_store_too_full_for_the_audit_is_still_pruned(first_store):
+    run_sql(
+        first_store,
+        "UPDATE askserve_store_conversations SET updated = 1",
+        "CREATE TRIGGER no_room BEFORE INSERT ON askserve_store_audit "
+        "BEGIN SELECT RAISE(FAIL, 'full'); END",
+    )
+    with closing(Keeper(Settings(store_url=first_store, retention_days=30), {})) as keeper:
+        keeper.auditor.refused("shop", "SELECT 1", "forbidden")
+        await eventually(lambda: not run_sql(first_store, "SELECT 1 FROM askserve_store_turns"))

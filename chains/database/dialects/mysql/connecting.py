@@ -11,6 +11,7 @@ from sqlalchemy.dialects.mysql.pymysql import MySQLDialect_pymysql
 from chains.database.dialects.base import CONNECT_SECONDS, ConnectionLostError
 from chains.database.dialects.mysql import tls
 
+SILENT_SECONDS = 60
 _shared_unverified_context = cache(tls.unverified_context)
 
 
@@ -41,7 +42,9 @@ def connect(url: URL, read_seconds: float) -> Any:
 
 
 def open_for_loading(url: URL) -> Engine:
-    return create_engine("mysql+pymysql://", connect_args=_options(url))
+    """PyMySQL would wait for ever on a server that has gone silent, as in a failover."""
+    deadlines = dict.fromkeys(("read_timeout", "write_timeout"), SILENT_SECONDS)
+    return create_engine("mysql+pymysql://", connect_args=deadlines | _options(url))
 
 
 def _options(url: URL) -> dict[str, Any]:
