@@ -12,6 +12,7 @@ from chains.assistant import McpServer, ToolOptions
 from chains.database import sample_database_url
 from chains.errors import ConfigurationError
 from chains.models import ModelOptions
+from chains.notices import Notice
 
 LOCAL = "local:"
 # A laptop may take minutes to read a long prompt for the first time.
@@ -35,7 +36,12 @@ def choose_model(settings: Settings) -> ModelOptions:
     )
     if settings.base_url:
         if not (settings.model or settings.provider):
-            raise ConfigurationError("ASKSERVE_BASE_URL is set: name its model in ASKSERVE_MODEL.")
+            raise ConfigurationError(
+                Notice(
+                    "settings.model_unnamed",
+                    "ASKSERVE_BASE_URL is set: name its model in ASKSERVE_MODEL.",
+                )
+            )
         return replace(options, provider=settings.provider or "compatible")
     if settings.model.lower().startswith(LOCAL):
         return _embedded(options, settings)
@@ -60,8 +66,12 @@ def choose_model(settings: Settings) -> ModelOptions:
             )
     if settings.model or settings.provider or options.api_key:
         raise ConfigurationError(
-            "The model has no provider: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, "
-            "or ASKSERVE_BASE_URL with ASKSERVE_MODEL, or ASKSERVE_MODEL=local:HUB_ID_OR_PATH."
+            Notice(
+                "settings.no_provider",
+                "The model has no provider: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
+                "OPENAI_API_KEY, or ASKSERVE_BASE_URL with ASKSERVE_MODEL, or "
+                "ASKSERVE_MODEL=local:HUB_ID_OR_PATH.",
+            )
         )
     return _embedded(options, settings)
 
@@ -69,7 +79,12 @@ def choose_model(settings: Settings) -> ModelOptions:
 def choose_fallback(settings: Settings, first: ModelOptions) -> ModelOptions | None:
     if not settings.fallback_model:
         if settings.fallback_base_url:
-            raise ConfigurationError("ASKSERVE_FALLBACK_BASE_URL needs ASKSERVE_FALLBACK_MODEL.")
+            raise ConfigurationError(
+                Notice(
+                    "settings.fallback_unnamed",
+                    "ASKSERVE_FALLBACK_BASE_URL needs ASKSERVE_FALLBACK_MODEL.",
+                )
+            )
         return None
     second = replace(first, model=settings.fallback_model, timeout=settings.model_timeout)
     key = settings.fallback_model_key.get_secret_value()
@@ -107,10 +122,18 @@ def _as_url(url_or_file: str) -> str:
         return url_or_file
     path = Path(url_or_file).expanduser()
     if not path.is_file():
-        shown = "The database" if re.search("[@=]", url_or_file) else repr(url_or_file)
+        shown = (
+            Notice("settings.the_database", "The database")
+            if re.search("[@=]", url_or_file)
+            else repr(url_or_file)
+        )
         raise ConfigurationError(
-            f"{shown} is not a SQLite file, a name in askserve.toml, "
-            "or a URL such as mysql://USER:PASSWORD@HOST/DATABASE."
+            Notice(
+                "settings.not_a_database",
+                "{name} is not a SQLite file, a name in askserve.toml, or a URL such as "
+                "mysql://USER:PASSWORD@HOST/DATABASE.",
+                name=shown,
+            )
         )
     return f"sqlite:///{quote(str(path.resolve()))}"
 
@@ -120,7 +143,13 @@ def _mysql_url(settings: Settings) -> str:
         return ""
     for name in ("mysql_user", "mysql_database"):
         if not getattr(settings, name):
-            raise ConfigurationError(f"{name.upper()} is not set, and the other MYSQL_* need it.")
+            raise ConfigurationError(
+                Notice(
+                    "settings.mysql_incomplete",
+                    "{name} is not set, and the other MYSQL_* need it.",
+                    name=name.upper(),
+                )
+            )
     from sqlalchemy import URL
 
     return URL.create(

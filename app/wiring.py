@@ -31,6 +31,7 @@ from chains.database import Database, Databases, QueryEvent, QueryLimits
 from chains.errors import AskServeError, ConfigurationError
 from chains.models import CallEvent, CallGate, create_model
 from chains.models.calls.base_model import ManagedModel
+from chains.notices import Notice
 from chains.translation import create_translator
 
 PING_TIMEOUT = 3
@@ -165,8 +166,11 @@ class Services:
             except AskServeError as error:
                 faults[database.name] = str(error)
             except TimeoutError:
-                faults[database.name] = (
-                    f"Database {database.name!r} gave no answer in {PING_TIMEOUT} s."
+                faults[database.name] = Notice(
+                    "database.no_answer",
+                    "Database {name!r} gave no answer in {seconds} s.",
+                    name=database.name,
+                    seconds=PING_TIMEOUT,
                 )
 
         with acting_as(UNCONFINED):
@@ -206,14 +210,23 @@ class Services:
         entries, configured = choose_databases(self.settings), self.settings.databases
         if configured and entries.keys() != configured.keys():
             self._report(
-                "The databases in askserve.toml, with their tables and hidden columns, are not "
-                "used: --database, ASKSERVE_DATABASE_URL or MYSQL_* comes first."
+                Notice(
+                    "settings.databases_overridden",
+                    "The databases in askserve.toml, with their tables and hidden columns, are "
+                    "not used: --database, ASKSERVE_DATABASE_URL or MYSQL_* comes first.",
+                )
             )
         for name, key in self.settings.keys.items():
             if unknown := set(key.databases or ()) - entries.keys() - configured.keys():
                 raise ConfigurationError(
-                    f"keys.{name}.databases names {min(unknown)!r}, which is not a database; "
-                    f"there are: {', '.join(entries)}."
+                    Notice(
+                        "settings.key_database_unknown",
+                        "keys.{key}.databases names {name!r}, which is not a database; there "
+                        "are: {known}.",
+                        key=name,
+                        name=min(unknown),
+                        known=", ".join(entries),
+                    )
                 )
         return entries
 

@@ -8,6 +8,7 @@ from typing import Protocol
 from weakref import WeakValueDictionary
 
 from chains.errors import ForbiddenError
+from chains.notices import Notice
 
 Scalar = str | int | float | bool
 Attribute = Scalar | tuple[Scalar, ...]
@@ -84,8 +85,12 @@ def caller_for(used: object) -> Caller:
         return caller
     if id(used) in _served:
         raise ForbiddenError(
-            "This work has no caller, so it has no rights. Start a thread with asyncio.to_thread "
-            "or contextvars.copy_context().run, or name a caller with chains.caller.acting_as.",
+            Notice(
+                "access.missing_caller",
+                "This work has no caller, so it has no rights. Start a thread with "
+                "asyncio.to_thread or contextvars.copy_context().run, or name a caller with "
+                "chains.caller.acting_as.",
+            ),
             code="missing_caller",
         )
     return UNCONFINED

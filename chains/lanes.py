@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from chains.caller import current_caller
 from chains.errors import OverloadedError
+from chains.notices import Notice
 
 T = TypeVar("T")
 
@@ -69,8 +70,12 @@ class Lane:
         with self._lock:
             if len(self._waiting.get(job.caller, ())) == self._max_waiting:
                 raise OverloadedError(
-                    f"{self._max_waiting} long texts of yours are already waiting to be read. "
-                    "Try again shortly.",
+                    Notice(
+                        "input.texts_waiting",
+                        "{count} long texts of yours are already waiting to be read. Try again "
+                        "shortly.",
+                        count=self._max_waiting,
+                    ),
                     retry_after=RETRY_AFTER,
                 )
             self._waiting.setdefault(job.caller, []).append(job)

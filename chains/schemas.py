@@ -15,6 +15,8 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from chains.errors import InputError
+from chains.notices import Notice
+from chains.notices.validation import problem_of
 
 MAX_QUESTION_CHARACTERS = 20_000
 MAX_HISTORY_TURNS = 200
@@ -77,10 +79,12 @@ def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
     lines = []
     for fault in faults:
         place = ".".join(str(part) for part in fault["loc"]) or "input"
-        problem = "unknown field" if fault["type"] == "extra_forbidden" else fault["msg"]
-        lines.append(f"{place}: {problem.removeprefix('Value error, ')}")
-    more = f"; and {len(lines) - 5} more" if len(lines) > 5 else ""
-    return "; ".join(lines[:5]) + more
+        lines.append(
+            Notice("input.field", "{place}: {problem}", place=place, problem=problem_of(fault))
+        )
+    if len(lines) > 5:
+        lines[5:] = [Notice("input.more_faults", "and {count} more", count=len(lines) - 5)]
+    return lines[0] if len(lines) == 1 else Notice("input.faults", "{faults:; }", faults=lines)
 
 
 def validate(schema: type[ModelT], value: object) -> ModelT:

@@ -11,6 +11,7 @@ from app.cli.common import ConfigOption, DatabaseOption, note, open_services, pr
 from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import InputError, UnusableOutputError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -38,7 +39,13 @@ def ask(
 ) -> None:
     """Ask a database a question; print the SQL, the rows and the answer."""
     if as_csv and (as_json or show_prompt):
-        raise InputError(f"Choose either {'--json' if as_json else '--show-prompt'} or --csv.")
+        raise InputError(
+            Notice(
+                "terminal.either_or_csv",
+                "Choose either {option} or --csv.",
+                option="--json" if as_json else "--show-prompt",
+            )
+        )
     with (
         open_services(config, database) as services,
         acting_as(_caller(services.settings, as_whom, attribute or [])),
@@ -58,17 +65,23 @@ def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
     """A key's name comes before a role's."""
     if not name:
         if attributes:
-            raise InputError("--attribute needs --as.")
+            raise InputError(Notice("terminal.attribute_needs_as", "--attribute needs --as."))
         return UNCONFINED
     from app.identity import caller_of_key, caller_of_role
 
     if name not in settings.keys and name not in settings.roles:
         known = ", ".join([*settings.keys, *settings.roles]) or "none"
-        raise InputError(f"--as takes the name of a key or a role; there are: {known}.")
+        raise InputError(
+            Notice(
+                "terminal.unknown_as",
+                "--as takes the name of a key or a role; there are: {known}.",
+                known=known,
+            )
+        )
     given: dict[str, tuple[str, ...]] = {}
     for key, equals, value in (each.replace("＝", "=").partition("=") for each in attributes):
         if not equals:
-            raise InputError("Write --attribute as NAME=VALUE.")
+            raise InputError(Notice("terminal.bad_attribute", "Write --attribute as NAME=VALUE."))
         given[key.strip()] = (*given.get(key.strip(), ()), value.strip())
     caller = (caller_of_key if name in settings.keys else caller_of_role)(settings, name)
     # The rights are borrowed, but the audit must not put the query down to their holder.
@@ -108,7 +121,11 @@ def _show(chunks: Iterable[Mapping[str, Any]]) -> None:
 def _export(result: Mapping[str, Any]) -> None:
     if not result["sql"]:
         raise UnusableOutputError(
-            f"No query was run. The model said: {printable(result['answer'])}"
+            Notice(
+                "terminal.no_query",
+                "No query was run. The model said: {answer}",
+                answer=printable(result["answer"]),
+            )
         )
     write_csv(result)
     for warning in result["warnings"]:

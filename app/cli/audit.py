@@ -13,6 +13,7 @@ import typer
 from app.cli.common import ConfigOption, note, settings_from
 from app.cli.tables import show_table, write_csv
 from chains.errors import InputError, UnavailableError
+from chains.notices import Notice
 from chains.text.folding import plain
 from chains.text.shortening import shorten
 
@@ -56,7 +57,7 @@ def audit(
     from app.store.connection import Store, StoreUnavailableError
 
     if as_json and as_csv:
-        raise InputError("Choose either --json or --csv.")
+        raise InputError(Notice("terminal.json_or_csv", "Choose either --json or --csv."))
     times = _moment(since, "--since"), _moment(until, "--until")
     selection = Selection(
         *times, caller.strip(), database.strip(), plain(outcome), search, internal
@@ -76,7 +77,12 @@ def audit(
             _print(names, rows, as_json=as_json, as_csv=as_csv)
         except StoreUnavailableError as error:
             raise UnavailableError(
-                f"The store at {store.safe_url} cannot be read: {error.__notes__[0]}"
+                Notice(
+                    "terminal.store_unreadable",
+                    "The store at {url} cannot be read: {cause}",
+                    url=store.safe_url,
+                    cause=error.__notes__[0],
+                )
             ) from None
 
 
@@ -93,7 +99,7 @@ def _print(
     elif short := [[shorten(c, 200) if isinstance(c, str) else c for c in row] for row in rows]:
         show_table({"columns": columns, "rows": short})
     else:
-        note("No record matches.")
+        note(Notice("terminal.no_record", "No record matches."))
 
 
 def _records(
@@ -132,4 +138,10 @@ def _moment(written: str, option: str) -> int:
             moment += timedelta(days=option == "--until" and len(text) <= 10)
         return int(moment.timestamp() * 1000)
     except (ValueError, OverflowError):
-        raise InputError(f"{option}: write 2026-01-31, 2026-01-31T09:00, 7d or 12h.") from None
+        raise InputError(
+            Notice(
+                "terminal.bad_time",
+                "{option}: write 2026-01-31, 2026-01-31T09:00, 7d or 12h.",
+                option=option,
+            )
+        ) from None

@@ -19,6 +19,7 @@ from app.cli.common import (
 )
 from app.cli.tables import show_query
 from chains.errors import AskServeError
+from chains.notices import Notice
 from chains.text.folding import plain
 
 if TYPE_CHECKING:
@@ -71,7 +72,12 @@ def _prepare_input() -> None:
     # Deleting half of a Chinese character leaves bytes that are not text.
     sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
     if sys.stdin.isatty():
-        note("Ask anything. /clear forgets the conversation; quit or Ctrl-D leaves.")
+        note(
+            Notice(
+                "terminal.chat_greeting",
+                "Ask anything. /clear forgets the conversation; quit or Ctrl-D leaves.",
+            )
+        )
         with suppress(ImportError):
             import readline  # noqa: F401  Gives input() line editing.
 
@@ -110,7 +116,7 @@ def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: se
     if isinstance(failure, AskServeError):
         report(failure)
     elif failure:
-        note("Stopped.")
+        note(Notice("terminal.stopped", "Stopped."))
     return answer
 
 

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, cast
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, open_services, printable
+from app.cli.common import ConfigOption, DatabaseOption, localised, open_services, printable
 from app.cli.findings import Finding
 from chains.errors import AskServeError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from app.wiring import Services
@@ -73,7 +74,7 @@ async def _print_section(title: str, findings: AsyncIterator[Finding]) -> bool:
 
 
 def _print(finding: Finding) -> None:
-    text = printable(finding.text).replace("\n", "\n" + " " * 11)
+    text = printable(localised(finding.text)).replace("\n", "\n" + " " * 11)
     print(f"  {finding.verdict:<9}{text}", flush=True)
 
 
@@ -85,7 +86,7 @@ async def _check_store(services: "Services") -> AsyncIterator[Finding]:
     except AskServeError as error:
         yield Finding("FAILED", "\n".join(getattr(error, "__notes__", [str(error)])))
     else:
-        yield Finding("ok", "It is up to date, and can be written.")
+        yield Finding("ok", Notice("doctor.store_ok", "It is up to date, and can be written."))
 
 
 async def _check_models(services: "Services") -> AsyncIterator[Finding]:
@@ -105,34 +106,69 @@ async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIter
 
     def failure(step: str, error: AskServeError, otherwise: str) -> str:
         advice = _ADVICE.get(error.code, otherwise).format(**_settings_of(model, is_fallback))
-        return f"{name}, {step}: {error}\n{advice}"
+        return Notice(
+            "doctor.failure",
+            "{model}, {step}: {problem}\n{advice}",
+            model=name,
+            step=step,
+            problem=error,
+            advice=advice,
+        )
 
     try:
         reply = await probes.stream(model, brief=brief)
     except AskServeError as error:
-        yield Finding("FAILED", failure("streaming", error, _OTHER_ADVICE))
+        yield Finding(
+            "FAILED", failure(Notice("doctor.streaming", "streaming"), error, _OTHER_ADVICE)
+        )
         if error.code in _NO_WAY_IN:
             return
     else:
-        yield Finding("ok", f"{name} streams an answer.")
+        yield Finding("ok", Notice("doctor.streams", "{model} streams an answer.", model=name))
         if "reasoning_content" in reply.message.additional_kwargs and not model.options.thinking:
-            advice = "Set ASKSERVE_THINKING=true, which leaves room for its thoughts."
-            yield Finding("warning", f"{name} thinks although it is asked not to.\n{advice}")
+            advice = Notice(
+                "doctor.allow_thinking",
+                "Set ASKSERVE_THINKING=true, which leaves room for its thoughts.",
+            )
+            yield Finding(
+                "warning",
+                Notice(
+                    "doctor.thinks",
+                    "{model} thinks although it is asked not to.\n{advice}",
+                    model=name,
+                    advice=advice,
+                ),
+            )
 
-    step, is_native = "calling a tool", model.traits.tool_calling
+    step, is_native = Notice("doctor.calling_tool", "calling a tool"), model.traits.tool_calling
     try:
         turns = await probes.call_tool(model, brief=brief)
-        step = "reading a tool's result"
+        step = Notice("doctor.reading_result", "reading a tool's result")
         await probes.return_result(model, turns, brief=brief)
     except AskServeError as error:
         text = failure(step, error, _TOOL_ADVICE if is_native else _MODEL_ADVICE)
         if is_native or error.code not in ("no_call", "bad_call"):
             yield Finding("FAILED", text)
         else:
-            yield Finding("warning", f"{text} Only the assistant needs tools.")
+            yield Finding(
+                "warning",
+                Notice(
+                    "doctor.tools_optional",
+                    "{problem} Only the assistant needs tools.",
+                    problem=text,
+                ),
+            )
     else:
-        how = "" if is_native else " through the prompt"
-        yield Finding("ok", f"{name} calls a tool{how} and reads its result.")
+        how = "" if is_native else Notice("doctor.through_prompt", " through the prompt")
+        yield Finding(
+            "ok",
+            Notice(
+                "doctor.calls_tools",
+                "{model} calls a tool{how} and reads its result.",
+                model=name,
+                how=how,
+            ),
+        )
     for warning in model.traits.warnings:
         yield Finding("warning", warning)
 
@@ -160,31 +196,66 @@ async def _check_database(
         catalog = await database.catalog()
     except UnmatchedHiddenColumnError as error:
         names = ", ".join(error.entries)
-        yield Finding("FAILED", f"No query runs while hidden_columns matches nothing with: {names}")
+        yield Finding(
+            "FAILED",
+            Notice(
+                "doctor.hidden_unmatched",
+                "No query runs while hidden_columns matches nothing with: {names}",
+                names=names,
+            ),
+        )
         return
     count = len(catalog.tables)
-    yield Finding("ok" if count else "warning", f"Visible tables and views: {count:,}.")
+    yield Finding(
+        "ok" if count else "warning",
+        Notice("doctor.visible", "Visible tables and views: {count:,}.", count=count),
+    )
 
     review = await database.review()
     for warning in review.warnings:
         yield Finding("warning", warning)
     if review.account.excess:
-        advice = (
-            f"The account can do more than read: {', '.join(review.account.excess)}.\n"
-            "AskServe will not write, but give it a read-only account as well:"
+        advice = Notice(
+            "doctor.account_can_write",
+            "The account can do more than read: {privileges}.\nAskServe will not write, but "
+            "give it a read-only account as well:",
+            privileges=", ".join(review.account.excess),
         )
-        yield Finding("warning", "\n".join([advice, *review.account.grant]))
+        yield Finding(
+            "warning", Notice("doctor.lines", "{lines:\n}", lines=[advice, *review.account.grant])
+        )
     else:
-        yield Finding("ok", "It is opened with no right to write.")
+        yield Finding("ok", Notice("doctor.read_only", "It is opened with no right to write."))
 
     if knowledge:
         for name in knowledge.unknown_names(catalog):
-            yield Finding("warning", f"The knowledge file describes {name}, which is not visible.")
+            yield Finding(
+                "warning",
+                Notice(
+                    "doctor.unknown_name",
+                    "The knowledge file describes {name}, which is not visible.",
+                    name=name,
+                ),
+            )
         if unknown := knowledge.unknown_join_columns(catalog):
             names = ", ".join(unknown)
-            yield Finding("FAILED", f"Stated joins name columns that are not visible: {names}")
+            yield Finding(
+                "FAILED",
+                Notice(
+                    "doctor.unknown_joins",
+                    "Stated joins name columns that are not visible: {names}",
+                    names=names,
+                ),
+            )
         elif knowledge.joins:
-            yield Finding("ok", f"Stated joins that name real columns: {len(knowledge.joins)}.")
+            yield Finding(
+                "ok",
+                Notice(
+                    "doctor.joins",
+                    "Stated joins that name real columns: {count}.",
+                    count=len(knowledge.joins),
+                ),
+            )
         async for finding in _check_filters(database, knowledge):
             yield finding
         async for finding in _check_examples(database, knowledge):
@@ -207,11 +278,34 @@ async def _check_filters(database: "Database", knowledge: "Knowledge") -> AsyncI
             kept = await database.query(sql, strict_quotes=True)
             ran += 1
             if not kept.rows and (await database.query(f"{rows} LIMIT 1")).rows:
-                yield Finding("warning", f"The filter of {name} keeps none of its rows.")
+                yield Finding(
+                    "warning",
+                    Notice(
+                        "doctor.filter_keeps_nothing",
+                        "The filter of {table} keeps none of its rows.",
+                        table=name,
+                    ),
+                )
         except (QueryError, QueryTimeoutError) as error:
-            yield Finding("FAILED", f"The filter of {name} does not run: {error}")
+            yield Finding(
+                "FAILED",
+                Notice(
+                    "doctor.filter_fails",
+                    "The filter of {table} does not run: {problem}",
+                    table=name,
+                    problem=error,
+                ),
+            )
     if ran:
-        yield Finding("ok", f"Standing filters that run: {ran} of {len(filters)}.")
+        yield Finding(
+            "ok",
+            Notice(
+                "doctor.filters",
+                "Standing filters that run: {ran} of {total}.",
+                ran=ran,
+                total=len(filters),
+            ),
+        )
 
 
 async def _check_examples(database: "Database", knowledge: "Knowledge") -> AsyncIterator[Finding]:
@@ -223,6 +317,22 @@ async def _check_examples(database: "Database", knowledge: "Knowledge") -> Async
             await database.query(example.sql, max_rows=1, strict_quotes=True)
             ran += 1
         except (QueryError, QueryTimeoutError) as error:
-            yield Finding("FAILED", f"The example {example.question!r} does not run: {error}")
+            yield Finding(
+                "FAILED",
+                Notice(
+                    "doctor.example_fails",
+                    "The example {question!r} does not run: {problem}",
+                    question=example.question,
+                    problem=error,
+                ),
+            )
     if ran:
-        yield Finding("ok", f"Examples that run: {ran} of {len(knowledge.examples)}.")
+        yield Finding(
+            "ok",
+            Notice(
+                "doctor.examples",
+                "Examples that run: {ran} of {total}.",
+                ran=ran,
+                total=len(knowledge.examples),
+            ),
+        )

@@ -10,6 +10,7 @@ from chains.database import Database
 from chains.database.row_filters.policy import FaultyRowFilterError
 from chains.database.scope import UnmatchedHiddenColumnError
 from chains.errors import ForbiddenError, QueryError, QueryTimeoutError
+from chains.notices import Notice
 
 
 async def check_role(services: Services, name: str) -> AsyncIterator[Finding]:
@@ -18,32 +19,70 @@ async def check_role(services: Services, name: str) -> AsyncIterator[Finding]:
         caller_of_key(settings, key) for key, each in settings.keys.items() if each.role == name
     ]
     if not keys and not settings.roles[name].groups:
-        yield Finding("warning", "No key and no group has this role.")
+        yield Finding("warning", Notice("doctor.role_unused", "No key and no group has this role."))
     for database in services.databases:
         if role.may_use_database(database.name):
             async for finding in _check_scope(database, role, keys):
-                yield finding._replace(text=f"{database.name}: {finding.text}")
+                yield finding._replace(
+                    text=Notice(
+                        "doctor.in_database",
+                        "{database}: {finding}",
+                        database=database.name,
+                        finding=finding.text,
+                    )
+                )
 
 
 async def _check_scope(
     database: Database, role: Caller, keys: list[Caller]
 ) -> AsyncIterator[Finding]:
     if (scope := role.scopes.get(database.name)) is None:
-        yield Finding("ok", "It sees all that the database shows.")
+        yield Finding("ok", Notice("doctor.role_sees_all", "It sees all that the database shows."))
         return
     try:
         review = await database.review_role(scope)
     except FaultyRowFilterError as error:
-        yield Finding("FAILED", f"No query of this role runs. {error.fault}")
+        yield Finding(
+            "FAILED",
+            Notice("doctor.role_broken", "No query of this role runs. {fault}", fault=error.fault),
+        )
         return
     except UnmatchedHiddenColumnError as error:
-        yield Finding("FAILED", f"hidden_columns matches nothing with: {', '.join(error.entries)}")
+        yield Finding(
+            "FAILED",
+            Notice(
+                "doctor.role_hidden_unmatched",
+                "hidden_columns matches nothing with: {names}",
+                names=", ".join(error.entries),
+            ),
+        )
         return
-    yield Finding("ok", f"Visible tables and views: {review.visible:,}.")
+    yield Finding(
+        "ok", Notice("doctor.visible", "Visible tables and views: {count:,}.", count=review.visible)
+    )
     if review.filtered:
-        more = f" and {len(review.filtered) - 20:,} more" if len(review.filtered) > 20 else ""
-        by = f", by {', '.join(review.attributes)}" if review.attributes else ""
-        yield Finding("ok", f"Rows are limited in {', '.join(review.filtered[:20])}{more}{by}.")
+        more = (
+            Notice("doctor.more_tables", " and {count:,} more", count=len(review.filtered) - 20)
+            if len(review.filtered) > 20
+            else ""
+        )
+        by = (
+            Notice(
+                "doctor.by_attributes", ", by {attributes}", attributes=", ".join(review.attributes)
+            )
+            if review.attributes
+            else ""
+        )
+        yield Finding(
+            "ok",
+            Notice(
+                "doctor.rows_limited",
+                "Rows are limited in {tables}{more}{by}.",
+                tables=", ".join(review.filtered[:20]),
+                more=more,
+                by=by,
+            ),
+        )
     for warning in review.warnings:
         yield Finding("warning", warning)
     for key in keys:
@@ -56,4 +95,12 @@ async def _check_scope(
             ]:
                 await view.query(f"SELECT 1 FROM {database.quote_table(table)} LIMIT 0")
         except (ForbiddenError, QueryError, QueryTimeoutError) as error:
-            yield Finding("FAILED", f"The key {key.name!r} is told: {error}")
+            yield Finding(
+                "FAILED",
+                Notice(
+                    "doctor.key_told",
+                    "The key {key!r} is told: {problem}",
+                    key=key.name,
+                    problem=error,
+                ),
+            )

@@ -12,6 +12,7 @@ import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services
 from chains.errors import InputError, UnavailableError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from app.wiring import Services
@@ -51,7 +52,9 @@ def evaluate(
     from chains.sql.evaluation.running import Evaluation
 
     if database and databases:
-        raise InputError("Choose either --database or --databases.")
+        raise InputError(
+            Notice("terminal.database_or_databases", "Choose either --database or --databases.")
+        )
     cases = read_cases(file)
     if sample:
         cases = random.Random(seed).sample(cases, min(sample, len(cases)))
@@ -61,7 +64,14 @@ def evaluate(
     try:
         journal = Journal(results)
     except OSError as error:
-        raise InputError(f"Cannot write {results}: {error.strerror}. Set --output.") from None
+        raise InputError(
+            Notice(
+                "terminal.cannot_write_results",
+                "Cannot write {file}: {cause}. Set --output.",
+                file=results,
+                cause=error.strerror,
+            )
+        ) from None
 
     with open_services(config, database) as services, _opened(databases, cases, services) as opened:
         knowledge = services.knowledge
@@ -76,11 +86,21 @@ def evaluate(
     note(f"Every outcome is in {results}; those not correct are in {failures}.")
     if unfinished := [outcome for outcome in faulty if outcome.status == "unfinished"]:
         raise UnavailableError(
-            f"{len(unfinished)} question(s) are unfinished; run again with --resume. "
-            f"{unfinished[0].reason}"
+            Notice(
+                "terminal.unfinished",
+                "{count} question(s) are unfinished; run again with --resume. {reason}",
+                count=len(unfinished),
+                reason=unfinished[0].reason,
+            )
         )
     if not summary["scored"]:
-        raise InputError(f"No question could be scored. {faulty[0].reason}")
+        raise InputError(
+            Notice(
+                "terminal.none_scored",
+                "No question could be scored. {reason}",
+                reason=faulty[0].reason,
+            )
+        )
 
 
 @contextmanager

@@ -15,6 +15,7 @@ import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
 from chains.errors import InputError, UnavailableError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from chains.sql.learning.learner import Lesson, Progress
@@ -91,15 +92,34 @@ def learn(
             else f"To use it, set:\n  ASKSERVE_KNOWLEDGE={path}"
         )
     if lesson.model_fault:
-        raise UnavailableError(f"The model's part is unfinished: {lesson.model_fault}")
+        raise UnavailableError(
+            Notice(
+                "terminal.model_unfinished",
+                "The model's part is unfinished: {problem}",
+                problem=lesson.model_fault,
+            )
+        )
 
 
 def _check_writable(file: Path) -> None:
     folder = file.resolve().parent
     if not folder.is_dir():
-        raise InputError(f"Cannot write {file}: there is no folder {folder}.")
+        raise InputError(
+            Notice(
+                "terminal.no_folder",
+                "Cannot write {file}: there is no folder {folder}.",
+                file=file,
+                folder=folder,
+            )
+        )
     if not os.access(folder, os.W_OK) or (file.exists() and not os.access(file, os.W_OK)):
-        raise InputError(f"Cannot write {file}: permission denied. Set --output.")
+        raise InputError(
+            Notice(
+                "terminal.no_permission",
+                "Cannot write {file}: permission denied. Set --output.",
+                file=file,
+            )
+        )
 
 
 @contextmanager
@@ -135,7 +155,10 @@ def _report(lesson: "Lesson", file: Path, *, dry_run: bool, with_model: bool) ->
         f"{counted(lesson.queries, 'past query', 'past queries')}."
     )
     if lesson.ran_out_of_time:
-        yield "The time ran out. Run it again with more --seconds for the rest."
+        yield Notice(
+            "terminal.time_ran_out",
+            "The time ran out. Run it again with more --seconds for the rest.",
+        )
     if lesson.skipped:
         yield f"Statements skipped: {reasons(lesson.skipped)}."
     if lesson.examples_left_out:

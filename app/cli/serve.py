@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, note, settings_from
+from app.cli.common import ConfigOption, DatabaseOption, localised, note, settings_from
 from app.collector import loading_for_good
 from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -57,8 +58,13 @@ def _check_port_is_free(settings: "Settings") -> None:
     except OSError as error:
         reason = str(error.strerror).partition(" (while")[0]
         raise ConfigurationError(
-            f"Cannot listen on {settings.host}:{settings.port}: {reason}. "
-            "Choose another with --port or --host."
+            Notice(
+                "terminal.cannot_listen",
+                "Cannot listen on {host}:{port}: {cause}. Choose another with --port or --host.",
+                host=settings.host,
+                port=settings.port,
+                cause=reason,
+            )
         ) from None
 
 
@@ -75,7 +81,7 @@ def _announce(services: "Services", new_key: str | None) -> None:
         *(("Database", f"{each.name}: {each.safe_url}") for each in services.databases),
         ("Playground", f"{address}/playground"),
         ("API docs", f"{address}/docs"),
-        *(("Warning", text) for text in (*model.warnings, *faults.values())),
+        *(("Warning", localised(text)) for text in (*model.warnings, *faults.values())),
     ]
     if new_key:
         lines.append(

@@ -8,6 +8,7 @@ import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services
 from chains.errors import InputError
+from chains.notices import Notice
 
 verified = typer.Typer(help="Export or import a database's verified queries.", no_args_is_help=True)
 
@@ -51,4 +52,4 @@ def import_examples(
         note(f"{problem['question']}: {problem['reason']}")
     print(f"Imported {count:,} of {len(examples):,}.")
     if any(problem["reason"].startswith("Not imported") for problem in problems):
-        raise InputError("Some examples do not run.")
+        raise InputError(Notice("terminal.examples_fail", "Some examples do not run."))

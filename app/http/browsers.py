@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from chains.errors import ForbiddenError
+from chains.notices import Notice
 
 SESSION = "session"
 
@@ -79,6 +80,9 @@ def check_origin(scope: Scope, allowed: Collection[str]) -> None:
     elif site is None and origin.partition("://")[2] == headers.get("host"):
         return
     raise ForbiddenError(
-        "Requests from other sites are refused. List the site in ASKSERVE_CORS_ORIGINS.",
+        Notice(
+            "access.foreign_origin",
+            "Requests from other sites are refused. List the site in ASKSERVE_CORS_ORIGINS.",
+        ),
         code="foreign_origin",
     )

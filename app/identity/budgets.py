@@ -14,6 +14,7 @@ from app.identity.ledgers import Account, Ledger, MemoryLedger, RedisLedger
 from app.settings import Settings
 from chains.caller import Caller
 from chains.errors import ConfigurationError, RateLimitedError, UnavailableError
+from chains.notices import Notice
 from chains.text.time_zones import find_zone
 
 _DAYS_AHEAD: dict[str, Callable[[datetime], int]] = {
@@ -22,6 +23,13 @@ _DAYS_AHEAD: dict[str, Callable[[datetime], int]] = {
     "month": lambda now: ((now.replace(day=28) + timedelta(4)).replace(day=1) - now).days,
 }
 logger = logging.getLogger("askserve")
+_EACH = {
+    "minute": Notice("access.each_minute", "each minute"),
+    "hour": Notice("access.each_hour", "each hour"),
+    "day": Notice("access.each_day", "each day"),
+    "week": Notice("access.each_week", "each week"),
+    "month": Notice("access.each_month", "each month"),
+}
 
 
 def end_of(period: str, now: datetime) -> datetime:
@@ -59,8 +67,13 @@ class Budget:
             raise
         if before >= self.limit:
             raise RateLimitedError(
-                f"The budget of {self.limit:,} tokens each {self.period} is used up. "
-                f"It resets at {resets.isoformat()}.",
+                Notice(
+                    "access.budget_spent",
+                    "The budget of {limit:,} tokens {period} is used up. It resets at {resets}.",
+                    limit=self.limit,
+                    period=_EACH[self.period],
+                    resets=resets.isoformat(),
+                ),
                 code="budget_spent",
                 retry_after=max(account.ends_at - time.time(), 1),
             )
@@ -100,7 +113,9 @@ class Budgets:
         try:
             self._zone = find_zone(settings.timezone) if settings.timezone else UTC
         except ValueError as error:
-            raise ConfigurationError(f"ASKSERVE_TIMEZONE: {error}") from None
+            raise ConfigurationError(
+                Notice("settings.timezone", "ASKSERVE_TIMEZONE: {problem}", problem=error)
+            ) from None
 
     def metered(self, caller: Caller) -> Caller:
         if not caller.token_budget:

@@ -11,6 +11,7 @@ from app.identity.roles import caller_id, caller_of_role
 from app.settings import Settings
 from chains.caller import Caller
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 _MADE_UP = "auto-"
 
@@ -60,7 +61,14 @@ def caller_of_key(settings: Settings, key_name: str) -> Caller:
     """The caller of `[keys.NAME]`. Its own databases and routes only narrow its role's."""
     if (key := settings.keys.get(key_name)) is None:
         known = ", ".join(settings.keys) or "none"
-        raise ConfigurationError(f"There is no key {key_name!r}; there are: {known}.")
+        raise ConfigurationError(
+            Notice(
+                "settings.no_such_key",
+                "There is no key {name!r}; there are: {known}.",
+                name=key_name,
+                known=known,
+            )
+        )
     if key.role:
         granted = caller_of_role(settings, key.role, key.attributes)
     else:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from chains.errors import ConfigurationError, UnavailableError
+from chains.notices import Notice
 
 REDIS_TIMEOUT = 2
 REDIS_THREADS = 8
@@ -73,7 +74,9 @@ class RedisLedger:
             )
         except ValueError:
             raise ConfigurationError(
-                "ASKSERVE_REDIS_URL must look like redis://HOST:6379/0"
+                Notice(
+                    "settings.redis_url", "ASKSERVE_REDIS_URL must look like redis://HOST:6379/0"
+                )
             ) from None
         self._script = redis.register_script(_ADD)
         self._threads = ThreadPoolExecutor(REDIS_THREADS, "askserve-budgets")
@@ -107,7 +110,10 @@ class RedisLedger:
                 logger.warning("Redis did not count tokens: %s", type(error).__name__)
                 self._owe(account, owed)
         raise UnavailableError(
-            "The token budget cannot be checked because Redis does not answer.",
+            Notice(
+                "access.budget_unchecked",
+                "The token budget cannot be checked because Redis does not answer.",
+            ),
             code="budget_unavailable",
             retry_after=1,
         )

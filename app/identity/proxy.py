@@ -9,6 +9,7 @@ from app.identity.roles import caller_id
 from app.settings.sign_in import ProxySettings
 from chains.caller import Attribute
 from chains.errors import UnauthenticatedError
+from chains.notices import Notice
 
 
 class Proxy:
@@ -44,11 +45,19 @@ def _single(headers: Headers, name: str) -> str:
     values = headers.getlist(name)
     if len(values) > 1:
         # One of them may be the visitor's own.
-        raise UnauthenticatedError(f"{name} came twice. The proxy must replace it, not add to it.")
+        raise UnauthenticatedError(
+            Notice(
+                "access.header_twice",
+                "{name} came twice. The proxy must replace it, not add to it.",
+                name=name,
+            )
+        )
     try:
         return "".join(values).encode("latin-1").decode().strip(" \t")
     except UnicodeError:
-        raise UnauthenticatedError(f"The proxy's {name} header is not UTF-8.") from None
+        raise UnauthenticatedError(
+            Notice("access.header_not_utf8", "The proxy's {name} header is not UTF-8.", name=name)
+        ) from None
 
 
 def _split(text: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from app.settings import Settings
 from app.settings.roles import RoleSettings, ScopeSettings
 from chains.caller import Attribute, Caller, RoleScope
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 
 def caller_id(kind: str, *names: str) -> str:
@@ -22,7 +23,14 @@ def caller_of_role(
     """A member of the role. Raises if the role does not fit the databases that are served."""
     if (role := settings.roles.get(role_name)) is None:
         known = ", ".join(settings.roles) or "none"
-        raise ConfigurationError(f"There is no role {role_name!r}; there are: {known}.")
+        raise ConfigurationError(
+            Notice(
+                "settings.no_such_role",
+                "There is no role {name!r}; there are: {known}.",
+                name=role_name,
+                known=known,
+            )
+        )
     _check_databases(settings, role_name, role)
     return Caller(
         name=role_name,
@@ -53,25 +61,49 @@ def _check_databases(settings: Settings, role_name: str, role: RoleSettings) -> 
     if not (role.scope or role.databases):
         return
     served = choose_databases(settings)
-    there_are = f"there are: {', '.join(served)}."
+    there_are = Notice("settings.there_are", "there are: {known}.", known=", ".join(served))
     if unknown := set(role.databases or ()) - served.keys() - settings.databases.keys():
         raise ConfigurationError(
-            f"roles.{role_name}.databases names {min(unknown)!r}, which is not a database; "
-            + there_are
+            Notice(
+                "settings.role_database_unknown",
+                "roles.{role}.databases names {name!r}, which is not a database; {known}",
+                role=role_name,
+                name=min(unknown),
+                known=there_are,
+            )
         )
     for name in role.scope:
         setting = f"roles.{role_name}.scope.{name}"
         if name in settings.databases and name not in served:
             raise ConfigurationError(
-                f"{setting} would not apply: --database, ASKSERVE_DATABASE_URL or MYSQL_* "
-                f"replaces [databases.{name}]. Unset that, or name the database: --database {name}"
+                Notice(
+                    "settings.scope_replaced",
+                    "{setting} would not apply: --database, ASKSERVE_DATABASE_URL or MYSQL_* "
+                    "replaces [databases.{name}]. Unset that, or name the database: --database "
+                    "{name}",
+                    setting=setting,
+                    name=name,
+                )
             )
         if name not in served:
-            raise ConfigurationError(f"{setting} names no database; {there_are}")
+            raise ConfigurationError(
+                Notice(
+                    "settings.scope_unknown",
+                    "{setting} names no database; {known}",
+                    setting=setting,
+                    known=there_are,
+                )
+            )
         for other, entry in served.items():
             is_granted = role.databases is None or other in role.databases
             if is_granted and other not in role.scope and entry.url == served[name].url:
                 raise ConfigurationError(
-                    f"{setting} would not apply to {other!r}, which has the same URL. Give it "
-                    f"a scope too, or leave it out of roles.{role_name}.databases."
+                    Notice(
+                        "settings.scope_bypassed",
+                        "{setting} would not apply to {other!r}, which has the same URL. Give it "
+                        "a scope too, or leave it out of roles.{role}.databases.",
+                        setting=setting,
+                        other=other,
+                        role=role_name,
+                    )
                 )

@@ -16,6 +16,7 @@ from app.store.tables import now
 from chains.caller import current_caller
 from chains.database import QueryEvent
 from chains.errors import UnavailableError
+from chains.notices import Notice
 from chains.text.shortening import shorten
 
 # What waits in memory while the store is down.
@@ -45,7 +46,10 @@ class Auditor:
                 await self._store.write(lambda connection: audit.put(connection, [record]))
             except StoreUnavailableError:
                 raise UnavailableError(
-                    "No query runs while the audit cannot be written. The log has the cause.",
+                    Notice(
+                        "store.audit_down",
+                        "No query runs while the audit cannot be written. The log has the cause.",
+                    ),
                     code="audit_unavailable",
                     retry_after=5,
                 ) from None

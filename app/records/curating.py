@@ -31,11 +31,10 @@ _FIXED_DATE = re.compile(
     r"(?<![\w.])(?:(?:19|20)\d\d(?:\d{2}|\d{4})?|1\d{9}(?:\d{3})?)(?![\w.])|_(?:19|20)\d\d",
     re.ASCII,
 )
-_STALE = (
-    "The question speaks of a time relative to today, but the SQL fixes a date ({date}), so it "
-    "will give the same period for ever. Use the database's current date instead."
+_FOLLOW_UP = Notice(
+    "store.follow_up",
+    "It was asked as a follow-up. Make sure that the question makes sense by itself.",
 )
-_FOLLOW_UP = "It was asked as a follow-up. Make sure that the question makes sense by itself."
 _TAKEN = Notice(
     "store.question_taken", "That question has a verified query which is outside your role's view."
 )
@@ -48,7 +47,11 @@ class Curator:
     def __init__(self, keeper: Keeper, databases: Databases, name: str) -> None:
         self._caller = current_caller()
         if not self._caller.curator:
-            raise ForbiddenError("Only a curator may review answers and verify queries.")
+            raise ForbiddenError(
+                Notice(
+                    "store.curators_only", "Only a curator may review answers and verify queries."
+                )
+            )
         self._view = databases.get(name).view()
         self._name = keeper.shelves[self._view.name]
         self._store, self._library = keeper.store, keeper.library
@@ -87,7 +90,7 @@ class Curator:
         is_follow_up = entry and entry.is_follow_up and entry.question == question
         row = await self._store.read(partial(verified.find, database=self._name, name=name))
         if row is None:
-            raise InputError("Another curator has just deleted it.")
+            raise InputError(Notice("store.just_deleted", "Another curator has just deleted it."))
         return row, [*doubts_about(question, sql), *([_FOLLOW_UP] if is_follow_up else [])]
 
     async def import_knowledge(self, text: str) -> tuple[int, list[dict[str, str]]]:
@@ -98,7 +101,13 @@ class Curator:
     ) -> tuple[int, list[dict[str, str]]]:
         """Those that do not run are left out. Both they and the doubtful ones are listed."""
         if len(examples) > MAX_IMPORTED:
-            raise TooLargeError(f"Import at most {MAX_IMPORTED:,} examples at once.")
+            raise TooLargeError(
+                Notice(
+                    "store.too_many_examples",
+                    "Import at most {limit:,} examples at once.",
+                    limit=MAX_IMPORTED,
+                )
+            )
         pairs, problems = [], list[dict[str, str]]()
         taken = await self._out_of_reach([example.question for example in examples])
         for example in examples:
@@ -164,16 +173,37 @@ class Curator:
 def doubts_about(question: str, sql: str) -> list[str]:
     dates = (each[0].strip("_") for each in _FIXED_DATE.finditer(sql))
     fixed = next((date for date in dates if date not in narrow(question)), "")
-    return [_STALE.format(date=fixed)] if fixed and names_a_relative_time(narrow(question)) else []
+    if not (fixed and names_a_relative_time(narrow(question))):
+        return []
+    return [
+        Notice(
+            "store.fixed_date",
+            "The question speaks of a time relative to today, but the SQL fixes a date ({date}), "
+            "so it will give the same period for ever. Use the database's current date instead.",
+            date=fixed,
+        )
+    ]
 
 
 def _read_knowledge(text: str) -> Knowledge:
     try:
         return Knowledge.model_validate(tomllib.loads(text.removeprefix("\ufeff")))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The knowledge file is not valid TOML: {error}") from None
+        raise InputError(
+            Notice(
+                "store.knowledge_not_toml",
+                "The knowledge file is not valid TOML: {cause}",
+                cause=error,
+            )
+        ) from None
     except ValidationError as error:
-        raise InputError(f"The knowledge file: {describe_faults(error.errors())}") from None
+        raise InputError(
+            Notice(
+                "store.knowledge_faulty",
+                "The knowledge file: {problem}",
+                problem=describe_faults(error.errors()),
+            )
+        ) from None
 
 
 def _as_example(row: Row) -> str:

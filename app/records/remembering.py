@@ -146,7 +146,13 @@ class Remembering(Chain[Any, dict[str, Any]]):
         rights: dict[str, str] = {}
         for turn in await self._keeper.store.read(recall):
             if turn.kind != self._kind:
-                raise InputError(f"conversation: that one is with /{turn.kind}. Pick another id.")
+                raise InputError(
+                    Notice(
+                        "store.other_kind",
+                        "conversation: that one is with /{kind}. Pick another id.",
+                        kind=turn.kind,
+                    )
+                )
             if still_hold(turn.rights, turn.kind, self._databases):
                 recap = turn.recap
                 if not await may_drift(turn.rights, self._databases):

@@ -53,7 +53,9 @@ def query_of(turn: Row, step: int | None, *, edited: bool = True) -> Query:
     found = [query for number, query in queries_in(turn) if step in (None, number)]
     if not found:
         raise InputError(
-            "No query ran in that turn." if step is None else "That step ran no query."
+            Notice("store.turn_has_no_query", "No query ran in that turn.")
+            if step is None
+            else Notice("store.step_has_no_query", "That step ran no query.")
         )
     return found[-1]
 

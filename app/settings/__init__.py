@@ -19,6 +19,8 @@ from app.settings.store import StoreSection
 from app.settings.tools import McpServerSettings, ToolSection
 from app.settings.values import Section
 from chains.errors import ConfigurationError
+from chains.notices import Notice
+from chains.notices.validation import problem_of
 
 __all__ = ["DatabaseSettings", "KeySettings", "McpServerSettings", "Settings", "load_settings"]
 
@@ -71,7 +73,14 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
         if name := VARIABLES.get(variable):
             values[name], labels[name] = value, variable
         elif variable.startswith(PREFIX) and variable != CONFIG_VARIABLE:
-            raise ConfigurationError(f"{variable} is not a setting{_hint(variable, VARIABLES)}")
+            raise ConfigurationError(
+                Notice(
+                    "settings.unknown",
+                    "{name} is not a setting{hint}",
+                    name=variable,
+                    hint=_hint(variable, VARIABLES),
+                )
+            )
     for name, value in flags.items():
         if value not in (None, ""):
             values[name], labels[name] = value, f"--{name.replace('_', '-')}"
@@ -97,13 +106,15 @@ def _describe(error: ValidationError, labels: Mapping[str, str], config: Path) -
     """One line that names the setting as the user wrote it, and never shows its value."""
     faults = error.errors()
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
-    problem = fault["msg"].removeprefix("Value error, ")
+    problem = problem_of(fault)
     place = [str(part) for part in fault["loc"]]
     if not place:
         return problem
-    label = labels.get(place[0]) or f"{'.'.join(place)} in {config}"
+    label = labels.get(place[0]) or Notice(
+        "settings.in_file", "{name} in {file}", name=".".join(place), file=config
+    )
     if fault["type"] != "extra_forbidden":
-        return f"{label}: {problem}"
+        return Notice("settings.bad_value", "{name}: {problem}", name=label, problem=problem)
     sections: dict[str, type[Section]] = {
         "databases": DatabaseSettings,
         "keys": KeySettings,
@@ -113,9 +124,18 @@ def _describe(error: ValidationError, labels: Mapping[str, str], config: Path) -
         "mcp_servers": McpServerSettings,
     }
     known = sections.get(place[0], Settings).model_fields
-    return f"{label} is not a setting{_hint(place[-1].lower(), known)}"
+    return Notice(
+        "settings.unknown",
+        "{name} is not a setting{hint}",
+        name=label,
+        hint=_hint(place[-1].lower(), known),
+    )
 
 
 def _hint(name: str, known: Mapping[str, object]) -> str:
     nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
-    return f"; did you mean {nearest[0]}?" if nearest else "; see docs/configuration.md"
+    return (
+        Notice("settings.did_you_mean", "; did you mean {name}?", name=nearest[0])
+        if nearest
+        else Notice("settings.see_docs", "; see docs/configuration.md")
+    )

@@ -24,11 +24,12 @@ from app.settings.values import (
     as_plain,
     split_on_commas,
 )
+from chains.notices import Notice
 
 
 def _split_keys(value: object) -> object:
     if isinstance(value, str) and value and not split_on_commas(value):
-        raise ValueError("it is set, but holds no key")
+        raise ValueError(Notice("settings.no_key", "it is set, but holds no key"))
     return split_on_commas(value)
 
 
@@ -68,15 +69,31 @@ class AccessSection(Section):
     def _check_keys(self) -> Self:
         keys = [*self.api_keys, *(entry.key for entry in self.keys.values())]
         if len(set(keys)) < len(keys):
-            raise ValueError("the same key is set twice in ASKSERVE_API_KEYS and [keys.NAME]")
+            raise ValueError(
+                Notice(
+                    "settings.key_twice",
+                    "the same key is set twice in ASKSERVE_API_KEYS and [keys.NAME]",
+                )
+            )
         for name, entry in self.keys.items():
             if entry.role and entry.role not in self.roles:
                 raise ValueError(
-                    f"keys.{name}.role names {entry.role!r}, which is not a role; "
-                    f"there are: {', '.join(self.roles) or 'none'}."
+                    Notice(
+                        "settings.key_role_unknown",
+                        "keys.{key}.role names {role!r}, which is not a role; there are: {known}.",
+                        key=name,
+                        role=entry.role,
+                        known=", ".join(self.roles) or "none",
+                    )
                 )
             if entry.attributes and not entry.role:
-                raise ValueError(f"keys.{name}.attributes filter nothing without keys.{name}.role")
+                raise ValueError(
+                    Notice(
+                        "settings.attributes_need_role",
+                        "keys.{key}.attributes filter nothing without keys.{key}.role",
+                        key=name,
+                    )
+                )
         return self
 
     @property

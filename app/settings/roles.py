@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from app.settings.values import Budget, Names, Rate, Routes, Section
 from chains.caller import Attribute, Scalar
+from chains.notices import Notice
 
 
 def _join_dotted_names(filters: object) -> object:
@@ -20,7 +21,13 @@ def _join_dotted_names(filters: object) -> object:
         for table, condition in value.items() if is_schema else [("", value)]:
             full_name = f"{name.strip()}.{table.strip()}" if is_schema else name.strip()
             if full_name in joined:
-                raise ValueError(f"{full_name} has two filters; join them with AND")
+                raise ValueError(
+                    Notice(
+                        "settings.two_filters",
+                        "{name} has two filters; join them with AND",
+                        name=full_name,
+                    )
+                )
             joined[full_name] = condition
     return joined
 
@@ -30,7 +37,12 @@ def _scalar(value: object) -> Scalar:
         return str(value)
     if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    raise ValueError("write a text, a number, a date, true or false, or a list of them")
+    raise ValueError(
+        Notice(
+            "settings.bad_attribute",
+            "write a text, a number, a date, true or false, or a list of them",
+        )
+    )
 
 
 def as_attribute(value: Any) -> Attribute:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 
 from app.settings.values import NO_SECRET, HttpAddress, Names, Section, split_on_commas, written_as
 from chains.addresses import is_loopback
+from chains.notices import Notice
 
 SHORTEST_SESSION_SECRET = 32
 
@@ -16,9 +17,18 @@ def _check_network(text: str) -> str:
     try:
         network = ip_network(text, strict=False)
     except ValueError:
-        raise ValueError("write an address as 10.0.0.5, or a network as 10.0.0.0/24") from None
+        raise ValueError(
+            Notice(
+                "settings.bad_network", "write an address as 10.0.0.5, or a network as 10.0.0.0/24"
+            )
+        ) from None
     if not network.prefixlen:
-        raise ValueError("this would let anyone claim to be anyone; name the proxy's own address")
+        raise ValueError(
+            Notice(
+                "settings.open_network",
+                "this would let anyone claim to be anyone; name the proxy's own address",
+            )
+        )
     return text
 
 
@@ -45,11 +55,20 @@ class OidcSettings(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.may_call(self.issuer):
-            raise ValueError("the issuer needs https://, or else set allow_http = true")
+            raise ValueError(
+                Notice(
+                    "settings.issuer_insecure",
+                    "the issuer needs https://, or else set allow_http = true",
+                )
+            )
         length = len(self.session_secret.get_secret_value())
         if length < SHORTEST_SESSION_SECRET and (length or not self.client_secret):
             raise ValueError(
-                f"set session_secret to {SHORTEST_SESSION_SECRET} or more random characters"
+                Notice(
+                    "settings.short_secret",
+                    "set session_secret to {least} or more random characters",
+                    least=SHORTEST_SESSION_SECRET,
+                )
             )
         return self
 
@@ -69,4 +88,9 @@ class ProxySettings(Section):
     name_header: _Header = ""
     attribute_headers: dict[str, _Header] = {}
     list_attributes: Names = []
-    sign_out_url: Annotated[str, written_as(r"(https?://|/)\S*", "an address or a /path")] = ""
+    sign_out_url: Annotated[
+        str,
+        written_as(
+            r"(https?://|/)\S*", Notice("settings.address_or_path", "an address or a /path")
+        ),
+    ] = ""

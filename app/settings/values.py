@@ -12,6 +12,7 @@ from pydantic import (
     SecretStr,
 )
 
+from chains.notices import Notice
 from chains.text.folding import plain
 
 
@@ -33,7 +34,7 @@ def _as_plain_amount(value: object) -> object:
 def written_as(pattern: str, advice: str) -> AfterValidator:
     def check(text: str) -> str:
         if text and not re.fullmatch(pattern, text, re.IGNORECASE):
-            raise ValueError(f"write {advice}")
+            raise ValueError(Notice("settings.write_as", "write {form}", form=advice))
         return text
 
     return AfterValidator(check)
@@ -41,7 +42,12 @@ def written_as(pattern: str, advice: str) -> AfterValidator:
 
 def _check_key(key: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]*", key.get_secret_value()):
-        raise ValueError("a key holds only ASCII letters, digits and punctuation, with no spaces")
+        raise ValueError(
+            Notice(
+                "settings.key_characters",
+                "a key holds only ASCII letters, digits and punctuation, with no spaces",
+            )
+        )
     return key
 
 
@@ -49,27 +55,43 @@ def _check_provider(name: str) -> str:
     from chains.models.hosted.providers import PROVIDERS
 
     if name and name not in PROVIDERS:
-        raise ValueError(f"write one of {', '.join(PROVIDERS)}")
+        raise ValueError(
+            Notice("settings.one_of", "write one of {known}", known=", ".join(PROVIDERS))
+        )
     return name
 
 
 Names = Annotated[list[str], BeforeValidator(split_on_commas)]
 Key = Annotated[SecretStr, AfterValidator(_check_key)]
-HttpAddress = Annotated[str, written_as(r"https?://\S+", "an address as http://HOST/PATH")]
+HttpAddress = Annotated[
+    str, written_as(r"https?://\S+", Notice("settings.address", "an address as http://HOST/PATH"))
+]
 Count = Annotated[int, Field(ge=0), BeforeValidator(as_plain)]
 Size = Annotated[int, Field(ge=1), BeforeValidator(as_plain)]
 Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(as_plain)]
 Seconds = Annotated[float, Field(gt=0, le=86_400), BeforeValidator(as_plain)]
-Rate = Annotated[str, written_as(r"[1-9]\d* ?/ ?(second|minute|hour|day)", "a rate as 60/minute")]
-UrlPath = Annotated[str, written_as(r"(/[\w.-]+)+", "a path as /name")]
+Rate = Annotated[
+    str,
+    written_as(
+        r"[1-9]\d* ?/ ?(second|minute|hour|day)", Notice("settings.rate", "a rate as 60/minute")
+    ),
+]
+UrlPath = Annotated[str, written_as(r"(/[\w.-]+)+", Notice("settings.path", "a path as /name"))]
 Routes = list[Annotated[UrlPath, Field(min_length=1)]]
 Budget = Annotated[
     str,
     BeforeValidator(_as_plain_amount),
-    written_as(r"[1-9]\d{0,14}/(minute|hour|day|week|month)", "a budget as 2000000/day"),
+    written_as(
+        r"[1-9]\d{0,14}/(minute|hour|day|week|month)",
+        Notice("settings.budget", "a budget as 2000000/day"),
+    ),
 ]
-Origin = Annotated[str, written_as(r"\*|https?://[^/\s]+", "an origin as https://HOST")]
-DatabaseName = Annotated[str, written_as(r"[\w.-]+", "a name of letters, digits, _, . and -")]
+Origin = Annotated[
+    str, written_as(r"\*|https?://[^/\s]+", Notice("settings.origin", "an origin as https://HOST"))
+]
+DatabaseName = Annotated[
+    str, written_as(r"[\w.-]+", Notice("settings.name", "a name of letters, digits, _, . and -"))
+]
 Provider = Annotated[str, BeforeValidator(as_plain), AfterValidator(_check_provider)]
 NO_SECRET = SecretStr("")
 

@@ -8,6 +8,7 @@ from app.store.connection import Store
 from chains.addresses import is_loopback
 from chains.database.dialects import read_url
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 
 def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None:
@@ -29,6 +30,10 @@ def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None
             is_same = is_near and own.database in (address.database, *entry.schemas)
         if is_same:
             raise ConfigurationError(
-                f"The database {name!r} is the store, which nobody may ask. Give "
-                "ASKSERVE_STORE_URL a database of its own."
+                Notice(
+                    "store.asked_as_database",
+                    "The database {name!r} is the store, which nobody may ask. Give "
+                    "ASKSERVE_STORE_URL a database of its own.",
+                    name=name,
+                )
             )

@@ -18,6 +18,7 @@ from platformdirs import user_data_path
 from app.store import migrating
 from chains.database.dialects import read_url
 from chains.errors import ConfigurationError, UnavailableError
+from chains.notices import Notice
 
 T = TypeVar("T")
 
@@ -42,11 +43,17 @@ class Store:
         try:
             self.address, self.dialect = read_url(url or default_url())
         except ConfigurationError as error:
-            raise ConfigurationError(f"ASKSERVE_STORE_URL: {error}") from None
+            raise ConfigurationError(
+                Notice("store.bad_url", "ASKSERVE_STORE_URL: {problem}", problem=error)
+            ) from None
         if not self.dialect.can_hold_the_store:
             raise ConfigurationError(
-                f"ASKSERVE_STORE_URL: {self.dialect.title} cannot hold the store. "
-                "Use SQLite, PostgreSQL or MySQL."
+                Notice(
+                    "store.bad_engine",
+                    "ASKSERVE_STORE_URL: {engine} cannot hold the store. "
+                    "Use SQLite, PostgreSQL or MySQL.",
+                    engine=self.dialect.title,
+                )
             )
         self.safe_url = self.address.set(query={}).render_as_string(hide_password=True)
         is_file = self.dialect.database_is_a_path
@@ -81,7 +88,10 @@ class Store:
                 self._logged_at = time.monotonic()
                 _logger.error("The store at %s cannot be used: %s", self.safe_url, cause)
             failure = StoreUnavailableError(
-                "The store cannot be used just now. The log has the cause.", retry_after=5
+                Notice(
+                    "store.unavailable", "The store cannot be used just now. The log has the cause."
+                ),
+                retry_after=5,
             )
             failure.add_note(cause)
             raise failure from None
@@ -114,7 +124,7 @@ class Store:
         except TimeoutError:
             is_late.set()
             raise StoreUnavailableError(
-                "The store did not answer in time.", retry_after=5
+                Notice("store.silent", "The store did not answer in time."), retry_after=5
             ) from None
 
     def _attempt(self, work: Callable[[sa.Connection], T], writes: bool) -> T:

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from app.store.tables import conversations, feedback, links, now, turns
 from chains.errors import InputError
+from chains.notices import Notice
 from chains.text.folding import fold
 from chains.text.shortening import shorten
 
@@ -48,7 +49,9 @@ def page(
     if cursor:
         stamp, _, key = cursor.partition(".")
         if not (stamp.isascii() and stamp.isdecimal() and len(stamp) < 18):
-            raise InputError("cursor: use the `next` of the page before.")
+            raise InputError(
+                Notice("store.bad_cursor", "cursor: use the `next` of the page before.")
+            )
         query = query.where(
             own.updated <= int(stamp), sa.or_(own.updated < int(stamp), own.key < key)
         )

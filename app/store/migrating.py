@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from chains.database.scope import STORE_PREFIX
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 VERSIONS = ("0001", "0002")
 _VERSION = sa.table(f"{STORE_PREFIX}version", sa.column("version_num"))
@@ -32,8 +33,12 @@ def is_current(connection: sa.Connection) -> bool:
     version = connection.scalar(sa.select(_VERSION.c.version_num))
     if version and version not in VERSIONS:
         raise NewerStoreError(
-            f"The store was written by a newer release (version {version[:32]}), and is left as "
-            "it is. Upgrade AskServe, or set ASKSERVE_STORE_URL to another."
+            Notice(
+                "store.newer",
+                "The store was written by a newer release (version {version}), and is left as it "
+                "is. Upgrade AskServe, or set ASKSERVE_STORE_URL to another.",
+                version=version[:32],
+            )
         )
     return bool(version == VERSIONS[-1])
 

@@ -21,6 +21,7 @@ from chains.assistant.tool_runner import create_tool_runner
 from chains.assistant.tools.ask_database import masks_personal_data
 from chains.base import Chain
 from chains.models import total_usage, traits_of
+from chains.notices import Notice
 from chains.text.personal_data import Masker
 
 # For a model that does not state its context. A character is at most about one token.
@@ -55,7 +56,12 @@ class Assistant(Chain[AssistantRequest, Any]):
         )
         messages, shortened = opening(request, traits, progress.tools, room=context // 2)
         if shortened:
-            progress.warn("The oldest turns of the history were left out to fit the model.")
+            progress.warn(
+                Notice(
+                    "assistant.history_cut",
+                    "The oldest turns of the history were left out to fit the model.",
+                )
+            )
 
         # The loop has a task of its own, because it outlives each chunk that is awaited.
         loop = asyncio.create_task(self._loop(messages, progress))

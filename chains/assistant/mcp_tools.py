@@ -14,6 +14,7 @@ from chains.assistant.options import McpServer
 from chains.assistant.slots import Slots
 from chains.blocking import wait_for
 from chains.errors import ToolError, UnavailableError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -38,7 +39,13 @@ def load_mcp_tools(
             with anyio.fail_after(timeout):
                 listed = await _list_tools(server)
         except Exception as error:
-            report(f"{_describe_failure(server, error)} Its tools are left out until a restart.")
+            report(
+                Notice(
+                    "assistant.mcp_left_out",
+                    "{failure} Its tools are left out until a restart.",
+                    failure=_describe_failure(server, error),
+                )
+            )
             return []
         slots = Slots(MAX_CONNECTIONS)
         return [_as_tool(server, remote, slots) for remote in listed]
@@ -122,7 +129,9 @@ def _read_result(result: "types.CallToolResult") -> Any:
         if getattr(part, "text", None) != ""
     )
     if result.is_error:
-        raise ToolError(text or "The tool failed and gave no reason.")
+        raise ToolError(
+            text or Notice("assistant.no_reason", "The tool failed and gave no reason.")
+        )
     match result.structured_content:
         case None:
             return text
@@ -136,4 +145,10 @@ def _describe_failure(server: McpServer, error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     check = "url and headers" if server.url else "command"
-    return f"The MCP server '{server.name}' failed ({type(error).__name__}); check its {check}."
+    return Notice(
+        "assistant.mcp_failed",
+        "The MCP server '{name}' failed ({kind}); check its {settings}.",
+        name=server.name,
+        kind=type(error).__name__,
+        settings=check,
+    )

@@ -14,6 +14,7 @@ from chains.assistant.prompts import ANSWER_NOW
 from chains.errors import UnusableOutputError
 from chains.models import Reply, traits_of
 from chains.models.calls.masking import masked
+from chains.notices import Notice
 from chains.schemas import Step
 
 
@@ -32,7 +33,13 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
             return AIMessage("")
 
         if reason := self._reason_to_stop(progress):
-            progress.warn(f"{reason}, so the answer may be incomplete.")
+            progress.warn(
+                Notice(
+                    "assistant.incomplete",
+                    "{reason}, so the answer may be incomplete.",
+                    reason=reason,
+                )
+            )
             messages = [*request.messages, HumanMessage(ANSWER_NOW)]
             reply = await _speak(self._model, messages, progress)
         else:
@@ -44,10 +51,22 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
 
     def _reason_to_stop(self, progress: Progress) -> str:
         if progress.run_tools and len(progress.replies) + 1 >= self._limits.max_model_calls:
-            return f"The limit of {self._limits.max_model_calls} model calls was reached"
+            return Notice(
+                "assistant.model_call_limit",
+                "The limit of {limit} model calls was reached",
+                limit=self._limits.max_model_calls,
+            )
         if len(progress.calls) >= self._limits.max_tool_calls:
-            return f"The limit of {self._limits.max_tool_calls} tool calls was reached"
-        return "The model kept repeating its calls" if _is_repeating(progress) else ""
+            return Notice(
+                "assistant.tool_call_limit",
+                "The limit of {limit} tool calls was reached",
+                limit=self._limits.max_tool_calls,
+            )
+        return (
+            Notice("assistant.repeating", "The model kept repeating its calls")
+            if _is_repeating(progress)
+            else ""
+        )
 
     def _with_tools(self, progress: Progress) -> Runnable[Any, Any]:
         if not progress.tools:
@@ -55,7 +74,13 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
         try:
             return self._model.bind_tools([tool.definition for tool in progress.tools.values()])
         except NotImplementedError:
-            progress.warn(f"{traits_of(self._model).name} cannot call tools, so it answered alone.")
+            progress.warn(
+                Notice(
+                    "assistant.answered_alone",
+                    "{model} cannot call tools, so it answered alone.",
+                    model=traits_of(self._model).name,
+                )
+            )
             return self._model
 
     def _plan(self, reply: Reply, progress: Progress) -> AIMessage:
@@ -67,12 +92,23 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
             name, arguments = wanted["name"] or "unnamed", wanted["args"] if is_valid else {}
             call = Call(Step(tool=name, arguments=progress.masker.restore(arguments)))
             if len(progress.calls) >= self._limits.max_tool_calls:
-                call.refusal = "Not run: the limit of tool calls was reached."
+                call.refusal = Notice(
+                    "assistant.not_run", "Not run: the limit of tool calls was reached."
+                )
             elif name not in progress.tools:
                 known = ", ".join(progress.tools) or "none"
-                call.refusal = f"There is no tool '{name}'. The tools are: {known}."
+                call.refusal = Notice(
+                    "assistant.no_such_tool",
+                    "There is no tool '{name}'. The tools are: {known}.",
+                    name=name,
+                    known=known,
+                )
             elif not is_valid:
-                call.refusal = f"The arguments are not a JSON object: {wanted['args']!s:.200}"
+                call.refusal = Notice(
+                    "assistant.arguments_not_json",
+                    "The arguments are not a JSON object: {arguments!s:.200}",
+                    arguments=wanted["args"],
+                )
             call_id = wanted["id"]
             while not call_id or call_id in progress.calls:
                 call_id = f"{call_id or 'call'}_{len(progress.calls)}"
@@ -132,11 +168,31 @@ def _answer_with(calls: list[Call], progress: Progress) -> None:
 
 def _check_answer(reply: Reply, progress: Progress) -> None:
     if reply.cut_off:
-        progress.warn("The model's reply was cut off at its token limit; no call in it was run.")
+        progress.warn(
+            Notice(
+                "assistant.cut_off",
+                "The model's reply was cut off at its token limit; no call in it was run.",
+            )
+        )
     if reply.text.strip():
         return
     if not progress.calls:
-        fault = "was cut off at its token limit" if reply.cut_off else "was empty"
-        raise UnusableOutputError(f"The model's reply {fault}. Try again, or ask for less.")
-    progress.warn("The model wrote no answer, so the tools' last results stand in for one.")
+        fault = (
+            Notice("assistant.reply_cut_off", "was cut off at its token limit")
+            if reply.cut_off
+            else Notice("assistant.reply_empty", "was empty")
+        )
+        raise UnusableOutputError(
+            Notice(
+                "assistant.unusable_reply",
+                "The model's reply {fault}. Try again, or ask for less.",
+                fault=fault,
+            )
+        )
+    progress.warn(
+        Notice(
+            "assistant.no_answer",
+            "The model wrote no answer, so the tools' last results stand in for one.",
+        )
+    )
     _answer_with(progress.latest_calls, progress)

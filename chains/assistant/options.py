@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 TOOL_TIMEOUT = 30.0
 
@@ -21,7 +22,14 @@ class AssistantLimits:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if not value > 0:
-                raise ConfigurationError(f"The assistant's {name} must be above 0, not {value}.")
+                raise ConfigurationError(
+                    Notice(
+                        "assistant.option_not_positive",
+                        "The assistant's {name} must be above 0, not {value}.",
+                        name=name,
+                        value=value,
+                    )
+                )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,5 +63,9 @@ class McpServer:
     def __post_init__(self) -> None:
         if bool(self.url) == bool(self.command):
             raise ConfigurationError(
-                f"The MCP server '{self.name}' needs either a url or a command, not both."
+                Notice(
+                    "assistant.mcp_url_or_command",
+                    "The MCP server '{name}' needs either a url or a command, not both.",
+                    name=self.name,
+                )
             )

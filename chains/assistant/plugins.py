@@ -13,6 +13,7 @@ from langchain_core.tools import BaseTool, BaseToolkit
 
 from chains.assistant.arguments import schema_of
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 # What model providers accept as a function's name. It is also safe in a URL's path.
 _USABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -28,7 +29,12 @@ def load_tools(references: Iterable[str]) -> list[BaseTool]:
         place, _, attribute = reference.rpartition(":")
         if not place:
             raise ConfigurationError(
-                f"Write the tool '{reference}' as module:attribute or path/to/file.py:attribute."
+                Notice(
+                    "assistant.bad_reference",
+                    "Write the tool '{reference}' as module:attribute or "
+                    "path/to/file.py:attribute.",
+                    reference=reference,
+                )
             )
         try:
             module = _import_file(Path(place)) if place.endswith(".py") else place
@@ -38,8 +44,23 @@ def load_tools(references: Iterable[str]) -> list[BaseTool]:
         except Exception as error:
             # Only these messages are known to hold names and no secret.
             harmless = isinstance(error, ImportError | AttributeError | NameError | SyntaxError)
-            cause = error if harmless else f"{type(error).__name__}; import it to see where"
-            raise ConfigurationError(f"Cannot load the tool '{reference}': {cause}.") from None
+            cause = (
+                error
+                if harmless
+                else Notice(
+                    "assistant.import_to_see",
+                    "{kind}; import it to see where",
+                    kind=type(error).__name__,
+                )
+            )
+            raise ConfigurationError(
+                Notice(
+                    "assistant.cannot_load",
+                    "Cannot load the tool '{reference}': {cause}.",
+                    reference=reference,
+                    cause=cause,
+                )
+            ) from None
     return check_tools(tools)
 
 
@@ -50,7 +71,7 @@ def _import_file(file: Path) -> str:
     if name not in sys.modules:
         spec = spec_from_file_location(name, file)
         if not (file.is_file() and spec and spec.loader):
-            raise ImportError(f"there is no file {file}")
+            raise ImportError(Notice("assistant.no_file", "there is no file {file}", file=file))
         # So that it can import the files beside it.
         sys.path.append(str(file.parent))
         sys.modules[name] = module = module_from_spec(spec)
@@ -73,8 +94,13 @@ def _tools_in(found: object, reference: str) -> list[BaseTool]:
         case list() | tuple():
             return [tool for item in found for tool in _tools_in(item, reference)]
     raise ConfigurationError(
-        f"'{reference}' gives a {type(found).__name__}, not a tool. "
-        "Put @tool on a function, or call .as_tool() on a chain."
+        Notice(
+            "assistant.not_a_tool",
+            "'{reference}' gives a {kind}, not a tool. Put @tool on a function, or call "
+            ".as_tool() on a chain.",
+            reference=reference,
+            kind=type(found).__name__,
+        )
     )
 
 
@@ -84,17 +110,32 @@ def check_tools(tools: Iterable[BaseTool]) -> list[BaseTool]:
     for name, count in Counter(tool.name for tool in tools).items():
         if count > 1:
             raise ConfigurationError(
-                f"{count} tools are named '{name}'. Rename yours, or give its MCP server a prefix."
+                Notice(
+                    "assistant.duplicate_tool",
+                    "{count} tools are named '{name}'. Rename yours, or give its MCP server a "
+                    "prefix.",
+                    count=count,
+                    name=name,
+                )
             )
         if not _USABLE_NAME.fullmatch(name):
             raise ConfigurationError(
-                f"Rename the tool '{name}': models take 1 to 64 ASCII letters, digits, _ and -."
+                Notice(
+                    "assistant.bad_tool_name",
+                    "Rename the tool '{name}': models take 1 to 64 ASCII letters, digits, _ and -.",
+                    name=name,
+                )
             )
     for tool in tools:
         if hidden := _required_but_hidden(tool):
             raise ConfigurationError(
-                f"The tool '{tool.name}' needs the injected argument '{hidden[0]}', which nothing "
-                "supplies. Give it a default, or take a RunnableConfig instead."
+                Notice(
+                    "assistant.injected_argument",
+                    "The tool '{name}' needs the injected argument '{argument}', which nothing "
+                    "supplies. Give it a default, or take a RunnableConfig instead.",
+                    name=tool.name,
+                    argument=hidden[0],
+                )
             )
     return tools
 

@@ -12,6 +12,7 @@ from chains.assistant.tools import ask_database
 from chains.assistant.tools.common import cut
 from chains.errors import AskServeError
 from chains.lanes import tabular
+from chains.notices import Notice
 
 MAX_ERROR_CHARACTERS = 4000
 
@@ -49,7 +50,14 @@ async def _run(call: Call, progress: Progress) -> str:
         )
     text, limit = await as_text(seen), progress.max_result_characters
     if len(text) > limit:
-        progress.warn(f"A result of {runner.name} was cut to {limit} characters for the model.")
+        progress.warn(
+            Notice(
+                "assistant.result_cut",
+                "A result of {tool} was cut to {limit} characters for the model.",
+                tool=runner.name,
+                limit=limit,
+            )
+        )
     # Rows have caps of their own, and reach the caller whole.
     call.step["result"] = result if is_database or len(text) <= limit else cut(text, limit)
     return cut(text, limit)

@@ -23,7 +23,7 @@ from chains.caller import caller_for
 from chains.errors import AskServeError, DeadlineError, InputError, ToolError
 from chains.lanes import blocking
 from chains.large_json import encode, is_large, slices
-from chains.notices import notices_in, with_restored
+from chains.notices import Notice, notices_in, with_restored
 from chains.schemas import describe_faults
 
 logger = logging.getLogger(__name__)
@@ -82,7 +82,12 @@ class ToolRunner(Chain[Any, Any]):
             raise InputError(describe_faults(error.errors())) from None
         except Exception as error:
             if deadline.expired():
-                message = f"The tool '{self.name}' did not finish within {self.timeout:g} seconds."
+                message = Notice(
+                    "assistant.tool_timeout",
+                    "The tool '{name}' did not finish within {seconds:g} seconds.",
+                    name=self.name,
+                    seconds=self.timeout,
+                )
                 raise DeadlineError(message, code="tool_timeout") from None
             raise crash_of(self.name, error) from None
 
@@ -114,7 +119,13 @@ def crash_of(name: str, error: Exception) -> AskServeError:
     ]
     logger.error("The tool '%s' raised %s at:\n%s", name, kind, "\n".join(places))
     return AskServeError(
-        f"The tool '{name}' failed with {kind}. The server's log shows where.", code="tool_crashed"
+        Notice(
+            "assistant.tool_crashed",
+            "The tool '{name}' failed with {kind}. The server's log shows where.",
+            name=name,
+            kind=kind,
+        ),
+        code="tool_crashed",
     )
 
 

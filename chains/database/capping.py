@@ -10,6 +10,7 @@ from typing import Any
 
 from chains.database.limits import QueryLimits
 from chains.database.results import ColumnType
+from chains.notices import Notice
 
 # About what the smallest value takes in memory, and it bounds the time to write a result out.
 LEAST_CELL_BYTES = 32
@@ -54,13 +55,24 @@ def take(
     whole = {index for index, kind in enumerate(kinds) if kind not in ("bytes", "json", "text")}
     for row in rows:
         if len(kept) == limits.max_rows:
-            cuts.append(f"{_only_first(len(kept))}; there are more.")
+            cuts.append(
+                Notice(
+                    "database.more_rows", "{first}; there are more.", first=_only_first(len(kept))
+                )
+            )
             break
         cells, cost, cut_here = _fitted(row, limit, whole)
         if cost > room or isinstance(row, Oversized):
             if kept:
                 cap = limits.max_result_bytes
-                cuts.append(f"{_only_first(len(kept))}: a result may hold {cap:,} bytes.")
+                cuts.append(
+                    Notice(
+                        "database.result_too_large",
+                        "{first}: a result may hold {limit:,} bytes.",
+                        first=_only_first(len(kept)),
+                        limit=cap,
+                    )
+                )
                 break
             limit = share(limits, len(names))
             cells, cost, cut_here = _fitted(row, limit, whole)
@@ -71,14 +83,33 @@ def take(
         room -= cost
         kept.append(cells)
         cut_columns.update(cut_here)
-    places = [f"column {names[index]!r}" for index in sorted(cut_columns)]
+    places: list[str] = [
+        Notice("database.column", "column {name!r}", name=names[index])
+        for index in sorted(cut_columns)
+    ]
     if len(places) > _NAMED_COLUMNS + 1:
-        places[_NAMED_COLUMNS:] = [f"{len(places) - _NAMED_COLUMNS:,} more columns"]
-    return kept, cuts + [f"Long values in {place} are cut to {limit:,} bytes." for place in places]
+        places[_NAMED_COLUMNS:] = [
+            Notice(
+                "database.more_columns",
+                "{count:,} more columns",
+                count=len(places) - _NAMED_COLUMNS,
+            )
+        ]
+    return kept, cuts + [
+        Notice(
+            "database.cells_cut",
+            "Long values in {place} are cut to {limit:,} bytes.",
+            place=place,
+            limit=limit,
+        )
+        for place in places
+    ]
 
 
 def _only_first(count: int) -> str:
-    return f"Only the first {'row is' if count == 1 else f'{count:,} rows are'} returned"
+    if count == 1:
+        return Notice("database.first_row", "Only the first row is returned")
+    return Notice("database.first_rows", "Only the first {count:,} rows are returned", count=count)
 
 
 def _fitted(row: Sequence[Any], limit: int, whole: set[int]) -> tuple[list[Any], int, list[int]]:

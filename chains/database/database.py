@@ -25,6 +25,7 @@ from chains.database.source import QueryEvent, Source
 from chains.database.turns import Party
 from chains.database.view import View
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 from chains.text.time_zones import find_zone
 
 # Each has caches of its own. One that has been dropped is made again when its caller is back.
@@ -64,7 +65,14 @@ class Database:
         try:
             zone = find_zone(timezone) if timezone.strip() else None
         except ValueError as error:
-            raise ConfigurationError(f"The timezone of the database {name!r}: {error}") from None
+            raise ConfigurationError(
+                Notice(
+                    "database.bad_timezone",
+                    "The timezone of the database {name!r}: {problem}",
+                    name=name,
+                    problem=error,
+                )
+            ) from None
         self._schema = SchemaCache(tuple(schemas))
         self._pool = Pool(name, lambda: self.dialect.open_session(address, limits, zone), limits)
         self._source = source = Source(

@@ -15,6 +15,7 @@ from chains.database.guard.lexing import without_comments
 from chains.database.guard.parsing import parse
 from chains.database.scope import Scope, ScopeRules, VisibleTable, loosely
 from chains.errors import QueryError
+from chains.notices import Notice
 
 
 def admitted_definitions(
@@ -42,12 +43,16 @@ def exposing_views(session: Session, dialect: Dialect, scope: Scope) -> dict[Tab
     texts = session.view_definitions([each.table for each in views.values()]) if views else {}
     texts = {key: text for key, text in texts.items() if key in views}
     holders = {name for (_, name), hidden in whole.hidden_columns.items() if hidden}
-    found = {}
+    found: dict[tuple[str, str], str] = {}
     for key, text in texts.items():
         session.check_wanted()
         named = _mentioned(holders, text)
         if named and not _keeps_hidden(text, views[key], dialect, whole):
-            found[key] = f"reads a hidden column of {', '.join(named)}"
+            found[key] = Notice(
+                "database.view_reads_hidden",
+                "reads a hidden column of {tables}",
+                tables=", ".join(named),
+            )
     _add_dependants(found, texts)
     # With no definition to read, a column's name is the only sign.
     hidden = {loosely(name) for names in whole.hidden_columns.values() for name in names}
@@ -55,7 +60,11 @@ def exposing_views(session: Session, dialect: Dialect, scope: Scope) -> dict[Tab
         if alike := [
             each.name for each in views[key].table.columns if loosely(each.name) in hidden
         ]:
-            found[key] = f"has a column {alike[0]}, which is hidden elsewhere"
+            found[key] = Notice(
+                "database.view_has_hidden_name",
+                "has a column {column}, which is hidden elsewhere",
+                column=alike[0],
+            )
     return {
         each.table: found[key]
         for each in scope.visible
@@ -72,7 +81,11 @@ def _add_dependants(
         newest = set()
         for key in texts.keys() - found.keys():
             if named := _mentioned(names, texts[key]):
-                found[key] = f"reads {named[0]}, and so may show a hidden column"
+                found[key] = Notice(
+                    "database.view_reads_view",
+                    "reads {view}, and so may show a hidden column",
+                    view=named[0],
+                )
                 newest.add(key)
 
 

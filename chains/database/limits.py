@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 
 @dataclass(frozen=True)
@@ -19,4 +20,10 @@ class QueryLimits:
     def __post_init__(self) -> None:
         for field in fields(self):
             if not getattr(self, field.name) > 0:
-                raise ConfigurationError(f"The limit {field.name} must be above zero.")
+                raise ConfigurationError(
+                    Notice(
+                        "database.limit_not_positive",
+                        "The limit {name} must be above zero.",
+                        name=field.name,
+                    )
+                )

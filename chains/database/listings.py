@@ -12,6 +12,7 @@ from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.database.scope import Scope, ascii_lower
 from chains.errors import QueryFailedError, QueryRefusedError
+from chains.notices import Notice
 
 _NAME = r'(?:[\w$]++|`(?:[^`]|``)++`|"(?:[^"]|"")++")'
 _TABLE = rf"(?:(?P<qualifier>{_NAME})\s*+\.\s*+)?(?P<table>{_NAME})"
@@ -37,8 +38,11 @@ def answer(command: str, dialect: Dialect, scope: Scope, limits: QueryLimits) ->
     match = next(filter(None, (form.fullmatch(command) for form in _FORMS)), None)
     if not match:
         raise QueryRefusedError(
-            "Besides a query, only these are answered: SHOW DATABASES, SHOW TABLES, "
-            "SHOW COLUMNS FROM a table, DESCRIBE a table, and EXPLAIN of a query, with no options."
+            Notice(
+                "database.listing_refused",
+                "Besides a query, only these are answered: SHOW DATABASES, SHOW TABLES, SHOW "
+                "COLUMNS FROM a table, DESCRIBE a table, and EXPLAIN of a query, with no options.",
+            )
         )
     parts = {key: _unquoted(text, dialect) for key, text in match.groupdict("").items()}
     if "schemas" in parts:
@@ -74,7 +78,14 @@ def _tables(schema: str, full: bool, scope: Scope) -> Listing:
         tables = [table for table in tables if scope.fold(table.schema) == scope.fold(schema)]
         if not tables:
             choices = ", ".join(_schemas(scope)) or "none"
-            raise QueryFailedError(f"No table is visible in {schema[:80]}. Choose from: {choices}.")
+            raise QueryFailedError(
+                Notice(
+                    "database.no_visible_table",
+                    "No table is visible in {schema}. Choose from: {choices}.",
+                    schema=schema[:80],
+                    choices=choices,
+                )
+            )
     rows = [
         [table.name if schema else scope.short_name(table)]
         + ["VIEW" if table.is_view else "BASE TABLE"] * full

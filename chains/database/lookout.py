@@ -7,23 +7,39 @@ from typing import Literal
 
 from chains.database.dialects.base import Activity, ConnectionLostError, Session
 from chains.errors import QueryError, QueryTimeoutError
+from chains.notices import Notice
 
 Finding = Activity | Literal["silent", "reading schema"]
 
 LOOK_SECONDS = 1.5
 _REUSE_SECONDS = 1
 _CAUSES: dict[Finding, str] = {
-    "working": "Filter or aggregate more narrowly.",
-    "locked": "It was waiting for a lock that another session holds, as a migration or a backup "
-    "does. Try again when that has ended.",
-    "idle": "The database was not working on it: the connection has stalled, or this service is "
-    "overloaded. Try again.",
-    "reading schema": "The database's schema was still being read. Try again.",
+    "working": Notice("database.timeout_working", "Filter or aggregate more narrowly."),
+    "locked": Notice(
+        "database.timeout_locked",
+        "It was waiting for a lock that another session holds, as a migration or a backup does. "
+        "Try again when that has ended.",
+    ),
+    "idle": Notice(
+        "database.timeout_idle",
+        "The database was not working on it: the connection has stalled, or this service is "
+        "overloaded. Try again.",
+    ),
+    "reading schema": Notice(
+        "database.timeout_reading_schema", "The database's schema was still being read. Try again."
+    ),
 }
 
 
 def timeout_error(finding: Finding, seconds: float) -> QueryTimeoutError:
-    return QueryTimeoutError(f"The query was stopped after {seconds:g} s. {_CAUSES[finding]}")
+    return QueryTimeoutError(
+        Notice(
+            "database.timeout",
+            "The query was stopped after {seconds:g} s. {cause}",
+            seconds=seconds,
+            cause=_CAUSES[finding],
+        )
+    )
 
 
 class Lookout:

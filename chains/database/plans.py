@@ -12,6 +12,7 @@ from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.database.scope import Scope, loosely
 from chains.errors import QueryRefusedError
+from chains.notices import Notice
 
 _MASK = "(hidden)"
 
@@ -30,8 +31,11 @@ def explain(
         admitted = dict(admitted_definitions(session, views, dialect, scope, functions))
         if len(admitted) < len(views):
             raise QueryRefusedError(
-                "EXPLAIN is not allowed here: it would show the definition of a view, "
-                "which you may not read. Run the query itself."
+                Notice(
+                    "database.explain_shows_view",
+                    "EXPLAIN is not allowed here: it would show the definition of a view, which "
+                    "you may not read. Run the query itself.",
+                )
             )
         unfolded.update(views)
         tables += [table for definition in admitted.values() for table in definition.tables]

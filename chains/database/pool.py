@@ -16,6 +16,7 @@ from chains.database.limits import QueryLimits
 from chains.database.lookout import LOOK_SECONDS, Lookout, timeout_error
 from chains.database.turns import Party, Turns
 from chains.errors import AskServeError, DatabaseUnavailableError, OverloadedError, QueryError
+from chains.notices import Notice
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -110,7 +111,9 @@ class Pool:
             for job in list(self._jobs):
                 job.stop()
                 if not job.started:
-                    self._refuse(job, self._unavailable("it is being closed"))
+                    self._refuse(
+                        job, self._unavailable(Notice("database.closing", "it is being closed"))
+                    )
         if threads:
             threads.shutdown(wait=False)
         self._close_idle()
@@ -174,7 +177,7 @@ class Pool:
                     # The server has probably restarted, and a read is safe to repeat.
                     self._close_idle()
             if job.stopped:
-                raise ConnectionLostError("the query was abandoned")
+                raise ConnectionLostError(Notice("database.abandoned", "the query was abandoned"))
             return self._attempt(job, work, self._connect())
         except ConnectionLostError as error:
             raise self._unavailable(str(error)) from None
@@ -183,7 +186,7 @@ class Pool:
         job.session = session
         try:
             if job.stopped:
-                raise ConnectionLostError("the query was abandoned")
+                raise ConnectionLostError(Notice("database.abandoned", "the query was abandoned"))
             return work(session)
         except QueryError:
             raise
@@ -212,13 +215,26 @@ class Pool:
             session.close()
 
     def _unavailable(self, reason: str) -> DatabaseUnavailableError:
-        return DatabaseUnavailableError(f"The database {self._name!r} is unavailable: {reason}")
+        return DatabaseUnavailableError(
+            Notice(
+                "database.unavailable",
+                "The database {name!r} is unavailable: {cause}",
+                name=self._name,
+                cause=reason,
+            )
+        )
 
     def _silent(self, seconds: float) -> DatabaseUnavailableError:
-        return self._unavailable(f"it did not answer within {seconds:g} s.")
+        return self._unavailable(
+            Notice("database.silent", "it did not answer within {seconds:g} s.", seconds=seconds)
+        )
 
     def _overloaded(self) -> OverloadedError:
         return OverloadedError(
-            f"Every connection to the database {self._name!r} is busy. Try again shortly.",
+            Notice(
+                "database.busy",
+                "Every connection to the database {name!r} is busy. Try again shortly.",
+                name=self._name,
+            ),
             retry_after=1,
         )

@@ -7,6 +7,7 @@ from chains.caller import caller_for
 from chains.database.database import Database
 from chains.database.view import View
 from chains.errors import AskServeError, ConfigurationError, ForbiddenError, UnknownDatabaseError
+from chains.notices import Notice
 
 
 class Databases:
@@ -22,9 +23,17 @@ class Databases:
         self._by_name: dict[str, Database] = {}
         for database in databases:
             if self._by_name.setdefault(database.name, database) is not database:
-                raise ConfigurationError(f"Two databases are named {database.name!r}.")
+                raise ConfigurationError(
+                    Notice(
+                        "database.duplicate_name",
+                        "Two databases are named {name!r}.",
+                        name=database.name,
+                    )
+                )
         if not self._by_name:
-            raise ConfigurationError("At least one database is needed.")
+            raise ConfigurationError(
+                Notice("database.none_given", "At least one database is needed.")
+            )
 
     def __iter__(self) -> Iterator[Database]:
         caller = caller_for(self)
@@ -33,7 +42,9 @@ class Databases:
     def get(self, name: str = "") -> Database:
         usable = list(self)
         if not usable:
-            raise ForbiddenError("This key may not use any database.")
+            raise ForbiddenError(
+                Notice("database.none_allowed", "This key may not use any database.")
+            )
         name = name.strip() or usable[0].name
         for spell in (str, str.casefold):
             for database in usable:
@@ -42,8 +53,22 @@ class Databases:
         choices = ", ".join(database.name for database in usable)
         # A confined caller gets the same reply whether or not the name exists.
         if caller_for(self).databases is not None:
-            raise ForbiddenError(f"This key may not use {name[:80]!r}. It may use: {choices}.")
-        raise UnknownDatabaseError(f"There is no database {name[:80]!r}. Choose from: {choices}.")
+            raise ForbiddenError(
+                Notice(
+                    "database.not_allowed",
+                    "This key may not use {name!r}. It may use: {choices}.",
+                    name=name[:80],
+                    choices=choices,
+                )
+            )
+        raise UnknownDatabaseError(
+            Notice(
+                "database.unknown",
+                "There is no database {name!r}. Choose from: {choices}.",
+                name=name[:80],
+                choices=choices,
+            )
+        )
 
     def view_for(self, name: str, sql: str) -> View:
         """The view to run a caller's own SQL through."""

@@ -7,6 +7,7 @@ from chains.database.definitions import exposing_views
 from chains.database.dialects.base import Account, Dialect, Session
 from chains.database.rights import FilteredScope
 from chains.database.scope import Scope
+from chains.notices import Notice
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,40 @@ def review_role(
         for each in scope.visible
         if isinstance(scope, FilteredScope) and scope.policy.filters(each)
     ]
-    warnings = [
-        f"`tables` lists {name!r}, which matches no table." for name in scope.unmatched_tables
+    warnings: list[str] = [
+        Notice(
+            "database.role_table_unmatched",
+            "`tables` lists {name!r}, which matches no table.",
+            name=name,
+        )
+        for name in scope.unmatched_tables
     ]
     warnings += (
-        f"{key[1]} {reason}, so it is refused."
+        Notice(
+            "database.role_table_closed",
+            "{table} {reason}, so it is refused.",
+            table=key[1],
+            reason=reason,
+        )
         for key in scope.closed
         if (reason := scope.why_closed(*key))
     )
     warnings += (
-        f"The view {scope.short_name(view)} {reason}, and the role can query it."
+        Notice(
+            "database.role_view_exposes",
+            "The view {view} {reason}, and the role can query it.",
+            view=scope.short_name(view),
+            reason=reason,
+        )
         for view, reason in exposing_views(session, dialect, scope).items()
     )
     warnings += (
-        f"{table.qualified_name} refers to {key.target_table}, whose rows are limited, "
-        "and has no filter of its own."
+        Notice(
+            "database.role_child_unfiltered",
+            "{table} refers to {target}, whose rows are limited, and has no filter of its own.",
+            table=table.qualified_name,
+            target=key.target_table,
+        )
         for table in scope.catalog.tables
         if table.qualified_name not in filtered
         for key in table.foreign_keys
@@ -63,19 +83,33 @@ def review(
     narrowed = scope.limits_tables or any(scope.hidden_columns.values())
     granted = [each.table for each in scope.visible if each.table not in exposing]
     unmatched = {"tables": scope.unmatched_tables, "exclude_tables": scope.unmatched_exclusions}
-    warnings = [
-        f"`{setting}` lists {name!r}, which matches no table."
+    warnings: list[str] = [
+        Notice(
+            "database.table_unmatched",
+            "`{setting}` lists {name!r}, which matches no table.",
+            setting=setting,
+            name=name,
+        )
         for setting, names in unmatched.items()
         for name in names
     ]
     warnings += [
-        f"The view {scope.short_name(view)} {reason}, and callers can query it. "
-        "Add it to `exclude_tables`. No GRANT is suggested for it."
+        Notice(
+            "database.view_exposes",
+            "The view {view} {reason}, and callers can query it. Add it to `exclude_tables`. No "
+            "GRANT is suggested for it.",
+            view=scope.short_name(view),
+            reason=reason,
+        )
         for view, reason in exposing.items()
     ]
     warnings += [
-        f"{name}() is refused, because the database defines a function of that name. "
-        "If it is harmless, add it to `functions`."
+        Notice(
+            "database.function_shadowed",
+            "{name}() is refused, because the database defines a function of that name. If it is "
+            "harmless, add it to `functions`.",
+            name=name,
+        )
         for name in sorted((scope.schema.routines & dialect.functions) - set(functions))
     ]
     return Review(session.account(granted if narrowed else None, schemas, dialect.quote), warnings)

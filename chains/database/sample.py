@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from chains.database.dialects import read_url
 from chains.database.dialects.base import Dialect
 from chains.errors import ConfigurationError, DatabaseUnavailableError, InputError
+from chains.notices import Notice
 
 # Change the number with the data, so that a cached copy is not reused.
 _FILE_NAME = "sample-shop-1.sqlite"
@@ -86,8 +87,13 @@ def sample_database_url() -> str:
                 draft.replace(path)
     except OSError as error:
         raise ConfigurationError(
-            f"The sample database cannot be written to {path.parent}: {error.strerror}. "
-            "Name a database, or set XDG_CACHE_HOME to a writable folder."
+            Notice(
+                "database.sample_unwritable",
+                "The sample database cannot be written to {folder}: {cause}. Name a database, or "
+                "set XDG_CACHE_HOME to a writable folder.",
+                folder=path.parent,
+                cause=error.strerror,
+            )
         ) from None
     return sa.URL.create("sqlite", database=str(path)).render_as_string()
 
@@ -100,7 +106,13 @@ def load_sample(url: str) -> dict[str, int]:
         return _load(engine, dialect)
     except sa.exc.DBAPIError as error:
         reason = " ".join(str(error.orig).split())
-        raise DatabaseUnavailableError(f"The sample could not be loaded: {reason}") from None
+        raise DatabaseUnavailableError(
+            Notice(
+                "database.sample_not_loaded",
+                "The sample could not be loaded: {cause}",
+                cause=reason,
+            )
+        ) from None
     finally:
         engine.dispose()
 
@@ -112,8 +124,12 @@ def _load(engine: sa.Engine, dialect: Dialect) -> dict[str, int]:
         names = inspector.get_table_names() + inspector.get_view_names()
         if taken := sorted(name for name in names if name.lower() in _TABLES):
             raise InputError(
-                f"The database already has {', '.join(taken)}, so nothing was changed. "
-                "Load the sample into an empty database."
+                Notice(
+                    "database.sample_tables_taken",
+                    "The database already has {tables}, so nothing was changed. Load the sample "
+                    "into an empty database.",
+                    tables=", ".join(taken),
+                )
             )
         for name, (_, columns) in _TABLES.items():
             for statement in _definition(name, engine.dialect, dialect.keeps_comments_by):

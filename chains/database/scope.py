@@ -12,6 +12,7 @@ from chains.database.catalog import Catalog, Column, ForeignKey, Table
 from chains.database.dialects.base import Schema, TableKey
 from chains.database.patterns import Patterns, find_hidden_columns
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 T = TypeVar("T")
 # The tables of the service's own store are in no scope, wherever they are found.
@@ -37,8 +38,11 @@ class UnmatchedHiddenColumnError(ConfigurationError):
 
     def __init__(self, entries: Sequence[str]) -> None:
         super().__init__(
-            "An entry of hidden_columns matches no column, so this database answers no query. "
-            "The log and `askserve doctor` name it."
+            Notice(
+                "database.hidden_column_unmatched",
+                "An entry of hidden_columns matches no column, so this database answers no "
+                "query. The log and `askserve doctor` name it.",
+            )
         )
         self.entries = entries
 

@@ -40,6 +40,7 @@ from chains.errors import (
     QueryFailedError,
     QueryRefusedError,
 )
+from chains.notices import Notice
 
 T = TypeVar("T")
 _ATTEMPTS = 3
@@ -121,8 +122,11 @@ class View:
         def explain(session: Session, query: Admitted, scope: Scope) -> QueryResult:
             if isinstance(scope, FilteredScope):
                 raise QueryRefusedError(
-                    "EXPLAIN is not allowed where your role's rows are limited: a plan counts "
-                    "every row. Run the query itself."
+                    Notice(
+                        "database.explain_counts_rows",
+                        "EXPLAIN is not allowed where your role's rows are limited: a plan "
+                        "counts every row. Run the query itself.",
+                    )
                 )
             return plans.explain(session, query, self.dialect, scope, self.extra_functions, limits)
 
@@ -264,7 +268,11 @@ class View:
                 self._source.schema.distrust(scope.schema)
                 self.scope(session, checked_after=time.monotonic())
         raise DatabaseUnavailableError(
-            f"The tables of the database {self.name!r} are being changed. Try again shortly."
+            Notice(
+                "database.tables_changing",
+                "The tables of the database {name!r} are being changed. Try again shortly.",
+                name=self.name,
+            )
         )
 
     def _admit(self, session: Session, sql: str, strict_quotes: bool) -> tuple[Admitted, Scope]:
@@ -290,9 +298,15 @@ class View:
             try:
                 session.validate(replace(admitted.statement, text=strict))
             except QueryFailedError as error:
-                advice = ". Double quotes are for names; put text in single quotes."
-                is_name = str(error).startswith("no such column")
-                raise QueryFailedError(f"{error}{advice if is_name else ''}") from None
+                if not str(error).startswith("no such column"):
+                    raise
+                raise QueryFailedError(
+                    Notice(
+                        "database.double_quotes",
+                        "{cause}. Double quotes are for names; put text in single quotes.",
+                        cause=error,
+                    )
+                ) from None
         return admitted, scope
 
     async def _observed(

@@ -11,6 +11,7 @@ from chains.errors import ConfigurationError
 from chains.models.calls.base_model import ManagedModel
 from chains.models.calls.gate import CallGate
 from chains.models.options import CallEvent, ModelOptions
+from chains.notices import Notice
 
 logger = logging.getLogger("askserve.models")
 
@@ -44,12 +45,24 @@ def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any)
 
         return EmbeddedModel.create(options, report, **shared)
     except ModuleNotFoundError as error:
-        advice = f'The embedded model needs {error.name}: pip install "askserve[local]".'
+        advice = Notice(
+            "model.needs_package",
+            'The embedded model needs {name}: pip install "askserve[local]".',
+            name=error.name,
+        )
     except ImportError as error:
-        advice = f"The embedded model's engine does not load here. Install what it lacks: {error}."
+        advice = Notice(
+            "model.engine_not_loaded",
+            "The embedded model's engine does not load here. Install what it lacks: {cause}.",
+            cause=error,
+        )
     raise ConfigurationError(
-        f"{advice} Or use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
-        "OPENAI_API_KEY."
+        Notice(
+            "model.or_hosted",
+            "{advice} Or use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
+            "OPENAI_API_KEY.",
+            advice=advice,
+        )
     )
 
 

@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 from chains.errors import AskServeError, UnusableOutputError
 from chains.models.calls.reply import Reply
 from chains.models.traits import traits_of
+from chains.notices import Notice
 
 _TOOL = {
     "name": "get_weather",
@@ -44,9 +45,15 @@ async def call_tool(model: BaseChatModel, *, brief: bool) -> list[BaseMessage]:
     if reply.cut_off and not brief:
         raise _cut_off()
     if reply.invalid_tool_calls or any(call["name"] != _TOOL["name"] for call in reply.tool_calls):
-        raise ProbeError("Its call names no such tool, or has broken arguments.", code="bad_call")
+        raise ProbeError(
+            Notice("model.probe_bad_call", "Its call names no such tool, or has broken arguments."),
+            code="bad_call",
+        )
     if not reply.tool_calls:
-        raise ProbeError("It was asked to call a tool, and made no call.", code="no_call")
+        raise ProbeError(
+            Notice("model.probe_no_call", "It was asked to call a tool, and made no call."),
+            code="no_call",
+        )
     results = [ToolMessage("Sunny", tool_call_id=call["id"]) for call in reply.tool_calls]
     return [question, reply.message, *results]
 
@@ -66,8 +73,15 @@ def _cap(brief: bool, tokens: int) -> dict[str, Any]:
 
 def _expect_words(reply: Reply) -> None:
     if not reply.text.strip():
-        raise _cut_off() if reply.cut_off else ProbeError("Its reply was empty.", code="empty")
+        raise (
+            _cut_off()
+            if reply.cut_off
+            else ProbeError(Notice("model.probe_empty", "Its reply was empty."), code="empty")
+        )
 
 
 def _cut_off() -> AskServeError:
-    return ProbeError("Its reply reached the token cap before it was of use.", code="cut_off")
+    return ProbeError(
+        Notice("model.probe_cut_off", "Its reply reached the token cap before it was of use."),
+        code="cut_off",
+    )

@@ -51,6 +51,11 @@ class Notice(str):
         return self.from_json, (self.as_json(),)
 
 
+def joined(*texts: str) -> str:
+    """Sentences one after another, as with `" ".join`."""
+    return texts[0] if len(texts) == 1 else Notice("input.sentences", "{texts: }", texts=texts)
+
+
 def filled(
     template: str, params: Mapping[str, Any], say: Callable[[str], str], separator: str
 ) -> str:

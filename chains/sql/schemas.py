@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from chains.database.results import ResultColumn
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 from chains.schemas import History, Question, Request, Step, Usage
 from chains.text.folding import fold
 
@@ -38,7 +39,14 @@ class SqlAgentOptions:
     def __post_init__(self) -> None:
         for name, least in (("schema_budget", 1), ("max_model_calls", 1), ("sampling_wait", 0)):
             if getattr(self, name) < least:
-                raise ConfigurationError(f"{name} must be at least {least}.")
+                raise ConfigurationError(
+                    Notice(
+                        "sql.option_too_small",
+                        "{name} must be at least {least}.",
+                        name=name,
+                        least=least,
+                    )
+                )
 
 
 class SqlAgentRequest(Request):

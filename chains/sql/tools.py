@@ -10,6 +10,7 @@ from pydantic import create_model
 from chains.blocking import wait_for
 from chains.database import Database, Databases
 from chains.errors import InputError
+from chains.notices import Notice
 from chains.schemas import Request, describe_faults
 from chains.sql.querying.checks.review import review
 from chains.sql.querying.execution import execute
@@ -59,7 +60,9 @@ def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
 async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> dict[str, Any]:
     ran, result = await execute(asked.sql, database)
     doubts = [finding.text for finding in await review(ran, database, result)]
-    withheld = "The rows are withheld: this service keeps cell values from models."
+    withheld = Notice(
+        "sql.rows_withheld", "The rows are withheld: this service keeps cell values from models."
+    )
     return {
         "columns": result.columns,
         "rows": result.rows if database.share_values else [],

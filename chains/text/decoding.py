@@ -1,6 +1,7 @@
 """A text file's bytes as text."""
 
 from chains.errors import InputError
+from chains.notices import Notice
 
 # With more candidates, a short GBK file is often taken for Korean.
 _ENCODINGS = ["utf_16", "utf_16_le", "gb18030", "cp950", "cp932", "cp1252"]
@@ -20,7 +21,11 @@ def decode(data: bytes, name: str) -> str:
     best = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if best is None:
         raise InputError(
-            f"{name} is not text in UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252. "
-            "Save it as UTF-8."
+            Notice(
+                "input.not_text",
+                "{name} is not text in UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252. Save "
+                "it as UTF-8.",
+                name=name,
+            )
         )
     return str(best).removeprefix("\ufeff")

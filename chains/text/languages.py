@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 
+from chains.notices import Notice
 from chains.text.folding import narrow
 
 MAX_NAME_CHARACTERS = 60
@@ -119,7 +120,12 @@ def find_language(written: str) -> Language:
     """A name that is not listed is passed on as written, if it could be a language's."""
     name = " ".join(narrow(written).split())
     if not _is_plausible(name):
-        raise ValueError("give a language's name or code, such as en, zh-TW, English or 英语")
+        raise ValueError(
+            Notice(
+                "input.language",
+                "give a language's name or code, such as en, zh-TW, English or 英语",
+            )
+        )
     tag = name.lower().replace("_", "-")
     first, *subtags = tag.split("-")
     if not _TAG.fullmatch(tag) or first not in _KNOWN:

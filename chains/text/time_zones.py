@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from chains.notices import Notice
 from chains.text.folding import plain
 
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
@@ -37,7 +38,14 @@ def find_zone(name: str) -> tzinfo:
         return ZoneInfo(zones[key])
     similar = [zones[match] for match in get_close_matches(key, zones, n=1, cutoff=0.75)]
     example = similar[0] if similar else "Asia/Shanghai"
-    raise ValueError(f"Unknown time zone '{name}'. Use a name such as {example}, or UTC+8.")
+    raise ValueError(
+        Notice(
+            "input.time_zone",
+            "Unknown time zone '{name}'. Use a name such as {example}, or UTC+8.",
+            name=name,
+            example=example,
+        )
+    )
 
 
 @cache

@@ -13,6 +13,7 @@ from app.identity.budgets import Budgets
 from app.wiring import Services
 from chains.caller import NOBODY, Caller, acting_as, current_caller
 from chains.errors import AskServeError, ForbiddenError, UnauthenticatedError
+from chains.notices import Notice
 
 PROBES = ("/healthz", "/readyz")
 # Files that are the same in every installation: they run nothing and reveal nothing.
@@ -86,16 +87,28 @@ def may_use(caller: Caller, path: str) -> bool:
 def _check_may_use(caller: Caller, scope: Scope, path: str) -> None:
     method = scope["signed_in_with"]
     if method != "none" and Headers(scope=scope).get(EXPECTED_CALLER, caller.id) != caller.id:
-        raise UnauthenticatedError("Someone else is signed in now.", code="caller_changed")
+        raise UnauthenticatedError(
+            Notice("access.caller_changed", "Someone else is signed in now."), code="caller_changed"
+        )
     is_person = method in ("token", "proxy", "oidc_session")
     if is_person and not caller.role and path not in ABOUT_THE_CALLER:
         raise ForbiddenError(
-            f"{caller.name!r} is signed in, but in no group that has a role. Ask the operator.",
+            Notice(
+                "access.no_role",
+                "{name!r} is signed in, but in no group that has a role. Ask the operator.",
+                name=caller.name,
+            ),
             code="no_role",
         )
     if not may_use(caller, path):
-        who = f"role {caller.role!r}" if is_person else f"key {caller.name!r}"
-        raise ForbiddenError(f"The {who} may not use this route.")
+        who = (
+            Notice("access.role", "role {name!r}", name=caller.role)
+            if is_person
+            else Notice("access.key", "key {name!r}", name=caller.name)
+        )
+        raise ForbiddenError(
+            Notice("access.route_forbidden", "The {who} may not use this route.", who=who)
+        )
 
 
 def _is_public_page(path: str) -> bool:

@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from chains.caller import current_caller
 from chains.errors import OverloadedError
+from chains.notices import Notice
 
 PIECE_BYTES = 64 << 10
 # All callers together may hold this many times what one may.
@@ -56,13 +57,20 @@ class _UnreadBytes:
         own, everyones = self._held[caller] - old, self._held.total() - old
         if new > old and own and own + new > self._limit:
             raise OverloadedError(
-                f"Your unread replies would pass the limit of {self._limit:,} bytes. "
-                "Read or close them, and try again.",
+                Notice(
+                    "http.unread_replies",
+                    "Your unread replies would pass the limit of {limit:,} bytes. Read or close "
+                    "them, and try again.",
+                    limit=self._limit,
+                ),
                 retry_after=RETRY_AFTER,
             )
         if new > old and everyones and everyones + new > self._limit * SHARES:
             raise OverloadedError(
-                "Too many large replies are waiting to be read. Try again shortly.",
+                Notice(
+                    "http.replies_waiting",
+                    "Too many large replies are waiting to be read. Try again shortly.",
+                ),
                 retry_after=RETRY_AFTER,
             )
         self._held[caller] = own + new

@@ -16,6 +16,7 @@ from app.settings import Settings
 from chains.addresses import is_loopback
 from chains.caller import Caller
 from chains.errors import ForbiddenError, UnauthenticatedError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from app.identity.oidc.sign_in import OidcSignIn
@@ -69,7 +70,9 @@ class Identifier:
             check_origin(scope, self._trusted_sites)
             return self._resume(session)
         raise UnauthenticatedError(
-            "The key is not valid. Ask the operator for one." if scheme else self._advice()
+            Notice("access.bad_key", "The key is not valid. Ask the operator for one.")
+            if scheme
+            else self._advice()
         )
 
     def _resume(self, session: str) -> tuple[Caller, Method]:
@@ -77,7 +80,9 @@ class Identifier:
             return caller, "key_session"
         if self.oidc and (person := self.oidc.person_of_session(session)):
             return self._roles.caller_of(person), "oidc_session"
-        raise UnauthenticatedError("The session has ended. Sign in again.")
+        raise UnauthenticatedError(
+            Notice("access.session_ended", "The session has ended. Sign in again.")
+        )
 
     def _named_by_proxy(self, scope: Scope, headers: Headers) -> Person | None:
         if self._proxy and self._proxy.is_at(socket_peer(scope)):
@@ -86,13 +91,20 @@ class Identifier:
 
     def _advice(self) -> str:
         if self.oidc:
-            return "Sign in, or send a key or a token as 'Authorization: Bearer ...'."
-        if self.settings.proxy:
-            return (
-                f"Come through the sign-in proxy. {self.settings.proxy.user_header} counts only "
-                "on a connection from proxy.addresses."
+            return Notice(
+                "access.sign_in_needed",
+                "Sign in, or send a key or a token as 'Authorization: Bearer ...'.",
             )
-        return "A key is needed: send it as 'Authorization: Bearer KEY'."
+        if self.settings.proxy:
+            return Notice(
+                "access.proxy_needed",
+                "Come through the sign-in proxy. {header} counts only on a connection from "
+                "proxy.addresses.",
+                header=self.settings.proxy.user_header,
+            )
+        return Notice(
+            "access.key_needed", "A key is needed: send it as 'Authorization: Bearer KEY'."
+        )
 
 
 def credentials_in(headers: Headers) -> tuple[str, str]:
@@ -119,13 +131,19 @@ def _check_is_local(scope: Scope, headers: Headers) -> None:
         return
     if not is_loopback(peer):
         raise ForbiddenError(
-            "With no keys set, only this machine is served. Set ASKSERVE_API_KEYS.",
+            Notice(
+                "access.foreign_caller",
+                "With no keys set, only this machine is served. Set ASKSERVE_API_KEYS.",
+            ),
             code="foreign_caller",
         )
     # A site can point its own name at 127.0.0.1, but cannot change the Host that a browser sends.
     if not is_loopback(host):
         raise ForbiddenError(
-            "With no keys set, call this server as localhost or 127.0.0.1, "
-            "or set ASKSERVE_API_KEYS.",
+            Notice(
+                "access.foreign_host",
+                "With no keys set, call this server as localhost or 127.0.0.1, or set "
+                "ASKSERVE_API_KEYS.",
+            ),
             code="foreign_host",
         )

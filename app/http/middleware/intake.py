@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from chains.errors import InputError, TooLargeError
+from chains.notices import Notice
 
 MAX_PATH_CHARACTERS = 2048
 MAX_JSON_DEPTH = 32
@@ -27,7 +28,13 @@ class Intake:
             return
         # LangServe decompresses the HASH in /c/HASH/, to a size that grows with its square.
         if len(scope["path"]) > MAX_PATH_CHARACTERS:
-            raise TooLargeError(f"The path is longer than {MAX_PATH_CHARACTERS:,} characters.")
+            raise TooLargeError(
+                Notice(
+                    "http.path_too_long",
+                    "The path is longer than {limit:,} characters.",
+                    limit=MAX_PATH_CHARACTERS,
+                )
+            )
         body = await self._read_body(scope, receive)
         if body is not None:
             check_json_size(body)
@@ -45,14 +52,24 @@ class Intake:
                     if not message.get("more_body"):
                         return bytes(body)
         except TimeoutError:
-            raise HTTPException(408, f"The body did not arrive in {self.timeout:g} s.") from None
+            raise HTTPException(
+                408,
+                Notice(
+                    "http.body_late",
+                    "The body did not arrive in {seconds:g} s.",
+                    seconds=self.timeout,
+                ),
+            ) from None
         return None
 
     def _check_size(self, size: int) -> None:
         if size > self.max_body_bytes:
             raise TooLargeError(
-                f"The body is larger than the limit of {self.max_body_bytes:,} bytes. "
-                "Send it in parts."
+                Notice(
+                    "http.body_too_large",
+                    "The body is larger than the limit of {limit:,} bytes. Send it in parts.",
+                    limit=self.max_body_bytes,
+                )
             )
 
     async def _run_while_connected(
@@ -94,7 +111,19 @@ def check_json_size(body: bytes) -> None:
     outside = b"".join(body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
     brackets = outside.translate(None, _NOT_BRACKETS)
     if outside.count(b",") + len(brackets) // 2 > MAX_JSON_VALUES:
-        raise TooLargeError(f"The body holds more than {MAX_JSON_VALUES:,} JSON values.")
+        raise TooLargeError(
+            Notice(
+                "http.too_many_values",
+                "The body holds more than {limit:,} JSON values.",
+                limit=MAX_JSON_VALUES,
+            )
+        )
     depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
     if max(depths, default=0) > MAX_JSON_DEPTH:
-        raise InputError(f"The body is nested more than {MAX_JSON_DEPTH} levels deep.")
+        raise InputError(
+            Notice(
+                "http.body_too_deep",
+                "The body is nested more than {limit} levels deep.",
+                limit=MAX_JSON_DEPTH,
+            )
+        )

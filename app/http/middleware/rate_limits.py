@@ -10,6 +10,7 @@ from app.http.scopes import route_path
 from app.settings import Settings
 from chains.caller import Caller, current_caller
 from chains.errors import ConfigurationError, RateLimitedError, TooLargeError, UnavailableError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from limits.aio.strategies import RateLimiter
@@ -42,17 +43,32 @@ class RateLimits:
 
         limit = parse(rate)
         if count > limit.amount:
-            raise TooLargeError(f"A batch of {count} can never fit the rate limit of {rate}.")
+            raise TooLargeError(
+                Notice(
+                    "access.batch_over_rate",
+                    "A batch of {count} can never fit the rate limit of {rate}.",
+                    count=count,
+                    rate=rate,
+                )
+            )
         try:
             if await self._limiter.hit(limit, "askserve", caller.id, cost=count):
                 return
             window = await self._limiter.get_window_stats(limit, "askserve", caller.id)
         except StorageError:
             raise UnavailableError(
-                "The rate limit cannot be checked because Redis does not answer.", retry_after=1
+                Notice(
+                    "access.rate_unchecked",
+                    "The rate limit cannot be checked because Redis does not answer.",
+                ),
+                retry_after=1,
             ) from None
         raise RateLimitedError(
-            f"The rate limit of {rate} is used up. Try again later.",
+            Notice(
+                "access.rate_spent",
+                "The rate limit of {rate} is used up. Try again later.",
+                rate=rate,
+            ),
             retry_after=max(window.reset_time - time.time(), 1),
         )
 
@@ -89,7 +105,9 @@ def _open_limiter(redis_url: str) -> "RateLimiter":
             socket_connect_timeout=REDIS_TIMEOUT,
         )
     except ValueError:
-        raise ConfigurationError("ASKSERVE_REDIS_URL must look like redis://HOST:6379/0") from None
+        raise ConfigurationError(
+            Notice("settings.redis_url", "ASKSERVE_REDIS_URL must look like redis://HOST:6379/0")
+        ) from None
     storage = RedisStorage(
         f"async+{redis_url}",
         wrap_exceptions=True,

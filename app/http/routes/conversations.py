@@ -19,6 +19,7 @@ from app.store.tables import now
 from app.wiring import Services
 from chains.caller import current_caller
 from chains.errors import InputError
+from chains.notices import Notice
 from chains.schemas import Request
 from chains.sql.prompting.extraction import unfenced
 
@@ -46,7 +47,11 @@ class Choices(Request):
     @classmethod
     def _check_size(cls, chart: dict[str, Any]) -> dict[str, Any]:
         if len(to_json(chart)) > _CHART_BYTES:
-            raise ValueError(f"it takes at most {_CHART_BYTES:,} bytes")
+            raise ValueError(
+                Notice(
+                    "store.chart_too_large", "it takes at most {limit:,} bytes", limit=_CHART_BYTES
+                )
+            )
         return chart
 
 
@@ -157,7 +162,9 @@ def turn_routes(services: Services) -> APIRouter:
         """Runs SQL as /sql does, and keeps it with its result as the turn's `edit`."""
         row = await own_turn(services, turn)
         if row.kind != "sql-agent":
-            raise InputError("Only a turn of the SQL agent has SQL to edit.")
+            raise InputError(
+                Notice("store.no_sql_to_edit", "Only a turn of the SQL agent has SQL to edit.")
+            )
         sql = unfenced(edit.sql)
         with Activity(row.question).in_hand():
             if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):

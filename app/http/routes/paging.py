@@ -10,6 +10,7 @@ from app.http.notices import with_notices
 from chains import large_json
 from chains.caller import current_caller
 from chains.errors import ForbiddenError
+from chains.notices import Notice
 
 T = TypeVar("T")
 
@@ -17,6 +18,14 @@ Limit = Annotated[int, Query(ge=1, le=200)]
 Cursor = Annotated[
     str, Query(pattern=r"^[0-9]{0,17}$", description="The `next` of the page before.")
 ]
+
+_KINDS: dict[str, str] = {
+    "conversation": Notice("store.conversation", "conversation"),
+    "turn": Notice("store.turn", "turn"),
+    "link": Notice("store.link", "link"),
+    "entry": Notice("store.entry", "entry"),
+    "verified query": Notice("store.verified_query", "verified query"),
+}
 
 
 def position(cursor: str) -> int | None:
@@ -31,13 +40,17 @@ def cursor_after(rows: Sequence[Any], limit: int, column: str = "number") -> str
 def found(record: T | None, what: str) -> T:
     """Somebody else's is as absent as one that never was."""
     if not record:
-        raise HTTPException(404, f"There is no such {what}.")
+        raise HTTPException(
+            404, Notice("store.not_found", "There is no such {what}.", what=_KINDS.get(what, what))
+        )
     return record
 
 
 def require_route(*paths: str) -> None:
     if not any(map(current_caller().may_use_route, paths)):
-        raise ForbiddenError(f"This needs the right to use {' or '.join(paths)}.")
+        raise ForbiddenError(
+            Notice("access.route_needed", "This needs the right to use {paths: or }.", paths=paths)
+        )
 
 
 async def json_reply(document: Any) -> Response:

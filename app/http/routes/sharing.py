@@ -26,6 +26,7 @@ from app.wiring import Services
 from chains import schemas
 from chains.caller import current_caller
 from chains.errors import ForbiddenError, QueryError
+from chains.notices import Notice
 
 
 class Choice(schemas.Request):
@@ -66,7 +67,11 @@ def sharing_routes(services: Services) -> APIRouter:
                 raise
             # The error would name what the viewer may not see.
             raise ForbiddenError(
-                "This query does not run with your rights, or no longer runs.", code="not_runnable"
+                Notice(
+                    "store.not_runnable",
+                    "This query does not run with your rights, or no longer runs.",
+                ),
+                code="not_runnable",
             ) from None
         is_same = row.answer and await asyncio.to_thread(digest_of, result) == row.rows_digest
         answer = {"answer": row.answer} if is_same else {}

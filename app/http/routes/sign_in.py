@@ -11,6 +11,7 @@ from app.http.browsers import SESSION, Cookies, is_navigation, own_address, page
 from app.http.middleware.identifying import Identifier, credentials_in
 from app.http.scopes import route_path
 from chains.errors import AskServeError, UnauthenticatedError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from app.identity.oidc.sign_in import OidcSignIn
@@ -32,7 +33,9 @@ def sign_in_routes(identifier: Identifier) -> APIRouter:
         """Trades a key for a session, which /docs and LangServe's pages then share."""
         key = credentials_in(request.headers)[1]
         if not (session := identifier.keys.session_for(key, settings.session_hours * 3600)):
-            raise UnauthenticatedError("The key is not valid. Ask the operator for one.")
+            raise UnauthenticatedError(
+                Notice("access.bad_key", "The key is not valid. Ask the operator for one.")
+            )
         response = JSONResponse({})
         Cookies(request.scope, identifier.public_url).set(response, SESSION, session)
         return response

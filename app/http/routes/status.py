@@ -12,6 +12,7 @@ from app.http.notices import with_notices
 from app.wiring import Services
 from chains.caller import current_caller
 from chains.models import traits_of
+from chains.notices import Notice
 
 # /readyz needs no key, so its checks are shared and cannot be used to load a database.
 SECONDS_BETWEEN_CHECKS = 1
@@ -54,7 +55,10 @@ def status_routes(services: Services) -> APIRouter:
         }
         if faults:
             response.status_code = 503
-            report |= {"detail": "A database is down.", "code": "database_unavailable"}
+            report |= {
+                "detail": Notice("http.database_down", "A database is down."),
+                "code": "database_unavailable",
+            }
         return dict(with_notices(report))
 
     @router.get("/metrics", response_class=Response)

@@ -17,6 +17,7 @@ from joserfc.jwk import Key, import_key
 from app.settings.sign_in import OidcSettings
 from chains.addresses import is_loopback
 from chains.errors import UnavailableError
+from chains.notices import Notice
 
 CALL_TIMEOUT = 5.0
 MAX_REPLY_BYTES = 1 << 20
@@ -69,7 +70,9 @@ class Provider:
         """The status and the JSON object. Redirects are not followed."""
         try:
             if not self._settings.may_call(url):
-                raise unavailable("it names an address without https://")
+                raise unavailable(
+                    Notice("access.provider_insecure", "it names an address without https://")
+                )
             is_remote = not is_loopback(urlsplit(url).hostname or "")
             async with (
                 asyncio.timeout(CALL_TIMEOUT),
@@ -80,15 +83,39 @@ class Provider:
                 async for piece in response.aiter_bytes():
                     body += piece
                     if len(body) > MAX_REPLY_BYTES:
-                        raise unavailable(f"its reply is over {MAX_REPLY_BYTES:,} bytes")
+                        raise unavailable(
+                            Notice(
+                                "access.provider_reply_too_large",
+                                "its reply is over {limit:,} bytes",
+                                limit=MAX_REPLY_BYTES,
+                            )
+                        )
         except (TimeoutError, httpx.TimeoutException):
-            raise unavailable(f"it gave no answer in {CALL_TIMEOUT:g} s") from None
+            raise unavailable(
+                Notice(
+                    "access.provider_silent",
+                    "it gave no answer in {seconds:g} s",
+                    seconds=CALL_TIMEOUT,
+                )
+            ) from None
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            raise unavailable(f"no trusted connection was made ({type(error).__name__})") from None
+            raise unavailable(
+                Notice(
+                    "access.provider_untrusted",
+                    "no trusted connection was made ({kind})",
+                    kind=type(error).__name__,
+                )
+            ) from None
         with suppress(ValueError, RecursionError):
             if response.status_code < 500 and isinstance(reply := json.loads(body), dict):
                 return response.status_code, reply
-        raise unavailable(f"it answered with HTTP {response.status_code} and no usable JSON")
+        raise unavailable(
+            Notice(
+                "access.provider_bad_reply",
+                "it answered with HTTP {status} and no usable JSON",
+                status=response.status_code,
+            )
+        )
 
     async def _read(self) -> Published:
         await asyncio.sleep(max(0, self._tried_at + SECONDS_BETWEEN_READS - time.monotonic()))
@@ -107,18 +134,35 @@ class Provider:
         issuer = self._settings.issuer.rstrip("/")
         _, metadata = await self.call("GET", f"{issuer}/.well-known/openid-configuration")
         if str(metadata.get("issuer")).rstrip("/") != issuer:
-            raise unavailable("its discovery document does not name the issuer in oidc.issuer")
+            raise unavailable(
+                Notice(
+                    "access.provider_other_issuer",
+                    "its discovery document does not name the issuer in oidc.issuer",
+                )
+            )
         for name in _ENDPOINTS:
             with suppress(ValueError):
                 if self._settings.may_call(str(metadata.get(name))):
                     continue
-            raise unavailable(f"its discovery document has no {name} with https://")
+            raise unavailable(
+                Notice(
+                    "access.provider_lacks_address",
+                    "its discovery document has no {name} with https://",
+                    name=name,
+                )
+            )
         return metadata
 
 
 def unavailable(reason: str) -> UnavailableError:
     return UnavailableError(
-        f"The sign-in provider cannot be used: {reason}.", code="sign_in_unavailable", retry_after=5
+        Notice(
+            "access.provider_unavailable",
+            "The sign-in provider cannot be used: {reason}.",
+            reason=reason,
+        ),
+        code="sign_in_unavailable",
+        retry_after=5,
     )
 
 
@@ -130,5 +174,5 @@ def _signing_keys(key_set: dict[str, Any]) -> list[Key]:
             if entry["kty"] in ("RSA", "EC", "OKP") and entry.get("use", "sig") == "sig":
                 keys.append(import_key(entry))
     if not keys:
-        raise unavailable("it publishes no signing key")
+        raise unavailable(Notice("access.provider_has_no_key", "it publishes no signing key"))
     return keys

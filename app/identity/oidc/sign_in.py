@@ -19,6 +19,7 @@ from app.settings import Settings
 from app.settings.roles import as_attribute
 from app.settings.sign_in import OidcSettings
 from chains.errors import UnauthenticatedError, UnavailableError
+from chains.notices import Notice
 
 SECONDS_TO_SIGN_IN = 900
 # With the other headers, this fits the 4 kB that browsers and nginx allow.
@@ -75,11 +76,17 @@ class OidcSignIn:
         """The session, and where the person was going."""
         if not answer.get("code"):
             reason = answer.get("error", "")[:60]
-            raise UnauthenticatedError(f"The provider said {reason!r}.", code="sign_in_denied")
+            raise UnauthenticatedError(
+                Notice("access.provider_said", "The provider said {reason!r}.", reason=reason),
+                code="sign_in_denied",
+            )
         attempt, state = self._attempts.open(sealed_attempt), answer.get("state", "")
         if not (attempt and secrets.compare_digest(attempt["state"].encode(), state.encode())):
             raise UnauthenticatedError(
-                "This sign-in was not begun in this browser at this address, or took too long.",
+                Notice(
+                    "access.sign_in_stale",
+                    "This sign-in was not begun in this browser at this address, or took too long.",
+                ),
                 code="sign_in_stale",
             )
         metadata = (await self._provider.published()).metadata
@@ -111,8 +118,12 @@ class OidcSignIn:
         )
         if status != 200 or not isinstance(reply.get("id_token"), str):
             raise UnauthenticatedError(
-                f"The provider gave no ID token, and said {str(reply.get('error'))[:60]!r}. "
-                "Check oidc.client_id, oidc.client_secret and the registered callback address."
+                Notice(
+                    "access.no_id_token",
+                    "The provider gave no ID token, and said {reason!r}. Check oidc.client_id, "
+                    "oidc.client_secret and the registered callback address.",
+                    reason=str(reply.get("error"))[:60],
+                )
             )
         return reply
 
@@ -140,7 +151,11 @@ class OidcSignIn:
             if len(session) <= MAX_SESSION_CHARACTERS:
                 return session
         raise UnauthenticatedError(
-            f"The claims that row filters use ({', '.join(sorted(needed))}) are too large for a "
-            "cookie. Filter through a table of the database in place of a long list.",
+            Notice(
+                "access.claims_too_large",
+                "The claims that row filters use ({claims}) are too large for a cookie. Filter "
+                "through a table of the database in place of a long list.",
+                claims=", ".join(sorted(needed)),
+            ),
             code="sign_in_too_large",
         )

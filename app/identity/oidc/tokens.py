@@ -10,6 +10,7 @@ from joserfc.errors import ClaimError, ExpiredTokenError, JoseError
 
 from app.identity.oidc.provider import Provider, Published
 from chains.errors import UnauthenticatedError
+from chains.notices import Notice
 
 CLOCK_LEEWAY = 30
 # Never "none", and never HMAC, for which a public key could be passed off as the secret.
@@ -28,13 +29,17 @@ async def verify(provider: Provider, text: str, audience: str) -> jwt.Token:
     with _refusing():
         header = dict(jws.extract_compact(text.encode(), registry=_REGISTRY).headers())
     if header.get("alg") not in ALGORITHMS:
-        raise _refusal("it is not signed with a public-key algorithm")
+        raise _refusal(
+            Notice("access.token_algorithm", "it is not signed with a public-key algorithm")
+        )
     published = await provider.published()
     if not (token := _decode(text, header, published)):
         # The provider may have changed its keys, and not all give a new key a new id.
         published = await provider.read_again()
         if not (token := _decode(text, header, published)):
-            raise _refusal("none of the provider's keys signed it")
+            raise _refusal(
+                Notice("access.token_signature", "none of the provider's keys signed it")
+            )
     expected = jwt.JWTClaimsRegistry(
         leeway=CLOCK_LEEWAY,
         iss={"essential": True, "value": published.metadata["issuer"]},
@@ -67,12 +72,20 @@ def _refusing() -> Iterator[None]:
     try:
         yield
     except ExpiredTokenError:
-        raise _refusal("it has expired") from None
+        raise _refusal(Notice("access.token_expired", "it has expired")) from None
     except ClaimError as error:
-        raise _refusal(f"its {error.claim!r} claim is missing or wrong") from None
+        raise _refusal(
+            Notice(
+                "access.token_claim", "its {claim!r} claim is missing or wrong", claim=error.claim
+            )
+        ) from None
     except _MALFORMED:
-        raise _refusal("it is not a key, nor a well-formed JWT") from None
+        raise _refusal(
+            Notice("access.token_malformed", "it is not a key, nor a well-formed JWT")
+        ) from None
 
 
 def _refusal(reason: str) -> UnauthenticatedError:
-    return UnauthenticatedError(f"The token is not valid: {reason}.")
+    return UnauthenticatedError(
+        Notice("access.bad_token", "The token is not valid: {reason}.", reason=reason)
+    )

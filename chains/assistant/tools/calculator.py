@@ -14,6 +14,7 @@ from simpleeval import FunctionNotDefined, InvalidExpression, NameNotDefined, Si
 
 from chains.assistant.tool_runner import MAX_EXACT_INTEGER
 from chains.errors import ToolError
+from chains.notices import Notice
 from chains.schemas import Request
 from chains.text.folding import narrow
 
@@ -37,21 +38,40 @@ def calculate(expression: str) -> int | float | str:
         tree = ast.parse(source, mode="eval").body
         return _present(_Evaluator().eval(source, tree))  # type: ignore[no-untyped-call]
     except ZeroDivisionError:
-        problem = "it divides by zero"
+        problem: str = Notice("tools.divides_by_zero", "it divides by zero")
     except OverflowError:
-        problem = f"a number in it is too large (exact results have up to {MAX_DIGITS} digits)"
+        problem = Notice(
+            "tools.number_too_large",
+            "a number in it is too large (exact results have up to {digits} digits)",
+            digits=MAX_DIGITS,
+        )
     except ValueError:
-        problem = "a function or power in it is not defined for that value"
+        problem = Notice(
+            "tools.undefined", "a function or power in it is not defined for that value"
+        )
     except TypeError:
-        problem = "a function in it has the wrong number or kind of arguments"
+        problem = Notice(
+            "tools.wrong_arguments", "a function in it has the wrong number or kind of arguments"
+        )
     except (NameNotDefined, FunctionNotDefined) as error:
         name = error.name if isinstance(error, NameNotDefined) else error.func_name
-        problem = f"'{name}' is unknown. Known names: {', '.join([*_NAMES, *_FUNCTIONS])}"
+        problem = Notice(
+            "tools.unknown_name",
+            "'{name}' is unknown. Known names: {known}",
+            name=name,
+            known=[*_NAMES, *_FUNCTIONS],
+        )
     except (RecursionError, MemoryError):
-        problem = "it is nested too deeply"
+        problem = Notice("tools.too_deep", "it is nested too deeply")
     except (SyntaxError, InvalidExpression):
-        problem = "it is not arithmetic. Write it like (25+18)/2 or sqrt(2)*pi"
-    raise ToolError(f"Cannot calculate the expression: {problem}.")
+        problem = Notice(
+            "tools.not_arithmetic", "it is not arithmetic. Write it like (25+18)/2 or sqrt(2)*pi"
+        )
+    raise ToolError(
+        Notice(
+            "tools.cannot_calculate", "Cannot calculate the expression: {problem}.", problem=problem
+        )
+    )
 
 
 _SYMBOLS = str.maketrans(

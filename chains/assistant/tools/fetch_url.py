@@ -14,6 +14,7 @@ from chains.assistant.tools.common import cut, make_tool
 from chains.assistant.tools.readable import readable_text
 from chains.errors import ConfigurationError, ToolError
 from chains.lanes import compute
+from chains.notices import Notice
 from chains.schemas import Request
 
 MAX_REDIRECTS = 5
@@ -45,7 +46,12 @@ class _Host:
         except ValueError:
             pass
         raise ConfigurationError(
-            f"'{entry}' is not a host for fetch_url. Write example.com, *.example.com or host:8080."
+            Notice(
+                "tools.bad_host",
+                "'{entry}' is not a host for fetch_url. Write example.com, *.example.com or "
+                "host:8080.",
+                entry=entry,
+            )
         )
 
     def covers(self, url: URL) -> bool:
@@ -60,17 +66,35 @@ def fetch_url_tool(entries: Iterable[str]) -> BaseTool:
 
     def allowed(address: str, base: URL | None = None) -> URL:
         """The URL is parsed once, so the host that is checked is the host that is asked."""
-        subject = "The page redirects to an address that" if base else "The address"
+        subject = (
+            Notice("tools.redirect_address", "The page redirects to an address that")
+            if base
+            else Notice("tools.address", "The address")
+        )
         try:
             url = base.join(URL(address)) if base else URL(address)
             listed = any(host.covers(url) for host in hosts)
         except ValueError:
-            raise ToolError(f"{subject} is not a valid URL.") from None
+            raise ToolError(
+                Notice("tools.invalid_url", "{subject} is not a valid URL.", subject=subject)
+            ) from None
         if url.scheme not in ("http", "https") or url.user or url.password:
-            raise ToolError(f"{subject} is not plain http or https, without a user name.")
+            raise ToolError(
+                Notice(
+                    "tools.not_http",
+                    "{subject} is not plain http or https, without a user name.",
+                    subject=subject,
+                )
+            )
         if not listed:
             raise ToolError(
-                f"{subject} is on {url.host}, which is not allowed. Allowed: {', '.join(entries)}.",
+                Notice(
+                    "tools.host_not_allowed",
+                    "{subject} is on {host}, which is not allowed. Allowed: {allowed}.",
+                    subject=subject,
+                    host=url.host,
+                    allowed=", ".join(entries),
+                ),
                 code="host_not_allowed",
             )
         return url
@@ -88,7 +112,13 @@ def fetch_url_tool(entries: Iterable[str]) -> BaseTool:
                     body = await web.read_body(response)
                     break
             else:
-                raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
+                raise ToolError(
+                    Notice(
+                        "tools.too_many_redirects",
+                        "The page redirects more than {limit} times.",
+                        limit=MAX_REDIRECTS,
+                    )
+                )
         text = await compute(
             lambda: readable_text(body, response.content_type, response.charset),
             characters=len(body),
@@ -104,8 +134,14 @@ def fetch_url_tool(entries: Iterable[str]) -> BaseTool:
 
 def _check_readable(status: int, content_type: str) -> None:
     if status >= 500:
-        raise web.unavailable(f"The site failed (HTTP {status}).")
+        raise web.unavailable(
+            Notice("tools.site_failed", "The site failed (HTTP {status}).", status=status)
+        )
     if status >= 300:
-        raise ToolError(f"The site answered HTTP {status}.")
+        raise ToolError(
+            Notice("tools.site_answered", "The site answered HTTP {status}.", status=status)
+        )
     if not _TEXT_TYPE.fullmatch(content_type):
-        raise ToolError(f"The page is {content_type[:80]}, not text.")
+        raise ToolError(
+            Notice("tools.page_not_text", "The page is {kind}, not text.", kind=content_type[:80])
+        )

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from chains.assistant.tools.common import cut, make_tool
 from chains.errors import ConfigurationError, ToolError
+from chains.notices import Notice
 from chains.schemas import Request
 
 MAX_CHARACTERS = 200_000
@@ -43,13 +44,23 @@ class _Folder:
     def __init__(self, root: Path) -> None:
         self._root = Path(root).expanduser().resolve()
         if not self._root.is_dir():
-            raise ConfigurationError(f"The files root '{root}' is not a folder.")
+            raise ConfigurationError(
+                Notice(
+                    "tools.bad_files_root", "The files root '{root}' is not a folder.", root=root
+                )
+            )
 
     def read_file(self, path: str, start: int, encoding: str) -> str:
         with self._find(path) as file:
             # Opening a pipe or a device could block for ever.
             if not file.is_file():
-                raise ToolError(f"'{path}' is not a file. For a folder, use list_files.")
+                raise ToolError(
+                    Notice(
+                        "tools.not_a_file",
+                        "'{path}' is not a file. For a folder, use list_files.",
+                        path=path,
+                    )
+                )
             try:
                 with file.open(encoding=encoding.replace("utf-8", "utf-8-sig")) as stream:
                     stream.read(start)
@@ -58,15 +69,26 @@ class _Folder:
                 text = "\0"
         if "\0" in text:
             raise ToolError(
-                f"'{path}' is not {encoding} text. If it is text, set encoding: "
-                "Chinese Windows saves gb18030, and its 'Unicode' is utf-16."
+                Notice(
+                    "tools.wrong_encoding",
+                    "'{path}' is not {encoding} text. If it is text, set encoding: Chinese "
+                    "Windows saves gb18030, and its 'Unicode' is utf-16.",
+                    path=path,
+                    encoding=encoding,
+                )
             )
         return cut(text, MAX_CHARACTERS)
 
     def list_files(self, path: str) -> list[dict[str, Any]]:
         with self._find(path) as folder:
             if not folder.is_dir():
-                raise ToolError(f"'{path}' is not a folder. For a file, use read_file.")
+                raise ToolError(
+                    Notice(
+                        "tools.not_a_folder",
+                        "'{path}' is not a folder. For a file, use read_file.",
+                        path=path,
+                    )
+                )
             served = (entry for entry in folder.iterdir() if self._resolve(entry))
             first = heapq.nsmallest(MAX_ENTRIES + 1, served)
             entries = [_describe(entry) for entry in first[:MAX_ENTRIES]]
@@ -80,14 +102,25 @@ class _Folder:
         found = self._resolve(self._root / path.strip().replace("\\", "/").lstrip("/"))
         if found is None:
             raise ToolError(
-                f"'{path}' is not in the shared folder. Dot files, and paths or links that lead "
-                "out of the folder, are not served.",
+                Notice(
+                    "tools.outside_folder",
+                    "'{path}' is not in the shared folder. Dot files, and paths or links that "
+                    "lead out of the folder, are not served.",
+                    path=path,
+                ),
                 code="file_not_found",
             )
         try:
             yield found
         except OSError as error:
-            raise ToolError(f"Cannot read '{path}': {error.strerror}.") from None
+            raise ToolError(
+                Notice(
+                    "tools.cannot_read",
+                    "Cannot read '{path}': {cause}.",
+                    path=path,
+                    cause=error.strerror,
+                )
+            ) from None
 
     def _resolve(self, path: Path) -> Path | None:
         """Where the path really leads, if neither that nor the way there is hidden or outside."""

@@ -9,6 +9,7 @@ from pydantic import Field
 from chains.assistant.slots import Slots
 from chains.assistant.tools.common import cut
 from chains.errors import ToolError
+from chains.notices import Notice
 from chains.schemas import Request
 
 SECONDS = 5
@@ -49,11 +50,21 @@ async def run_python(code: str) -> str:
         ):
             await session.feed_run(_unwrap(code), print_callback=printed)
     except MontyError as error:
-        fault = "The program was stopped at its limits."
+        fault: str = Notice("tools.program_stopped", "The program was stopped at its limits.")
         if isinstance(error, MontyRuntimeError | MontySyntaxError):
-            fault = error.display()
-        before = f"\nPrinted before that:\n{cut(printed.output, 2000)}" if printed.output else ""
-        raise ToolError(fault[-2000:] + before) from None
+            fault = error.display()[-2000:]
+        before = (
+            Notice(
+                "tools.printed_before",
+                "\nPrinted before that:\n{output}",
+                output=cut(printed.output, 2000),
+            )
+            if printed.output
+            else ""
+        )
+        raise ToolError(
+            Notice("tools.program_failed", "{fault}{printed}", fault=fault, printed=before)
+        ) from None
     return cut(printed.output.rstrip("\n"), MAX_OUTPUT)
 
 

@@ -4,6 +4,7 @@ import re
 
 from chains.errors import ToolError
 from chains.lanes import stop_if_abandoned
+from chains.notices import Notice
 
 _META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
 # Browsers read these labels as their supersets, and pages rely on it.
@@ -22,7 +23,13 @@ def readable_text(body: bytes, content_type: str, charset: str | None) -> str:
     try:
         text = body.decode(_SUPERSETS.get(charset, charset), errors="replace")
     except (LookupError, UnicodeError):
-        raise ToolError(f"The page is in an unknown encoding, '{charset[:40]}'.") from None
+        raise ToolError(
+            Notice(
+                "tools.unknown_encoding",
+                "The page is in an unknown encoding, '{charset}'.",
+                charset=charset[:40],
+            )
+        ) from None
     if not is_html or not text.strip():
         return text
 

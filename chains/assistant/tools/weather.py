@@ -10,6 +10,7 @@ from chains.assistant.options import ToolOptions
 from chains.assistant.tools.common import Phrase, language_of, make_tool
 from chains.assistant.tools.web import call_api
 from chains.errors import ToolError
+from chains.notices import Notice
 from chains.schemas import Request
 from chains.text.folding import narrow
 
@@ -174,5 +175,18 @@ def _join(*names: str | None) -> str:
 def _no_such_place(city: str, elsewhere: list[Place] | None = None) -> ToolError:
     if elsewhere:
         labels = "; ".join(dict.fromkeys(place["label"] for place in elsewhere[:5]))
-        return ToolError(f"No place matches '{city}'. Places of that name: {labels}.")
-    return ToolError(f"No place matches '{city}'. Try its English name, or a larger city nearby.")
+        return ToolError(
+            Notice(
+                "tools.place_unclear",
+                "No place matches '{city}'. Places of that name: {places}.",
+                city=city,
+                places=labels,
+            )
+        )
+    return ToolError(
+        Notice(
+            "tools.no_place",
+            "No place matches '{city}'. Try its English name, or a larger city nearby.",
+            city=city,
+        )
+    )

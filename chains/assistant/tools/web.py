@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from chains.errors import DeadlineError, RateLimitedError, UnavailableError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
@@ -30,10 +31,22 @@ async def connect(service: str) -> AsyncIterator["ClientSession"]:
         ) as session:
             yield session
     except TimeoutError:
-        message = f"{service} did not answer within {SECONDS:g} seconds."
+        message = Notice(
+            "tools.service_silent",
+            "{service} did not answer within {seconds:g} seconds.",
+            service=service,
+            seconds=SECONDS,
+        )
         raise DeadlineError(message, code="tool_timeout") from None
     except aiohttp.ClientError as error:
-        raise unavailable(f"{service} cannot be reached ({type(error).__name__}).") from None
+        raise unavailable(
+            Notice(
+                "tools.service_unreachable",
+                "{service} cannot be reached ({kind}).",
+                service=service,
+                kind=type(error).__name__,
+            )
+        ) from None
 
 
 async def read_body(response: "ClientResponse") -> bytes:
@@ -57,18 +70,40 @@ class ApiReply:
     def reading(self) -> Iterator[Any]:
         """The body of a good reply. A body of another shape is the service's fault, not ours."""
         if self.status == 429:
-            message = f"{self.service} is limiting requests. Try again later."
+            message = Notice(
+                "tools.service_limiting",
+                "{service} is limiting requests. Try again later.",
+                service=self.service,
+            )
             raise RateLimitedError(message, retry_after=self.retry_after)
         if self.status in (401, 402, 403, 432, 433):
             raise unavailable(
-                f"{self.service} refused access (HTTP {self.status}). Check its key and quota."
+                Notice(
+                    "tools.service_refused",
+                    "{service} refused access (HTTP {status}). Check its key and quota.",
+                    service=self.service,
+                    status=self.status,
+                )
             )
         if self.status != 200:
-            raise unavailable(f"{self.service} failed (HTTP {self.status}).")
+            raise unavailable(
+                Notice(
+                    "tools.service_failed",
+                    "{service} failed (HTTP {status}).",
+                    service=self.service,
+                    status=self.status,
+                )
+            )
         try:
             yield self.body
         except (LookupError, TypeError, AttributeError, ValueError):
-            raise unavailable(f"{self.service} sent a reply that cannot be read.") from None
+            raise unavailable(
+                Notice(
+                    "tools.service_bad_reply",
+                    "{service} sent a reply that cannot be read.",
+                    service=self.service,
+                )
+            ) from None
 
 
 async def call_api(service: str, method: str, base: str, path: str, **request: Any) -> ApiReply:

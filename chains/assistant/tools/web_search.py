@@ -10,6 +10,7 @@ from chains.assistant.slots import Slots
 from chains.assistant.tools.common import cut, language_of, make_tool
 from chains.assistant.tools.web import call_api, unavailable
 from chains.lanes import blocking
+from chains.notices import Notice
 from chains.schemas import Request
 
 MAX_RESULTS = 5
@@ -59,8 +60,11 @@ def _from_ddgs(query: str) -> list[dict[str, str]]:
     except DDGSException:
         # ddgs raises the same error in both cases, so an empty list could be a lie.
         raise unavailable(
-            "The search gave no results: nothing matched, or the search engines are blocked or "
-            "out of reach. Try other words, or set a Tavily key."
+            Notice(
+                "tools.no_search_results",
+                "The search gave no results: nothing matched, or the search engines are blocked "
+                "or out of reach. Try other words, or set a Tavily key.",
+            )
         ) from None
     return [_hit(hit["title"], hit["href"], hit["body"]) for hit in hits]
 

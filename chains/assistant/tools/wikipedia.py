@@ -7,6 +7,7 @@ from pydantic import Field
 
 from chains.assistant.tools.common import Phrase, cut, language_of, make_tool
 from chains.assistant.tools.web import call_api, unavailable
+from chains.notices import Notice
 from chains.schemas import Request
 
 MAX_SUMMARY_CHARACTERS = 2000
@@ -42,7 +43,13 @@ def wikipedia_tool(base_url: str) -> BaseTool:
         reply = await call_api("Wikipedia", "GET", site, "/w/api.php", params=search)
         with reply.reading() as body:
             if "error" in body:
-                raise unavailable(f"Wikipedia failed ({str(body['error']['code'])[:80]}).")
+                raise unavailable(
+                    Notice(
+                        "tools.wikipedia_failed",
+                        "Wikipedia failed ({cause}).",
+                        cause=str(body["error"]["code"])[:80],
+                    )
+                )
             pages = body.get("query", {}).get("pages", [])
             return [
                 {

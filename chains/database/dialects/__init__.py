@@ -12,6 +12,7 @@ from sqlalchemy.exc import ArgumentError
 
 from chains.database.dialects.base import Dialect
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 ENGINES = [folder.name for folder in iter_modules(__path__) if folder.ispkg]
 
@@ -22,7 +23,14 @@ def dialect_named(scheme: str) -> Dialect:
             dialect: Dialect = import_module(f"{__name__}.{engine}.dialect").DIALECT
             return dialect
     known = ", ".join(f"{engine}://" for engine in ENGINES)
-    raise ConfigurationError(f"A database URL must begin with one of {known}, not {scheme}://.")
+    raise ConfigurationError(
+        Notice(
+            "database.unknown_scheme",
+            "A database URL must begin with one of {known}, not {scheme}://.",
+            known=known,
+            scheme=scheme,
+        )
+    )
 
 
 def read_url(text: str) -> tuple[URL, Dialect]:
@@ -33,12 +41,20 @@ def read_url(text: str) -> tuple[URL, Dialect]:
     # The text is never repeated: it may hold a password.
     if url is None or "@" in (url.host or ""):
         raise ConfigurationError(
-            "A database URL looks like mysql://USER:PASSWORD@HOST:3306/NAME or sqlite:///FILE. "
-            "In a password, write @ as %40."
+            Notice(
+                "database.bad_url",
+                "A database URL looks like mysql://USER:PASSWORD@HOST:3306/NAME or "
+                "sqlite:///FILE. In a password, write @ as %40.",
+            )
         )
     dialect = dialect_named(url.get_backend_name().lower())
     if not url.database and not dialect.has_default_database:
-        raise ConfigurationError("The database URL must end with the database's name or file.")
+        raise ConfigurationError(
+            Notice(
+                "database.url_lacks_name",
+                "The database URL must end with the database's name or file.",
+            )
+        )
     return url, dialect
 
 

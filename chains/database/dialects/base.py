@@ -17,12 +17,16 @@ from chains.caller import Scalar
 from chains.database.catalog import Column, Table
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
+from chains.notices import Notice
 
 CONNECT_SECONDS = 5
 # Reading a large schema may take longer than an operator allows one query.
 CATALOG_SECONDS = 30
 
-LOCK_TIMEOUT = "The database stopped the query: it waited too long for another session's lock."
+LOCK_TIMEOUT = Notice(
+    "database.lock_timeout",
+    "The database stopped the query: it waited too long for another session's lock.",
+)
 LONGEST_MESSAGE = 1000
 
 Activity = Literal["working", "locked", "idle"]
@@ -113,7 +117,7 @@ class Session(ABC):
 
     def check_wanted(self) -> None:
         if self.abandoned:
-            raise ConnectionLostError("the query was abandoned")
+            raise ConnectionLostError(Notice("database.abandoned", "the query was abandoned"))
 
     @abstractmethod
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult: ...

@@ -10,6 +10,7 @@ from typing import Any
 
 from chains.database.dialects.base import ConnectionLostError
 from chains.errors import QueryTimeoutError
+from chains.notices import Notice
 
 
 class Process:
@@ -36,12 +37,24 @@ class Process:
             size = int.from_bytes(child.stdout.read(8))
             data = child.stdout.read(size)
         except OSError as error:
-            raise ConnectionLostError(f"the process that reads it: {error.strerror}") from None
+            raise ConnectionLostError(
+                Notice(
+                    "database.reader_failed",
+                    "the process that reads it: {cause}",
+                    cause=error.strerror,
+                )
+            ) from None
         if not data or len(data) < size:
             self.close()
             if time.monotonic() - started >= seconds:
-                raise QueryTimeoutError("The database stopped the query: it ran too long.")
-            raise ConnectionLostError("the process that reads it has ended")
+                raise QueryTimeoutError(
+                    Notice(
+                        "database.ran_too_long", "The database stopped the query: it ran too long."
+                    )
+                )
+            raise ConnectionLostError(
+                Notice("database.reader_ended", "the process that reads it has ended")
+            )
         reply: dict[str, Any] = marshal.loads(data)
         return reply
 

@@ -12,6 +12,7 @@ from chains.database.guard.functions import check_fields_and_types, check_functi
 from chains.database.guard.parsing import Parsed
 from chains.database.scope import Scope, VisibleTable
 from chains.errors import QueryRefusedError
+from chains.notices import Notice
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[st
             check_fields_and_types(query, sources, extra_functions)
         outputs = [] if dialect.reports_result_types else sources.outputs(query.root)
     except RecursionError:
-        raise QueryRefusedError("The query chains too many UNIONs or CTEs.") from None
+        raise QueryRefusedError(
+            Notice("guard.too_many_unions", "The query chains too many UNIONs or CTEs.")
+        ) from None
     tables = list({id(table): table for table in sources.tables.values()}.values())
     # A column that was added since the schema was read may be one to hide.
     relies_on = [table.whole for table in tables] if scope.rules.hidden_columns else []

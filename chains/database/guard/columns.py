@@ -13,6 +13,7 @@ from chains.database.guard.from_items import FromItem, FromItems, UnknownNameErr
 from chains.database.guard.parsing import Parsed
 from chains.database.scope import loosely
 from chains.errors import QueryRefusedError
+from chains.notices import Notice, joined
 
 # Other names for an integer primary key.
 _ROW_IDS = frozenset({"rowid", "oid", "_rowid_", "_rowid"})
@@ -79,9 +80,15 @@ class HiddenColumns:
                 self._check_alias(node, node.parent)
             elif self._hides(node) and (node.args.get("indexed") or node.args.get("partition")):
                 # Either may order or select rows by a hidden column.
-                raise self._refusal("This table's indexes and partitions may not be named.")
+                raise self._refusal(
+                    Notice(
+                        "guard.index_named", "This table's indexes and partitions may not be named."
+                    )
+                )
             elif isinstance(node, exp.Match):
-                raise self._refusal("MATCH is not allowed with this table: use LIKE.")
+                raise self._refusal(
+                    Notice("guard.match", "MATCH is not allowed with this table: use LIKE.")
+                )
         self._check_words()
 
     def _hides(self, table: exp.Expr) -> bool:
@@ -108,7 +115,11 @@ class HiddenColumns:
             and not any(select.args.get(each) for each in ("distinct", "group", "having", "order"))
         )
         if spreads and not only_exists:
-            raise self._refusal("* is not allowed on this table: list the columns that you need.")
+            raise self._refusal(
+                Notice(
+                    "guard.star", "* is not allowed on this table: list the columns that you need."
+                )
+            )
 
     def _check_dots(self, column: exp.Column) -> None:
         """Any part before a dot may be a column, and any part after one a table's whole row."""
@@ -131,7 +142,12 @@ class HiddenColumns:
         if not any(each.hidden for each in sources):
             return
         if join.method == "NATURAL":
-            raise self._refusal("NATURAL JOIN is not allowed on this table: write JOIN ... ON.")
+            raise self._refusal(
+                Notice(
+                    "guard.natural_join",
+                    "NATURAL JOIN is not allowed on this table: write JOIN ... ON.",
+                )
+            )
         for name in join.args.get("using") or ():
             hidden = any(self._is_hidden_in(each, name.name) for each in sources)
             if hidden or not any(self._offers(each, self._sources.name(name)) for each in sources):
@@ -140,11 +156,18 @@ class HiddenColumns:
     def _check_alias(self, alias: exp.TableAlias, item: exp.Expr) -> None:
         """A column list, or one alias over a join, would give hidden columns new names."""
         if self._hides(item) and alias.args.get("columns"):
-            raise self._refusal("This table's alias may not rename its columns.")
+            raise self._refusal(
+                Notice("guard.alias_renames", "This table's alias may not rename its columns.")
+            )
         if isinstance(item, exp.Subquery):
             members = item.this.walk(prune=lambda node: isinstance(node, exp.Select))
             if any(map(self._hides, members)):
-                raise self._refusal("A parenthesised join of this table may not have an alias.")
+                raise self._refusal(
+                    Notice(
+                        "guard.join_alias",
+                        "A parenthesised join of this table may not have an alias.",
+                    )
+                )
 
     def _check_name(self, column: exp.Column, word: exp.Expr, table: exp.Expr | None) -> None:
         name, qualifier = self._sources.name(word), self._sources.name(table)
@@ -169,7 +192,11 @@ class HiddenColumns:
                     raise self._no_such_column(name)
                 elif not is_sure and self._is_whole_row(source, name):
                     raise self._refusal(
-                        f"{name} stands for a whole row: list the columns that you need."
+                        Notice(
+                            "guard.whole_row",
+                            "{name} stands for a whole row: list the columns that you need.",
+                            name=name,
+                        )
                     )
             if is_sure:
                 return
@@ -252,14 +279,33 @@ class HiddenColumns:
 
     def _no_such_column(self, name: str) -> UnknownNameError:
         may_be_text = self._sources.dialect.reads_unknown_quoted_name_as_text
-        advice = " If it is text, put it in single quotes." if may_be_text else ""
-        return UnknownNameError(self._refusal(f"No such column: {name[:80]}.{advice}"))
+        advice = (
+            Notice("guard.may_be_text", " If it is text, put it in single quotes.")
+            if may_be_text
+            else ""
+        )
+        return UnknownNameError(
+            self._refusal(
+                Notice(
+                    "guard.no_such_column",
+                    "No such column: {name}.{advice}",
+                    name=name[:80],
+                    advice=advice,
+                )
+            )
+        )
 
     def _refusal(self, reason: str) -> QueryRefusedError:
         quote = self._sources.dialect.quote
         listings = [
-            f" {quote(each.table.name)} has the columns "
-            f"{', '.join(quote(column.name) for column in each.table.columns[:_LISTED_COLUMNS])}."
+            Notice(
+                "guard.columns_of",
+                "{table} has the columns {columns}.",
+                table=quote(each.table.name),
+                columns=", ".join(
+                    quote(column.name) for column in each.table.columns[:_LISTED_COLUMNS]
+                ),
+            )
             for each in self._guarded.values()
         ]
-        return QueryRefusedError(reason + "".join(listings))
+        return QueryRefusedError(joined(reason, *listings))

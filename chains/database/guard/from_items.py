@@ -11,6 +11,7 @@ from chains.database.dialects.base import Dialect
 from chains.database.guard.parsing import Parsed
 from chains.database.scope import Scope, VisibleTable, ascii_lower
 from chains.errors import QueryError, QueryFailedError, QueryRefusedError
+from chains.notices import Notice
 
 # A result column's name, and the table column that it repeats.
 Output = tuple[str, Column | None]
@@ -54,13 +55,25 @@ class FromItems:
             if scope.has_table(call.name):
                 self._resolve(table, [*table.parts[:-1], call])
                 if (visible := self.tables.get(id(table))) and visible.hidden:
-                    raise QueryRefusedError("This table may not be searched whole: use LIKE.")
+                    raise QueryRefusedError(
+                        Notice(
+                            "guard.whole_table_search",
+                            "This table may not be searched whole: use LIKE.",
+                        )
+                    )
         for lateral in query.find(exp.Lateral):
             if isinstance(lateral.this, (exp.Identifier, exp.Column)):
-                raise QueryRefusedError("LATERAL must be followed by a subquery or a function.")
+                raise QueryRefusedError(
+                    Notice("guard.lateral", "LATERAL must be followed by a subquery or a function.")
+                )
         # SQLite reads `x IN name` as `x IN (SELECT * FROM name)`.
         if any(test.args.get("field") for test in query.find(exp.In)):
-            raise QueryRefusedError("IN needs parentheses: write IN (SELECT ...) or IN (1, 2).")
+            raise QueryRefusedError(
+                Notice(
+                    "guard.in_needs_parentheses",
+                    "IN needs parentheses: write IN (SELECT ...) or IN (1, 2).",
+                )
+            )
 
     def name(self, node: exp.Expr | None) -> str:
         """A name as the server stores it: PostgreSQL lowers one that is not quoted."""
@@ -191,18 +204,35 @@ def no_such_table(schema: str, name: str, dialect: Dialect, scope: Scope) -> Que
     """The same words for a hidden table as for one that does not exist."""
     written = f"{schema}.{name}" if schema else name
     if reason := scope.why_closed(schema, name):
-        return QueryRefusedError(f"{written} {reason}, so you may not query it.")
+        return QueryRefusedError(
+            Notice(
+                "guard.table_closed",
+                "{table} {reason}, so you may not query it.",
+                table=written,
+                reason=reason,
+            )
+        )
     if parent := scope.parent_of_closed_partition(schema, name):
         return QueryRefusedError(
-            f"{written} is a partition of {scope.short_name(parent)}. Query that table instead."
+            Notice(
+                "guard.partition",
+                "{table} is a partition of {parent}. Query that table instead.",
+                table=written,
+                parent=scope.short_name(parent),
+            )
         )
     names = {table.qualified_name.lower(): table for table in scope.catalog.tables}
     close = list(names) if len(names) <= 20 else get_close_matches(written.lower()[:80], names, 5)
     choices = ", ".join(dialect.quote_table(names[key]) for key in close)
     is_policy = scope.limits_tables or "." in written or name.startswith(("sqlite_", "pg_"))
+    such_as = Notice("guard.such_as", ", such as {choices}", choices=choices) if choices else ""
     return (QueryRefusedError if is_policy else QueryFailedError)(
-        f"No such table: {written[:200]}. Only this database's listed tables can be queried"
-        + (f", such as {choices}." if choices else ".")
+        Notice(
+            "guard.no_such_table",
+            "No such table: {name}. Only this database's listed tables can be queried{such_as}.",
+            name=written[:200],
+            such_as=such_as,
+        )
     )
 
 

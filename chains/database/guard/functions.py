@@ -11,6 +11,7 @@ from chains.database.guard.from_items import FromItems, UnknownNameError, table_
 from chains.database.guard.parsing import Parsed
 from chains.database.scope import Scope
 from chains.errors import QueryRefusedError
+from chains.notices import Notice
 
 # Words that may stand before "(" without being a call: grammar, then types that take a size.
 _SYNTAX = frozenset(
@@ -57,8 +58,12 @@ def check_functions(query: Parsed, dialect: Dialect, scope: Scope, extra: Set[st
             raise _not_allowed(qualified, dialect)
         if qualified in scope.schema.routines:
             raise QueryRefusedError(
-                f"The function {name}() is not allowed, because this database defines one of its "
-                "own with that name. Use another function."
+                Notice(
+                    "guard.function_shadowed",
+                    "The function {name}() is not allowed, because this database defines one of "
+                    "its own with that name. Use another function.",
+                    name=name,
+                )
             )
 
 
@@ -70,7 +75,11 @@ def check_fields_and_types(query: Parsed, sources: FromItems, extra: Set[str]) -
             kind = node.args.get("kind")
             name = sources.name(kind.expression if isinstance(kind, exp.Dot) else kind)
             if name not in schema.value_types:
-                raise UnknownNameError(QueryRefusedError(f"A cast to {name} is not allowed."))
+                raise UnknownNameError(
+                    QueryRefusedError(
+                        Notice("guard.cast", "A cast to {name} is not allowed.", name=name)
+                    )
+                )
         elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
             if not isinstance(node.parent, exp.DataType):
                 _check_field(sources.name(node.expression), sources, extra)
@@ -101,6 +110,11 @@ def _check_field(name: str, sources: FromItems, extra: Set[str]) -> None:
 
 def _not_allowed(name: str, dialect: Dialect) -> QueryRefusedError:
     return QueryRefusedError(
-        f"The function {name[:80]}() is not allowed: it is not one of {dialect.name}'s harmless "
-        "built-in functions. Use one of those; the operator can allow others in `functions`."
+        Notice(
+            "guard.function",
+            "The function {name}() is not allowed: it is not one of {engine}'s harmless built-in "
+            "functions. Use one of those; the operator can allow others in `functions`.",
+            name=name[:80],
+            engine=dialect.name,
+        )
     )

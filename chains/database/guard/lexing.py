@@ -1,6 +1,7 @@
 """Splits SQL into tokens, and refuses any text that server and parser might split differently."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,17 +12,38 @@ from sqlglot.tokenizer_core import Token, TokenType
 from chains.database.dialects.base import Dialect
 from chains.database.guard.typos import STATEMENTS, suggestion
 from chains.errors import QueryRefusedError
+from chains.notices import Notice
 
 MAX_SQL_CHARACTERS = 100_000
 MAX_NESTING = 30
 
-_REFUSALS = {
-    "hint": "Optimizer hints and executable comments (/*+, /*!, /*M!) are not allowed. Remove it.",
-    "unclosed": "A string, quoted name or comment that begins with {} is never closed.",
-    "variable": "Variables and assignments ({}) are not allowed. Use a CTE or a window function.",
-    "stray": "{} is not allowed outside quotes. Write values into the query, without parameters.",
-    "continued": "A string may not continue on the next line after its quote. Join them with ||.",
-    "escaped_name": 'U&"..." names are not allowed. Write the name itself.',
+_REFUSALS: dict[str, Callable[[str], str]] = {
+    "hint": lambda _: Notice(
+        "guard.hint_comment",
+        "Optimizer hints and executable comments (/*+, /*!, /*M!) are not allowed. Remove it.",
+    ),
+    "unclosed": lambda text: Notice(
+        "guard.unclosed",
+        "A string, quoted name or comment that begins with {text} is never closed.",
+        text=text,
+    ),
+    "variable": lambda text: Notice(
+        "guard.variable",
+        "Variables and assignments ({text}) are not allowed. Use a CTE or a window function.",
+        text=text,
+    ),
+    "stray": lambda text: Notice(
+        "guard.stray",
+        "{text} is not allowed outside quotes. Write values into the query, without parameters.",
+        text=text,
+    ),
+    "continued": lambda _: Notice(
+        "guard.continued_string",
+        "A string may not continue on the next line after its quote. Join them with ||.",
+    ),
+    "escaped_name": lambda _: Notice(
+        "guard.escaped_name", 'U&"..." names are not allowed. Write the name itself.'
+    ),
 }
 # What word processors and input methods put in place of a space.
 _ODD_SPACE = re.compile(r"[^\S \t\r\n]|[\ufeff\u200b]")
@@ -72,16 +94,26 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
     end = len(code.rstrip(_PADDING))
     start = end - len(code[:end].lstrip(" \t\r\n;"))
     if not end:
-        raise QueryRefusedError("The query is empty. Send one SELECT.")
+        raise QueryRefusedError(Notice("guard.empty", "The query is empty. Send one SELECT."))
     if not _starts_query(code, start, dialect):
         raise _not_a_query(bare, start)
     if ";" in code[start:end]:
-        raise QueryRefusedError("Only one statement is allowed. Send a single SELECT.")
+        raise QueryRefusedError(
+            Notice(
+                "guard.several_statements", "Only one statement is allowed. Send a single SELECT."
+            )
+        )
     glued = _GLUED_NUMBER.search(code) or (
         not dialect.names_may_start_with_digit and _GLUED_INTEGER.search(code)
     )
     if glued:
-        raise QueryRefusedError(f"Put a space after the number in {glued[0][:40]}, or quote it.")
+        raise QueryRefusedError(
+            Notice(
+                "guard.glued_number",
+                "Put a space after the number in {text}, or quote it.",
+                text=glued[0][:40],
+            )
+        )
     if ";" in code[:start]:
         text = bare = " " * start + bare[start:]
     text, bare = text[:end], bare[:end]
@@ -90,7 +122,9 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
     try:
         tokens = sqlglot.tokenize(readable, dialect.sqlglot)
     except TokenError:
-        raise QueryRefusedError("The query cannot be read. Check its quotes and numbers.") from None
+        raise QueryRefusedError(
+            Notice("guard.unreadable", "The query cannot be read. Check its quotes and numbers.")
+        ) from None
     _check_tokens(readable, tokens, quoted)
     return Lexed(text, bare, tokens)
 
@@ -100,16 +134,30 @@ def _starts_query(text: str, start: int, dialect: Dialect) -> bool:
     return bool(is_from or _QUERY_START.match(text, start))
 
 
+def not_a_read(word: str) -> QueryRefusedError:
+    return QueryRefusedError(
+        Notice(
+            "guard.read_only",
+            "{word} is not allowed: this database is read-only. Send one SELECT query.",
+            word=word.upper(),
+        )
+    )
+
+
 def _not_a_query(bare: str, start: int) -> QueryRefusedError:
     word = _FIRST_WORD.findall(bare, start, start + 40)[0]
     if word.lower() in STATEMENTS:
-        return QueryRefusedError(
-            f"{word.upper()} is not allowed: this database is read-only. Send one SELECT query."
-        )
+        return not_a_read(word)
     line = bare.count("\n", 0, start) + 1
     return QueryRefusedError(
-        f"The query has a syntax error on line {line}, at its first word, `{word}`."
-        + (suggestion(word) or " A query begins with SELECT or WITH.")
+        Notice(
+            "guard.first_word",
+            "The query has a syntax error on line {line}, at its first word, `{word}`.{advice}",
+            line=line,
+            word=word,
+            advice=suggestion(word)
+            or Notice("guard.begins_with", " A query begins with SELECT or WITH."),
+        )
     )
 
 
@@ -125,9 +173,17 @@ def _with_stand_ins(bare: str, code: str, dialect: Dialect) -> str:
 def _scan(sql: str, dialect: Dialect) -> tuple[str, str, str, dict[int, int]]:
     """Three aligned texts (whole; no comments; no quoted text either), and quotes' end -> start."""
     if len(sql) > MAX_SQL_CHARACTERS:
-        raise QueryRefusedError(f"The query is longer than {MAX_SQL_CHARACTERS:,} characters.")
+        raise QueryRefusedError(
+            Notice(
+                "guard.too_long",
+                "The query is longer than {limit:,} characters.",
+                limit=MAX_SQL_CHARACTERS,
+            )
+        )
     if _UNSENDABLE.search(sql):
-        raise QueryRefusedError("The query holds a NUL character or broken Unicode.")
+        raise QueryRefusedError(
+            Notice("guard.broken_text", "The query holds a NUL character or broken Unicode.")
+        )
     pieces: list[tuple[str, str, str]] = []
     quoted: dict[int, int] = {}
     position = size = 0
@@ -140,7 +196,7 @@ def _scan(sql: str, dialect: Dialect) -> tuple[str, str, str, dict[int, int]]:
             break
         kind = str(match.lastgroup)
         if kind in _REFUSALS:
-            raise QueryRefusedError(_REFUSALS[kind].format(match[0]))
+            raise QueryRefusedError(_REFUSALS[kind](match[0]))
         position = _end_of_nested_comment(sql, match.start()) if kind == "nested" else match.end()
         found = sql[match.start() : position]
         if kind in ("comment", "nested"):
@@ -165,7 +221,7 @@ def _end_of_nested_comment(sql: str, start: int) -> int:
         depth += 1 if edge[0] == "/*" else -1
         if not depth:
             return edge.end()
-    raise QueryRefusedError(_REFUSALS["unclosed"].format("/*"))
+    raise QueryRefusedError(_REFUSALS["unclosed"]("/*"))
 
 
 def _check_tokens(bare: str, tokens: list[Token], quoted: dict[int, int]) -> None:
@@ -186,8 +242,18 @@ def _check_tokens(bare: str, tokens: list[Token], quoted: dict[int, int]) -> Non
         position = end
         depth += (token.token_type is TokenType.L_PAREN) - (token.token_type is TokenType.R_PAREN)
         if depth > MAX_NESTING:
-            raise QueryRefusedError(f"Parentheses nest more than {MAX_NESTING} deep. Use CTEs.")
+            raise QueryRefusedError(
+                Notice(
+                    "guard.parentheses_too_deep",
+                    "Parentheses nest more than {limit} deep. Use CTEs.",
+                    limit=MAX_NESTING,
+                )
+            )
     if not agrees or unmatched or bare[position:].strip():
         raise QueryRefusedError(
-            "It is unclear where a string or quoted name ends. Write a quote inside one twice ('')."
+            Notice(
+                "guard.unclear_quote",
+                "It is unclear where a string or quoted name ends. Write a quote inside one "
+                "twice ('').",
+            )
         )

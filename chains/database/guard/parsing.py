@@ -13,29 +13,46 @@ from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.dialects.base import Dialect
-from chains.database.guard.lexing import lex
+from chains.database.guard.lexing import lex, not_a_read
 from chains.database.guard.typos import suggestion
 from chains.errors import QueryRefusedError
+from chains.notices import Notice
 
 NodeT = TypeVar("NodeT")
 
 _BEFORE_NAMES = (TokenType.FROM, TokenType.JOIN, TokenType.DOT, TokenType.ALIAS)
 _REFUSED_WORDS = {
-    TokenType.INTO: "INTO is not allowed: a query may only return rows. Remove it.",
-    TokenType.TABLE: "TABLE is not allowed. Write SELECT ... FROM the table.",
+    TokenType.INTO: Notice(
+        "guard.into", "INTO is not allowed: a query may only return rows. Remove it."
+    ),
+    TokenType.TABLE: Notice(
+        "guard.table_statement", "TABLE is not allowed. Write SELECT ... FROM the table."
+    ),
 }
+_WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Set, exp.Into)
 _REFUSED_NODES: dict[type | tuple[type, ...], str] = {
-    (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Set, exp.Into): (
-        "{} is not allowed: this database is read-only. Send one SELECT query."
+    exp.Lock: Notice(
+        "guard.locking",
+        "Locking clauses (FOR UPDATE, FOR SHARE, LOCK IN SHARE MODE) are not allowed.",
     ),
-    exp.Lock: "Locking clauses (FOR UPDATE, FOR SHARE, LOCK IN SHARE MODE) are not allowed.",
-    (exp.Hint, exp.IndexTableHint): "Optimizer and index hints are not allowed. Remove the hint.",
+    (exp.Hint, exp.IndexTableHint): Notice(
+        "guard.hint", "Optimizer and index hints are not allowed. Remove the hint."
+    ),
     (exp.Parameter, exp.SessionParameter, exp.Placeholder): (
-        "Parameters and variables are not allowed. Write the value into the query."
+        Notice(
+            "guard.parameter",
+            "Parameters and variables are not allowed. Write the value into the query.",
+        )
     ),
-    exp.NextValueFor: "NEXT VALUE FOR is not allowed: it changes a sequence.",
-    exp.Operator: "OPERATOR(...) is not allowed. Write the operator itself.",
-    exp.ObjectIdentifier: "Casts to object identifier types, such as regclass, are not allowed.",
+    exp.NextValueFor: Notice(
+        "guard.next_value", "NEXT VALUE FOR is not allowed: it changes a sequence."
+    ),
+    exp.Operator: Notice(
+        "guard.operator", "OPERATOR(...) is not allowed. Write the operator itself."
+    ),
+    exp.ObjectIdentifier: Notice(
+        "guard.object_cast", "Casts to object identifier types, such as regclass, are not allowed."
+    ),
 }
 
 
@@ -87,7 +104,9 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     for previous, token in zip(lexed.tokens, lexed.tokens[1:], strict=False):
         is_name = previous.token_type in (TokenType.DOT, TokenType.ALIAS)
         if {previous.token_type, token.token_type} == {TokenType.DOT, TokenType.STRING}:
-            raise QueryRefusedError("A name beside a dot may not be in a string's quotes.")
+            raise QueryRefusedError(
+                Notice("guard.quoted_name", "A name beside a dot may not be in a string's quotes.")
+            )
         if token.token_type in _REFUSED_WORDS and not is_name:
             raise QueryRefusedError(_REFUSED_WORDS[token.token_type])
     try:
@@ -96,19 +115,27 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     except ParseError as error:
         raise QueryRefusedError(_describe(error, lexed.tokens, dialect)) from None
     except RecursionError:
-        raise QueryRefusedError("The query is nested too deeply. Use CTEs.") from None
+        raise QueryRefusedError(
+            Notice("guard.too_deep", "The query is nested too deeply. Use CTEs.")
+        ) from None
     except Exception:  # sqlglot meets some malformed input with errors other than its own.
-        raise QueryRefusedError(f"The query is not valid {dialect.name} SQL.") from None
+        raise QueryRefusedError(
+            Notice("guard.invalid", "The query is not valid {engine} SQL.", engine=dialect.name)
+        ) from None
 
     nodes = list(root.walk()) if root else []
     for node in nodes:
         kind: type = type(node)
+        if isinstance(node, _WRITES):
+            raise not_a_read(node.key)
         if refusal := _refusal_for(kind):
-            raise QueryRefusedError(refusal.format(node.key.upper()))
+            raise QueryRefusedError(refusal)
     written_selects = sum(token.token_type is TokenType.SELECT for token in lexed.tokens)
     parsed_selects = sum(isinstance(node, exp.Select) for node in nodes)
     if not isinstance(root, (exp.Query, exp.Values)) or parsed_selects < written_selects:
-        raise QueryRefusedError("This is not a plain query. Send one SELECT.")
+        raise QueryRefusedError(
+            Notice("guard.not_a_query", "This is not a plain query. Send one SELECT.")
+        )
     if dialect.check_grammar:
         dialect.check_grammar(lexed.text, lexed.tokens, nodes)
     return Parsed(lexed.text, lexed.tokens, root, nodes)
@@ -125,7 +152,12 @@ def _describe(error: ParseError, tokens: list[Token], dialect: Dialect) -> str:
         for before, token in pairwise(read)
         if token.token_type is TokenType.VAR and before.token_type not in _BEFORE_NAMES
     ]
-    return (
-        f"The query is not valid {dialect.name} SQL: syntax error on line {place[0]}, "
-        f"at the end of `{near.strip()}`.{suggestion(*words)}"
+    return Notice(
+        "guard.syntax",
+        "The query is not valid {engine} SQL: syntax error on line {line}, at the end of "
+        "`{near}`.{advice}",
+        engine=dialect.name,
+        line=place[0],
+        near=near.strip(),
+        advice=suggestion(*words),
     )

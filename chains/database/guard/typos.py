@@ -2,6 +2,8 @@
 
 from rapidfuzz.distance import OSA
 
+from chains.notices import Notice
+
 # The first words of statements, in any engine.
 STATEMENTS = frozenset(
     """abort alter analyse analyze attach backup begin binlog cache call change check checkpoint
@@ -23,5 +25,7 @@ def suggestion(*words: str) -> str:
     for word in words:
         for keyword in _KEYWORDS:
             if OSA.distance(word.upper(), keyword) == 1:
-                return f" Did you mean {keyword}, not {word}?"
+                return Notice(
+                    "guard.typo", " Did you mean {keyword}, not {word}?", keyword=keyword, word=word
+                )
     return ""

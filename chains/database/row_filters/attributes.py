@@ -10,6 +10,7 @@ from chains.caller import Attribute, Scalar
 from chains.database.dialects.base import Dialect
 from chains.database.guard.parsing import Parsed
 from chains.errors import ForbiddenError
+from chains.notices import Notice
 
 MAX_VALUES = 10_000
 MAX_VALUE_CHARACTERS = 1_000
@@ -76,11 +77,17 @@ def literals_for(
         given = attributes.get(name, "")
         values = given if isinstance(given, (tuple, list)) else (given,)
         if not values or "" in values:
-            problem = "and you have none"
+            problem = Notice("database.attribute_missing", "and you have none")
         elif len(values) > (MAX_VALUES if takes_list else 1):
-            problem = f"and yours has {len(values):,} values, which is too many"
+            problem = Notice(
+                "database.attribute_too_many",
+                "and yours has {count:,} values, which is too many",
+                count=len(values),
+            )
         elif not all(map(_is_usable, values)):
-            problem = "and yours is not a number or a short text"
+            problem = Notice(
+                "database.attribute_unusable", "and yours is not a number or a short text"
+            )
         else:
             plain = [_plain(value) for value in values]
             literals[name] = ", ".join(map(dialect.literal, plain))
@@ -89,7 +96,12 @@ def literals_for(
                 literals[f"{name} as numbers"] = ", ".join(numbers)
             continue
         raise ForbiddenError(
-            f"Your role limits rows by the attribute {name!r}, {problem}. Ask the operator.",
+            Notice(
+                "database.attribute_needed",
+                "Your role limits rows by the attribute {name!r}, {problem}. Ask the operator.",
+                name=name,
+                problem=problem,
+            ),
             code="missing_attribute",
         )
     return literals

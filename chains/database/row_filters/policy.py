@@ -18,6 +18,7 @@ from chains.database.row_filters.attributes import filled, with_comparisons_note
 from chains.database.row_filters.rewriting import Rewritten, rewrite
 from chains.database.scope import Scope, ScopeRules, VisibleTable, loosely
 from chains.errors import ConfigurationError, QueryError, QueryRefusedError
+from chains.notices import Notice
 
 # open: the server may test the caller's conditions first, and so use their indexes.
 # fenced: it must filter first. empty: no row and no filter, for faults in the query itself.
@@ -31,8 +32,11 @@ class FaultyRowFilterError(ConfigurationError):
 
     def __init__(self, fault: str) -> None:
         super().__init__(
-            "A row filter of your role does not fit this database, so it answers none of the "
-            "role's queries. The log and `askserve doctor` say why."
+            Notice(
+                "database.faulty_row_filter",
+                "A row filter of your role does not fit this database, so it answers none of the "
+                "role's queries. The log and `askserve doctor` say why.",
+            )
         )
         self.fault = fault
 
@@ -51,7 +55,10 @@ class RowPolicy:
         self._conditions: dict[TableKey, str] = {}
         self._closed = dict.fromkeys(
             targets.parents_of_filtered(schema, self._entries),
-            "shows the rows of a table that has a filter which it lacks",
+            Notice(
+                "database.closed_parent",
+                "shows the rows of a table that has a filter which it lacks",
+            ),
         )
         used = {entry for entries in self._entries.values() for entry in entries}
         for entry in self._texts.keys() - used:
@@ -69,7 +76,10 @@ class RowPolicy:
             except QueryError as error:
                 if key not in implied:
                     raise _fault(", ".join(shape[0]), str(error)) from None
-                self._closed[key] = "is a shard, copy or child that its table's filter does not fit"
+                self._closed[key] = Notice(
+                    "database.closed_shard",
+                    "is a shard, copy or child that its table's filter does not fit",
+                )
         self._names = {loosely(name) for _, name in (*self._entries, *self._closed)}
         self._names |= {
             loosely(p[1]) for p, root in schema.partitions.items() if root in self._entries
@@ -88,7 +98,9 @@ class RowPolicy:
         allowed = {key for key in keys if allowing.match(*targets.spellings(key))}
         guarded = {*self._entries, *self._closed}
         reading = targets.views_over(guarded, allowed, texts, self._dialect, self._whole)
-        reason = "is a view that may read rows which are limited for your role"
+        reason = Notice(
+            "database.closed_view", "is a view that may read rows which are limited for your role"
+        )
         return self._closed | dict.fromkeys(reading - self._entries.keys(), reason)
 
     def apply(

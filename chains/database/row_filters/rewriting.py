@@ -11,6 +11,7 @@ from chains.database.guard.from_items import FromItems, from_items
 from chains.database.guard.parsing import Parsed
 from chains.database.scope import VisibleTable, loosely
 from chains.errors import QueryRefusedError
+from chains.notices import Notice
 
 # From a table, the words before its name and those after it, to a query of its permitted rows.
 RowsOf = Callable[[VisibleTable, str, str], str | None]
@@ -69,7 +70,12 @@ def rewrite(query: Parsed, sources: FromItems, rows_of: RowsOf, guarded: Set[str
 
 def _span(node: exp.Expr) -> tuple[int, int]:
     if "start" not in node.meta:
-        raise QueryRefusedError("Write the names of tables whose rows are limited as plain names.")
+        raise QueryRefusedError(
+            Notice(
+                "database.limited_needs_plain_name",
+                "Write the names of tables whose rows are limited as plain names.",
+            )
+        )
     return node.meta["start"], node.meta["end"] + 1
 
 
@@ -79,8 +85,12 @@ def _as_permitted_rows(
     extras = [part for part, value in node.args.items() if value and part not in _PLAIN_PARTS]
     if extras or not isinstance(node.this, exp.Identifier):
         raise QueryRefusedError(
-            f"The rows of {visible.table.name} are limited for you, so it takes no sample, index, "
-            "period or search arguments. Name it plainly, and use WHERE."
+            Notice(
+                "database.limited_takes_no_arguments",
+                "The rows of {table} are limited for you, so it takes no sample, index, period "
+                "or search arguments. Name it plainly, and use WHERE.",
+                table=visible.table.name,
+            )
         )
     start, (name_start, end) = _span(node.parts[0])[0], _span(node.this)
     alias = "" if node.alias else f" AS {query.text[name_start:end]}"
@@ -126,14 +136,22 @@ def _unqualified(
                     for item in sources.of(select)
                 ):
                     raise QueryRefusedError(
-                        f"Two things in this query are called {column.table}, and the rows of one "
-                        "are limited for you. Give each an alias of its own."
+                        Notice(
+                            "database.limited_name_clash",
+                            "Two things in this query are called {name}, and the rows of one are "
+                            "limited for you. Give each an alias of its own.",
+                            name=column.table,
+                        )
                     )
                 yield Edit(_span(column.parts[0])[0], _span(column.args["table"])[0], "")
         elif replaced and loosely(column.name) in sources.dialect.row_id_names - own:
             raise QueryRefusedError(
-                f"{column.name} cannot be read beside a table whose rows are limited for you. "
-                "Use its primary key."
+                Notice(
+                    "database.limited_row_id",
+                    "{column} cannot be read beside a table whose rows are limited for you. Use "
+                    "its primary key.",
+                    column=column.name,
+                )
             )
 
 

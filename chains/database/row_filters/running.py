@@ -9,8 +9,7 @@ from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.database.row_filters.policy import Form, RowPolicy
 from chains.errors import QueryFailedError
-
-LIMITED = "This result is limited to the rows of {tables} that your role may see."
+from chains.notices import Notice
 
 
 class UntrustedFailureError(QueryFailedError):
@@ -55,6 +54,17 @@ def fetch(
         raise
     for column in result.columns:
         column["name"] = rewritten.column_name(column["name"])
-    warnings = [rewritten.column_name(warning) for warning in result.warnings]
-    notice = [LIMITED.format(tables=", ".join(names))] if names else []
-    return replace(result, warnings=(*warnings, *notice), is_limited=bool(names))
+    # An unchanged warning is kept as it is, with its code.
+    warnings = [
+        each if (renamed := rewritten.column_name(each)) == each else renamed
+        for each in result.warnings
+    ]
+    if names:
+        warnings.append(
+            Notice(
+                "database.rows_limited",
+                "This result is limited to the rows of {tables} that your role may see.",
+                tables=names,
+            )
+        )
+    return replace(result, warnings=tuple(warnings), is_limited=bool(names))

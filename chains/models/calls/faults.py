@@ -17,6 +17,7 @@ from chains.errors import (
     RateLimitedError,
     TooLargeError,
 )
+from chains.notices import Notice
 
 DEFAULT_RETRY_AFTER = 5.0
 MAX_QUOTED_CHARACTERS = 300
@@ -101,25 +102,38 @@ def provider_error(
         status = int(fields["code"])
     labels = f"{fields.get('code')} {fields.get('type')}"
     clues = f"{labels} {message}"
-    said = f" It said: {quoted}" if (quoted := quote(message, secrets)) else ""
+    said = (
+        Notice("model.said", " It said: {words}", words=quoted)
+        if (quoted := quote(message, secrets))
+        else ""
+    )
     out_of_quota = "insufficient_quota" in labels
 
     if status == 402 or _UNPAID.search(clues) or (out_of_quota and not quota_is_throttling):
         return ModelError(
-            "The model provider's account has no balance or quota left. Top it up, or raise its "
-            "spending limit.",
+            Notice(
+                "model.balance_empty",
+                "The model provider's account has no balance or quota left. Top it up, or raise "
+                "its spending limit.",
+            ),
             code="model_balance_empty",
         )
     if status == 401 or "invalid_api_key" in labels or _BAD_KEY.search(message):
         # Not quoted: providers repeat parts of the key here.
         return ModelError(
-            "The model provider rejected the API key. Check the key, and that the base URL is "
-            "for the region that issued it.",
+            Notice(
+                "model.key_rejected",
+                "The model provider rejected the API key. Check the key, and that the base URL "
+                "is for the region that issued it.",
+            ),
             code="model_key_rejected",
         )
     if status == 429 or out_of_quota or (status is None and _THROTTLED.search(clues)):
         return RateLimitedError(
-            "The model provider is limiting the rate of requests. Try again shortly.",
+            Notice(
+                "model.rate_limited",
+                "The model provider is limiting the rate of requests. Try again shortly.",
+            ),
             retry_after=retry_after,
         )
     if _FILTERED.search(clues):
@@ -128,30 +142,57 @@ def provider_error(
         return too_long(said)
     if _NO_TOOLS.search(message):
         return ModelError(
-            f"This model cannot call tools. Set ASKSERVE_TOOL_CALLING=false.{said}",
+            Notice(
+                "model.lacks_tools",
+                "This model cannot call tools. Set ASKSERVE_TOOL_CALLING=false.{said}",
+                said=said,
+            ),
             code="model_lacks_tools",
         )
     if status == 404 or "model_not_found" in labels:
         return ModelError(
-            "The provider has no such model or address. Check the model's name, and the base "
-            f"URL, which usually ends in /v1.{said}",
+            Notice(
+                "model.not_found",
+                "The provider has no such model or address. Check the model's name, and the base "
+                "URL, which usually ends in /v1.{said}",
+                said=said,
+            ),
             code="model_not_found",
         )
     if status in (503, 529):
         return ModelUnavailableError(
-            f"The model provider is overloaded or down. Try again shortly.{said}",
+            Notice(
+                "model.provider_down",
+                "The model provider is overloaded or down. Try again shortly.{said}",
+                said=said,
+            ),
             retry_after=retry_after,
         )
     if status is None and re.search("invalid_(request|prompt)", labels):
         status = 400
     if status is None or status == 408 or (status >= 500 and status != 501):
-        how = f"with HTTP {status}" if status else "while replying"
+        how = (
+            Notice("model.with_status", "with HTTP {status}", status=status)
+            if status
+            else Notice("model.while_replying", "while replying")
+        )
         return ModelError(
-            f"The model provider failed {how}. Try again.{said}", retry_after=retry_after
+            Notice(
+                "model.provider_failed",
+                "The model provider failed {how}. Try again.{said}",
+                how=how,
+                said=said,
+            ),
+            retry_after=retry_after,
         )
     return ModelError(
-        f"The model provider refused the request with HTTP {status}. Check the model's settings "
-        f"and the key's permissions.{said}",
+        Notice(
+            "model.request_refused",
+            "The model provider refused the request with HTTP {status}. Check the model's "
+            "settings and the key's permissions.{said}",
+            status=status,
+            said=said,
+        ),
         code="model_refused_request",
     )
 
@@ -180,53 +221,88 @@ def retry_after_in(headers: Mapping[str, str]) -> float | None:
 
 def filtered() -> ContentFilteredError:
     return ContentFilteredError(
-        "The model provider's content filter blocked the request or its reply. Reword it."
+        Notice(
+            "model.content_filtered",
+            "The model provider's content filter blocked the request or its reply. Reword it.",
+        )
     )
 
 
 def too_long(detail: str = "") -> TooLargeError:
     return TooLargeError(
-        "The request is too long for the model's context. Shorten the text or the history, or "
-        f"use a model with a longer context.{detail}",
+        Notice(
+            "model.context_too_long",
+            "The request is too long for the model's context. Shorten the text or the history, "
+            "or use a model with a longer context.{said}",
+            said=detail,
+        ),
         code="context_too_long",
     )
 
 
 def needs_responses_api(failure: AskServeError, *, for_tools: bool) -> ModelError:
-    what, other_way = "calls tools", ", or set ASKSERVE_TOOL_CALLING=false"
-    if not for_tools:
-        what, other_way = "answers", ""
+    if for_tools:
+        return ModelError(
+            Notice(
+                "model.tools_need_responses",
+                "This model calls tools only through the Responses API. Give a base URL that "
+                "serves it, or set ASKSERVE_TOOL_CALLING=false. Asking there failed: {problem}",
+                problem=failure,
+            ),
+            code="model_lacks_tools",
+        )
     return ModelError(
-        f"This model {what} only through the Responses API. Give a base URL that serves it"
-        f"{other_way}. Asking there failed: {failure}",
-        code="model_lacks_tools" if for_tools else "model_not_found",
+        Notice(
+            "model.needs_responses",
+            "This model answers only through the Responses API. Give a base URL that serves "
+            "it. Asking there failed: {problem}",
+            problem=failure,
+        ),
+        code="model_not_found",
     )
 
 
 def ended_early() -> ModelError:
     return ModelError(
-        "The model's reply broke off before its end. Try again.", code="model_stream_broken"
+        Notice("model.broke_off", "The model's reply broke off before its end. Try again."),
+        code="model_stream_broken",
     )
 
 
 def not_the_protocol() -> ModelError:
     return ModelError(
-        "The model's server did not reply in the OpenAI chat protocol. Check the base URL, "
-        "which usually ends in /v1.",
+        Notice(
+            "model.wrong_protocol",
+            "The model's server did not reply in the OpenAI chat protocol. Check the base URL, "
+            "which usually ends in /v1.",
+        ),
         code="model_bad_reply",
     )
 
 
 def engine_failed(reason: str) -> ModelError:
-    return ModelError(f"The embedded model failed: {reason}", code="model_crashed")
+    return ModelError(
+        Notice("model.engine_failed", "The embedded model failed: {reason}", reason=reason),
+        code="model_crashed",
+    )
 
 
 def timed_out(seconds: float) -> ModelTimeoutError:
     return ModelTimeoutError(
-        f"The model did not finish within {seconds:g} s. Try again, ask for less, or raise "
-        "ASKSERVE_MODEL_TIMEOUT."
+        Notice(
+            "model.timed_out",
+            "The model did not finish within {seconds:g} s. Try again, ask for less, or raise "
+            "ASKSERVE_MODEL_TIMEOUT.",
+            seconds=seconds,
+        )
     )
 
 
 def stalled(seconds: float) -> ModelTimeoutError:
-    return ModelTimeoutError(f"The model went silent for {seconds:g} s in mid-reply. Try again.")
+    return ModelTimeoutError(
+        Notice(
+            "model.stalled",
+            "The model went silent for {seconds:g} s in mid-reply. Try again.",
+            seconds=seconds,
+        )
+    )

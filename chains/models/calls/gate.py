@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from chains.caller import current_caller
 from chains.errors import ConfigurationError, OverloadedError
+from chains.notices import Notice
 
 RETRY_AFTER = 2.0
 
@@ -24,7 +25,10 @@ class CallGate:
     def __init__(self, max_calls: int, max_waiting: int, *, max_wait: float = 120.0) -> None:
         if max_calls < 1 or max_waiting < 0:
             raise ConfigurationError(
-                "Allow at least 1 model call at a time, and 0 or more waiting."
+                Notice(
+                    "model.bad_gate",
+                    "Allow at least 1 model call at a time, and 0 or more waiting.",
+                )
             )
         self.max_calls = max_calls
         self.max_waiting = max_waiting
@@ -73,7 +77,10 @@ class CallGate:
             granted = False
         if not granted:
             raise OverloadedError(
-                "Too many requests are waiting for the model. Try again shortly.",
+                Notice(
+                    "model.overloaded",
+                    "Too many requests are waiting for the model. Try again shortly.",
+                ),
                 retry_after=RETRY_AFTER,
             )
 

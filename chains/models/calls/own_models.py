@@ -17,6 +17,7 @@ from chains.errors import AskServeError, ModelError, ModelTimeoutError, ModelUna
 from chains.models.calls import faults
 from chains.models.calls.partial_reply import whole_call
 from chains.models.traits import innermost
+from chains.notices import Notice
 
 logger = logging.getLogger("askserve.models")
 
@@ -40,7 +41,13 @@ async def chunks_of(
             raise
         except Exception as error:
             if timer.expired():
-                raise ModelTimeoutError(f"The model did not finish within {seconds:g} s.") from None
+                raise ModelTimeoutError(
+                    Notice(
+                        "model.own_timed_out",
+                        "The model did not finish within {seconds:g} s.",
+                        seconds=seconds,
+                    )
+                ) from None
             raise _convert(error, _secrets_of(model)) from error
         if chunk is None:
             return
@@ -80,11 +87,20 @@ def _convert(error: Exception, secrets: list[str]) -> AskServeError:
     # An error can be the SDK's only if the SDK is loaded, and loading it takes a second.
     openai = sys.modules.get("openai")
     if isinstance(error, TimeoutError) or (openai and isinstance(error, openai.APITimeoutError)):
-        return ModelTimeoutError("The model did not reply within its own timeout. Try again.")
+        return ModelTimeoutError(
+            Notice(
+                "model.own_timeout", "The model did not reply within its own timeout. Try again."
+            )
+        )
     if isinstance(error, ConnectionError) or (
         openai and isinstance(error, openai.APIConnectionError)
     ):
-        return ModelUnavailableError("Cannot reach the model. Check its address and the network.")
+        return ModelUnavailableError(
+            Notice(
+                "model.own_unreachable",
+                "Cannot reach the model. Check its address and the network.",
+            )
+        )
     status = getattr(error, "status_code", None)
     if isinstance(status, int) or (openai and isinstance(error, openai.APIError)):
         headers = getattr(getattr(error, "response", None), "headers", {})
@@ -97,7 +113,13 @@ def _convert(error: Exception, secrets: list[str]) -> AskServeError:
         faults.suggest_a_wait(converted)
         return converted
     logger.error("The model raised %s: %s", type(error).__name__, faults.quote(str(error), secrets))
-    return ModelError(f"The model failed with {type(error).__name__}. The log has its message.")
+    return ModelError(
+        Notice(
+            "model.own_failed",
+            "The model failed with {kind}. The log has its message.",
+            kind=type(error).__name__,
+        )
+    )
 
 
 def check_ending(message: AIMessage) -> AIMessage:

@@ -13,6 +13,7 @@ from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
 from chains.errors import ModelUnavailableError, UnusableOutputError
 from chains.models.calls import content_parts, faults, prompted_tools, provider_fields
 from chains.models.calls.thinking import ThinkFilter
+from chains.notices import Notice
 
 MAX_REPLY_CHARACTERS = 4_000_000
 
@@ -173,7 +174,9 @@ class PartialReply:
             self._size_at_flush = self._size
             self._on_progress()
         if self._size > MAX_REPLY_CHARACTERS:
-            raise UnusableOutputError("The model's reply ran on far past its token cap.")
+            raise UnusableOutputError(
+                Notice("model.ran_on", "The model's reply ran on far past its token cap.")
+            )
         if self._show and self._unsent:
             text = "".join(self._unsent)
             if self.calls_in_text and not self.shown and prompted_tools.may_be_call(text):
@@ -190,7 +193,11 @@ class PartialReply:
             case "content_filter":
                 raise faults.filtered()
             case "insufficient_system_resource":
-                raise ModelUnavailableError("The model provider ran out of capacity. Try again.")
+                raise ModelUnavailableError(
+                    Notice(
+                        "model.no_capacity", "The model provider ran out of capacity. Try again."
+                    )
+                )
         text = "".join(self._unsent) + self._filter.flush()
         if self.calls_in_text and not self.shown:
             for name, arguments in prompted_tools.parse(text):

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 
 from chains.errors import ModelUnavailableError
 from chains.models.embedded.progress import Report
+from chains.notices import Notice
 
 _MAX_WAIT = 3600
 
@@ -36,11 +37,19 @@ def alone_with(file: Path, report: Report) -> Iterator[None]:
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        report(f"Waiting for another process, which is writing {file.name}.")
+        report(
+            Notice(
+                "model.waiting_for_file",
+                "Waiting for another process, which is writing {file}.",
+                file=file.name,
+            )
+        )
         try:
             lock.acquire(timeout=_MAX_WAIT)
         except Timeout:
-            raise ModelUnavailableError(f"Another process has held {file} for an hour.") from None
+            raise ModelUnavailableError(
+                Notice("model.file_held", "Another process has held {file} for an hour.", file=file)
+            ) from None
     try:
         yield
     finally:

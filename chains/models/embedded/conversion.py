@@ -17,6 +17,7 @@ from chains.models.embedded.hub import SAFETENSORS
 from chains.models.embedded.machine import usable_cores
 from chains.models.embedded.progress import Progress
 from chains.models.embedded.quantising import format_for, quantised
+from chains.notices import Notice
 
 _ARCHITECTURES = {
     "llama": gguf.MODEL_ARCH.LLAMA,
@@ -68,7 +69,13 @@ class Conversion:
                 if name is None or tensor.dtype not in ("BF16", "F16", "F32"):
                     return None
                 if tensor.data_range.offset + tensor.data_range.size > file.stat().st_size:
-                    raise ValueError(f"{file.name} is cut short. Download it again.")
+                    raise ValueError(
+                        Notice(
+                            "model.file_cut",
+                            "{file} is cut short. Download it again.",
+                            file=file.name,
+                        )
+                    )
                 tensors[name] = tensor
         if config.get("tie_word_embeddings"):
             tensors.pop("output.weight", None)

@@ -6,6 +6,7 @@ from chains.errors import AskServeError, ModelUnavailableError
 from chains.models.embedded.hub import RefusedError
 from chains.models.embedded.progress import Report
 from chains.models.embedded.weights import Weights, downloaded_weights, kept_weights
+from chains.notices import Notice
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,34 @@ def default_weights(free: int, report: Report) -> Weights:
     fitting = [model for model in BEST_FIRST if model.least_bytes <= free] or [BEST_FIRST[-1]]
     if fitting[0] != (best := BEST_FIRST[0]):
         report(
-            f"{best.name} needs {best.least_bytes / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB "
-            f"is free, so {fitting[0].name} stands in."
+            Notice(
+                "model.stand_in_for_memory",
+                "{model} needs {needed:.1f} GB of memory and {free:.1f} GB is free, so {other} "
+                "stands in.",
+                model=best.name,
+                needed=best.least_bytes / 1000000000.0,
+                free=free / 1000000000.0,
+                other=fitting[0].name,
+            )
         )
     faults: list[AskServeError] = []
     for model, following in zip(fitting, [*fitting[1:], None], strict=True):
         if weights := _obtain(model, faults, report):
             return replace(weights, name=model.name)
         if following:
-            refused = isinstance(faults[-1], RefusedError)
-            why = "The model hub refused {}" if refused else "{} could not be downloaded"
-            report(f"{why.format(model.name)}, so {following.name} stands in.")
+            if isinstance(faults[-1], RefusedError):
+                why = Notice(
+                    "model.refused_by_hub", "The model hub refused {model}", model=model.name
+                )
+            else:
+                why = Notice(
+                    "model.not_downloaded", "{model} could not be downloaded", model=model.name
+                )
+            report(
+                Notice(
+                    "model.stand_in", "{why}, so {other} stands in.", why=why, other=following.name
+                )
+            )
     raise faults[-1]
 
 

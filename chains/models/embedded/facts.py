@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from chains.models.embedded.cache import cache_folder, digest, stamp
 from chains.models.embedded.hub import SAFETENSORS
+from chains.notices import Notice
 
 # A Chinese character, as itself or as a byte-level vocabulary spells its three bytes.
 _CHINESE = re.compile("[\u4e00-\u9fff]|[ä-é][¡-¿Ģ-Ń]{2}")
@@ -68,7 +69,9 @@ def _of_gguf(file: Path) -> Facts:
     try:
         reader = GGUFReader(file)
     except (ValueError, IndexError, KeyError, OverflowError):
-        raise ValueError("it is not a whole GGUF file. Download it again.") from None
+        raise ValueError(
+            Notice("model.broken_gguf", "it is not a whole GGUF file. Download it again.")
+        ) from None
 
     def value(key: str) -> Any:
         return field.contents() if (field := reader.get_field(key)) else None
@@ -98,7 +101,12 @@ def _of_gguf(file: Path) -> Facts:
 
 def _checked(template: object) -> str:
     if not template or not isinstance(template, str | list):
-        raise ValueError("it has no chat template. Use its instruction-tuned version.")
+        raise ValueError(
+            Notice(
+                "model.no_chat_template",
+                "it has no chat template. Use its instruction-tuned version.",
+            )
+        )
     return str(template)
 
 

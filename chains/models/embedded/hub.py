@@ -13,6 +13,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from chains.errors import ConfigurationError, ModelUnavailableError
 from chains.models.embedded.progress import Progress, Report
+from chains.notices import Notice
 
 HUB_TIMEOUT = 15.0
 SAFETENSORS = "model*.safetensors"
@@ -36,7 +37,11 @@ def cached(name: str) -> Path | None:
         return None
     except HFValidationError:
         raise ConfigurationError(
-            f"{name} is neither a folder, a GGUF file nor a hub name such as Qwen/Qwen3-1.7B."
+            Notice(
+                "model.bad_name",
+                "{name} is neither a folder, a GGUF file nor a hub name such as Qwen/Qwen3-1.7B.",
+                name=name,
+            )
         ) from None
     if not missing_from(folder):
         return folder
@@ -69,8 +74,12 @@ def download(name: str, report: Report) -> Path:
     except (OSError, httpx2.HTTPError) as error:
         raise _explained(name, error) from None
     raise RefusedError(
-        f"{name} has no safetensors weights, and no GGUF file in Q4_K_M, Q4_K_S, Q4_0 or Q8_0. "
-        "Download the file that you want, and name it: ASKSERVE_MODEL=local:FILE.gguf."
+        Notice(
+            "model.no_weights",
+            "{name} has no safetensors weights, and no GGUF file in Q4_K_M, Q4_K_S, Q4_0 or "
+            "Q8_0. Download the file that you want, and name it: ASKSERVE_MODEL=local:FILE.gguf.",
+            name=name,
+        )
     )
 
 
@@ -109,11 +118,21 @@ def _explained(name: str, error: Exception) -> Exception:
     status = cause.response.status_code if isinstance(cause, HfHubHTTPError) else None
     if status in (401, 403, 404, 451):
         return RefusedError(
-            f"The model hub refused {name} with HTTP {status}. Check the name, and set "
-            "HF_TOKEN if the model is private or gated."
+            Notice(
+                "model.hub_refused",
+                "The model hub refused {name} with HTTP {status}. Check the name, and set "
+                "HF_TOKEN if the model is private or gated.",
+                name=name,
+                status=status,
+            )
         )
     reason = getattr(error, "strerror", None) or (status and f"HTTP {status}") or "no connection"
     return ModelUnavailableError(
-        f"Could not download {name} ({reason}). Try again, set HF_ENDPOINT to a mirror, or "
-        "use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY."
+        Notice(
+            "model.download_failed",
+            "Could not download {name} ({reason}). Try again, set HF_ENDPOINT to a mirror, or "
+            "use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY.",
+            name=name,
+            reason=reason,
+        )
     )

@@ -24,6 +24,7 @@ from chains.models.embedded.machine import usable_cores
 from chains.models.embedded.memory_plan import MemoryPlan
 from chains.models.embedded.weights import Weights, cannot_load
 from chains.models.hosted.endpoint import Endpoint
+from chains.notices import Notice
 
 LOAD_SECONDS = 600
 _SCRIPT = Path(__file__).with_name("llama_process.py")
@@ -88,7 +89,9 @@ class _Server:
         settings = {"file": str(weights.path), "key": key, "threads": usable_cores()}
         address = self._start(settings | asdict(plan))
         if not address.startswith("http://127.0.0.1:"):
-            reason = self.cause_of_end() or "the engine gave no address."
+            reason = self.cause_of_end() or Notice(
+                "model.engine_no_address", "the engine gave no address."
+            )
             self.stop()
             raise cannot_load(weights.name, reason)
         # The server closes a connection after a stream without saying so.
@@ -114,14 +117,19 @@ class _Server:
         except subprocess.TimeoutExpired:
             return ""
         if not self.stop.alive:
-            return "it was closed."
+            return Notice("model.engine_closed", "it was closed.")
         if status == -9:
-            return (
-                f"the system killed it, most likely for lack of memory. It needs {self._needs}. "
-                "Free some, or use a smaller or a hosted model."
+            return Notice(
+                "model.engine_killed",
+                "the system killed it, most likely for lack of memory. It needs {needs}. "
+                "Free some, or use a smaller or a hosted model.",
+                needs=self._needs,
             )
         if status == -signal.SIGILL:
-            return "this processor lacks instructions that it needs (AVX2). Use a hosted model."
+            return Notice(
+                "model.engine_needs_avx2",
+                "this processor lacks instructions that it needs (AVX2). Use a hosted model.",
+            )
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines()[-50:]
         errors = [line.partition(" E ")[2] for line in lines if " E " in line]

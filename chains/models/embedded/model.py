@@ -23,6 +23,7 @@ from chains.models.embedded.memory_plan import plan_memory
 from chains.models.embedded.progress import Report
 from chains.models.embedded.weights import Weights, named_weights
 from chains.models.options import ModelOptions, ModelTraits
+from chains.notices import Notice, joined
 
 MAX_TOKENS = 1024
 TRUSTED_PARAMETERS = 500_000_000
@@ -33,9 +34,10 @@ MAX_CALLS, MAX_WAITING, MAX_WAIT = 1, 512, 600.0
 # No tokenizer packs more, so a longer prompt is refused without being tokenized.
 MAX_CHARACTERS_PER_TOKEN = 16
 
-_BETTER_MODEL = (
+_BETTER_MODEL = Notice(
+    "model.better_model",
     "For a better model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or "
-    "ASKSERVE_BASE_URL and ASKSERVE_MODEL."
+    "ASKSERVE_BASE_URL and ASKSERVE_MODEL.",
 )
 
 
@@ -164,8 +166,14 @@ def _start_engine(weights: Weights, options: ModelOptions, report: Report) -> En
     def warn_if_tight(needed: int) -> None:
         if needed > free:
             report(
-                f"{weights.name} needs {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is "
-                "free, so it may be slow, or be killed. Free some, or use a smaller model."
+                Notice(
+                    "model.low_memory",
+                    "{model} needs {needed:.1f} GB of memory and {free:.1f} GB is free, so it "
+                    "may be slow, or be killed. Free some, or use a smaller model.",
+                    model=weights.name,
+                    needed=needed / 1000000000.0,
+                    free=free / 1000000000.0,
+                )
             )
 
     free, facts = free_memory(), weights.facts
@@ -175,7 +183,13 @@ def _start_engine(weights: Weights, options: ModelOptions, report: Report) -> En
         return LlamaEngine(weights, plan)
     from chains.models.embedded.mistral_engine import MistralEngine
 
-    report(f"Loading {weights.name}. A GGUF file of it would start sooner, in less memory.")
+    report(
+        Notice(
+            "model.loading",
+            "Loading {model}. A GGUF file of it would start sooner, in less memory.",
+            model=weights.name,
+        )
+    )
     # It widens the weights to 32 bits before it quantises them.
     warn_if_tight(facts.weight_bytes * 5 // 2)
     return MistralEngine(weights, quantise=facts.parameters >= TRUSTED_PARAMETERS)
@@ -184,8 +198,19 @@ def _start_engine(weights: Weights, options: ModelOptions, report: Report) -> En
 def _warnings(weights: Weights) -> tuple[str, ...]:
     failings = []
     if weights.facts.parameters < TRUSTED_PARAMETERS:
-        failings.append("is too small to trust: its SQL, answers and translations are often wrong")
+        failings.append(
+            Notice(
+                "model.too_small",
+                "{model} is too small to trust: its SQL, answers and translations are often wrong.",
+                model=weights.name,
+            )
+        )
     if weights.facts.chinese_tokens < FLUENT_CHINESE_TOKENS:
-        failings.append("is weak in Chinese: it often misreads and mistranslates it")
-    sentences = [f"{weights.name} {failing}." for failing in failings]
-    return (" ".join([*sentences, _BETTER_MODEL]),) if sentences else ()
+        failings.append(
+            Notice(
+                "model.weak_in_chinese",
+                "{model} is weak in Chinese: it often misreads and mistranslates it.",
+                model=weights.name,
+            )
+        )
+    return (joined(*failings, _BETTER_MODEL),) if failings else ()

@@ -12,6 +12,7 @@ from chains.models.calls import faults
 from chains.models.embedded import cache, hub
 from chains.models.embedded.facts import Facts, facts_of
 from chains.models.embedded.progress import Progress, Report
+from chains.notices import Notice
 
 # Change the number with what conversion.py writes, so that older files are not reused.
 _CONVERSION = 1
@@ -32,8 +33,13 @@ def named_weights(name: str, report: Report) -> Weights:
     if path.is_dir():
         if missing := hub.missing_from(path):
             raise ConfigurationError(
-                f"The model folder {name} lacks {', '.join(missing)}. For a GGUF model, name "
-                "the file itself."
+                Notice(
+                    "model.folder_lacks",
+                    "The model folder {name} lacks {files}. For a GGUF model, name the file "
+                    "itself.",
+                    name=name,
+                    files=", ".join(missing),
+                )
             )
         path = path.resolve()
         files = [*path.glob(hub.SAFETENSORS), *path.glob("*.json"), *path.glob("*.jinja")]
@@ -42,7 +48,13 @@ def named_weights(name: str, report: Report) -> Weights:
     if path.is_file():
         return _described(path.name.removesuffix(".gguf"), path.absolute())
     if path.is_absolute() or name.startswith(".") or name.lower().endswith(".gguf"):
-        raise ConfigurationError(f"{name} is not a folder of safetensors, nor a GGUF file.")
+        raise ConfigurationError(
+            Notice(
+                "model.not_weights",
+                "{name} is not a folder of safetensors, nor a GGUF file.",
+                name=name,
+            )
+        )
     return kept_weights(name, report) or downloaded_weights(name, report)
 
 
@@ -85,12 +97,28 @@ def _prepared(name: str, source: Path, target: Path, report: Report) -> Weights:
                 with cache.written_whole(target) as partial:
                     conversion.write(partial, Progress("quantising", conversion.size, report))
         except OSError as error:
-            fault = f"Cannot write to {target.parent}: {error.strerror or error}."
+            fault = Notice(
+                "model.cannot_write",
+                "Cannot write to {folder}: {cause}.",
+                folder=target.parent,
+                cause=error.strerror or error,
+            )
             if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
                 raise ConfigurationError(
-                    f"{fault} Free some space, or set XDG_CACHE_HOME to another folder."
+                    Notice(
+                        "model.no_space",
+                        "{fault} Free some space, or set XDG_CACHE_HOME to another folder.",
+                        fault=fault,
+                    )
                 ) from None
-            report(f"{fault} So {name} is quantised at every start.")
+            report(
+                Notice(
+                    "model.quantised_each_time",
+                    "{fault} So {name} is quantised at every start.",
+                    fault=fault,
+                    name=name,
+                )
+            )
             return unconverted
     return _described(name, target)
 
@@ -111,9 +139,18 @@ def _loading(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        reason = f"its files lack {error}." if isinstance(error, KeyError) else str(error)
+        reason = (
+            Notice("model.files_lack", "its files lack {name}.", name=error)
+            if isinstance(error, KeyError)
+            else str(error)
+        )
         raise cannot_load(name, reason) from None
 
 
 def cannot_load(name: str, reason: str) -> ConfigurationError:
-    return ConfigurationError(f"Cannot load the model {name}: {faults.quote(reason)}")
+    said = reason if isinstance(reason, Notice) else faults.quote(reason)
+    return ConfigurationError(
+        Notice(
+            "model.cannot_load", "Cannot load the model {name}: {reason}", name=name, reason=said
+        )
+    )

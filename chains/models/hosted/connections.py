@@ -15,6 +15,7 @@ from yarl import URL
 
 from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 CONNECT_TIMEOUT = 10.0
 
@@ -76,6 +77,11 @@ def proxy_for(url: URL) -> URL | None:
         if proxy.scheme in ("http", "https"):
             return proxy
     raise ConfigurationError(
-        f"The model can be reached through an HTTP proxy only. Set {url.scheme.upper()}_PROXY to "
-        f"an http:// address, or add {host} to NO_PROXY."
+        Notice(
+            "model.proxy_kind",
+            "The model can be reached through an HTTP proxy only. Set {scheme}_PROXY to an "
+            "http:// address, or add {host} to NO_PROXY.",
+            scheme=url.scheme.upper(),
+            host=host,
+        )
     )

@@ -19,6 +19,7 @@ from chains.models.hosted import connections, refusal_learning
 from chains.models.hosted.adaptations import Request
 from chains.models.hosted.chat_reader import ChatReader
 from chains.models.hosted.responses_reader import ResponsesReader
+from chains.notices import Notice
 
 # Every chunk costs the same in callbacks and on the wire, so tokens this close travel together.
 FRAME_SECONDS = 0.05
@@ -50,7 +51,10 @@ class Endpoint:
     ) -> None:
         if not re.fullmatch(r"[!-~]*", api_key):
             raise ConfigurationError(
-                "The model's API key holds a space or a non-ASCII character. Copy it again."
+                Notice(
+                    "model.bad_key_characters",
+                    "The model's API key holds a space or a non-ASCII character. Copy it again.",
+                )
             )
         self.place = f"{url.host}:{url.port}{url.path}"
         self._url = url.with_user(None) if api_key else url
@@ -194,14 +198,32 @@ class Endpoint:
         place = f"{self._url.host}:{self._url.port}"
         if isinstance(error, aiohttp.ClientSSLError):
             return ModelUnavailableError(
-                f"No trusted TLS connection to the model at {place}. Check the base URL's scheme, "
-                "or name your certificate authority's file in SSL_CERT_FILE.",
+                Notice(
+                    "model.untrusted",
+                    "No trusted TLS connection to the model at {place}. Check the base URL's "
+                    "scheme, or name your certificate authority's file in SSL_CERT_FILE.",
+                    place=place,
+                ),
                 code="model_untrusted",
             )
-        route = f" through the proxy {self._proxy.host}:{self._proxy.port}" if self._proxy else ""
+        route = (
+            Notice(
+                "model.through_proxy",
+                " through the proxy {host}:{port}",
+                host=self._proxy.host,
+                port=self._proxy.port,
+            )
+            if self._proxy
+            else ""
+        )
         return ModelUnavailableError(
-            f"Cannot reach the model at {place}{route}. Check that it is running, the base URL "
-            "and the network."
+            Notice(
+                "model.unreachable",
+                "Cannot reach the model at {place}{route}. Check that it is running, the base "
+                "URL and the network.",
+                place=place,
+                route=route,
+            )
         )
 
 

@@ -12,6 +12,7 @@ from chains.errors import AskServeError
 from chains.lanes import stop_if_abandoned, tabular
 from chains.models import Reply
 from chains.models.calls.masking import masked
+from chains.notices import Notice
 from chains.sql.answering.masked_rows import masked_rows
 from chains.sql.answering.unsupported_numbers import unsupported_numbers
 from chains.sql.prompting.history import Exchange
@@ -64,15 +65,25 @@ class Answer:
         except AskServeError as error:
             if has_begun:
                 raise  # Half a sentence must not pass for an answer.
-            self.warnings.append(f"The rows are here, but no answer was written: {error}")
+            self.warnings.append(
+                Notice(
+                    "sql.answer_failed",
+                    "The rows are here, but no answer was written: {problem}",
+                    problem=error,
+                )
+            )
             yield self._row_count(result)
             return
         self.replies.append(reply)
         if not reply.text.strip():
-            self.warnings.append("The rows are here, but the model wrote no answer.")
+            self.warnings.append(
+                Notice("sql.no_answer", "The rows are here, but the model wrote no answer.")
+            )
             yield self._row_count(result)
         elif reply.cut_off:
-            self.warnings.append("The answer was cut off at the model's token limit.")
+            self.warnings.append(
+                Notice("sql.answer_cut_off", "The answer was cut off at the model's token limit.")
+            )
             yield "…"
         await self.check_numbers(masker.restore(reply.text), result, shown)
 
@@ -89,8 +100,12 @@ class Answer:
             return
         if numbers := await tabular.run(lambda: unsupported_numbers(prose, evidence())):
             self.warnings.append(
-                f"The answer mentions {', '.join(numbers[:10])}, found in neither the question "
-                "nor the rows. Trust the rows."
+                Notice(
+                    "sql.unsupported_numbers",
+                    "The answer mentions {numbers}, found in neither the question nor the rows. "
+                    "Trust the rows.",
+                    numbers=", ".join(numbers[:10]),
+                )
             )
 
     def _prompt(self, sql: str, result: QueryResult) -> tuple[list[BaseMessage], int]:

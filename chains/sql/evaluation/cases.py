@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from chains.errors import InputError
+from chains.notices import Notice
 from chains.schemas import Question, describe_faults
 
 MAX_FILE_BYTES = 256 << 20
@@ -38,12 +39,25 @@ class Case(BaseModel):
 def read_cases(file: Path) -> list[Case]:
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{file} is larger than {MAX_FILE_BYTES >> 20} MiB.")
+            raise InputError(
+                Notice(
+                    "terminal.cases_too_large",
+                    "{file} is larger than {megabytes} MiB.",
+                    file=file,
+                    megabytes=MAX_FILE_BYTES >> 20,
+                )
+            )
         lines = file.read_text(encoding="utf-8-sig").split("\n")
     except OSError as error:
-        raise InputError(f"{file}: {error.strerror}.") from None
+        raise InputError(
+            Notice("terminal.file_unreadable", "{file}: {cause}.", file=file, cause=error.strerror)
+        ) from None
     except UnicodeDecodeError:
-        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(
+            Notice(
+                "terminal.file_not_utf8", "{file} is not UTF-8 text. Save it as UTF-8.", file=file
+            )
+        ) from None
     cases = []
     for number, line in enumerate(lines, start=1):
         try:
@@ -51,11 +65,17 @@ def read_cases(file: Path) -> list[Case]:
                 cases.append(Case.model_validate_json(line.strip()))
         except ValidationError as error:
             raise InputError(
-                f"{file}, line {number}: {describe_faults(error.errors())}. "
-                'Each line must be one object, such as {"question": "...", "sql": "..."}.'
+                Notice(
+                    "terminal.bad_case",
+                    "{file}, line {line}: {problem}. Each line must be one object, such as "
+                    '{{"question": "...", "sql": "..."}}.',
+                    file=file,
+                    line=number,
+                    problem=describe_faults(error.errors()),
+                )
             ) from None
     if not cases:
-        raise InputError(f"{file} holds no questions.")
+        raise InputError(Notice("terminal.no_cases", "{file} holds no questions.", file=file))
     return cases
 
 
@@ -64,9 +84,22 @@ def sqlite_files(folder: Path, names: Iterable[str]) -> dict[str, Path]:
     files = {}
     for name in dict.fromkeys(names):
         if not name or Path(name).name != name:
-            raise InputError(f"With a folder of databases, each line needs a db, not {name!r}.")
+            raise InputError(
+                Notice(
+                    "terminal.case_needs_db",
+                    "With a folder of databases, each line needs a db, not {name!r}.",
+                    name=name,
+                )
+            )
         nested, flat = folder / name / f"{name}.sqlite", folder / f"{name}.sqlite"
         if not nested.is_file() and not flat.is_file():
-            raise InputError(f"There is no database at {nested} or {flat}.")
+            raise InputError(
+                Notice(
+                    "terminal.case_database_missing",
+                    "There is no database at {nested} or {flat}.",
+                    nested=nested,
+                    flat=flat,
+                )
+            )
         files[name] = nested if nested.is_file() else flat
     return files

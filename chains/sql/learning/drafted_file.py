@@ -11,6 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from chains.errors import InputError
+from chains.notices import Notice
 from chains.sql.learning.drafts import Draft
 from chains.sql.learning.history import plain_sql
 from chains.sql.learning.toml_text import TomlText
@@ -102,10 +103,23 @@ class DraftedFile:
                 opened.flush()
                 os.fsync(opened.fileno())
             if read_existing(file) != self.before:
-                raise InputError(f"{self._file} has just been changed. Run the command again.")
+                raise InputError(
+                    Notice(
+                        "terminal.file_changed",
+                        "{file} has just been changed. Run the command again.",
+                        file=self._file,
+                    )
+                )
             draft.replace(file)
         except OSError as error:
-            raise InputError(f"Cannot write {self._file}: {error.strerror}.") from None
+            raise InputError(
+                Notice(
+                    "terminal.cannot_write",
+                    "Cannot write {file}: {cause}.",
+                    file=self._file,
+                    cause=error.strerror,
+                )
+            ) from None
         finally:
             draft.unlink(missing_ok=True)
 

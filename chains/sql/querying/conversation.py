@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from chains.models import Reply
 from chains.models.calls.masking import masked
+from chains.notices import Notice
 from chains.sql.prompting import wording
 from chains.sql.prompting.extraction import find_sql, unfenced
 from chains.text.personal_data import Masker
@@ -88,7 +89,12 @@ def tidied(sql: str) -> str:
 def _calls_in(reply: Reply) -> list[Call]:
     calls = [Call(call["name"], call["args"], call["id"] or "") for call in reply.tool_calls]
     calls += [
-        Call(call["name"] or "", {}, call["id"] or "", "The arguments are not valid JSON.")
+        Call(
+            call["name"] or "",
+            {},
+            call["id"] or "",
+            Notice("sql.arguments_not_json", "The arguments are not valid JSON."),
+        )
         for call in reply.invalid_tool_calls
     ]
     if calls or reply.cut_off:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from chains.database.results import QueryResult
 from chains.errors import QueryError
+from chains.notices import Notice
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.querying.repair import explain_failure, requote_strings
 from chains.sql.retrieval.index_cache import OpenDatabase
@@ -26,5 +27,10 @@ async def execute(
     except QueryError as error:
         explained = await asyncio.to_thread(explain_failure, sql, error, database)
         raise type(error)(explained, code=error.code) from None
-    notes = [f'"{word}" is not a column, so it was read as a string.' for word in requoted]
+    notes = [
+        Notice(
+            "sql.read_as_string", '"{word}" is not a column, so it was read as a string.', word=word
+        )
+        for word in requoted
+    ]
     return sql, replace(result, warnings=(*result.warnings, *notes))

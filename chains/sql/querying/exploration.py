@@ -10,6 +10,7 @@ from sqlglot import exp
 from chains.database.catalog import Column, Table
 from chains.errors import QueryError, QueryTimeoutError, ToolError
 from chains.lanes import tabular
+from chains.notices import Notice
 from chains.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.querying.repair import nearest, no_such_table
 from chains.sql.retrieval.index_cache import OpenDatabase
@@ -79,9 +80,14 @@ async def described(tables: Collection[Table], database: OpenDatabase) -> str:
 
 async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[str, str]]:
     if not database.share_values:
-        raise ToolError("This service keeps cell values from models, so find_values is off.")
+        raise ToolError(
+            Notice(
+                "sql.find_values_off",
+                "This service keeps cell values from models, so find_values is off.",
+            )
+        )
     if asked.column and not asked.table:
-        raise ToolError("Give the table that the column belongs to.")
+        raise ToolError(Notice("sql.needs_table", "Give the table that the column belongs to."))
     table = _table(asked.table, database) if asked.table else None
     column = _column(asked.column, table) if table and asked.column else None
     place = table.qualified_name if table else "", column.name if column else ""
@@ -120,7 +126,15 @@ def _column(name: str, table: Table) -> Column:
         return column
     names = [column.name for column in table.columns]
     near = ", ".join(nearest(name, names) or names[:20])
-    raise ToolError(f"{table.qualified_name} has no column {name}. Nearest columns: {near}.")
+    raise ToolError(
+        Notice(
+            "sql.table_lacks_column",
+            "{table} has no column {name}. Nearest columns: {nearest}.",
+            table=table.qualified_name,
+            name=name,
+            nearest=near,
+        )
+    )
 
 
 class Explorer(NamedTuple):

@@ -20,6 +20,7 @@ from chains.errors import (
     UnusableOutputError,
 )
 from chains.models import Reply
+from chains.notices import Notice, joined
 from chains.schemas import Step, validate
 from chains.sql.prompting import wording
 from chains.sql.prompting.model_styles import ModelStyle
@@ -112,7 +113,17 @@ class QueryLoop:
 
     def _remark(self, prose: str) -> Ending:
         failure = self._last_failure
-        warnings = (f"No query ran. The last one failed: {failure[1]}",) if failure else ()
+        warnings = (
+            (
+                Notice(
+                    "sql.last_query_failed",
+                    "No query ran. The last one failed: {problem}",
+                    problem=failure[1],
+                ),
+            )
+            if failure
+            else ()
+        )
         return Ending(remark=self._database.masker.restore(prose), warnings=warnings)
 
     async def _take(self, calls: list[Call], talk: Conversation) -> AsyncGenerator[Step, None]:
@@ -130,7 +141,9 @@ class QueryLoop:
             yield step
             if self._ending.is_final:
                 if any(other.tool == "sql_execute" for other in calls[number + 1 :]):
-                    warning = "The model wrote several queries, and only one ran."
+                    warning = Notice(
+                        "sql.several_queries", "The model wrote several queries, and only one ran."
+                    )
                     self._ending = self._ending.settled(warning)
                 return
 
@@ -146,7 +159,9 @@ class QueryLoop:
         except InputError:
             self._last_failure = failure
             return None
-        warning = "The model's query did not fit the data, and was mended. Check it."
+        warning = Notice(
+            "sql.mended", "The model's query did not fit the data, and was mended. Check it."
+        )
         self._ending = self._ending.settled(warning)
         return Step(tool=call.tool, arguments={"sql": sql}, result=summary)
 
@@ -157,7 +172,13 @@ class QueryLoop:
         if call.tool == "sql_execute":
             return await self._execute(call.sql)
         if (explorer := EXPLORERS.get(call.tool)) is None:
-            raise ToolError(f"There is no such tool. Use sql_execute, {', '.join(EXPLORERS)}.")
+            raise ToolError(
+                Notice(
+                    "sql.no_such_tool",
+                    "There is no such tool. Use sql_execute, {tools}.",
+                    tools=", ".join(EXPLORERS),
+                )
+            )
         result = await explorer.run(validate(explorer.arguments, call.arguments), self._database)
         if call.tool == "find_tables":
             # Whole descriptions save the model a call to describe_tables.
@@ -177,7 +198,9 @@ class QueryLoop:
 
     async def _execute(self, sql: object) -> tuple[Any, str]:
         if not isinstance(sql, str):
-            raise ToolError("sql_execute takes the query as a string named sql.")
+            raise ToolError(
+                Notice("sql.needs_sql", "sql_execute takes the query as a string named sql.")
+            )
         is_second_look = bool(self._ending.sql) and not _LOOKS_ROUND.match(self._ending.sql)
         if tidied(sql) in self._doubted:
             self._ending = self._ending.settled()
@@ -190,7 +213,14 @@ class QueryLoop:
                 self._ending = self._ending.settled()
             raise
         except QueryTimeoutError as error:
-            raise QueryTimeoutError(f"{error} The SQL was: {shorten(sql, 2_000)}") from None
+            raise QueryTimeoutError(
+                Notice(
+                    "sql.timed_out",
+                    "{problem} The SQL was: {sql}",
+                    problem=error,
+                    sql=shorten(sql, 2000),
+                )
+            ) from None
         if not is_second_look and _LOOKS_ROUND.match(ran) and self._style.takes_second_look:
             # It is the answer only if the model says so, having seen it.
             self._doubted, self._ending = (
@@ -217,13 +247,34 @@ class QueryLoop:
         return fetched if self._fetch else {"checked": True}
 
     def _out_of_calls(self, talk: Conversation) -> AskServeError:
-        spent = f"No query ran in {len(talk.replies)} model call(s)."
+        spent: str = Notice(
+            "sql.calls_spent", "No query ran in {count} model call(s).", count=len(talk.replies)
+        )
         if talk.is_stuck:
-            spent += " The model kept repeating itself."
+            spent = joined(spent, Notice("sql.repeating", "The model kept repeating itself."))
         if self._last_failure is None:
             cut_off = talk.replies[-1].cut_off
-            why = "Its reply was cut off at the token limit." if cut_off else "It wrote no query."
-            return UnusableOutputError(f"{spent} {why} Rephrase the question or use another model.")
+            why = (
+                Notice("sql.reply_cut_off", "Its reply was cut off at the token limit.")
+                if cut_off
+                else Notice("sql.wrote_no_query", "It wrote no query.")
+            )
+            return UnusableOutputError(
+                Notice(
+                    "sql.no_query",
+                    "{spent} {why} Rephrase the question or use another model.",
+                    spent=spent,
+                    why=why,
+                )
+            )
         sql, error = self._last_failure
         kind = QueryRefusedError if isinstance(error, QueryRefusedError) else UnusableOutputError
-        return kind(f"{spent} Last SQL: {shorten(sql, 2_000)} Why it failed: {error}")
+        return kind(
+            Notice(
+                "sql.every_query_failed",
+                "{spent} Last SQL: {sql} Why it failed: {problem}",
+                spent=spent,
+                sql=shorten(sql, 2000),
+                problem=error,
+            )
+        )

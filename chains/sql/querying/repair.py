@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from chains.database.catalog import Column, Table
 from chains.errors import QueryError, QueryFailedError
+from chains.notices import Notice, joined
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.retrieval.parsed_query import ParsedQuery
@@ -43,7 +44,12 @@ def no_such_table(name: str, schema: IndexedSchema) -> str:
     similar = [table.qualified_name for table in schema.search(name, 2).tables]
     names = dict.fromkeys([*nearest(name, schema.tables), *similar])
     listed = ", ".join(schema.sql_names[each] for each in names or list(schema.tables)[:10])
-    return f"There is no table {shorten(name, 100)}. Nearest tables: {listed}."
+    return Notice(
+        "sql.no_such_table",
+        "There is no table {name}. Nearest tables: {nearest}.",
+        name=shorten(name, 100),
+        nearest=listed,
+    )
 
 
 def explain_failure(sql: str, error: QueryError, database: OpenDatabase) -> str:
@@ -51,14 +57,19 @@ def explain_failure(sql: str, error: QueryError, database: OpenDatabase) -> str:
     message = shorten(str(error), 1_000)
     if isinstance(error, QueryFailedError) and not database.share_values:
         kinds = ", ".join(phrase for phrase in _HARMLESS_PHRASES if phrase in message.lower())
-        message = f"The database rejected the query{f' ({kinds})' if kinds else ''}."
+        message = Notice(
+            "sql.rejected",
+            "The database rejected the query{kinds}.",
+            kinds=f" ({kinds})" if kinds else "",
+        )
     schema = database.schema
     query = ParsedQuery(sql, schema)
     hints = [no_such_table(name, schema) for name in query.unknown_tables()[:_MAX_FINDINGS]]
     if not hints:
         names = dict.fromkeys(node.name for node in query.unknown_columns())
         hints = [_no_such_column(name, query, schema) for name in list(names)[:_MAX_FINDINGS]]
-    return " ".join([f"{message.rstrip('.')}.", *hints])
+    sentence = f"{message.rstrip('.')}."
+    return joined(message if message == sentence else sentence, *hints)
 
 
 def _no_such_column(name: str, query: ParsedQuery, schema: IndexedSchema) -> str:
@@ -75,7 +86,12 @@ def _no_such_column(name: str, query: ParsedQuery, schema: IndexedSchema) -> str
         if fold(column.name) == fold(name) and table.qualified_name not in query.tables
     ]
     listed = ", ".join(written(*pair) for pair in candidates[:6] or at_hand[:20])
-    return f"There is no column {shorten(name, 100)} there. Nearest columns: {listed or 'none'}."
+    return Notice(
+        "sql.no_such_column",
+        "There is no column {name} there. Nearest columns: {nearest}.",
+        name=shorten(name, 100),
+        nearest=listed or "none",
+    )
 
 
 def requote_strings(sql: str, schema: IndexedSchema) -> tuple[str, list[str]]:

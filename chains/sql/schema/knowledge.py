@@ -22,6 +22,7 @@ from pydantic import (
 from chains.database.catalog import Catalog, Table
 from chains.database.families import Clutter
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 from chains.schemas import describe_faults
 from chains.text.folding import fold
 
@@ -73,7 +74,10 @@ class StatedJoin(_Entry):
         tables = [{name.rpartition(".")[0] for name in side} for side in (self.source, self.to)]
         if len(self.source) != len(self.to) or any(len(each) != 1 or "" in each for each in tables):
             raise ValueError(
-                "write `from` and `to` as table.column, or as two such lists of one length"
+                Notice(
+                    "sql.bad_join",
+                    "write `from` and `to` as table.column, or as two such lists of one length",
+                )
             )
         return self
 
@@ -144,8 +148,12 @@ def read_knowledge_text(file: Path) -> str:
     except OSError as error:
         problem = error.strerror or "unreadable"
     except UnicodeDecodeError:
-        problem = "not UTF-8 text; save it as UTF-8"
-    raise ConfigurationError(f"Knowledge file {file}: {problem}.")
+        problem = Notice("sql.knowledge_not_utf8", "not UTF-8 text; save it as UTF-8")
+    raise ConfigurationError(
+        Notice(
+            "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
+        )
+    )
 
 
 def parse_knowledge(text: str, file: Path) -> Knowledge:
@@ -157,9 +165,17 @@ def parse_knowledge(text: str, file: Path) -> Knowledge:
     except tomllib.TOMLDecodeError as error:
         problem = f"not valid TOML: {error}"
         if str(error).startswith(("Invalid statement", "Invalid initial character")):
-            problem += '. A name that is not plain ASCII needs quotes: "状态" = "..."'
+            problem = Notice(
+                "sql.knowledge_needs_quotes",
+                '{cause}. A name that is not plain ASCII needs quotes: "状态" = "..."',
+                cause=problem,
+            )
     except RecursionError:
-        problem = "its brackets are nested too deeply"
+        problem = Notice("sql.knowledge_too_deep", "its brackets are nested too deeply")
     except ValidationError as error:
         problem = describe_faults(error.errors())
-    raise ConfigurationError(f"Knowledge file {file}: {problem}.")
+    raise ConfigurationError(
+        Notice(
+            "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
+        )
+    )

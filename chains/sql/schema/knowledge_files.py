@@ -8,11 +8,13 @@ from os import PathLike
 from pathlib import Path
 
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 from chains.sql.schema.knowledge import Knowledge, load_knowledge
 
 # A caller is not told the fault, which may name a path or something that it may not see.
-_BROKEN = (
-    "The knowledge file has a fault, so its last good version is in use. The log has the cause."
+_BROKEN = Notice(
+    "sql.knowledge_broken",
+    "The knowledge file has a fault, so its last good version is in use. The log has the cause.",
 )
 _logger = logging.getLogger("askserve")
 

@@ -13,6 +13,7 @@ from starlette.types import Message
 from app.http.notices import with_notices
 from chains.errors import InputError
 from chains.large_json import Sealed
+from chains.notices import Notice
 
 # RemoteRunnable's parser takes these characters for line ends.
 _LINE_BREAKS = {mark.encode(): f"\\u{ord(mark):04x}".encode() for mark in "\u0085\u2028\u2029"}
@@ -56,9 +57,16 @@ def parse_body(body: bytes) -> dict[str, Any]:
     try:
         document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
-        raise InputError(f"The body is not valid UTF-8 JSON: {error}") from None
+        raise InputError(
+            Notice("http.not_json", "The body is not valid UTF-8 JSON: {cause}", cause=error)
+        ) from None
     if not isinstance(document, dict):
-        raise InputError('The body must be a JSON object, such as {"input": {...}}.')
+        raise InputError(
+            Notice(
+                "http.not_an_object",
+                'The body must be a JSON object, such as {{"input": {{...}}}}.',
+            )
+        )
     return document
 
 

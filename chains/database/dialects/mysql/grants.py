@@ -7,6 +7,7 @@ from chains.database.catalog import Table
 from chains.database.dialects.base import Account, Quote
 from chains.database.dialects.mysql.catalog import Rows
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 _READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'")
@@ -35,10 +36,19 @@ def require_read_only(rows: Rows) -> None:
     privileges, roles = _held(rows)
     excess = sorted(privileges - _READING) + [f"the role {role}" for role in sorted(roles)]
     if excess or not privileges:
-        advice = f"Revoke {', '.join(excess)}" if excess else "SHOW GRANTS does not show that"
+        advice = (
+            Notice("database.revoke", "Revoke {privileges}", privileges=", ".join(excess))
+            if excess
+            else Notice("database.grants_unclear", "SHOW GRANTS does not show that")
+        )
         raise ConfigurationError(
-            "This database's server has no read-only transactions, so it is served only to an "
-            f"account that can do nothing but read. {advice}; grant SELECT alone, and directly."
+            Notice(
+                "database.account_can_write",
+                "This database's server has no read-only transactions, so it is served only to "
+                "an account that can do nothing but read. {advice}; grant SELECT alone, and "
+                "directly.",
+                advice=advice,
+            )
         )
 
 

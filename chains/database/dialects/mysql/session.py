@@ -36,6 +36,7 @@ from chains.database.dialects.mysql.server import Product
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError, QueryTimeoutError
+from chains.notices import Notice
 from chains.text.time_zones import current_offset
 
 # Under these modes the server would read quotes, or the whole grammar, unlike the guard.
@@ -66,7 +67,13 @@ class MySQLSession(Session):
             self._limit(limits)
         except QueryFailedError as error:
             self.close()
-            raise ConnectionLostError(f"it refused a setting of the session: {error}") from None
+            raise ConnectionLostError(
+                Notice(
+                    "database.setting_refused",
+                    "it refused a setting of the session: {cause}",
+                    cause=error,
+                )
+            ) from None
 
     def _set_up(self, zone: tzinfo | None) -> None:
         [(modes, version)] = self._rows("SELECT @@sql_mode, VERSION()")
@@ -95,7 +102,9 @@ class MySQLSession(Session):
             result = self._connection._result
             if not result.unbuffered_active:
                 self.reusable = False
-                raise QueryRefusedError("Only a query that returns rows is allowed.")
+                raise QueryRefusedError(
+                    Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
+                )
             names = [field.name for field in result.fields]
             kinds = [reading_of(field)[0] for field in result.fields]
             try:
@@ -194,7 +203,9 @@ class MySQLSession(Session):
         if not self._is_read_only:
             grants.require_read_only(self._rows)
         elif not returns_rows(self._connection, statement.text):
-            raise QueryRefusedError("Only a query that returns rows is allowed.")
+            raise QueryRefusedError(
+                Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
+            )
 
     def _limit(self, limits: QueryLimits) -> None:
         # The pool's deadline comes first. This one holds if our process dies.
@@ -245,16 +256,22 @@ class MySQLSession(Session):
             yield
         except UnicodeDecodeError:
             self.reusable = False
-            raise QueryFailedError("A value is not valid text. Select HEX() of it.") from None
+            raise QueryFailedError(
+                Notice("database.value_not_text", "A value is not valid text. Select HEX() of it.")
+            ) from None
         except pymysql.Error as error:
             code, message = error.args[0], str(error.args[-1])
             if code in _TIMED_OUT:
                 raise QueryTimeoutError(
-                    "The database stopped the query: it ran too long."
+                    Notice(
+                        "database.ran_too_long", "The database stopped the query: it ran too long."
+                    )
                 ) from None
             if code == _LOCK_WAIT:
                 raise QueryTimeoutError(LOCK_TIMEOUT) from None
             if code in _DISCONNECTED or not self._connection.open:
                 self.reusable = False
-                raise ConnectionLostError(message or "the connection is closed") from None
+                raise ConnectionLostError(
+                    message or Notice("database.connection_closed", "the connection is closed")
+                ) from None
             raise (QueryRefusedError if code == _READ_ONLY else QueryFailedError)(message) from None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from chains.errors import ConfigurationError
+from chains.notices import Notice
 
 _MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 # Drivers' switches, with the mode that each asks for when it is on.
@@ -37,8 +38,12 @@ def driver_options(query: Mapping[str, Any]) -> dict[str, Any]:
             key = re.sub("[-_]", "", name.lower())
             if key not in _KNOWN or not isinstance(value, str):
                 raise ConfigurationError(
-                    f"The database URL's option {name} is unknown or repeated. "
-                    "TLS is set with ssl-mode, ssl-ca, ssl-cert and ssl-key."
+                    Notice(
+                        "database.bad_url_option",
+                        "The database URL's option {name} is unknown or repeated. TLS is set "
+                        "with ssl-mode, ssl-ca, ssl-cert and ssl-key.",
+                        name=name,
+                    )
                 )
             given[key] = str(Path(value).expanduser()) if value and key in _FILES else value
     mode = _mode(given)
@@ -62,7 +67,13 @@ def _mode(given: dict[str, str]) -> str:
     if "sslmode" in given:
         asked.append(given["sslmode"].strip().upper().replace("-", "_"))
         if asked[-1] not in _MODES:
-            raise ConfigurationError(f"ssl-mode must be one of {', '.join(_MODES)}.")
+            raise ConfigurationError(
+                Notice(
+                    "database.bad_ssl_mode",
+                    "ssl-mode must be one of {modes}.",
+                    modes=", ".join(_MODES),
+                )
+            )
     elif _is_on(given, "ssldisabled") or False in (_is_on(given, "ssl"), _is_on(given, "usessl")):
         asked.append("DISABLED")
     elif given.keys() & {"sslca", "sslcapath"}:
@@ -74,7 +85,11 @@ def _mode(given: dict[str, str]) -> str:
 
 def _is_on(given: dict[str, str], key: str) -> bool | None:
     if key in given and given[key].lower() not in _TRUTH:
-        raise ConfigurationError("A TLS switch in the database URL must be true or false.")
+        raise ConfigurationError(
+            Notice(
+                "database.bad_tls_switch", "A TLS switch in the database URL must be true or false."
+            )
+        )
     return _TRUTH.get(given.get(key, "").lower())
 
 
@@ -101,5 +116,12 @@ def _context(mode: str, given: dict[str, str]) -> ssl.SSLContext:
             context.set_ciphers(given["sslcipher"])
     except OSError as error:
         reason = error.strerror or error.args[0]
-        raise ConfigurationError(f"The database URL's {option} cannot be used: {reason}") from None
+        raise ConfigurationError(
+            Notice(
+                "database.bad_tls_file",
+                "The database URL's {option} cannot be used: {cause}",
+                option=option,
+                cause=reason,
+            )
+        ) from None
     return context

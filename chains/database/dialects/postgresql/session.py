@@ -32,6 +32,7 @@ from chains.database.dialects.postgresql.wire import Wire
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError, QueryTimeoutError
+from chains.notices import Notice
 from chains.text.time_zones import current_offset
 
 _BEGIN = (
@@ -202,8 +203,11 @@ class PostgreSQLSession(Session):
             if self._wire.flooded:
                 self.reusable = False
                 raise QueryFailedError(
-                    "The database's reply is too large to read. It may be an error that quotes "
-                    "a huge value: use left() or length() on long values."
+                    Notice(
+                        "database.reply_too_large",
+                        "The database's reply is too large to read. It may be an error that "
+                        "quotes a huge value: use left() or length() on long values.",
+                    )
                 ) from None
             if error.sqlstate == _LOCK_WAIT:
                 raise QueryTimeoutError(LOCK_TIMEOUT) from None
@@ -212,10 +216,14 @@ class PostgreSQLSession(Session):
                 raise ConnectionLostError(message) from None
             if error.sqlstate == _TIMED_OUT:
                 raise QueryTimeoutError(
-                    "The database stopped the query: it ran too long."
+                    Notice(
+                        "database.ran_too_long", "The database stopped the query: it ran too long."
+                    )
                 ) from None
             # The server's hints are left out: they suggest names, and hidden ones among them.
             if error.sqlstate == _UNKNOWN_FUNCTION:
-                message += ". An argument may need a cast."
+                message = Notice(
+                    "database.may_need_cast", "{cause}. An argument may need a cast.", cause=message
+                )
             refused = error.sqlstate == _READ_ONLY
             raise (QueryRefusedError if refused else QueryFailedError)(message) from None

@@ -30,6 +30,7 @@ from chains.database.dialects.sqlite.cells import reading_of
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError
+from chains.notices import Notice
 
 _LEAST_MEMORY = 128 * 2**20
 _UNAVAILABLE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
@@ -80,7 +81,12 @@ class SQLiteSession(Session):
             for index, origin in enumerate(origins)
         ]
         encode_rows(rows, [encode for _, encode in readings])
-        notes = ["Some text is not valid UTF-8 and shows \ufffd. Select hex() of it for its bytes."]
+        notes = [
+            Notice(
+                "database.invalid_utf8",
+                "Some text is not valid UTF-8 and shows �. Select hex() of it for its bytes.",
+            )
+        ]
         return QueryResult(
             [{"name": name, "type": kind} for name, (kind, _) in zip(names, readings, strict=True)],
             rows,
@@ -154,8 +160,12 @@ class SQLiteSession(Session):
         if reply.get("error") in ("SQLITE_NOMEM", "SQLITE_TOOBIG"):
             self._process.close()
             raise QueryFailedError(
-                f"A value or a row is too big: a query may use {self._memory >> 20:,} MiB. "
-                "Select length() or substr() of long values."
+                Notice(
+                    "database.value_too_big",
+                    "A value or a row is too big: a query may use {megabytes:,} MiB. Select "
+                    "length() or substr() of long values.",
+                    megabytes=self._memory >> 20,
+                )
             )
         if "error" in reply:
             raise _error(reply["error"], reply["message"])
@@ -170,7 +180,7 @@ class SQLiteSession(Session):
     @contextmanager
     def _translated(self) -> Iterator[None]:
         if self._identify_file() != self._file:
-            raise ConnectionLostError("its file was replaced")
+            raise ConnectionLostError(Notice("database.file_replaced", "its file was replaced"))
         try:
             yield
         except sqlite3.Error as error:

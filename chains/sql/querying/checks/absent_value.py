@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from chains.database.catalog import Column, Table
 from chains.database.results import QueryResult
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, is_negated
@@ -61,9 +62,13 @@ def _check_value(
     # An empty table lacks every value, through no fault of the query.
     probes = case.any_row(places, condition, must_find=False), case.any_row(places, "1 = 1")
     yield Suspicion(
-        f"No row of {case.name_of(table)} has "
-        f"{one_line(condition.replace(COLUMN, schema.quote(column.name)), 200)}."
-        f"{_stored_instead(case, origins[0], text, codes)}",
+        Notice(
+            "sql.absent_value",
+            "No row of {table} has {condition}.{instead}",
+            table=case.name_of(table),
+            condition=one_line(condition.replace(COLUMN, schema.quote(column.name)), 200),
+            instead=_stored_instead(case, origins[0], text, codes),
+        ),
         _ADVICE,
         () if is_mistyped and not case.has_loose_types else probes,
     )
@@ -143,11 +148,32 @@ def _stored_instead(case: Case, origin: Origin, text: str, codes: Codes) -> str:
     if codes:
         meant = {code: label for code, label in codes.items() if fold(label) == fold(text)}
         listed = list((meant or codes).items())[:_SHOWN]
-        return f" It holds codes: {', '.join(f'{literal(c)} for {literal(m)}' for c, m in listed)}."
+        return Notice(
+            "sql.holds_codes",
+            " It holds codes: {codes}.",
+            codes=[
+                Notice(
+                    "sql.code_for", "{value} for {meaning}", value=literal(c), meaning=literal(m)
+                )
+                for c, m in listed
+            ],
+        )
     if not is_sampled(column):
         return ""
     place = case.schema.entry_for(table).qualified_name, column.name
     if alike := case.schema.values.like(text, 5, *place):
-        return f" Nearest values: {', '.join(literal(stored.value) for stored in alike)}."
+        return Notice(
+            "sql.nearest_values",
+            " Nearest values: {values}.",
+            values=", ".join(literal(stored.value) for stored in alike),
+        )
     samples = case.schema.seen(table, column).values[:_SHOWN]
-    return f" It holds values such as {', '.join(map(literal, samples))}." if samples else ""
+    return (
+        Notice(
+            "sql.holds_values",
+            " It holds values such as {values}.",
+            values=", ".join(map(literal, samples)),
+        )
+        if samples
+        else ""
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from chains.notices import Notice
 from chains.sql.querying.checks.case import Case, Suspicion
 from chains.text.folding import plain
 
@@ -21,6 +22,11 @@ def check(case: Case) -> Iterator[Suspicion]:
         if plain(table.name) not in case.asked and not _ASKS_FOR_A_COPY.search(case.asked):
             live = original.qualified_name
             yield Suspicion(
-                f"{name} looks like a backup copy of {live}, so it may be out of date.",
+                Notice(
+                    "sql.backup_table",
+                    "{table} looks like a backup copy of {live}, so it may be out of date.",
+                    table=name,
+                    live=live,
+                ),
                 f"Read {live}, unless the copy is asked for.",
             )

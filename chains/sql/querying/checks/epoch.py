@@ -5,12 +5,19 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import written_text
 from chains.sql.schema.column_summary import EPOCH_SECONDS, EPOCH_UNITS, epoch_unit
 
 # In place of a scale, where the query takes the column for a date.
+_READINGS = {
+    "": Notice("sql.a_date", "a date"),
+    "seconds": Notice("sql.seconds", "seconds"),
+    "milliseconds": Notice("sql.milliseconds", "milliseconds"),
+    "microseconds": Notice("sql.microseconds", "microseconds"),
+}
 _AS_DATE = 0
 _NOW = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime)
 _OF_DATES = (
@@ -52,9 +59,17 @@ def _check_use(
     # To prove that no row is as assumed takes a whole scan, which the profile can save.
     probes = [case.any_row(origins, as_assumed, must_find=False)] if assumed and not unit else []
     probes.append(case.any_row(origins, " OR ".join(ranges.values())))
-    stored = f" in {unit}" if unit else " in another unit" * bool(assumed)
+    stored: str = Notice("sql.in_another_unit", " in another unit") if assumed else ""
+    if unit:
+        stored = Notice("sql.in_unit", " in {unit}", unit=_READINGS.get(unit, unit))
     yield Suspicion(
-        f"{name} holds Unix time{stored}, but the query reads it as {assumed or 'a date'}.",
+        Notice(
+            "sql.epoch",
+            "{column} holds Unix time{stored}, but the query reads it as {assumed}.",
+            column=name,
+            stored=stored,
+            assumed=_READINGS.get(assumed, assumed),
+        ),
         f"Convert one side of {case.show(node)}.",
         tuple(probes),
     )

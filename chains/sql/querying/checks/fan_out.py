@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from sqlglot import exp
 
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
 from chains.sql.querying.checks.case import Case, Probe, Suspicion
 from chains.sql.querying.checks.keys import keys_of, unsettled
@@ -81,9 +82,13 @@ def _check_row_count(
 
 
 def _suspicion(case: Case, call: exp.Expr, one: Source, many: Source, *probes: Probe) -> Suspicion:
-    text = (
-        f"{case.show(call)} takes some rows of {one.title} more than once, because the join "
-        f"repeats them for each matching row of {many.title}."
+    text = Notice(
+        "sql.fan_out",
+        "{call} takes some rows of {one} more than once, because the join repeats them for "
+        "each matching row of {many}.",
+        call=case.show(call),
+        one=one.title,
+        many=many.title,
     )
     return Suspicion(text, _ADVICE, probes)
 

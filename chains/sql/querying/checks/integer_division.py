@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field
 from chains.sql.querying.checks.case import Case, Suspicion
 
@@ -31,7 +32,11 @@ def check(case: Case) -> Iterator[Suspicion]:
                     continue
                 is_sure = not (case.has_loose_types and kinds.has_read_a_column)
                 yield Suspicion(
-                    f"{case.show(division)} divides whole numbers, so the fraction is dropped.",
+                    Notice(
+                        "sql.integer_division",
+                        "{division} divides whole numbers, so the fraction is dropped.",
+                        division=case.show(division),
+                    ),
                     "Multiply the dividend by 1.0 first.",
                     () if is_sure else (case.within(block.select, _losses(case, block, division)),),
                 )

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Origin
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, written_text
@@ -27,8 +28,13 @@ def check(case: Case) -> Iterator[Suspicion]:
         if lost:
             name, day = origins[0][1].name, case.show(test.value)
             yield Suspicion(
-                f"{name} holds times of day, so comparing it with {day} misses rows from later "
-                "on that day.",
+                Notice(
+                    "sql.last_day",
+                    "{column} holds times of day, so comparing it with {day} misses rows from "
+                    "later on that day.",
+                    column=name,
+                    day=day,
+                ),
                 f"End the range with {name} < the next day.",
                 (case.any_row(origins, lost),),
             )

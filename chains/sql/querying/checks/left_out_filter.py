@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from chains.database.catalog import Column, Table
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source, conjuncts
 from chains.sql.querying.checks.case import Case, Suspicion
 from chains.sql.querying.checks.keys import unsettled
@@ -34,8 +35,13 @@ def check_standing_filter(case: Case) -> Iterator[Suspicion]:
                 column.set("table", None)
             rows = case.rows_in(block, source, f"({case.write(part)}) IS NOT TRUE")
             yield Suspicion(
-                f"The query leaves out the usual filter on {case.name_of(table)}, "
-                f"{case.show(part)}, so it takes in rows that are normally excluded.",
+                Notice(
+                    "sql.filter_left_out",
+                    "The query leaves out the usual filter on {table}, {condition}, so it takes "
+                    "in rows that are normally excluded.",
+                    table=case.name_of(table),
+                    condition=case.show(part),
+                ),
                 "Add it, unless the question asks for those rows.",
                 (case.within(block.select, f"SELECT 1{rows}"),),
             )
@@ -54,8 +60,12 @@ def check_soft_delete(case: Case) -> Iterator[Suspicion]:
         if live := next(filter(None, (_live_test(case, table, flag) for flag in flags)), ""):
             rows = case.rows_in(block, source, f"NOT ({live})")
             yield Suspicion(
-                f"{case.name_of(table)} has rows that are marked as deleted, and the query does "
-                "not leave them out.",
+                Notice(
+                    "sql.deleted_rows",
+                    "{table} has rows that are marked as deleted, and the query does not leave "
+                    "them out.",
+                    table=case.name_of(table),
+                ),
                 f"Live rows have {live}.",
                 (case.within(block.select, f"SELECT 1{rows}"),),
             )

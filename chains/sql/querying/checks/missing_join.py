@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 from sqlglot import exp
 
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
 from chains.sql.querying.checks.case import Case, Suspicion
 from chains.sql.querying.checks.keys import pinned, unsettled
@@ -63,7 +64,10 @@ def _check_pair(
 
 
 def _text(one: Source, other: Source) -> str:
-    return (
-        f"No condition relates {one.title} to {other.title}, so each row of one is paired with "
-        "every row of the other."
+    return Notice(
+        "sql.missing_join",
+        "No condition relates {one} to {other}, so each row of one is paired with every row "
+        "of the other.",
+        one=one.title,
+        other=other.title,
     )

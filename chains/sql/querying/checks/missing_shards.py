@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from chains.database.catalog import Table
 from chains.database.families import Family
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, written_text
@@ -66,32 +67,60 @@ def _needs(
     if asked and not _UP_TO_NOW.search(case.asked):
         limits = Span(min(span.start for span in asked), max(span.end for span in asked))
     if own := _own_spans(timed, limits):
-        yield _touched(family, own), "its own date filter covers", timed if len(own) == 1 else []
+        yield (
+            _touched(family, own),
+            Notice("sql.shards_by_filter", "its own date filter covers"),
+            timed if len(own) == 1 else [],
+        )
     if asked and is_free:
-        yield _touched(family, asked), "the question's period covers", []
+        yield (
+            _touched(family, asked),
+            Notice("sql.shards_by_question", "the question's period covers"),
+            [],
+        )
     if timed and not own and limits is _ALWAYS:
         # The database works out such a filter. A range that goes further reaches a neighbour.
         places = [n for n, member in enumerate(family.members) if member in used]
         near = {n + step for n in places or [len(family.members)] for step in (-1, 1)}
         beside = [member for n, member in enumerate(family.members) if n in near]
-        yield beside, "its own date filter covers", timed
+        yield beside, Notice("sql.shards_by_filter", "its own date filter covers"), timed
     if is_free and not timed and not asked and not _UNCLEAR.search(case.asked):
         keyed = [t for t in tests if t[1].operator == "=" and _KEY_NAME.search(_column(t[1]).name)]
         wanted = _touched(family, [_ALWAYS]) if family.period else list(family.members)
-        yield wanted, "the question does not rule out", keyed[:1]
+        yield (
+            wanted,
+            Notice("sql.shards_not_ruled_out", "the question does not rule out"),
+            keyed[:1],
+        )
 
 
 def _suspicion(
     case: Case, family: Family, missing: list[Table], reason: str, filters: list[Test]
 ) -> Suspicion:
     names = [table.qualified_name for table in missing]
-    listed = ", ".join(names) if len(names) <= 4 else f"{len(names)} from {names[0]} to {names[-1]}"
+    listed = (
+        ", ".join(names)
+        if len(names) <= 4
+        else Notice(
+            "sql.shard_range",
+            "{count} from {first} to {last}",
+            count=len(names),
+            first=names[0],
+            last=names[-1],
+        )
+    )
     column = filters[0][0].origins(_column(filters[0][1]))[0][1] if filters else None
     conditions = [case.about(test.node, COLUMN) for _, test in filters] or ["1 = 1"]
     places = [(table, column or table.columns[0]) for table in reversed(missing)]
     return Suspicion(
-        f"The rows of {family.pattern} are split over several tables, and the query leaves out "
-        f"some that {reason}: {listed}.",
+        Notice(
+            "sql.missing_shards",
+            "The rows of {family} are split over several tables, and the query leaves out some "
+            "that {reason}: {tables}.",
+            family=family.pattern,
+            reason=reason,
+            tables=listed,
+        ),
         "Read all that are needed, with UNION ALL.",
         (case.any_row(places, " AND ".join(dict.fromkeys(conditions))),),
     )

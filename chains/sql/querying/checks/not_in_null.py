@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, branches_of
 from chains.sql.querying.checks.case import Case, Suspicion
 from chains.sql.querying.checks.comparisons import is_negated
@@ -20,9 +21,10 @@ def check(case: Case) -> Iterator[Suspicion]:
                 listed = node.expression.this
             else:
                 continue
-            text = (
-                f"The list that {case.show(node.this)} must not be in holds a NULL, so no row "
-                "passes that test."
+            text = Notice(
+                "sql.not_in_null",
+                "The list that {value} must not be in holds a NULL, so no row passes that test.",
+                value=case.show(node.this),
             )
             if any(isinstance(each, exp.Null) for each in node.expressions):
                 yield Suspicion(text, _ADVICE)
