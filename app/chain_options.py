@@ -170,6 +170,8 @@ def choose_tool_options(settings: Settings) -> ToolOptions:
         fetch_hosts=tuple(settings.fetch_hosts),
         timezone=settings.timezone,
         weatherapi_key=settings.weatherapi_key.get_secret_value(),
+        open_meteo_key=settings.open_meteo_api_key.get_secret_value(),
+        contact=settings.contact,
         tavily_key=settings.tavily_api_key.get_secret_value(),
         **{name: url for name, url in urls.items() if url},
     )

@@ -12,7 +12,8 @@ collect_ignore = [] if "LLAMA_SERVER" in os.environ else ["end_to_end/test_llama
 
 # No test may reach a real provider or database through the developer's own settings.
 _SETTING = re.compile(
-    r"(ASKSERVE|DASHSCOPE|QWEN|DEEPSEEK|OPENAI|MYSQL|TAVILY|WEATHERAPI|LANGSMITH|LANGCHAIN)_"
+    r"(ASKSERVE|DASHSCOPE|QWEN|DEEPSEEK|OPENAI|MYSQL|TAVILY|WEATHERAPI|OPEN_METEO"
+    r"|LANGSMITH|LANGCHAIN|OTEL)_"
 )
 for _name in [name for name in os.environ if _SETTING.match(name)]:
     del os.environ[_name]

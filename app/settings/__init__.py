@@ -44,6 +44,7 @@ _PROVIDERS_OWN = (
     "mysql_",
     "tavily_api",
     "weatherapi_key",
+    "open_meteo_api",
 )
 _ONLY_IN_FILE = (
     "version",

@@ -1,12 +1,19 @@
 """The assistant's tools."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import (
-    SecretStr,
-)
+from pydantic import BeforeValidator, SecretStr
 
-from app.settings.values import NO_SECRET, HttpAddress, Key, Names, Seconds, Section
+from app.settings.values import NO_SECRET, HttpAddress, Key, Names, Seconds, Section, written_as
+from chains.text.folding import narrow
+
+# It is written into a header, between brackets.
+_Contact = Annotated[
+    str,
+    BeforeValidator(lambda text: narrow(str(text))),
+    written_as(r"(?=.*(@|://))[ -'*-~]{1,200}", "an email or web address, in ASCII"),
+]
 
 
 class McpServerSettings(Section):
@@ -31,6 +38,8 @@ class ToolSection(Section):
     weatherapi_url: HttpAddress = ""
     wikipedia_url: HttpAddress = ""
     tavily_url: HttpAddress = ""
+    contact: _Contact = ""
+    open_meteo_api_key: Key = NO_SECRET
     weatherapi_key: Key = NO_SECRET
     tavily_api_key: Key = NO_SECRET
     mcp_servers: dict[str, McpServerSettings] = {}

@@ -46,6 +46,8 @@ class ToolOptions:
     weatherapi_url: str = "https://api.weatherapi.com/v1"
     wikipedia_url: str = "https://{language}.wikipedia.org"
     tavily_url: str = "https://api.tavily.com"
+    open_meteo_key: str = field(default="", repr=False)
+    contact: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ def create_tools(
         make_tool("convert_units", convert_units.Arguments, convert_units.convert_units),
         make_tool("count_text", count_text.Arguments, count_text.count_text),
         weather_tool(options),
-        wikipedia_tool(options.wikipedia_url),
+        wikipedia_tool(options.wikipedia_url, options.contact),
         web_search_tool(options),
         make_tool("python", python.Arguments, python.run_python),
     ]

@@ -1,6 +1,8 @@
 """The weather, from WeatherAPI.com with a key and from Open-Meteo without one."""
 
 import asyncio
+import re
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -8,7 +10,7 @@ from pydantic import Field
 
 from chains.assistant.options import ToolOptions
 from chains.assistant.tools.common import Phrase, language_of, make_tool
-from chains.assistant.tools.web import call_api
+from chains.assistant.tools.web import ApiReply, call_api
 from chains.errors import ToolError
 from chains.notices import Notice
 from chains.schemas import Request
@@ -16,6 +18,10 @@ from chains.text.folding import narrow
 
 Place = dict[str, Any]
 
+_BUY_A_KEY = Notice(
+    "tools.buy_key",
+    "Its keyless service is limited, and not for commercial use: set OPEN_METEO_API_KEY.",
+)
 _UNKNOWN_PLACE = 1006
 _CURRENT = {
     "temperature_c": "temperature_2m",
@@ -92,7 +98,7 @@ async def _from_weatherapi(city: str, options: ToolOptions) -> dict[str, Any]:
 
 
 async def _from_open_meteo(city: str, options: ToolOptions) -> dict[str, Any]:
-    place, *others = await _find_places(city, options.geocoding_url)
+    place, *others = await _find_places(city, options)
     query = {
         "latitude": place["latitude"],
         "longitude": place["longitude"],
@@ -101,7 +107,9 @@ async def _from_open_meteo(city: str, options: ToolOptions) -> dict[str, Any]:
         "forecast_days": 3,
         "timezone": "auto",
     }
-    reply = await call_api("Open-Meteo", "GET", options.open_meteo_url, "/forecast", params=query)
+    reply = await _ask_open_meteo(
+        options.open_meteo_url, "/forecast", query, options.open_meteo_key
+    )
     with reply.reading() as body:
         current, daily = body["current"], body.get("daily", {})
         days = zip(*(daily.get(name, ()) for name in ["time", *_DAILY.values()]), strict=False)
@@ -119,7 +127,24 @@ async def _from_open_meteo(city: str, options: ToolOptions) -> dict[str, Any]:
         }
 
 
-async def _find_places(city: str, base_url: str) -> list[Place]:
+async def _ask_open_meteo(base_url: str, path: str, query: dict[str, Any], key: str) -> ApiReply:
+    if not key:
+        return await call_api("Open-Meteo", "GET", base_url, path, advice=_BUY_A_KEY, params=query)
+    base_url, query = for_customers(base_url), {**query, "apikey": key}
+    reply = await call_api("Open-Meteo", "GET", base_url, path, params=query)
+    match reply.body:
+        # A wrong key is a 400, like a wrong parameter.
+        case {"reason": str(reason)} if reply.status == 400 and "api key" in reason.lower():
+            return replace(reply, status=401)
+    return reply
+
+
+def for_customers(base_url: str) -> str:
+    """Open-Meteo takes a key only at hosts of their own. A mirror's address stays as it is."""
+    return re.sub(r"^https://(?=(geocoding-)?api\.open-meteo\.com/)", "https://customer-", base_url)
+
+
+async def _find_places(city: str, options: ToolOptions) -> list[Place]:
     """The places that `city` may mean, likeliest first."""
     name, *regions = (part.strip().casefold() for part in city.split(","))
     language, spellings = language_of(name), [name]
@@ -127,7 +152,7 @@ async def _find_places(city: str, base_url: str) -> list[Place]:
         # Two characters match only exactly, so 北京 finds villages but not 北京市.
         short = name.removesuffix("市") if len(name) > 2 else name
         spellings = [short, f"{short}市"]
-    found = await asyncio.gather(*(_search(text, language, base_url) for text in spellings))
+    found = await asyncio.gather(*(_search(text, language, options) for text in spellings))
     places = [place for results in found for place in results]
     within = [place for place in places if all(_lies_in(place, region) for region in regions)]
     if not within:
@@ -141,9 +166,9 @@ async def _find_places(city: str, base_url: str) -> list[Place]:
     return [within[labels.index(label)] for label in dict.fromkeys(labels)]
 
 
-async def _search(name: str, language: str, base_url: str) -> list[Place]:
+async def _search(name: str, language: str, options: ToolOptions) -> list[Place]:
     query = {"name": name, "count": 20, "language": language}
-    reply = await call_api("Open-Meteo", "GET", base_url, "/search", params=query)
+    reply = await _ask_open_meteo(options.geocoding_url, "/search", query, options.open_meteo_key)
     with reply.reading() as body:
         return [
             {

@@ -4,6 +4,8 @@ import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from chains.errors import DeadlineError, RateLimitedError, UnavailableError
@@ -14,8 +16,13 @@ if TYPE_CHECKING:
 
 SECONDS = 12
 MAX_BYTES = 3 << 20
-# Wikimedia refuses the default names of HTTP libraries.
-USER_AGENT = "AskServe/0.1 (self-hosted assistant)"
+CHECK_KEY = Notice("tools.check_key", "Check its key and quota.")
+_REFUSALS = (401, 402, 403, 432, 433)
+
+
+@cache
+def user_agent(contact: str = "") -> str:
+    return f"AskServe/{version('askserve')} ({contact or 'self-hosted assistant'})"
 
 
 @asynccontextmanager
@@ -25,7 +32,7 @@ async def connect(service: str) -> AsyncIterator["ClientSession"]:
 
     try:
         async with aiohttp.ClientSession(
-            headers={"User-Agent": USER_AGENT},
+            headers={"User-Agent": user_agent()},
             timeout=aiohttp.ClientTimeout(total=SECONDS),
             trust_env=True,
         ) as session:
@@ -65,6 +72,7 @@ class ApiReply:
     status: int
     body: Any
     retry_after: float | None
+    advice: str
 
     @contextmanager
     def reading(self) -> Iterator[Any]:
@@ -72,15 +80,17 @@ class ApiReply:
         if self.status == 429:
             message = Notice(
                 "tools.service_limiting",
-                "{service} is limiting requests. Try again later.",
+                "{service} is limiting requests. Try again later. {advice}",
+                advice=self.advice,
                 service=self.service,
             )
             raise RateLimitedError(message, retry_after=self.retry_after)
-        if self.status in (401, 402, 403, 432, 433):
+        if self.status in _REFUSALS:
             raise unavailable(
                 Notice(
                     "tools.service_refused",
-                    "{service} refused access (HTTP {status}). Check its key and quota.",
+                    "{service} refused access (HTTP {status}). {advice}",
+                    advice=self.advice,
                     service=self.service,
                     status=self.status,
                 )
@@ -106,7 +116,10 @@ class ApiReply:
             ) from None
 
 
-async def call_api(service: str, method: str, base: str, path: str, **request: Any) -> ApiReply:
+async def call_api(
+    service: str, method: str, base: str, path: str, *, advice: str = CHECK_KEY, **request: Any
+) -> ApiReply:
+    """`advice` is what the operator can do when the service refuses or throttles us."""
     async with (
         connect(service) as session,
         session.request(method, base.rstrip("/") + path, **request) as response,
@@ -117,7 +130,8 @@ async def call_api(service: str, method: str, base: str, path: str, **request: A
     except ValueError:
         body = None
     wait = response.headers.get("Retry-After", "")
-    return ApiReply(service, response.status, body, float(wait) if wait.isdecimal() else None)
+    seconds = float(wait) if wait.isdecimal() else None
+    return ApiReply(service, response.status, body, seconds, advice)
 
 
 def unavailable(message: str) -> UnavailableError:

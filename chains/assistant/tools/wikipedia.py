@@ -5,12 +5,20 @@ from urllib.parse import quote
 from langchain_core.tools import BaseTool
 from pydantic import Field
 
+from chains.assistant.slots import Slots
 from chains.assistant.tools.common import Phrase, cut, language_of, make_tool
-from chains.assistant.tools.web import call_api, unavailable
+from chains.assistant.tools.web import call_api, unavailable, user_agent
 from chains.notices import Notice
 from chains.schemas import Request
 
 MAX_SUMMARY_CHARACTERS = 2000
+_GIVE_A_CONTACT = Notice(
+    "tools.give_contact",
+    "It wants to know who calls: set ASKSERVE_CONTACT to an email or web address.",
+)
+_SEE_POLICY = Notice("tools.see_policy", "See Wikimedia's access policy for programs.")
+# Wikimedia allows a client three requests at once.
+_slots = Slots(3)
 
 
 class Arguments(Request):
@@ -25,7 +33,9 @@ class Arguments(Request):
     )
 
 
-def wikipedia_tool(base_url: str) -> BaseTool:
+def wikipedia_tool(base_url: str, contact: str = "") -> BaseTool:
+    advice = _SEE_POLICY if contact else _GIVE_A_CONTACT
+
     async def wikipedia(query: str, language: str) -> list[dict[str, str]]:
         edition = language.lower().partition("-")[0] or language_of(query)
         site = base_url.replace("{language}", edition).rstrip("/")
@@ -40,7 +50,17 @@ def wikipedia_tool(base_url: str) -> BaseTool:
             "exintro": 1,
             "explaintext": 1,
         }
-        reply = await call_api("Wikipedia", "GET", site, "/w/api.php", params=search)
+        headers = {"User-Agent": user_agent(contact)}
+        async with _slots.take():
+            reply = await call_api(
+                "Wikipedia",
+                "GET",
+                site,
+                "/w/api.php",
+                advice=advice,
+                params=search,
+                headers=headers,
+            )
         with reply.reading() as body:
             if "error" in body:
                 raise unavailable(

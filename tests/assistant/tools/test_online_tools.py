@@ -1,12 +1,15 @@
 """Weather, Wikipedia and search, against loopback servers that follow each documented protocol."""
 
 import logging
+import re
 from urllib.parse import parse_qs
 
 import pytest
 from aiohttp import web
 
+from app.settings import Settings
 from chains.assistant import ToolOptions, create_assistant, create_tools
+from chains.assistant.tools.weather import for_customers
 from chains.errors import InputError, RateLimitedError, ToolError, UnavailableError
 from tests.support.scripted_model import Say
 from tests.support.waiting import free_port
@@ -172,6 +175,48 @@ async def test_wikipedia_searches_the_language_of_the_query(ask, site, arguments
         {"title": "B", "url": f"{site.url}/{edition}/wiki/B", "summary": ""},
     ]
     assert site.requests[0].headers["User-Agent"].startswith("AskServe/")
+
+
+async def test_wikipedia_is_told_the_contact_and_its_refusal_asks_for_no_key(ask, site):
+    site.pages["/en/w/api.php"] = lambda _: web.Response(status=403, text="Set a user-agent")
+    with pytest.raises(UnavailableError, match="set ASKSERVE_CONTACT") as unnamed:
+        await ask("wikipedia", "Bath")
+    with pytest.raises(UnavailableError, match="access policy"):
+        await ask("wikipedia", "Bath", contact="ops@example.com")
+    assert "key" not in str(unnamed.value)
+    assert re.fullmatch(
+        r"AskServe/[\d.]+ \(ops@example.com\)", site.requests[1].headers["User-Agent"]
+    )
+
+
+def test_a_contact_is_an_address_that_fits_in_a_header():
+    assert Settings(contact=" Ops＠example.com ").contact == "Ops@example.com"
+    for wrong in ("ops", "a@b.c\r\nX-Other: 1", "a@b.c) (x", "运维@example.com"):
+        with pytest.raises(ValueError, match="an email or web address"):
+            Settings(contact=wrong)
+
+
+async def test_open_meteo_takes_a_companys_key(ask, site, caplog):
+    caplog.set_level(logging.DEBUG, "chains")
+    site.pages = {"/search": geocode, "/forecast": FORECAST}
+    await ask("weather", "Bath", open_meteo_key=KEY)
+    assert [request.query["apikey"] for request in site.requests] == [KEY, KEY]
+    site.pages["/forecast"] = failing(400, {"error": True, "reason": f"API key {KEY} is invalid"})
+    with pytest.raises(UnavailableError, match="Check its key") as raised:
+        await ask("weather", "Bath", open_meteo_key=KEY)
+    assert KEY not in str(raised.value) + caplog.text
+    site.pages["/search"] = failing(429, {"error": True, "reason": "Daily limit"})
+    with pytest.raises(RateLimitedError, match="OPEN_METEO_API_KEY"):
+        await ask("weather", "Bath")
+
+
+def test_a_key_goes_to_open_meteos_customer_hosts():
+    urls = ToolOptions().open_meteo_url, ToolOptions().geocoding_url, "https://mirror.example/v1"
+    assert list(map(for_customers, urls)) == [
+        "https://customer-api.open-meteo.com/v1",
+        "https://customer-geocoding-api.open-meteo.com/v1",
+        "https://mirror.example/v1",
+    ]
 
 
 async def test_wikipedia_with_no_hits_an_error_or_a_bad_language(ask, site):
