@@ -28,6 +28,7 @@ from app.http.routes.envelope import envelope_routes
 from app.http.routes.listings import listing_routes
 from app.http.routes.mcp import add_mcp
 from app.http.routes.me import me_routes
+from app.http.routes.openai_style.completions import openai_routes
 from app.http.routes.runnables.batches import Batches
 from app.http.routes.runnables.mounting import ERROR_REPLIES, mount
 from app.http.routes.sharing import sharing_routes
@@ -78,6 +79,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     add_mcp(app, services.tool_runners, services.assistant)
     app.include_router(status_routes(services))
     app.include_router(envelope_routes(services.sql_agent))
+    app.include_router(openai_routes(services))
     app.include_router(listing_routes(services))
     app.include_router(me_routes(services))
     app.include_router(sign_in_routes(identifier))

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Scope
 
 from app.http.notices import with_notices
-from app.http.scopes import route_path
+from app.http.scopes import is_openai_style, route_path
 from chains import errors
 from chains.caller import current_caller
 from chains.notices import Notice
@@ -33,11 +33,28 @@ STATUSES: dict[type, int] = {
 }
 SECONDS_BEFORE_RETRY = 1
 ENVELOPE_PATH = "/sql-agent"
+_OPENAI_TYPES: dict[object, str] = {
+    401: "authentication_error",
+    403: "permission_error",
+    429: "rate_limit_error",
+    "budget_spent": "insufficient_quota",
+}
 
 
 class ErrorReply(BaseModel):
     detail: str
     code: str
+
+
+class OpenAiError(BaseModel):
+    message: str
+    type: str
+    param: None = None
+    code: str
+
+
+class OpenAiErrorReply(BaseModel):
+    error: OpenAiError
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,11 @@ class Failure:
         fields = {"status_code": self.status_code, text_key: self.detail, "code": self.code}
         wait = self.headers.get("Retry-After")
         return dict(with_notices({**fields, "retry_after": int(wait)} if wait else fields))
+
+    def for_openai(self) -> dict[str, object]:
+        kind = "server_error" if self.status_code >= 500 else "invalid_request_error"
+        kind = _OPENAI_TYPES.get(self.code) or _OPENAI_TYPES.get(self.status_code, kind)
+        return {"error": OpenAiError(message=self.detail, type=kind, code=self.code).model_dump()}
 
 
 def failure_of(error: Exception) -> Failure:
@@ -86,10 +108,21 @@ def error_response(scope: Scope, error: Exception) -> JSONResponse:
     if failure.status_code == 401:
         # Never Basic: a browser would ask for the key, and keep it after a sign-out.
         headers = {"WWW-Authenticate": 'Bearer realm="AskServe"'}
+    if is_openai_style(path):
+        return _openai_response(failure, headers)
     body: dict[str, object] = {"detail": failure.detail, "code": failure.code}
     if path == ENVELOPE_PATH:
         body = {"code": failure.status_code, "message": failure.detail, "data": None}
     return JSONResponse(with_notices(body), failure.status_code, headers)
+
+
+def _openai_response(failure: Failure, headers: dict[str, str]) -> JSONResponse:
+    status = {422: 400}.get(failure.status_code, failure.status_code)
+    # OpenAI's clients would twice repeat a query that timed out, or calls that we have retried.
+    if status in (502, 504) or failure.code == "budget_spent":
+        headers = {**headers, "X-Should-Retry": "false"}
+    status = 404 if failure.code == "model_not_found" else status
+    return JSONResponse(failure.for_openai(), status, headers)
 
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:

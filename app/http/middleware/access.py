@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.http.browsers import is_navigation, page_address
 from app.http.middleware.identifying import Identifier
-from app.http.scopes import route_path
+from app.http.scopes import is_openai_style, route_path
 from app.identity.budgets import Budgets
 from app.wiring import Services
 from chains.caller import NOBODY, Caller, acting_as, current_caller
@@ -24,6 +24,7 @@ OIDC_STEPS = ("/sign-in", "/sign-in/callback")
 ABOUT_THE_CALLER = ("/me", "/sign-in", "/sign-out")
 # Each of these routes finds only what is the caller's, and runs queries with its rights.
 OWN_RECORDS = Caller(routes=frozenset({"/conversations", "/turns", "/shared", "/pins"}))
+CHAT_MODELS = ("sql-agent", "assistant", "translate")
 # These answer with only what the caller may use.
 OPEN_TO_EVERY_KEY = ("/openapi.json", "/tools", "/databases")
 # The page names whose text it is showing, since another tab may have changed the session.
@@ -75,6 +76,9 @@ class Access:
 def may_use(caller: Caller, path: str) -> bool:
     if OWN_RECORDS.may_use_route(path):
         return any(map(caller.may_use_route, ("/sql-agent", "/assistant", "/sql")))
+    if is_openai_style(path):
+        # Each model then needs its own route.
+        return any(caller.may_use_route(f"/{each}/invoke") for each in CHAT_MODELS)
     if path.startswith("/databases/"):
         return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
     if path == "/metrics" and caller.role:

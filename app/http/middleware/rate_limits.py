@@ -20,6 +20,7 @@ REDIS_TIMEOUT = 2
 _NEED_A_MODEL = Caller(
     routes=frozenset(
         {"/sql-agent", "/assistant", "/translate", "/tools/ask_database", "/tools/translate"}
+        | {"/v1/chat/completions"}
     )
 )
 

@@ -1,0 +1,1 @@
+"""AskServe as a model, for clients that speak OpenAI's chat protocol."""
