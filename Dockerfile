@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 
-# "local" adds the embedded model's runtime. Build with --build-arg EXTRAS= to leave it out.
-ARG EXTRAS=local
+# "local" adds the embedded model's runtime. Build with --build-arg EXTRAS=traces to leave it out.
+ARG EXTRAS=local,traces
 WORKDIR /source
 RUN python -m venv /opt/askserve
 COPY pyproject.toml constraints.txt README.md ./

@@ -38,5 +38,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.test-installed: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[local,dev]' --editable client
+	$(INSTALL) --editable '.[local,traces,dev]' --editable client
 	@touch $@ .venv/.run-installed .venv/.local-installed

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
+from app import traces
 from app.collector import loading_for_good
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
@@ -52,8 +53,9 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, float]]:
         with closing(services):
-            # uvicorn hands this state to each `Connection`.
-            yield {"client_timeout": settings.client_timeout}
+            async with traces.exporting():
+                # uvicorn hands this state to each `Connection`.
+                yield {"client_timeout": settings.client_timeout}
             await close_connections()
 
     app = FastAPI(

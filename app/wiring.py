@@ -12,7 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 
-from app import metrics
+from app import metrics, traces
 from app.chain_options import (
     choose_databases,
     choose_fallback,
@@ -199,6 +199,7 @@ class Services:
     def _record_query(self, query: QueryEvent) -> None:
         audit(query)
         metrics.count_query(query)
+        traces.trace_query(query)
         self.keeper.auditor.after_query(query)
 
     def _record_call(self, call: CallEvent) -> None:

@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 
 import pytest
 
@@ -19,6 +20,8 @@ for _name in [name for name in os.environ if _SETTING.match(name)]:
     del os.environ[_name]
 # The commands follow the locale.
 os.environ["LANGUAGE"] = "en"
+# A run in the background ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -17,6 +17,7 @@ from app.settings.service import ServiceSection
 from app.settings.sign_in import OidcSettings, ProxySettings
 from app.settings.store import StoreSection
 from app.settings.tools import McpServerSettings, ToolSection
+from app.settings.tracing import pass_to_libraries
 from app.settings.values import Section
 from chains.errors import ConfigurationError
 from chains.notices import Notice
@@ -66,6 +67,7 @@ VARIABLES = {
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """Flags win, then the environment, then .env, then askserve.toml. None or "" is unset."""
     environment = read_environment()
+    pass_to_libraries(environment)
     config = config or Path(environment.get(CONFIG_VARIABLE, "askserve.toml"))
     optional = config == Path("askserve.toml") and CONFIG_VARIABLE not in environment
     values = {} if optional and not config.exists() else read_file(config, environment)

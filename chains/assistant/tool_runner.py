@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from pydantic.v1 import ValidationError as ValidationErrorV1
 from pydantic_core import to_jsonable_python
 
+from chains import tracing
 from chains.assistant.arguments import JsonSchema, check_arguments, input_type_for, schema_of
 from chains.assistant.options import TOOL_TIMEOUT
 from chains.base import Chain
@@ -25,10 +26,12 @@ from chains.lanes import blocking
 from chains.large_json import encode, is_large, slices
 from chains.notices import Notice, notices_in, with_restored
 from chains.schemas import describe_faults
+from chains.text.shortening import shorten
 
 logger = logging.getLogger(__name__)
 
 MAX_EXACT_INTEGER = 2**53
+MAX_TRACED_CHARACTERS = 20_000
 # These tools do what a route of their own does, so a right to that route covers them.
 _SAME_AS_ROUTE = {"translate": "/translate", "ask_database": "/sql-agent", "sql_execute": "/sql"}
 
@@ -68,6 +71,16 @@ class ToolRunner(Chain[Any, Any]):
         yield await self.call(request.root, config)
 
     async def call(self, given: object, config: RunnableConfig) -> Any:
+        about = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": self.name}
+        with tracing.span(f"execute_tool {self.name}", attributes=about) as span:
+            if span and tracing.wants_content():
+                span.set_attribute("gen_ai.tool.call.arguments", await _as_attribute(given))
+            result = await self._checked(given, config)
+            if span and tracing.wants_content():
+                span.set_attribute("gen_ai.tool.call.result", await _as_attribute(result))
+            return result
+
+    async def _checked(self, given: object, config: RunnableConfig) -> Any:
         deadline = asyncio.timeout(self.timeout)
         try:
             arguments = check_arguments(self.tool, self.arguments_schema, given)
@@ -143,6 +156,11 @@ async def as_json(value: object) -> Any:
 
 async def as_text(result: Any) -> str:
     return result if isinstance(result, str) else (await encode(result, compact)).decode()
+
+
+async def _as_attribute(value: object) -> str:
+    """A receiver refuses a whole batch of spans that is too large."""
+    return shorten(await as_text(await as_json(value)), MAX_TRACED_CHARACTERS)
 
 
 def compact(value: Any) -> bytes:

@@ -20,6 +20,7 @@ class QueryEvent:
     seconds: float
     error_code: str | None
     internal: bool
+    engine: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

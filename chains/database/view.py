@@ -330,7 +330,9 @@ class View:
         finally:
             if (on_query := self._source.on_query) and code != UntrustedFailureError.code:
                 elapsed = time.monotonic() - started
-                on_query(QueryEvent(self.name, sql, rows, elapsed, code, internal))
+                on_query(
+                    QueryEvent(self.name, sql, rows, elapsed, code, internal, self.dialect.name)
+                )
 
 
 def _digest(settings: Mapping[str, object]) -> str:

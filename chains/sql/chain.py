@@ -10,6 +10,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.utils import AddableDict
 
+from chains import tracing
 from chains.base import Chain
 from chains.database import Database, Databases
 from chains.models import total_usage
@@ -51,8 +52,10 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         # 1 and 2. A verified query runs as it is. Otherwise the model writes one.
         database, earlier = None, list[Exchange]()
         if (query := await self._run_verified(request)) is None:
-            database, earlier = await self._open(request)
-            async with aclosing(self._find_query(request, database, earlier, config)) as events:
+            with tracing.span("retrieval", attributes={"gen_ai.operation.name": "retrieval"}):
+                database, earlier, prompt = await self._retrieve(request)
+            finding = self._find_query(request, database, earlier, prompt, config)
+            async with aclosing(finding) as events:
                 async for event in events:
                     if isinstance(event, Ending):
                         query = event
@@ -93,19 +96,21 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
 
     async def afirst_prompt(self, input: Any) -> list[BaseMessage]:
         """The messages that the first model call would be sent. No model is called."""
-        request = self._admit(input)
-        database, earlier = await self._open(request)
-        prompt = await to_thread(self._style.first_prompt, request.question, earlier, database)
+        database, _, prompt = await self._retrieve(self._admit(input))
         return masked(prompt, database.masker)
 
-    async def _open(self, request: SqlAgentRequest) -> tuple[OpenDatabase, list[Exchange]]:
+    async def _retrieve(
+        self, request: SqlAgentRequest
+    ) -> tuple[OpenDatabase, list[Exchange], list[BaseMessage]]:
+        """The context and the first prompt, without the model."""
         earlier = recent_exchanges(request.history, share_values=self.options.share_values)
         topic = topic_of(request.question, earlier)
         database = await self._indexes.open(request.database, topic)
         if self._verified and (index := await self._verified.of(database.view.name)):
             similar = await to_thread(similar_examples, request.question, database.view, index)
             database = database._replace(verified=similar)
-        return database, earlier
+        prompt = await to_thread(self._style.first_prompt, request.question, earlier, database)
+        return database, earlier, prompt
 
     async def _run_verified(self, request: SqlAgentRequest) -> Ending | None:
         """After earlier turns, the same words may mean something else."""
@@ -121,11 +126,11 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         request: SqlAgentRequest,
         database: OpenDatabase,
         earlier: list[Exchange],
+        prompt: list[BaseMessage],
         config: RunnableConfig,
     ) -> AsyncGenerator[Step | Ending, None]:
-        """The context, without the model; then the model explores and tries until a query runs."""
+        """The model explores and tries until a query runs."""
         asked = request.question, earlier, database
-        prompt = await to_thread(self._style.first_prompt, *asked)
         questions = [request.question, *(each.question for each in reversed(earlier))]
         loop = QueryLoop(self._style, database, questions, config, fetch=request.mode != "sql")
         async with aclosing(loop.run(prompt, lambda: self._style.second_prompt(*asked))) as events:

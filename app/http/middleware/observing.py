@@ -4,7 +4,9 @@ import logging
 import re
 import secrets
 import time
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -13,7 +15,11 @@ from app import metrics
 from app.http.middleware.access import PROBES
 from app.http.scopes import route_path
 from app.records.activity import route
-from chains.caller import NOBODY, acting_as
+from chains import tracing
+from chains.caller import NOBODY, acting_as, current_caller
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Span
 
 CALLER_LEFT = 499
 _PLAIN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -44,12 +50,45 @@ class Observer:
             await send(message)
 
         called = route.set(route_path(scope)[:200])
-        with acting_as(replace(NOBODY, request_id=request_id)):
+        with acting_as(replace(NOBODY, request_id=request_id)), _span_for(scope) as span:
             try:
                 await self.app(scope, receive, send_with_id)
             finally:
-                _record(scope, status if finished else CALLER_LEFT, time.perf_counter() - started)
+                status = status if finished else CALLER_LEFT
+                _record(scope, status, time.perf_counter() - started)
+                if span:
+                    _describe(span, scope, status)
                 route.reset(called)
+
+
+def _span_for(scope: Scope) -> AbstractContextManager["Span | None"]:
+    if not tracing.is_on() or route_path(scope) in PROBES:
+        return nullcontext()
+    from opentelemetry import context, propagate, trace
+
+    # An operator's own instrumentation may have begun the trace.
+    is_begun = trace.get_current_span().get_span_context().is_valid
+    parent = context.get_current() if is_begun else propagate.extract(Headers(scope=scope))
+    return tracing.span("HTTP", "SERVER", context=parent)
+
+
+def _describe(span: "Span", scope: Scope, status: int) -> None:
+    """By the route's pattern alone: a path or a query string may hold a token or a question."""
+    method, pattern = scope["method"], getattr(scope.get("route"), "path", "")
+    span.update_name(f"{method} {pattern}".strip())
+    span.set_attributes(
+        {
+            "http.request.method": method,
+            "http.route": pattern,
+            "http.response.status_code": status,
+            "url.scheme": scope["scheme"],
+            "askserve.request_id": current_caller().request_id,
+        }
+    )
+    if code := scope.get("error_code"):
+        span.set_attribute("askserve.error", code)
+        if status == 200 or status >= 500:
+            tracing.mark_failed(span, code)
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:

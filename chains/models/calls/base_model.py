@@ -17,10 +17,11 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import RunnableConfig, ensure_config
 from pydantic import Field, InstanceOf
 
+from chains import tracing
 from chains.blocking import iterate, wait_for
 from chains.caller import current_caller
 from chains.errors import AskServeError, InputError, TooLargeError
-from chains.models.calls import faults
+from chains.models.calls import faults, spans
 from chains.models.calls.frames import Frames
 from chains.models.calls.gate import CallGate
 from chains.models.calls.metering import metered
@@ -42,6 +43,13 @@ class Call:
     arguments: dict[str, Any]
     show: Callable[[str], None] | None = None
     shown: bool = field(default=False, init=False)
+    # Kept only for a trace that asks for it.
+    text_shown: list[str] = field(default_factory=list, init=False)
+
+    def show_and_keep(self, text: str) -> None:
+        self.text_shown.append(text)
+        if self.show:
+            self.show(text)
 
 
 class ManagedModel(BaseChatModel):
@@ -156,7 +164,12 @@ class ManagedModel(BaseChatModel):
                 first_token = time.monotonic() - started
 
         try:
-            last_chunk = await self._retry(call, on_progress)
+            with tracing.span(f"chat {self.traits.name}", "CLIENT") as span:
+                if span:
+                    spans.note_request(span, self.options.provider, self.traits.name, call.messages)
+                last_chunk = await self._retry(call, on_progress)
+                if span:
+                    spans.note_reply(span, last_chunk, call.text_shown)
             usage = last_chunk.usage_metadata
             return last_chunk
         except BaseException as error:
@@ -204,7 +217,8 @@ class ManagedModel(BaseChatModel):
             timer.reschedule(min(deadline, now() + self.options.stall_timeout))
 
         raw_thoughts = self.options.thinking and self.options.provider == "compatible"
-        partial = PartialReply(call.show, progress, may_open_in_thought=raw_thoughts)
+        show = call.show_and_keep if call.show and tracing.wants_content() else call.show
+        partial = PartialReply(show, progress, may_open_in_thought=raw_thoughts)
         meter, tools = current_caller().meter, call.arguments.get("tools")
         billing = metered(meter, call.messages, tools, partial) if meter else nullcontext()
         try:

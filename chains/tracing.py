@@ -1,0 +1,67 @@
+"""Spans for OpenTelemetry. Until `use` is given a tracer, they do nothing and import nothing."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from chains.errors import AskServeError
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Span, Tracer
+
+_tracer: "Tracer | None" = None
+_with_content = False
+_OFF = nullcontext()
+
+
+def use(tracer: "Tracer | None", *, with_content: bool = False) -> None:
+    global _tracer, _with_content
+    _tracer, _with_content = tracer, with_content
+
+
+def is_on() -> bool:
+    return _tracer is not None
+
+
+def wants_content() -> bool:
+    """Whether spans may hold prompts, SQL and results."""
+    return _with_content
+
+
+def span(
+    name: str, kind: str = "INTERNAL", **options: Any
+) -> AbstractContextManager["Span | None"]:
+    """Hold it across no `yield`: a stream's next chunk may come in another task."""
+    return _OFF if _tracer is None else _recorded(_tracer, name, kind, options)
+
+
+def past_span(name: str, seconds: float, error_code: str | None, **attributes: Any) -> None:
+    """For a call to another system that has just ended."""
+    began = time.time_ns() - int(seconds * 1e9)
+    with span(name, "CLIENT", start_time=began, attributes=attributes) as past:
+        if past and error_code:
+            mark_failed(past, error_code)
+
+
+def mark_failed(span: "Span", code: str) -> None:
+    """An error's text may quote a cell, so only its code is told."""
+    from opentelemetry.trace import StatusCode
+
+    span.set_attribute("error.type", code)
+    span.set_status(StatusCode.ERROR)
+
+
+@contextmanager
+def _recorded(tracer: "Tracer", name: str, kind: str, options: dict[str, Any]) -> Iterator["Span"]:
+    from opentelemetry.trace import SpanKind
+
+    with tracer.start_as_current_span(
+        name, kind=SpanKind[kind], record_exception=False, set_status_on_exception=False, **options
+    ) as current:
+        try:
+            yield current
+        except BaseException as error:
+            unforeseen = AskServeError.code if isinstance(error, Exception) else "cancelled"
+            mark_failed(current, error.code if isinstance(error, AskServeError) else unforeseen)
+            raise
