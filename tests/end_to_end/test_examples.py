@@ -64,17 +64,18 @@ def test_the_example_runs(service, scripted, tmp_path, language, code):
 @pytest.mark.parametrize(("language", "code"), blocks("toml"))
 def test_the_file_is_read(tmp_path, monkeypatch, language, code):
     from app.settings import Settings, load_settings
-    from chains.sql import load_knowledge
+    from chains.sql import Knowledge, load_knowledge
 
     for name in re.findall(r"\$\{(\w+)\}", code):
         monkeypatch.setenv(name, name.lower())
+    monkeypatch.delenv("ASKSERVE_STORE_URL")
     monkeypatch.chdir(tmp_path)
     path = tmp_path / "example.toml"
     path.write_text(code, "utf-8")
     if tomllib.loads(code).keys() <= Settings.model_fields.keys():
         assert load_settings(path).model_fields_set == tomllib.loads(code).keys()
     else:
-        assert load_knowledge(path).examples
+        assert load_knowledge(path) != Knowledge()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

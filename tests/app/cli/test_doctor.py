@@ -123,7 +123,7 @@ def test_a_fallback_does_not_hide_a_broken_model_nor_one_fault_the_next(scripted
     url = f"mysql://reader:database-secret@127.0.0.1:{free_port()}/shop"
     result = run_cli("doctor", "--database", url, model=scripted, ASKSERVE_FALLBACK_MODEL="spare")
     assert result.returncode == 1
-    assert re.findall(r"(?m)^  (\w+)", result.stdout) == ["FAILED", "ok", "ok", "FAILED"]
+    assert re.findall(r"(?m)^  (\w+)", result.stdout) == ["FAILED", "ok", "ok", "FAILED", "ok"]
     assert "database-secret" not in result.stdout + result.stderr
 
 

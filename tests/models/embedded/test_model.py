@@ -173,9 +173,12 @@ def test_its_port_is_on_loopback_and_needs_a_key_that_no_listing_shows(model):
 
 def test_the_engine_ends_with_a_service_that_is_killed():
     with Service(ASKSERVE_MODEL=f"local:{SMALL}") as service:
-        [engine] = psutil.Process(service.process.pid).children()
+        children = psutil.Process(service.process.pid).children()
+        assert any("llama_process" in " ".join(child.cmdline()) for child in children)
         service.process.kill()
-        wait_until(lambda: not engine.is_running() or engine.status() == psutil.STATUS_ZOMBIE)
+        wait_until(
+            lambda: all(not e.is_running() or e.status() == psutil.STATUS_ZOMBIE for e in children)
+        )
 
 
 def test_a_named_model_that_may_not_fit_is_loaded_with_a_warning(monkeypatch):
