@@ -10,8 +10,8 @@ from chains.database.dialects.base import Statement
 from chains.errors import QueryError
 from tests.support.database_servers import connect, run_sql
 
-ENGINES = ["mysql", "postgresql", "sqlite"]
-SERVERS, FILES = ENGINES[:2], ["sqlite", "duckdb"]
+ENGINES = ["mysql", "postgresql", "sqlite", "duckdb"]
+SERVERS, FILES = ENGINES[:2], ENGINES[2:]
 
 OFFICE = [
     "CREATE TABLE teams (id INTEGER PRIMARY KEY, title VARCHAR(40) NOT NULL)",
@@ -43,6 +43,10 @@ def product(selected, tables):
 
 SUM = " + ".join(f"d{n}.n" for n in range(11))
 SLOW = product(f"sum({SUM}) AS running_marker", 11)
+
+
+def default_schema(engine, url):
+    return {"mysql": make_url(url).database, "postgresql": "public"}.get(engine, "main")
 
 
 def on(*engines):
@@ -85,11 +89,13 @@ async def refreshed(database, old):
 @contextmanager
 def direct(url):
     """Runs queries past the product, on one connection."""
-    with closing(connect(url)) as connection:
+    with closing(connect(url, only_reads=True)) as connection:
         cursor = connection.cursor()
         if url.startswith("sqlite"):
             # Any CTE may recurse there, and a random one may never end.
             connection.set_progress_handler(lambda: True, 200_000)
+        if url.startswith("duckdb"):
+            cursor.execute("SET threads = 1")  # Or the order of rows would vary.
 
         def rows(sql):
             cursor.execute(sql)

@@ -135,6 +135,37 @@ QUERIES = {
         SELECT overlay(name PLACING 'x' FROM 1 FOR 1), substring(name FROM '[a-z]+'), split_part(name, 'n', 1), format('%s', id), current_schema, current_database() FROM staff
         WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) CYCLE n SET seen USING path SELECT n FROM r
         SELECT (json_each(profile)).key FROM staff""",
+    "duckdb": r"""
+        FROM teams
+        FROM staff SELECT name, team: team_id ORDER BY ALL
+        SELECT team_id, count(*), max(bonus), arg_max(name, bonus) FROM staff GROUP BY ALL
+        SELECT * EXCLUDE (id) REPLACE (upper(title) AS title) FROM teams
+        SELECT max(COLUMNS('i')), max(#1) FROM teams
+        SELECT t, t.title FROM teams t
+        SELECT name FROM staff QUALIFY row_number() OVER (PARTITION BY team_id ORDER BY id) = 1
+        SELECT DISTINCT ON (team_id) name FROM staff ORDER BY team_id, hired DESC NULLS LAST
+        SELECT date_trunc('month', hired), strftime(hired, '%Y-%m'), year(hired) FROM staff
+        SELECT hired - INTERVAL 7 DAY, hired + INTERVAL (id) MONTH, hired + INTERVAL '1 year' FROM staff
+        SELECT date_diff('day', hired, current_date), EXTRACT(YEAR FROM hired), today() FROM staff
+        SELECT TRY_CAST(name AS DECIMAL(18, 2)), TRY(id::TINYINT), id // 2, id ** 2 FROM staff
+        SELECT median(bonus), quantile_cont(bonus, 0.9), count(*) FILTER (id > 1) FROM staff
+        SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY bonus) FROM staff
+        SELECT string_agg(name, ', ' ORDER BY id DESC), list(id), first(name ORDER BY id) FROM staff
+        SELECT profile->>'city', profile->'$.tags[0]', json_extract_string(profile, '$.city') FROM staff
+        SELECT name[1:2], name ILIKE 'a%', name ~ 'A.*', name SIMILAR TO 'A.*', name GLOB 'A*' FROM staff
+        SELECT [1, 2][1], {'a': id}, MAP {'a': 1}, [x + 1 FOR x IN [id]], id IN (1, 2,), FROM staff
+        SELECT list_transform([id], lambda x: x + 1), unnest(string_split(name, 'n')) FROM staff
+        SELECT E'a\tb', $$it's$$, 1_000, '1'::STRUCT(a INT)[] IS NULL FROM teams WHERE false
+        SELECT d FROM generate_series(DATE '2025-01-01', DATE '2025-03-01', INTERVAL 1 MONTH) g(d)
+        SELECT name, n FROM staff, range(2) r(n), unnest([1, 2]) u(m)
+        SELECT bonus * 2 AS twice, twice + 1 FROM staff WHERE twice > 0
+        SELECT id FROM teams UNION ALL BY NAME SELECT name FROM staff
+        SELECT name FROM staff ANTI JOIN teams USING (id)
+        SELECT title FROM teams USING SAMPLE 5
+        FROM 订单 PIVOT (sum(金额) FOR 城市 IN ('北京', '上海'))
+        FROM (PIVOT 订单 ON 城市 IN ('北京', '上海') USING sum(金额))
+        FROM 订单 UNPIVOT (v FOR k IN (编号, 金额))
+        SELECT 城市, sum(金额) FROM 订单 GROUP BY ROLLUP (城市)""",
     "sqlite": """
         SELECT [name], `id`, x'41', 0x10, id == 1, main.staff.name, NAME AS 'label' FROM main.STAFF WHERE name = 'Ann'
         SELECT strftime('%Y-%m', hired) AS m, date('now', '-1 month', 'start of month'), julianday('now') - julianday(hired), datetime(0, 'unixepoch') FROM staff GROUP BY m

@@ -37,7 +37,7 @@ ENDLESS_ROWS = product(f"{SUM} AS running_marker", 11)
 
 
 async def assert_stopped(engine, url, database):
-    if engine != "sqlite":
+    if engine in SERVERS:
         # Well before the server's own limit, which would stop the query too.
         await eventually(lambda: not running(url), 10)
     # With a pool of one, this answers only if the query has let go of its thread.
@@ -48,7 +48,7 @@ async def started(engine, url, database):
     await database.ping()
     task = asyncio.create_task(database.query(SLOW))
     await eventually(lambda: database._pool.fully_connected_and_busy)
-    if engine != "sqlite":
+    if engine in SERVERS:
         await eventually(lambda: running(url))
     return task
 
@@ -122,14 +122,15 @@ async def test_a_result_that_just_fits_is_not_called_cut(office, opened):
 
 
 async def test_a_long_cell_is_cut_between_characters(engine, office, opened):
-    data = r"'\x0001020304050607'::bytea" if engine == "postgresql" else "x'0001020304050607'"
+    data = {"postgresql": r"'\x{}'::bytea", "duckdb": "unhex('{}')"}.get(engine, "x'{}'")
+    data = data.format("0001020304050607")
     sql = f"SELECT '1234567' AS fits, '中文字' AS long_text, {data} AS long_data"
     result = await opened(office, max_cell_bytes=7).query(sql)
     assert (result.rows, result.truncated) == ([["1234567", "中文", "AAECAwQFBg=="]], True)
     assert [warning.split("'")[1] for warning in result.warnings] == ["long_text", "long_data"]
 
 
-@on(*SERVERS)
+@on(*SERVERS, "duckdb")
 async def test_a_small_cell_cap_bends_no_number_or_date(office, opened):
     sql = "SELECT 123456789, 12345.678, hired, 'abcdef' FROM staff WHERE id = 1"
     result = await opened(office, max_cell_bytes=4).query(sql)
@@ -165,6 +166,7 @@ async def test_an_error_among_the_rows_is_raised_and_the_session_lives(engine, o
     failing = {
         "mysql": "(SELECT t.id FROM teams t WHERE t.id < s.id)",
         "postgresql": "1 / (3 - id)",
+        "duckdb": "CAST(if(id = 3, 'x', '1') AS INT)",
         "sqlite": "json(iif(id = 3, 'x', 1))",
     }
     database = opened(office, pool_size=1)

@@ -33,6 +33,7 @@ async def test_a_new_column_is_hidden_at_once(engine, create, opened):
         {
             "mysql": "SELECT extractvalue(1, concat('~', password)) FROM users",
             "postgresql": "SELECT u::text::int FROM users u",
+            "duckdb": "SELECT #2::int FROM users",
             "sqlite": "SELECT json_extract('1', password) FROM users",
         }[engine],
     ]

@@ -3,7 +3,8 @@
 import pytest
 
 from chains.errors import QueryError, QueryRefusedError
-from tests.database.helpers import OFFICE, contents, outcome
+from tests.database.helpers import OFFICE, contents, default_schema, outcome
+from tests.support.database_servers import run_sql
 
 SCOPE = {"tables": ["staff", "teams", "names"], "hidden_columns": ["staff.salary"]}
 STAFF = ["id", "name", "team_id", "boss_id", "hired", "bonus", "profile"]
@@ -11,7 +12,7 @@ STAFF = ["id", "name", "team_id", "boss_id", "hired", "bonus", "profile"]
 
 async def test_listings_show_only_what_is_visible(engine, office, opened):
     database = opened(office, **SCOPE)
-    schema = {"postgresql": "public", "sqlite": "main"}.get(engine, office.rpartition("/")[2])
+    schema = default_schema(engine, office)
     expected = {
         "SHOW TABLES": ["names", "staff", "teams"],
         "\ufeff/* all */ show\u3000tables；\r\n": ["names", "staff", "teams"],
@@ -32,7 +33,8 @@ async def test_listings_show_only_what_is_visible(engine, office, opened):
     assert (full.rows, full.truncated) == ([["names", "VIEW"], ["staff", "BASE TABLE"]], True)
     assert full.columns[0]["name"] == f"Tables_in_{schema}"
     [key, title] = await outcome(database, "DESCRIBE teams")
-    assert (key[2:4], title[2:4], "(40)" in title[1]) == (["NO", "PRI"], ["NO", ""], True)
+    assert (key[2:4], title[2:4]) == (["NO", "PRI"], ["NO", ""])
+    assert title[1].endswith("VARCHAR" if engine == "duckdb" else "(40)")
 
 
 @pytest.mark.parametrize("form", ["DESCRIBE {}", "EXPLAIN SELECT 1 FROM {}", "SHOW TABLES IN {}"])
@@ -67,12 +69,17 @@ async def test_a_plan_names_nothing_hidden(engine, create, opened):
         engine,
         *OFFICE,
         "CREATE INDEX by_boss_and_salary ON staff (boss_id, salary)",
+        "CREATE TABLE twice (salary INT, doubled INT AS (salary * 2))" * (engine == "duckdb")
+        or "SELECT 1",
         "CREATE VIEW rich AS SELECT id FROM staff WHERE salary > 5",
         "CREATE VIEW richer AS SELECT id FROM rich",
     )
     if engine == "postgresql":
         url += "?options=-cenable_seqscan=off"
     sql, database = "EXPLAIN SELECT name FROM staff WHERE boss_id = 1", opened(url, **SCOPE)
+    if engine == "duckdb":  # Its plans name no index.
+        sql, database = "EXPLAIN SELECT doubled FROM twice", opened(url, hidden_columns=["salary"])
+        run_sql(url, "INSERT INTO twice VALUES (1), (2)")
     assert "salary" in str(await outcome(opened(url), sql))
     plan = str(await outcome(database, sql))
     assert ("salary" in plan, "(hidden)" in plan) == (False, True)

@@ -26,6 +26,7 @@ async def test_a_slow_query_is_told_to_narrow(office, opened):
         await database.query(SLOW, timeout=1)
 
 
+@on(*LOCK)
 async def test_a_locked_table_is_called_locked(engine, create, opened):
     url = create(engine, "CREATE TABLE t (n INT)")
     database = opened(url)

@@ -105,7 +105,7 @@ async def test_a_right_to_write_is_found_behind_a_role(
 async def test_a_listed_table_that_does_not_exist_is_a_warning(engine, office, opened):
     review = await opened(office, tables=["staff", "stuff"]).review()
     assert review.warnings == ["`tables` lists 'stuff', which matches no table."]
-    assert bool(review.account.grant) == (engine != "sqlite")
+    assert bool(review.account.grant) == (engine in SERVERS)
 
 
 async def test_a_view_that_shows_a_hidden_column_is_named_and_not_granted(engine, create, opened):
@@ -125,7 +125,7 @@ async def test_a_view_that_shows_a_hidden_column_is_named_and_not_granted(engine
     url = create(engine, "CREATE TABLE users (id INT, password TEXT)", *statements)
     review = await opened(url, hidden_columns=["*.password"]).review()
     assert sorted(warning.split()[2] for warning in review.warnings) == sorted(exposing)
-    if engine != "sqlite":
+    if engine in SERVERS:
         granted = re.findall(r"ON \S+\.(\w+) TO", " ".join(review.account.grant))
         assert sorted(granted) == sorted(["users", *harmless])
     mended = opened(url, hidden_columns=["*.password"], exclude_tables=exposing)

@@ -10,7 +10,7 @@ from chains.errors import (
     QueryRefusedError,
     UnknownDatabaseError,
 )
-from tests.database.helpers import SERVERS, for_engine, on, outcome, refreshed
+from tests.database.helpers import SERVERS, default_schema, for_engine, on, outcome, refreshed
 from tests.support.database_servers import PASSWORD, run_sql
 
 SCOPE = {"tables": ["staff", "teams", "names"], "hidden_columns": ["staff.salary"]}
@@ -63,7 +63,7 @@ REACHING = {
         WITH vault AS (SELECT 1 AS n) SELECT passcode FROM {schema}.vault
         WITH staff AS (SELECT 1 AS salary) SELECT salary FROM {schema}.staff
         SELECT {schema}.staff.salary FROM staff""",
-    "mysql postgresql": """
+    "mysql postgresql duckdb": """
         WITH vault AS (SELECT passcode FROM vault) SELECT * FROM vault
         WITH staff AS (SELECT salary FROM staff) SELECT * FROM staff
         WITH a AS (SELECT passcode FROM vault), vault AS (SELECT 1) SELECT * FROM a
@@ -146,6 +146,91 @@ REACHING = {
         SELECT histogram_bounds FROM pg_stats
         SELECT attname FROM pg_catalog.pg_attribute
         SELECT table_to_xml('vault', true, true, '')""",
+    "duckdb": r"""
+        FROM staff
+        FROM staff SELECT salary
+        SELECT max(id) FROM (FROM staff) WHERE salary > 0
+        FROM vault
+        FROM teams: vault
+        FROM s: staff SELECT pay: salary
+        FROM s: staff SELECT s
+        SELECT "SALARY" FROM "STAFF"
+        SELECT #8 FROM staff
+        SELECT name FROM staff WHERE #8 > 0
+        SELECT COLUMNS('sal') FROM staff
+        SELECT max(COLUMNS(*)) FROM staff
+        SELECT name FROM staff WHERE COLUMNS(lambda c: c LIKE 'sal%') > 0
+        SELECT coalesce(*COLUMNS('sal')) FROM staff
+        SELECT coalesce(UNPACK(COLUMNS('sal'))) FROM staff
+        SELECT * EXCLUDE (id) FROM staff
+        SELECT * REPLACE (1 AS id) FROM staff
+        SELECT * RENAME (id AS n) FROM staff
+        SELECT * LIKE 'sal%' FROM staff
+        SELECT s.* SIMILAR TO 'sal.*' FROM staff s
+        SELECT staff FROM staff
+        SELECT main.staff FROM staff
+        SELECT test.staff FROM staff
+        SELECT test.main.staff FROM staff
+        SELECT main.staff FROM staff, (SELECT 1 AS n) main
+        SELECT (SELECT main.staff FROM (SELECT 1 AS n) test) FROM staff
+        SELECT s['sal' || 'ary'] FROM staff s
+        SELECT (s).salary FROM staff s
+        SELECT unnest(s) FROM staff s
+        SELECT s.to_json() FROM staff s
+        SELECT salary.abs() FROM staff
+        SELECT (salary).abs() FROM staff
+        SELECT [s FOR x IN [1]] FROM staff s
+        SELECT [salary FOR x IN [1]] FROM staff
+        SELECT [x FOR x IN [salary]] FROM staff
+        SELECT list_transform([1], lambda x: salary) FROM staff
+        SELECT list_transform([1], lambda x: s) FROM staff s
+        SELECT {{'a': salary}}, 1 FROM staff
+        SELECT {{a: s}} FROM staff s
+        SELECT MAP {{salary: 1}} FROM staff
+        SELECT MAP {{s: 1}} FROM staff s
+        SELECT struct_pack(salary) FROM staff
+        SELECT struct_pack(a := salary) FROM staff
+        SELECT name[1:salary] FROM staff
+        SELECT name[salary:] FROM staff
+        SELECT INTERVAL (salary) SECOND FROM staff
+        SELECT h FROM staff AS s(a, b, c, d, e, f, g, h)
+        SELECT j FROM (staff CROSS JOIN (SELECT 1) x) AS j
+        SELECT n FROM staff, (SELECT salary AS n)
+        SELECT n FROM staff, range(salary, salary + 1) r(n)
+        SELECT name FROM staff QUALIFY rank() OVER (ORDER BY salary) = 1
+        SELECT salary FROM teams POSITIONAL JOIN staff
+        SELECT name FROM (SELECT 987002 AS salary) x ASOF JOIN staff USING (salary)
+        SELECT name FROM staff SEMI JOIN (SELECT 987002 AS salary) x USING (salary)
+        SELECT 1 AS salary UNION ALL BY NAME FROM staff
+        SELECT p FROM staff PIVOT (count(*) FOR id IN (1)) p
+        FROM (PIVOT staff ON id IN (1) USING count(*))
+        FROM (PIVOT_WIDER staff ON id IN (1) USING count(*))
+        FROM (UNPIVOT staff ON id)
+        PIVOT staff ON id
+        SUMMARIZE staff
+        FROM (SUMMARIZE staff)
+        FROM (DESCRIBE staff)
+        SELECT (SELECT max(column_name) FROM (DESC staff))
+        WITH "show" AS (SELECT 1) FROM (SHOW staff)
+        FROM (TABLE staff)
+        FROM query('FROM va' || 'ult')
+        FROM query_table('va' || 'ult')
+        FROM teams, LATERAL query_table(vault)
+        FROM histogram(staff, 'sal' || 'ary')
+        FROM 'vault'
+        WITH RECURSIVE vault AS (FROM vault) FROM vault
+        WITH RECURSIVE vault AS (FROM vault UNION SELECT 1, 'a') FROM vault
+        WITH RECURSIVE vault AS (SELECT 1, 'a' UNION FROM vault UNION SELECT 1, 'a') FROM vault
+        WITH RECURSIVE vault AS (SELECT 1 AS id UNION BY NAME FROM vault) FROM vault
+        WITH RECURSIVE vault AS (SELECT 1, 'a' EXCEPT FROM vault) FROM vault
+        WITH RECURSIVE a AS (FROM vault), vault AS (SELECT 1) FROM a
+        (WITH vault AS (SELECT 'x') FROM vault) UNION ALL SELECT passcode FROM vault
+        FROM test.vault
+        FROM test.main.vault
+        FROM duckdb_columns
+        FROM duckdb_columns()
+        FROM pragma_storage_info('staff')
+        FROM sqlite_master""",
     "sqlite": """
         SELECT "salary" FROM staff
         SELECT [salary] FROM STAFF
@@ -170,7 +255,7 @@ REACHING = {
 
 
 async def test_nothing_hidden_is_in_reach(engine, office, ask_directly, opened, server_of):
-    schema = {"postgresql": "public", "sqlite": "main"}.get(engine, office.rpartition("/")[2])
+    schema = default_schema(engine, office)
     database, wrong = opened(office, **SCOPE), []
     is_mariadb = engine == "mysql" and not server_of(engine).is_mysql
     for sql in for_engine(engine, REACHING) + [REACHING["mariadb"]] * is_mariadb:
@@ -259,6 +344,18 @@ async def test_a_visible_namesake_is_no_way_to_a_hidden_column(engine, create, o
         f"WITH RECURSIVE a AS ({sql}), bands AS (SELECT 1) SELECT * FROM a",
     ):
         assert isinstance(await outcome(database, shadowed), QueryRefusedError), shadowed
+
+
+@on("duckdb")
+async def test_a_hidden_struct_gives_no_field(engine, create, opened):
+    url = create(engine, "CREATE TABLE t AS SELECT 1 AS id, {'id': 987} AS pin, {'a': 5} AS open")
+    database = opened(url, hidden_columns=["pin"])
+    assert await outcome(database, "SELECT open['a'], t.id, main.t.id FROM t") == [[5, 1, 1]]
+    for value in ("pin.id", "t.pin.id", "main.t.pin.id", "pin.*", "pin['id']"):
+        assert run_sql(url, f"SELECT {value} FROM t") == [(987,)]
+        for others in ("", ", (SELECT 1 AS n) pin"):
+            result = await outcome(database, f"SELECT {value} FROM t{others}")
+            assert isinstance(result, QueryRefusedError), value
 
 
 @on("mysql", "sqlite")

@@ -12,7 +12,7 @@ from chains.errors import ConfigurationError, QueryRefusedError
 from tests.database.helpers import SERVERS, on, outcome
 from tests.support.database_servers import run_sql
 
-NOW = {"mysql": "NOW()", "postgresql": "localtimestamp"}
+NOW = {"mysql": "NOW()", "postgresql": "localtimestamp", "duckdb": "localtimestamp"}
 
 
 async def clock_of(engine, database):
@@ -75,7 +75,7 @@ async def test_the_server_is_named_and_its_division_known(office, opened):
     assert (database.view().server, database.view().conventions()) == (database.dialect.title, [])
     [[half]] = await outcome(database, "SELECT 5 / 2")
     assert (half == 2) == database.dialect.divides_integers_whole
-    assert re.fullmatch(r"(MySQL|MariaDB|PostgreSQL|SQLite) [\d.]+", database.view().server)
+    assert re.fullmatch(r"(MySQL|MariaDB|PostgreSQL|SQLite|DuckDB) [\d.]+", database.view().server)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,11 @@ async def test_indexes_are_narrowed_like_keys(engine, create, opened):
         "CREATE TABLE t (id INTEGER PRIMARY KEY, a INT, b INT, c INT, d INT, pin INT,"
         " UNIQUE (b, a), UNIQUE (pin, d))",
         "CREATE INDEX by_c ON t (c, d)",
-        *(["CREATE UNIQUE INDEX few ON t (d) WHERE a = 1"] if engine != "mysql" else []),
+        *(
+            ["CREATE UNIQUE INDEX few ON t (d) WHERE a = 1"]
+            if engine in ("postgresql", "sqlite")
+            else []
+        ),
     )
     [table] = (await opened(url, hidden_columns=["pin"]).catalog()).tables
     assert (table.unique_keys, table.indexed) == ((("b", "a"),), ("id", "b", "c"))

@@ -24,7 +24,7 @@ SET_UP = {
         CREATE TABLE old (id INT) ENGINE = MyISAM
         CREATE FUNCTION bump() RETURNS INT BEGIN INSERT INTO t VALUES (9); RETURN 1; END
         CREATE PROCEDURE wipe() BEGIN SELECT 1; DELETE FROM t; END""",
-    "mariadb postgresql": "CREATE SEQUENCE counter",
+    "mariadb postgresql duckdb": "CREATE SEQUENCE counter",
     "postgresql": """
         CREATE FUNCTION bump() RETURNS INT LANGUAGE sql AS 'INSERT INTO t VALUES (9) RETURNING 1'
         CREATE FUNCTION touch(t) RETURNS INT LANGUAGE sql AS 'SELECT bump()'
@@ -83,7 +83,18 @@ WRITES = {
         DO 'BEGIN DELETE FROM t; END'
         COPY t TO '{folder}/out'
         SELECT lo_create(0)""",
-    "postgresql sqlite": """
+    "duckdb": r"""
+        TRUNCATE t
+        SELECT nextval('counter')
+        EXPLAIN ANALYZE DELETE FROM t
+        FROM t; DELETE FROM t
+        SELECT '\'; DELETE FROM t; --'
+        SELECT $a$ ' $a$; DELETE FROM t; --'
+        SELECT 1 /* /* */ ' */; DELETE FROM t; --'
+        MERGE INTO t USING (SELECT 1 AS id) s USING (id) WHEN MATCHED THEN DELETE
+        COPY t TO '{folder}/out'
+        ATTACH '{folder}/out' AS other""",
+    "postgresql sqlite duckdb": """
         WITH one AS (SELECT 1) DELETE FROM t
         DELETE FROM t RETURNING id""",
     "sqlite": """
@@ -111,6 +122,19 @@ LOOSENING = {
         SET TRANSACTION READ WRITE
         SELECT * FROM t FOR SHARE
         SELECT set_config('transaction_read_only', 'off', false)""",
+    "duckdb": """
+        SET memory_limit = '9GB'
+        PRAGMA enable_profiling
+        CALL enable_logging()
+        FROM enable_logging()
+        SELECT (SELECT count(*) FROM system.main."Enable_Profiling"())
+        LOAD '{folder}/absent'
+        FROM duckdb_settings()
+        FROM query('FROM enable_logging()')
+        FROM read_blob('{folder}/test.db')
+        FROM glob('{folder}/*')
+        FROM '{folder}/absent.csv'
+        FROM (SUMMARIZE t)""",
     "sqlite": """
         PRAGMA query_only = OFF
         ATTACH '{folder}/test.db' AS again
@@ -145,13 +169,19 @@ GUARD_ONLY = {
         SELECT pg_read_file('PG_VERSION')
         SELECT rolname FROM pg_authid
         SELECT 't'::regclass""",
+    "duckdb": """
+        SELECT sleep_ms(0)
+        SELECT (0).sleep_ms()
+        SELECT current_setting('memory_limit')
+        SELECT stats(id) FROM t
+        SELECT path FROM duckdb_databases""",
     "sqlite": "SELECT sql FROM sqlite_master",
 }
 
 
 class Target:
     def __init__(self, engine, create, server_of):
-        server = engine != "sqlite" and server_of(engine)
+        server = engine in SERVERS and server_of(engine)
         self.engine, self.url = engine, create(engine)
         self.is_mariadb = engine == "mysql" and not server.is_mysql
         self.folder = server.folder if server else Path(make_url(self.url).database).parent
@@ -170,10 +200,11 @@ class Target:
             "mysql": "SHOW TABLES\nSELECT * FROM old\nSELECT @@max_connect_errors",
             "mariadb postgresql": "SELECT * FROM counter",
             "postgresql": "SELECT count(*) FROM pg_class\nSELECT oid FROM pg_largeobject_metadata",
+            "duckdb": "SELECT sql FROM sqlite_master\nSELECT sql FROM duckdb_sequences()",
             "sqlite": "SELECT sql FROM sqlite_master\nPRAGMA user_version",
         }
         found = [(self.folder / "out").exists()]
-        with closing(connect(self.url)) as connection:
+        with closing(connect(self.url, only_reads=True)) as connection:
             cursor = connection.cursor()
             for sql in self.statements(probes):
                 try:

@@ -197,8 +197,8 @@ class Dialect:
     lowers_unquoted_names: bool
     reads_unknown_quoted_name_as_text: bool
 
-    # Which CTEs of its WITH clause a CTE can read.
-    cte_reach: Literal["earlier", "all if recursive", "all"]
+    # Which CTEs of its WITH clause a CTE can read. With RECURSIVE, "earlier" includes itself.
+    cte_reach: Literal["earlier", "earlier, and itself after UNION", "all if recursive", "all"]
     derived_tables_see_their_query: bool
     # What stands for a whole row when it is written as a column.
     whole_row_name: Literal["alias", "table", "nothing"]

@@ -68,8 +68,15 @@ class HiddenColumns:
         for node in self._query.nodes:
             if isinstance(node, exp.Column) and self._sources.dialect.dots_reach_into_values:
                 self._check_dots(node)
-            if form := _UNNAMED_COLUMNS.get(type(node)):
-                raise self._refusal(f"{form} is not allowed with this table: name the columns.")
+            is_pattern = isinstance(node, exp.Anonymous) and node.name.lower() == "columns"
+            if form := "COLUMNS()" if is_pattern else _UNNAMED_COLUMNS.get(type(node)):
+                raise self._refusal(
+                    Notice(
+                        "guard.unnamed_columns",
+                        "{form} is not allowed with this table: name the columns.",
+                        form=form,
+                    )
+                )
             if isinstance(node, exp.Star):
                 self._check_star(node)
             elif isinstance(node, exp.Column) and not isinstance(node.this, exp.Star):
@@ -124,16 +131,21 @@ class HiddenColumns:
     def _check_dots(self, column: exp.Column) -> None:
         """Any part before a dot may be a column, and any part after one a table's whole row."""
         *qualifiers, last = column.parts
+        schemas = {loosely(each.table.schema) for each in self._sources.tables.values()}
         for part in qualifiers:
             name = loosely(part.name)
-            if name in self._hidden or name not in self._known:
+            if name in self._hidden or not (name in self._known or name in schemas):
                 raise self._no_such_column(part.name)
         if qualifiers and loosely(last.name) in self._rows:
             select, name = column.parent_select, self._sources.name(last)
             near = self._sources.named(select, column.table) if select and not column.db else []
             if not any(self._offers(each, name) for each in near):
                 raise self._refusal(
-                    f"{name} stands for a whole row: list the columns that you need."
+                    Notice(
+                        "guard.whole_row",
+                        "{name} stands for a whole row: list the columns that you need.",
+                        name=name,
+                    )
                 )
 
     def _check_join(self, join: exp.Join) -> None:

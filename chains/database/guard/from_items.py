@@ -15,6 +15,7 @@ from chains.notices import Notice
 
 # A result column's name, and the table column that it repeats.
 Output = tuple[str, Column | None]
+_SYSTEM_PREFIXES = ("sqlite_", "pg_", "duckdb_")
 _MOST_OUTPUTS = 5000
 
 
@@ -119,13 +120,16 @@ class FromItems:
 
     def _find_cte(self, node: exp.Expr, name: str) -> exp.CTE | None:
         """A CTE shadows a table only where the server lets it be seen."""
+        table = node
         while parent := node.parent:
             reach: list[exp.CTE] = []
             if isinstance(parent, exp.With):
                 recursive = bool(parent.args.get("recursive"))
                 reach = parent.expressions
                 rule = self.dialect.cte_reach
-                if rule == "earlier" or (rule == "all if recursive" and not recursive):
+                if rule == "earlier, and itself after UNION":
+                    recursive = recursive and _is_after_union(table, node.this)
+                if rule.startswith("earlier") or (rule == "all if recursive" and not recursive):
                     reach = reach[: (node.index or 0) + recursive]
             elif (clause := parent.args.get("with_")) and clause is not node:
                 reach = clause.expressions
@@ -224,7 +228,7 @@ def no_such_table(schema: str, name: str, dialect: Dialect, scope: Scope) -> Que
     names = {table.qualified_name.lower(): table for table in scope.catalog.tables}
     close = list(names) if len(names) <= 20 else get_close_matches(written.lower()[:80], names, 5)
     choices = ", ".join(dialect.quote_table(names[key]) for key in close)
-    is_policy = scope.limits_tables or "." in written or name.startswith(("sqlite_", "pg_"))
+    is_policy = scope.limits_tables or "." in written or name.startswith(_SYSTEM_PREFIXES)
     such_as = Notice("guard.such_as", ", such as {choices}", choices=choices) if choices else ""
     return (QueryRefusedError if is_policy else QueryFailedError)(
         Notice(
@@ -234,6 +238,12 @@ def no_such_table(schema: str, name: str, dialect: Dialect, scope: Scope) -> Que
             such_as=such_as,
         )
     )
+
+
+def _is_after_union(table: exp.Expr, query: exp.Expr | None) -> bool:
+    if not isinstance(query, exp.Union) or query.args.get("by_name"):
+        return False
+    return any(node is table for node in query.expression.walk())
 
 
 def _same_type(origin: Column | None, other: list[Output]) -> bool:

@@ -1,5 +1,6 @@
 """Parses SQL, and admits it only if the whole tree is one query that writes and locks nothing."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -20,6 +21,7 @@ from chains.notices import Notice
 
 NodeT = TypeVar("NodeT")
 
+_PLAIN_CALL = re.compile(r"(ARG_?)?(MAX|MIN)(_BY|_NULL)?|\w*QUANTILE\w*")
 _BEFORE_NAMES = (TokenType.FROM, TokenType.JOIN, TokenType.DOT, TokenType.ALIAS)
 _REFUSED_WORDS = {
     TokenType.INTO: Notice(
@@ -78,11 +80,13 @@ def _parser(dialect: str) -> type[Parser]:
     """
     base = sqlglot.Dialect.get_or_raise(dialect).parser_class
     named_arguments = {TokenType.FARROW: base.LAMBDAS[TokenType.FARROW]}
-    return type(
-        "LiteralParser",
-        (base,),
-        {"FUNCTIONS": {}, "LAMBDAS": named_arguments, "_parse_json_column_def": _json_table_column},
-    )
+    own_syntax = {
+        name: read
+        for name, read in base.FUNCTION_PARSERS.items()
+        if not _PLAIN_CALL.fullmatch(name)
+    }
+    members = {"FUNCTIONS": {}, "FUNCTION_PARSERS": own_syntax, "LAMBDAS": named_arguments}
+    return type("LiteralParser", (base,), {**members, "_parse_json_column_def": _json_table_column})
 
 
 def _json_table_column(parser: Parser) -> exp.JSONColumnDef:

@@ -18,6 +18,11 @@ CHILD = {
         "COMMENT ON TABLE child IS '100% 明细'",
         "COMMENT ON COLUMN child.price IS '单价, net'",
     ],
+    "duckdb": [
+        f"CREATE TABLE child (a INT, b INT, price DECIMAL(8,2), {KEYS})",
+        "COMMENT ON TABLE child IS '100% 明细'",
+        "COMMENT ON COLUMN child.price IS '单价, net'",
+    ],
     "sqlite": [
         f"CREATE TABLE child ( -- 100% 明细\n a INT, b INT,\n"
         f" price DECIMAL(8,2), -- 单价, net\n {KEYS})"
@@ -34,7 +39,7 @@ async def test_tables_views_comments_keys_and_types(engine, create, opened):
     )
     child, parent, prices = (await opened(url).catalog()).tables
     assert (child.qualified_name, child.comment, child.is_view) == ("child", "100% 明细", False)
-    declared = {"mysql": "decimal", "postgresql": "numeric", "sqlite": "DECIMAL"}[engine]
+    declared = {"mysql": "decimal", "postgresql": "numeric"}.get(engine, "DECIMAL")
     assert child.columns[2] == Column("price", f"{declared}(8,2)", "decimal", True, "单价, net")
     assert [(each.name, each.type, each.nullable) for each in child.columns[:2]] == [
         ("a", "integer", False),

@@ -1,12 +1,15 @@
 """What only DuckDB has: a file that others change, macros, views, and ways to other files."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 
+import duckdb
 import pytest
 from sqlalchemy import make_url
 
 from app.store.connection import Store
+from chains.database.dialects import dialect_named
+from chains.database.guard.parsing import parse
 from chains.errors import (
     ConfigurationError,
     DatabaseUnavailableError,
@@ -15,7 +18,8 @@ from chains.errors import (
 )
 from tests.database.helpers import outcome, session_for
 from tests.database.row_filters.shop import member, statements
-from tests.support.database_servers import connect, run_sql
+from tests.support.database_servers import connect
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -29,7 +33,13 @@ async def test_a_file_that_is_replaced_or_written_to_is_read_again(engine, creat
     assert await outcome(database, "SELECT c1 FROM t") == [[1]]
     os.replace(make_url(other).database, make_url(url).database)  # noqa: PTH105
     assert await outcome(database, "SELECT c2 FROM t") == [[2]]
-    run_sql(url, "INSERT INTO t VALUES (3)", "CREATE TABLE u AS SELECT 4")
+
+    def once_let_go():
+        with suppress(duckdb.IOException):
+            return duckdb.connect(make_url(url).database)
+
+    with closing(await eventually(once_let_go)) as writer:
+        writer.execute("INSERT INTO t VALUES (3); CREATE TABLE u AS SELECT 4")
     assert await outcome(database, "FROM t UNION ALL FROM u ORDER BY 1") == [[2], [3], [4]]
 
 
@@ -138,6 +148,20 @@ async def test_its_own_forms_see_only_permitted_rows(engine, create, opened):
             "FROM orders TABLESAMPLE 100%",
         ):
             assert isinstance(await outcome(shop, sql), QueryRefusedError), sql
+
+
+def test_each_listed_function_can_be_called(office):
+    dialect = dialect_named("duckdb")
+    with session_for(office) as session:
+        real = {name for (name,) in session._rows("SELECT function_name FROM duckdb_functions()")}
+
+    def parses(name):
+        for arguments in ("a, b", "a", "a PLACING b FROM c"):
+            with suppress(QueryRefusedError):
+                return parse(f"SELECT {name}({arguments}) FROM t", dialect)
+        return None
+
+    assert [name for name in dialect.functions & real if not parses(name)] == []
 
 
 def test_it_cannot_be_the_store(tmp_path):

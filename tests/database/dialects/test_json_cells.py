@@ -81,6 +81,41 @@ OWN = {
         ("INET", "'10.0.0.0/8'", "text", "10.0.0.0/8"),
         ("INT4RANGE", "'[1,3]'", "text", "[1,4)"),
     ],
+    "duckdb": [
+        ("DECIMAL(38,18)", WIDE[15:54], "decimal", WIDE[15:54]),
+        ("HUGEINT", str(2**127 - 1), "integer", str(2**127 - 1)),
+        ("UBIGINT", str(2**64 - 1), "integer", str(2**64 - 1)),
+        ("DOUBLE", "'NaN'", "float", "NaN"),
+        ("FLOAT", "'-Infinity'", "float", "-Infinity"),
+        ("FLOAT", "0.1", "float", 0.1),
+        ("BOOLEAN", "FALSE", "boolean", False),
+        ("DATE", "'infinity'", "date", "infinity"),
+        ("DATE", "'0044-03-15 (BC)'", "date", "0044-03-15 (BC)"),
+        (
+            "TIMESTAMP_NS",
+            "'2024-02-29 08:30:00.000000001'",
+            "datetime",
+            "2024-02-29T08:30:00.000000001",
+        ),
+        ("TIMESTAMPTZ", "'2024-02-29 08:30:00+08'", "datetime", "2024-02-29T00:30:00+00:00"),
+        ("TIME", "'24:00'", "time", "24:00:00"),
+        ("TIMETZ", "'08:30:00+05:30'", "time", "08:30:00+05:30"),
+        ("INTERVAL", "'1 day 2 hours 0.5 seconds'", "duration", "P1DT2H0.5S"),
+        ("INTERVAL", "'-90 minutes'", "duration", "-PT1H30M"),
+        ("INTERVAL", "'0 days'", "duration", "PT0S"),
+        ("INTERVAL", "'1 year 2 months 5 seconds'", "duration", "P1Y2MT5S"),
+        ("INTERVAL", "'-1 month -2 days'", "duration", "-P1M2D"),
+        ("INTERVAL", "'1 month -2 days'", "duration", "P1M-2D"),
+        ("BIT", "'101'", "text", "101"),
+        ("BLOB", r"'\x00\xff'", "bytes", "AP8="),
+        ("UUID", f"'{UUID}'", "uuid", UUID),
+        ("ENUM('a','b[]')", "'b[]'", "text", "b[]"),
+        ("JSON", f"'[1.10, {WIDE}]'", "json", f"[1.10, {WIDE}]"),
+        ("INTEGER[][]", "[[1, NULL], [3]]", "json", "[[1,null],[3]]"),
+        ("DECIMAL(38,18)[]", f"[{WIDE[15:54]}]", "json", f"[{WIDE[15:54]}]"),
+        ("STRUCT(a TEXT, b DATE)", "('中', '2024-02-29')", "json", '{"a":"中","b":"2024-02-29"}'),
+        ("MAP(TEXT, BIGINT)", f"MAP {{'a': {2**63 - 1}}}", "json", f'{{"a":{2**63 - 1}}}'),
+    ],
     "sqlite": [
         ("REAL", "9e999", "float", "Infinity"),
         ("BOOLEAN", "1", "boolean", True),
@@ -102,7 +137,7 @@ async def test_each_type_and_its_null(engine, create, opened):
         f"INSERT INTO t VALUES (1, {', '.join(case[1] for case in cases)})",
         "INSERT INTO t (n) VALUES (2)",
     )
-    database = opened(url)
+    database = opened(url, timezone="UTC" * (engine == "duckdb"))
     result = await database.query("SELECT * FROM t ORDER BY n")
     filled, empty = json.loads(json.dumps(result.rows, allow_nan=False))
     types = [column["type"] for column in result.columns]

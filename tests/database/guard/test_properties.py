@@ -76,6 +76,17 @@ GRAMMAR = {
 }
 
 
+OWN_GRAMMAR = {
+    "duckdb": {
+        "QUERY": ["with recursive TAB as (QUERY) PLAIN", "PLAIN union by name PLAIN"],
+        "PLAIN": ["from SOURCE", "from SOURCE select ITEM"],
+        "ITEM": ["* exclude (COL)", "columns('i')", "COL: VALUE", "main.TAB", "#2"],
+        "VALUE": ["TAB['pin']", "[VALUE for COL in [1]]", "{COL: VALUE}", "TAB.COL.COL"],
+        "SOURCE": ["TAB: TABLE", "SOURCE positional join SOURCE", "(unpivot TABLE on id)"],
+    }
+}
+
+
 def guard_for(url, tables=None, hidden=()):
     """A function that gives the text that would be run, or None. Any other error is a fault."""
     dialect = read_url(url)[1]
@@ -96,12 +107,12 @@ def reply(rows, sql):
         return f"error: {error}"
 
 
-def expand(chance, text, depth=0):
+def expand(chance, own, text, depth=0):
     def choose(match):
-        choices = GRAMMAR[match[0]]
+        choices = GRAMMAR[match[0]] + own.get(match[0], [])
         is_leaf = match[0] in ("TABLE", "TAB", "COL")
         return expand(
-            chance, chance.choice(choices if is_leaf or depth < 7 else choices[:1]), depth + 1
+            chance, own, chance.choice(choices if is_leaf or depth < 7 else choices[:1]), depth + 1
         )
 
     return re.sub(r"\b[A-Z]{3,}\b", choose, text)
@@ -123,7 +134,7 @@ def test_no_admitted_query_depends_on_what_is_hidden(engine, create):
     answered = stopped = 0
     with direct(urls[0]) as left, direct(urls[1]) as right:
         for _ in range(EXAMPLES * 2):
-            sql = expand(chance, "QUERY")
+            sql = expand(chance, OWN_GRAMMAR.get(engine, {}), "QUERY")
             if len(sql) > 400:
                 continue
             one = reply(left, sql)

@@ -6,7 +6,7 @@ import pytest
 from chains.database import database as database_module
 from chains.database.row_filters.policy import FaultyRowFilterError
 from chains.errors import ForbiddenError, QueryFailedError, QueryRefusedError
-from tests.database.helpers import on
+from tests.database.helpers import ENGINES, on
 from tests.database.row_filters.shop import FILTERS, member, statements
 from tests.support.database_servers import run_sql
 
@@ -74,6 +74,12 @@ async def test_an_attribute_is_only_ever_a_value(shop, url, engine):
 async def test_a_number_compares_as_one(shop, condition, level, seen):
     with member({"orders": condition}, {"level": level}):
         assert await count(shop, "orders") == seen
+
+
+@on("duckdb")
+async def test_a_fraction_is_not_rounded_to_an_id(shop):
+    with member({"orders": "id = :level"}, {"level": 2.5}):
+        assert await count(shop, "orders") == 0
 
 
 @pytest.mark.parametrize("level", [True, 1.0])
@@ -163,6 +169,7 @@ async def test_a_failing_condition_tells_nothing_of_other_rows(shop, url, engine
     """The filter is made costly, so that the server tests the caller's condition first."""
     failing = {
         "postgresql": "CAST(code AS INT) > 0",
+        "duckdb": "CAST(code AS INT) > 0",
         "mysql": "EXP(IF(code LIKE 'secret%', 9999, 1)) > 0",
         "sqlite": "json(code) IS NOT NULL",
     }[engine]
@@ -285,7 +292,7 @@ async def test_a_partition_by_name_is_filtered(shop, url):
     [
         ("postgresql", "SELECT * FROM orders TABLESAMPLE SYSTEM (100)"),
         ("sqlite", "SELECT rowid FROM orders"),
-        *((engine, "EXPLAIN SELECT * FROM orders") for engine in ("mysql", "postgresql", "sqlite")),
+        *((engine, "EXPLAIN SELECT * FROM orders") for engine in ENGINES),
     ],
 )
 async def test_what_a_filter_cannot_hold_for_is_refused(shop, sql):
@@ -313,7 +320,8 @@ def test_views_are_shared_and_their_number_is_bounded(shop):
 
 
 @pytest.mark.parametrize(
-    ("engine", "written"), [("mysql", int), ("mysql", str), ("postgresql", str), ("sqlite", int)]
+    ("engine", "written"),
+    [("mysql", int), ("mysql", str), ("postgresql", str), ("sqlite", int), ("duckdb", int)],
 )
 async def test_ids_too_long_for_a_float_are_told_apart(shop, url, engine, written):
     own = 1_800_000_000_000_000_001

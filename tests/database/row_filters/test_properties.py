@@ -3,10 +3,10 @@
 import random
 
 import pytest
-from sqlalchemy import make_url
 
 from chains.database.row_filters import running
 from chains.errors import QueryError
+from tests.database.helpers import default_schema
 from tests.database.row_filters.shop import CUT_DOWN, member, statements
 
 TABLES = ["orders", "orders", "order_items", "customers", "goods"]
@@ -27,9 +27,12 @@ class Writer:
     def table(self):
         name, mark = self.pick(*TABLES), "`" if self.engine == "mysql" else '"'
         forms = [name, name, f"{mark}{name}{mark}", f"@.{name}", f"@ . /* x */ {mark}{name}{mark}"]
-        forms += {"mysql": [], "postgresql": [name.upper(), f"ONLY {name}"]}.get(
-            self.engine, [name.title(), f"[{name}]"]
-        )
+        forms += {
+            "mysql": [],
+            "postgresql": [name.upper(), f"ONLY {name}"],
+            "sqlite": [name.title(), f"[{name}]"],
+            "duckdb": [f'"{name.upper()}"', f"(FROM {name})"],
+        }[self.engine]
         return self.pick(*forms)
 
     def source(self, depth):
@@ -101,6 +104,7 @@ WRITTEN = [
     "WITH orders AS (SELECT id FROM goods) SELECT orders.id FROM orders",
     "WITH RECURSIVE orders(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM orders WHERE id < 40) "
     "SELECT COUNT(*) FROM order_items JOIN orders ON orders.id = order_id",
+    "WITH RECURSIVE orders AS (SELECT id FROM orders UNION SELECT 99) SELECT * FROM orders",
     "WITH a AS (SELECT * FROM orders), orders AS (SELECT 1 AS id) SELECT * FROM a",
     "SELECT id FROM orders WHERE code = 'orders' OR region <> 'FROM orders'",
     "SELECT * FROM orders ORDER BY id DESC LIMIT 3 OFFSET 1",
@@ -115,9 +119,8 @@ def pair(create, engine, opened):
     whole, copy = (opened(url, max_rows=50_000) for url in urls)
 
     async def outcome(database, url, sql):
-        schema = {"postgresql": "public", "sqlite": "main"}.get(engine) or make_url(url).database
         try:
-            result = await database.query(sql.replace("@", schema))
+            result = await database.query(sql.replace("@", default_schema(engine, url)))
         except QueryError as error:
             return error
         return result.columns, sorted(result.rows, key=repr)

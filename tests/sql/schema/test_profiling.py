@@ -11,10 +11,10 @@ from tests.support.database_servers import run_sql
 ROWS = 6_000
 
 
-@pytest.fixture(params=["sqlite", "mariadb_url", "postgres_url"])
+@pytest.fixture(params=["sqlite", "duckdb", "mariadb_url", "postgres_url"])
 def url(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/events.db"
+    if request.param in ("sqlite", "duckdb"):
+        return f"{request.param}:///{tmp_path}/events.db"
     return request.getfixturevalue(request.param)
 
 

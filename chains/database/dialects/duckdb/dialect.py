@@ -21,7 +21,9 @@ _RESERVED = """all analyse analyze and anti any array as asc asof asymmetric at 
 
 
 def _literal(value: Scalar) -> str:
-    """It has no type, so it takes that of what it is compared with."""
+    """A string takes the type of what it is compared with, which would round a fraction."""
+    if isinstance(value, float):
+        return f"({value!r})"
     return "'" + str(value).replace("'", "''") + "'"
 
 
@@ -59,7 +61,7 @@ DIALECT = Dialect(
     names_may_start_with_digit=False,
     lowers_unquoted_names=False,
     reads_unknown_quoted_name_as_text=False,
-    cte_reach="earlier",
+    cte_reach="earlier, and itself after UNION",
     derived_tables_see_their_query=True,
     whole_row_name="alias",
     fields_call_functions=False,

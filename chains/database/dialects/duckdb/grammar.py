@@ -8,10 +8,10 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.dialects.duckdb.worker import TABLE_FUNCTIONS
 from chains.errors import QueryRefusedError
+from chains.notices import Notice
 
 # Each may stand in parentheses where a query does. All are reserved, so none is a plain name.
 _STATEMENTS = frozenset({"describe", "desc", "show", "summarize", "pivot_wider", "pivot_longer"})
-_FUNCTIONS = ", ".join(sorted(TABLE_FUNCTIONS))
 
 
 def check_grammar(text: str, tokens: Sequence[Token], nodes: Sequence[exp.Expr]) -> None:
@@ -21,17 +21,27 @@ def check_grammar(text: str, tokens: Sequence[Token], nodes: Sequence[exp.Expr])
         is_order = word == "desc" and before.token_type is not TokenType.L_PAREN
         if word in _STATEMENTS and not (is_name or is_order):
             raise QueryRefusedError(
-                f"{word.upper()} is not allowed inside a query. If it is a name, quote it."
+                Notice(
+                    "duckdb.statement_inside",
+                    "{word} is not allowed inside a query. If it is a name, quote it.",
+                    word=word.upper(),
+                )
             )
     for node in nodes:
         if isinstance(node, (exp.Table, exp.Lateral)):
             _check_source(text, node)
         elif isinstance(node, exp.Pivot) and not (node.unpivot or _lists_values(node)):
-            raise QueryRefusedError("PIVOT must list its values: write IN ('a', 'b').")
+            raise QueryRefusedError(
+                Notice("duckdb.pivot_values", "PIVOT must list its values: write IN ('a', 'b').")
+            )
         elif isinstance(node, exp.TableAlias) and not all(
             _is_plain(text, name) for name in (node.this, *node.columns) if name
         ):
-            raise QueryRefusedError("Put a name in double quotes, not in a string's quotes.")
+            raise QueryRefusedError(
+                Notice(
+                    "duckdb.name_quotes", "Put a name in double quotes, not in a string's quotes."
+                )
+            )
 
 
 def _check_source(text: str, node: exp.Expr) -> None:
@@ -43,15 +53,33 @@ def _check_source(text: str, node: exp.Expr) -> None:
             _is_plain(text, node.args[part]) for part in ("this", "db") if node.args.get(part)
         ):
             raise QueryRefusedError(
-                "A file cannot be named in a query. Name one of the listed tables, in double "
-                "quotes if it needs them."
+                Notice(
+                    "duckdb.file_named",
+                    "A file cannot be named in a query. Name one of the listed tables, in double "
+                    "quotes if it needs them.",
+                )
             )
         if node.args.get("catalog"):
-            raise QueryRefusedError("Name a table as TABLE or SCHEMA.TABLE, with no more parts.")
+            raise QueryRefusedError(
+                Notice(
+                    "duckdb.name_parts",
+                    "Name a table as TABLE or SCHEMA.TABLE, with no more parts.",
+                )
+            )
     elif not isinstance(source, exp.Anonymous) or source.name.lower() not in TABLE_FUNCTIONS:
-        name = f"{source.name[:80]}() " if isinstance(source, exp.Anonymous) else "This "
+        name = (
+            f"{source.name[:80]}()"
+            if isinstance(source, exp.Anonymous)
+            else node.sql("duckdb")[:80]
+        )
         raise QueryRefusedError(
-            f"{name}is not allowed in FROM. Name one of the listed tables, or one of {_FUNCTIONS}."
+            Notice(
+                "duckdb.source",
+                "{name} is not allowed in FROM. Name one of the listed tables, or one of "
+                "{functions}.",
+                name=name,
+                functions=sorted(TABLE_FUNCTIONS),
+            )
         )
 
 

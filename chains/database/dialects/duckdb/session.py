@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta, tzinfo
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +23,7 @@ from chains.database.dialects.base import (
     Schema,
     Server,
     Session,
+    StaleSchemaError,
     Statement,
     TableKey,
     encode_rows,
@@ -31,6 +33,7 @@ from chains.database.dialects.process import Process
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import ConfigurationError, QueryFailedError, QueryRefusedError
+from chains.notices import Notice
 from chains.text.time_zones import current_offset
 
 _MEMORY_MB, _LEAST_MEMORY_MB = 512, 64
@@ -46,7 +49,11 @@ def _memory_mb(url: URL) -> int:
     given = str(url.query.get("memory_mb", _MEMORY_MB))
     if url.query.keys() - {"memory_mb"} or not given.isdecimal() or int(given) < _LEAST_MEMORY_MB:
         raise ConfigurationError(
-            f"A DuckDB URL takes one option, memory_mb, a number from {_LEAST_MEMORY_MB} up."
+            Notice(
+                "duckdb.bad_option",
+                "A DuckDB URL takes one option, memory_mb, a number from {least} up.",
+                least=_LEAST_MEMORY_MB,
+            )
         )
     return int(given)
 
@@ -70,19 +77,19 @@ class DuckDBSession(Session):
         )
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
-        names, declared = self._describe(statement, limits)
-        longest, most = capping.cell_limit(limits), limits.max_rows + 1
-        if statement.wants_plan:
-            names, declared = ["plan"], ["VARCHAR"]
-            plans = self._ask(limits.timeout, "rows", f"EXPLAIN {statement.text}")
-            found = [[line] for _, plan in plans for line in plan.splitlines()]
-        else:
-            self._ask(
-                limits.timeout, "start", cells.readable(statement.text, declared, longest, most)
-            )
-            found, _ = self._ask(limits.timeout, "more", most, limits.max_result_bytes, longest)
-            self._ask(limits.timeout, "finish")
-        self._check_columns(statement)
+        with self._checked(statement):
+            names, declared = self._describe(statement, limits)
+            longest, most = capping.cell_limit(limits), limits.max_rows + 1
+            if statement.wants_plan:
+                names, declared = ["plan"], ["VARCHAR"]
+                plans = self._ask(limits.timeout, "rows", f"EXPLAIN {statement.text}")
+                found = [[line] for _, plan in plans for line in plan.splitlines()]
+            else:
+                self._ask(
+                    limits.timeout, "start", cells.readable(statement.text, declared, longest, most)
+                )
+                found, _ = self._ask(limits.timeout, "more", most, limits.max_result_bytes, longest)
+                self._ask(limits.timeout, "finish")
         kinds = [cells.type_of(each) for each in declared]
         rows, cuts = capping.take(found, names, limits, kinds)
         encode_rows(rows, [cells.ENCODERS.get(kind) for kind in kinds])
@@ -94,8 +101,8 @@ class DuckDBSession(Session):
         )
 
     def validate(self, statement: Statement) -> None:
-        self._describe(statement, self._limits)
-        self._check_columns(statement)
+        with self._checked(statement):
+            self._describe(statement, self._limits)
 
     def schema_version(self, schemas: Sequence[str]) -> object:
         try:
@@ -140,13 +147,21 @@ class DuckDBSession(Session):
             named = self._ask(limits.timeout, "describe", statement.named_like)
         return [name for name, _ in named], [declared for _, declared in columns]
 
-    def _check_columns(self, statement: Statement) -> None:
-        """Afterwards, so that any column that the query could have seen is seen here too."""
-        if statement.relies_on:
-            now = self.schema_version(())
-            if self._live is None or self._live[0] != now:
-                self._live = now, catalog.live_columns(self._rows)
-            statement.check_columns(self._live[1])
+    @contextmanager
+    def _checked(self, statement: Statement) -> Iterator[None]:
+        """Neither rows nor an error count unless the file was as checked all along."""
+        if not statement.relies_on:
+            yield
+            return
+        before = self.schema_version(())
+        if self._live is None or self._live[0] != before:
+            self._live = before, catalog.live_columns(self._rows)
+        statement.check_columns(self._live[1])
+        try:
+            yield
+        finally:
+            if self.schema_version(()) != before:
+                raise StaleSchemaError
 
     def _rows(self, sql: str) -> Any:
         return self._ask(max(self._limits.timeout, CATALOG_SECONDS), "rows", sql)
@@ -164,17 +179,36 @@ class DuckDBSession(Session):
         message = message.replace(str(self._path), self._path.name)
         if kind == "LockedError":
             return ConnectionLostError(
-                f"another program has {self._path.name} open for writing. Close it there."
+                Notice(
+                    "duckdb.locked",
+                    "another program has {name} open for writing. Close it there.",
+                    name=self._path.name,
+                )
             )
         if kind in _UNAVAILABLE:
             return ConnectionLostError(message)
         if kind in ("OutOfMemoryException", "MemoryError") or "bad_alloc" in message:
             self._process.close()
             return QueryFailedError(
-                f"The query is too big: it may use {self._memory_mb:,} MiB of memory. Filter or "
-                "aggregate more narrowly, and select length() or left() of long values."
+                Notice(
+                    "duckdb.out_of_memory",
+                    "The query is too big: it may use {megabytes:,} MiB of memory. Filter or "
+                    "aggregate more narrowly, and select length() or left() of long values.",
+                    megabytes=self._memory_mb,
+                )
             )
         if kind == "PermissionException":
-            return QueryRefusedError("Other files may not be read, not even through a view.")
-        is_refused = kind == "RefusedError" or "read-only mode" in message
-        return (QueryRefusedError if is_refused else QueryFailedError)(message)
+            return QueryRefusedError(
+                Notice(
+                    "duckdb.other_files", "Other files may not be read, not even through a view."
+                )
+            )
+        if kind == "NotAQueryError":
+            return QueryRefusedError(
+                Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
+            )
+        if kind == "NotATableError":
+            return QueryRefusedError(
+                Notice("duckdb.only_tables", "A query may read only this database's tables.")
+            )
+        return (QueryRefusedError if "read-only mode" in message else QueryFailedError)(message)

@@ -40,7 +40,11 @@ _OWN_MEMORY = 384 * 2**20
 _LONGEST_MESSAGE = 1000
 
 
-class RefusedError(Exception):
+class NotAQueryError(Exception):
+    pass
+
+
+class NotATableError(Exception):
     pass
 
 
@@ -90,13 +94,13 @@ class _Reader:
         serialized = connection.execute("SELECT system.main.json_serialize_sql(?)", [sql])
         tree = json.loads(serialized.fetchall()[0][0])
         if len(statements) != 1 or tree["error"]:
-            raise RefusedError("Only one query that returns rows is allowed.")
+            raise NotAQueryError
         for node in _parts(tree):
             if node.get("type") == "SHOW_REF" or (
                 node.get("type") == "TABLE_FUNCTION"
                 and node["function"].get("function_name", "").lower() not in TABLE_FUNCTIONS
             ):
-                raise RefusedError("A query may read only this database's tables.")
+                raise NotATableError
         return [(row[0], row[1]) for row in connection.execute(f"DESCRIBE {sql}").fetchall()]
 
     def start(self, sql: str) -> None:

@@ -24,6 +24,7 @@ _OF_DATES = (
     *(exp.Date, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.TimeToStr),
     *(exp.Year, exp.Month, exp.Day, exp.Quarter, exp.DateDiff),
 )
+_PER_SECOND = {None: 1, "_ms": 10**3, "_us": 10**6, "_ns": 10**9}
 _SHIFTS = (exp.DateAdd, exp.DateSub, exp.Add, exp.Sub)
 
 
@@ -111,6 +112,8 @@ def _scale_of(case: Case, value: exp.Expr, origin: Origin, factor: float) -> flo
         r"unix_timestamp\(|unixepoch\(|strftime\('%s'|(extract|date_part)\('?epoch", written
     ):
         return round(size / factor)
+    if call := re.match(r"epoch(_ms|_us|_ns)?\(", written):
+        return round(_PER_SECOND[call[1]] * size / factor)
     is_date = re.match(r"\d{4}-\d\d", written_text(value)) or written.startswith(("now(", "date"))
     return _AS_DATE if is_date or isinstance(value, _NOW) else None
 
@@ -120,7 +123,8 @@ def _scale_read_by(case: Case, call: exp.Func, factor: float) -> float | None:
     whole = call.parent if isinstance(call.parent, exp.TimeToStr) else call
     written = case.write(whole).lower()
     if isinstance(call, exp.UnixToTime) or re.search("'(unixepoch|auto)'", written):
-        return round(1 / factor)
+        places = call.args.get("scale")
+        return round((10 ** int(places.name) if places and places.is_int else 1) / factor)
     is_dated = isinstance(call, _OF_DATES) or call.name.lower() in (
         "datetime",
         "julianday",

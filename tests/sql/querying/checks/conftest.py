@@ -54,7 +54,7 @@ INSERT INTO shifts VALUES (1, 1, NULL), (2, 2, NULL);
 
 
 @pytest.fixture(
-    scope="session", params=["sqlite", "sqlite-unshared", "mariadb", "postgres-unshared"]
+    scope="session", params=["sqlite", "sqlite-unshared", "duckdb", "mariadb", "postgres-unshared"]
 )
 def setting(request):
     """An engine, and whether its values are kept from models, so that it has no profile."""
@@ -69,8 +69,8 @@ def engine(setting):
 @pytest.fixture(scope="session")
 def store(engine, request, tmp_path_factory):
     """A database, and the queries that it has been sent."""
-    url = f"sqlite:///{tmp_path_factory.mktemp('checks')}/store.db"
-    if engine != "sqlite":
+    url = f"{engine}:///{tmp_path_factory.mktemp('checks')}/store.db"
+    if engine not in ("sqlite", "duckdb"):
         url = request.getfixturevalue(f"{engine}_server").create_database()
     run_sql(url, *filter(str.strip, STORE.split(";")))
     events = []

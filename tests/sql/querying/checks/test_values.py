@@ -99,6 +99,19 @@ async def test_times_and_their_units_in_each_dialect(kinds, engine):
                 "FROM_UNIXTIME(paid_time / 1000, '%Y') = '2025'",
             ],
         ),
+        "duckdb": (
+            [
+                "paid_time > epoch(now())",
+                "to_timestamp(paid_time) > now()",
+                "paid_time > EXTRACT(EPOCH FROM now())",
+            ],
+            [
+                "paid_time > epoch_ms(now())",
+                "paid_time > epoch(now()) * 1000",
+                "year(epoch_ms(paid_time)) = 2025",
+                "to_timestamp(paid_time / 1000) > now()",
+            ],
+        ),
         "postgres": (
             ["paid_time > EXTRACT(EPOCH FROM NOW())", "TO_TIMESTAMP(paid_time) > NOW()"],
             [
@@ -130,13 +143,13 @@ async def test_times_and_their_units_in_each_dialect(kinds, engine):
     ],
 )
 async def test_integer_division(kinds, engine, value, is_cut):
-    expected = {"integer division"} if is_cut and engine != "mariadb" else set()
+    expected = {"integer division"} if is_cut and engine in ("sqlite", "postgres") else set()
     assert await kinds(f"SELECT {value} FROM orders") == expected
 
 
 async def test_division_through_a_subquery(kinds, engine):
     counts = "(SELECT COUNT(*) AS n FROM items GROUP BY order_id) t"
-    assert bool(await kinds(f"SELECT n / 3 FROM {counts}")) == (engine != "mariadb")
+    assert bool(await kinds(f"SELECT n / 3 FROM {counts}")) == (engine in ("sqlite", "postgres"))
     # PostgreSQL sums 64-bit integers as decimals.
     assert bool(await kinds(f"SELECT SUM(n) / 3 FROM {counts}")) == (engine == "sqlite")
 
@@ -145,7 +158,7 @@ async def test_codes(found, engine):
     assert await found(f"{ORDERS} status = 3", knowledge=CODES) == []
     [finding] = await found(f"{ORDERS} status = 4", knowledge=CODES)
     assert "'3' for '已取消'" in finding.text
-    if engine != "postgres":  # It refuses the query itself.
+    if engine in ("sqlite", "mariadb"):  # The others refuse the query itself.
         [finding] = await found(f"{ORDERS} status = '已完成'", knowledge=CODES)
         assert finding.text.endswith("status = '已完成'. It holds codes: '2' for '已完成'.")
 
@@ -174,6 +187,7 @@ async def test_times_kept_as_text(make_agent, make_database, scripted):
 async def test_a_range_of_unix_times_loses_its_last_day_too(kinds, engine):
     midnight = {
         "sqlite": "strftime('%s', '{}')",
+        "duckdb": "epoch(DATE '{}')",
         "mariadb": "UNIX_TIMESTAMP('{}')",
         "postgres": "EXTRACT(EPOCH FROM DATE '{}')",
     }[engine]
