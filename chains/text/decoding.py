@@ -7,8 +7,11 @@ from chains.notices import Notice
 _ENCODINGS = ["utf_16", "utf_16_le", "gb18030", "cp950", "cp932", "cp1252"]
 
 
-def decode(data: bytes, name: str) -> str:
-    """Without its byte order mark. `name` is what an error calls the file."""
+def decode(data: bytes, name: str, *, declares: bool = False) -> str:
+    """Without its byte order mark. `name` is what an error calls the file.
+
+    `declares` is for a format that names its encoding, as HTML, XML and PO do.
+    """
     # What is valid UTF-8 is never a guess. UTF-16 can be valid UTF-8 too, but for its NULs.
     if b"\0" not in data[:2]:
         try:
@@ -16,9 +19,12 @@ def decode(data: bytes, name: str) -> str:
         except UnicodeDecodeError:
             pass
     from charset_normalizer import from_bytes
+    from charset_normalizer.utils import any_specified_encoding
 
-    # A file's own word, such as <meta charset>, is often left over from before it was saved again.
-    best = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # What a file declares is tried first, and taken if the text then reads well.
+    declared = any_specified_encoding(data) if declares else None
+    encodings = [*_ENCODINGS, declared] if declared else _ENCODINGS
+    best = from_bytes(data, cp_isolation=encodings, preemptive_behaviour=declares).best()
     if best is None:
         raise InputError(
             Notice(

@@ -143,6 +143,12 @@ def find_language(written: str) -> Language:
     )
 
 
+def is_language_code(written: str) -> bool:
+    """As a file or a key is named for its language: en, pt-BR, zh_Hans."""
+    found = re.fullmatch(r"([a-z]{2})(?:[-_](?:[A-Za-z]{2}|[A-Z][a-z]{3}|\d{3}))*", written)
+    return found is not None and found[1] in _KNOWN
+
+
 def _as_declared(tag: str) -> str:
     first, *subtags = tag.split("-")
     return "-".join(

@@ -15,6 +15,7 @@ from chains.base import Chain
 from chains.errors import TooLargeError
 from chains.lanes import compute
 from chains.models import traits_of
+from chains.text.languages import find_language
 from chains.translation import formats
 from chains.translation.job import Job, start
 from chains.translation.plan import MAX_PASSAGES_A_CALL, Unit, chunks_of, make_plan
@@ -131,7 +132,8 @@ class Translator(Chain[TranslationRequest, str]):
                 f"The text has {len(request.text):,} characters; the limit is "
                 f"{self._limits.max_characters:,}. Send it in parts."
             )
-        parts = formats.read(request.text, request.format, self._budget)
+        language = find_language(request.language)
+        parts = formats.read(request.text, request.format, self._budget, language)
         plan = make_plan(parts, self._limits.max_passages)
         job = Job(
             self._model,

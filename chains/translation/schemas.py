@@ -9,7 +9,9 @@ from chains.errors import ConfigurationError
 from chains.schemas import Request
 from chains.text.languages import find_language
 
-Format = Literal["text", "markdown", "html", "srt", "json"]
+TextFormat = Literal["text", "markdown", "html", "srt", "json"]
+# A file may also be in one of these, which say what language they are in.
+Format = Literal[TextFormat, "vtt", "yaml", "po", "xliff"]
 Formality = Literal["default", "formal", "informal"]
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
@@ -17,6 +19,10 @@ _OTHER_SPELLINGS = {
     "md": "markdown",
     "txt": "text",
     "plain": "text",
+    "webvtt": "vtt",
+    "yml": "yaml",
+    "pot": "po",
+    "xlf": "xliff",
     "more": "formal",
     "less": "informal",
 }
@@ -43,7 +49,9 @@ class TranslationRequest(Request):
     text: str = Field(description="The text or document to translate.")
     language: str = Field(description="The target language: en, zh-TW, English, 英语, 日本語...")
     source_language: str = Field(default="", description="Detected by the model if empty.")
-    format: Format = Field(default="text", description="Markup of this kind is kept byte for byte.")
+    format: TextFormat = Field(
+        default="text", description="Markup of this kind is kept byte for byte."
+    )
     glossary: dict[Term, Term] = Field(
         default={}, max_length=10_000, description="Each term, and how it must be translated."
     )

@@ -1,32 +1,46 @@
 """Each reader yields a document as passages to translate and the fixed text between them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from importlib import import_module
 
+from chains.text.languages import Language
 from chains.translation.document.passage import Part
 from chains.translation.formats.html import read_html
-from chains.translation.formats.locale_file import read_locale_file
-from chains.translation.formats.subtitles import read_subtitles
 from chains.translation.formats.text import read_text
 from chains.translation.schemas import Format
 
-
-def _read_markdown(text: str, budget: int) -> Iterator[Part]:
-    # Imported on first use: the parser takes longer to load than the rest of this package.
-    from chains.translation.formats.markdown import read_markdown
-
-    return read_markdown(text, budget)
-
-
-_READERS: dict[Format, Callable[[str, int], Iterator[Part]]] = {
-    "text": read_text,
-    "markdown": _read_markdown,
-    "html": read_html,
-    "srt": read_subtitles,
-    "json": read_locale_file,
+# The module and function of each reader that takes the text, a budget and the target language.
+# They are imported on first use: their parsers take longer to load than the rest of this package.
+_READERS: dict[Format, tuple[str, str]] = {
+    "markdown": ("markdown", "read_markdown"),
+    "html": ("web_page", "read_web_page"),
+    "srt": ("subtitles", "read_srt"),
+    "vtt": ("subtitles", "read_vtt"),
+    "json": ("locale_file", "read_locale_file"),
+    "yaml": ("yaml_file", "read_yaml"),
+    "po": ("gettext.catalogue", "read_po"),
+    "xliff": ("xliff", "read_xliff"),
 }
+_ANY_LANGUAGE = Language("")
 
 
-def read(text: str, format: Format, budget: int) -> Iterator[Part]:
+def read(
+    text: str,
+    format: Format,
+    budget: int,
+    language: Language = _ANY_LANGUAGE,
+    *,
+    attributes: bool = False,
+) -> Iterator[Part]:
+    """`language` is the target. With `attributes`, the pieces of HTML go through `Asides`."""
     if text.startswith("\ufeff"):
         yield "\ufeff"
-    yield from filter(None, _READERS[format](text.removeprefix("\ufeff"), budget))
+    text = text.removeprefix("\ufeff")
+    if format == "text":
+        parts = read_text(text, budget)
+    elif format == "html" and not attributes:
+        parts = read_html(text, budget)
+    else:
+        module, reader = _READERS[format]
+        parts = getattr(import_module(f"{__name__}.{module}"), reader)(text, budget, language)
+    yield from filter(None, parts)

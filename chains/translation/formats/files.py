@@ -6,7 +6,7 @@ from pathlib import PurePath
 from chains.errors import InputError, TooLargeError
 from chains.text.languages import find_language
 from chains.translation.document.open_file import OpenFile
-from chains.translation.formats import read
+from chains.translation.formats.text_file import open_text_file
 from chains.translation.schemas import Format
 
 MAX_FILE_BYTES = 200 * 1024 * 1024
@@ -16,7 +16,11 @@ TEXT_FORMATS: dict[str, Format] = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".json", ".arb"), "json"),
+    **dict.fromkeys((".yml", ".yaml"), "yaml"),
+    **dict.fromkeys((".po", ".pot"), "po"),
+    **dict.fromkeys((".xlf", ".xliff"), "xliff"),
     ".srt": "srt",
+    ".vtt": "vtt",
 }
 # Each module has an `open_document`, and is imported on first use.
 _DOCUMENT_FORMATS = {
@@ -25,7 +29,9 @@ _DOCUMENT_FORMATS = {
 SUFFIXES = (*_DOCUMENT_FORMATS, *filter(None, TEXT_FORMATS))
 
 
-def open_file(name: str, data: bytes, budget: int, language: str) -> OpenFile:
+def open_file(
+    name: str, data: bytes, budget: int, language: str, *, attributes: bool = True
+) -> OpenFile:
     """`budget` is the greatest weight of a passage, and `language` the target, as people write it.
 
     The same arguments give the same parts. This and `write` are heavy: run them in a lane.
@@ -41,16 +47,6 @@ def open_file(name: str, data: bytes, budget: int, language: str) -> OpenFile:
         opened: OpenFile = module.open_document(data, suffix, budget, find_language(language))
         return opened
     if suffix in TEXT_FORMATS:
-        return _open_text(data, suffix, budget)
+        format, target = TEXT_FORMATS[suffix], find_language(language)
+        return open_text_file(data, suffix, format, budget, target, attributes=attributes)
     raise InputError(f"A {suffix} file cannot be translated. Use one of {', '.join(SUFFIXES)}.")
-
-
-def _open_text(data: bytes, suffix: str, budget: int) -> OpenFile:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"The file is not UTF-8 (at byte {error.start}). Save it as UTF-8."
-        ) from None
-    parts = list(read(text, TEXT_FORMATS[suffix], budget))
-    return OpenFile(parts, suffix, lambda pieces: "".join(pieces).encode())

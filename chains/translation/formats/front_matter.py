@@ -4,11 +4,10 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from chains.translation.document.passage import Part, Passage
-from chains.translation.formats.locale_file import JsonString
-from chains.translation.formats.text import Embedded, read_text
+from chains.translation.formats.text import read_text
+from chains.translation.formats.yaml_strings import Block, DoubleQuoted, SingleQuoted, Unquoted
 
 _HEADER = re.compile(
     r"""\s*+(?:---|\+\+\+)[ \t]*+\r?\n
@@ -26,21 +25,7 @@ _FIELD = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _LONE_CR = re.compile(r"\r(?!\n)")
-_NEEDS_QUOTES = re.compile(r"^\W|:(?:\s|$)|\s#|^(?:true|false|null|yes|no|on|off|[\d.]+)$", re.I)
-
-
-@dataclass(frozen=True)
-class _SingleQuoted(Embedded):
-    def encode(self, written: str) -> str:
-        return written.replace("'", "''")
-
-
-@dataclass(frozen=True)
-class _Unquoted(Embedded):
-    sheds_outer_pairs = False
-
-    def encode(self, written: str) -> str:
-        return json.dumps(written, ensure_ascii=False) if _NEEDS_QUOTES.search(written) else written
+_NOT_A_STRING = re.compile(r":(?:\s|$)|^(?:true|false|null|yes|no|on|off|[\d.]+)$", re.I)
 
 
 def front_matter_of(text: str) -> str:
@@ -63,11 +48,11 @@ def read_front_matter(header: str, budget: int) -> Iterator[Part]:
 
 def _read_value(value: str, style: str, budget: int) -> Iterator[Part]:
     if style == "double":
-        yield from read_text(json.loads(f'"{value}"', strict=False), budget, JsonString())
+        yield from read_text(json.loads(f'"{value}"', strict=False), budget, DoubleQuoted())
     elif style == "single":
-        yield from read_text(value.replace("''", "'"), budget, _SingleQuoted())
+        yield from read_text(value.replace("''", "'"), budget, SingleQuoted())
     elif style == "block":
-        yield from read_text(value, budget, Embedded())
-    elif not _NEEDS_QUOTES.search(value):
+        yield from read_text(value, budget, Block())
+    elif not _NOT_A_STRING.search(value):
         # In one piece, because quotes must go around all of it or none.
-        yield from read_text(value, sys.maxsize, _Unquoted())
+        yield from read_text(value, sys.maxsize, Unquoted(value))

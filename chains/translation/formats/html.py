@@ -170,13 +170,15 @@ def character_span(start: int, end: int, meaning: str) -> Span:
     return Span(start, end, Kind.CHARACTER, meaning) if readable else Span(start, end, Kind.KEPT)
 
 
+def entity_spans(text: str) -> Iterator[Span]:
+    return (
+        character_span(*found.span(), html.unescape(found[0])) for found in _ENTITY.finditer(text)
+    )
+
+
 def html_spans(fragment: str, elements: Elements) -> list[Span]:
     markup = list(elements.spans(fragment))
-    entities = (
-        character_span(*found.span(), html.unescape(found[0]))
-        for found in _ENTITY.finditer(fragment)
-    )
-    return merged(markup, protected_spans(fragment, markup), entities)
+    return merged(markup, protected_spans(fragment, markup), entity_spans(fragment))
 
 
 def read_html(text: str, budget: int) -> Iterator[Part]:

@@ -7,10 +7,20 @@ from dataclasses import dataclass
 
 from chains.errors import InputError
 from chains.lanes import stop_if_abandoned
-from chains.translation.document.passage import Part, Passage
-from chains.translation.formats.text import Embedded, read_text
+from chains.notices import Notice
+from chains.text.languages import Language
+from chains.translation.document.passage import Part
+from chains.translation.formats.messages import (
+    has_passage,
+    key_path,
+    placed,
+    read_message,
+    setting_for,
+)
+from chains.translation.formats.text import Embedded
 
-_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?|[{}\[\]]')
+_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?|[{}\[\],]')
+_KEYS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -21,17 +31,21 @@ class JsonString(Embedded):
         return json.dumps(written, ensure_ascii=self.ascii_only)[1:-1]
 
 
-def read_locale_file(text: str, budget: int) -> Iterator[Part]:
+def read_locale_file(text: str, budget: int, language: Language) -> Iterator[Part]:
     _check(text)
     position = 0
-    for value in _values(text):
+    for token, keys, describes in _values(text):
+        value, key = json.loads(token[0]), str(keys[-1]) if keys else ""
         # A value that is written with \u escapes is written back with them.
-        syntax = JsonString(ascii_only="\\u" in value[0])
-        parts = list(read_text(json.loads(value[0]), budget, syntax))
-        if any(isinstance(part, Passage) for part in parts):
-            yield text[position : value.start() + 1]
-            yield from parts
-            position = value.end() - 1
+        syntax = JsonString(ascii_only="\\u" in token[0])
+        parts: list[Part]
+        if (setting := setting_for(language, key, value)) != value:
+            parts = [setting]
+        elif describes or not has_passage(parts := read_message(value, budget, syntax, key)):
+            continue
+        yield text[position : token.start() + 1]
+        yield from placed(parts, key_path(keys[-_KEYS_SHOWN:]))
+        position = token.end() - 1
     yield text[position:]
 
 
@@ -39,23 +53,30 @@ def _check(text: str) -> None:
     try:
         json.loads(text if text.strip() else "{}", parse_int=str)
     except json.JSONDecodeError as error:
-        raise InputError(f"The text is not JSON: {error}.") from None
+        raise InputError(
+            Notice("formats.not_json", "The text is not JSON: {error}.", error=error)
+        ) from None
     except RecursionError:
-        raise InputError("The JSON is nested too deeply.") from None
+        raise InputError(
+            Notice("formats.json_too_deep", "The JSON is nested too deeply.")
+        ) from None
 
 
-def _values(text: str) -> Iterator[re.Match[str]]:
-    """All string values but those under a key that starts with @, which describe a message."""
-    keys = [""]
+def _values(text: str) -> Iterator[tuple[re.Match[str], list[str | int], bool]]:
+    """Each string value, its keys, and whether one starts with @, and so describes a message."""
+    keys: list[str | int] = []
     described = 0
     for token in _TOKEN.finditer(text):
         stop_if_abandoned()
         if token[0] in "{[":
-            keys.append("")
+            keys.append("" if token[0] == "{" else 0)
         elif token[0] in "}]":
-            described -= keys.pop().startswith('"@')
+            described -= str(keys.pop()).startswith("@")
+        elif token[0] == ",":
+            if isinstance(keys[-1], int):
+                keys[-1] += 1
         elif token["key"]:
-            described += token[0].startswith('"@') - keys[-1].startswith('"@')
-            keys[-1] = token[0]
-        elif not described:
-            yield token
+            described += token[0].startswith('"@') - str(keys[-1]).startswith("@")
+            keys[-1] = token["string"][1:-1]
+        else:
+            yield token, keys, described > 0

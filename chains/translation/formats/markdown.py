@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, reference
 from markdown_it.token import Token
 
 from chains.errors import TooLargeError
-from chains.lanes import stop_if_abandoned
-from chains.translation.document.passage import Part, Syntax
+from chains.notices import Notice
+from chains.text.languages import Language
+from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.splitting import parts_of
 from chains.translation.document.text_and_markup import Kind, atoms_of
 from chains.translation.formats.front_matter import front_matter_of, read_front_matter
 from chains.translation.formats.html import Elements, Html, html_spans
+from chains.translation.formats.markdown_anchors import Anchors, LinkedHeading
+from chains.translation.formats.markdown_blocks import block_parser
 from chains.translation.formats.markdown_inline import inline_spans
 from chains.translation.formats.markdown_writer import Markdown
 
@@ -28,26 +29,10 @@ _MARKUP_CHARACTERS = "\n|*_~[<>"
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-def _link_definition(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A footnote with no spaces, as in Chinese, would otherwise pass for a link's address."""
-    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
-    return not is_footnote and reference(state, line, end, silent)
+_BLOCKS = block_parser(MAX_NESTING)
 
 
-def _heed_the_caller(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A rule that matches nothing. The parser tries it on each block, and on each line of one."""
-    stop_if_abandoned()
-    return False
-
-
-_BLOCKS = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline")
-_BLOCKS.block.ruler.at("reference", _link_definition)
-_BLOCKS.block.ruler.before(
-    "table", "heed", _heed_the_caller, {"alt": ["paragraph", "reference", "blockquote", "list"]}
-)
-
-
-def read_markdown(text: str, budget: int) -> Iterator[Part]:
+def read_markdown(text: str, budget: int, language: Language) -> Iterator[Part]:
     header = front_matter_of(text)
     yield from read_front_matter(header, budget)
     body = text[len(header) :]
@@ -55,6 +40,7 @@ def read_markdown(text: str, budget: int) -> Iterator[Part]:
     tokens = _parse(body, definitions)
     file = _File(body)
     elements = Elements()
+    anchors = Anchors(body)
     position = 0
     for opener, token in pairwise([Token("", "", 0), *tokens]):
         if token.type not in ("inline", "html_block") or not token.content.strip():
@@ -70,9 +56,15 @@ def read_markdown(text: str, budget: int) -> Iterator[Part]:
             spans = inline_spans(prose.content, definitions, elements)
             # After a heading's # or a cell's |, nothing can start another block.
             sheltered = opener.markup.startswith("#") or (in_cell and file.follows_pipe(prose))
+            sheltered = sheltered or opener.type == "title_open"
             syntax = Markdown(definitions, in_cell=in_cell, starts_line=not sheltered)
         yield body[position : prose.start]
-        yield from parts_of(atoms_of(prose.content, spans, prose.raw), syntax, budget)
+        names = anchors.of(prose.content, definitions) if opener.type == "heading_open" else ()
+        for part in parts_of(atoms_of(prose.content, spans, prose.raw), syntax, budget):
+            if names and isinstance(part, Passage):
+                part.syntax = LinkedHeading(definitions, False, opener.markup[0] != "#", names)
+                names = ()
+            yield part
         position = prose.end
     yield body[position:]
 
@@ -80,13 +72,22 @@ def read_markdown(text: str, budget: int) -> Iterator[Part]:
 def _parse(body: str, definitions: dict[str, Any]) -> list[Token]:
     if sum(map(body.count, _MARKUP_CHARACTERS)) > MAX_MARKUP_CHARACTERS:
         raise TooLargeError(
-            f"The Markdown has more than {MAX_MARKUP_CHARACTERS:,} lines and marks. "
-            "Send it in parts."
+            Notice(
+                "formats.markdown_too_long",
+                "The Markdown has more than {limit:,} lines and marks. Send it in parts.",
+                limit=MAX_MARKUP_CHARACTERS,
+            )
         )
     tokens = _BLOCKS.parse(body, definitions)
     # Past its limit the parser drops the rest, which would come back untranslated.
     if any(token.level >= MAX_NESTING - 1 for token in tokens):
-        raise TooLargeError(f"The Markdown is nested more than {MAX_NESTING // 2 - 1} deep.")
+        raise TooLargeError(
+            Notice(
+                "formats.too_deep",
+                "It is nested more than {limit} deep.",
+                limit=MAX_NESTING // 2 - 1,
+            )
+        )
     return tokens
 
 

@@ -19,22 +19,44 @@ EMPHASIS = ("em", "strong", "s")
 LABELLED = "label:"
 
 # Common extensions that only work where they are: footnotes, alerts, task boxes, containers,
-# a heading's anchor and MDX's imports.
+# definitions, abbreviations, snippets, a heading's anchor and MDX's imports.
 _ANCHORED = re.compile(
     r"""^(?: \[\^[^\]\s]{1,80}+\]: | \[![A-Za-z]{1,20}+\][+-]? | \[[ xX]\](?=\s) | \[TOC\]$
-           | (?::::++|!!!|\?\?\?\+?)[ ]?[\w-]*+
+           | (?::::++|///++|!!!|\?\?\?\+?)[ ]?(?:\{[\w-]++\}|[\w.-]*+)(?:[ ]\||\[(?=.*\]$))?
+           | :[ \t] | \*\[[^\]\n]{1,80}+\]: | -++8<-++[^\n]*+
            | (?:import\s[^\n]*?["'];?|export\s(?:const|default|function)\s[^\n]*+)$ )
       | \{[#.:][^{}\n]{1,200}+\}$""",
     re.VERBOSE | re.MULTILINE,
 )
-# Formulas, footnote references, wiki links and emoji codes.
+# Footnote references, wiki links, emoji codes, keys and attribute lists.
 _NOT_PROSE = re.compile(
-    r"""\$\$[^$`]++\$\$ | (?<![\\$\w])\$(?![\s{\d])[^$`\n]{1,300}+(?<!\s)\$(?![\d{])
-      | \[\^[^\]\s]{1,80}+\] | \[\[[^\[\]\n]{1,200}+\]\]
+    r"""\[\^[^\]\s]{1,80}+\] | \[\[[^\[\]\n]{1,200}+\]\]
       | (?<![\w:]):[a-z][a-z0-9_+-]{1,40}+:(?![\w:])
+      | (?<![\w+])\+\+[a-z0-9-]++(?:\+[a-z0-9-]++)*+\+\+ | \{:?[ ]?[\#.][A-Za-z][^{}\n]{0,200}+\}
+      | \{[a-z:-]{1,30}+\}(?=`)
     """,
     re.VERBOSE,
 )
+# A price is no formula: a $ closes one only after a character, and not before a digit.
+# Nor is an escaped bracket, unless what it holds reads like one.
+_FORMULA = re.compile(
+    r"""\$\$(?:[^$`\\]|\\.){1,3000}+\$\$
+      | (?<![A-Za-z0-9$])\$(?!\s)(?:[^$`\\]|\\.){1,500}+(?<!\s)\$(?![\d{])
+      | \\\((?:[ ]?\w[ ]?|(?=[^`]{0,100}?(?:[=^_+<>]|\\[A-Za-z]))(?:[^`\\]|\\[^()]){1,500}+)\\\)
+      | \\\[(?=[^`\]]{0,100}?(?:[=^]|\\[A-Za-z]))(?:[^`\\]|\\[^\[\]]){1,500}+\\\]
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def _formula(state: StateInline, silent: bool) -> bool:
+    """A rule of the parser, so that a formula's \\, * and _ are never read as Markdown."""
+    if not (found := _FORMULA.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("formula", "", 0).content = found[0]
+    state.pos = found.end()
+    return True
 
 
 def _locating(name: str, rule: RuleFuncInlineType) -> RuleFuncInlineType:
@@ -72,6 +94,7 @@ def _locating(name: str, rule: RuleFuncInlineType) -> RuleFuncInlineType:
 def _locating_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable("strikethrough")
     ruler = parser.inline.ruler
+    ruler.before("escape", "formula", _formula)
     for name, rule in zip(ruler.get_active_rules(), ruler.getRules(""), strict=True):
         if name != "text":
             ruler.at(name, _locating(name, rule))

@@ -35,14 +35,17 @@ class Embedded(Syntax):
     """Text that a program may put in a page, so that a new tag would be live."""
 
     def write(self, passage: Passage, translated: list[Atom]) -> str:
-        written = super().write(passage, translated)
-        if len(_TAG_START.findall(written)) > len(_TAG_START.findall(passage.original)):
+        self.check_tags(passage, translated)
+        return super().write(passage, translated)
+
+    def check_tags(self, passage: Passage, translated: list[Atom]) -> None:
+        before, after = ("".join(a.bare for a in atoms) for atoms in (passage.atoms, translated))
+        if len(_TAG_START.findall(after)) > len(_TAG_START.findall(before)):
             raise StructureError(Notice("checks.tag_added", "has a tag that the text does not"))
-        return written
 
 
 def read_text(text: str, budget: int, syntax: Syntax = PLAIN) -> Iterator[Part]:
-    return parts_of(atoms_of(text, _with_lines_apart(text, text_spans(text))), syntax, budget)
+    return parts_of(atoms_of(text, with_lines_apart(text, text_spans(text))), syntax, budget)
 
 
 def text_spans(text: str) -> list[Span]:
@@ -60,7 +63,7 @@ def _span_of(found: re.Match[str]) -> Span:
     return Span(*found.span(), Kind.KEPT)
 
 
-def _with_lines_apart(text: str, spans: list[Span]) -> Iterator[Span]:
+def with_lines_apart(text: str, spans: list[Span]) -> Iterator[Span]:
     """Each line is a passage, as in a list or a poem, unless its sentence runs on to the next."""
     line_start = 0
     for span in spans:
