@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
-from urllib.parse import quote
 
 from pydantic import SecretStr
 
 from app.settings import DatabaseSettings, Settings
 from chains.assistant import McpServer, ToolOptions
 from chains.database import sample_database_url
+from chains.database.files import locate
 from chains.errors import ConfigurationError
 from chains.models import ModelOptions
 from chains.notices import Notice
@@ -118,24 +117,8 @@ def choose_databases(settings: Settings) -> dict[str, DatabaseSettings]:
 
 
 def _as_url(url_or_file: str) -> str:
-    if "://" in url_or_file:
-        return url_or_file
-    path = Path(url_or_file).expanduser()
-    if not path.is_file():
-        shown = (
-            Notice("settings.the_database", "The database")
-            if re.search("[@=]", url_or_file)
-            else repr(url_or_file)
-        )
-        raise ConfigurationError(
-            Notice(
-                "settings.not_a_database",
-                "{name} is not a SQLite file, a name in askserve.toml, or a URL such as "
-                "mysql://USER:PASSWORD@HOST/DATABASE.",
-                name=shown,
-            )
-        )
-    return f"sqlite:///{quote(str(path.resolve()))}"
+    place = locate(url_or_file)
+    return place if isinstance(place, str) else place.title
 
 
 def _mysql_url(settings: Settings) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -155,6 +156,16 @@ class Services:
         limits = assistant.AssistantLimits(tool_timeout=self.settings.tool_timeout)
         chain = assistant.create_assistant(self.model, self.tools, limits=limits)
         return Remembering(chain, "assistant", self.keeper, self.databases)
+
+    async def read_files(self) -> list[str]:
+        """Those that are databases, and what was assumed. A fault is for `database_faults`."""
+        notes: list[str] = []
+        with acting_as(UNCONFINED):
+            for files in filter(None, (each.files for each in self.databases)):
+                with suppress(AskServeError):
+                    await files.refresh()
+                    notes += files.every_note()
+        return notes
 
     async def database_faults(self) -> dict[str, str]:
         """Why each database that does not answer fails, by its name."""

@@ -22,7 +22,8 @@ DatabaseOption = Annotated[
     str | None,
     typer.Option(
         metavar="URL_OR_FILE",
-        help="A database URL, a SQLite file, or the name of a database in askserve.toml.",
+        help="A database URL, a file (SQLite, DuckDB, CSV, Excel, Parquet), a folder of files, "
+        "or the name of a database in askserve.toml.",
     ),
 ]
 

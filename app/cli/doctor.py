@@ -211,6 +211,20 @@ async def _check_database(
         Notice("doctor.visible", "Visible tables and views: {count:,}.", count=count),
     )
 
+    for table in database.files.reading.tables if database.files else ():
+        yield Finding(
+            "ok",
+            Notice(
+                "files.table_read",
+                "{table}: {count:,} rows, from {file}.",
+                table=table.name,
+                count=table.rows,
+                file=table.file,
+            ),
+        )
+    for text in database.files.every_note() if database.files else ():
+        yield Finding("warning", text)
+
     review = await database.review()
     for warning in review.warnings:
         yield Finding("warning", warning)

@@ -48,16 +48,15 @@ def learn(
     config: ConfigOption = None,
 ) -> None:
     """Draft a knowledge file from the data, the views and past queries. It only ever adds."""
-    from sqlalchemy import make_url
-
     from app.chain_options import choose_databases
+    from chains.database.files import own_name
     from chains.sql.learning import learner
 
     with open_services(config, database) as services:
         view = services.databases.get().view()
         entry = choose_databases(services.settings)[view.name]
         is_named = entry is services.settings.databases.get(view.name)
-        in_url = Path(make_url(entry.url.get_secret_value()).database or view.name).stem
+        in_url = Path(own_name(entry.url.get_secret_value()) or view.name).stem
         name = in_url if view.name == "default" and not is_named else view.name
         file = output or entry.knowledge or Path(re.sub(r"[^\w-]", "_", name) + ".knowledge.toml")
         if not dry_run:

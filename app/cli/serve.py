@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, localised, note, settings_from
+from app.cli.common import ConfigOption, DatabaseOption, localised, note, printable, settings_from
 from app.collector import loading_for_good
 from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
@@ -75,6 +75,7 @@ def _announce(services: "Services", new_key: str | None) -> None:
     settings, model = services.settings, traits_of(services.model)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     address = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+    notes = wait_for(services.read_files())
     faults = wait_for(services.database_faults())
     lines = [
         ("Model", model.name),
@@ -82,6 +83,7 @@ def _announce(services: "Services", new_key: str | None) -> None:
         ("Playground", f"{address}/playground"),
         ("API docs", f"{address}/docs"),
         *(("Warning", localised(text)) for text in (*model.warnings, *faults.values())),
+        *(("Note", printable(localised(text))) for text in notes),
     ]
     if new_key:
         lines.append(

@@ -16,7 +16,7 @@ from app.store import audit, conversations
 from app.store.apart import check_apart
 from app.store.connection import SECONDS, Store, StoreUnavailableError
 from app.store.tables import now
-from chains.database.dialects import read_url
+from chains.database.files import own_name
 
 _ROUND_SECONDS = 0.5
 _PRUNING_SECONDS = 3_600
@@ -93,5 +93,4 @@ class Keeper:
 
 def _shelf(name: str, entry: DatabaseSettings) -> str:
     """What verified queries are kept under. Any database may be "default", and hosts change."""
-    address, _ = read_url(entry.url.get_secret_value())
-    return f"{name[:90]}/{PurePath(address.database or '').name[:90]}"
+    return f"{name[:90]}/{PurePath(own_name(entry.url.get_secret_value())).name[:90]}"

@@ -101,7 +101,12 @@ def read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
         is_path = name in ("knowledge", "files_root") and value
         return path.parent / Path(value).expanduser() if is_path else value
 
-    return {
+    values = {
         name: resolve(name, value, has_paths=name not in _WITHOUT_PATHS)
         for name, value in document.items()
     }
+    for entry in tables.values() if isinstance(tables := values.get("databases"), dict) else ():
+        url = entry.get("url") if isinstance(entry, dict) else None
+        if isinstance(url, str) and url.strip() and "://" not in url:
+            entry["url"] = str(path.parent / Path(url.strip()).expanduser())
+    return values

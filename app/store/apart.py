@@ -7,6 +7,7 @@ from app.settings import DatabaseSettings
 from app.store.connection import Store
 from chains.addresses import is_loopback
 from chains.database.dialects import read_url
+from chains.database.files import url_of
 from chains.errors import ConfigurationError
 from chains.notices import Notice
 
@@ -15,7 +16,7 @@ def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None
     """Under another name for its host, the store's tables are still in no database's scope."""
     own = store.address
     for name, entry in databases.items():
-        address, dialect = read_url(entry.url.get_secret_value())
+        address, dialect = read_url(url_of(entry.url.get_secret_value()))
         if store.file:
             is_same = (
                 dialect.database_is_a_path

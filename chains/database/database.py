@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable
+from os import PathLike, fspath
 
 from chains.caller import RoleScope, caller_for
 from chains.database.catalog import Catalog, Table
@@ -13,6 +14,7 @@ from chains.database.dialects.base import (
     Session,
     Statement,
 )
+from chains.database.files import Files, locate
 from chains.database.limits import QueryLimits
 from chains.database.pool import Pool
 from chains.database.results import QueryResult
@@ -36,6 +38,7 @@ _HEALTH_CHECKS = Party(object(), None)
 class Database:
     """Usable from any event loop, and from several at once.
 
+    `url` may also be the path of a file, or of a folder of spreadsheets.
     `tables` lists what may be queried (None: all), and `exclude_tables` and `hidden_columns` (as
     `table.column`) what may not; all take `*`. `schemas` adds MySQL databases, or narrows
     PostgreSQL's schemas. `timezone` is the zone of the database's date functions ("": its own).
@@ -43,7 +46,7 @@ class Database:
 
     def __init__(
         self,
-        url: str,
+        url: str | PathLike[str] | Files,
         *,
         name: str = "default",
         limits: QueryLimits = QueryLimits(),  # noqa: B008
@@ -56,11 +59,14 @@ class Database:
         timezone: str = "",
         before_query: Callable[[str, str], Awaitable[None]] | None = None,
     ) -> None:
-        address, self.dialect = read_url(url)
+        place = url if isinstance(url, Files) else locate(fspath(url))
+        self.files = files = None if isinstance(place, str) else place
+        address, self.dialect = read_url(place if isinstance(place, str) else place.url)
         self.name = name
         self.limits = limits
         # Options are left out too: a password may be among them.
         self.safe_url = address.set(query={}).render_as_string(hide_password=True)
+        self.safe_url = files.title if files else self.safe_url
         self._extra_functions = frozenset(each.strip().lower() for each in extra_functions)
         try:
             zone = find_zone(timezone) if timezone.strip() else None
@@ -84,6 +90,7 @@ class Database:
             zone=zone,
             schema=self._schema,
             pool=self._pool,
+            files=files,
             on_query=on_query,
             before_query=before_query,
         )
@@ -144,6 +151,9 @@ class Database:
             session.validate(Statement("SELECT 1"))
             self._view.scope(session)
 
+        if self.files and self.files.is_being_read:
+            return
+        await self._source.refresh()
         if self._pool.fully_connected_and_busy:
             await self._pool.require_answer()
         else:
@@ -154,6 +164,7 @@ class Database:
             scope = self._view.scope(session)
             return review(session, self.dialect, scope, self._schema.schemas, self._extra_functions)
 
+        await self._source.refresh()
         return await self._pool.run(work, CATALOG_SECONDS, Party.current())
 
     async def review_role(self, role: RoleScope) -> RoleReview:
@@ -163,10 +174,13 @@ class Database:
         def work(session: Session) -> RoleReview:
             return review_role(session, self.dialect, rights.scope(session), list(rights.places))
 
+        await self._source.refresh()
         return await self._pool.run(work, CATALOG_SECONDS, Party.current())
 
     def close(self) -> None:
         self._pool.close()
+        if self.files:
+            self.files.close()
 
     def _rights_of(self, role: RoleScope) -> Rights:
         with self._lock:

@@ -40,3 +40,5 @@ class QueryResult:
     warnings: tuple[str, ...] = ()
     # Whether a role's row filter applied. One of `warnings` says so too.
     is_limited: bool = False
+    # Those of `warnings` that tell how a file was read. They may quote its cells.
+    notes: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from chains.database.dialects.base import Dialect
+from chains.database.files import Files
 from chains.database.limits import QueryLimits
 from chains.database.pool import Pool
 from chains.database.schema_cache import SchemaCache
@@ -35,6 +36,12 @@ class Source:
     zone: tzinfo | None
     schema: SchemaCache
     pool: Pool
+    files: Files | None
     on_query: Callable[[QueryEvent], None] | None
     # Given the database's name and the SQL. It may refuse the query by raising.
     before_query: Callable[[str, str], Awaitable[None]] | None
+
+    async def refresh(self) -> None:
+        """Before any work. The time that files take to read is not a query's."""
+        if self.files:
+            await self.files.refresh()

@@ -6,7 +6,7 @@ A query passes the guard, then runs in a read-only session, within limits.
 import asyncio
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timezone
@@ -21,6 +21,7 @@ from chains.database.dialects.base import (
     Session,
     StaleSchemaError,
 )
+from chains.database.files import for_result, on_table
 from chains.database.guard.admission import Admitted, admit, with_strict_quotes
 from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.lexing import classify
@@ -41,6 +42,7 @@ from chains.errors import (
     QueryRefusedError,
 )
 from chains.notices import Notice
+from chains.spreadsheets.reading import Note
 
 T = TypeVar("T")
 _ATTEMPTS = 3
@@ -61,10 +63,11 @@ class View:
         self.dialect = source.dialect
         self.limits = source.limits
         self.extra_functions = source.extra_functions
-        # Keys a cache on disk: it changes with the address, the account, the scope and the zone.
         settings = source.schema.schemas, sorted(source.extra_functions), str(source.zone)
         identity = repr((source.location, rights.rules, rights.role, literals, settings))
-        self.fingerprint = sha256(identity.encode()).hexdigest()[:32]
+        self._fingerprint = sha256(identity.encode()).hexdigest()[:32]
+        # One person's own, of which nothing may be kept or shown to another.
+        self.is_private = bool(source.files and source.files.is_private)
         self._whole = whole
         # Stored with results, so it holds only what is set, and stays the same in later releases.
         role = rights.role and {**vars(rights.role), "literals": dict(literals)}
@@ -79,6 +82,11 @@ class View:
         self.has_row_filters = bool(rights.role and rights.role.row_filters)
         # Set once no new request is given this view, so that background work for it can stop.
         self.is_retired = False
+
+    @property
+    def fingerprint(self) -> str:
+        """Keys a cache: it changes with the address, account, scope, zone and any files' cells."""
+        return self._fingerprint + (self._source.files.version if self._source.files else "")
 
     @property
     def server(self) -> str:
@@ -113,11 +121,16 @@ class View:
         started, fenced = time.monotonic(), False
 
         def fetch(session: Session, query: Admitted, scope: Scope) -> QueryResult:
-            if not isinstance(scope, FilteredScope):
-                return session.fetch(query.statement, limits)
-            return running.fetch(
-                session, query, scope.policy, self._literals, limits, fenced=fenced
-            )
+            if isinstance(scope, FilteredScope):
+                result = running.fetch(
+                    session, query, scope.policy, self._literals, limits, fenced=fenced
+                )
+            else:
+                result = session.fetch(query.statement, limits)
+            if internal or not self._source.files:
+                return result
+            notes = for_result(self.notes(each.table for each in query.tables), sql)
+            return replace(result, warnings=(*result.warnings, *notes), notes=notes)
 
         def explain(session: Session, query: Admitted, scope: Scope) -> QueryResult:
             if isinstance(scope, FilteredScope):
@@ -162,6 +175,7 @@ class View:
         await self._observed(sql, work, self.limits.timeout, internal)
 
     async def catalog(self) -> Catalog:
+        await self._source.refresh()
         scope = self._rights.latest
         is_current = scope and scope.schema is self._source.schema.fresh()
         if scope and is_current and "catalog" in vars(scope) and not scope.unmatched_hidden_columns:
@@ -223,6 +237,27 @@ class View:
             return False
         visible = scope.find(table.schema, table.name)
         return visible is None or scope.policy.filters(visible)
+
+    def notes_on(self, table: Table) -> list[Note]:
+        """What was assumed in reading its file. For a table of the latest catalog."""
+        files, scope = self._source.files, self._rights.latest
+        if not (files and scope and (visible := scope.find(table.schema, table.name))):
+            return []
+        is_narrowed = visible.hidden or self.is_filtered(table)
+        return files.notes_on(table, is_whole=not is_narrowed)
+
+    def notes(self, tables: Iterable[Table] = ()) -> list[Note]:
+        """Those on the tables, each under its name, and those on what is in no table."""
+        files, scope = self._source.files, self._rights.latest
+        notes = [
+            Note(on_table(name, text), column)
+            for name, table in {each.name: each for each in tables}.items()
+            for text, column in self.notes_on(table)
+        ]
+        # They name files and sheets, which a caller who is kept from some tables may not know of.
+        if files and scope and not scope.limits_tables:
+            notes += map(Note, files.reading.notes)
+        return notes
 
     def tables_read_by(self, sql: str) -> list[Table] | None:
         """By the latest catalog, and without the server. None if the guard would refuse it."""
@@ -318,6 +353,7 @@ class View:
         try:
             if self._source.before_query and not internal:
                 await self._source.before_query(self.name, sql)
+            await self._source.refresh()
             result = await self._source.pool.run(work, seconds, Party.current(internal=internal))
             rows, code = len(result.rows) if isinstance(result, QueryResult) else 0, None
             return result

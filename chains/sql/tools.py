@@ -63,12 +63,14 @@ async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> dict[str, A
     withheld = Notice(
         "sql.rows_withheld", "The rows are withheld: this service keeps cell values from models."
     )
+    kept_back = () if database.share_values else result.notes
+    warnings = [each for each in result.warnings if each not in kept_back]
     return {
         "columns": result.columns,
         "rows": result.rows if database.share_values else [],
         "row_count": len(result.rows),
         "truncated": result.truncated,
-        "warnings": [*result.warnings, *doubts, *([] if database.share_values else [withheld])],
+        "warnings": [*warnings, *doubts, *([] if database.share_values else [withheld])],
     }
 
 

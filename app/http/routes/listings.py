@@ -6,6 +6,7 @@ from typing import Any, Literal
 import orjson
 from fastapi import APIRouter, Response
 
+from app.http.notices import with_notices
 from app.wiring import Services
 from chains.database import Database, Table
 from chains.database.families import Clutter
@@ -31,8 +32,15 @@ def listing_routes(services: Services) -> APIRouter:
             database, services.knowledge.get(name), language=language
         )
         tables = await tabular.run(lambda: _outlines(database, catalog.tables))
-        reply = {"name": name, "dialect": database.dialect.name, "questions": questions}
-        body = await encode({**reply, "tables": tables}, orjson.dumps)
+        reply: dict[str, Any] = {
+            "name": name,
+            "dialect": database.dialect.name,
+            "questions": questions,
+        }
+        reply["tables"] = tables
+        if database.files:
+            reply = with_notices({**reply, "notes": [text for text, _ in database.view().notes()]})
+        body = await encode(reply, orjson.dumps)
         return Response(body, media_type="application/json")
 
     @router.get("/tools")
@@ -49,7 +57,7 @@ def listing_routes(services: Services) -> APIRouter:
 
 def _outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any]]:
     """A shard also has `family`, and a backup copy `copy_of`."""
-    clutter, outlines = Clutter(tables), []
+    clutter, outlines, view = Clutter(tables), [], database.view()
     for table in tables:
         outlines.append(outline := _outline(database, table))
         if family := clutter.families.get(table.qualified_name):
@@ -62,6 +70,10 @@ def _outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any
             }
         if original := clutter.originals.get(table.qualified_name):
             outline["copy_of"] = original.qualified_name
+        if database.files and (read := database.files.reading_of(table)):
+            outline["file"], outline["sheet"] = read.file, read.sheet
+            outline["row_count"] = None if view.is_filtered(table) else read.rows
+            outline["notes"] = [text for text, _ in view.notes_on(table)]
     return outlines
 
 

@@ -89,12 +89,16 @@ class IndexCache:
         with _lock:
             surveys = _surveys.setdefault(view, {})
             earlier = surveys.get(masks)
+            if earlier and earlier.fingerprint != view.fingerprint:
+                # Its files have been read again, so nothing that is known of their cells holds.
+                earlier.is_abandoned, earlier = True, None
             if earlier is None or earlier.layout is not schema.layout:
                 if earlier:
                     earlier.is_abandoned = True
                 surveys[masks] = Survey(
                     schema.layout, earlier, masks=masks, is_personal=view.has_row_filters
                 )
+                surveys[masks].fingerprint = view.fingerprint
             return surveys[masks]
 
 

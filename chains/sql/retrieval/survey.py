@@ -60,6 +60,7 @@ class Survey:
         self._share = _PERSONAL_SHARE if is_personal else 1
         self.findings = Findings()
         self.is_abandoned = False
+        self.fingerprint = ""
         self.derived: Builds[Any] = Builds()
         self.layout = layout
         self._masks = masks
@@ -112,7 +113,7 @@ class Survey:
 
     async def _work_until_idle(self, view: View) -> None:
         key = f"{view.fingerprint}{'' if self._masks else '-unmasked'}"
-        store = ProfileStore(None if view.has_row_filters else key)
+        store = ProfileStore(None if view.has_row_filters or view.is_private else key)
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + RESAMPLE_SECONDS
             self._estimates = await view.row_estimates()

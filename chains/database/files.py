@@ -1,0 +1,246 @@
+"""Files as a database: they are read into one DuckDB file, and again whenever they change."""
+
+import asyncio
+import re
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from hashlib import sha256
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from chains.database.catalog import Table
+from chains.database.dialects import read_url
+from chains.errors import AskServeError, ConfigurationError, DatabaseUnavailableError
+from chains.notices import Notice
+from chains.spreadsheets.cache import Copy, cache_folder, stamp_of
+from chains.spreadsheets.limits import (
+    MAX_FILES,
+    SUFFIXES,
+    FileLimits,
+    not_opened,
+    unreadable,
+    wrong_kind,
+)
+from chains.spreadsheets.reading import Note, Reading, TableReading
+
+# Files that could not be read are tried again after this long, even if they have not changed.
+_RETRY_SECONDS = 30
+_NOTES_ON_A_RESULT = 12
+
+
+class Files(ABC):
+    """`version` changes with what they hold. Nothing is kept on disk of those that are private."""
+
+    is_private = False
+
+    def __init__(self, title: str, copy: Copy) -> None:
+        self.title = title
+        self.copy = copy
+        self.url = URL.create("duckdb", database=str(copy.file)).render_as_string()
+        self.version = ""
+        self.reading = Reading()
+        self.is_being_read = False
+
+    @abstractmethod
+    async def refresh(self) -> None:
+        """Returns once `copy` holds what the files do now."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stops a reading that is under way."""
+
+    def every_note(self) -> list[Notice]:
+        """For the operator."""
+        tables = self.reading.tables
+        on_tables = (on_table(each.name, text) for each in tables for text, _ in each.notes)
+        return [*on_tables, *self.reading.notes]
+
+    def reading_of(self, table: Table) -> TableReading | None:
+        return next((each for each in self.reading.tables if each.name == table.name), None)
+
+    def notes_on(self, table: Table, *, is_whole: bool) -> list[Note]:
+        """Notes quote cells, so they are for those who see the whole table."""
+        read = self.reading_of(table)
+        if read is None or is_whole or not read.notes:
+            return read.notes if read else []
+        note = Notice(
+            "files.notes_withheld",
+            "Some things were assumed in reading its file. The operator can list them with "
+            "`askserve doctor`.",
+        )
+        return [Note(note)]
+
+
+def on_table(table: str, note: Notice) -> Notice:
+    return Notice("files.on_table", "{table}: {note}", table=table, note=note)
+
+
+def for_result(notes: Sequence[Note], sql: str) -> tuple[str, ...]:
+    """Those on columns that the query does not name come last, and may be cut."""
+    named = sql.lower()
+    ordered = [each.text for each in sorted(notes, key=lambda n: n.column.lower() not in named)]
+    if (more := len(ordered) - _NOTES_ON_A_RESULT) > 1:
+        rest = Notice(
+            "files.more_notes",
+            "There are {count:,} more notes on how the files were read. The page's list of tables "
+            "and `askserve doctor` have them.",
+            count=more,
+        )
+        ordered[_NOTES_ON_A_RESULT:] = [rest]
+    return tuple(ordered)
+
+
+class LocalFiles(Files):
+    """A file, or those directly in a folder."""
+
+    def __init__(self, path: Path, limits: FileLimits = FileLimits()) -> None:  # noqa: B008
+        key = sha256(bytes(path)).hexdigest()[:32]
+        super().__init__(str(path), Copy(cache_folder("files") / key))
+        self._path = path
+        self._limits = limits
+        self._stamp: list[int] = []
+        self._failure: tuple[str, float, str] | None = None
+        # A disk that hangs holds this thread, and no other.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="askserve-files")
+        self._next: Future[None] | None = None
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    async def refresh(self) -> None:
+        with self._lock:
+            self._is_closed = False
+            # A look that has begun may have missed a change that this caller has just made.
+            if self._next is None or self._next.running() or self._next.done():
+                self._next = self._thread.submit(self._look)
+            look = asyncio.wrap_future(self._next)
+        look.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            await asyncio.wait_for(asyncio.shield(look), 2 * self._limits.seconds)
+        except TimeoutError:
+            raise DatabaseUnavailableError(not_opened(self._path.name, "timed out")) from None
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def _check_wanted(self) -> None:
+        if self._is_closed:
+            closing = Notice("database.closing", "it is being closed")
+            raise DatabaseUnavailableError(not_opened(self._path.name, closing))
+
+    def _look(self) -> None:
+        state = ""
+        try:
+            files = self._listed()
+            stamps = [(name, _stamps(path)) for name, path in files.items()]
+            state = sha256(ascii(stamps).encode()).hexdigest()[:32]
+            if self._failure and self._failure[0] == state and time.monotonic() < self._failure[1]:
+                raise DatabaseUnavailableError(self._failure[2])
+            if state != self.version or _stamps(self.copy.file) != self._stamp:
+                self.is_being_read = True
+                reading = self.copy.reading_for(state) or self.copy.make(
+                    files, state, self._limits, self._check_wanted
+                )
+                self.reading, self.version, self._stamp = reading, state, _stamps(self.copy.file)
+        except DatabaseUnavailableError:
+            raise
+        except (AskServeError, OSError) as error:
+            reason = str(error)
+            if isinstance(error, OSError):
+                reason = not_opened(Path(error.filename or self._path).name, error.strerror)
+            self._failure = state, time.monotonic() + _RETRY_SECONDS, reason
+            raise DatabaseUnavailableError(reason) from None
+        finally:
+            self.is_being_read = False
+
+    def _listed(self) -> dict[str, Path]:
+        if not self._path.is_dir():
+            self._path.stat()
+            return {_name_of(self._path): self._path}
+        # Excel keeps a lock named ~$FILE beside a workbook that is open.
+        found = [
+            each
+            for each in sorted(self._path.iterdir())
+            if each.suffix.lower() in SUFFIXES and not each.name.startswith((".", "~$"))
+        ]
+        if not 0 < len(found) <= MAX_FILES:
+            raise unreadable(
+                Notice(
+                    "files.folder_size",
+                    "The folder {name} has {count:,} files that end in {suffixes}. It needs from "
+                    "1 to {limit:,}, and folders within it are not read.",
+                    name=self._path.name,
+                    count=len(found),
+                    suffixes=SUFFIXES,
+                    limit=MAX_FILES,
+                )
+            )
+        return {_name_of(each): each for each in found if not each.is_dir()}
+
+
+def _name_of(path: Path) -> str:
+    return bytes(Path(path.name)).decode(errors="backslashreplace")
+
+
+def _stamps(path: Path) -> list[int]:
+    """Empty for a file that is gone. DuckDB writes to a log beside its file first."""
+    log = path.with_name(f"{path.name}.wal")
+    return [part for each in (path, log) if each.exists() for part in stamp_of(each)]
+
+
+def locate(url_or_path: str) -> str | LocalFiles:
+    """A URL stays as it is, and the file of an engine becomes that engine's URL."""
+    text = url_or_path.strip()
+    if "://" in text:
+        return text
+    path = Path(text).expanduser()
+    suffix = path.suffix.lower()
+    try:
+        is_folder, is_file = bool(text) and path.is_dir(), path.is_file()
+    except OSError:
+        is_folder = is_file = False
+    if is_file and (suffix not in SUFFIXES or _is_sqlite(path)):
+        _refuse_other_workbooks(path)
+        return URL.create("sqlite", database=str(path.resolve())).render_as_string()
+    if is_file and suffix == ".duckdb":
+        return URL.create("duckdb", database=str(path.resolve())).render_as_string()
+    if is_file or is_folder:
+        return LocalFiles(path.absolute() if is_file else path.resolve())
+    # The text is not repeated if it may hold a password.
+    is_secret = re.search("[@=]|..:", text)
+    raise ConfigurationError(
+        Notice(
+            "files.not_a_database",
+            "{name} is not a SQLite file, a spreadsheet, a folder, a name in askserve.toml, or a "
+            "URL such as mysql://USER:PASSWORD@HOST/DATABASE.",
+            name=Notice("files.the_database", "The database") if is_secret else repr(text),
+        )
+    )
+
+
+def url_of(url_or_path: str) -> str:
+    place = locate(url_or_path)
+    return place if isinstance(place, str) else place.url
+
+
+def own_name(url_or_path: str) -> str:
+    """The database's name on its server, or the path of its file or folder."""
+    place = locate(url_or_path)
+    return (read_url(place)[0].database or "") if isinstance(place, str) else place.title
+
+
+def _is_sqlite(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError:
+        return False
+
+
+def _refuse_other_workbooks(path: Path) -> None:
+    others = (".ods", ".numbers", ".xlsb", ".et", ".txt", ".json", ".gz", ".zip")
+    if path.suffix.lower() in others and not _is_sqlite(path):
+        raise ConfigurationError(wrong_kind(path.name))

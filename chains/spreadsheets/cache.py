@@ -1,0 +1,92 @@
+"""Keeps the DuckDB file that some files were read into, until they change."""
+
+import json
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from chains.spreadsheets.limits import FileLimits
+from chains.spreadsheets.process import read_files
+from chains.spreadsheets.reading import Reading
+
+# A copy that no process has opened for this long is deleted.
+KEPT_SECONDS = 7 * 86_400
+
+
+def cache_folder(kind: str) -> Path:
+    return user_cache_path("askserve") / kind
+
+
+def stamp_of(path: Path) -> list[int]:
+    """A copy that keeps its original's size and time still has a new time of change."""
+    found = path.stat()
+    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+
+
+@cache
+def _reader_version() -> str:
+    """Another release may read the same file otherwise."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()[:16]
+
+
+class Copy:
+    """Only its owner can read it, and other processes never see half of it. Its methods block."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.file = folder / "files.duckdb"
+        self._record = folder / "reading.json"
+
+    def reading_for(self, state: str) -> Reading | None:
+        """None unless the file is there, and was made from sources in that state."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            record = json.loads(self._record.read_bytes())
+            if record["key"] == self._key(state, self.file):
+                self._record.touch()
+                return Reading.from_json(record["reading"])
+        return None
+
+    def make(
+        self,
+        files: Mapping[str, Path],
+        state: str,
+        limits: FileLimits,
+        check_wanted: Callable[[], None],
+    ) -> Reading:
+        with self.scratch() as scratch:
+            file, record = Path(scratch) / self.file.name, Path(scratch) / self._record.name
+            reading = read_files(files, file, limits, check_wanted)
+            record.touch(mode=0o600)
+            record.write_text(
+                json.dumps({"key": self._key(state, file), "reading": reading.as_json()})
+            )
+            file.replace(self.file)
+            record.replace(self._record)
+        self._prune_others()
+        return reading
+
+    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        for folder in (self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True)
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _key(self, state: str, file: Path) -> list[object]:
+        return [_reader_version(), state, stamp_of(file)[:3]]
+
+    def _prune_others(self) -> None:
+        for folder in self.folder.parent.iterdir():
+            with suppress(OSError):
+                used = max(each.stat().st_mtime for each in (folder, *folder.iterdir()))
+                if used < time.time() - KEPT_SECONDS:
+                    Copy(folder).delete()

@@ -1,0 +1,128 @@
+"""A table's cells as text in DuckDB, where they can be looked at in bulk."""
+
+import glob
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from chains.spreadsheets.layout import Block
+from chains.spreadsheets.sheet import Sheet, as_texts
+from chains.spreadsheets.spellings import NARROW, WIDE
+
+_SPACE = r"[\s\x00\x{3000}\x{200b}\x{feff}]"
+# Space at the ends, a no-break space, a loose accent, or ="0012" as exports write it for Excel.
+UNTIDY = rf'^{_SPACE}|{_SPACE}$|[\x{{a0}}\x{{300}}-\x{{36f}}\x{{3099}}\x{{309a}}]|^="[^"]*"$'
+# Control characters that stand for a separator and for line ends on the way into DuckDB.
+_BETWEEN, _NEW_LINE, _RETURN = "\x1f", "\x1e", "\x1d"
+_LONGEST_LINE = 2**24
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("\0", "").replace("'", "''") + "'"
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_literal(path: Path) -> str:
+    """DuckDB takes [, ? and * in a name as a pattern."""
+    return literal(glob.escape(str(path)))
+
+
+def matches(value: str, pattern: str) -> str:
+    return f"regexp_full_match({value}, {literal(pattern)})"
+
+
+def narrow(value: str) -> str:
+    translated = f"translate({value}, {literal(WIDE)}, {literal(NARROW)})"
+    return f"if(strlen({value}) = length({value}), {value}, {translated})"
+
+
+def _tidy(value: str) -> str:
+    spaced = f"nfc_normalize(replace({value}, chr(160), ' '))"
+    trimmed = f"regexp_replace({spaced}, '^{_SPACE}+|{_SPACE}+$', '', 'g')"
+    bare = f"""regexp_replace({trimmed}, '^="([^"]*)"$', '\\1')"""
+    return f"if(regexp_matches({value}, '{UNTIDY}'), nullif({bare}, ''), {value})"
+
+
+class Cells:
+    """The view `cells` has `n`, a row's number, and `c0`, `c1`…, with NULL for an empty cell."""
+
+    def __init__(self, db: DuckDBPyConnection, sheet: Sheet, block: Block, scratch: Path) -> None:
+        self.db = db
+        self.sheet = sheet
+        self.names = [f"c{place}" for place in range(len(sheet.rows[0]))]
+        self._first = sheet.number_of(block.top)
+        self._knows_rows = True
+        self._left_out: list[int] = []
+        self._values = self.names
+        if long_file := sheet.long_file:
+            options = f"delim = {literal(sheet.separator)}, quote = '\"', escape = '\"'"
+            self.source = self._scan(long_file.path, f"{options}, skip = {block.top}")
+        else:
+            self.source = self._written(sheet.rows[block.top : block.end], scratch / "cells")
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether `source` gives each cell as it is."""
+        return self._values == self.names
+
+    def load(self, limit: int | None = None) -> None:
+        values = ", ".join(
+            f"{_tidy(value)} AS {name}"
+            for value, name in zip(self._values, self.names, strict=True)
+        )
+        self.db.execute(
+            f"CREATE OR REPLACE TEMP TABLE loaded AS SELECT {values} FROM {self.source}"
+            + (f" LIMIT {limit}" if limit else "")
+        )
+        self._left_out = []
+        self.leave_out([])
+        if (long_file := self.sheet.long_file) and not limit:
+            # DuckDB passes over empty lines, after which it cannot be told which row is which.
+            (last,) = self.one(f"SELECT count(*) + {self._first} - 1 FROM loaded")
+            self._knows_rows = last >= long_file.lines
+
+    def leave_out(self, numbers: Sequence[int]) -> None:
+        self._left_out += numbers
+        gone = f"AND n NOT IN (SELECT unnest({self._left_out}))" if self._left_out else ""
+        self.db.execute(
+            f"CREATE OR REPLACE TEMP VIEW cells AS FROM (SELECT rowid + {self._first} AS n, * "
+            f"FROM loaded) WHERE coalesce({', '.join(self.names)}) IS NOT NULL {gone}"
+        )
+
+    def all(self, sql: str) -> list[Any]:
+        return self.db.execute(sql).fetchall()
+
+    def one(self, sql: str) -> Any:
+        return self.all(sql)[0]
+
+    def address(self, column: str, number: int) -> str:
+        return f"{self.sheet.letter_of(int(column[1:]))}{number}" if self._knows_rows else ""
+
+    def _written(self, rows: list[list[Any]], path: Path) -> str:
+        columns, self._values = [], list(self.names)
+        for place, cells in enumerate(zip(*rows, strict=True)):
+            texts = as_texts(cells)
+            whole = "".join(texts)
+            if any(mark in whole for mark in ("\n", "\r", _BETWEEN)):
+                marks = {ord("\n"): _NEW_LINE, ord("\r"): _RETURN, ord(_BETWEEN): " "}
+                texts = [text.translate(marks) for text in texts]
+                self._values[place] = f"translate(c{place}, chr(30) || chr(29), chr(10) || chr(13))"
+            columns.append(texts)
+        lines = "\n".join(map(_BETWEEN.join, zip(*columns, strict=True)))
+        # The first line keeps a cell from being taken for a byte order mark.
+        path.write_bytes(f"-\n{lines}\n".encode(errors="replace"))
+        return self._scan(path, f"delim = '{_BETWEEN}', quote = '', escape = '', skip = 1")
+
+    def _scan(self, path: Path, options: str) -> str:
+        columns = dict.fromkeys(self.names, "VARCHAR")
+        return (
+            f"read_csv({file_literal(path)}, columns = {columns}, auto_detect = false, "
+            f"header = false, hive_partitioning = false, compression = 'none', {options}"
+            + ("" if self.sheet.long_file else f", max_line_size = {_LONGEST_LINE}")
+            + ")"
+        )

@@ -1,0 +1,215 @@
+"""Writes the tables of one or more files into one DuckDB file, and names them."""
+
+import glob
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from chains.errors import AskServeError
+from chains.notices import Notice
+from chains.spreadsheets.cells import file_literal, literal, quoted
+from chains.spreadsheets.delimited import read_delimited
+from chains.spreadsheets.layout import find_blocks
+from chains.spreadsheets.limits import (
+    FileLimits,
+    check_size,
+    check_width,
+    damaged,
+    not_opened,
+    out_of_memory,
+    unreadable,
+)
+from chains.spreadsheets.reading import Note, Reading, TableReading, cited
+from chains.spreadsheets.sheet import Sheet
+from chains.spreadsheets.tables import as_name, unique_names, write_table
+
+_SETTINGS = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "threads": 4,
+}
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Collection:
+    """Each table is written under a number, since its name depends on the other files."""
+
+    def __init__(self, target: Path, files: Sequence[Path], limits: FileLimits) -> None:
+        self._scratch = target.parent
+        self._limits = limits
+        self._reading = Reading()
+        self._written: list[str] = []
+        self._count = 0
+        self._db = duckdb.connect(target, config={**_SETTINGS})
+        # A DuckDB file can hold expressions, so nothing but these files is within reach.
+        allowed = [each for f in map(str, files) for each in (f, f"{f}.wal", glob.escape(f))]
+        self._db.execute(
+            f"SET memory_limit = '{limits.memory // 2}B'; SET enable_progress_bar = false; "
+            f"SET max_temp_directory_size = '{limits.memory}B'; "
+            "SET force_compression = 'uncompressed'; "
+            f"SET allowed_directories = [{literal(self._scratch)}]; "
+            f"SET allowed_paths = [{', '.join(map(literal, allowed))}]; "
+            "SET enable_external_access = false"
+        )
+
+    def add(self, path: Path, name: str) -> None:
+        """All of a file's tables, or none."""
+        before, notes = len(self._written), list[Notice]()
+        try:
+            check_size(name, path.stat().st_size, self._limits.max_bytes)
+            if not (tables := list(self._tables_of(path, name, notes))):
+                raise unreadable(Notice("files.empty", "{name} holds no table.", name=name))
+        except BaseException as error:
+            for table in self._written[before:]:
+                self._db.execute(f"DROP TABLE IF EXISTS {table}")
+            del self._written[before:]
+            raise self._explained(error, name) from error
+        self._reading.tables += tables
+        self._reading.notes += notes
+
+    def finish(self) -> Reading:
+        tables = self._reading.tables
+        uses, sizes = Counter(t.name.lower() for t in tables), Counter(t.file for t in tables)
+
+        def wanted(table: TableReading) -> str:
+            stem = _table_name(Path(table.file).stem)
+            if uses[table.name.lower()] == 1 or len(sizes) == 1:
+                return table.name
+            return stem if sizes[table.file] == 1 else f"{stem}_{table.name}"
+
+        names = unique_names(map(wanted, tables))
+        for written, table, name in zip(self._written, tables, names, strict=True):
+            table.name = name
+            (table.rows,) = self._db.execute(f"SELECT count(*) FROM {written}").fetchall()[0]
+            if table.sheet and len(sizes) > 1:
+                self._db.execute(f"COMMENT ON TABLE {written} IS {literal(f'From {table.file}')}")
+            self._db.execute(f"ALTER TABLE {written} RENAME TO {quoted(name)}")
+        self._db.close()
+        return self._reading
+
+    def _next_table(self) -> str:
+        """No name of a file or a sheet holds a slash."""
+        self._count += 1
+        self._written.append(f'"/{self._count}"')
+        return self._written[-1]
+
+    def _tables_of(self, path: Path, name: str, notes: list[Notice]) -> Iterator[TableReading]:
+        suffix = Path(name).suffix.lower()
+        with path.open("rb") as file:
+            start = file.read(512)
+        if not start:
+            return
+        if suffix == ".parquet":
+            yield self._parquet(path, name)
+        elif suffix == ".duckdb":
+            yield from self._duckdb(path, name, notes)
+        elif start.startswith(_WORKBOOK_STARTS):
+            from chains.spreadsheets.workbook import read_workbook
+
+            for sheet in read_workbook(path, name, self._limits, notes):
+                yield from self._sheet(sheet, name)
+        elif suffix in (".csv", ".tsv") or (suffix == ".xls" and _is_tabbed_text(start)):
+            yield from self._delimited(path, name)
+        elif start.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<"):
+            raise unreadable(
+                Notice(
+                    "files.web_page",
+                    "{name} is a web page or XML under a workbook's name. Open it in a "
+                    "spreadsheet program, and save it as .xlsx.",
+                    name=name,
+                )
+            )
+        else:
+            raise damaged(name)
+
+    def _delimited(self, path: Path, name: str) -> list[TableReading]:
+        sheet = read_delimited(path, name, self._scratch)
+        if sheet.long_file:
+            try:
+                if len(find_blocks(sheet)) == 1:
+                    return list(self._sheet(sheet, name))
+            except duckdb.InvalidInputException:
+                # Rows of different lengths, or mixed line ends, which Python's reader takes.
+                self._written.pop()
+            sheet = read_delimited(path, name, self._scratch, whole=True)
+        return list(self._sheet(sheet, name))
+
+    def _sheet(self, sheet: Sheet, file: str) -> Iterator[TableReading]:
+        blocks, name = find_blocks(sheet), _table_name(sheet.name or Path(file).stem)
+        for number, block in enumerate(blocks, 1):
+            notes = write_table(self._db, self._next_table(), sheet, block, self._scratch)
+            if len(blocks) > 1:
+                note = Notice(
+                    "files.several_tables",
+                    "Its sheet holds {count} tables, one below another. This one has rows "
+                    "{first} to {last}.",
+                    count=len(blocks),
+                    first=sheet.number_of(block.top),
+                    last=sheet.number_of(block.end - 1),
+                )
+                notes.append(Note(note))
+            table = TableReading(name, file, sheet.name, 0, notes)
+            yield table if number == 1 else replace(table, name=f"{name}_{number}")
+
+    def _parquet(self, path: Path, name: str) -> TableReading:
+        file = file_literal(path)
+        # A run of one value takes no room in the file, so its values are counted too.
+        size, columns = self._db.execute(
+            "SELECT greatest(sum(total_uncompressed_size), sum(num_values)), "
+            f"count(DISTINCT column_id) FROM parquet_metadata({file})"
+        ).fetchall()[0]
+        self._limits.check_unpacked(name, size or 0)
+        check_width(name, columns)
+        rows = f"read_parquet({file}, hive_partitioning = false)"
+        self._db.execute(f"CREATE TABLE {self._next_table()} AS FROM {rows}")
+        return TableReading(_table_name(Path(name).stem), name, "", 0, [])
+
+    def _duckdb(self, path: Path, name: str, notes: list[Notice]) -> Iterator[TableReading]:
+        self._db.execute(f"ATTACH {literal(path)} AS given (TYPE duckdb, READ_ONLY)")
+        try:
+            found = self._db.execute(
+                "SELECT table_schema, table_name, table_type = 'VIEW' FROM "
+                "information_schema.tables WHERE table_catalog = 'given' ORDER BY ALL"
+            ).fetchall()
+            for schema, table, _ in (each for each in found if not each[2]):
+                source = f"given.{quoted(schema)}.{quoted(table)}"
+                self._db.execute(f"CREATE TABLE {self._next_table()} AS FROM {source}")
+                full_name = table if schema == "main" else f"{schema}_{table}"
+                yield TableReading(_table_name(full_name), name, table, 0, [])
+        finally:
+            self._db.execute("DETACH given")
+        if views := [(table, "") for _, table, is_view in found if is_view]:
+            notes.append(
+                Notice(
+                    "files.views_left_out",
+                    "The views of {name} are left out: {views}.",
+                    name=name,
+                    views=cited(views),
+                )
+            )
+
+    def _explained(self, error: BaseException, name: str) -> BaseException:
+        """Any other failure is the file's: a reader may panic at what it does not expect."""
+        if isinstance(error, AskServeError | KeyboardInterrupt):
+            return error
+        if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+            return out_of_memory(name, self._limits)
+        if isinstance(error, OSError) or "Could not set lock" in str(error):
+            reason = getattr(error, "strerror", None) or "another program is writing to it"
+            return unreadable(not_opened(name, reason))
+        return damaged(name)
+
+
+def _is_tabbed_text(start: bytes) -> bool:
+    """Many an export that is named .xls."""
+    return b"\t" in start and b"<" not in start
+
+
+def _table_name(text: str) -> str:
+    """A dot would read as a schema's name."""
+    return as_name(unicodedata.normalize("NFC", text).replace(".", "_").replace("/", "_")) or "data"

@@ -1,0 +1,102 @@
+"""Which files are read, and how much of them."""
+
+from dataclasses import dataclass
+
+from chains.errors import InputError, TooLargeError
+from chains.notices import Notice
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".parquet", ".duckdb")
+MAX_FILES = 500
+MAX_SHEETS = 200
+MAX_COLUMNS = 2_000
+MEGABYTE = 2**20
+
+
+@dataclass(frozen=True)
+class FileLimits:
+    """Sizes are for each file; `memory` and `seconds` are for the process that reads them all."""
+
+    max_bytes: int = 2048 * MEGABYTE
+    max_unpacked_bytes: int = 4096 * MEGABYTE
+    memory: int = 8192 * MEGABYTE
+    seconds: float = 600
+
+    def check_unpacked(self, name: str, size: int) -> None:
+        if size > self.max_unpacked_bytes:
+            raise TooLargeError(
+                Notice(
+                    "files.unpacks_too_large",
+                    "{name} unpacks to more than the limit of {limit:,} MB. Split it.",
+                    name=name,
+                    limit=self.max_unpacked_bytes // MEGABYTE,
+                )
+            )
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(
+            Notice(
+                "files.too_large",
+                "{name} is larger than the limit of {limit:g} MB. Split it, or save it as Parquet.",
+                name=name,
+                limit=round(limit / MEGABYTE, 3),
+            )
+        )
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise TooLargeError(
+            Notice(
+                "files.too_wide",
+                "{name} has {count:,} columns, and the limit is {limit:,}.",
+                name=name,
+                count=columns,
+                limit=MAX_COLUMNS,
+            )
+        )
+
+
+def left_out(reason: Exception) -> Notice:
+    return Notice("files.left_out", "A file is left out: {reason}", reason=reason)
+
+
+def unreadable(message: str) -> InputError:
+    return InputError(message, code="unreadable_file")
+
+
+def not_opened(name: str, reason: object) -> Notice:
+    return Notice("files.not_opened", "{name} cannot be read: {reason}.", name=name, reason=reason)
+
+
+def wrong_kind(name: str) -> Notice:
+    return Notice(
+        "files.wrong_kind",
+        "{name} is not a kind of file that can be asked. Save it as one of {suffixes}.",
+        name=name,
+        suffixes=SUFFIXES,
+    )
+
+
+def damaged(name: str) -> InputError:
+    return unreadable(
+        Notice(
+            "files.damaged",
+            "{name} is damaged, or is not the kind of file that its name says. Open it in the "
+            "program that made it, and save it again.",
+            name=name,
+        )
+    )
+
+
+def out_of_memory(name: str, limits: FileLimits) -> TooLargeError:
+    return TooLargeError(
+        Notice(
+            "files.out_of_memory",
+            "{name} cannot be read in {limit:,} MB of memory. Split it, or clear any stray cells "
+            "far from its table.",
+            name=name,
+            limit=limits.memory // MEGABYTE,
+        )
+    )

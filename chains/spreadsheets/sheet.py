@@ -1,0 +1,71 @@
+"""A sheet's cells as a reader gives them, before any table is found in them."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from chains.notices import Notice
+
+# A merged range's first and last cell, as places in `rows`.
+Merge = tuple[tuple[int, int], tuple[int, int]]
+
+
+class LongFile(NamedTuple):
+    """A UTF-8 file that DuckDB can read by itself, and the cells of its last line."""
+
+    path: Path
+    lines: int
+    last_row: list[str]
+
+
+@dataclass
+class Sheet:
+    """`rows` are equally long, with "" for an empty cell. Of a `long_file` they are the first."""
+
+    name: str
+    rows: list[list[Any]]
+    # The row and column of `rows[0][0]`, from 0.
+    origin: tuple[int, int] = (0, 0)
+    merges: list[Merge] = field(default_factory=list)
+    separator: str = ""
+    long_file: LongFile | None = None
+    notes: list[Notice] = field(default_factory=list)
+
+    def texts(self, row: int) -> list[str]:
+        cells = as_texts(self.rows[row])
+        return [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in cells]
+
+    def number_of(self, row: int) -> int:
+        return self.origin[0] + row + 1
+
+    def letter_of(self, column: int) -> str:
+        letters, number = "", self.origin[1] + column + 1
+        while number:
+            number, place = divmod(number - 1, 26)
+            letters = chr(ord("A") + place) + letters
+        return letters
+
+
+def as_texts(cells: Sequence[Any]) -> Sequence[str]:
+    """A spreadsheet shows and compares 15 digits: its 0.1 + 0.2 is 0.3."""
+    kinds = set(map(type, cells))
+    if kinds == {str}:
+        return cells
+    if timedelta in kinds:
+        cells = [_as_hours(cell) if type(cell) is timedelta else cell for cell in cells]
+    if float not in kinds:
+        return list(map(str, cells))
+    return [
+        (str(int(cell)) if cell.is_integer() and -1e16 < cell < 1e16 else f"{cell:.15g}")
+        if type(cell) is float
+        else str(cell)
+        for cell in cells
+    ]
+
+
+def _as_hours(span: timedelta) -> str:
+    hours, rest = divmod(abs(span), timedelta(hours=1))
+    return f"{'-' * (span < timedelta())}{hours:02}{str(rest)[1:]}"

@@ -1,0 +1,80 @@
+"""A file that cannot be read is refused with its cause."""
+
+import io
+import zipfile
+from dataclasses import replace
+
+import pytest
+from msoffcrypto.format.ooxml import OOXMLFile
+
+from chains.errors import InputError, TooLargeError
+from chains.spreadsheets.limits import MAX_COLUMNS, MAX_SHEETS, MEGABYTE, FileLimits
+from chains.spreadsheets.process import read_files
+from tests.support.spreadsheets import read_all, workbook
+
+BOOK = workbook({"s": [["a", "b"], [1, 2]]})
+SMALL = FileLimits(max_bytes=MEGABYTE, max_unpacked_bytes=2 * MEGABYTE, memory=1024 * MEGABYTE)
+
+
+def locked():
+    file = io.BytesIO()
+    OOXMLFile(io.BytesIO(BOOK)).encrypt("secret", file)
+    return file.getvalue()
+
+
+def with_a_cell_at(address):
+    return workbook({"s": [["a"]]}, lambda book: book.worksheets()[0].write(address, 1))
+
+
+def padded():
+    file = io.BytesIO(BOOK)
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", b" " * 3 * MEGABYTE)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "cause"),
+    [
+        ("a.xlsx", locked, "protected by a password"),
+        ("a.xlsx", lambda: BOOK[:-200], "damaged"),
+        ("a.xlsx", lambda: b"just words", "damaged"),
+        ("a.xls", lambda: b"<html><table></table></html>", "web page"),
+        ("a.parquet", lambda: b"PAR1 and no more", "damaged"),
+        ("a.duckdb", lambda: b"x" * 9000, "damaged"),
+        ("a.csv", lambda: bytes(range(1, 128)) * 20, "damaged"),
+        ("a.csv", lambda: b"", "holds no table"),
+        ("a.csv", lambda: b"\n ,\n", "holds no table"),
+        ("a.csv", lambda: b'a,b\n"x,1\ny,2\nz,3\n', "quotation mark in row 2"),
+        ("a.csv", lambda: b"a,b\n" * MEGABYTE, "limit of 1 MB"),
+        ("a.csv", lambda: b"a," * MAX_COLUMNS + b"a\n", "2,001 columns"),
+        ("a.xlsx", lambda: with_a_cell_at("XFD1048576"), "stray cells"),
+        ("a.xlsx", padded, "unpacks to more than the limit of 2 MB"),
+        ("a.xlsx", lambda: workbook({f"s{n}": [] for n in range(MAX_SHEETS + 1)}), "201 sheets"),
+    ],
+)
+def test_the_cause_is_named(name, make, cause):
+    with pytest.raises((InputError, TooLargeError), match=f"^{name} .*{cause}"):
+        read_all({name: make()}, SMALL)
+
+
+def in_its_own_process(tmp_path, files, limits):
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    (tmp_path / "out").mkdir()
+    paths = {name: tmp_path / name for name in files}
+    return read_files(paths, tmp_path / "out/files.duckdb", limits, lambda: None)
+
+
+def test_a_file_that_exhausts_its_reader_leaves_the_others_readable(tmp_path):
+    far = with_a_cell_at("CA1000000")
+    reading = in_its_own_process(tmp_path, {"far.xlsx": far, "good.xlsx": BOOK}, SMALL)
+    assert [table.file for table in reading.tables] == ["good.xlsx"]
+    assert "far.xlsx cannot be read in 1,024 MB" in reading.notes[0]
+
+
+def test_reading_has_a_deadline(tmp_path):
+    with pytest.raises(TooLargeError, match=r"stopped at a\.csv"):
+        in_its_own_process(
+            tmp_path, {"a.csv": b"a,b\n" + b"x\n" * 10**6}, replace(FileLimits(), seconds=0.01)
+        )
