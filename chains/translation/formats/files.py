@@ -3,9 +3,9 @@
 from importlib import import_module
 from pathlib import PurePath
 
-from chains.errors import InputError, TooLargeError
 from chains.text.languages import find_language
 from chains.translation.document.open_file import OpenFile
+from chains.translation.formats import refusals
 from chains.translation.formats.text_file import open_text_file
 from chains.translation.schemas import Format
 
@@ -24,7 +24,15 @@ TEXT_FORMATS: dict[str, Format] = {
 }
 # Each module has an `open_document`, and is imported on first use.
 _DOCUMENT_FORMATS = {
-    ".docx": "office.word",
+    **dict.fromkeys((".docx", ".docm", ".dotx"), "office.word"),
+    **dict.fromkeys((".pptx", ".pptm", ".ppsx", ".potx"), "office.slides"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xltx"), "office.workbook"),
+    ".pdf": "pdf.document",
+}
+_SAVED_AS = {
+    **dict.fromkeys((".doc", ".dot", ".rtf", ".odt", ".wps"), ("Word", ".docx")),
+    **dict.fromkeys((".ppt", ".pps", ".odp", ".dps"), ("PowerPoint", ".pptx")),
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".et"), ("Excel", ".xlsx")),
 }
 SUFFIXES = (*_DOCUMENT_FORMATS, *filter(None, TEXT_FORMATS))
 
@@ -38,10 +46,9 @@ def open_file(
     """
     suffix = PurePath(name.strip()).suffix.lower()
     if len(data) > MAX_FILE_BYTES:
-        raise TooLargeError(
-            f"The file is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it, or compress "
-            "its pictures."
-        )
+        raise refusals.too_large(MAX_FILE_BYTES)
+    if suffix in _SAVED_AS:
+        raise refusals.old_binary(*_SAVED_AS[suffix])
     if suffix in _DOCUMENT_FORMATS:
         module = import_module(f"{__package__}.{_DOCUMENT_FORMATS[suffix]}")
         opened: OpenFile = module.open_document(data, suffix, budget, find_language(language))
@@ -49,4 +56,4 @@ def open_file(
     if suffix in TEXT_FORMATS:
         format, target = TEXT_FORMATS[suffix], find_language(language)
         return open_text_file(data, suffix, format, budget, target, attributes=attributes)
-    raise InputError(f"A {suffix} file cannot be translated. Use one of {', '.join(SUFFIXES)}.")
+    raise refusals.unknown_suffix(suffix, list(SUFFIXES))

@@ -1,6 +1,3 @@
-import io
-
-import docx
 import pytest
 
 from chains.errors import InputError
@@ -15,16 +12,6 @@ def test_a_text_file_is_read_by_its_suffix():
     opened = open_file("Guide.MD", b"# Hello `code`\n", 1800, "fr")
     assert opened.write(pieces(opened, str.upper)) == b"# HELLO `code`\n"
     assert opened.suffix == ".md"
-
-
-def test_a_word_file_can_be_written_again_with_other_pieces():
-    document, saved = docx.Document(), io.BytesIO()
-    document.add_paragraph("Good mor").add_run("ning")
-    document.save(saved)
-    opened = open_file("a.docx", saved.getvalue(), 1800, "fr")
-    for change in (str.upper, str.lower):
-        written = docx.Document(io.BytesIO(opened.write(pieces(opened, change))))
-        assert written.paragraphs[0].text == change("Good morning")
 
 
 def test_an_unknown_suffix_is_refused_with_the_known_ones():

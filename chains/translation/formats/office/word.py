@@ -1,46 +1,140 @@
-"""Word documents."""
+"""Word documents: the body, tables, headers, footers, notes, comments, text boxes and SmartArt."""
 
-import io
-import zipfile
+import re
 from collections.abc import Sequence
 
-from lxml import etree
-
-from chains.errors import InputError
 from chains.text.languages import Language
 from chains.translation.document.open_file import OpenFile
-from chains.translation.document.passage import Part, Passage
-from chains.translation.formats.text import read_text
+from chains.translation.formats import refusals
+from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
+from chains.translation.formats.office.locales import Locale, locale_of
+from chains.translation.formats.office.markup import find_all, next_element
+from chains.translation.formats.office.package import Package, vocabulary
+from chains.translation.formats.office.paragraphs import Reader, Template, fill, is_changed
+from chains.translation.formats.office.word_items import TRACKED, Fields, Items, unbound
+from chains.translation.formats.office.word_runs import WordRuns
 
-_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_BODY = "word/document.xml"
+_WORD = vocabulary("w", "wordprocessingml")
+_STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
+# Stands for a text box's paragraphs while the paragraph that holds the box is read.
+_BOX = re.compile("\x02(\\d+)\x02")
+_LANDMARK = re.compile(r"<(/?)w:(tbl|tr|tc|footnote|endnote|comment)(?=[\s>])([^>]*)>")
 
 
 def open_document(data: bytes, suffix: str, budget: int, language: Language) -> OpenFile:
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        root = etree.fromstring(archive.read(_BODY), etree.XMLParser(resolve_entities=False))
-    except (zipfile.BadZipFile, KeyError, etree.XMLSyntaxError):
-        raise InputError("The file is damaged. Open it in Word and save it again.") from None
-    parts: list[Part] = []
-    places = []
-    for number, paragraph in enumerate(root.iter(f"{_W}p"), 1):
-        texts = paragraph.findall(f"{_W}r/{_W}t")
-        first = len(parts)
-        parts += filter(None, read_text("".join(text.text or "" for text in texts), budget))
-        places.append((texts, first, len(parts)))
-        for part in parts[first:]:
-            if isinstance(part, Passage):
-                part.where = f"Paragraph {number}"
+    package = Package(data, suffix, "Word")
+    main, body = package.main(_WORD, "w:document")
+    locale = locale_of(language)
+    reader = Reader(budget)
+    stories = _Stories(reader, locale)
+    templates = {main: stories.read(body, "")}
+    shapes = Shapes(reader, locale)
+    for _, kind, name in package.links(main, *_STORIES, *DIAGRAMS):
+        if name in templates:
+            continue
+        if kind in DIAGRAMS:
+            templates[name] = shapes.read(package.xml(name, DRAWING), "SmartArt")
+        else:
+            templates[name] = stories.read(package.xml(name, _WORD), kind.capitalize())
+    styles = {
+        link.name: stories.runs.styles(package.xml(link.name, _WORD))
+        for link in (package.links(main, "styles") if locale.fonts else ())
+    }
+    warnings = [refusals.TRACKED_INSERTIONS] if stories.items.has_insertions else []
+    if package.links(main, "aFChunk"):
+        warnings.append(refusals.IMPORTED_TEXT)
+    package.check_the_rest()
 
     def write(pieces: Sequence[str]) -> bytes:
-        for texts, first, end in places:
-            for text in texts:
-                text.text = "".join(pieces[first:end]) if text is texts[0] else ""
-        written = io.BytesIO()
-        with zipfile.ZipFile(written, "w", zipfile.ZIP_DEFLATED) as copy:
-            for name in archive.namelist():
-                copy.writestr(name, etree.tostring(root) if name == _BODY else archive.read(name))
-        return written.getvalue()
+        boxes = any(is_changed(box, pieces) for box in stories.boxes)
+        changed = {
+            name: stories.fill(template, pieces)
+            for name, template in templates.items()
+            if boxes or is_changed(template, pieces)
+        }
+        return package.write(changed and styles | changed)
 
-    return OpenFile(parts, suffix, write)
+    return OpenFile(reader.parts, suffix, write, warnings)
+
+
+class _Stories:
+    """A story is a row of paragraphs and tables, such as the body or the inside of a text box."""
+
+    def __init__(self, reader: Reader, locale: Locale) -> None:
+        self.runs = WordRuns(locale)
+        self.items = Items()
+        self.boxes: list[Template] = []
+        self._reader = reader
+        # Word writes each box twice, for new readers and for old. Both are one box here.
+        self._numbers: dict[str, int] = {}
+        self._unread: dict[int, str] = {}
+
+    def read(self, xml: str, name: str) -> Template:
+        xml = self._without_boxes(xml)
+        template: Template = []
+        fields, place = Fields(), _Place(name)
+        position = 0
+        for paragraph in find_all(xml, "w:p"):
+            gap, inner = xml[position : paragraph.start], paragraph.inner
+            whole, position = xml[position : paragraph.end], paragraph.end
+            first = next_element(inner) if "<w:pPr" in inner else None
+            start = first.end if first and first.name == "w:pPr" else 0
+            head = unbound(gap) + paragraph.head + inner[:start]
+            items = list(fields.gather(self.items.of(inner[start:]), inner))
+            where = place.of(gap, has_text="</w:t>" in inner)
+            template.append(self._reader.read(items, self.runs, where, whole, head, "</w:p>"))
+            for item in items if "\x02" in inner else ():
+                for number in map(int, _BOX.findall(item.xml) if item.text != TRACKED else ()):
+                    if box := self._unread.pop(number, ""):
+                        self.boxes[number] = self.read(box, f"{where}, text box")
+        return [*template, xml[position:]]
+
+    def fill(self, template: Template, pieces: Sequence[str]) -> str:
+        xml = fill(template, pieces)
+        if not self.boxes:
+            return xml
+        return _BOX.sub(lambda found: self.fill(self.boxes[int(found[1])], pieces), xml)
+
+    def _without_boxes(self, xml: str) -> str:
+        kept = []
+        position = 0
+        for box in find_all(xml, "w:txbxContent"):
+            number = self._numbers.setdefault(box.inner, len(self.boxes))
+            if number == len(self.boxes):
+                self.boxes.append([box.inner])
+                self._unread[number] = box.inner
+            kept += [xml[position : box.start], box.head, f"\x02{number}\x02", box.tail]
+            position = box.end
+        return "".join([*kept, xml[position:]])
+
+
+class _Place:
+    """Names each paragraph of a story as a person would look for it. Empty ones are not counted."""
+
+    def __init__(self, story: str) -> None:
+        self._story = story
+        self._note = ""
+        self._paragraphs = self._notes = self._tables = self._depth = self._row = self._cell = 0
+
+    def of(self, gap: str, *, has_text: bool) -> str:
+        """`gap` is the XML since the last paragraph."""
+        for closes, name, attributes in _LANDMARK.findall(gap):
+            if name == "tbl":
+                self._depth += -1 if closes else 1
+                if self._depth == 1 and not closes:
+                    self._tables, self._row = self._tables + 1, 0
+            elif closes or self._depth > 1:
+                continue
+            elif name == "tr":
+                self._row, self._cell = self._row + 1, 0
+            elif name == "tc":
+                self._cell += 1
+            elif "eparator" not in attributes and "continuationNotice" not in attributes:
+                self._notes += 1
+                self._note = f"{name.capitalize()} {self._notes}"
+        if self._story:
+            return self._note or self._story
+        if self._depth:
+            return f"Table {self._tables}, row {self._row}, column {self._cell}"
+        self._paragraphs += has_text
+        return f"Paragraph {max(1, self._paragraphs)}"

@@ -1,0 +1,340 @@
+"""A paragraph of runs becomes passages, and their translations become runs again.
+
+A passage sees each piece of XML as a code: the number of a `_Mark` in its paragraph.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple, Protocol
+
+from chains.text.scripts import has_letters
+from chains.translation.document.passage import Part, Passage, Syntax
+from chains.translation.document.placeholders import protected_spans
+from chains.translation.document.splitting import parts_of
+from chains.translation.document.text_and_markup import Atom, Kind, atoms_of, merged, text_atom
+from chains.translation.formats import refusals
+
+MAX_PASSAGES = 100_000
+MAX_CHARACTERS = 10_000_000
+
+# XML cannot hold this character, so no document's text does.
+_CODE = "\x01"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_PUNCTUATION = " \xa0.,;:!?'\"‘’“”()，。、；：！？（）"
+_STOPS = tuple(".!?:;。！？：；…")
+_LAST_WORD = re.compile(r"(?<!\S)\S{1,40}\Z")
+
+
+class Style(NamedTuple):
+    """A run's properties. Runs with equal `looks` differ in nothing that a reader would see."""
+
+    xml: str = ""
+    looks: frozenset[str] = frozenset()
+    # An underline, for one, shows on a space.
+    shows_on_space: bool = False
+
+
+class Item(NamedTuple):
+    """Some of a paragraph. `text` is a TEXT's words, and for other kinds a name, such as "link".
+
+    KEPT stands for something that is read as part of the sentence, and ORDERED for something
+    that is not, such as a bookmark. WRAP is a line break.
+    """
+
+    kind: Kind
+    xml: str
+    text: str
+    style: Style = Style()
+
+
+class Runs(Protocol):
+    """How one format writes translated text."""
+
+    def run(self, style: Style, text: str) -> str: ...
+
+    def paragraph(self, head: str, runs: str, tail: str) -> str: ...
+
+
+class _Mark(NamedTuple):
+    """XML to write, and the style that then begins or, if `ends`, the end of the last one."""
+
+    xml: str
+    begins: Style | None = None
+    ends: bool = False
+
+
+@dataclass(frozen=True)
+class _RunText(Syntax):
+    def write(self, passage: Passage, translated: list[Atom]) -> str:
+        return "".join(
+            _NOT_XML.sub("", atom.raw) if atom.kind is Kind.TEXT else atom.raw
+            for atom in translated
+        )
+
+
+_RUN_TEXT = _RunText()
+
+
+class Paragraph(NamedTuple):
+    """`head` and `tail` go around new runs. `xml` is the whole, as the file has it."""
+
+    xml: str
+    head: str
+    tail: str
+    runs: Runs
+    marks: list[_Mark]
+    first: int
+    untranslated: list[str]
+
+    def write(self, pieces: Sequence[str]) -> str:
+        own = pieces[self.first : self.first + len(self.untranslated)]
+        if list(own) == self.untranslated:
+            return self.xml
+        written = []
+        styles = [Style()]
+        for index, piece in enumerate("".join(own).split(_CODE)):
+            if index % 2:
+                xml, begins, ends = self.marks[int(piece)]
+                written.append(xml)
+                if ends:
+                    styles.pop()
+                elif begins:
+                    styles.append(begins)
+            elif piece:
+                written.append(self.runs.run(styles[-1], piece))
+        return self.runs.paragraph(self.head, "".join(written), self.tail)
+
+
+Template = list[str | Paragraph]
+
+
+def fill(template: Template, pieces: Sequence[str]) -> str:
+    return "".join([each if isinstance(each, str) else each.write(pieces) for each in template])
+
+
+def is_changed(template: Template, pieces: Sequence[str]) -> bool:
+    return any(not isinstance(each, str) and each.write(pieces) != each.xml for each in template)
+
+
+class Reader:
+    """Gathers the parts of one file."""
+
+    def __init__(self, budget: int) -> None:
+        self.parts: list[Part] = []
+        self.passages = 0
+        self._characters = 0
+        self._budget = budget
+
+    def read(
+        self, items: Iterable[Item], runs: Runs, where: str, xml: str, head: str, tail: str
+    ) -> Paragraph | str:
+        """A paragraph with nothing to translate stays the `xml` that it is."""
+        row = _Row(runs, _joined(items))
+        self._characters += row.characters
+        if self._characters > MAX_CHARACTERS:
+            raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
+        first, before = len(self.parts), self.passages
+        untranslated = []
+        for part in parts_of(row.atoms, _RUN_TEXT, self._budget):
+            if isinstance(part, Passage):
+                part.where = where
+                self.passages += 1
+                if self.passages > MAX_PASSAGES:
+                    raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
+                untranslated.append(part.untranslated)
+                self.parts.append(part)
+            elif part:
+                untranslated.append(part)
+                self.parts.append(part)
+        if self.passages == before:
+            del self.parts[first:]
+            return xml
+        return Paragraph(xml, head, tail, runs, row.marks, first, untranslated)
+
+
+def _joined(items: Iterable[Item]) -> list[Item]:
+    """Text that looks the same is one item, however it was split, and no word is cut in two."""
+    row: list[Item] = []
+    texts: list[str] = []
+    unseen: list[Item] = []
+    style = Style()
+
+    def flush() -> None:
+        if texts:
+            row.append(Item(Kind.TEXT, "", "".join(texts), style))
+            texts.clear()
+        row.extend(unseen)
+        unseen.clear()
+
+    for item in items:
+        if item.kind is Kind.TEXT:
+            if not item.text:
+                continue
+            same = item.style.looks == style.looks or _is_neutral(item, style)
+            if texts and same and unseen and _is_one_word(texts[-1], item.text):
+                text = "".join(texts)
+                word = _LAST_WORD.search(text, max(0, len(text) - 40))
+                cut = word.start() if word else len(text)
+                texts[:] = filter(None, [text[:cut]])
+                flush()
+                texts.append(text[cut:])
+            elif not texts or not same or unseen:
+                flush()
+                style = item.style
+            texts.append(item.text)
+        elif item.kind is Kind.ORDERED:
+            unseen.append(item)
+        else:
+            flush()
+            row.append(item)
+    flush()
+    return row
+
+
+def _is_neutral(item: Item, neighbour: Style) -> bool:
+    """A space between two bold words need not be bold itself."""
+    return item.text.isspace() and not (item.style.shows_on_space or neighbour.shows_on_space)
+
+
+def _is_one_word(before: str, after: str) -> bool:
+    return before[-1].isalpha() and after[0].islower()
+
+
+class _Row:
+    """The atoms of one paragraph, and the marks that their codes stand for."""
+
+    def __init__(self, runs: Runs, items: list[Item]) -> None:
+        self.atoms: list[Atom] = []
+        self.marks: list[_Mark] = []
+        self.characters = 0
+        self._runs = runs
+        for fixed, group in groupby(_settled(items), key=lambda item: item.kind is Kind.FIXED):
+            if fixed:
+                self._add(Kind.FIXED, _Mark("".join(item.xml for item in group)))
+            else:
+                self._add_stretch(list(group))
+
+    def _add(self, kind: Kind, mark: _Mark, name: str = "") -> None:
+        self.atoms.append(Atom(kind, f"{_CODE}{len(self.marks)}{_CODE}", name, name))
+        self.marks.append(mark)
+
+    def _add_stretch(self, items: list[Item]) -> None:
+        seen = [at for at, item in enumerate(items) if _is_seen(item)] or [len(items)]
+        bases = _base_styles(items)
+        styles = [bases[-1]]
+        self._add(Kind.FIXED, _Mark("", styles[0]))
+        for at, item in enumerate(items):
+            if item.kind is Kind.TEXT:
+                self._add_text(item, styles[-1])
+            elif item.kind is Kind.OPEN:
+                styles.append(bases[at])
+                self._add(Kind.OPEN, _Mark(item.xml, styles[-1]), item.text)
+            elif item.kind is Kind.CLOSE:
+                styles.pop()
+                self._add(Kind.CLOSE, _Mark(item.xml, ends=True), item.text)
+            elif not seen[0] <= at <= seen[-1]:
+                self._add(Kind.FIXED, _Mark(item.xml))
+            elif items[at - 1].kind is self.atoms[-1].kind is item.kind is Kind.ORDERED:
+                # The fewer markers, the fewer that a model can lose.
+                self.marks[-1] = _Mark(self.marks[-1].xml + item.xml)
+            else:
+                self._add(item.kind, _Mark(item.xml), item.text)
+
+    def _add_text(self, item: Item, base: Style) -> None:
+        text, style = item.text, item.style
+        self.characters += len(text)
+        if self.characters > MAX_CHARACTERS:
+            raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
+        shows = style.shows_on_space or base.shows_on_space
+        if style.looks == base.looks or not (shows or text.strip(_PUNCTUATION)):
+            self.atoms += _text_atoms(text)
+        elif not any(map(str.isalnum, text)):
+            self._add(Kind.KEPT, _Mark(self._runs.run(style, text)), text)
+        else:
+            core = text if shows else text.strip()
+            before, _, after = text.partition(core)
+            self.atoms += _text_atoms(before)
+            self._add(Kind.OPEN, _Mark("", style), "formatting")
+            self.atoms += _text_atoms(core)
+            self._add(Kind.CLOSE, _Mark("", ends=True), "formatting")
+            self.atoms += _text_atoms(after)
+
+
+def _text_atoms(text: str) -> Iterable[Atom]:
+    if not text:
+        return ()
+    spans = protected_spans(text)
+    return atoms_of(text, merged(spans)) if spans else (text_atom(text),)
+
+
+def _is_seen(item: Item) -> bool:
+    return item.kind is not Kind.ORDERED and not item.text.isspace()
+
+
+def _settled(items: list[Item]) -> list[Item]:
+    """Decides where passages end: at most line breaks, and at a pair that holds such an end."""
+    opened: list[int] = []
+    for at, item in enumerate(items):
+        kind = item.kind
+        if kind is Kind.WRAP:
+            kind = Kind.ORDERED if _runs_on(items, at) else Kind.FIXED
+        elif kind is Kind.OPEN:
+            opened.append(at)
+        elif kind is Kind.CLOSE and opened and items[opened[-1]].text == item.text:
+            opened.pop()
+        elif kind is Kind.CLOSE:
+            kind = Kind.FIXED
+        if kind is not item.kind:
+            items[at] = item._replace(kind=kind)
+        while opened and (kind is Kind.FIXED or at == len(items) - 1):
+            lone = opened.pop()
+            items[lone] = items[lone]._replace(kind=Kind.FIXED)
+    return items
+
+
+def _runs_on(items: list[Item], at: int) -> bool:
+    """Whether the line break at this place is in the middle of a sentence."""
+    if not 0 < at < len(items) - 1 or not items[at - 1].kind is items[at + 1].kind is Kind.TEXT:
+        return False
+    first = items[at + 1].text.lstrip()[:1]
+    ended = items[at - 1].text.rstrip().endswith(_STOPS)
+    return not ended and first.isalpha() and not first.isupper()
+
+
+def _base_styles(items: list[Item]) -> dict[int, Style]:
+    """The plainest style of the words inside each OPEN, by its index, and at -1 of the others."""
+    texts: dict[int, list[Item]] = {-1: []}
+    opened = [-1]
+    for at, item in enumerate(items):
+        if item.kind is Kind.TEXT:
+            texts[opened[-1]].append(item)
+        elif item.kind is Kind.OPEN:
+            opened.append(at)
+            texts[at] = []
+        elif item.kind is Kind.CLOSE:
+            opened.pop()
+    outer = _plainest(texts[-1] or [item for item in items if item.kind is Kind.TEXT], Style())
+    return {at: _plainest(inside, outer) for at, inside in texts.items()}
+
+
+def _plainest(texts: list[Item], otherwise: Style) -> Style:
+    def rank(item: Item) -> tuple[bool, int, int]:
+        return not has_letters(item.text), len(item.style.looks), -len(item.text)
+
+    return min(texts, key=rank).style if texts else otherwise
+
+
+_IN_TEXT = re.compile(r"((?:[\r\n]|_x000[ABD]_)++|\t++|_x[0-9A-Fa-f]{4}_)")
+
+
+def text_items(text: str, style: Style, runs: Runs) -> Iterator[Item]:
+    """For slides and cells, which hold tabs and line breaks as characters, or as `_x000D_`."""
+    for index, piece in enumerate(_IN_TEXT.split(text)):
+        if not index % 2:
+            yield Item(Kind.TEXT, "", piece, style)
+        elif piece in ("\n", "\r\n", "_x000D_\n", "_x000B_"):
+            yield Item(Kind.WRAP, runs.run(style, piece), "line break")
+        else:
+            yield Item(Kind.FIXED, runs.run(style, piece), "")

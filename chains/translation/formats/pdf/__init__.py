@@ -1,0 +1,1 @@
+"""A PDF's text, in reading order, as a Word document."""

@@ -1,0 +1,63 @@
+"""A PDF's paragraphs are put in a Word document, which is then translated as any other is."""
+
+import io
+from dataclasses import replace
+
+import docx
+
+from chains.lanes import stop_if_abandoned
+from chains.text.languages import Language
+from chains.text.scripts import has_letters
+from chains.translation.document.open_file import OpenFile
+from chains.translation.document.passage import Passage
+from chains.translation.formats import refusals
+from chains.translation.formats.office import word
+from chains.translation.formats.office.paragraphs import MAX_CHARACTERS, MAX_PASSAGES
+from chains.translation.formats.pdf.pages import read_pages
+from chains.translation.formats.pdf.prose import Block, blocks_of
+
+# A scanner's app may stamp each page with a few words of its own.
+_STAMP_CHARACTERS = 40
+
+
+def open_document(data: bytes, suffix: str, budget: int, language: Language) -> OpenFile:
+    pages = read_pages(data)
+    blocks = blocks_of(pages)
+    text = "".join(text for block in blocks for text in block.texts)
+    unread = [number for number, page in enumerate(pages, 1) if page.is_unread]
+    is_stamp = len(unread) == len(pages) and len(text) < _STAMP_CHARACTERS
+    if is_stamp or not text or (unread and not has_letters(text)):
+        raise refusals.scan()
+    if len(blocks) > MAX_PASSAGES:
+        raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
+    opened = word.open_document(_as_word(blocks), ".docx", budget, language)
+    places = {f"Paragraph {n}": f"Page {block.page}" for n, block in enumerate(blocks, 1)}
+    for part in opened.parts:
+        if isinstance(part, Passage):
+            part.where = places[part.where]
+    return replace(
+        opened, warnings=[refusals.pages_without_text(_ranges(unread))] if unread else []
+    )
+
+
+def _as_word(blocks: list[Block]) -> bytes:
+    document = docx.Document()
+    document.core_properties.author = document.core_properties.comments = ""
+    # Adding at the end searches the whole body each time.
+    end = document.add_paragraph()
+    for block in blocks:
+        stop_if_abandoned()
+        paragraph = end.insert_paragraph_before("".join(block.texts))
+        if block.level:
+            paragraph._p.style = f"Heading{block.level}"
+    document.element.body.remove(end._p)
+    saved = io.BytesIO()
+    document.save(saved)
+    return saved.getvalue()
+
+
+def _ranges(numbers: list[int]) -> list[str]:
+    listed = set(numbers)
+    starts = [number for number in numbers if number - 1 not in listed]
+    ends = [number for number in numbers if number + 1 not in listed]
+    return [str(a) if a == b else f"{a}–{b}" for a, b in zip(starts, ends, strict=True)]

@@ -1,0 +1,103 @@
+import random
+import zipfile
+
+import pytest
+
+from chains.errors import AskServeError, InputError, TooLargeError
+from chains.translation.formats import files
+from chains.translation.formats.files import open_file
+from chains.translation.formats.office import package, paragraphs
+from tests.support.documents import in_chinese, members, translated
+from tests.support.office_files import deck, repacked, report, run, word_file, workbook
+
+BODY = "word/document.xml"
+WHOLE = {".docx": report, ".pptx": deck, ".xlsx": workbook}
+COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504)
+
+
+def refusal(name, data, kind=InputError):
+    with pytest.raises(kind) as raised:
+        open_file(name, data, 1800, "zh")
+    return raised.value.code, str(raised.value)
+
+
+@pytest.mark.parametrize("suffix", WHOLE)
+def test_an_old_binary_file_is_told_what_to_become_even_if_renamed(suffix):
+    for name in (f"a{suffix}", f"A{suffix[:-1].upper()}"):
+        code, message = refusal(name, COMPOUND_FILE)
+        assert code == "old_format" and f"Save As to make a {suffix} file" in message
+
+
+@pytest.mark.parametrize("suffix", WHOLE)
+def test_damage_is_named(suffix):
+    whole = WHOLE[suffix]()
+    other = deck() if suffix == ".docx" else report()
+    for data in (b"", b"<html>Sign in</html>", whole[: len(whole) // 2], other):
+        code, message = refusal(f"a{suffix}", data)
+        assert code == "damaged_file" and f"save it again as {suffix}" in message
+
+
+@pytest.mark.parametrize("text", [b"<w:b>", b"&nbsp;", b"\xff", b"&#1;"])
+def test_broken_xml_is_damage(text):
+    data = repacked(word_file(run("Hello")), {BODY: lambda xml: xml.replace(b"Hello", text)})
+    assert refusal("a.docx", data)[0] == "damaged_file"
+
+
+def test_a_damaged_picture_is_refused_before_any_translation():
+    data = repacked(report(), {}, zipfile.ZIP_STORED).replace(b"IHDR", b"XXXX")
+    assert refusal("a.docx", data)[0] == "damaged_file"
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16"])
+def test_no_entity_is_read(tmp_path, encoding):
+    (tmp_path / "private.txt").write_text("private words")
+    doctype = f'<!DOCTYPE a [<!ENTITY e SYSTEM "{(tmp_path / "private.txt").as_uri()}">]>'
+
+    def with_entity(xml):
+        text = xml.decode().replace("<w:document", f"{doctype}<w:document").replace("Hello", "&e;")
+        return text.replace("UTF-8", encoding).encode(encoding)
+
+    data = repacked(word_file(run("Hello")), {BODY: with_entity})
+    assert "DOCTYPE" in refusal("a.docx", data)[1]
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value", "said"),
+    [
+        (files, "MAX_FILE_BYTES", 1000, "The file is over the limit"),
+        (package, "MAX_UNPACKED_BYTES", 100_000, "Unpacked, the file is over"),
+        (package, "MAX_XML_BYTES", 1000, "text and tables are over"),
+        (package, "MAX_MEMBERS", 5, "more than 5 slides"),
+        (paragraphs, "MAX_CHARACTERS", 50, "more than 50 characters"),
+        (paragraphs, "MAX_PASSAGES", 5, "or 5 passages"),
+    ],
+)
+def test_limits(monkeypatch, module, limit, value, said):
+    monkeypatch.setattr(module, limit, value)
+    message = refusal("a.docx", report(), TooLargeError)[1]
+    assert said in message and "Split it" in message
+
+
+@pytest.mark.parametrize(("declared", "code"), [(2**31, "too_large"), (10, "damaged_file")])
+def test_nothing_is_unpacked_past_the_size_that_it_declares(declared, code):
+    data = repacked(word_file(run("Hello")), {"word/media/a.bin": bytes(100_000)})
+    size = data.rindex(b"PK\x01\x02") + 24
+    data = data[:size] + declared.to_bytes(4, "little") + data[size + 4 :]
+    assert refusal("a.docx", data, AskServeError)[0] == code
+
+
+@pytest.mark.parametrize("suffix", WHOLE)
+def test_a_file_with_random_damage_is_refused_or_written(suffix):
+    chance, whole = random.Random(1), WHOLE[suffix]()
+    outcomes = set()
+    for _ in range(60):
+        data = bytearray(whole)
+        data[-chance.randrange(1, 3000)] = chance.randrange(256)
+        try:
+            opened = open_file(f"a{suffix}", bytes(data), 1800, "zh")
+        except AskServeError as error:
+            outcomes.add(error.code)
+        else:
+            assert members(translated(opened, in_chinese))
+            outcomes.add("written")
+    assert outcomes >= {"written", "damaged_file"}

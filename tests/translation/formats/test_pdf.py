@@ -1,0 +1,72 @@
+import io
+
+import docx
+import pytest
+
+from chains.errors import InputError, TooLargeError
+from chains.translation.formats.files import open_file
+from chains.translation.formats.pdf import pages
+from tests.support.documents import passages, translated
+from tests.support.office_files import SCANNED, article, line, pdf
+
+
+def read(data):
+    return open_file("a.pdf", data, 1800, "zh")
+
+
+def test_text_comes_back_as_a_word_file_in_reading_order():
+    opened = read(article())
+    written = docx.Document(io.BytesIO(translated(opened, lambda text: text)))
+    assert opened.suffix == ".docx"
+    assert [(each.style.name, each.text) for each in written.paragraphs] == [
+        ("Heading 1", "Harbour news"),
+        (
+            "Normal",
+            "The harbour opened in spring and ships came from every northern town to trade their "
+            "winter goods. Prices fell quickly because the supply was large.",
+        ),
+        ("Normal", "Town paper"),
+    ]
+
+
+def test_a_table_is_read_across():
+    columns = {50: ["Product", "Green tea", "Black tea"], 200: ["Origin", "China", "India"]}
+    cells = [line(x, 100 + 14 * n, text) for x in columns for n, text in enumerate(columns[x])]
+    written = docx.Document(io.BytesIO(translated(read(pdf("".join(cells))), str.upper)))
+    rows = [each.text for each in written.paragraphs]
+    assert rows == ["PRODUCT\tORIGIN", "GREEN TEA\tCHINA", "BLACK TEA\tINDIA"]
+
+
+@pytest.mark.parametrize("page", [SCANNED, SCANNED + line(400, 780, "Scanned by an app"), ""])
+def test_a_scan_is_told_so(page):
+    with pytest.raises(InputError, match=r"scan.*OCR") as raised:
+        read(pdf(page, page))
+    assert raised.value.code == "no_text"
+
+
+def test_scanned_pages_among_others_are_named():
+    opened = read(pdf(SCANNED, line(50, 90, "Signed below."), SCANNED, SCANNED))
+    assert passages(opened) == [("Page 2", "Signed below.")]
+    assert "left out: 1, 3–4." in opened.warnings[0]
+
+
+def test_a_password_is_named():
+    key = f"<{'ab' * 32}>"
+    lock = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O{key}/U{key}>>/ID[{key}{key}]"
+    with pytest.raises(InputError, match="password-protected"):
+        read(pdf(line(50, 90, "Secret"), trailer=lock))
+
+
+@pytest.mark.parametrize("data", [b"", b"<html>Sign in</html>", article()[:200]])
+def test_damage_is_named(data):
+    with pytest.raises(InputError, match=r"damaged, or is not a \.pdf"):
+        read(data)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_PAGES", 1), ("MAX_CHARACTERS", 50), ("MAX_SECONDS", 0)]
+)
+def test_limits(monkeypatch, limit, value):
+    monkeypatch.setattr(pages, limit, value)
+    with pytest.raises(TooLargeError, match=rf"more than {value} .*Split it"):
+        read(article())
