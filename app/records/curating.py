@@ -21,12 +21,13 @@ from chains.schemas import describe_faults
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.schema.knowledge import Example, Knowledge
 from chains.sql.schema.knowledge_for_roles import may_show
-from chains.text.folding import narrow
+from chains.text.folding import fold, narrow
 from chains.text.relative_time import names_a_relative_time
 
 Row = sa.Row[*tuple[Any, ...]]
 MAX_IMPORTED = 20_000
 _AT_ONCE = 200
+_SEARCHED_AT_ONCE = 1_000
 _FIXED_DATE = re.compile(
     r"(?<![\w.])(?:(?:19|20)\d\d(?:\d{2}|\d{4})?|1\d{9}(?:\d{3})?)(?![\w.])|_(?:19|20)\d\d",
     re.ASCII,
@@ -61,6 +62,18 @@ class Curator:
         after = str(rows[limit - 1].number) if rows[limit:] else ""
         return await self._visible(rows[:limit]), after
 
+    async def search(self, words: str, before: int | None, limit: int) -> tuple[list[Row], str]:
+        """Through a bounded number of verified queries, so a page may be empty and have a next."""
+        rows, after = await self.verified(before, _SEARCHED_AT_ONCE)
+        wanted = fold(words).split()
+
+        def matches(row: Row) -> bool:
+            text = fold(f"{row.question}\n{row.sql}")
+            return all(word in text for word in wanted)
+
+        found = await asyncio.to_thread(lambda: list(filter(matches, rows)))
+        return found[:limit], str(found[limit - 1].revision) if found[limit:] else after
+
     async def verified(
         self, before: int | None, limit: int, *, only_set_aside: bool = False
     ) -> tuple[list[Row], str]:
@@ -86,12 +99,18 @@ class Curator:
         if await self._out_of_reach([question]):
             raise ForbiddenError(_TAKEN)
         [name] = await self._put([(question, sql)])
-        entry = await self.dismiss(review) if review else None
-        is_follow_up = entry and entry.is_follow_up and entry.question == question
+        warnings = await self.doubts(question, sql, review)
+        if review:
+            await self.dismiss(review)
         row = await self._store.read(partial(verified.find, database=self._name, name=name))
         if row is None:
             raise InputError(Notice("store.just_deleted", "Another curator has just deleted it."))
-        return row, [*doubts_about(question, sql), *([_FOLLOW_UP] if is_follow_up else [])]
+        return row, warnings
+
+    async def doubts(self, question: str, sql: str, review: str = "") -> list[str]:
+        entry = await self._find(reviews.find, review) if review else None
+        is_follow_up = entry and entry.is_follow_up and entry.question == question
+        return [*doubts_about(question, sql), *([_FOLLOW_UP] if is_follow_up else [])]
 
     async def import_knowledge(self, text: str) -> tuple[int, list[dict[str, str]]]:
         return await self.import_examples((await asyncio.to_thread(_read_knowledge, text)).examples)

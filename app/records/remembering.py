@@ -22,7 +22,7 @@ from chains.caller import current_caller
 from chains.database import Databases
 from chains.errors import AskServeError, InputError
 from chains.notices import Notice
-from chains.schemas import MAX_TURN_CHARACTERS, Turn
+from chains.schemas import MAX_TURN_CHARACTERS, History, Turn
 
 CONVERSATION_ID = r"^[^/\\?#%\x00-\x1f]*$"
 NOT_SAVED = Notice("store.not_saved", "This turn was not saved: the store cannot be used just now.")
@@ -50,6 +50,38 @@ _Conversation = Annotated[
     ),
     AfterValidator(_check_is_no_dot_segment),
 ]
+_Fallback = Annotated[
+    History, Field(description="Stands in for the saved turns while the store is down.")
+]
+
+
+def recap_of(answer: str, sql: str) -> str:
+    """What later questions are told of a turn."""
+    block = f"{_SQL_BLOCK}{sql}\n```" if sql else ""
+    return f"{answer}\n\n{block}".strip()[-MAX_TURN_CHARACTERS:]
+
+
+def new_turn(
+    kind: str,
+    database: str,
+    question: str,
+    result: Mapping[str, Any],
+    rights: Mapping[str, str],
+    *,
+    is_follow_up: bool = False,
+) -> dict[str, Any]:
+    return {
+        "id": secrets.token_hex(16),
+        "owner": current_caller().id,
+        "kind": kind,
+        "database": database,
+        "question": question,
+        "recap": recap_of(result["answer"], result.get("sql", "")),
+        "created": now(),
+        "is_follow_up": is_follow_up,
+        "result": result,
+        "rights": rights,
+    }
 
 
 class Remembering(Chain[Any, dict[str, Any]]):
@@ -63,7 +95,10 @@ class Remembering(Chain[Any, dict[str, Any]]):
         self._databases = databases
         request, result = chain.request_type, chain.output_type
         self.request_type = create_model(
-            request.__name__, __base__=request, conversation=(_Conversation, "")
+            request.__name__,
+            __base__=request,
+            conversation=(_Conversation, ""),
+            fallback_history=(_Fallback, []),
         )
         fields = get_type_hints(result, include_extras=True) | {"turn": NotRequired[str]}
         self.output_type = cast(Any, TypedDict)(result.__name__, fields)
@@ -87,16 +122,17 @@ class Remembering(Chain[Any, dict[str, Any]]):
         rights: dict[str, str] | None = None
         try:
             history, rights = await self._recall(request.conversation)
-            request = request.model_copy(update={"history": [*history, *request.history]})
         except StoreUnavailableError:
-            pass
+            history = request.fallback_history
+        request = request.model_copy(update={"history": [*history, *request.history]})
         sent = []
         async with aclosing(self._recorded(request, config, activity)) as chunks:
             async for chunk in chunks:
-                sent.append(dict(chunk))
+                sent.append({name: part for name, part in chunk.items() if name != "progress"})
                 yield chunk
         if rights is None:
-            yield AddableDict(warnings=[_NO_HISTORY])
+            has_history = "fallback_history" in request.model_fields_set
+            yield AddableDict(warnings=[NOT_SAVED if has_history else _NO_HISTORY])
             return
         try:
             yield AddableDict(turn=await self._save(request, add_up(sent), activity, rights))
@@ -172,19 +208,15 @@ class Remembering(Chain[Any, dict[str, Any]]):
     ) -> str:
         database = self._database_of(request)
         used = activity.databases | ({database} if database else set())
-        block = f"{_SQL_BLOCK}{result['sql']}\n```" if result.get("sql") else ""
-        turn = {
-            "id": secrets.token_hex(16),
-            "owner": current_caller().id,
-            "kind": self._kind,
-            "database": database,
-            "question": request.question,
-            "recap": f"{result['answer']}\n\n{block}".strip()[-MAX_TURN_CHARACTERS:],
-            "created": now(),
-            "is_follow_up": bool(request.history),
-            "result": result,
-            "rights": earlier | rights_over(used, self._databases),
-        }
+        rights = earlier | rights_over(used, self._databases)
+        turn = new_turn(
+            self._kind,
+            database,
+            request.question,
+            result,
+            rights,
+            is_follow_up=bool(request.history),
+        )
         save = partial(conversations.add_turn, name=request.conversation, turn=turn)
         await self._keeper.store.write(save)
         return str(turn["id"])

@@ -11,12 +11,14 @@ from chains.database import Databases
 from chains.database.view import View
 from chains.errors import AskServeError
 
-KINDS = ("sql-agent", "assistant")
 ROUTES_TO_ROWS = ("/sql-agent", "/sql", "/tools/ask_database")
+# Typed SQL is kept as a turn of the SQL agent.
+_ROUTES_OF_KINDS = {"sql-agent": ("/sql-agent", "/sql"), "assistant": ("/assistant",)}
 
 
 def usable_kinds() -> list[str]:
-    return [kind for kind in KINDS if current_caller().may_use_route(f"/{kind}")]
+    may_use = current_caller().may_use_route
+    return [kind for kind, routes in _ROUTES_OF_KINDS.items() if any(map(may_use, routes))]
 
 
 def rights_over(names: Iterable[str], databases: Databases) -> dict[str, str]:

@@ -33,24 +33,24 @@ class Query(NamedTuple):
     database: str
     question: str
     result: Mapping[str, Any]
+    step: int | None = None
 
 
-def queries_in(turn: Row) -> Iterator[tuple[int | None, Query]]:
-    """Each with the number of its step, if it is the assistant's."""
+def queries_in(turn: Row) -> Iterator[Query]:
     if turn.result.get("sql"):
-        yield None, Query(turn.database, turn.question, turn.result)
+        yield Query(turn.database, turn.question, turn.result)
     for number, step in enumerate(turn.result["steps"] if turn.kind == "assistant" else ()):
         result = step.get("result")
         if step["tool"] == "ask_database" and isinstance(result, dict) and result.get("sql"):
             asked = step["arguments"]
-            yield number, Query(asked.get("database") or "", asked["question"], result)
+            yield Query(asked.get("database") or "", asked["question"], result, number)
 
 
 def query_of(turn: Row, step: int | None, *, edited: bool = True) -> Query:
     """The last, unless a step is named. SQL that its owner has edited takes the model's place."""
     if edited and turn.edit:
         return Query(turn.database, turn.question, {**turn.edit["result"], "answer": ""})
-    found = [query for number, query in queries_in(turn) if step in (None, number)]
+    found = [query for query in queries_in(turn) if step in (None, query.step)]
     if not found:
         raise InputError(
             Notice("store.turn_has_no_query", "No query ran in that turn.")
@@ -60,8 +60,16 @@ def query_of(turn: Row, step: int | None, *, edited: bool = True) -> Query:
     return found[-1]
 
 
+def chart_of(turn: Row, query: Query) -> Any:
+    """The page keeps the assistant's choices by step."""
+    if query.step is None:
+        return turn.chart
+    steps = (turn.chart or {}).get("steps")
+    return steps.get(str(query.step)) if isinstance(steps, dict) else None
+
+
 async def shown(turn: Row, databases: Databases) -> dict[str, Any]:
-    queries = [query for _, query in queries_in(turn)]
+    queries = list(queries_in(turn))
     view = {
         "id": turn.id,
         "question": turn.question,

@@ -42,8 +42,12 @@ def page(
 
 
 def within(connection: sa.Connection, conversation: str) -> list[Row]:
-    query = sa.select(links.c.id, links.c.kind, links.c.turn)
+    query = sa.select(links.c.id, links.c.kind, links.c.turn, links.c.sql)
     return list(connection.execute(query.where(links.c.conversation == conversation)))
+
+
+def change(connection: sa.Connection, token: str, values: dict[str, Any]) -> None:
+    connection.execute(links.update().where(links.c.id == token).values(**values))
 
 
 def delete(connection: sa.Connection, kind: Kind, owner: str, token: str) -> int:

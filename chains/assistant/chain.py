@@ -50,6 +50,7 @@ class Assistant(Chain[AssistantRequest, Any]):
         progress = Progress(
             tools={tool.name: tool for tool in self._tools if tool.permitted()},
             run_tools=request.run_tools,
+            is_watched=request.progress,
             config=config,
             max_result_characters=min(self._limits.max_result_characters, context // 4),
             masker=Masker(enabled=any(masks_personal_data(each.tool) for each in self._tools)),

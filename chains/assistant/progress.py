@@ -32,6 +32,7 @@ class Progress:
     config: RunnableConfig
     max_result_characters: int
     masker: Masker
+    is_watched: bool = False
     chunks: asyncio.Queue[dict[str, Any] | None] = field(default_factory=asyncio.Queue)
     calls: dict[str, Call] = field(default_factory=dict)
     latest_calls: list[Call] = field(default_factory=list)
@@ -52,10 +53,19 @@ class Progress:
                 self._warnings.add(warning)
                 self.chunks.put_nowait({"warnings": [warning]})
 
+    def report(self, call: Call) -> None:
+        """Tells a caller who asked for it of a call as it stands now."""
+        if self.is_watched:
+            number = next(n for n, each in enumerate(self.calls.values()) if each is call)
+            self.chunks.put_nowait({"progress": [{"step": number, **call.step}]})
+
     def finish(self, call: Call, outcome: str) -> None:
         """Steps go out in the order of the calls, so that the result does not depend on timing."""
         call.outcome = outcome
-        for waiting in list(self.calls.values())[self._steps_sent :]:
+        unsent = list(self.calls.values())[self._steps_sent :]
+        if unsent[0] is not call:
+            self.report(call)
+        for waiting in unsent:
             if waiting.outcome is None:
                 break
             self.chunks.put_nowait({"steps": [waiting.step]})

@@ -1,5 +1,7 @@
 """The assistant's input and output."""
 
+from typing import NotRequired
+
 from pydantic import AliasChoices, Field
 from typing_extensions import TypedDict
 
@@ -13,6 +15,13 @@ class AssistantRequest(Request):
     )
     history: History = Field(default=[])
     run_tools: bool = Field(default=True, description="False only returns the planned calls.")
+    progress: bool = Field(default=False, description="Tell of each tool call as it begins.")
+
+
+class NumberedStep(Step):
+    """A call that has begun, or has ended before an earlier one. `step` is its place in `steps`."""
+
+    step: int
 
 
 class AssistantResult(TypedDict):
@@ -20,3 +29,4 @@ class AssistantResult(TypedDict):
     steps: list[Step]
     warnings: list[str]
     usage: Usage
+    progress: NotRequired[list[NumberedStep]]

@@ -22,6 +22,7 @@ class ToolCalls(AgentMiddleware[AgentState[Any], Progress]):
         progress: Progress = request.runtime.context  # type: ignore[assignment]
         call_id = str(request.tool_call["id"])
         call = progress.calls[call_id]
+        progress.report(call)
         outcome = _fail(call, call.refusal) if call.refusal else await _run(call, progress)
         progress.finish(call, outcome)
         return ToolMessage(

@@ -1,8 +1,9 @@
 """The SQL agent. The usual question costs two model calls, and its rows arrive after one."""
 
 from asyncio import to_thread
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
+from functools import partial
 from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
@@ -24,7 +25,7 @@ from chains.sql.querying.verified import run_verified, similar_examples
 from chains.sql.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.sql.retrieval.verified import VerifiedQueries
 from chains.sql.schema.knowledge import Knowledge
-from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult
+from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult, Stage
 from chains.sql.tools import tool_definitions
 
 
@@ -50,8 +51,12 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         self, request: SqlAgentRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
         # 1 and 2. A verified query runs as it is. Otherwise the model writes one.
-        database, earlier = None, list[Exchange]()
-        if (query := await self._run_verified(request)) is None:
+        database, earlier, query = None, list[Exchange](), None
+        if run_known := await self._find_verified(request):
+            if request.progress:
+                yield AddableDict(progress=["running"])
+            query = await run_known()
+        if query is None:
             with tracing.span("retrieval", attributes={"gen_ai.operation.name": "retrieval"}):
                 database, earlier, prompt = await self._retrieve(request)
             finding = self._find_query(request, database, earlier, prompt, config)
@@ -59,8 +64,10 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
                 async for event in events:
                     if isinstance(event, Ending):
                         query = event
-                    else:
+                    elif not isinstance(event, str):
                         yield AddableDict(steps=[event])
+                    elif request.progress:
+                        yield AddableDict(progress=[event])
         query = cast(Ending, query)
 
         # 3. The rows go out at once, from the database and never through the model.
@@ -112,14 +119,16 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         prompt = await to_thread(self._style.first_prompt, request.question, earlier, database)
         return database, earlier, prompt
 
-    async def _run_verified(self, request: SqlAgentRequest) -> Ending | None:
+    async def _find_verified(
+        self, request: SqlAgentRequest
+    ) -> Callable[[], Awaitable[Ending | None]] | None:
         """After earlier turns, the same words may mean something else."""
         if self._verified is None or request.history:
             return None
         view = self._indexes.databases.get(request.database).view()
-        return await run_verified(
-            request.question, view, self._verified, fetch=request.mode != "sql"
-        )
+        if (known := (await self._verified.of(view.name)).same(request.question)) is None:
+            return None
+        return partial(run_verified, known, view, self._verified, fetch=request.mode != "sql")
 
     async def _find_query(
         self,
@@ -128,7 +137,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         earlier: list[Exchange],
         prompt: list[BaseMessage],
         config: RunnableConfig,
-    ) -> AsyncGenerator[Step | Ending, None]:
+    ) -> AsyncGenerator[Stage | Step | Ending, None]:
         """The model explores and tries until a query runs."""
         asked = request.question, earlier, database
         questions = [request.question, *(each.question for each in reversed(earlier))]

@@ -13,6 +13,7 @@ from chains.schemas import History, Question, Request, Step, Usage
 from chains.text.folding import fold
 
 Mode = Literal["answer", "rows", "sql"]
+Stage = Literal["writing", "running"]
 Sql = Annotated[str, Field(min_length=1, description="One read-only query.")]
 DatabaseName = Annotated[
     str, Field(max_length=200, description="A configured database; empty for the default.")
@@ -60,6 +61,9 @@ class SqlAgentRequest(Request):
         default="answer",
         description="answer: rows and prose. rows: no prose. sql: a checked query, not run.",
     )
+    progress: bool = Field(
+        default=False, description="Tell when a query is being written, and when it is running."
+    )
 
     @field_validator("mode", mode="before")
     @classmethod
@@ -77,6 +81,7 @@ class SqlAgentResult(TypedDict):
     warnings: list[str]
     usage: Usage
     verified: NotRequired[bool]
+    progress: NotRequired[list[Stage]]
 
 
 class SqlRequest(Request):

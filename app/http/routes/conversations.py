@@ -1,16 +1,17 @@
 """A caller's own conversations, and what it can do with their turns."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, StringConstraints
 from pydantic_core import to_json
 
 from app.http.routes.paging import Cursor, Limit, found, json_reply, position, require_route
 from app.records.activity import Activity
-from app.records.remembering import NOT_SAVED
+from app.records.remembering import CONVERSATION_ID, NOT_SAVED, new_turn, recap_of
 from app.records.rights import rights_over, usable_kinds
 from app.records.saved_turns import Row, as_time, queries_in, query_of, shown
 from app.store import conversations, links, reviews
@@ -20,8 +21,10 @@ from app.wiring import Services
 from chains.caller import current_caller
 from chains.errors import InputError
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.prompting.extraction import unfenced
+from chains.sql.schemas import DatabaseName
+from chains.text.shortening import shorten
 
 RecordId = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
 SqlText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100_000)]
@@ -31,32 +34,37 @@ StepNumber = Annotated[
 _CHART_BYTES = 4_000
 
 
+def _check_size(chart: dict[str, Any]) -> dict[str, Any]:
+    if len(to_json(chart)) > _CHART_BYTES:
+        raise ValueError(
+            Notice("store.chart_too_large", "it takes at most {limit:,} bytes", limit=_CHART_BYTES)
+        )
+    return chart
+
+
+Chart = Annotated[dict[str, Any], AfterValidator(_check_size)]
+Title = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=conversations.TITLE_CHARACTERS)
+]
+
+
 class Renaming(Request):
-    title: Annotated[
-        str,
-        StringConstraints(
-            strip_whitespace=True, min_length=1, max_length=conversations.TITLE_CHARACTERS
-        ),
-    ]
+    title: Annotated[Title, Field(min_length=1)]
 
 
 class Choices(Request):
-    chart: dict[str, Any]
-
-    @field_validator("chart")
-    @classmethod
-    def _check_size(cls, chart: dict[str, Any]) -> dict[str, Any]:
-        if len(to_json(chart)) > _CHART_BYTES:
-            raise ValueError(
-                Notice(
-                    "store.chart_too_large", "it takes at most {limit:,} bytes", limit=_CHART_BYTES
-                )
-            )
-        return chart
+    chart: Chart
 
 
 class Edit(Request):
     sql: Annotated[SqlText, Field(min_length=1)]
+
+
+class Typed(Edit):
+    database: DatabaseName = ""
+    question: Annotated[
+        str, StringConstraints(strip_whitespace=True, max_length=MAX_QUESTION_CHARACTERS)
+    ] = ""
 
 
 class Feedback(Request):
@@ -71,6 +79,29 @@ async def own_turn(services: Services, name: str) -> Row:
         partial(conversations.find_turn, owner=current_caller().id, turn=name)
     )
     return found(turn if turn and turn.kind in usable_kinds() else None, "turn")
+
+
+def _require_own_sql(services: Services, question: str, sql: str, database: str) -> None:
+    """A refusal goes on the audit."""
+    with Activity(question).in_hand(), services.databases.before_running(database, sql):
+        require_route("/sql")
+
+
+async def _run(services: Services, question: str, sql: str, database: str) -> dict[str, Any]:
+    with Activity(question).in_hand():
+        return {"sql": sql, **await services.sql_runner.ainvoke({"sql": sql, "database": database})}
+
+
+async def _saved(
+    services: Services, save: Callable[[Any], None], turn: str, result: dict[str, Any]
+) -> Response:
+    """The result goes out whether or not it can be saved, and has `turn` only if it was."""
+    try:
+        await services.keeper.store.write(save)
+        outcome: dict[str, Any] = {"turn": turn}
+    except StoreUnavailableError:
+        outcome = {"warnings": [*result["warnings"], NOT_SAVED]}
+    return await json_reply({**result, "created": as_time(now()), **outcome})
 
 
 def conversation_routes(services: Services) -> APIRouter:
@@ -112,11 +143,17 @@ def conversation_routes(services: Services) -> APIRouter:
             )
 
         turns, has_more, linked, said = await store.read(read)
-        marks = {each.turn: {"correct": each.correct, "comment": each.comment} for each in said}
+        marks = {
+            each.turn: {"correct": each.correct, "comment": each.comment, "sql": each.corrected_sql}
+            for each in said
+        }
         listed = [
             {
                 **await shown(turn, services.databases),
                 "feedback": marks.get(turn.id),
+                "links": [
+                    {"id": e.id, "kind": e.kind, "sql": e.sql} for e in linked if e.turn == turn.id
+                ],
                 **{
                     f"{kind}s": [e.id for e in linked if (e.turn, e.kind) == (turn.id, kind)]
                     for kind in ("share", "pin")
@@ -130,6 +167,33 @@ def conversation_routes(services: Services) -> APIRouter:
             "next": str(turns[-1].number) if has_more else "",
         }
         return await json_reply(reply)
+
+    @router.post("/{name}/turns")
+    async def run_typed_sql(
+        name: Annotated[str, Path(max_length=200, pattern=CONVERSATION_ID)], typed: Typed
+    ) -> Response:
+        """Runs SQL as /sql does, and saves it as a turn, under `question` or else as its own."""
+        sql = unfenced(typed.sql)
+        _require_own_sql(services, typed.question, sql, typed.database)
+        result = await _run(services, typed.question, sql, typed.database)
+        database = services.databases.get(typed.database).name
+        turn = new_turn(
+            "sql-agent",
+            database,
+            typed.question or shorten(sql, MAX_QUESTION_CHARACTERS),
+            {**result, "answer": "", "steps": []},
+            rights_over([database], services.databases),
+        )
+
+        def save(connection: Any) -> None:
+            known = conversations.find(connection, turn["owner"], name)
+            if known and known.kind != turn["kind"]:
+                raise InputError(
+                    Notice("store.no_typed_sql", "A conversation with the assistant takes no SQL.")
+                )
+            conversations.add_turn(connection, name, turn)
+
+        return await _saved(services, save, turn["id"], result)
 
     @router.patch("/{name}")
     async def rename_conversation(name: str, renaming: Renaming) -> dict[str, Any]:
@@ -166,31 +230,25 @@ def turn_routes(services: Services) -> APIRouter:
                 Notice("store.no_sql_to_edit", "Only a turn of the SQL agent has SQL to edit.")
             )
         sql = unfenced(edit.sql)
-        with Activity(row.question).in_hand():
-            if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):
-                with services.databases.before_running(row.database, sql):
-                    require_route("/sql")
-            result = {
-                "sql": sql,
-                **await services.sql_runner.ainvoke({"sql": sql, "database": row.database}),
-            }
+        if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):
+            _require_own_sql(services, row.question, sql, row.database)
+        result = await _run(services, row.question, sql, row.database)
         kept = {
             "result": result,
             "rights": rights_over([row.database], services.databases),
             "created": now(),
         }
-        try:
-            await store.write(partial(conversations.change_turn, turn=row, edit=kept))
-        except StoreUnavailableError:
-            result["warnings"].append(NOT_SAVED)
-        return await json_reply({**result, "created": as_time(now())})
+        # A follow-up is about the SQL that its asker sees, which the answer may not describe.
+        recap = recap_of(row.result["answer"] if sql == row.result["sql"] else "", sql)
+        save = partial(conversations.change_turn, turn=row, edit=kept, recap=recap)
+        return await _saved(services, save, row.id, result)
 
     @router.delete("/run", status_code=204)
     async def drop_edited_sql(turn: RecordId) -> None:
         """Goes back to the model's SQL."""
-        await store.write(
-            partial(conversations.change_turn, turn=await own_turn(services, turn), edit=None)
-        )
+        row = await own_turn(services, turn)
+        recap = recap_of(row.result["answer"], row.result.get("sql", ""))
+        await store.write(partial(conversations.change_turn, turn=row, edit=None, recap=recap))
 
     @router.post("/feedback")
     async def give_feedback(turn: RecordId, given: Feedback) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """For curators: the review list, and a database's verified queries."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from app.http.notices import with_notices
@@ -56,10 +57,23 @@ def curating_routes(services: Services) -> APIRouter:
         row, warnings = await writer.verify(given.question, given.sql, given.review)
         return dict(with_notices({**_verified(row, writer), "warnings": warnings}))
 
+    @router.post("/verified/check")
+    async def check(name: str, given: Verifying) -> dict[str, Any]:
+        """The warnings that verifying would give. Nothing is run or changed."""
+        warnings = await curator(name).doubts(given.question, given.sql, given.review)
+        return dict(with_notices({"warnings": warnings}))
+
     @router.get("/verified")
-    async def list_verified(name: str, cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:
+    async def list_verified(
+        name: str,
+        search: Annotated[str, Query(max_length=200)] = "",
+        cursor: Cursor = "",
+        limit: Limit = 50,
+    ) -> dict[str, Any]:
+        """`search` looks in questions and SQL."""
         reader = curator(name)
-        rows, after = await reader.verified(position(cursor), limit)
+        read = partial(reader.search, search) if search else reader.verified
+        rows, after = await read(position(cursor), limit)
         listed = [_verified(row, reader) for row in rows]
         return dict(with_notices({"verified": listed, "next": after}))
 
@@ -79,7 +93,7 @@ def curating_routes(services: Services) -> APIRouter:
     @router.post("/verified/import")
     async def import_examples(name: str, given: Importing) -> dict[str, Any]:
         imported, refused = await curator(name).import_knowledge(given.knowledge)
-        return {"imported": imported, "problems": refused}
+        return dict(with_notices({"imported": imported, "problems": refused}))
 
     return router
 

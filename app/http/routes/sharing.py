@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
 from app.http.browsers import own_address
-from app.http.routes.conversations import RecordId, StepNumber, own_turn
+from app.http.routes.conversations import Chart, RecordId, SqlText, StepNumber, Title, own_turn
 from app.http.routes.paging import (
     Cursor,
     Limit,
@@ -19,18 +20,25 @@ from app.http.routes.paging import (
 )
 from app.records.activity import Activity
 from app.records.rights import ROUTES_TO_ROWS, digest_of
-from app.records.saved_turns import Row, as_time, query_of
+from app.records.saved_turns import Query, Row, as_time, chart_of, query_of
 from app.store import links
 from app.store.tables import now
 from app.wiring import Services
 from chains import schemas
 from chains.caller import current_caller
-from chains.errors import ForbiddenError, QueryError
+from chains.errors import ForbiddenError, InputError, QueryError
 from chains.notices import Notice
 
 
 class Choice(schemas.Request):
     step: StepNumber = None
+    sql: SqlText = Field(default="", description="The turn's own or its edit. It is checked.")
+    title: Title = Field(default="", description="Shown in place of the question.")
+
+
+class PinChanges(schemas.Request):
+    title: Title = ""
+    chart: Chart = Field(default={})
 
 
 def sharing_routes(services: Services) -> APIRouter:
@@ -39,18 +47,19 @@ def sharing_routes(services: Services) -> APIRouter:
 
     async def link(kind: links.Kind, turn: str, choice: Choice | None) -> str:
         row, caller = await own_turn(services, turn), current_caller()
-        query = query_of(row, choice.step if choice else None)
+        choice = choice or Choice()
+        query = _chosen(row, choice)
         values = {
             "turn": row.id,
             "conversation": row.conversation,
             "owner": caller.id,
             "author": caller.name,
             "database": services.databases.get(query.database).name,
-            "question": query.question,
+            "question": choice.title or query.question,
             "sql": query.result["sql"],
-            "answer": query.result["answer"] if kind == "share" else "",
+            "answer": _answer_to_share(query) if kind == "share" else "",
             "rows_digest": await asyncio.to_thread(digest_of, query.result),
-            "chart": row.chart,
+            "chart": chart_of(row, query),
         }
         return await store.write(partial(links.add, kind=kind, link=values))
 
@@ -75,7 +84,12 @@ def sharing_routes(services: Services) -> APIRouter:
             ) from None
         is_same = row.answer and await asyncio.to_thread(digest_of, result) == row.rows_digest
         answer = {"answer": row.answer} if is_same else {}
-        return await json_reply({**_outline(row), **result, **answer, "ran": as_time(now())})
+        facts = {"ran": as_time(now()), "own": row.owner == current_caller().id}
+        return await json_reply({**_outline(row), **result, **answer, **facts})
+
+    async def own_pin(pin: str) -> Row:
+        row = await store.read(partial(links.find, kind="pin", token=pin))
+        return found(row if row and row.owner == current_caller().id else None, "link")
 
     async def listed(kind: links.Kind, cursor: str, limit: int) -> dict[str, Any]:
         owner = current_caller().id
@@ -125,16 +139,37 @@ def sharing_routes(services: Services) -> APIRouter:
 
     @router.get("/pins/{pin}")
     async def open_pin(pin: RecordId, request: Request) -> Response:
-        row = await store.read(partial(links.find, kind="pin", token=pin))
-        return await run(
-            found(row if row and row.owner == current_caller().id else None, "link"), request
-        )
+        return await run(await own_pin(pin), request)
+
+    @router.patch("/pins/{pin}", status_code=204)
+    async def change_pin(pin: RecordId, changes: PinChanges) -> None:
+        await own_pin(pin)
+        given = {"question": changes.title, "chart": changes.chart}
+        if values := {name: value for name, value in given.items() if value}:
+            await store.write(partial(links.change, token=pin, values=values))
 
     @router.delete("/pins/{pin}", status_code=204)
     async def unpin(pin: RecordId) -> None:
         await unlink("pin", pin)
 
     return router
+
+
+def _chosen(turn: Row, choice: Choice) -> Query:
+    """Another browser may have edited the turn, and nobody should share SQL unseen."""
+    is_own_sql = choice.sql and choice.sql == turn.result.get("sql", "").strip()
+    query = query_of(turn, choice.step, edited=not is_own_sql)
+    if choice.sql not in ("", query.result["sql"].strip()):
+        raise InputError(
+            Notice("store.other_sql", "That turn has other SQL now. Run yours again first.")
+        )
+    return query
+
+
+def _answer_to_share(query: Query) -> str:
+    """A link carries no warnings, so an answer that needs one stays behind."""
+    codes = (getattr(warning, "code", "") for warning in query.result["warnings"])
+    return "" if "sql.unsupported_numbers" in codes else str(query.result["answer"])
 
 
 def _outline(row: Row) -> dict[str, Any]:

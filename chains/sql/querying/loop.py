@@ -30,6 +30,7 @@ from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.schema.literals import render_rows
+from chains.sql.schemas import Stage
 from chains.text.personal_data import personal_kind
 from chains.text.shortening import shorten
 
@@ -78,8 +79,8 @@ class QueryLoop:
 
     async def run(
         self, prompt: list[BaseMessage], second_prompt: Callable[[], list[BaseMessage]]
-    ) -> AsyncGenerator[Step | Ending, None]:
-        """Yields each step, and last of all the ending."""
+    ) -> AsyncGenerator[Stage | Step | Ending, None]:
+        """Yields each stage as it begins, each step as it ends, and last of all the ending."""
         talk = Conversation(prompt, self._database.masker)
         while not (
             self._ending.is_final or talk.is_stuck or len(talk.replies) >= self._style.max_calls
@@ -97,7 +98,8 @@ class QueryLoop:
             raise self._out_of_calls(talk)
         yield replace(self._ending.settled(), replies=tuple(talk.replies))
 
-    async def _turn(self, talk: Conversation) -> AsyncGenerator[Step, None]:
+    async def _turn(self, talk: Conversation) -> AsyncGenerator[Stage | Step, None]:
+        yield "writing"
         reply = await Reply(self._style.of_queries, talk.to_send(), self._config).read()
         if calls := talk.hear(reply):
             async for step in self._take(calls, talk):
@@ -126,13 +128,17 @@ class QueryLoop:
         )
         return Ending(remark=self._database.masker.restore(prose), warnings=warnings)
 
-    async def _take(self, calls: list[Call], talk: Conversation) -> AsyncGenerator[Step, None]:
+    async def _take(
+        self, calls: list[Call], talk: Conversation
+    ) -> AsyncGenerator[Stage | Step, None]:
         had_result = bool(self._ending.sql)
         for number, call in enumerate(calls):
             if number >= _MAX_CALLS_A_REPLY or bool(self._ending.sql) != had_result:
                 talk.tell(call, "Not run: too many calls at once.")
                 continue
             step = Step(tool=call.tool, arguments=call.arguments)
+            if call.tool == "sql_execute":
+                yield "running"
             try:
                 step["result"], feedback = await self._dispatch(call)
             except InputError as error:

@@ -6,7 +6,7 @@ from chains.database.results import QueryResult
 from chains.database.view import View
 from chains.errors import QueryError
 from chains.sql.querying.loop import Ending
-from chains.sql.retrieval.verified import VerifiedIndex, VerifiedQueries
+from chains.sql.retrieval.verified import VerifiedIndex, VerifiedQueries, VerifiedQuery
 from chains.sql.schema.knowledge import Example
 from chains.sql.schema.knowledge_for_roles import may_show
 
@@ -14,11 +14,9 @@ _EXAMPLES, _CANDIDATES = 3, 8
 
 
 async def run_verified(
-    question: str, view: View, library: VerifiedQueries, *, fetch: bool
+    query: VerifiedQuery, view: View, library: VerifiedQueries, *, fetch: bool
 ) -> Ending | None:
-    """None if there is none, or if it does not run for this caller."""
-    if (query := (await library.of(view.name)).same(question)) is None:
-        return None
+    """None if it does not run for this caller."""
     try:
         if fetch:
             result = await view.query(query.sql, strict_quotes=True)

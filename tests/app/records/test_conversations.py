@@ -195,3 +195,27 @@ def test_chat_goes_on_with_a_conversation(scripted, tmp_path):
         "Hello, Ann.",
         "Who am I?",
     ]
+
+
+def test_typed_sql_is_a_turn_for_whoever_may_run_it(team):
+    path = "/conversations/typed/turns"
+    ran = team.call("east", "POST", path, {"sql": BUYERS})
+    [turn] = team.call("east", "GET", "/conversations/typed")["turns"]
+    assert (turn["id"], turn["question"], turn["rows"]) == (ran["turn"], BUYERS, [["Lotus Tea"]])
+    team.call("asker", "POST", path, {"sql": BUYERS}, status=403)
+    team.call("east", "POST", path, {"sql": "DELETE FROM orders"}, status=422)
+    team.chat("east", "Hi", "Hello.")
+    team.call("east", "POST", "/conversations/chat/turns", {"sql": BUYERS}, status=422)
+
+
+def test_progress_is_sent_only_on_request_and_is_not_saved(team):
+    assert "progress" not in team.ask("boss", "Total?")
+    output = team.ask("boss", "Total?", conversation="watched", progress=True)
+    assert output["progress"] == ["writing", "running"]
+    assert "progress" not in team.call("boss", "GET", "/conversations/watched")["turns"][0]
+
+
+def test_a_fallback_history_is_unused_while_the_store_works(team):
+    fallback = [{"role": "user", "content": "Stale"}, {"role": "assistant", "content": "Stale"}]
+    team.ask("boss", "Total?", conversation="fresh", fallback_history=fallback)
+    assert "Stale" not in team.sent()

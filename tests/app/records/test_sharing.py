@@ -83,3 +83,28 @@ def test_a_board_is_its_owners_and_outlives_the_conversation(team, folder):
         team.call("boss", "GET", path, status=404)
     team.call("kim", "DELETE", f"/pins/{pin}")
     assert team.call("kim", "GET", "/pins") == {"pins": [], "next": ""}
+
+
+def test_only_the_sql_that_its_author_sees_is_shared(team):
+    turn = team.ask("boss", "Total?", conversation="edited")["turn"]
+    team.call("boss", "POST", f"/turns/{turn}/run", {"sql": "SELECT 1"})
+    for sql in (TOTAL, "SELECT 1"):
+        link = team.call("boss", "POST", f"/turns/{turn}/share", {"sql": sql, "title": "合计"})
+        opened = team.call("east", "GET", f"/shared/{link['token']}")
+        assert (opened["sql"], opened["question"], opened["own"]) == (sql, "合计", False)
+    team.call("boss", "POST", f"/turns/{turn}/share", {"sql": "SELECT 2"}, status=422)
+
+
+def test_an_answer_with_an_unsupported_number_is_not_shared(team):
+    _, link = share(team, "boss", TOTAL, "It is 5555.")
+    assert "answer" not in team.call("boss", "GET", link)
+
+
+def test_only_its_owner_changes_a_pin(team):
+    turn = team.ask("kim", "Total?", conversation="pinned")["turn"]
+    pin = "/pins/" + team.call("kim", "POST", f"/turns/{turn}/pin")["id"]
+    team.call("kim", "PATCH", pin, {"title": "合计"})
+    team.call("kim", "PATCH", pin, {"chart": {"shown": False}})
+    team.call("boss", "PATCH", pin, {"title": "Mine"}, status=404)
+    opened = team.call("kim", "GET", pin)
+    assert (opened["question"], opened["chart"]) == ("合计", {"shown": False})
