@@ -31,8 +31,9 @@ def test_the_rows_come_before_the_answer_and_a_follow_up_knows_them(page, script
     turn = send(page, "Most stock?")
     expect(turn.locator(".progress")).to_contain_text("Writing the query")
     wait_until(lambda: scripted.open_calls)
-    button(page, "New conversation").click()
+    button(page, "Stop").click()
     wait_until(lambda: scripted.open_calls == 0)
+    button(page, "New conversation").click()
 
     scripted.say(run_sql(STOCK), Say("So far", fault="stall"))
     turn = send(page, "Most stock?")
@@ -94,7 +95,7 @@ def test_a_cut_result_says_so_and_every_row_can_be_reached(page, scripted):
     scripted.say(run_sql("SELECT id FROM orders ORDER BY id"), "Many.")
     turn = ask(page)
     expect(turn.locator(".result .bar")).to_contain_text("1,000 rowsCut at the service's limit")
-    expect(turn.locator(".notice.warning")).to_contain_text("1,000")
+    expect(turn.get_by_role("note")).to_contain_text("1,000")
 
     def scrolled_to_the_last():
         turn.locator(".table").evaluate("(table) => table.scrollTo(0, table.scrollHeight)")
@@ -138,7 +139,8 @@ def test_the_chart_fits_the_columns(page, scripted):
         expect(turn.locator(".chart")).to_have_count(0)
 
 
-def test_edited_sql_runs_without_the_model_and_a_refusal_keeps_the_edit(page, scripted):
+def test_edited_sql_runs_without_the_model_and_a_refusal_keeps_the_edit(page, visitor, scripted):
+    visitor.expect_console_error("status of 422")
     scripted.say(run_sql("SELECT nothing FROM products"), run_sql(STOCK), "Pens.")
     turn = ask(page)
     expect(turn.locator(".step.failed")).to_contain_text("SELECT nothing")
@@ -147,7 +149,7 @@ def test_edited_sql_runs_without_the_model_and_a_refusal_keeps_the_edit(page, sc
     button(turn, "Run").click()
     expect(turn.get_by_role("alert")).to_contain_text("The query was refused")
     expect(editor).to_have_value("DELETE FROM products")
-    expect(turn.locator("table")).to_have_count(0)
+    expect(turn.locator("table")).to_be_hidden()
 
     editor.fill("SELECT COUNT(*) AS n FROM products")
     editor.press("Control+Enter")

@@ -125,6 +125,12 @@ def test_each_database_has_its_tables_and_its_conversation(page):
     expect(page.locator(":is(th, td):visible")).to_have_text(["<i>金额", "77"])
     database.select_option("wide")
     expect(page.locator(".turn")).to_be_hidden()
+    database.select_option("销售")
+    expect(page.locator(".turn")).to_contain_text("77")
+    address = page.url
+    database.select_option("wide")
+    page.goto(address)
+    expect(database).to_have_value("销售")
 
 
 def test_shards_are_one_entry_and_a_copy_comes_last(page):

@@ -6,16 +6,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import ask, button, send
+from tests.support.browser import ENDLESS, ask, button, send
 from tests.support.scripted_model import Fail, Say, run_sql
 from tests.support.service import ROOT, Service
 from tests.support.waiting import wait_until
 
 SCRIPTS = ROOT / "app/playground/js"
-ENDLESS = (
-    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999) "
-    "SELECT SUM(a.i + b.i + c.i + d.i) AS endless FROM n a, n b, n c, n d"
-)
 
 
 @pytest.mark.parametrize("view", ["data", "assistant"])
@@ -35,7 +31,7 @@ def test_stop_ends_a_running_query(page, service, scripted):
     scripted.say(run_sql("SELECT 1"), "One.")
     turn = ask(page)
     turn.get_by_role("textbox", name="SQL").fill(ENDLESS)
-    with page.expect_response("**/sql/stream"):
+    with page.expect_request("**/run"):
         button(turn, "Run").click()
     expect(turn.locator(".clock")).to_have_text(re.compile(r"^(0\.[5-9]|[1-9])"))
     button(page, "Stop").click()
@@ -143,7 +139,7 @@ def test_language_and_theme_follow_the_browser_and_a_choice_is_kept(visitor, ser
     button(page, "English").click()
     expect(button(turn, "Download CSV")).to_be_visible()
     page.reload()
-    expect(page.get_by_role("heading", name="Ask your data")).to_be_visible()
+    expect(button(turn, "Download CSV")).to_be_visible()
     expect(page.locator("html")).to_have_css("color-scheme", "light")
 
 

@@ -90,6 +90,21 @@ def test_a_person_sees_their_rows_and_the_next_person_nothing_of_it(page, provid
     assert asked[-1]["prompt"] == "login"
 
 
+def test_a_shared_link_is_reached_through_the_sign_in(page, url, scripted):
+    sign_in(page, "ann")
+    scripted.say(run_sql("SELECT product_name FROM products"), "One.")
+    button(ask(page), "Share").click()
+    button(page, "Create link").click()
+    link = page.get_by_label("Link", exact=True).input_value()
+    assert link.startswith(f"{url}playground#shared/")
+    page.context.clear_cookies()
+    page.goto("about:blank")
+    page.goto(link)
+    sign_in(page, "ann")
+    expect(page.locator("main")).to_contain_text("Shared by 安")
+    assert page.url == link
+
+
 def test_a_person_with_no_role_is_told_so(page):
     sign_in(page, "eve")
     expect(page.get_by_text("signed in as Eve, but none of your groups has a role")).to_be_visible()

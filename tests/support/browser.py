@@ -13,6 +13,11 @@ ARGUMENTS = [
     "--no-proxy-server",
     "--disable-gpu",
 ]
+# A query that runs until it is stopped.
+ENDLESS = (
+    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999) "
+    "SELECT SUM(a.i + b.i + c.i + d.i) AS endless FROM n a, n b, n c, n d"
+)
 
 
 class Visitor:
@@ -24,7 +29,7 @@ class Visitor:
         self._expected = []
         self.faults = []
 
-    def open(self, url, **options):
+    def open(self, url, cookies=(), **options):
         defaults = {"locale": "en-US", "viewport": {"width": 1280, "height": 800}}
         context = self._browser.new_context(**defaults | options)
         self._contexts.append(context)
@@ -32,6 +37,7 @@ class Visitor:
         context.grant_permissions(["clipboard-read", "clipboard-write"])
         context.on("weberror", lambda event: self.faults.append(f"uncaught: {event.error}"))
         context.on("console", self._read_console)
+        context.add_cookies(list(cookies))
         page = context.new_page()
         page.goto(url)
         return page
@@ -74,8 +80,28 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def dialog(page):
+    return page.get_by_role("dialog")
+
+
+def editor(within):
+    return within.get_by_role("textbox", name="SQL", exact=True)
+
+
+def open_as(visitor, service, key, address="", **options):
+    """The playground, signed in with a key. `address` is a fragment, or a whole address."""
+    signed = service.http.post("/sign-in", headers={"Authorization": f"Bearer {key}"})
+    service.http.cookies.clear()
+    cookies = [{"name": n, "value": v, "url": service.url} for n, v in signed.cookies.items()]
+    fragment = "".join(address.partition("#")[1:])
+    page = visitor.open(f"{service.url}/playground{fragment}", cookies, **options)
+    expect(button(page, key)).to_be_visible()
+    return page
+
+
 def send(page, question):
     """Type a question into the visible conversation, and return its turn."""
+    expect(page.locator(".composer:visible")).to_be_visible()
     turns = page.locator(".turn:visible")
     turn = turns.nth(turns.count())
     page.locator(".composer textarea:visible").fill(question)

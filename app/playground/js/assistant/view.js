@@ -1,12 +1,13 @@
 // "Assistant": a chat in which each tool call is a step.
+import { ChatPane } from "../chat/pane.js";
 import { access, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, t } from "../core/i18n.js";
-import { button, copyButton, openDialog } from "../ui/controls.js";
-import { Conversation, starterButtons, welcomePanel } from "../ui/conversation.js";
+import { button, openDialog } from "../ui/controls.js";
 import { errorNotice } from "../ui/notices.js";
-import { Reply } from "../ui/reply.js";
-import { Run } from "../ui/run.js";
+import { Sidebar } from "../ui/sidebar.js";
+import { starterButtons, welcomePanel } from "../ui/welcome.js";
+import { AssistantTurn } from "./turn.js";
 
 // A starter is offered only if the service has its tool.
 const STARTERS = {
@@ -19,7 +20,9 @@ const STARTERS = {
 export function createAssistantView() {
   const starters = h(".starters");
   const toolbox = h("span");
-  const conversation = new Conversation({
+  const sidebar = new Sidebar(t("Conversations"), h("h2.picker", t("Conversations")));
+  const pane = new ChatPane({
+    kind: "assistant",
     welcome: welcomePanel(
       "sparkles",
       t("How can I help?"),
@@ -29,10 +32,10 @@ export function createAssistantView() {
       starters,
     ),
     placeholder: t("Ask anything"),
-    options: toolbox,
-    createTurn: (question, history) =>
-      new AssistantTurn(conversation, { question, ...(history.length && { history }) }),
+    options: [sidebar.opener("messages-square", t("Conversations")), toolbox],
+    createTurn: (thread, question) => new AssistantTurn(thread, question),
   });
+  sidebar.panel.append(pane.list.element);
 
   async function loadTools() {
     try {
@@ -43,7 +46,7 @@ export function createAssistantView() {
       const questions = offered.map((name) => STARTERS[name]);
       fill(
         starters,
-        starterButtons(questions, (question) => conversation.ask(question)),
+        starterButtons(questions, (question) => pane.ask(question)),
       );
       fill(
         toolbox,
@@ -56,36 +59,11 @@ export function createAssistantView() {
   }
 
   if (access.me.tools.length) loadTools();
-  return conversation.element;
+  const onvisit = ({ detail }) => pane.visit(detail);
+  return h(".with-sidebar", { onvisit }, sidebar.panel, sidebar.backdrop, pane.element);
 }
 
 function showTools(tools) {
   const entries = tools.map((tool) => [h("dt", h("code", tool.name)), h("dd", tool.description)]);
   openDialog(t("Tools"), h("dl.tools", { tabindex: 0 }, entries));
-}
-
-class AssistantTurn {
-  element = h(".reply");
-  reply = "";
-
-  constructor(conversation, input) {
-    Object.assign(this, { conversation, input, question: input.question });
-  }
-
-  start() {
-    const run = new Run("assistant", this.input, () => this.start());
-    return this.conversation.during(run, async () => {
-      const parts = new Reply();
-      fill(this.element, parts.steps, parts.answer, parts.warnings, run.element);
-      run.report(t("Thinking…"));
-      const whole = await run.read((chunk) => {
-        parts.add(chunk);
-        run.usage ??= chunk.usage;
-        run.report(chunk.answer ? t("Writing the answer…") : t("Thinking…"));
-      });
-      parts.finish();
-      this.reply = whole ? parts.text : "";
-      if (parts.text) run.offer(copyButton(() => parts.text));
-    });
-  }
 }

@@ -27,6 +27,24 @@ export async function post(path, key) {
   return response.json().then(noted, () => Promise.reject(new ServiceError(0, "unreachable")));
 }
 
+export async function getText(path) {
+  const response = await send(path, { signal: AbortSignal.timeout(120_000) });
+  if (!response.ok) throw await refusal(response);
+  return response.text().catch(() => Promise.reject(new ServiceError(0, "unreachable")));
+}
+
+/** Sends `body` as JSON. Aborting `signal` cancels the work. */
+export async function request(method, path, body, signal = AbortSignal.timeout(120_000)) {
+  const response = await send(path, { method, body: JSON.stringify(body), signal });
+  if (!response.ok) throw await refusal(response);
+  if (response.status === 204) return null;
+  return response.json().then(noted, () => Promise.reject(new ServiceError(0, "unreachable")));
+}
+
+/** What is gone already needs no deleting. */
+export const remove = (path) =>
+  request("DELETE", path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
 /** Yields each `data` event. Aborting `signal` closes the connection, which cancels the work. */
 export async function* stream(path, body, signal) {
   const response = await send(path, { method: "POST", body: JSON.stringify(body), signal });

@@ -22,6 +22,11 @@ export function t(english, values = {}) {
 
 export const count = (n, one, many) => t(n === 1 ? one : many, { n });
 
+export const when = (time) =>
+  new Phrase(() =>
+    new Date(time).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" }),
+  );
+
 export function setLanguage(code) {
   language = code;
   preferences.set("language", code);

@@ -1,13 +1,13 @@
 // Who is signed in. The session is a cookie that scripts cannot read, shared by every tab.
 import { access, address, get, post, ServiceError } from "./api.js";
+import { route } from "./route.js";
 import { preferences } from "./storage.js";
 
 // Kept between visits, but one person's own.
-const PERSONAL = ["glossary", "database"];
+const PERSONAL = ["glossary", "database", "drafts"];
 const otherTabs = new BroadcastChannel(address("session"));
 
-export const may = (path) =>
-  access.me.routes.some((route) => `${path}/`.startsWith(`${route}/`));
+export const may = (path) => access.me.routes.some((route) => `${path}/`.startsWith(`${route}/`));
 
 /** Learns who this page is for. It stays theirs: any change of person loads the page anew. */
 export async function identify() {
@@ -48,6 +48,7 @@ export async function signOut() {
     return {};
   });
   forgetPersonal();
+  history.replaceState(null, "", location.pathname + route().view);
   otherTabs.postMessage(null);
   startOver(url);
 }
@@ -59,10 +60,10 @@ export function wantedPage() {
 }
 
 function forgetPersonal() {
-  for (const name of PERSONAL) preferences.set(name, null);
+  for (const name of [...PERSONAL, "owner"]) preferences.set(name, null);
 }
 
-// Leaving the page drops every conversation and closes every connection, which stops the runs.
+// Leaving the page drops all that it shows and closes every connection, which stops the runs.
 function startOver(url) {
   document.body.replaceChildren();
   if (url) location.replace(url);

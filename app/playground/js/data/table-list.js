@@ -3,6 +3,7 @@ import { fill, h, icon } from "../core/dom.js";
 import { count, t } from "../core/i18n.js";
 import { may } from "../core/session.js";
 import { button } from "../ui/controls.js";
+import { rove } from "../ui/roving.js";
 
 const TABLES_AT_A_TIME = 100;
 
@@ -14,16 +15,20 @@ export function tableList(every, onPreview) {
   // A family of shards is one entry, its newest table, which any shard's name finds.
   const shardNames = new Map();
   for (const { family, name } of every) {
-    if (family) shardNames.set(family.name, `${shardNames.get(family.name) ?? family.name} ${name}`);
+    if (family)
+      shardNames.set(family.name, `${shardNames.get(family.name) ?? family.name} ${name}`);
   }
   const shown = every.filter(({ family, name }) => !family || family.last === name);
-  const tables = [...shown.filter((each) => !each.copy_of), ...shown.filter((each) => each.copy_of)];
+  const tables = [
+    ...shown.filter((each) => !each.copy_of),
+    ...shown.filter((each) => each.copy_of),
+  ];
   const entries = tables.map((table) => ({
     table,
     title: fold(`${shardNames.get(table.family?.name) ?? table.name} ${table.comment}`),
     columns: table.columns.map(columnText).join(" "),
   }));
-  const list = h(".tables");
+  const list = rove(h(".tables"), "summary");
   const total = h("small", { role: "status" });
   const label = t("Search tables and columns");
   const search = h("input", { "type": "search", "placeholder": label, "aria-label": label });
@@ -82,11 +87,12 @@ function tableEntry(table, words, onPreview) {
     element.append(
       h(
         "ul",
-        family && h("li", h("small", t("{first} to {last}. Query several with UNION ALL.", family))),
+        family &&
+          h("li", h("small", t("{first} to {last}. Query several with UNION ALL.", family))),
         table.copy_of && h("li", h("small", t("A copy of {copy_of}, not live data.", table))),
         table.columns.map((column) => columnEntry(column, words)),
       ),
-      may("/sql") && button("eye", t("Preview rows"), () => onPreview(table), "quiet.starts-run"),
+      may("/sql") && button("eye", t("Preview rows"), () => onPreview(table)),
     );
   element.addEventListener("toggle", expand, { once: true });
   return element;

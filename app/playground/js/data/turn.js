@@ -1,105 +1,126 @@
-// One question about a database: progress, then the SQL, its rows and the answer.
+// One question about a database: progress, then the SQL with its rows, and the answer.
+import { feedbackButtons } from "../chat/feedback.js";
+import { Turn, withheldNotice } from "../chat/turn.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { resultView } from "../results/view.js";
 import { warningNotice } from "../ui/notices.js";
 import { Reply } from "../ui/reply.js";
-import { Run } from "../ui/run.js";
-import { sqlEditor } from "./sql-editor.js";
+import { Query } from "./query.js";
 
-export class DataTurn {
-  element = h(".reply");
-  reply = "";
-  #card = h(".card");
-  #result = h("div");
-  #status = h("div");
+const STAGES = { writing: t("Writing the query…"), running: t("Running the query…") };
+const CAVEATS = {
+  edited: t("This answer describes the query before your edit."),
+  changed: t("The rows have changed since this answer was written."),
+};
+
+export class DataTurn extends Turn {
   #parts = new Reply();
+  #caveat = h(".slot");
+  #query = null;
+  #isWhole = false;
 
-  /** `input` is for /sql-agent, or for /sql when it holds `sql`. */
-  constructor(conversation, question, input) {
-    Object.assign(this, { conversation, question, input });
+  /** With `sql`, that is run and no model is asked. */
+  constructor(thread, question, { database, mode, sql }) {
+    super(thread, question);
+    Object.assign(this, { database, mode, sql });
+    const { steps, answer, warnings } = this.#parts;
+    this.prose = h(".prose", this.#caveat, answer, warnings);
+    fill(this.body, steps.element, this.prose, this.status);
+  }
+
+  get isSaved() {
+    return Boolean(this.id) && (this.#query?.isSaved ?? true);
+  }
+
+  get isReplaceable() {
+    return !this.id && !this.#query?.editedSql;
+  }
+
+  /** The agent reads a follow-up against the earlier answer and its SQL. */
+  get reply() {
+    const answer = this.#isWhole && this.#query?.drift !== "edited" ? this.#parts.text : "";
+    const sql = this.#query?.lastSql;
+    return (sql ? `${answer}\n\n\`\`\`sql\n${sql}\n\`\`\`` : answer).trim();
   }
 
   start() {
-    if (!this.input.sql) return this.#ask();
-    this.#layOut();
-    this.#showSql(this.input.sql);
-    return this.#runSql(this.input.sql);
+    if (!this.sql) return this.#askModel();
+    this.isUnanswered = this.question === this.sql;
+    return this.#showQuery({ sql: this.sql }).run();
   }
 
-  #layOut() {
-    const { steps, answer, warnings } = this.#parts;
-    fill(this.element, steps, fill(this.#card), answer, warnings, this.#status);
-    fill(this.#result);
+  restore(saved) {
+    const run = this.recall(saved, { database: this.database });
+    this.#isWhole = true;
+    if (!saved.withheld) this.#add(saved);
+    else if (!saved.sql) {
+      fill(this.#caveat, h(".asks", withheldNotice(this.retryButton(t("Ask again"), "plain"))));
+    }
+    this.#parts.finish();
+    if (saved.sql) this.#showQuery(saved, saved.edit);
+    if (run) this.#offerFeedback(run);
   }
 
-  #showSql(sql) {
-    fill(
-      this.#card,
-      sqlEditor(sql, (edited) => this.#runSql(edited)),
-      this.#result,
-    );
+  /** Typed SQL is its own question, until it has run. */
+  retitle(sql) {
+    this.isUnanswered = false;
+    if (this.question !== this.sql) return;
+    this.question = this.sql = sql;
+    fill(this.bubble, sql);
   }
 
-  #showResult(output) {
-    const result = { ...output, question: this.question, database: this.input.database };
-    const onChoices = (choices) => (this.choices = choices);
-    fill(this.#result, resultView(result, { choices: this.choices, onChoices }));
+  #askModel() {
+    let lastStep;
+    const onChunk = (chunk, run) => {
+      lastStep = chunk.steps?.at(-1) ?? lastStep;
+      this.#add(chunk);
+      if (chunk.progress) run.report(STAGES[chunk.progress.at(-1)]);
+      if (chunk.sql) this.#showQuery({ ...chunk, created: Date.now() }).setBusy(true);
+      if (chunk.sql || chunk.answer) run.report(t("Writing the answer…"));
+    };
+    const onEnd = (whole, run) => {
+      this.#isWhole = whole;
+      this.#parts.finish();
+      this.#query?.setBusy(false);
+      if (this.id) this.#offerFeedback(run);
+      const hasFailed = whole && !this.#query && Boolean(lastStep?.error);
+      if (hasFailed) run.offer(this.retryButton());
+      return hasFailed;
+    };
+    const { database, mode } = this;
+    return this.ask({ database, mode }, { activity: STAGES.writing, onChunk, onEnd });
   }
 
-  #ask() {
-    const run = new Run("sql-agent", this.input, () => this.#ask());
-    return this.conversation.during(run, async () => {
-      const parts = (this.#parts = new Reply());
-      const output = {};
-      this.#layOut();
-      fill(this.#status, run.element);
-      run.report(t("Writing the query…"));
-      const whole = await run.read((chunk) => {
-        // The query that succeeds is shown in full below, so only the way to it is listed.
-        const steps = chunk.steps?.filter((step) => step.tool !== "sql_execute" || "error" in step);
-        parts.add({ ...chunk, steps });
-        Object.assign(output, chunk);
-        run.usage = output.usage;
-        if (chunk.sql) this.#showSql(chunk.sql);
-        if (
-          output.columns?.length &&
-          output.rows &&
-          ["columns", "rows", "truncated"].some((key) => key in chunk)
-        ) {
-          // `mode: sql` checks the query and fetches nothing.
-          if (this.input.mode !== "sql") this.#showResult(output);
-        }
-        if (output.sql || chunk.answer) run.report(t("Writing the answer…"));
-      });
-      parts.finish();
-      this.sql = output.sql;
-      this.reply = forHistory(whole ? parts.text : "", output.sql);
-    });
+  #add({ answer, steps, warnings }) {
+    // The query that succeeds is shown in full below, so only the way to it is listed.
+    const way = steps?.filter((step) => step.tool !== "sql_execute" || "error" in step);
+    this.#parts.add({ answer, steps: way, warnings });
   }
 
-  #runSql(sql) {
-    const run = new Run("sql", { sql, database: this.input.database }, () => this.#runSql(sql));
-    return this.conversation.during(run, async () => {
-      const output = {};
-      const { answer, warnings, text } = this.#parts;
-      const stale = Boolean(text) && sql !== this.sql?.trim();
-      fill(this.#result);
-      fill(this.#status, run.element);
-      answer.classList.toggle("stale", stale);
-      fill(
-        warnings,
-        stale && warningNotice(t("This answer describes the query before your edit.")),
-      );
-      run.report(t("Running the query…"));
-      if (!(await run.read((chunk) => Object.assign(output, chunk)))) return;
-      this.#showResult({ ...output, sql });
-      this.#parts.add({ warnings: output.warnings });
-      this.reply = forHistory(stale ? "" : text, sql);
-    });
+  #showQuery(original, edit) {
+    this.#query = new Query(this, original, edit, (drift) => this.#markAnswer(drift));
+    this.prose.before(this.#query.element);
+    return this.#query;
+  }
+
+  // An answer keeps its warnings for as long as it is shown.
+  #markAnswer(drift) {
+    const { text, answer, warnings } = this.#parts;
+    const caveat = text && CAVEATS[drift];
+    if (caveat !== this.shownCaveat) fill(this.#caveat, caveat && warningNotice(caveat));
+    this.shownCaveat = caveat;
+    answer.classList.toggle("stale", Boolean(caveat));
+    warnings.hidden = !text && Boolean(drift);
+  }
+
+  /** The warnings that stand below the answer. */
+  get warnings() {
+    return this.#parts.warned;
+  }
+
+  #offerFeedback(run) {
+    const queries = () =>
+      this.#query ? [{ sql: this.#query.original.sql, edited: this.#query.editedSql }] : [];
+    run.offer(feedbackButtons(this, queries));
   }
 }
-
-// The agent reads a follow-up against the earlier answer and its SQL.
-const forHistory = (answer, sql) =>
-  (sql ? `${answer}\n\n\`\`\`sql\n${sql}\n\`\`\`` : answer).trim();

@@ -1,71 +1,138 @@
-// "Ask data": the choice of database, beside that database's workspace.
+// "Ask data": the choice of database, its tables, and the conversations about it.
+import { ChatPane } from "../chat/pane.js";
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { go, hashOf } from "../core/route.js";
+import { may } from "../core/session.js";
 import { preferences } from "../core/storage.js";
-import { field, iconButton, select } from "../ui/controls.js";
-import { errorNotice } from "../ui/notices.js";
+import { field, segments, select } from "../ui/controls.js";
+import { errorNotice, warningNotice } from "../ui/notices.js";
+import { unavailable } from "../ui/service-status.js";
+import { Sidebar } from "../ui/sidebar.js";
+import { welcomePanel } from "../ui/welcome.js";
+import { DataTurn } from "./turn.js";
 import { Workspace } from "./workspace.js";
 
-const DIALECTS = { mysql: "MySQL", postgresql: "PostgreSQL", sqlite: "SQLite" };
+const DIALECTS = { duckdb: "DuckDB", mysql: "MySQL", postgresql: "PostgreSQL", sqlite: "SQLite" };
+const MODES = { answer: t("Rows and answer"), rows: t("Rows only"), sql: t("SQL only") };
+const PANELS = { tables: t("Tables"), conversations: t("Conversations") };
+const PREVIEW_ROWS = 100;
 
 export function createDataView() {
   const workspaces = new Map();
   const picker = h(".picker");
   const problem = h(".problem");
-  const close = iconButton("x", t("Close"), () => drawer(false));
-  const sidebar = h("aside.sidebar", { "aria-label": t("Tables") }, h(".row", picker, close));
-  const backdrop = h(".backdrop", { onclick: () => drawer(false) });
-  const element = h(".data", problem, sidebar, backdrop);
+  const outage = h(".outage");
+  const schemas = h(".schemas");
+  const starters = h("div");
+  const mode = select(t("What to return"), Object.entries(MODES));
+  // Someone who may run SQL but not ask the model types the query itself.
+  const mayAsk = may("/sql-agent");
+  mode.hidden = !mayAsk;
+  const panel = preferences.get("panel") === "conversations" ? "conversations" : "tables";
+  const panels = segments(t("Side panel"), Object.entries(PANELS), panel, showPanel);
+  const sidebar = new Sidebar(t("Side panel"), picker, panels, schemas);
+  const opener = (iconName, index) =>
+    sidebar.opener(iconName, Object.values(PANELS)[index], () => panels.children[index].click());
+  const pane = new ChatPane({
+    kind: "sql-agent",
+    welcome: welcome(mayAsk, starters),
+    placeholder: mayAsk ? t("Ask a question about your data") : "SELECT …",
+    options: [opener("panel-left", 0), opener("messages-square", 1), mode],
+    createTurn: (thread, question, database = current.database) =>
+      new DataTurn(thread, question, { database, mode: mode.value, sql: !mayAsk && question }),
+    onShow: ({ database }) =>
+      database !== current?.database && isListed(database) && show(database),
+  });
+  sidebar.panel.append(pane.list.element);
+  pane.composer.element.before(outage);
+  const element = h(".data.with-sidebar", problem, sidebar.panel, sidebar.backdrop, pane.element);
+  let databases = [];
   let current;
 
-  function drawer(open) {
-    if (open === element.classList.contains("drawer-open")) return;
-    element.classList.toggle("drawer-open", open);
-    (open ? close : element.querySelector(".conversation:not([hidden]) .opens-drawer")).focus();
+  function showPanel(name) {
+    schemas.hidden = name !== "tables";
+    pane.list.element.hidden = name === "tables";
+    preferences.set("panel", name);
   }
 
+  const isListed = (name) => databases.some((each) => each.name === name);
+
+  /** Each database has its own conversation. */
   function choose(name) {
+    const { thread } = pane;
+    if (current) current.conversation = thread.turns.length ? thread.id : "";
+    show(name);
+    // A question that is typed and not yet sent goes along.
+    if (thread.hasAddress || !pane.composer.text) go(hashOf("#data", current.conversation));
+  }
+
+  function show(name) {
     if (!workspaces.has(name)) {
-      const workspace = new Workspace(name, drawer);
-      workspaces.set(name, workspace);
-      sidebar.append(workspace.tables);
-      element.append(workspace.conversation.element);
+      workspaces.set(name, new Workspace(name, { onAsk: (text) => pane.ask(text), onPreview }));
+      schemas.append(workspaces.get(name).tables);
     }
-    show(workspaces.get(name));
+    current = workspaces.get(name);
+    for (const workspace of workspaces.values()) {
+      workspace.tables.hidden = workspace.starters.hidden = workspace !== current;
+      starters.append(workspace.starters);
+    }
+    picker.querySelector("select").value = name;
     preferences.set("database", name);
+    showOutages();
     current.load();
   }
 
-  function show(chosen) {
-    current = chosen;
-    sidebar.hidden = !chosen;
-    for (const workspace of workspaces.values()) {
-      workspace.tables.hidden = workspace.conversation.element.hidden = workspace !== chosen;
-    }
+  function showOutages() {
+    databases.forEach(({ name, dialect }, index) => {
+      const label = unavailable.has(name) ? t("unreachable") : (DIALECTS[dialect] ?? dialect);
+      fill(picker.querySelector("select").options[index], name, " · ", label);
+    });
+    const down = t("{database} cannot be reached just now. This page keeps checking.", current);
+    fill(outage, unavailable.has(current?.database) && warningNotice(down));
+  }
+
+  function onPreview(table) {
+    const sql = `SELECT * FROM ${table.sql_name} LIMIT ${PREVIEW_ROWS}`;
+    const question = t("Show the first {n} rows of {table}", {
+      n: PREVIEW_ROWS,
+      table: table.name,
+    });
+    sidebar.close();
+    pane.add(new DataTurn(pane.thread, String(question), { database: current.database, sql }));
   }
 
   async function load() {
     try {
-      const databases = await get("databases");
-      const choices = databases.map(({ name, dialect }) => [
-        name,
-        `${name} · ${DIALECTS[dialect]}`,
-      ]);
-      const control = select(t("Database"), choices, preferences.get("database"), choose);
+      databases = await get("databases");
+      const choices = databases.map(({ name }) => [name, name]);
+      const wanted = [pane.thread?.database, preferences.get("database")].find(isListed);
+      const control = select(t("Database"), choices, wanted, choose);
       fill(picker, field(t("Database"), control));
       fill(problem, !databases.length && errorNotice({ status: 403 }));
-      if (databases.length) choose(control.value);
-      else show(null);
+      if (databases.length) show(control.value);
     } catch (error) {
-      show(null);
       fill(problem, errorNotice(error, load));
     }
+    sidebar.panel.hidden = pane.element.hidden = problem.childElementCount > 0;
   }
 
-  sidebar.addEventListener("keydown", (event) => event.key === "Escape" && drawer(false));
+  element.addEventListener("visit", ({ detail }) => pane.visit(detail));
   addEventListener("pagelanguage", () => current?.load());
-  show(null);
+  addEventListener("outagechange", () => {
+    showOutages();
+    if (current && !unavailable.has(current.database)) current.load();
+  });
+  sidebar.panel.hidden = pane.element.hidden = true;
+  showPanel(panel);
   load();
   return element;
+}
+
+function welcome(mayAsk, starters) {
+  const text = mayAsk
+    ? t("Ask in your own words. You get the SQL, the exact rows and an answer. Queries only read.")
+    : t("Type a SQL query. Queries only read.");
+  return welcomePanel("database", t("Ask your data"), text, starters);
 }

@@ -4,9 +4,9 @@ import { fill, h } from "../core/dom.js";
 import { locale, Phrase, t } from "../core/i18n.js";
 import { refresh, signInWithProvider, signOut } from "../core/session.js";
 import { button, iconButton, openDialog } from "./controls.js";
-import { welcomePanel } from "./conversation.js";
 import { openKeyDialog } from "./key-dialog.js";
 import { errorNotice, problemNotice } from "./notices.js";
+import { welcomePanel } from "./welcome.js";
 
 const FAILURES = {
   sign_in_unavailable: t("The sign-in provider cannot be reached. Try again later."),

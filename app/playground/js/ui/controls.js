@@ -1,7 +1,10 @@
 // Buttons, selects and dialogs that every view shares.
-import { fill, h, icon } from "../core/dom.js";
+import { fill, h, icon, set } from "../core/dom.js";
 import { copy } from "../core/files.js";
 import { t } from "../core/i18n.js";
+import { hashOf } from "../core/route.js";
+
+const SEARCH_PAUSE_MS = 200;
 
 export function button(iconName, label, onclick, kind = "quiet") {
   const parts = [iconName && icon(iconName), h("span", label)];
@@ -46,6 +49,38 @@ export function segments(label, choices, value, onchange) {
   });
   return h(".segments", { "role": "group", "aria-label": label }, buttons);
 }
+
+/** Links to the parts of a view. `labels` is keyed by what follows the view in the address. */
+export function sections(view, labels) {
+  const links = Object.entries(labels).map(([part, label]) => [
+    part,
+    h("a", { href: hashOf(view, part) }, label),
+  ]);
+  const show = (shown) =>
+    links.forEach(([part, link]) => set(link, "aria-current", part === shown && "true"));
+  return { element: h(".segments", [...new Map(links).values()]), show };
+}
+
+/** `onSearch` waits for a pause in typing, and for an input method to finish. */
+export function searchBox(label, onSearch) {
+  const attributes = {
+    "type": "search",
+    "maxlength": 200,
+    "placeholder": label,
+    "aria-label": label,
+  };
+  const input = h("input", attributes);
+  let timer;
+  const search = (event) => {
+    clearTimeout(timer);
+    if (!event.isComposing) timer = setTimeout(() => onSearch(input.value.trim()), SEARCH_PAUSE_MS);
+  };
+  input.addEventListener("input", search);
+  input.addEventListener("compositionend", search);
+  return h(".search", icon("search"), input);
+}
+
+export const spinner = (text) => h(".progress", h("span.spinner"), text);
 
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));

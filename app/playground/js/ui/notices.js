@@ -20,9 +20,11 @@ const EXPLANATIONS = {
     t("The database cannot be reached"),
     t("Run askserve doctor on the server to find the cause."),
   ],
+  store_unavailable: [t("Saved work cannot be reached"), t("Questions are still answered.")],
   budget_spent: [t("Your token budget is used up"), t("What needs no model still works.")],
   401: [t("Your session has ended"), t("Sign in again, or reload the page.")],
   403: [t("This is not allowed"), t("Ask whoever runs this service for access.")],
+  404: [t("That is no longer there"), t("Reload the page.")],
   413: [t("The request is too large"), t("Send a shorter text, or start a new conversation.")],
   422: [t("The request was not accepted"), t("Correct it and try again.")],
   429: [t("Too many requests"), t("Wait a moment, then try again.")],
@@ -47,7 +49,7 @@ export function errorNotice(error, retry) {
       access.ways.includes("key") &&
       access.me?.signed_in_with !== "proxy" &&
       button("key-round", t("Enter a key"), openKeyDialog, "plain"),
-    retry && button("rotate-ccw", t("Try again"), retry, "plain"),
+    retry && button("rotate-ccw", t("Try again"), retry, "plain.retry"),
   ].filter(Boolean);
   return problemNotice(
     h("strong", title),
@@ -60,5 +62,7 @@ export function errorNotice(error, retry) {
 export const problemNotice = (...content) =>
   h(".notice.error", { role: "alert" }, icon("circle-exclamation-point"), h("div", content));
 
-export const warningNotice = (text) =>
-  h(".notice.warning", { role: "note" }, icon("triangle-exclamation-point"), h("p", said(text)));
+export function warningNotice(text, action) {
+  const content = h("div", h("p", said(text)), action instanceof Node && h(".row", action));
+  return h(".notice.warning", { role: "note" }, icon("triangle-exclamation-point"), content);
+}

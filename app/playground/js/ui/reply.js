@@ -3,25 +3,32 @@ import { fill, h, perFrame } from "../core/dom.js";
 import { renderMarkdown } from "./markdown.js";
 import { warningNotice } from "./notices.js";
 import { modelWarnings } from "./service-status.js";
-import { stepView } from "./step.js";
+import { Steps } from "./step.js";
 
 export class Reply {
   text = "";
-  steps = h(".steps");
+  warned = [];
   answer = h(".answer");
   warnings = h(".warnings");
   #draw = perFrame(() => fill(this.answer, renderMarkdown(this.text)));
 
+  /** See `Steps` for `showResult`. */
+  constructor(showResult) {
+    this.steps = new Steps(showResult);
+  }
+
   add({ answer = "", steps = [], warnings = [] }) {
-    this.steps.append(...steps.map(stepView));
+    this.steps.add(steps);
     // The banner already shows the model's standing warnings.
     const news = warnings.filter((warning) => !modelWarnings.includes(warning));
-    this.warnings.append(...news.map(warningNotice));
+    this.warned.push(...news);
+    this.warnings.append(...news.map((warning) => warningNotice(warning)));
     this.text += answer;
     if (answer) this.#draw();
   }
 
   finish() {
+    this.steps.finish();
     this.#draw.now();
   }
 }

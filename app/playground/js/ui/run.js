@@ -1,7 +1,8 @@
-// One streamed request: its progress while it runs, then its error or what it cost.
+// One request: its progress while it runs, then its error or what it cost.
 import { stream } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { fill, h, isComposing } from "../core/dom.js";
 import { count, t } from "../core/i18n.js";
+import { button } from "./controls.js";
 import { errorNotice } from "./notices.js";
 import { modelName } from "./service-status.js";
 import { snippetButton } from "./snippets.js";
@@ -11,22 +12,31 @@ export class Run {
   #activity = h("span", { role: "status" });
   #abort = new AbortController();
 
-  /** `retry` is offered beside an error. */
+  /** `retry` is offered after an error or a stop. */
   constructor(route, input, retry) {
     Object.assign(this, { route, input, retry });
   }
 
-  /** Resolves to whether the reply came whole. */
-  async read(onChunk, endpoint = "stream", options = {}) {
+  /** Streams the route. Resolves to whether the reply came whole. */
+  read(onChunk, endpoint = "stream", options = {}) {
+    return this.perform(async (signal) => {
+      const body = { input: this.input, ...options };
+      for await (const chunk of stream(`${this.route}/${endpoint}`, body, signal)) onChunk(chunk);
+    });
+  }
+
+  /** As `read`, for any `work(signal)`. */
+  async perform(work) {
     const started = performance.now();
     const elapsed = () => t("{n} s", { n: ((performance.now() - started) / 1000).toFixed(1) });
     const clock = h("span.clock");
     const ticker = setInterval(() => fill(clock, elapsed()), 100);
     fill(this.element, h(".progress", h("span.spinner"), this.#activity, clock));
     const { signal } = this.#abort;
+    const onKey = (event) => isPlainEscape(event) && this.#isInFront() && this.stop();
+    addEventListener("keydown", onKey);
     try {
-      const body = { input: this.input, ...options };
-      for await (const chunk of stream(`${this.route}/${endpoint}`, body, signal)) onChunk(chunk);
+      await work(signal);
       fill(this.element, this.#summary(elapsed()));
       return true;
     } catch (error) {
@@ -35,8 +45,15 @@ export class Run {
       return false;
     } finally {
       clearInterval(ticker);
+      removeEventListener("keydown", onKey);
       dispatchEvent(new Event("runend"));
     }
+  }
+
+  /** For a reply that comes from the store, which knows neither its model nor its duration. */
+  showPast(usage) {
+    this.usage = usage;
+    fill(this.element, this.#summary());
   }
 
   report(activity) {
@@ -52,13 +69,17 @@ export class Run {
     this.#abort.abort();
   }
 
+  #isInFront() {
+    return this.element.offsetParent && !document.querySelector("dialog[open]");
+  }
+
   #summary(elapsed, stopped = false) {
     const { usage } = this;
     const split = usage && t("{input_tokens} in, {output_tokens} out", usage);
     const facts = [
       stopped && h("strong", t("Stopped")),
-      usage?.model_calls > 0 && h("span", modelName),
-      h("span", elapsed),
+      elapsed && usage?.model_calls > 0 && h("span", modelName),
+      elapsed && h("span", elapsed),
       usage?.total_tokens > 0 &&
         h("span", { title: split }, count(usage.total_tokens, "{n} token", "{n} tokens")),
       usage?.model_calls > 0 &&
@@ -67,7 +88,15 @@ export class Run {
     return h(
       ".summary",
       h(".facts", { role: "status" }, facts),
+      stopped && this.retry && button("rotate-ccw", t("Try again"), this.retry, "quiet.retry"),
       snippetButton(this.route, this.input),
     );
   }
 }
+
+// Esc also ends a composition, closes a drawer and empties a search.
+const isPlainEscape = (event) =>
+  event.key === "Escape" &&
+  !isComposing(event) &&
+  !event.defaultPrevented &&
+  !(event.target.type === "search" && event.target.value);

@@ -9,11 +9,16 @@ export const modelBadge = h(".model");
 export const banner = h(".banner", { role: "status" });
 export let modelName = "";
 export let modelWarnings = [];
+/** The databases that do not answer. "outagechange" tells of a change. */
+export let unavailable = new Set();
+let timer;
 
 export async function checkService() {
   const report = await get("readyz", { accept: [503] }).catch(() => null);
-  const ready = report?.status === "ok";
-  if (report?.model) {
+  // A database that is down is told of where it is used: all else works without it.
+  const ready = Boolean(report?.model);
+  if (ready) {
+    noteOutages(report.databases);
     ({ name: modelName, warnings: modelWarnings } = report.model);
     Object.assign(access, {
       required: report.key_required,
@@ -29,7 +34,15 @@ export async function checkService() {
     !ready && line(t("The service is not ready"), t("This page keeps checking.")),
     modelWarnings.map((warning) => line(t("Do not rely on this model."), localised(warning))),
   );
-  if (!ready) setTimeout(checkService, RECHECK_MS);
+  clearTimeout(timer);
+  if (report?.status !== "ok") timer = setTimeout(checkService, RECHECK_MS);
+}
+
+function noteOutages(states) {
+  const down = Object.keys(states).filter((name) => states[name] !== "ok");
+  if (down.length === unavailable.size && down.every((name) => unavailable.has(name))) return;
+  unavailable = new Set(down);
+  dispatchEvent(new Event("outagechange"));
 }
 
 // The service speaks English. This warning is the first thing that a new user reads.

@@ -1,4 +1,4 @@
-// One tool call, folded to a line until it is opened.
+// Tool calls, each folded to a line until it is opened.
 import { h, icon } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { said } from "../core/notices.js";
@@ -7,18 +7,68 @@ import { codeBlock } from "./code.js";
 
 const SOURCE_ARGUMENTS = new Map(Object.entries({ sql: "sql", code: "python" }));
 
-export function stepView(step) {
+const isOver = (step) => "result" in step || "error" in step;
+
+export class Steps {
+  element = h(".steps");
+  all = [];
+  #added = 0;
+
+  /** `showResult(step, number)` may give a view of a result, which is then open from the start. */
+  constructor(showResult = () => null) {
+    this.showResult = showResult;
+  }
+
+  get running() {
+    return [...new Set(this.all.filter((step) => !isOver(step)).map((step) => step.tool))];
+  }
+
+  /** The finished steps, which come in order. */
+  add(steps) {
+    for (const step of steps) this.show(this.#added++, step);
+  }
+
+  /** One that has begun, or has ended before its turn. */
+  show(number, step, isStopped = false) {
+    if (this.all[number] && isOver(this.all[number])) return;
+    this.all[number] = step;
+    while (this.element.childElementCount <= number) this.element.append(h(".slot"));
+    const before = this.element.children[number];
+    const hadFocus = before.contains(document.activeElement);
+    const view = stepView(step, isStopped, this.showResult(step, number));
+    view.open ||= Boolean(before.open);
+    before.replaceWith(view);
+    if (hadFocus) view.firstChild.focus();
+  }
+
+  finish() {
+    this.all.forEach((step, number) => this.show(number, step, true));
+  }
+}
+
+function stepView(step, isStopped, result) {
   const failed = "error" in step;
   const gist = Object.values(step.arguments).map(asText).join(", ").slice(0, 200);
+  const outcome = () => {
+    if (failed) return h("span.outcome", t("Failed"));
+    if (isOver(step)) return icon("check");
+    return isStopped ? h("small", t("Stopped")) : [h("small", t("Running…")), h("span.spinner")];
+  };
   const summary = h(
     "summary",
     icon("chevron-right"),
     h("code", step.tool),
-    h("span.gist", gist),
-    failed ? h("span.outcome", t("Failed")) : "result" in step && icon("check"),
+    h("span.gist", { title: gist }, gist),
+    outcome(),
   );
-  const element = h(failed ? "details.step.failed" : "details.step", summary);
-  element.addEventListener("toggle", () => element.append(details(step)), { once: true });
+  const element = h(
+    failed ? "details.step.failed" : "details.step",
+    { open: Boolean(result) },
+    summary,
+    result,
+  );
+  if (!result)
+    element.addEventListener("toggle", () => element.append(details(step)), { once: true });
   return element;
 }
 

@@ -1,0 +1,23 @@
+// A query that is only read, with its rows.
+import { h } from "../core/dom.js";
+import { t, when } from "../core/i18n.js";
+import { resultView } from "../results/view.js";
+import { SqlEditor } from "./sql-editor.js";
+
+export const verifiedTag = () =>
+  h("span.tag", { title: t("A curator has checked this query for this question.") }, t("Verified"));
+
+/** `ran` is when the rows were read. */
+export const cardFoot = (ran, ...tools) =>
+  h(
+    ".bar.foot",
+    ran && h("small", t("As of {time}", { time: when(ran) })),
+    h("span.spacer"),
+    tools,
+  );
+
+/** `chart` holds the options of `resultView`. A query that was only checked has no columns. */
+export function queryCard(result, chart, foot) {
+  const editor = new SqlEditor(result.sql, { marks: result.verified && verifiedTag() });
+  return h(".card", editor.element, result.columns.length > 0 && resultView(result, chart), foot);
+}

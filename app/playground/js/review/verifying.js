@@ -1,0 +1,86 @@
+// The dialog in which a curator tries a query and verifies it for a question.
+import { remove, request } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { t } from "../core/i18n.js";
+import { may } from "../core/session.js";
+import { SqlEditor } from "../data/sql-editor.js";
+import { resultView } from "../results/view.js";
+import { field } from "../ui/controls.js";
+import { openForm } from "../ui/forms.js";
+import { warningNotice } from "../ui/notices.js";
+import { Run } from "../ui/run.js";
+
+export const shelfOf = (database) => `databases/${encodeURIComponent(database)}`;
+
+/** `review` is an entry that this closes, and `replaces` a verified query that it takes over. */
+export function openVerifying(
+  database,
+  { question = "", sql = "", review = "", replaces },
+  onDone,
+) {
+  const path = `${shelfOf(database)}/verified`;
+  const asked = h("textarea", { rows: 2, required: true, maxlength: 10_000 });
+  asked.value = question;
+  const rows = h("div");
+  const status = h(".slot");
+  const doubts = h(".warnings");
+  let trial = null;
+  let isWarned = false;
+  let verified;
+
+  const showDoubts = (warnings) => {
+    isWarned = warnings.length > 0;
+    fill(
+      doubts,
+      warnings.map((warning) => warningNotice(warning)),
+    );
+    fill(dialog.querySelector("footer .primary"), isWarned ? t("Verify anyway") : t("Verify"));
+  };
+  const forgetTrial = () => {
+    trial?.stop();
+    fill(rows);
+    fill(status);
+  };
+  const tryIt = async () => {
+    forgetTrial();
+    const run = (trial = new Run("sql", { sql: editor.value, database }, tryIt));
+    fill(status, run.element);
+    run.report(t("Running the query…"));
+    const output = {};
+    if (!(await run.read((chunk) => Object.assign(output, chunk)))) return;
+    fill(rows, resultView({ ...output, ...run.input, question: asked.value }));
+    fill(status);
+  };
+  const onInput = () => {
+    forgetTrial();
+    showDoubts([]);
+  };
+  const editor = new SqlEditor(sql, { isEditable: true, onRun: may("/sql") && tryIt, onInput });
+  editor.input.required = true;
+  asked.addEventListener("input", () => showDoubts([]));
+
+  const submit = async () => {
+    const given = { question: asked.value.trim(), sql: editor.value, review };
+    if (!isWarned) {
+      showDoubts((await request("POST", `${path}/check`, given)).warnings);
+      if (isWarned) return false;
+    }
+    verified = await request("POST", path, given);
+    if (replaces && replaces !== verified.id) await remove(`${path}/${replaces}`);
+  };
+  const dialog = openForm(
+    { title: t("Verify a query"), action: t("Verify"), submit, onDone: () => onDone(verified) },
+    field(
+      t("Question"),
+      asked,
+      t(
+        "Whoever opens a conversation with this question gets this SQL, run with their own rights.",
+      ),
+    ),
+    h(".card", editor.element, rows),
+    status,
+    doubts,
+  );
+  dialog.classList.add("wide");
+  dialog.addEventListener("close", forgetTrial);
+}
