@@ -1,31 +1,32 @@
 """A text file's bytes as text."""
 
+import re
+
 from chains.errors import InputError
 from chains.notices import Notice
 
-# With more candidates, a short GBK file is often taken for Korean.
-_ENCODINGS = ["utf_16", "utf_16_le", "gb18030", "cp950", "cp932", "cp1252"]
+# With more candidates, a short file is more often taken for another encoding.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs"),
+    *("cp932", "cp949", "cp1250", "cp1251", "cp1252", "iso8859-1", "iso8859-2", "iso8859-15"),
+)
+_AS_WINDOWS_SAVES = {"big5hkscs": "cp950"}
+# The library judges by a file's first pages, so it is not shown a long run that tells nothing.
+_PLAIN_RUN = re.compile(rb"\A([\t-~]{1024})[\t-~]++")
 
 
-def decode(data: bytes, name: str, *, declares: bool = False) -> str:
-    """Without its byte order mark. `name` is what an error calls the file.
+def decode(data: bytes, name: str) -> str:
+    """Without its byte order mark. `name` is what an error calls the file."""
+    import chardet
 
-    `declares` is for a format that names its encoding, as HTML, XML and PO do.
-    """
-    # What is valid UTF-8 is never a guess. UTF-16 can be valid UTF-8 too, but for its NULs.
-    if b"\0" not in data[:2]:
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            pass
-    from charset_normalizer import from_bytes
-    from charset_normalizer.utils import any_specified_encoding
-
-    # What a file declares is tried first, and taken if the text then reads well.
-    declared = any_specified_encoding(data) if declares else None
-    encodings = [*_ENCODINGS, declared] if declared else _ENCODINGS
-    best = from_bytes(data, cp_isolation=encodings, preemptive_behaviour=declares).best()
-    if best is None:
+    sample = _PLAIN_RUN.sub(rb"\1", data)
+    found = chardet.detect(
+        sample, include_encodings=_ENCODINGS, prefer_superset=True, compat_names=False
+    )
+    encoding = found["encoding"] or "utf-8"
+    try:
+        return data.decode(_AS_WINDOWS_SAVES.get(encoding, encoding)).removeprefix("\ufeff")
+    except UnicodeDecodeError:
         raise InputError(
             Notice(
                 "input.not_text",
@@ -33,5 +34,4 @@ def decode(data: bytes, name: str, *, declares: bool = False) -> str:
                 "it as UTF-8.",
                 name=name,
             )
-        )
-    return str(best).removeprefix("\ufeff")
+        ) from None

@@ -1,6 +1,6 @@
 """Each reader yields a document as passages to translate and the fixed text between them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 
 from chains.text.languages import Language
@@ -21,6 +21,7 @@ _READERS: dict[Format, tuple[str, str]] = {
     "po": ("gettext.catalogue", "read_po"),
     "xliff": ("xliff", "read_xliff"),
 }
+_MAY_WARN = ("html", "po", "xliff")
 _ANY_LANGUAGE = Language("")
 
 
@@ -31,8 +32,12 @@ def read(
     language: Language = _ANY_LANGUAGE,
     *,
     attributes: bool = False,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Part]:
-    """`language` is the target. With `attributes`, the pieces of HTML go through `Asides`."""
+    """`language` is the target. With `attributes`, the pieces of HTML go through `Asides`.
+
+    `warn` is told of text that a reader leaves alone, where a person might expect otherwise.
+    """
     if text.startswith("\ufeff"):
         yield "\ufeff"
     text = text.removeprefix("\ufeff")
@@ -42,5 +47,7 @@ def read(
         parts = read_html(text, budget)
     else:
         module, reader = _READERS[format]
-        parts = getattr(import_module(f"{__name__}.{module}"), reader)(text, budget, language)
+        function = getattr(import_module(f"{__name__}.{module}"), reader)
+        options = {"warn": warn} if format in _MAY_WARN else {}
+        parts = function(text, budget, language, **options)
     yield from filter(None, parts)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from chains.notices import Notice
 from chains.text.languages import Language, find_language
 from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.splitting import parts_of
@@ -22,7 +23,7 @@ _SETTING = re.compile(
 )
 _KEY_OF_A_SETTING = re.compile(
     r"(?:^|[_-]|(?<=[a-z])(?=[A-Z]))(?i:href|icon|lang|locale|path|slug|src|url|code)$"
-    r"|^(?:id|language)$"
+    r"|^(?:id|language)$|(?i:font_?(?:name|family)|encoding)$"
 )
 _TOKEN = re.compile(r"[a-z/#][a-z0-9/#_-]*")
 # As in CLDR, Moment and date-fns, and then PHP's single letters.
@@ -74,6 +75,15 @@ def is_same_language(declared: str, language: Language) -> bool:
             return own.scripts == ("Han",) or len(regions) < 2
         return own.tag == language.tag != ""
     return False
+
+
+def kept_translations(count: int) -> str:
+    return Notice(
+        "formats.kept_translations",
+        "Translations that the file already had are kept: {count:,}. If they are in another "
+        "language, declare it in the file, and they are replaced.",
+        count=count,
+    )
 
 
 def is_a_key(source: str) -> bool:

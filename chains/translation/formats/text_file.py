@@ -22,7 +22,7 @@ def open_text_file(
     if len(data) > MAX_TEXT_BYTES:
         raise _too_large()
     name = Notice("formats.the_file", "The file")
-    text = decode(data, name, declares=format in ("html", "xliff", "po"))
+    text = decode(data, name)
     return open_text(text, suffix, format, budget, language, attributes=attributes)
 
 
@@ -30,8 +30,9 @@ def open_text(
     text: str, suffix: str, format: Format, budget: int, language: Language, *, attributes: bool
 ) -> OpenFile:
     parts: list[Part] = []
+    warnings: list[str] = []
     count = 0
-    for part in read(text, format, budget, language, attributes=attributes):
+    for part in read(text, format, budget, language, attributes=attributes, warn=warnings.append):
         parts.append(part)
         if (count := count + isinstance(part, Passage)) > MAX_PASSAGES:
             raise _too_large()
@@ -43,7 +44,7 @@ def open_text(
         return placed.encode(errors="backslashreplace")
 
     # A template with translations in it is a catalogue.
-    return OpenFile(parts, ".po" if suffix == ".pot" else suffix, write)
+    return OpenFile(parts, ".po" if suffix == ".pot" else suffix, write, warnings)
 
 
 def _too_large() -> TooLargeError:

@@ -2,10 +2,11 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from chains.lanes import stop_if_abandoned
+from chains.notices import Notice
 from chains.text.languages import Language
 from chains.translation.document.asides import CODES, REFERENCE, aside, reference
 from chains.translation.document.passage import Part, Passage
@@ -20,6 +21,9 @@ _PROSE = frozenset(
     | {"aria-roledescription", "aria-valuetext"}
 )
 _PROSE_OF_META = re.compile(r"(?:og:|twitter:)?(?:description|keywords|title|image:alt)")
+_BUTTONS = ("button", "reset", "submit")
+_DOCTYPE = re.compile(r"\s*+<!doctype\s[^>]*+>", re.I)
+_HTML = re.compile(r"<html[\s>]", re.I)
 _TAG = re.compile(r"<([A-Za-z][^\s/>]*+)")
 _ATTRIBUTE = re.compile(
     r"""[\s/]*+(?P<name>[^\s/>][^\s/>=]*+)
@@ -94,12 +98,15 @@ class _Tag:
         elif self.name == "meta":
             if _PROSE_OF_META.fullmatch(self.word("name") or self.word("property")):
                 wanted.add("content")
-        elif self.name == "input":
-            # A submit button with a name sends its value, which the server may be looking for.
-            kind = self.word("type")
-            if kind in ("button", "reset") or (kind == "submit" and "name" not in self):
-                wanted.add("value")
+        elif self.name == "input" and self.word("type") in _BUTTONS and not self.submits_its_label:
+            wanted.add("value")
         return [name for name in self._attributes if name in wanted]
+
+    @property
+    def submits_its_label(self) -> bool:
+        """The server may be looking for that very word."""
+        is_submit = self.name == "input" and self.word("type") == "submit"
+        return is_submit and bool(self.raw("name") and self.raw("value"))
 
     def written(self) -> str:
         """Up to `end`, which is before the closing bracket."""
@@ -139,6 +146,11 @@ class _Page:
             for number in map(int, REFERENCE.findall(text)):
                 yield from aside(number, self._asides[number])
             yield part
+
+    @property
+    def submitted_labels(self) -> list[str]:
+        labels = (tag.raw("value")[:40] for tag in self._tags.values() if tag.submits_its_label)
+        return list(dict.fromkeys(labels))
 
     def _atoms(self) -> Iterator[Atom]:
         first = {tag.name: tag for tag in reversed(self._tags.values())}
@@ -201,6 +213,21 @@ class _Page:
                 self._asides.append(parts)
 
 
-def read_web_page(text: str, budget: int, language: Language) -> Iterator[Part]:
+def read_web_page(
+    text: str, budget: int, language: Language, warn: Callable[[str], None]
+) -> Iterator[Part]:
     """Its pieces go through `Asides`."""
-    return _Page(declared_as_utf8(text).translate(_ESCAPED_CODES), budget, language).parts()
+    # A page may leave out the tag that has to declare its language.
+    if (doctype := _DOCTYPE.match(text)) and not _HTML.search(text):
+        text = f"{doctype[0]}<html>{text[doctype.end() :]}"
+    page = _Page(declared_as_utf8(text).translate(_ESCAPED_CODES), budget, language)
+    if labels := page.submitted_labels:
+        warn(
+            Notice(
+                "formats.submitted_labels",
+                "These buttons are not translated, as their form sends their labels: {labels:, }. "
+                "Write each as a <button> with a value.",
+                labels=labels[:10],
+            )
+        )
+    return page.parts()

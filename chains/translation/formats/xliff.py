@@ -1,7 +1,7 @@
 """XLIFF 1.2 and 2.0. Each source gets a target; all else is kept as it is written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from xml.sax.saxutils import escape
 
@@ -16,6 +16,7 @@ from chains.translation.formats.messages import (
     is_a_key,
     is_prose,
     is_same_language,
+    kept_translations,
     message_spans,
     placed,
 )
@@ -44,7 +45,9 @@ class _Content(Embedded):
         return "".join(_escaped(a.raw) if a.kind is Kind.TEXT else a.raw for a in translated)
 
 
-def read_xliff(text: str, budget: int, language: Language) -> Iterator[Part]:
+def read_xliff(
+    text: str, budget: int, language: Language, warn: Callable[[str], None]
+) -> Iterator[Part]:
     xml = text.lstrip()
     if not xml:
         yield text
@@ -55,16 +58,19 @@ def read_xliff(text: str, budget: int, language: Language) -> Iterator[Part]:
         raise InputError(
             Notice("formats.not_xliff", "The XML is not XLIFF: its root is <{tag}>.", tag=root.tag)
         )
-    position = 0
-    for start, end, parts in _File(data, budget, language).edits(root, False, True):
+    file, position = _File(data, budget, language), 0
+    for start, end, parts in file.edits(root, False, True):
         yield data[position:start].decode()
         yield from parts
         position = end
     yield data[position:].decode()
+    if file.kept:
+        warn(kept_translations(file.kept))
 
 
 class _File:
     def __init__(self, data: bytes, budget: int, language: Language) -> None:
+        self.kept = 0
         self._data = data
         self._budget = budget
         self._language = language
@@ -94,6 +100,7 @@ class _File:
             return
         is_filled = target and target.text.strip() and target.text != source.text
         if keeps and target and _is_finished(holder, target, bool(is_filled)):
+            self.kept += 1
             return
         original = target if target and is_filled and is_a_key(source.text) else source
         parts = list(placed(self._read(original), _place_of(unit, holder), _hint_of(unit)))

@@ -83,6 +83,8 @@ def test_a_translation_is_kept_if_it_is_in_the_language(declared, expected):
     read = catalogue(translated("a.po", header(declared) + entries))
     assert [read[key].string for key in ("Yes", "No", "Save")] == [expected, "NO", "SAVE"]
     assert read["Save"].flags == {"c-format"}
+    warnings = opened("a.po", header(declared) + entries).warnings
+    assert ["are kept: 1." in each for each in warnings] == [True] * (expected == "Oui")
 
 
 def test_a_catalogue_of_keys_is_translated_from_its_texts():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.formats import passages, translated
+from tests.support.formats import opened, passages, translated
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,7 @@ def test_what_people_read_is_translated_and_what_is_sent_is_not(source, expected
     ("source", "language", "expected"),
     [
         ('<html lang="en"><meta charset=utf-8>', "zh", '<html lang="zh-CN"><meta charset=utf-8>'),
+        ("<!DOCTYPE html><p>", "fr", '<!DOCTYPE html><html lang="fr"><meta charset="utf-8"/><p>'),
         ("<html><head>", "ar", '<html lang="ar" dir="rtl"><head><meta charset="utf-8"/>'),
         (
             '<html lang=en><meta charset="iso-8859-1"><i lang=la></i>',
@@ -59,3 +60,10 @@ def test_a_reply_cannot_leave_its_attribute():
 def test_a_sentence_stays_whole_around_an_attribute():
     found = passages("a.html", '<p>Read <a title="The guide">this</a> first.')
     assert [each.source for each in found] == ["The guide", "Read ⟦1⟧this⟦/1⟧ first."]
+
+
+def test_a_button_that_submits_its_label_is_kept_with_a_warning():
+    source = '<input type="submit" name="action" value="Save">'
+    assert translated("a.html", source) == source
+    [warning] = opened("a.html", source).warnings
+    assert "sends their labels: Save." in warning

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from chains.errors import InputError, TooLargeError
-from tests.support.formats import passages, translated
+from tests.support.formats import opened, passages, translated
 
 
 def old(units, target=""):
@@ -82,6 +82,7 @@ def test_inline_tags_move_with_their_words():
 def test_a_finished_target_in_the_language_is_kept(declared, target, expected):
     source = old(unit(f"<source>Yes</source>{target}"), declared)
     assert translated("a.xlf", source) == old(unit(f"<source>Yes</source>{expected}"), "fr")
+    assert len(opened("a.xlf", source).warnings) == (target == expected)
 
 
 def test_a_reply_stays_text():

@@ -4,7 +4,7 @@ A translation that is there is kept, unless it is fuzzy or in another language.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from chains.errors import InputError
@@ -14,7 +14,13 @@ from chains.text.languages import Language
 from chains.translation.document.passage import Part
 from chains.translation.formats.gettext.entries import Entry, entries_of, escaped
 from chains.translation.formats.gettext.plurals import plurals_in, plurals_of
-from chains.translation.formats.messages import is_a_key, is_same_language, placed, read_message
+from chains.translation.formats.messages import (
+    is_a_key,
+    is_same_language,
+    kept_translations,
+    placed,
+    read_message,
+)
 from chains.translation.formats.text import Embedded
 
 _FUZZY = re.compile(
@@ -32,13 +38,21 @@ class _String(Embedded):
         return escaped(written)
 
 
-def read_po(text: str, budget: int, language: Language) -> Iterator[Part]:
-    entries = list(entries_of(text))
-    return _Catalogue(text, entries, budget, language).parts() if entries else iter([text])
+def read_po(
+    text: str, budget: int, language: Language, warn: Callable[[str], None]
+) -> Iterator[Part]:
+    if not (entries := list(entries_of(text))):
+        yield text
+        return
+    catalogue = _Catalogue(text, entries, budget, language)
+    yield from catalogue.parts()
+    if catalogue.kept:
+        warn(kept_translations(catalogue.kept))
 
 
 class _Catalogue:
     def __init__(self, text: str, entries: list[Entry], budget: int, language: Language) -> None:
+        self.kept = 0
         self._text = text
         self._entries = entries
         self._budget = budget
@@ -100,6 +114,7 @@ class _Catalogue:
         # A translation that repeats its source is a stand-in, as after a failure.
         sources = ("", msgid, entry.keys.get("msgid_plural"))
         done = [is_kept and translation not in sources for translation in entry.translations]
+        self.kept += any(done)
         if all(done) or (self._keeps and msgid in _CREDITS):
             return
         notes = [line[2:] for line in entry.comments if line.startswith("#.")]
