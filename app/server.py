@@ -16,9 +16,9 @@ from app.collector import loading_for_good
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
 from app.http.middleware.delivery import Delivery
+from app.http.middleware.document_intake import DocumentIntake
 from app.http.middleware.error_boundary import ErrorBoundary
 from app.http.middleware.identifying import Identifier
-from app.http.middleware.intake import Intake
 from app.http.middleware.observing import Observer
 from app.http.middleware.rate_limits import RateLimiting, RateLimits
 from app.http.routes import playground
@@ -35,6 +35,7 @@ from app.http.routes.runnables.mounting import ERROR_REPLIES, mount
 from app.http.routes.sharing import sharing_routes
 from app.http.routes.sign_in import sign_in_routes
 from app.http.routes.status import status_routes
+from app.http.routes.translations import translation_routes
 from app.identity.budgets import Budgets
 from app.logs import configure_logging
 from app.settings import Settings, load_settings
@@ -74,6 +75,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
 
     mount(app, services.sql_agent, "/sql-agent")
     mount(app, services.translator, "/translate")
+    mount(app, services.file_translator, "/translate-file")
     mount(app, services.sql_runner, "/sql")
     mount(app, services.assistant, "/assistant")
     for runner in services.tool_runners:
@@ -82,6 +84,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(status_routes(services))
     app.include_router(envelope_routes(services.sql_agent))
     app.include_router(openai_routes(services))
+    app.include_router(translation_routes(services))
     app.include_router(listing_routes(services))
     app.include_router(me_routes(services))
     app.include_router(sign_in_routes(identifier))
@@ -99,7 +102,7 @@ def _middleware(
     cors = Middleware(
         CORSMiddleware,
         allow_origins=settings.cors_origins,
-        allow_methods=["GET", "POST", "PATCH", "DELETE"],
+        allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
         allow_headers=["*"],
         expose_headers=["Retry-After", "X-Request-ID"],
     )
@@ -109,7 +112,7 @@ def _middleware(
         Middleware(ErrorBoundary),
         Middleware(Access, identifier, Budgets(settings), services),
         Middleware(RateLimiting, rate_limits),
-        Middleware(Intake, settings.max_body_bytes, settings.client_timeout),
+        Middleware(DocumentIntake, settings),
         Middleware(Delivery, settings.max_unread_bytes, settings.client_timeout),
     ]
 

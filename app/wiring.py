@@ -25,6 +25,7 @@ from app.logs import audit
 from app.records.activity import count_tokens
 from app.records.keeper import Keeper
 from app.records.remembering import Remembering
+from app.records.translations import StoredGlossaries, StoredMemory
 from app.settings import DatabaseSettings, Settings
 from chains import assistant, sql
 from chains.caller import UNCONFINED, acting_as, require_caller
@@ -33,7 +34,7 @@ from chains.errors import AskServeError, ConfigurationError
 from chains.models import CallEvent, CallGate, create_model
 from chains.models.calls.base_model import ManagedModel
 from chains.notices import Notice
-from chains.translation import create_translator
+from chains.translation import FileTranslator, create_file_translator, create_translator
 
 PING_TIMEOUT = 3
 logger = logging.getLogger("askserve")
@@ -107,7 +108,24 @@ class Services:
 
     @cached_property
     def translator(self) -> Runnable[Any, Any]:
-        return create_translator(self.model)
+        return create_translator(
+            self.model, memory=self.translation_memory, glossaries=self.glossaries
+        )
+
+    @cached_property
+    def file_translator(self) -> FileTranslator:
+        return create_file_translator(
+            self.model, memory=self.translation_memory, glossaries=self.glossaries
+        )
+
+    @cached_property
+    def translation_memory(self) -> StoredMemory:
+        settings = self.settings
+        return StoredMemory(lambda: self.keeper, [settings.base_url, settings.fallback_model])
+
+    @cached_property
+    def glossaries(self) -> StoredGlossaries:
+        return StoredGlossaries(lambda: self.keeper)
 
     @cached_property
     def sql_agent(self) -> Runnable[Any, Any]:
@@ -193,6 +211,7 @@ class Services:
         with acting_as(UNCONFINED):
             self._held = [
                 *(self.sql_agent, self.sql_runner, self.translator, self.assistant),
+                self.file_translator,
                 *(*self.tool_runners, self.databases, *self.databases),
             ]
         require_caller(self._held, required=True)

@@ -12,6 +12,8 @@ from chains.notices import Notice
 
 Scalar = str | int | float | bool
 Attribute = Scalar | tuple[Scalar, ...]
+# Whoever may translate a text may translate a file.
+_ALSO_GRANTED = {"/translate": ("/translate-file",)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +66,9 @@ class Caller:
     def may_use_route(self, path: str) -> bool:
         """A granted route covers what lies below it: `/tools` covers `/tools/weather`."""
         return self.routes is None or any(
-            path == route or path.startswith(f"{route}/") for route in self.routes
+            path == route or path.startswith(f"{route}/")
+            for granted in self.routes
+            for route in (granted, *_ALSO_GRANTED.get(granted, ()))
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 # A slice of this many values takes a few milliseconds, even in pure Python.
 SLICE = 10_000
 _CHARACTERS_OF_A_VALUE = 50
+_CHARACTERS_AT_ONCE = 1 << 20
 _ITEMS_COUNTED = 16
 _LEVELS_COUNTED = 12
 
@@ -54,7 +55,13 @@ async def encode(value: Any, dumps: Callable[[Any], bytes]) -> bytes:
 
 async def pieces_of(value: Any, dumps: Callable[[Any], bytes]) -> AsyncIterator[bytes]:
     value = value.value if isinstance(value, Sealed) else value
-    if not (isinstance(value, dict | list) and is_large(value)):
+    if isinstance(value, str) and len(value) > _CHARACTERS_AT_ONCE:
+        yield b'"'
+        for start in range(0, len(value), _CHARACTERS_AT_ONCE):
+            await asyncio.sleep(0)
+            yield dumps(value[start : start + _CHARACTERS_AT_ONCE])[1:-1]
+        yield b'"'
+    elif not (isinstance(value, dict | list) and is_large(value)):
         yield dumps(value)
     elif isinstance(value, dict):
         for number, (key, item) in enumerate(list(value.items())):

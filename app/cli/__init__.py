@@ -10,6 +10,7 @@ from app.cli.chat import chat
 from app.cli.common import report
 from app.cli.doctor import doctor
 from app.cli.evaluate import evaluate
+from app.cli.glossary import glossary, memory
 from app.cli.learn import learn
 from app.cli.sample_db import sample_db
 from app.cli.serve import serve
@@ -28,6 +29,8 @@ cli.command()(ask)
 cli.command("eval")(evaluate)
 cli.command()(learn)
 cli.command()(translate)
+cli.add_typer(glossary, name="glossary")
+cli.add_typer(memory, name="memory")
 cli.command()(chat)
 cli.command()(doctor)
 cli.command()(audit)

@@ -1,29 +1,26 @@
-"""`askserve translate`: text, standard input or a file."""
+"""`askserve translate`: text, standard input, a file or a folder."""
 
-import json
-import shutil
 import sys
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, note, open_services, printable
+from app.cli.common import ConfigOption, open_services, warn
+from app.cli.glossary import terms_in
+from app.cli.translated_files import (
+    destination,
+    read_file,
+    show,
+    translate_file,
+    translate_folder,
+    translate_text,
+)
 from chains.errors import InputError
+from chains.notices import Notice
 
 if TYPE_CHECKING:
-    from chains.translation import Translator
-
-FORMATS = {
-    "text": ("", ".txt", ".text"),
-    "markdown": (".md", ".markdown", ".mdx"),
-    "html": (".html", ".htm", ".xhtml"),
-    "srt": (".srt",),
-    "json": (".json", ".arb"),
-}
+    from app.wiring import Services
 
 
 def translate(
@@ -34,132 +31,107 @@ def translate(
         str | None, typer.Argument(help="The text. Without it or --file, standard input.")
     ] = None,
     file: Annotated[
-        Path | None, typer.Option("--file", "-f", help="A .txt, .md, .html, .srt or .json file.")
+        Path | None,
+        typer.Option("--file", "-f", help="A document, a text file, or a folder of them."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Written only if all goes well.")
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A file, or a folder for a folder.",
+            show_default="text is printed; the rest is saved beside its source",
+        ),
     ] = None,
     source: Annotated[
         str, typer.Option("--from", metavar="LANG", help="The source language.")
     ] = "auto",
     format: Annotated[
-        str, typer.Option(help=f"{', '.join(FORMATS)}.", show_default="by the file's name")
+        str, typer.Option(help="Such as markdown or html.", show_default="by the file's name")
     ] = "",
     glossary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help='A JSON object: {"term": "translation"}.')
-    ] = None,
+        str,
+        typer.Option(
+            metavar="FILE_OR_NAME", help="A CSV, spreadsheet or JSON file, or a saved glossary."
+        ),
+    ] = "",
     formality: Annotated[str, typer.Option(help="default, formal or informal.")] = "default",
     context: Annotated[str, typer.Option(help="Background for the model.")] = "",
+    memory: Annotated[
+        bool | None,
+        typer.Option(help="Use the translation memory, and add to it.", show_default="for files"),
+    ] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Translate text or a document, keeping its code, markup and placeholders."""
+    """Translate text or documents, keeping their layout, code, markup and placeholders.
+
+    A passage that fails stays as it was and is listed. The exit status is then 1.
+    """
     if text is not None and file:
-        raise InputError("Give either the text or --file, not both.")
+        raise InputError(
+            Notice("translation.text_and_file", "Give either the text or --file, not both.")
+        )
     if text is None and not file and sys.stdin.isatty():
-        raise InputError("Give the text to translate, --file FILE, or pipe the text in.")
-    fields = {
-        "format": format or _format_of(file),
-        "text": _read(file) if text is None else text,
+        raise InputError(
+            Notice(
+                "translation.no_text",
+                "Give the text to translate, --file FILE, or pipe the text in.",
+            )
+        )
+    options: dict[str, Any] = {
+        "format": format or "auto",
         "language": to,
         "source_language": source,
-        "glossary": _read_glossary(glossary) if glossary else {},
         "formality": formality,
         "context": context,
+        "memory": bool(file) if memory is None else memory,
     }
 
     from chains.models import traits_of
     from chains.schemas import validate
-    from chains.translation import TranslationRequest
+    from chains.translation import FileRequest
 
     # Checked before a model is loaded or paid for.
-    request = validate(TranslationRequest, fields)
-    with _destination(output) as write, open_services(config) as services:
-        if text is not None and not output and sys.stdout.isatty():
-            for piece in services.translator.stream(request):
-                write(piece)
+    options["source_language"] = validate(FileRequest, {**options, "name": "any"}).source_language
+    with open_services(config) as services:
+        if glossary and (Path(glossary).exists() or not _is_saved(services, glossary)):
+            options["glossary"] = terms_in(Path(glossary))
         else:
-            write(_with_progress(cast("Translator", services.translator), request))
-        if not request.text.endswith("\n") and not output and (text or sys.stdout.isatty()):
-            write("\n")
+            options["glossary_name"] = glossary
+        if file:
+            translate_one = translate_folder if file.is_dir() else translate_file
+            is_whole = translate_one(services, options, file, output)
+        else:
+            is_whole = _translate_text(services, options, text, output)
         for warning in traits_of(services.model).warnings:
-            note(f"Warning: {warning}")
+            warn(warning)
+    if not is_whole:
+        raise typer.Exit(1)
 
 
-def _format_of(file: Path | None) -> str:
-    suffix = file.suffix.lower() if file else ""
-    for name, suffixes in FORMATS.items():
-        if suffix in suffixes:
-            return name
-    raise InputError(
-        f"The format of a {suffix} file is not known. Use a .txt, .md, .html, .srt or .json "
-        "file, or name one of these formats with --format."
-    )
-
-
-def _read(file: Path | None) -> str:
-    name = file or "Standard input"
-    try:
-        return (file.read_bytes() if file else sys.stdin.buffer.read()).decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8."
-        ) from None
-
-
-def _read_glossary(file: Path) -> Any:
-    try:
-        return json.loads(_read(file))
-    except json.JSONDecodeError as error:
-        raise InputError(f"The glossary {file} is not JSON: {error}.") from None
-
-
-def _with_progress(translator: "Translator", request: object) -> str:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
+def _is_saved(services: "Services", name: str) -> bool:
+    """A name that could be a file's is taken for a missing file unless it is a saved glossary's."""
     from chains.blocking import wait_for
 
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Translating", total=None)
-
-        def show(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-
-        return wait_for(translator.atranslate(request, on_progress=show))
+    return not Path(name).suffix or wait_for(services.glossaries.find(name)) is not None
 
 
-@contextmanager
-def _destination(output: Path | None) -> Iterator[Callable[[str], object]]:
-    """A file is written beside its place and renamed, so it is never there in part."""
-    if not output:
-        yield _print
-        return
-    target = output.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"{output} is not a file. Give --output a file's name.")
-    partial = target.with_name(f".askserve-{uuid.uuid4().hex}.tmp")
-    try:
-        with partial.open("x", encoding="utf-8", newline="") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield stream.write
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"{output} cannot be written: {error.strerror}.") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
+def _translate_text(
+    services: "Services", options: dict[str, Any], typed: str | None, output: Path | None
+) -> bool:
+    from chains.text.decoding import decode
 
-
-def _print(text: str) -> None:
-    if sys.stdout.isatty():
-        print(printable(text), end="", flush=True)
+    text = decode(read_file(None), "Standard input") if typed is None else typed
+    # As at /translate, a fragment of HTML keeps its attributes.
+    options = {**options, "attributes": False}
+    options = {**options, "format": "text"} if options["format"] == "auto" else options
+    is_whole = True
+    if typed and not output and sys.stdout.isatty():
+        for piece in services.translator.stream({**options, "text": text}):
+            show(piece.encode())
     else:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+        with destination(output) as write:
+            is_whole = translate_text(services, options, text, write)
+    if not text.endswith("\n") and not output and (typed or sys.stdout.isatty()):
+        show(b"\n")
+    return is_whole

@@ -12,7 +12,7 @@ from pathlib import PurePath
 from app.records.auditing import Auditor
 from app.records.library import Library
 from app.settings import DatabaseSettings, Settings
-from app.store import audit, conversations
+from app.store import audit, conversations, translation_memory
 from app.store.apart import check_apart
 from app.store.connection import SECONDS, Store, StoreUnavailableError
 from app.store.tables import now
@@ -33,6 +33,7 @@ class Keeper:
         self.library = Library(self.store, self.shelves, self.start)
         self._retention = [
             (conversations.delete_older, settings.retention_days),
+            (translation_memory.delete_older, settings.retention_days),
             (audit.delete_older, settings.audit_retention_days),
         ]
         self._prune_at = time.monotonic()

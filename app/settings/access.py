@@ -60,6 +60,7 @@ class AccessSection(Section):
     rate_limit: Rate = ""
     redis_url: SecretStr = NO_SECRET
     max_body_bytes: Size = 2 * 1024 * 1024
+    max_document_bytes: Size = 100 * 1024 * 1024
     max_batch_items: Size = 256
     batch_concurrency: Size = 16
     max_batch_bytes: Size = 32 * 1024 * 1024

@@ -130,6 +130,25 @@ verified = _table(
     _index("verified_by_revision", "revision"),
     _index("verified_on", "database", "is_deleted", "revision"),
 )
+# `key` is a digest of the owner, the passage and all that changes its translation.
+memory = _table(
+    "memory",
+    sa.Column("key", _Key, primary_key=True),
+    *_of(_Name, "owner"),
+    *_of(sa.BigInteger, "used"),
+    *_of(Document, "entry"),
+    _index("memory_of", "owner"),
+    _index("memory_by_age", "used"),
+)
+glossaries = _table(
+    "glossaries",
+    sa.Column("key", _Key, primary_key=True),
+    *_of(_Name, "owner", "language"),
+    *_of(Words, "name"),
+    *_of(sa.BigInteger, "size", "updated"),
+    *_of(Document, "terms"),
+    _index("glossaries_of", "owner"),
+)
 counters = _table(
     "counters", sa.Column("name", _Key, primary_key=True), *_of(sa.BigInteger, "value")
 )

@@ -1,33 +1,24 @@
 """The translator: read the document, translate its passages, and put it back together in order."""
 
-import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
-from itertools import islice
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForChainRun as RunManager
+from langchain_core.callbacks import adispatch_custom_event
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 
 from chains.base import Chain
-from chains.errors import TooLargeError
-from chains.lanes import compute
-from chains.models import traits_of
 from chains.text.languages import find_language
 from chains.translation import formats
-from chains.translation.job import Job, start
-from chains.translation.plan import MAX_PASSAGES_A_CALL, Unit, chunks_of, make_plan
+from chains.translation.course import Course, Means
+from chains.translation.document.passage import Part
+from chains.translation.memory import Glossaries, Memory
+from chains.translation.report import places_of, remarks_on
 from chains.translation.schemas import TranslationLimits, TranslationRequest
 
-_WEIGHT_OF_A_TOKEN = 3
-# Below this size, reading a request is quicker than handing it to a thread.
-_READ_AT_ONCE = 2_000
-_CHARACTERS_OF_A_TERM = 20
-# Calls are started this many rounds ahead of the output, so one slow call does not idle the rest.
-_ROUNDS_AHEAD = 4
-_DEFAULT_LIMITS = TranslationLimits()
+DEFAULT_LIMITS = TranslationLimits()
 
 
 class Translator(Chain[TranslationRequest, str]):
@@ -35,15 +26,15 @@ class Translator(Chain[TranslationRequest, str]):
     request_type = TranslationRequest
     output_type = str
 
-    def __init__(self, model: BaseChatModel, limits: TranslationLimits) -> None:
-        traits = traits_of(model)
-        self._model = model
-        self._limits = limits
-        self._small_model = traits.needs_examples
-        self._concurrency = min(filter(None, (limits.max_concurrency, traits.max_concurrency)))
-        # A translation may take more tokens than its source, and the window holds both.
-        room = ((traits.context_tokens or 0) // 6, (traits.max_tokens or 0) // 2)
-        self._budget = min(filter(None, (limits.chunk_tokens, *room))) * _WEIGHT_OF_A_TOKEN
+    def __init__(
+        self,
+        model: BaseChatModel,
+        limits: TranslationLimits,
+        *,
+        memory: Memory | None = None,
+        glossaries: Glossaries | None = None,
+    ) -> None:
+        self._means = Means(model, limits, memory, glossaries)
 
     def run(self, request: TranslationRequest, config: RunnableConfig) -> AsyncGenerator[str, None]:
         return self._translate(request, config, streaming=True)
@@ -71,87 +62,45 @@ class Translator(Chain[TranslationRequest, str]):
         streaming: bool,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> AsyncGenerator[str, None]:
-        size = len(request.text) + len(request.glossary) * _CHARACTERS_OF_A_TERM
-        if size < _READ_AT_ONCE and request.format == "text":
-            job, chunks = self._prepare(request, config)
-        else:
-            job, chunks = await compute(lambda: self._prepare(request, config), characters=size)
-        units = job.plan.units
-        streamed = units[0] if streaming and units and job.can_stream(units[0]) else None
-        done = 0
+        means, parts = self._means, list[Part]()
+        # The output is text alone, so the rest is told to those who follow a stream's events.
+        has_listeners = streaming and getattr((config or {}).get("callbacks"), "handlers", None)
 
-        async def translate(chunk: list[Unit]) -> None:
-            nonlocal done
-            await job.translate(chunk)
-            done += len(chunk)
-            if on_progress:
-                on_progress(done, len(units))
+        def read() -> Iterator[Part]:
+            means.check_length(request.text)
+            for part in formats.read(
+                request.text,
+                request.format,
+                means.budget,
+                find_language(request.language),
+                attributes=request.attributes,
+            ):
+                if has_listeners:
+                    parts.append(part)
+                yield part
 
-        waiting = iter(chunks[1:] if streamed else chunks)
-        running: deque[asyncio.Task[None]] = deque()
-
-        def start_more() -> None:
-            room = self._concurrency * _ROUNDS_AHEAD - len(running)
-            running.extend(start(translate(chunk)) for chunk in islice(waiting, room))
-
-        ready: list[str] = []
-        try:
-            start_more()
-            for part in job.plan.layout:
-                if isinstance(part, str):
-                    ready.append(part)
-                    continue
-                unit, spelling = part
-                if unit is streamed and not unit.written:
-                    async with aclosing(job.stream(unit)) as pieces:
-                        async for piece in pieces:
-                            yield "".join(ready) + piece
-                            ready.clear()
-                    continue
-                while not unit.written:
-                    # The first passage's leading markup waits for it, so that a request that
-                    # fails at once has sent nothing.
-                    if ready and unit.number:
-                        yield "".join(ready)
-                        ready.clear()
-                    await running[0]
-                    running.popleft()
-                    start_more()
-                ready.append(unit.written[spelling])
-            if ready or not units:
-                yield "".join(ready)
-        finally:
-            for task in running:
-                task.cancel()
-
-    def _prepare(
-        self, request: TranslationRequest, config: RunnableConfig | None
-    ) -> tuple[Job, list[list[Unit]]]:
-        if len(request.text) > self._limits.max_characters:
-            raise TooLargeError(
-                f"The text has {len(request.text):,} characters; the limit is "
-                f"{self._limits.max_characters:,}. Send it in parts."
-            )
-        language = find_language(request.language)
-        parts = formats.read(request.text, request.format, self._budget, language)
-        plan = make_plan(parts, self._limits.max_passages)
-        job = Job(
-            self._model,
-            request,
-            plan,
-            config,
-            concurrency=self._concurrency,
-            small_model=self._small_model,
-        )
-        # A passage that can be streamed has a call of its own, whether or not this is a stream,
-        # so that `stream` and `invoke` ask the model the same things.
-        first = [plan.units[:1]] if plan.units and job.can_stream(plan.units[0]) else []
-        most = 1 if self._small_model else MAX_PASSAGES_A_CALL
-        return job, [*first, *chunks_of(plan.units[len(first) :], self._budget, most)]
+        course = await Course.begin(means, request, read, len(request.text), config)
+        # Words that are sent as they are written could not be replaced by their source.
+        is_live = streaming and request.on_failure == "error"
+        async with aclosing(course.steps("live" if is_live else "whole")) as steps:
+            async for step in steps:
+                if isinstance(step, str):
+                    yield step
+                elif step and on_progress:
+                    on_progress(course.progress["done"], course.progress["total"])
+                elif step and has_listeners and course.progress["total"] > 1:
+                    await adispatch_custom_event("progress", course.progress, config=config)
+        if has_listeners and any(unit.fault or unit.doubts for unit in course.plan.units):
+            remarks = remarks_on(course.plan, places_of(parts))
+            await adispatch_custom_event("remarks", remarks, config=config)
 
 
 def create_translator(
-    model: BaseChatModel, *, limits: TranslationLimits = _DEFAULT_LIMITS
+    model: BaseChatModel,
+    *,
+    limits: TranslationLimits = DEFAULT_LIMITS,
+    memory: Memory | None = None,
+    glossaries: Glossaries | None = None,
 ) -> Translator:
     """A Runnable from a `TranslationRequest`, or a dict of its fields, to the translation."""
-    return Translator(model, limits)
+    return Translator(model, limits, memory=memory, glossaries=glossaries)

@@ -1,26 +1,30 @@
 """The model calls of one request: ask, check, ask once more, then work around the markup."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Coroutine, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import aclosing
 from typing import Any, TypeVar
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
-from chains.errors import UnusableOutputError
+from chains.errors import AskServeError
 from chains.lanes import LONG_TEXT, compute
 from chains.models import Reply
+from chains.notices import Notice
 from chains.text.languages import find_language
 from chains.text.scripts import has_letters
+from chains.translation.checks.doubt import Doubt
 from chains.translation.checks.model_chatter import paragraphs, without_chatter
 from chains.translation.checks.stream_filter import StreamFilter
-from chains.translation.checks.translation import check_translation
+from chains.translation.checks.translation import check_translation, reads_word_lists
 from chains.translation.document.passage import AROUND_MARKERS, MARKER, ReplyError, StructureError
+from chains.translation.failures import Failures, unusable
 from chains.translation.glossary import Glossary
 from chains.translation.plan import Plan, Unit
 from chains.translation.prompts import COPIES_THE_EXAMPLE, Neighbours, Prompt
-from chains.translation.schemas import TranslationRequest
+from chains.translation.schemas import Options
 
 T = TypeVar("T")
 
@@ -30,51 +34,70 @@ _TIDY = _CONTROLS | {ord("\r"): "\n"}
 
 
 class Job:
+    """`on_done` is told of each unit once, when it is translated or has failed."""
+
     def __init__(
         self,
         model: BaseChatModel,
-        request: TranslationRequest,
+        request: Options,
         plan: Plan,
+        glossary: Glossary,
         config: RunnableConfig | None,
         *,
         concurrency: int,
         small_model: bool,
+        on_done: Callable[[list[Unit]], Awaitable[None]],
     ) -> None:
-        self.plan = plan
+        self.failures = Failures(keeps_going=request.on_failure == "keep")
+        self.replies: list[AIMessage] = []
+        self._plan = plan
         self._model = model
         self._config = config
         self._calls = asyncio.Semaphore(concurrency)
         self._language = find_language(request.language)
-        self._glossary = Glossary(request.glossary)
+        self._glossary = glossary
         self._prompt = Prompt(request, self._language, small_model)
         self._parses_replies = request.format == "markdown"
         self._alone = request.format == "text" and len(plan.units) == 1
+        self._strict = request.on_failure == "error"
+        self._on_done = on_done
 
     def can_stream(self, unit: Unit) -> bool:
         return unit.passages[0].is_plain and not self._glossary.required_in(unit.source)
 
-    async def stream(self, unit: Unit) -> AsyncGenerator[str, None]:
-        """Yield a plain passage as it is written. What is yielded is never taken back."""
+    async def stream(self, unit: Unit, *, is_draft: bool) -> AsyncGenerator[str, None]:
+        """Yield a plain passage as it is written. Only a draft may differ from the translation."""
         stream_filter = StreamFilter(unit.source, self._language, self._prompt.example_reply)
-        reply = self._call(unit.source, self.plan.neighbours([unit]))
+        reply = self._call(unit.source, self._plan.neighbours([unit]))
         pieces = []
-        async with self._calls, aclosing(aiter(reply)) as tokens:
-            async for token in tokens:
-                if piece := stream_filter.feed(
-                    token if token.isprintable() else token.translate(_TIDY)
-                ):
-                    pieces.append(piece)
-                    yield piece
-        sent = "".join(pieces)
         fault = None
         try:
-            await self._accept(unit, _translation_in(reply, unit.source), last_try=bool(sent))
+            async with self._calls, aclosing(aiter(reply)) as tokens:
+                async for token in tokens:
+                    if piece := stream_filter.feed(
+                        token if token.isprintable() else token.translate(_TIDY)
+                    ):
+                        pieces.append(piece)
+                        yield piece
+            is_sent = bool(pieces) and not is_draft
+            await self._accept(unit, self._read(reply, unit.source), last_try=is_sent)
+            await self._on_done([unit])
         except ReplyError as error:
             fault = error
             await self._translate_one(unit, fault)
+        except AskServeError as error:
+            self.failures.settle(unit, error)
+            await self._on_done([unit])
+        if is_draft:
+            return
+        sent = "".join(pieces)
         if not unit.written[0].startswith(sent):
-            problem = fault or "opens with a remark"
-            raise _unusable(unit, f"{problem}, and its start was already streamed")
+            problem = Notice(
+                "translation.already_streamed",
+                "{fault}, and its start was already streamed",
+                fault=fault or Notice("translation.opens_with_remark", "opens with a remark"),
+            )
+            raise unusable(unit, problem)
         if rest := unit.written[0][len(sent) :]:
             yield rest
 
@@ -84,8 +107,11 @@ class Job:
             return await self._translate_one(chunk[0])
         text = "\n\n".join(unit.source for unit in chunk)
         try:
-            replies = paragraphs(await self._ask(text, self.plan.neighbours(chunk)))
+            replies = paragraphs(await self._ask(text, self._plan.neighbours(chunk)))
         except ReplyError:
+            replies = []
+        except AskServeError as error:
+            self.failures.tolerate(error)
             replies = []
         if len(replies) != len(chunk):
             await _together(self._translate_one(unit) for unit in chunk)
@@ -96,24 +122,35 @@ class Job:
                 await self._accept(unit, without_chatter(reply, unit.source), last_try=False)
             except ReplyError as fault:
                 faults[unit] = fault
+        await self._on_done([unit for unit in chunk if unit not in faults])
         await _together(self._translate_one(unit, fault) for unit, fault in faults.items())
         return None
 
     async def _translate_one(self, unit: Unit, fault: ReplyError | None = None) -> None:
         """`fault` is what was wrong with the first try, if there has been one."""
-        neighbours = self.plan.neighbours([unit])
-        for last_try in (True,) if fault else (False, True):
+        try:
+            await self._try_every_way(unit, fault)
+        except ReplyError as error:
+            self.failures.settle_unusable(unit, error)
+        except AskServeError as error:
+            self.failures.settle(unit, error)
+        await self._on_done([unit])
+
+    async def _try_every_way(self, unit: Unit, fault: ReplyError | None) -> None:
+        neighbours = self._plan.neighbours([unit])
+        if not fault:
             try:
-                reply = await self._ask(unit.source, neighbours, fault)
-                return await self._accept(unit, reply, last_try=last_try)
+                reply = await self._ask(unit.source, neighbours, None, unit.reply)
+                return await self._accept(unit, reply, last_try=False)
             except ReplyError as error:
                 fault = error
-        if isinstance(fault, StructureError) and unit.passages[0].slots:
-            try:
-                return await self._accept(unit, await self._around_markers(unit), last_try=True)
-            except ReplyError as error:
-                fault = error
-        raise _unusable(unit, f"{fault}, even after a retry")
+        try:
+            reply = await self._ask(unit.source, neighbours, fault, unit.reply)
+            return await self._accept(unit, reply, last_try=True)
+        except StructureError:
+            if not unit.passages[0].slots:
+                raise
+        return await self._accept(unit, await self._around_markers(unit), last_try=True)
 
     async def _around_markers(self, unit: Unit) -> str:
         """Translate the pieces between the markers, which then cannot be lost or moved."""
@@ -125,7 +162,7 @@ class Job:
             before, _, after = prose.partition(text)
             reply = await self._ask(text, Neighbours(before[-200:], after[:200]))
             if not (reply := MARKER.sub("", reply).strip()):
-                raise ReplyError("is empty")
+                raise ReplyError(Notice("translation.empty_piece", "is empty"))
             return reply
 
         replies = dict(zip(wanted, await _together(map(translated, wanted)), strict=True))
@@ -134,47 +171,51 @@ class Job:
             for piece in pieces
         )
 
-    def _call(self, text: str, neighbours: Neighbours, fault: ReplyError | None = None) -> Reply:
+    def _call(
+        self, text: str, neighbours: Neighbours, fault: ReplyError | None = None, rejected: str = ""
+    ) -> Reply:
         terms = self._glossary.relevant_to(MARKER.sub("", text))
-        messages = self._prompt.messages(text, terms, neighbours, str(fault or ""))
+        messages = self._prompt.messages(text, terms, neighbours, str(fault or ""), rejected)
         return Reply(self._model, messages, self._config)
 
-    async def _ask(self, text: str, neighbours: Neighbours, fault: ReplyError | None = None) -> str:
+    async def _ask(
+        self, text: str, neighbours: Neighbours, fault: ReplyError | None = None, rejected: str = ""
+    ) -> str:
         async with self._calls:
-            return _translation_in(await self._call(text, neighbours, fault).read(), text)
+            return self._read(await self._call(text, neighbours, fault, rejected).read(), text)
+
+    def _read(self, reply: Reply, source: str) -> str:
+        self.failures.note_answer()
+        self.replies.append(reply.message)
+        if reply.cut_off:
+            raise ReplyError(
+                Notice("translation.cut_off", "is cut off at the model's output limit")
+            )
+        return "\n\n".join(paragraphs(without_chatter(tidied(reply.text), source)))
 
     async def _accept(self, unit: Unit, reply: str, *, last_try: bool) -> None:
-        def checked() -> list[str]:
-            terms = self._glossary.required_in(unit.passages[0].prose)
+        def checked() -> tuple[list[str], list[Doubt]]:
             written = [passage.write(reply) for passage in unit.passages] if reply else []
-            doubts = check_translation(reply, unit.source, self._language, terms, alone=self._alone)
+            doubts = check_translation(
+                reply, unit.source, self._language, terms, alone=self._alone, strict=self._strict
+            )
             for doubt in doubts:
                 if doubt.worth_a_retry and not last_try:
                     raise ReplyError(doubt.reason)
-            unit.doubts = doubts
-            return written
+            return written, doubts
 
         if reply and reply == self._prompt.example_reply and not last_try:
             raise ReplyError(COPIES_THE_EXAMPLE)
+        terms = self._glossary.required_in(unit.passages[0].prose)
         size = len(reply) * len(unit.passages)
         heavy = self._parses_replies or len(unit.passages) > 10 or size > LONG_TEXT
-        unit.written = await compute(checked, characters=size) if heavy else checked()
+        heavy = heavy or reads_word_lists(reply, unit.source, terms)
+        unit.written, unit.doubts = await compute(checked, characters=size) if heavy else checked()
+        unit.reply, unit.status = reply, "translated"
 
 
-def _translation_in(reply: Reply, source: str) -> str:
-    if reply.cut_off:
-        raise ReplyError("is cut off at the model's output limit")
-    text = reply.text.replace("\r\n", "\n").translate(_TIDY)
-    return "\n\n".join(paragraphs(without_chatter(text, source)))
-
-
-def _unusable(unit: Unit, problem: str) -> UnusableOutputError:
-    words = " ".join(unit.passages[0].original[:200].split())
-    excerpt = words if len(words) <= 80 else f"{words[:80]}…"
-    return UnusableOutputError(
-        f'Passage {unit.number + 1} ("{excerpt}") could not be translated: the model\'s reply '
-        f"{problem}. Try again, or use a stronger model."
-    )
+def tidied(text: str) -> str:
+    return text.replace("\r\n", "\n").translate(_TIDY)
 
 
 def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

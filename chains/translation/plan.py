@@ -1,14 +1,17 @@
 """Turns a document into the model calls that it needs."""
 
+import hashlib
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from chains.errors import TooLargeError
 from chains.lanes import stop_if_abandoned
+from chains.notices import Notice
 from chains.text.scripts import weight
 from chains.translation.checks.doubt import Doubt
 from chains.translation.document.passage import MARKER, Part, Passage
 from chains.translation.prompts import Neighbours
+from chains.translation.schemas import Status
 
 _NEIGHBOUR_CHARACTERS = 200
 # The more paragraphs in one call, the likelier that a model merges two of them.
@@ -20,7 +23,8 @@ class Unit:
     """One text to translate, however often the document repeats it.
 
     `passages` holds each different way in which the document writes it, as in a heading and
-    in a cell, and `written` comes to hold the translation for each.
+    in a cell, and `written` comes to hold the translation for each. `reply` is that translation
+    with markers, and `fault` says why the last try at one failed.
     """
 
     source: str
@@ -28,6 +32,27 @@ class Unit:
     passages: list[Passage] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    status: Status = "waiting"
+    reply: str = ""
+    fault: str = ""
+
+    @property
+    def hint(self) -> str:
+        return self.passages[0].hint
+
+    @property
+    def id(self) -> str:
+        """Lasts through edits of the rest of the document."""
+        asked = f"{self.source}\0{self.hint}"
+        return hashlib.sha256(asked.encode(errors="replace")).hexdigest()[:16]
+
+    def settle(self, reply: str, status: Status) -> None:
+        """Raises ReplyError if the reply does not fit the markup."""
+        self.written = [passage.write(reply) for passage in self.passages]
+        self.reply, self.status = reply, status
+
+    def piece(self, spelling: int) -> str:
+        return self.written[spelling] if self.written else self.passages[spelling].untranslated
 
 
 @dataclass
@@ -37,10 +62,14 @@ class Plan:
     layout: list[str | tuple[Unit, int]]
     units: list[Unit]
 
+    def pieces(self) -> list[str]:
+        return [each if isinstance(each, str) else each[0].piece(each[1]) for each in self.layout]
+
     def neighbours(self, chunk: list[Unit]) -> Neighbours:
         first, end = chunk[0].number, chunk[-1].number + 1
         before = _prose(self.units[max(0, first - 3) : first])[-_NEIGHBOUR_CHARACTERS:]
-        return Neighbours(before, _prose(self.units[end : end + 3])[:_NEIGHBOUR_CHARACTERS])
+        after = _prose(self.units[end : end + 3])[:_NEIGHBOUR_CHARACTERS]
+        return Neighbours(before, after, tuple(unit.hint for unit in chunk))
 
 
 def _prose(units: list[Unit]) -> str:
@@ -59,11 +88,16 @@ def make_plan(parts: Iterable[Part], max_passages: int) -> Plan:
             continue
         if (count := count + 1) > max_passages:
             raise TooLargeError(
-                f"The text has more than {max_passages:,} passages. Send it in parts."
+                Notice(
+                    "translation.too_many_passages",
+                    "The text has more than {limit:,} passages. Send it in parts.",
+                    limit=max_passages,
+                )
             )
-        spelling = (tuple(part.atoms), part.syntax, part.follows_tightly)
+        spelling = (tuple(part.atoms), part.syntax, part.follows_tightly, part.hint)
         if spelling not in places:
-            meaning = (part.source, *((atom.kind, atom.bare) for atom in part.slots.values()))
+            markup = ((atom.kind, atom.bare) for atom in part.slots.values())
+            meaning = (part.source, part.hint, *markup)
             unit = units.setdefault(meaning, Unit(part.source, len(units)))
             places[spelling] = (unit, len(unit.passages))
             unit.passages.append(part)
@@ -71,7 +105,7 @@ def make_plan(parts: Iterable[Part], max_passages: int) -> Plan:
     return Plan(layout, list(units.values()))
 
 
-def chunks_of(units: list[Unit], budget: int, most: int) -> Iterator[list[Unit]]:
+def chunks_of(units: Iterable[Unit], budget: int, most: int) -> Iterator[list[Unit]]:
     """Neighbouring short passages share a call."""
     chunk: list[Unit] = []
     load = 0

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from chains.notices import Notice
 from chains.text.languages import Language, find_language
-from chains.translation.schemas import TranslationRequest
+from chains.translation.schemas import Wishes
 
 # A small model is shown one question being translated, not answered.
 _EXAMPLE = {
@@ -23,13 +24,16 @@ _EXAMPLE = {
     "it": "Dov'è la stazione?",
     "ru": "Где находится вокзал?",
 }
-COPIES_THE_EXAMPLE = "copies the prompt's example"
+COPIES_THE_EXAMPLE = Notice("translation.copies_example", "copies the prompt's example")
 
 
 @dataclass(frozen=True)
 class Neighbours:
+    """What surrounds a text. `hints` has one for each of its paragraphs, which may be empty."""
+
     before: str = ""
     after: str = ""
+    hints: tuple[str, ...] = ()
 
 
 def _quoted(value: object) -> str:
@@ -39,7 +43,7 @@ def _quoted(value: object) -> str:
 class Prompt:
     """What is the same for a whole request comes first, so that providers' prefix caches hit."""
 
-    def __init__(self, request: TranslationRequest, target: Language, small_model: bool) -> None:
+    def __init__(self, request: Wishes, target: Language, small_model: bool) -> None:
         origin = ""
         if request.source_language:
             origin = f" from {find_language(request.source_language).name}"
@@ -57,8 +61,14 @@ class Prompt:
         self.example_reply = _EXAMPLE.get(target.code, "") if small_model else ""
 
     def messages(
-        self, text: str, terms: Mapping[str, str], neighbours: Neighbours, fault: str = ""
+        self,
+        text: str,
+        terms: Mapping[str, str],
+        neighbours: Neighbours,
+        fault: str = "",
+        rejected: str = "",
     ) -> list[BaseMessage]:
+        """`rejected` is a translation that a person has asked to have replaced."""
         rules = list(self._rules)
         if "⟦" in text:
             rules.append(
@@ -79,6 +89,11 @@ class Prompt:
             rules.append(f"For context only, the text before: {_quoted(neighbours.before)}")
         if neighbours.after and not self._small_model:
             rules.append(f"For context only, the text after: {_quoted(neighbours.after)}")
+        if any(neighbours.hints) and not self._small_model:
+            hints = {number: hint for number, hint in enumerate(neighbours.hints, 1) if hint}
+            rules.append(f"For context only, notes by paragraph number: {_quoted(hints)}")
+        if rejected and not self._small_model:
+            rules.append(f"A reader wants a better translation than this: {_quoted(rejected)}")
         # A small model may have copied the example's reply, so it is not shown that again.
         example: list[BaseMessage] = []
         if self.example_reply and fault != COPIES_THE_EXAMPLE:

@@ -1,20 +1,30 @@
 """What a caller may ask for, and the limits on it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired, Self
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
+from typing_extensions import TypedDict
 
 from chains.errors import ConfigurationError
-from chains.schemas import Request
+from chains.schemas import Request, Usage
 from chains.text.languages import find_language
+
+MAX_TERM = 200
+MAX_TERMS = 10_000
 
 TextFormat = Literal["text", "markdown", "html", "srt", "json"]
 # A file may also be in one of these, which say what language they are in.
 Format = Literal[TextFormat, "vtt", "yaml", "po", "xliff"]
 Formality = Literal["default", "formal", "informal"]
-Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TERM)]
+Terms = Annotated[dict[Term, Term], Field(max_length=MAX_TERMS)]
+OnFailure = Literal["error", "keep"]
+Status = Literal["waiting", "translated", "remembered", "edited", "failed"]
+PassageId = Annotated[str, StringConstraints(max_length=64)]
+Translation = Annotated[str, StringConstraints(max_length=20_000)]
 
+_ATTRIBUTES = "In HTML, also translate alt, title and the like, and set lang."
 _OTHER_SPELLINGS = {
     "md": "markdown",
     "txt": "text",
@@ -43,18 +53,15 @@ class TranslationLimits:
                 raise ConfigurationError(f"The translation limit {name} must be at least 1.")
 
 
-class TranslationRequest(Request):
-    """Text to translate, and the language to translate it into."""
+class Wishes(Request):
+    """What the translation is to be like."""
 
-    text: str = Field(description="The text or document to translate.")
     language: str = Field(description="The target language: en, zh-TW, English, 英语, 日本語...")
     source_language: str = Field(default="", description="Detected by the model if empty.")
     format: TextFormat = Field(
         default="text", description="Markup of this kind is kept byte for byte."
     )
-    glossary: dict[Term, Term] = Field(
-        default={}, max_length=10_000, description="Each term, and how it must be translated."
-    )
+    glossary: Terms = Field(default={}, description="Each term, and how it must be translated.")
     formality: Formality = "default"
     context: str = Field(
         default="", max_length=4_000, description="Background for the model. Not translated."
@@ -81,3 +88,111 @@ class TranslationRequest(Request):
             return choice
         choice = choice.strip().lower()
         return _OTHER_SPELLINGS.get(choice, choice)
+
+
+class Options(Wishes):
+    """What may be read from the store and written to it, and what a failed passage does."""
+
+    glossary_name: str = Field(
+        default="", max_length=100, description="A saved glossary. `glossary` adds to it."
+    )
+    attributes: bool = Field(default=False, description=_ATTRIBUTES)
+    memory: bool = Field(default=False, description="Use the translation memory, and add to it.")
+    on_failure: OnFailure = Field(
+        default="error", description="With keep, a passage that fails stays as it was."
+    )
+
+
+class _Text(Request):
+    text: str = Field(description="The text or document to translate.")
+
+
+class TextToTranslate(Wishes, _Text):
+    """Text to translate, and the language to translate it into."""
+
+
+class TranslationRequest(Options, TextToTranslate):
+    """Text to translate, and the language to translate it into."""
+
+
+class _File(Request):
+    file: str = Field(default="", description="The file, in base64.")
+    name: str = Field(default="", max_length=255, description="Its name, which gives its format.")
+
+
+class FileRequest(Options, _File):
+    """A file to translate, and the language to translate it into."""
+
+    text: str = Field(default="", description="In place of `file`. The output then has `text`.")
+    format: Literal["auto", Format] = Field(  # type: ignore[assignment]
+        default="auto", description="For text that its name does not describe."
+    )
+    attributes: bool = Field(default=True, description=_ATTRIBUTES)
+    memory: bool = Field(default=True, description="Use the translation memory, and add to it.")
+    on_failure: OnFailure = Field(
+        default="keep", description="With keep, a passage that fails stays as it was."
+    )
+    review: bool = Field(default=False, description="Also list each passage and its translation.")
+    edits: dict[PassageId, Translation] = Field(
+        default={}, description="A person's translations, by passage. They go into the memory."
+    )
+    finished: dict[PassageId, Translation] = Field(
+        default={}, description="Translations from an earlier reply, to be used as they are."
+    )
+    again: list[PassageId] = Field(default=[], description="Passages to ask the model for anew.")
+    translate_rest: bool = Field(default=True, description="If false, only `again` is asked for.")
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.file and self.text:
+            raise ValueError("give either file or text, not both")
+        if not (self.name.strip() or self.text):
+            raise ValueError("give the file's name, such as report.docx")
+        return self
+
+
+class Remark(TypedDict):
+    """About the passage `text`, at one place in the document."""
+
+    where: str
+    text: str
+    reason: str
+
+
+class Progress(TypedDict):
+    done: int
+    total: int
+
+
+class SourcePassage(TypedDict):
+    """`markers` says what each marker in `source` stands for."""
+
+    id: str
+    where: str
+    hint: str
+    source: str
+    markers: dict[str, str]
+
+
+class TranslatedPassage(TypedDict):
+    id: str
+    status: Status
+    translation: str
+    reason: str
+
+
+class FileResult(TypedDict):
+    """Only a stream has `draft` and `progress`, which is a list so that chunks add up."""
+
+    name: str
+    file: NotRequired[str]
+    text: NotRequired[str]
+    problems: list[Remark]
+    notes: list[Remark]
+    warnings: list[str]
+    remembered: int
+    usage: Usage
+    passages: NotRequired[list[SourcePassage]]
+    translations: NotRequired[list[TranslatedPassage]]
+    draft: NotRequired[str]
+    progress: NotRequired[list[Progress]]

@@ -3,6 +3,7 @@
 Where a bare string is accepted too, `InputType` leaves it out: `as_tool` refuses a union.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ from askserve_client._shapes import (
     SqlAgentOutput,
     SqlInput,
     SqlOutput,
+    TranslateFileInput,
+    TranslateFileOutput,
     TranslateInput,
 )
 from askserve_client._values import TOOLS_WITH_ROWS, RowReader, read_steps
@@ -22,6 +25,22 @@ from askserve_client._values import TOOLS_WITH_ROWS, RowReader, read_steps
 
 class RemoteTranslator(Route[TranslateInput, str]):
     """`/translate`: the translation, as a string."""
+
+
+class RemoteFileTranslator(Route[TranslateFileInput, TranslateFileOutput]):
+    """`/translate-file`: `file` is bytes, both ways."""
+
+    def _write(self, input: TranslateFileInput) -> Any:
+        file = input.get("file") if isinstance(input, Mapping) else None
+        is_data = isinstance(file, bytes | bytearray)
+        return (
+            {**input, "file": b64encode(file).decode()} if file is not None and is_data else input
+        )
+
+    def _reader(self) -> Callable[[Any], Any]:
+        return lambda output: (
+            {**output, "file": b64decode(output["file"])} if "file" in output else output
+        )
 
 
 class RemoteSqlAgent(Route[SqlAgentInput | str, SqlAgentOutput]):

@@ -11,15 +11,17 @@ from askserve_client._connection import Connection
 from askserve_client._records import Records
 from askserve_client._routes import (
     RemoteAssistant,
+    RemoteFileTranslator,
     RemoteSql,
     RemoteSqlAgent,
     RemoteTool,
     RemoteTranslator,
 )
 from askserve_client._shapes import DatabaseInfo, Me, ToolInfo
+from askserve_client._translation import TranslationRecords
 
 
-class AskServe(Records):
+class AskServe(Records, TranslationRecords):
     """One service's routes as Runnables, over one pool of connections.
 
     `timeout` bounds a whole `invoke`, each request of a `batch`, and the wait for each chunk of a
@@ -51,6 +53,7 @@ class AskServe(Records):
         self._connection = Connection(url, timeout, {"headers": all_headers, **httpx_options})
         self._batch_size = batch_size
         self.translate = RemoteTranslator(self._connection, "/translate", batch_size)
+        self.translate_file = RemoteFileTranslator(self._connection, "/translate-file", batch_size)
         self.sql_agent = RemoteSqlAgent(self._connection, "/sql-agent", batch_size)
         self.sql = RemoteSql(self._connection, "/sql", batch_size)
         self.assistant = RemoteAssistant(self._connection, "/assistant", batch_size)

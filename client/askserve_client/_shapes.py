@@ -35,14 +35,75 @@ class Usage(TypedDict):
     total_tokens: int
 
 
-class TranslateInput(TypedDict):
-    text: str
+class _TranslationOptions(TypedDict):
     language: str
     source_language: NotRequired[str]
-    format: NotRequired[Literal["text", "markdown", "html"]]
+    format: NotRequired[str]
     glossary: NotRequired[Mapping[str, str]]
+    glossary_name: NotRequired[str]
     formality: NotRequired[str]
     context: NotRequired[str]
+    attributes: NotRequired[bool]
+    memory: NotRequired[bool]
+    on_failure: NotRequired[Literal["error", "keep"]]
+
+
+class TranslateInput(_TranslationOptions):
+    text: str
+
+
+class TranslateFileInput(_TranslationOptions):
+    """Either `file` and its `name`, or `text`."""
+
+    file: NotRequired[bytes]
+    name: NotRequired[str]
+    text: NotRequired[str]
+    review: NotRequired[bool]
+    edits: NotRequired[Mapping[str, str]]
+    finished: NotRequired[Mapping[str, str]]
+    again: NotRequired[Sequence[str]]
+    translate_rest: NotRequired[bool]
+
+
+class Remark(TypedDict):
+    where: str
+    text: str
+    reason: str
+
+
+class TranslateFileOutput(TypedDict):
+    name: str
+    file: NotRequired[bytes]
+    text: NotRequired[str]
+    problems: list[Remark]
+    notes: list[Remark]
+    warnings: list[str]
+    progress: NotRequired[list[dict[str, int]]]
+    remembered: int
+    usage: Usage
+    passages: NotRequired[list[dict[str, Any]]]
+    translations: NotRequired[list[dict[str, str]]]
+
+
+class Glossary(TypedDict):
+    language: str
+    terms: dict[str, str]
+
+
+class GlossaryInfo(TypedDict):
+    name: str
+    language: str
+    code: str
+    size: int
+    updated: str
+
+
+class GlossaryReading(TypedDict):
+    """Each of `skipped` has its `row`, `text` and `reason`."""
+
+    terms: dict[str, str]
+    headings: list[str]
+    skipped: list[dict[str, Any]]
 
 
 class SqlInput(TypedDict):

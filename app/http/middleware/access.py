@@ -25,6 +25,9 @@ ABOUT_THE_CALLER = ("/me", "/sign-in", "/sign-out")
 # Each of these routes finds only what is the caller's, and runs queries with its rights.
 OWN_RECORDS = Caller(routes=frozenset({"/conversations", "/turns", "/shared", "/pins"}))
 CHAT_MODELS = ("sql-agent", "assistant", "translate")
+OWN_TRANSLATIONS = Caller(
+    routes=frozenset({"/glossaries", "/read-glossary", "/translation-memory"})
+)
 # These answer with only what the caller may use.
 OPEN_TO_EVERY_KEY = ("/openapi.json", "/tools", "/databases")
 # The page names whose text it is showing, since another tab may have changed the session.
@@ -79,6 +82,8 @@ def may_use(caller: Caller, path: str) -> bool:
     if is_openai_style(path):
         # Each model then needs its own route.
         return any(caller.may_use_route(f"/{each}/invoke") for each in CHAT_MODELS)
+    if OWN_TRANSLATIONS.may_use_route(path):
+        return caller.may_use_route("/translate-file")
     if path.startswith("/databases/"):
         return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
     if path == "/metrics" and caller.role:

@@ -1,6 +1,7 @@
 """Takes a request in: reads its body within the limits, and stops its work if the caller leaves."""
 
 import asyncio
+from collections.abc import Callable
 from itertools import accumulate
 
 from starlette.datastructures import Headers
@@ -14,6 +15,10 @@ MAX_PATH_CHARACTERS = 2048
 MAX_JSON_DEPTH = 32
 MAX_JSON_VALUES = 100_000
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+# A body has its time again for each of these, so that a large file can come over a slow line.
+_STRIDE_BYTES = 2 << 20
+
+SizeCheck = Callable[[int], None]
 
 
 class Intake:
@@ -35,22 +40,29 @@ class Intake:
                     limit=MAX_PATH_CHARACTERS,
                 )
             )
-        body = await self._read_body(scope, receive)
-        if body is not None:
-            check_json_size(body)
-            await self._run_while_connected(scope, body, receive, send)
+        await self.take_in(scope, receive, send)
 
-    async def _read_body(self, scope: Scope, receive: Receive) -> bytes | None:
+    async def take_in(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (read := await self.read_body(scope, receive, self._check_size)) is not None:
+            body = bytes(read)
+            del read
+            check_json_size(body)
+            await self.run_while_connected(scope, body, receive, send)
+
+    async def read_body(self, scope: Scope, receive: Receive, check: SizeCheck) -> bytearray | None:
         """None if the caller leaves first."""
-        self._check_size(int(Headers(scope=scope).get("content-length", 0)))
-        body = bytearray()
+        check(int(Headers(scope=scope).get("content-length", 0)))
+        body, mark = bytearray(), _STRIDE_BYTES
         try:
-            async with asyncio.timeout(self.timeout):
+            async with asyncio.timeout(self.timeout) as deadline:
                 while (message := await receive())["type"] == "http.request":
                     body += message.get("body", b"")
-                    self._check_size(len(body))
+                    check(len(body))
                     if not message.get("more_body"):
-                        return bytes(body)
+                        return body
+                    if len(body) > mark:
+                        mark += _STRIDE_BYTES
+                        deadline.reschedule(asyncio.get_running_loop().time() + self.timeout)
         except TimeoutError:
             raise HTTPException(
                 408,
@@ -72,7 +84,7 @@ class Intake:
                 )
             )
 
-    async def _run_while_connected(
+    async def run_while_connected(
         self, scope: Scope, body: bytes, receive: Receive, send: Send
     ) -> None:
         unread: list[Message] = [{"type": "http.request", "body": body}]

@@ -23,6 +23,10 @@ _NEED_A_MODEL = Caller(
         | {"/v1/chat/completions"}
     )
 )
+# What is already translated can still be made into a file when the budget is spent.
+_MAY_NEED_NONE = Caller(routes=frozenset({"/translate-file"}))
+# The page reads a glossary as it is typed.
+_NOT_COUNTED = (*ABOUT_THE_CALLER, "/read-glossary")
 
 
 class RateLimits:
@@ -82,8 +86,13 @@ class RateLimiting:
         self.limits = limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and (path := route_path(scope)) not in ABOUT_THE_CALLER:
-            if (meter := current_caller().meter) and _NEED_A_MODEL.may_use_route(path):
+        if scope.get("method") == "POST" and (path := route_path(scope)) not in _NOT_COUNTED:
+            needs_a_model = _NEED_A_MODEL.may_use_route(path)
+            if (
+                needs_a_model
+                and not _MAY_NEED_NONE.may_use_route(path)
+                and (meter := current_caller().meter)
+            ):
                 await meter.reserve(0)
             if not path.endswith("/batch"):
                 await self.limits.spend(1)

@@ -15,6 +15,8 @@ from chains.assistant.tools.files import file_tools
 from chains.assistant.tools.weather import weather_tool
 from chains.assistant.tools.web_search import web_search_tool
 from chains.assistant.tools.wikipedia import wikipedia_tool
+from chains.translation import Translator
+from chains.translation.schemas import TextToTranslate
 
 
 def create_tools(
@@ -40,7 +42,9 @@ def create_tools(
         tools += file_tools(options.files_root)
     if translator:
         description = "Translate a text into a language, keeping its format and placeholders."
-        tools.append(chain_as_tool(translator, "translate", description))
+        # What is stored, and what a failure does, is not for a model to choose.
+        arguments = TextToTranslate if isinstance(translator, Translator) else None
+        tools.append(chain_as_tool(translator, "translate", description, arguments))
     if sql_agent:
         tools.append(ask_database_tool(sql_agent))
     return tools

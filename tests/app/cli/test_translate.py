@@ -1,5 +1,7 @@
+import docx
 import pytest
 
+from tests.support.scripted_model import Fail
 from tests.support.service import run_cli
 
 FILES = {
@@ -12,7 +14,8 @@ FILES = {
 
 
 @pytest.fixture
-def shouting(scripted):
+def shouting(scripted, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("ASKSERVE_STORE_URL", f"sqlite:///{tmp_path_factory.mktemp('s')}/s.sqlite")
     scripted.script = lambda body: body["messages"][-1]["content"].upper()
     return scripted
 
@@ -57,13 +60,71 @@ def test_a_failure_leaves_the_output_as_it_was(scripted, tmp_path):
     ("arguments", "message"),
     [
         (["-f", "missing.md"], "missing.md cannot be read"),
-        (["-f", "a.docx"], ".docx file is not known"),
-        (["-f", "gbk.txt"], "not UTF-8"),
+        (["-f", "a.exe"], ".exe file cannot be translated"),
+        (["hello", "--glossary", "legal"], "no glossary named 'legal'"),
         (["hello", "-o", "missing/out"], "cannot be written"),
     ],
 )
 def test_bad_arguments_are_one_line_and_cost_no_call(arguments, message, scripted, tmp_path):
-    (tmp_path / "gbk.txt").write_bytes("今天".encode("gbk"))
+    (tmp_path / "a.exe").write_bytes(b"MZ")
     done = run_cli("translate", "--to", "fr", *arguments, model=scripted, cwd=tmp_path)
     assert done.returncode == 1 and not scripted.requests
     assert message in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_failed_passage_is_listed_and_is_all_that_the_next_run_pays_for(shouting, tmp_path):
+    def run(*options, **variables):
+        shouting.requests.clear()
+        arguments = ("translate", "--to", "fr", "-f", "a.docx", *options)
+        return run_cli(*arguments, model=shouting, cwd=tmp_path, **variables)
+
+    def saved(name):
+        return [each.text for each in docx.Document(tmp_path / name).paragraphs]
+
+    document = docx.Document()
+    for text in ("one", "stubborn", "three"):
+        document.add_paragraph(text)
+    document.save(tmp_path / "a.docx")
+    shout = shouting.script
+    shouting.script = lambda body: shout(body).replace("STUBBORN", "")
+    done = run(LANGUAGE="zh_CN")
+    assert done.returncode == 1 and "“stubborn”：模型的回复" in done.stderr
+    assert saved("a.fr.docx") == ["ONE", "stubborn", "THREE"]
+    shouting.script = shout
+    assert (run().returncode, len(shouting.requests)) == (0, 1)
+    assert saved("a.fr (2).docx") == ["ONE", "STUBBORN", "THREE"]
+    shouting.say(Fail(401))
+    assert run("--no-memory", "-o", "new.docx").returncode == 1
+    assert not (tmp_path / "new.docx").exists()
+    assert "forgotten: 3" in run_cli("memory", "clear", model=shouting).stderr
+
+
+def test_a_folder_with_a_saved_glossary(shouting, tmp_path):
+    files = {
+        "site/guide.md": "# the invoice\n",
+        "site/locales/en.json": '{"a": "two"}',
+        "site/locales/fr.json": '{"a": "deux"}',
+        "site/broken.json": "{",
+        "site/logo.png": "",
+        "site/.git/notes.txt": "private",
+        "terms.csv": "英文,译文,备注\r\ninvoice,INVOICE,a note\r\nbank,,\r\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, "utf-8")
+
+    def run(*arguments):
+        return run_cli(*arguments, model=shouting, cwd=tmp_path)
+
+    assert (
+        "Row 3 of terms.csv" in run("glossary", "save", "财务", "terms.csv", "--to", "法语").stderr
+    )
+    assert run("glossary", "list").stdout == "财务\t法语\t1\n"
+    done = run("translate", "--to", "fr", "-f", "site", "--glossary", "财务")
+    assert done.returncode == 1 and "broken.json: " in done.stderr and "2 of 3" in done.stderr
+    output = tmp_path / "site.fr"
+    assert {str(each.relative_to(output)): each.read_text() for each in output.rglob("*.*")} == {
+        "guide.md": "# THE INVOICE\n",
+        "locales/fr.json": '{"a": "TWO"}',
+    }
+    assert '"invoice": "INVOICE"' in shouting.requests[0]["messages"][0]["content"]

@@ -13,6 +13,7 @@ from starlette.types import Scope
 
 from app.http.errors import failure_of
 from app.http.middleware.delivery import make_room
+from app.http.notices import with_notices
 from app.http.routes.runnables.invoking import LargeOutput
 from app.http.routes.runnables.serialization import Unwritten, to_json
 from chains.base import Chain, add_up
@@ -55,7 +56,10 @@ class LeanStreams(RunnableBinding[Any, Any]):  # type: ignore[no-redef]
         """Only our own chains are known to need none of LangServe's checks on an output."""
         run_id = (config or {}).get("run_id")
         output = await super().ainvoke(input, config, **kwargs)
-        if isinstance(self.bound, Chain) and is_large(output):
+        # Those checks would also drop `notices`, which is in no output's schema.
+        if isinstance(self.bound, Chain) and (
+            is_large(output) or with_notices(output) is not output
+        ):
             raise LargeOutput(output, run_id)
         return output
 

@@ -1,0 +1,135 @@
+"""Takes in a request to /translate-file, whose body may be far larger than any other.
+
+Parsing such a body as JSON would hold the event loop several times over. So each long `file` is
+cut out and decoded in a lane, and the rest of the service sees a small body with a handle in it.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.http.middleware.intake import Intake, SizeCheck, check_json_size
+from app.http.scopes import route_path
+from app.settings import Settings
+from chains.caller import current_caller
+from chains.errors import OverloadedError, TooLargeError
+from chains.lanes import LONG_TEXT, RETRY_AFTER, compute, stop_if_abandoned
+from chains.notices import Notice
+from chains.translation import transfer
+
+_ROUTE = "/translate-file/"
+# No other string that a key named "file" can have, as in a glossary, is nearly this long.
+_LONG_FILE = re.compile(rb'"file"\s{0,99}:\s{0,99}"(?=[^"]{20000})')
+_LONGEST_ESCAPE = 6
+# Beside its file, a request may hold a text and the translations that it already has.
+_BODIES_OF_THE_REST = 4
+# Base64 adds a third, and line ends and escapes a little more.
+_GROWTH = 1.45
+# All callers together may hold this many times what one may.
+_SHARES = 2
+
+
+class DocumentIntake(Intake):
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        super().__init__(app, settings.max_body_bytes, settings.client_timeout)
+        self._max_file = settings.max_document_bytes
+        self._max_rest = settings.max_body_bytes * _BODIES_OF_THE_REST
+        self._max_body = int(self._max_file * _GROWTH) + self._max_rest
+        self._held: Counter[str] = Counter()
+
+    async def take_in(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST" or not route_path(scope).startswith(_ROUTE):
+            await super().take_in(scope, receive, send)
+            return
+        with self._room(int(Headers(scope=scope).get("content-length", self._max_body))) as check:
+            if (body := await self.read_body(scope, receive, check)) is None:
+                return
+            rest, files = await self._without_files(body)
+            del body
+            with transfer.holding(files):
+                await self.run_while_connected(scope, rest, receive, send)
+
+    @contextmanager
+    def _room(self, expected: int) -> Iterator[SizeCheck]:
+        """A large body is counted until its reply ends, since its document is held as long."""
+        caller, taken = current_caller().id, 0
+
+        def check(size: int) -> None:
+            nonlocal taken
+            if size > self._max_body:
+                raise self._too_large()
+            if size > self.max_body_bytes and not taken:
+                own, everyones = self._held[caller] + expected, self._held.total() + expected
+                if own > self._max_body or everyones > self._max_body * _SHARES:
+                    raise OverloadedError(
+                        Notice(
+                            "translation.too_many_files",
+                            "Too many large files are being translated. Try again shortly.",
+                        ),
+                        retry_after=RETRY_AFTER,
+                    )
+                self._held[caller] = own
+                taken = expected
+
+        try:
+            yield check
+        finally:
+            self._held -= Counter({caller: taken})
+
+    async def _without_files(self, body: bytearray) -> tuple[bytes, dict[str, bytes]]:
+        if len(body) > LONG_TEXT:
+            return await compute(lambda: self._cut(body), characters=len(body))
+        return self._cut(body)
+
+    def _cut(self, body: bytearray) -> tuple[bytes, dict[str, bytes]]:
+        rest, files, at = bytearray(), {}, 0
+        while found := _LONG_FILE.search(body, at, at + self._max_rest - len(rest)):
+            stop_if_abandoned()
+            if (end := body.find(b'"', found.end())) < 0:
+                break
+            handle = transfer.new_handle()
+            files[handle] = transfer.decoded(_slices(body, found.end(), end))
+            if len(files[handle]) > self._max_file:
+                raise self._too_large()
+            rest += body[at : found.end()] + handle.encode()
+            at = end
+        if len(rest) + len(body) - at > self._max_rest:
+            raise TooLargeError(
+                Notice(
+                    "translation.rest_too_large",
+                    "Apart from its file, the body is larger than the limit of {limit:,} bytes.",
+                    limit=self._max_rest,
+                )
+            )
+        whole = bytes(rest + body[at:])
+        check_json_size(whole)
+        return whole, files
+
+    def _too_large(self) -> TooLargeError:
+        return TooLargeError(
+            Notice(
+                "translation.file_too_large",
+                "The file is larger than the limit of {limit:,} bytes. Split it, or compress its "
+                "pictures.",
+                limit=self._max_file,
+            )
+        )
+
+
+def _slices(body: bytearray, start: int, end: int) -> Iterator[bytes]:
+    """Some JSON writers escape `/` or `+`, and wrapped base64 has line ends."""
+    while start < end:
+        stop = min(start + transfer.SLICE, end)
+        if stop < end and (escape := body.rfind(b"\\", stop - _LONGEST_ESCAPE, stop)) >= 0:
+            stop = escape
+        text = bytes(body[start:stop])
+        try:
+            yield json.loads(b'"%b"' % text).encode() if b"\\" in text else text
+        except ValueError:
+            raise transfer.not_base64() from None
+        start = stop

@@ -1,0 +1,137 @@
+"""What lasts between requests: finished passages, and glossaries by name."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any, NamedTuple, Protocol, TypedDict
+
+from chains.errors import InputError, UnavailableError
+from chains.lanes import stop_if_abandoned
+from chains.notices import Notice
+from chains.text.languages import find_language
+from chains.translation.checks.doubt import Doubt
+from chains.translation.document.passage import MARKER, ReplyError
+from chains.translation.glossary import Glossary
+from chains.translation.plan import Unit
+from chains.translation.schemas import Options
+
+
+class Remembered(TypedDict):
+    translation: str
+    is_edited: bool
+    doubts: list[dict[str, Any]]
+
+
+class Memory(Protocol):
+    """Holds the current caller's passages. Raises UnavailableError if it cannot be used."""
+
+    async def recall(self, keys: Sequence[str]) -> Mapping[str, Remembered]: ...
+
+    async def keep(self, entries: Mapping[str, Remembered]) -> None: ...
+
+
+class SavedGlossary(NamedTuple):
+    language: str
+    terms: dict[str, str]
+
+
+class Glossaries(Protocol):
+    async def find(self, name: str) -> SavedGlossary | None:
+        """The current caller's."""
+
+
+async def terms_for(request: Options, glossaries: Glossaries | None) -> dict[str, str]:
+    if not (name := request.glossary_name.strip()):
+        return request.glossary
+    if not (saved := None if glossaries is None else await glossaries.find(name)):
+        raise no_glossary(name)
+    own, wanted = find_language(saved.language), find_language(request.language)
+    if (own.code or own.name) != (wanted.code or wanted.name):
+        raise InputError(
+            Notice(
+                "translation.glossary_language",
+                "The glossary {name!r} is for {own}, not {wanted}.",
+                name=name,
+                own=own.name,
+                wanted=wanted.name,
+            )
+        )
+    return saved.terms | request.glossary
+
+
+def no_glossary(name: str) -> InputError:
+    return InputError(
+        Notice("translation.no_glossary", "You have no glossary named {name!r}.", name=name)
+    )
+
+
+class Recollection:
+    """One request's use of the memory. If that fails, the request goes on without it."""
+
+    def __init__(
+        self, memory: Memory | None, request: Options, glossary: Glossary, model: str
+    ) -> None:
+        self.has_failed = False
+        self._memory = memory if request.memory else None
+        self._glossary = glossary
+        self._keys: dict[Unit, str] = {}
+        self._found: Mapping[str, Remembered] = {}
+        self._shared = [
+            model,
+            find_language(request.language).name,
+            request.source_language and find_language(request.source_language).name,
+            request.formality,
+            request.context.strip(),
+        ]
+
+    def index(self, units: list[Unit]) -> None:
+        """Heavy. A key holds all that the model is told of a passage, but for its neighbours."""
+        if self._memory is None:
+            return
+        shared = hashlib.sha256(json.dumps(self._shared).encode())
+        for unit in units:
+            stop_if_abandoned()
+            terms = self._glossary.relevant_to(MARKER.sub("", unit.source))
+            key = shared.copy()
+            key.update(json.dumps([unit.source, unit.hint, terms], sort_keys=True).encode())
+            self._keys[unit] = key.hexdigest()
+
+    async def recall(self) -> None:
+        if self._memory is not None and self._keys:
+            try:
+                self._found = await self._memory.recall(list(dict.fromkeys(self._keys.values())))
+            except UnavailableError:
+                self._give_up()
+
+    def restore(self, unit: Unit) -> None:
+        """What another format took may not fit this one, and is then translated anew."""
+        if entry := self._found.get(self._keys.get(unit, "")):
+            with suppress(ReplyError):
+                unit.settle(entry["translation"], "edited" if entry["is_edited"] else "remembered")
+                unit.doubts = [Doubt(each["code"], each["reason"]) for each in entry["doubts"]]
+
+    async def keep(self, units: list[Unit]) -> None:
+        """The write goes on if the request is stopped: these are paid for."""
+        if self._memory is not None and units:
+            await asyncio.shield(self._write(self._memory, units))
+
+    async def _write(self, memory: Memory, units: list[Unit]) -> None:
+        entries = {
+            self._keys[unit]: Remembered(
+                translation=unit.reply,
+                is_edited=unit.status == "edited",
+                doubts=list(map(asdict, unit.doubts)),
+            )
+            for unit in units
+        }
+        try:
+            await memory.keep(entries)
+        except UnavailableError:
+            self._give_up()
+
+    def _give_up(self) -> None:
+        """Or each later passage would wait for the store's deadline."""
+        self._memory, self.has_failed = None, True
