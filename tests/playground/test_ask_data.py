@@ -132,6 +132,8 @@ def test_the_chart_fits_the_columns(page, scripted):
         scripted.say(run_sql(sql), "Done.")
         found, _, datasets = drawn(ask(page))
         assert (found, len(datasets)) == (kind, series), sql
+    scripted.say(run_sql("SELECT * FROM orders LIMIT 20"), "Done.")
+    expect(button(ask(page), "Chart")).to_have_attribute("aria-pressed", "false")
     for sql in ["SELECT COUNT(*) FROM orders", "SELECT id, customer_name FROM customers LIMIT 5"]:
         scripted.say(run_sql(sql), "Done.")
         turn = ask(page)

@@ -1,9 +1,10 @@
 """LangServe's own pages, and the API reference."""
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button
-from tests.support.scripted_model import run_sql
+from tests.support.browser import button, send
+from tests.support.scripted_model import Fail
 
 
 def test_langserves_page_translates(visitor, service, scripted):
@@ -16,13 +17,23 @@ def test_langserves_page_translates(visitor, service, scripted):
     assert scripted.requests[0]["messages"][-1]["content"] == "今天天气真冷"
 
 
-def test_langserves_page_asks_the_database(visitor, service, scripted):
-    scripted.say(run_sql("SELECT product_name FROM products WHERE id = 7"), "Earphones")
-    page = visitor.open(f"{service.url}/sql-agent/playground/")
-    page.get_by_role("textbox", name="Question*").fill("Which is product 7?")
-    button(page, "Start").click()
-    for text in ("蓝牙耳机", "Earphones"):
-        expect(page.get_by_text(text).first).to_be_visible()
+@pytest.mark.parametrize(
+    ("path", "view"),
+    [
+        ("sql-agent/playground/", "data"),
+        ("sql-agent/playground", "data"),
+        ("sql-agent/c/N4XyA/playground/index.html", "data"),
+        ("assistant/playground/", "assistant"),
+    ],
+)
+def test_langserves_pages_for_the_agents_lead_to_ours(visitor, service, scripted, path, view):
+    page = visitor.open(f"{service.url}/{path}")
+    expect(page).to_have_url(f"{service.url}/playground#{view}")
+    expect(page.locator(".starter").first).to_be_visible()
+    scripted.say(Fail(400))
+    expect(send(page, "Which?").get_by_role("alert")).to_contain_text("The model failed")
+    # A program that fetches the address gets what it always got.
+    assert "<html" in service.http.get(path, follow_redirects=True).text
 
 
 def test_the_reference_is_drawn_from_local_files(page):

@@ -6,13 +6,17 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
+from app.http.browsers import is_navigation
+from app.http.scopes import route_path
 from chains.notices import chinese_texts
 
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
     "style-src 'self'",
+    "font-src 'self'",
     "img-src 'self'",
     "connect-src 'self'",
     "base-uri 'none'",
@@ -29,6 +33,8 @@ _HEADERS = {
     # File names carry no version, so the browser must revalidate them after an upgrade.
     "Cache-Control": "no-cache",
 }
+# LangServe's own page would show these streams as a JSON object for each token, and no error.
+_VIEWS = {"/sql-agent": "data", "/assistant": "assistant"}
 
 # Some Windows registries call .js text/plain, which browsers refuse to run as a module.
 mimetypes.add_type("text/javascript", ".js")
@@ -58,6 +64,15 @@ async def page_file(path: str, request: Request) -> Response:
     if path in ("", "index.html"):
         return RedirectResponse("../playground")
     return await _send(path, request)
+
+
+def page_instead(scope: Scope, path: str) -> Response | None:
+    """For a browser that opens LangServe's page of the Runnable at `path`: ours, if it has one."""
+    asked = route_path(scope)
+    is_page = asked.endswith(("/playground/", "/playground/index.html"))
+    if path in _VIEWS and is_page and is_navigation(scope):
+        return RedirectResponse(f"{'../' * (asked.count('/') - 1)}playground#{_VIEWS[path]}")
+    return None
 
 
 async def _send(path: str, request: Request) -> Response:

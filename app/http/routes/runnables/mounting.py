@@ -18,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from app.http.errors import ErrorReply
 from app.http.middleware.access import PUBLIC_PAGES
+from app.http.routes.playground import page_instead
 from app.http.routes.runnables.batches import Batches
 from app.http.routes.runnables.invoking import reply_to
 from app.http.routes.runnables.serialization import ExactSerializer, parse_body, with_body
@@ -72,6 +73,9 @@ class MountedRunnable(BaseRoute):
         raise NoMatchFound(name, path_params)
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if own_page := page_instead(scope, self.path):
+            await own_page(scope, receive, send)
+            return
         router = self._router or await asyncio.to_thread(self.router)
         await router(scope, receive, send)
 

@@ -265,7 +265,21 @@ export default {
   "Values": "数值",
   "{kind} chart of {y} by {x}": "按 {x} 显示 {y} 的{kind}图",
   "The chart shows the first {shown} of {total}.": "共 {total} 项，图中显示前 {shown} 项。",
-  "A pie cannot show negative values.": "饼状图无法显示负数。",
+  "The chart shows the {shown} largest of {total} series.":
+    "共 {total} 个系列，图中显示最大的 {shown} 个。",
+  "The result was cut, so the chart is incomplete.": "结果已被截断，图表不完整。",
+  "The slices are shares of these rows only.": "各扇区仅表示在这些行中的占比。",
+  "{n} total row is not drawn.": "{n} 行合计未画出。",
+  "{n} total rows are not drawn.": "{n} 行合计未画出。",
+  "1 row with no {name} is not drawn.": "有 1 行没有 {name}，未画出。",
+  "{n} rows with no {name} are not drawn.": "有 {n} 行没有 {name}，未画出。",
+  "{n} period has no rows.": "有 {n} 个时段没有数据。",
+  "{n} periods have no rows.": "有 {n} 个时段没有数据。",
+  "Not drawn: {names}.": "未画出：{names}。",
+  "{n} others": "其他 {n} 项",
+  "All values": "全部数值",
+  "Save as image": "保存为图片",
+  "Exact values": "精确值",
 
   // Translate
   "Source language": "源语言",

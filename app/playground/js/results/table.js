@@ -1,44 +1,54 @@
 // A sortable table. Rows are drawn as they are scrolled to, so a large result stays quick.
 import { fill, h, icon, set } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { isNumeric, shownText, sortRows, withNumbersTyped } from "./values.js";
+import { describeColumns } from "./columns.js";
+import { grouped } from "./numbers.js";
+import { isNumeric, isRounded, shownText, sortRows, withNumbersTyped } from "./values.js";
 
 const ROWS_AT_A_TIME = 100;
 const LONG_CELL = 60;
-const MAX_PADDING = 6;
+const MAX_PADDING = 8;
+const MAX_FIGURES = 4;
 const NEXT_ORDER = { none: "ascending", ascending: "descending", descending: "none" };
 
 export class ResultTable {
   #body = h("tbody");
+  #isExact = false;
+  #decimals;
 
   /** `rows` holds the rows in the order shown; `onSort` is called when that changes. */
   constructor(output, onSort = () => {}) {
     const result = withNumbersTyped(output);
-    Object.assign(this, { result, rows: result.rows, onSort });
-    this.decimals = result.columns.map((column, index) =>
-      isNumeric(column)
-        ? result.rows.reduce((most, row) => Math.max(most, decimalsOf(row[index])), 0)
-        : 0,
-    );
-    this.headers = result.columns.map((column, index) => this.#header(column, index));
+    Object.assign(this, { result, rows: result.rows, onSort, columns: describeColumns(result) });
+    this.hasRounded = result.rows.some((row) => row.some(isRounded));
+    this.isFigure = result.rows.length === 1 && areFigures(this.columns);
+    this.headers = this.columns.map((column) => this.#header(column));
     this.element = h(
-      ".table",
+      this.isFigure ? ".table.figure" : ".table",
       {
         "tabindex": 0,
-        "role": "group",
+        "role": this.isFigure ? "figure" : "group",
         "aria-label": t("Rows"),
         "onscroll": () => this.#onScroll(),
       },
       h("table", h("thead", h("tr", this.headers)), this.#body),
       result.rows.length === 0 && h("p.nothing", t("No rows matched.")),
     );
-    this.#drawMore();
+    this.#redraw();
   }
 
-  #header(column, index) {
-    const attributes = { type: "button", title: column.type, onclick: () => this.#sort(index) };
-    const sort = h("button", attributes, h("span", column.name), icon("arrow-up"));
-    return h(isNumeric(column) ? "th.number" : "th", { scope: "col" }, sort);
+  /** Shows every digit of each float, or rounds them again. */
+  showExact(isExact) {
+    this.#isExact = isExact;
+    this.#redraw(this.#body.childElementCount);
+  }
+
+  #header(column) {
+    const { index, name, type } = column;
+    if (this.isFigure) return h("th", { scope: "col" }, name);
+    const attributes = { type: "button", title: type, onclick: () => this.#sort(index) };
+    const sort = h("button", attributes, h("span", name), icon("arrow-up"));
+    return h(holdsNumbers(column) ? "th.number" : "th", { scope: "col" }, sort);
   }
 
   #sort(index) {
@@ -47,9 +57,8 @@ export class ResultTable {
     this.headers.forEach((header, at) => set(header, "aria-sort", at === index && order));
     this.rows =
       order === "none" ? rows : sortRows(rows, index, columns[index], order === "descending");
-    fill(this.#body);
     this.element.scrollTop = 0;
-    this.#drawMore();
+    this.#redraw();
     this.onSort();
   }
 
@@ -58,9 +67,20 @@ export class ResultTable {
     if (scrollHeight - scrollTop < 3 * clientHeight) this.#drawMore();
   }
 
-  #drawMore() {
+  #redraw(count) {
+    const mostDecimals = (column) =>
+      column.values.reduce(
+        (most, value) => Math.max(most, decimalsOf(this.#text(value, column))),
+        0,
+      );
+    this.#decimals = this.columns.map((column) => (isNumeric(column) ? mostDecimals(column) : 0));
+    fill(this.#body);
+    this.#drawMore(count);
+  }
+
+  #drawMore(count = ROWS_AT_A_TIME) {
     const drawn = this.#body.childElementCount;
-    for (const row of this.rows.slice(drawn, drawn + ROWS_AT_A_TIME)) {
+    for (const row of this.rows.slice(drawn, drawn + count)) {
       this.#body.append(
         h(
           "tr",
@@ -70,24 +90,36 @@ export class ResultTable {
     }
   }
 
+  #text(value, column) {
+    return this.#isExact && isRounded(value) ? String(value) : shownText(value, column);
+  }
+
   #cell(value, index) {
-    const column = this.result.columns[index];
-    const numeric = isNumeric(column);
-    if (value === null) return h(numeric ? "td.number" : "td", h("span.null", "NULL"));
-    const text = shownText(value, column);
-    if (!numeric)
-      return h("td", text.length > LONG_CELL || text.includes("\n") ? folded(text) : text);
+    const column = this.columns[index];
+    if (value === null) return h(holdsNumbers(column) ? "td.number" : "td", h("span.null", "NULL"));
+    let text = this.#text(value, column);
+    if (this.isFigure && column.role === "measure") text = grouped(text);
+    const isShort = !this.#isExact && isRounded(value);
+    const content = isShort ? h("span.rounded", { title: String(value) }, text) : text;
+    if (!holdsNumbers(column))
+      return h("td", text.length > LONG_CELL || text.includes("\n") ? folded(text) : content);
     // Padding lines up the decimal points without adding a digit.
-    const cell = h("td.number", text);
-    const missing = this.decimals[index] - decimalsOf(value);
-    if (missing && this.decimals[index] <= MAX_PADDING) {
-      cell.style.setProperty("--missing", decimalsOf(value) ? missing : missing + 0.5);
+    const cell = h("td.number", content);
+    const missing = this.#decimals[index] - decimalsOf(text);
+    if (missing > 0 && this.#decimals[index] <= MAX_PADDING) {
+      cell.style.setProperty("--missing", decimalsOf(text) ? missing : missing + 0.5);
     }
     return cell;
   }
 }
 
-const decimalsOf = (value) => String(value).match(/\.(\d+)$/)?.[1].length ?? 0;
+const holdsNumbers = (column) => isNumeric(column) || column.role === "measure";
+const decimalsOf = (text) => text.match(/\.(\d+)$/)?.[1].length ?? 0;
+
+function areFigures(columns) {
+  if (columns.length === 1) return holdsNumbers(columns[0]) && columns[0].values[0] !== null;
+  return columns.length <= MAX_FIGURES && columns.every(({ role }) => role === "measure");
+}
 
 function folded(text) {
   const element = h("details.long", h("summary", text.slice(0, 2 * LONG_CELL)));

@@ -1,12 +1,17 @@
-// Orders cells. Decimals and big integers arrive as strings and never pass through a float.
+// Shows and orders cells. Decimals and big integers arrive as strings and never pass through a float.
 import { locale } from "../core/i18n.js";
+import { comparePeriods, kindOf, readPeriod } from "./calendar.js";
+import { compareExact, exactNumber, numbersInText, shortFloat } from "./numbers.js";
 
 export const isNumeric = (column) => ["integer", "decimal", "float"].includes(column.type);
+export const isTextual = (column) => ["text", "unknown"].includes(column.type);
 export const cellText = (value) => (typeof value === "object" ? JSON.stringify(value) : `${value}`);
+export const isRounded = (value) => typeof value === "number" && shortFloat(value) !== value;
 
-/** A cell as it is shown: a date and its time read better with a space between them. */
+/** A cell as it is shown: a float without its noise, a date and its time with a space between. */
 export function shownText(value, column) {
   if (value === null) return "NULL";
+  if (typeof value === "number") return String(shortFloat(value));
   return column.type === "datetime" ? cellText(value).replace("T", " ") : cellText(value);
 }
 
@@ -21,47 +26,57 @@ export function withNumbersTyped({ columns, rows, ...rest }) {
   return { ...rest, columns: columns.map(typed), rows };
 }
 
-const NUMBER = /^([+-]?\d+)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 const DURATION = /(-?[\d.]+)([A-Z])/g;
 const DATE_SECONDS = { Y: 31_557_600, M: 2_592_000, W: 604_800, D: 86_400 };
 const TIME_SECONDS = { H: 3600, M: 60, S: 1 };
 
-/** A sorted copy of `rows`. NULLs come last in both directions; ties keep their order. */
+/**
+ * A sorted copy of `rows`; ties keep their order. NULLs come last in both directions, and before
+ * them any text that stands among numbers or periods, such as `n/a` or `Total`.
+ */
 export function sortRows(rows, index, column, descending = false) {
-  const [keyOf, compare] = ordering(column);
-  const keyed = rows.filter((row) => row[index] !== null).map((row) => [keyOf(row[index]), row]);
-  keyed.sort(([a], [b]) => (descending ? compare(b, a) : compare(a, b)));
-  return [...keyed.map(([, row]) => row), ...rows.filter((row) => row[index] === null)];
+  const present = rows.filter((row) => row[index] !== null);
+  const values = present.map((row) => row[index]);
+  const [keyOf, compare] = ordering(column, values);
+  const keyed = present.map((row) => ({ row, key: keyOf(row[index]) }));
+  const sorted = (entries, by) =>
+    entries.sort((a, b) => (descending ? by(b, a) : by(a, b))).map(({ row }) => row);
+  const byText = textOrder();
+  return [
+    ...sorted(
+      keyed.filter(({ key }) => key !== null),
+      (a, b) => compare(a.key, b.key),
+    ),
+    ...sorted(
+      keyed.filter(({ key }) => key === null),
+      (a, b) => byText(cellText(a.row[index]), cellText(b.row[index])),
+    ),
+    ...rows.filter((row) => row[index] === null),
+  ];
 }
 
-function ordering(column) {
-  const byText = new Intl.Collator(locale(), { numeric: true }).compare;
-  // SQLite lets a column hold numbers and text: numbers come first, as they do there.
-  const byNumber = (a, b) =>
-    a.rank - b.rank || (a.digits === undefined ? byText(a.text, b.text) : compareExact(a, b));
-  if (isNumeric(column) || column.type === "unknown") return [exactNumber, byNumber];
+function ordering(column, values) {
+  if (isTextual(column)) {
+    if (holdsPeriods(values)) return [readPeriod, comparePeriods];
+    const numbers = numbersInText(values);
+    if (numbers) return [numbers.read, compareExact];
+  }
+  if (isNumeric(column) || column.type === "unknown") return [numberOrInfinity, compareExact];
   if (column.type === "duration") return [seconds, plain];
   if (column.type === "datetime")
     return [instant, (a, b) => a.time - b.time || plain(a.text, b.text)];
-  if (column.type === "text") return [cellText, byText];
-  return [cellText, plain];
+  return [cellText, column.type === "text" ? textOrder() : plain];
 }
 
 const plain = (a, b) => (a > b) - (a < b);
+const textOrder = () => new Intl.Collator(locale(), { numeric: true }).compare;
+const numberOrInfinity = (value) => exactNumber(cellText(value).replace("Infinity", "1e999"));
 
-function exactNumber(value) {
-  const text = cellText(value);
-  const [, whole, fraction = "", exponent = 0] = text.match(NUMBER) ?? [];
-  if (whole === undefined)
-    return { text, rank: text === "-Infinity" ? -1 : text === "Infinity" ? 1 : 2 };
-  return { rank: 0, digits: BigInt(whole + fraction), exponent: exponent - fraction.length };
-}
-
-function compareExact(a, b) {
-  const shift = 10n ** BigInt(Math.abs(a.exponent - b.exponent));
-  return a.exponent > b.exponent
-    ? plain(a.digits * shift, b.digits)
-    : plain(a.digits, b.digits * shift);
+function holdsPeriods(values) {
+  const periods = values.map(readPeriod).filter(Boolean);
+  const others = new Set(values.filter((value) => !readPeriod(value)));
+  const isOneKind = new Set(periods.map(kindOf)).size === 1;
+  return isOneKind && others.size <= 2 && periods.length > values.length / 2;
 }
 
 // Offsets may differ within a column. The text settles what milliseconds cannot.

@@ -3,8 +3,8 @@ import { h } from "../core/dom.js";
 import { download } from "../core/files.js";
 import { count, t } from "../core/i18n.js";
 import { button } from "../ui/controls.js";
-import { planChart } from "./chart-plan.js";
-import { ResultChart } from "./chart.js";
+import { planChart } from "./chart/plan.js";
+import { ResultChart } from "./chart/view.js";
 import { toCsv } from "./csv.js";
 import { ResultTable } from "./table.js";
 
@@ -18,8 +18,11 @@ const MAX_COLUMNS_BESIDE_CHART = 4;
 export function resultView(result, { choices, onChoices = () => {} } = {}) {
   const { columns, rows, truncated } = result;
   const table = new ResultTable(result, () => chart?.draw());
-  const plan = planChart(table.result);
-  const names = columns.map((column) => column.name).join("\n").slice(0, 1000);
+  const plan = planChart(table.result, table.columns);
+  const names = columns
+    .map((column) => column.name)
+    .join("\n")
+    .slice(0, 1000);
   const chosen = choices?.names === names ? { ...choices } : { names };
   const choose = (change) => onChoices({ ...Object.assign(chosen, change) });
   const chart = plan && new ResultChart(plan, table, chosen.plan, (plan) => choose({ plan }));
@@ -31,6 +34,7 @@ export function resultView(result, { choices, onChoices = () => {} } = {}) {
       h("strong", count(rows.length, "{n} row", "{n} rows")),
       truncated && h("span.cut", t("Cut at the service's limit: the full result is larger")),
       h("span.spacer"),
+      table.hasRounded && exactToggle(table),
       chart && chartToggle(chart, chosen.shown ?? plan.kind !== "none", choose),
       button("download", t("Download CSV"), save),
     ),
@@ -40,6 +44,16 @@ export function resultView(result, { choices, onChoices = () => {} } = {}) {
       chart?.element,
     ),
   );
+}
+
+function exactToggle(table) {
+  const toggle = button(null, t("Exact values"), () => {
+    const isExact = toggle.getAttribute("aria-pressed") === "false";
+    toggle.setAttribute("aria-pressed", isExact);
+    table.showExact(isExact);
+  });
+  toggle.setAttribute("aria-pressed", false);
+  return toggle;
 }
 
 function chartToggle(chart, shownAtFirst, choose) {

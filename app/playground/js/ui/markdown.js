@@ -1,7 +1,9 @@
 // A model's Markdown is untrusted: its HTML stays text, and its images become links.
+// Where a mark may be either Markdown or part of a value, it is kept: dropping it bends numbers.
 import "../../vendor/dompurify/purify.min.js";
 import { Marked } from "../../vendor/marked/marked.esm.js";
 import { codeBlock } from "./code.js";
+import { formulaView, mathsExtensions } from "./maths.js";
 
 const ALLOWED = {
   ALLOWED_TAGS: [
@@ -9,8 +11,8 @@ const ALLOWED = {
     ...["h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li"],
     ...["table", "thead", "tbody", "tr", "th", "td"],
   ],
-  ALLOWED_ATTR: ["href", "align", "start", "class"],
-  ADD_URI_SAFE_ATTR: ["align", "start"],
+  ALLOWED_ATTR: ["href", "align", "start", "value", "class"],
+  ADD_URI_SAFE_ATTR: ["align", "start", "value"],
   ALLOWED_URI_REGEXP: /^(https?|mailto):/i,
   RETURN_DOM_FRAGMENT: true,
 };
@@ -25,30 +27,80 @@ const boldBesideChinese = {
   },
 };
 
+// `x**2` and `单价*数量` start no emphasis, though `共**3**件` does. Nor does `__init__`.
+const marksWithinValues = {
+  name: "marksWithinValues",
+  level: "inline",
+  tokenizer(source, tokens) {
+    const [stars] = source.match(/^\*+(?=[\p{L}\d_(-])/u) ?? [];
+    const operand = stars === "*" ? /[\p{L}\d_)）%]$/u : /[A-Za-z\d)]$/;
+    const isChineseBold = stars === "**" && /^\*\*\p{Script=Han}/u.test(source);
+    const follows = !isChineseBold && operand.test(tokens.at(-1)?.raw.slice(-2) ?? "");
+    const raw = stars ? follows && stars : source.match(/^__[a-z]\w*__/)?.[0];
+    if (raw) return { type: "text", raw, text: raw };
+  },
+};
+
+// Nor do those of `3**2`, `COUNT(*)` and `138****5678` end one. They pass the parser in disguise,
+// as a character that Unicode keeps for such use.
+const LITERAL_STARS =
+  /(?<=[\d)])\*+(?=\d)|(?<=\()\*(?=\))|(?<=\w\.)\*(?=,)|(?<=\d)\*{4,}|\*{4,}(?=\d)/g;
+const DISGUISE = "\ufdd0";
+const hooks = {
+  preprocess: (source) => source.replace(LITERAL_STARS, ({ length }) => DISGUISE.repeat(length)),
+  postprocess: undisguised,
+};
+
+function undisguised(text) {
+  return text.replaceAll(DISGUISE, "*").replaceAll(encodeURI(DISGUISE), "*");
+}
+
+const formulas = [];
 const marked = new Marked({
   breaks: true,
-  extensions: [boldBesideChinese],
+  hooks,
+  extensions: [boldBesideChinese, marksWithinValues, ...mathsExtensions(formulas)],
   // `false` defers to marked's own rule; `undefined` leaves the characters as text.
   tokenizer: {
     html: () => undefined,
     tag: () => undefined,
-    // "5~8℃ to 10~12℃" holds ranges, and "2*3 + 4*5" products: dropping the marks bends numbers.
+    // "5~8℃ to 10~12℃" holds ranges.
     del: (source) => (source.startsWith("~~") ? false : undefined),
-    emStrong: (source, _, before) =>
-      /^[\w)]$/.test(before) && /^\*+[\w(]/.test(source) ? undefined : false,
+    // "2026." and "42." are answers, and "+ 5" is a line of a sum.
+    list: (source) =>
+      /^ *(\d{3,}[.)]|(\d+[.)]|[-+*])\s*$|\+ +\d)/.test(source) ? undefined : false,
+    blockquote: (source) => (/^ *>(=| ?\p{Sc}?-?\d)/u.test(source) ? undefined : false),
+    // A definition is not shown, which would hide "[注]: 含税".
+    def: (source) => (/^ *\[[^\]]+\]:\s*<?https?:/i.test(source) ? false : undefined),
+  },
+  walkTokens(token) {
+    if (token.type !== "list" || !token.ordered) return;
+    // Ranks may tie or skip, so each item keeps its number, unless all of them say "1.".
+    const numbers = token.items.map(({ raw }) => parseInt(raw, 10));
+    if (new Set(numbers).size > 1 || numbers[0] !== 1) {
+      token.items.forEach((item, at) => (item.number = numbers[at]));
+    }
   },
   renderer: {
     image({ href, text }) {
       return this.link({ href, text, tokens: [{ type: "text", text: text || href }] });
+    },
+    listitem({ number, tokens }) {
+      return number >= 0 && `<li value="${number}">${this.parser.parse(tokens)}</li>`;
     },
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
   },
 });
 
 export function renderMarkdown(source) {
+  formulas.length = 0;
   const fragment = DOMPurify.sanitize(marked.parse(source), ALLOWED);
   for (const link of fragment.querySelectorAll("a[href]")) {
     Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href });
+  }
+  for (const place of fragment.querySelectorAll("code.formula")) {
+    const { raw, tex, displayMode } = formulas[place.classList[1]];
+    place.replaceWith(formulaView({ raw: undisguised(raw), tex: undisguised(tex), displayMode }));
   }
   for (const code of fragment.querySelectorAll("pre > code")) {
     const language = code.className.replace("language-", "");
