@@ -21,6 +21,7 @@ from app.http.middleware.error_boundary import ErrorBoundary
 from app.http.middleware.identifying import Identifier
 from app.http.middleware.observing import Observer
 from app.http.middleware.rate_limits import RateLimiting, RateLimits
+from app.http.middleware.upload_intake import UploadIntake
 from app.http.routes import playground
 from app.http.routes.conversations import conversation_routes, turn_routes
 from app.http.routes.curating import curating_routes
@@ -36,6 +37,7 @@ from app.http.routes.sharing import sharing_routes
 from app.http.routes.sign_in import sign_in_routes
 from app.http.routes.status import status_routes
 from app.http.routes.translations import translation_routes
+from app.http.routes.uploads import upload_routes
 from app.identity.budgets import Budgets
 from app.logs import configure_logging
 from app.settings import Settings, load_settings
@@ -90,6 +92,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(sign_in_routes(identifier))
     for routes in (conversation_routes, turn_routes, sharing_routes, curating_routes):
         app.include_router(routes(services))
+    app.include_router(upload_routes(services))
     app.include_router(playground.router)
     add_docs(app)
     return app
@@ -112,6 +115,7 @@ def _middleware(
         Middleware(ErrorBoundary),
         Middleware(Access, identifier, Budgets(settings), services),
         Middleware(RateLimiting, rate_limits),
+        Middleware(UploadIntake, services.uploads, settings.client_timeout),
         Middleware(DocumentIntake, settings),
         Middleware(Delivery, settings.max_unread_bytes, settings.client_timeout),
     ]

@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,12 @@ from app.records.activity import count_tokens
 from app.records.keeper import Keeper
 from app.records.remembering import Remembering
 from app.records.translations import StoredGlossaries, StoredMemory
+from app.records.uploads.keeping import Uploads
 from app.settings import DatabaseSettings, Settings
 from chains import assistant, sql
 from chains.caller import UNCONFINED, acting_as, require_caller
 from chains.database import Database, Databases, QueryEvent, QueryLimits
+from chains.database.files import Files
 from chains.errors import AskServeError, ConfigurationError
 from chains.models import CallEvent, CallGate, create_model
 from chains.models.calls.base_model import ManagedModel
@@ -37,6 +40,8 @@ from chains.notices import Notice
 from chains.translation import FileTranslator, create_file_translator, create_translator
 
 PING_TIMEOUT = 3
+# Each connection is a process, and an upload has one user.
+UPLOAD_POOL_SIZE = 3
 logger = logging.getLogger("askserve")
 
 
@@ -66,16 +71,12 @@ class Services:
 
     @cached_property
     def databases(self) -> Databases:
-        limits = QueryLimits(
-            timeout=self.settings.query_timeout,
-            **self._those_set("max_rows", "max_cell_bytes", "max_result_bytes", "pool_size"),
-        )
         auditor = self.keeper.auditor
         databases = (
             Database(
                 entry.url.get_secret_value(),
                 name=name,
-                limits=limits,
+                limits=self._query_limits,
                 tables=entry.tables,
                 exclude_tables=entry.exclude_tables,
                 hidden_columns=entry.hidden_columns,
@@ -87,7 +88,23 @@ class Services:
             )
             for name, entry in self._database_entries.items()
         )
-        return Databases(databases, auditor.refused)
+        return Databases(databases, auditor.refused, self.uploads.database)
+
+    @cached_property
+    def uploads(self) -> Uploads:
+        def open_database(files: Files) -> Database:
+            return Database(
+                files,
+                name=files.title,
+                limits=replace(self._query_limits, pool_size=UPLOAD_POOL_SIZE),
+                timezone=self.settings.timezone,
+                on_query=self._record_query,
+                before_query=self.keeper.auditor.before_query,
+            )
+
+        uploads = Uploads(self.keeper.store, self.settings, open_database)
+        self.keeper.chores.append(uploads.look_after)
+        return uploads
 
     @cached_property
     def keeper(self) -> Keeper:
@@ -221,6 +238,7 @@ class Services:
         require_caller(self._held, required=False)
         if "databases" in vars(self):
             self.databases.close()
+            self.uploads.close()
         if isinstance(model := vars(self).get("model"), ManagedModel):
             model.close()
         if "keeper" in vars(self):
@@ -228,13 +246,21 @@ class Services:
 
     def _record_query(self, query: QueryEvent) -> None:
         audit(query)
-        metrics.count_query(query)
+        is_configured = query.database in self._database_entries
+        metrics.count_query(query if is_configured else replace(query, database="(upload)"))
         traces.trace_query(query)
         self.keeper.auditor.after_query(query)
 
     def _record_call(self, call: CallEvent) -> None:
         metrics.count_model_call(call)
         count_tokens(call)
+
+    @cached_property
+    def _query_limits(self) -> QueryLimits:
+        return QueryLimits(
+            timeout=self.settings.query_timeout,
+            **self._those_set("max_rows", "max_cell_bytes", "max_result_bytes", "pool_size"),
+        )
 
     @cached_property
     def _database_entries(self) -> dict[str, DatabaseSettings]:

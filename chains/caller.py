@@ -51,6 +51,8 @@ class Caller:
     attributes: Mapping[str, Attribute] = field(default_factory=dict, hash=False, repr=False)
     # May verify queries and read the review list.
     curator: bool = False
+    # May upload files to ask. None leaves that to callers who are not confined.
+    uploads: bool | None = None
     # As "60/minute" and "2000000/day"; empty means no limit.
     rate_limit: str = ""
     token_budget: str = ""
@@ -59,6 +61,12 @@ class Caller:
     def __post_init__(self) -> None:
         if not self.id:
             object.__setattr__(self, "id", f"name:{self.name}")
+
+    @property
+    def may_upload(self) -> bool:
+        is_confined = self.databases is not None or self.routes is not None
+        can_ask = self.may_use_route("/sql-agent") or self.may_use_route("/sql")
+        return can_ask and (not is_confined if self.uploads is None else self.uploads)
 
     def may_use_database(self, name: str) -> bool:
         return self.databases is None or name in self.databases

@@ -41,6 +41,7 @@ def caller_of_role(
         scopes={name: _as_scope(scope) for name, scope in role.scope.items()},
         attributes=dict(attributes or {}),
         curator=role.curator,
+        uploads=role.uploads,
         rate_limit=role.rate_limit or settings.rate_limit,
         token_budget=role.token_budget,
     )

@@ -4,13 +4,14 @@ import atexit
 import logging
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 
 from app.records.auditing import Auditor
 from app.records.library import Library
+from app.records.uploads.stored_files import upload_is_private
 from app.settings import DatabaseSettings, Settings
 from app.store import audit, conversations, translation_memory
 from app.store.apart import check_apart
@@ -24,17 +25,29 @@ _PRUNED_AT_ONCE = 200
 _DAY = 86_400_000
 
 
+class _Shelves(dict[str, str]):
+    """Only a configured database has a shelf for what people share."""
+
+    def __missing__(self, name: str) -> str:
+        raise upload_is_private()
+
+
 class Keeper:
     def __init__(self, settings: Settings, databases: Mapping[str, DatabaseSettings]) -> None:
         self.store = Store(settings.store_url.get_secret_value())
         check_apart(self.store, databases)
-        self.shelves = {name: _shelf(name, entry) for name, entry in databases.items()}
+        self.shelves = _Shelves((name, _shelf(name, entry)) for name, entry in databases.items())
         self.auditor = Auditor(self.store, self.start, is_required=settings.audit_required)
         self.library = Library(self.store, self.shelves, self.start)
         self._retention = [
             (conversations.delete_older, settings.retention_days),
             (translation_memory.delete_older, settings.retention_days),
             (audit.delete_older, settings.audit_retention_days),
+        ]
+        self.chores: list[Callable[[], None]] = [
+            self.library.refresh,
+            self.auditor.flush,
+            self._prune,
         ]
         self._prune_at = time.monotonic()
         self._thread: threading.Thread | None = None
@@ -65,8 +78,7 @@ class Keeper:
         """No chore depends on another: a store too full for the audit must still be pruned."""
         while True:
             is_last, pause = closing.is_set(), _ROUND_SECONDS
-            chores = self.library.refresh, self.auditor.flush, self._prune
-            for chore in (self.auditor.flush,) if is_last else chores:
+            for chore in (self.auditor.flush,) if is_last else self.chores:
                 try:
                     with suppress(StoreUnavailableError):
                         chore()

@@ -33,6 +33,8 @@ class Library:
         self._patient_until: float | None = None
 
     async def of(self, database: str) -> VerifiedIndex:
+        if database not in self._shelves:
+            return VerifiedIndex()
         if not self._loaded.done():
             self._wake()
             self._patient_until = self._patient_until or time.monotonic() + _FIRST_LOAD_SECONDS

@@ -18,6 +18,7 @@ from app.settings.sign_in import OidcSettings, ProxySettings
 from app.settings.store import StoreSection
 from app.settings.tools import McpServerSettings, ToolSection
 from app.settings.tracing import pass_to_libraries
+from app.settings.uploads import UploadSection
 from app.settings.values import Section
 from chains.errors import ConfigurationError
 from chains.notices import Notice
@@ -30,7 +31,13 @@ CONFIG_VARIABLE = f"{PREFIX}CONFIG"
 
 
 class Settings(
-    StoreSection, ToolSection, AccessSection, DatabaseSection, ModelSection, ServiceSection
+    UploadSection,
+    StoreSection,
+    ToolSection,
+    AccessSection,
+    DatabaseSection,
+    ModelSection,
+    ServiceSection,
 ):
     """`max_rows` is ASKSERVE_MAX_ROWS in the environment. docs/configuration.md explains each."""
 

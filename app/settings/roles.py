@@ -72,4 +72,5 @@ class RoleSettings(Section):
     token_budget: Budget = ""
     groups: Names = []
     curator: bool = False
+    uploads: bool = True
     scope: dict[str, ScopeSettings] = {}

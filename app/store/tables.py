@@ -162,3 +162,20 @@ audit = _table(
     *_of(sa.Boolean, "is_internal"),
     _index("audit_by_time", "time"),
 )
+# `files` lists each one's name and size. Until all its parts are stored, an upload is not whole.
+uploads = _table(
+    "uploads",
+    sa.Column("id", _Key, primary_key=True),
+    *_of(_Name, "owner"),
+    *_of(sa.BigInteger, "created", "expires"),
+    *_of(sa.Boolean, "is_whole"),
+    *_of(Document, "files"),
+    _index("uploads_of", "owner"),
+)
+# The files' bytes, in order. Each file begins a new part.
+upload_parts = _table(
+    "upload_parts",
+    sa.Column("upload", _Key, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    *_of(Document.impl, "data"),
+)

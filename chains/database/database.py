@@ -177,6 +177,10 @@ class Database:
         await self._source.refresh()
         return await self._pool.run(work, CATALOG_SECONDS, Party.current())
 
+    def close_idle(self) -> None:
+        """Queries that are running go on."""
+        self._pool.close_idle()
+
     def close(self) -> None:
         self._pool.close()
         if self.files:

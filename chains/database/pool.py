@@ -116,7 +116,7 @@ class Pool:
                     )
         if threads:
             threads.shutdown(wait=False)
-        self._close_idle()
+        self.close_idle()
 
     async def _why_late(self, job: _Job, seconds: float) -> AskServeError:
         session = job.session
@@ -175,7 +175,7 @@ class Pool:
                     return self._attempt(job, work, session)
                 except ConnectionLostError:
                     # The server has probably restarted, and a read is safe to repeat.
-                    self._close_idle()
+                    self.close_idle()
             if job.stopped:
                 raise ConnectionLostError(Notice("database.abandoned", "the query was abandoned"))
             return self._attempt(job, work, self._connect())
@@ -210,7 +210,7 @@ class Pool:
                 session.close()
         return None
 
-    def _close_idle(self) -> None:
+    def close_idle(self) -> None:
         while session := self._take_idle():
             session.close()
 

@@ -17,8 +17,13 @@ class Databases:
         self,
         databases: Iterable[Database],
         on_refusal: Callable[[str, str, str], None] | None = None,
+        find_own: Callable[[str], Database | None] = lambda name: None,
     ) -> None:
-        """`on_refusal` gets the name, the SQL and the error's code of a query that is kept out."""
+        """`on_refusal` gets the name, the SQL and the error's code of a query that is kept out.
+
+        `find_own` gives a database of the caller's alone, such as an upload. It is never listed.
+        """
+        self._find_own = find_own
         self._on_refusal = on_refusal
         self._by_name: dict[str, Database] = {}
         for database in databases:
@@ -41,6 +46,8 @@ class Databases:
 
     def get(self, name: str = "") -> Database:
         usable = list(self)
+        if name.strip() not in self._by_name and (own := self._find_own(name.strip())):
+            return own
         if not usable:
             raise ForbiddenError(
                 Notice("database.none_allowed", "This key may not use any database.")

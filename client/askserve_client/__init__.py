@@ -53,6 +53,7 @@ from askserve_client._shapes import (
     Usage,
     VerifiedQuery,
 )
+from askserve_client._uploads import Upload, UploadedFile, UploadedTable
 
 __all__ = [
     "AskServe",
@@ -99,6 +100,9 @@ __all__ = [
     "Turn",
     "UnauthenticatedError",
     "UnavailableError",
+    "Upload",
+    "UploadedFile",
+    "UploadedTable",
     "Usage",
     "VerifiedQuery",
     "turns",

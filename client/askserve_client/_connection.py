@@ -49,6 +49,9 @@ class Connection:
         response = await self._fetch(request)
         return None if response.status_code == httpx.codes.NO_CONTENT else _document(response)
 
+    async def post_files(self, path: str, files: list[tuple[str, tuple[str, bytes]]]) -> Any:
+        return _document(await self._fetch(self._client.build_request("POST", path, files=files)))
+
     async def invoke(self, path: str, input: Any) -> Any:
         return _output(await self._fetch(self._post(f"{path}/invoke", {"input": input})))
 

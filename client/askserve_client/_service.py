@@ -19,9 +19,10 @@ from askserve_client._routes import (
 )
 from askserve_client._shapes import DatabaseInfo, Me, ToolInfo
 from askserve_client._translation import TranslationRecords
+from askserve_client._uploads import Uploads
 
 
-class AskServe(Records, TranslationRecords):
+class AskServe(Records, TranslationRecords, Uploads):
     """One service's routes as Runnables, over one pool of connections.
 
     `timeout` bounds a whole `invoke`, each request of a `batch`, and the wait for each chunk of a

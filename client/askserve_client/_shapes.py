@@ -212,6 +212,7 @@ class Me(TypedDict):
     id: str
     role: str | None
     curator: bool
+    uploads: bool
     signed_in_with: str
     can_sign_out: bool
     databases: list[str]

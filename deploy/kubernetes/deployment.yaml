@@ -62,13 +62,16 @@ spec:
               value: json
             - name: ASKSERVE_SHUTDOWN_TIMEOUT
               value: "120"
+            # Two uploads may be read at once, within the limit on memory below.
+            - name: ASKSERVE_UPLOAD_MEMORY_BYTES
+              value: "1610612736"
           # For a hosted model. The embedded one needs gigabytes.
           resources:
             requests:
               cpu: 500m
               memory: 384Mi
             limits:
-              memory: 1Gi
+              memory: 4Gi
           # A new pod must reach its databases, so a rollout with a wrong URL stops here.
           startupProbe:
             httpGet:

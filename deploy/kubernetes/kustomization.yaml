@@ -6,6 +6,7 @@ resources:
   - autoscaler.yaml
   - disruption-budget.yaml
   - ingress.yaml
+  - ingress-uploads.yaml
 images:
   # Build the Dockerfile, push the image, and name it here.
   - name: askserve

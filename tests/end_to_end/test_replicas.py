@@ -120,6 +120,15 @@ def test_text_passes_while_the_model_still_writes_and_leaving_stops_it(cluster, 
     wait_until(lambda: scripted.open_calls == 0)
 
 
+def test_an_upload_larger_than_any_other_body_passes_and_is_on_each_replica(cluster):
+    client = cluster.client()
+    name = client.upload(("long.csv", b"text\n" + (b"x" * 499 + b"\n") * 10_000))["id"]
+    for each in cluster.replicas:
+        asked = {"sql": "SELECT count(*) FROM long", "database": name}
+        assert each.invoke("/sql", asked, auth=("", "busy-key"))["rows"] == [[10_000]]
+    client.delete_upload(name)
+
+
 def test_a_browser_on_the_proxys_address_is_no_foreign_origin(cluster):
     response = httpx.post(
         f"{cluster.url}/sql/invoke",

@@ -84,7 +84,7 @@ def may_use(caller: Caller, path: str) -> bool:
         return any(caller.may_use_route(f"/{each}/invoke") for each in CHAT_MODELS)
     if OWN_TRANSLATIONS.may_use_route(path):
         return caller.may_use_route("/translate-file")
-    if path.startswith("/databases/"):
+    if path.startswith(("/databases/", "/uploads/")) or path == "/uploads":
         return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
     if path == "/metrics" and caller.role:
         # They tell of everyone's use, so a role has them only by name.

@@ -31,7 +31,7 @@ def listing_routes(services: Services) -> APIRouter:
         questions = await starter_questions(
             database, services.knowledge.get(name), language=language
         )
-        tables = await tabular.run(lambda: _outlines(database, catalog.tables))
+        tables = await tabular.run(lambda: outlines(database, catalog.tables))
         reply: dict[str, Any] = {
             "name": name,
             "dialect": database.dialect.name,
@@ -55,11 +55,11 @@ def listing_routes(services: Services) -> APIRouter:
     return router
 
 
-def _outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any]]:
+def outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any]]:
     """A shard also has `family`, and a backup copy `copy_of`."""
-    clutter, outlines, view = Clutter(tables), [], database.view()
+    clutter, found, view = Clutter(tables), [], database.view()
     for table in tables:
-        outlines.append(outline := _outline(database, table))
+        found.append(outline := _outline(database, table))
         if family := clutter.families.get(table.qualified_name):
             outline["family"] = {
                 "name": family.pattern,
@@ -74,7 +74,7 @@ def _outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any
             outline["file"], outline["sheet"] = read.file, read.sheet
             outline["row_count"] = None if view.is_filtered(table) else read.rows
             outline["notes"] = [text for text, _ in view.notes_on(table)]
-    return outlines
+    return found
 
 
 def _outline(database: Database, table: Table) -> dict[str, Any]:

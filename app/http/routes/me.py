@@ -24,6 +24,7 @@ class Me(BaseModel):
     id: str
     role: str | None
     curator: bool
+    uploads: bool
     signed_in_with: Method
     can_sign_out: bool
     databases: list[str]
@@ -49,6 +50,7 @@ def me_routes(services: Services) -> APIRouter:
             id=caller.id,
             role=caller.role or None,
             curator=caller.curator,
+            uploads=services.uploads.are_allowed,
             signed_in_with=method,
             can_sign_out=leaves_by_proxy or method.endswith("_session"),
             databases=[each.name for each in services.databases],

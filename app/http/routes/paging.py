@@ -23,6 +23,7 @@ _KINDS: dict[str, str] = {
     "conversation": Notice("store.conversation", "conversation"),
     "turn": Notice("store.turn", "turn"),
     "link": Notice("store.link", "link"),
+    "upload": Notice("files.upload", "upload"),
     "entry": Notice("store.entry", "entry"),
     "verified query": Notice("store.verified_query", "verified query"),
 }

@@ -21,6 +21,7 @@ from app.http.routes.paging import (
 from app.records.activity import Activity
 from app.records.rights import ROUTES_TO_ROWS, digest_of
 from app.records.saved_turns import Query, Row, as_time, chart_of, query_of
+from app.records.uploads.stored_files import upload_is_private
 from app.store import links
 from app.store.tables import now
 from app.wiring import Services
@@ -49,12 +50,15 @@ def sharing_routes(services: Services) -> APIRouter:
         row, caller = await own_turn(services, turn), current_caller()
         choice = choice or Choice()
         query = _chosen(row, choice)
+        database = services.databases.get(query.database)
+        if kind == "share" and database.view().is_private:
+            raise upload_is_private()
         values = {
             "turn": row.id,
             "conversation": row.conversation,
             "owner": caller.id,
             "author": caller.name,
-            "database": services.databases.get(query.database).name,
+            "database": database.name,
             "question": choice.title or query.question,
             "sql": query.result["sql"],
             "answer": _answer_to_share(query) if kind == "share" else "",

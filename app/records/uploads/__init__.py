@@ -1,0 +1,1 @@
+"""Uploads. The store holds the files, and each replica reads them into a copy of its own."""
