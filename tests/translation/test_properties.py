@@ -7,6 +7,7 @@ import pytest
 
 from chains.errors import UnusableOutputError
 from chains.translation import TranslationLimits, create_translator
+from chains.translation.document import placeholders
 from tests.support.translating import FunctionModel, rewrite, saying, structure
 
 WORDS = ["word", "Two words. ", " ", " ", "\n", "\n\n", "\r\n", "\t", "é", "1", ".", "!", "(", ")"]
@@ -74,3 +75,19 @@ async def test_a_stream_adds_up_to_what_invoke_returns_or_fails():
         finished += 1
         assert "".join(pieces) == await translator.ainvoke(fields), reply
     assert finished > 200
+
+
+def test_skipping_plain_words_misses_nothing_that_is_protected():
+    pieces = [
+        *"{}%$@:\\.,<>#()⟦\x01/1sdLn   ",
+        "www.",
+        "http://",
+        "name",
+        "AB_C",
+        "<% ",
+        " %>",
+        "12",
+    ]
+    for text in texts(1, pieces, 5000):
+        expected = [found.span() for found in placeholders._PROTECTED.finditer(text)]
+        assert [span[:2] for span in placeholders.protected_spans(text)] == expected, text

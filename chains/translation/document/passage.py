@@ -113,11 +113,12 @@ class Passage:
         stop_if_abandoned()
         if reply == self.source:
             return self.untranslated
-        reply = MARKER.sub(lambda found: f"⟦{found[1]}{int(found[2])}⟧", reply)
-        self._check_markers(reply)
+        if self.slots or "⟦" in reply or "⟧" in reply:
+            reply = MARKER.sub(lambda found: f"⟦{found[1]}{int(found[2])}⟧", reply)
+            self._check_markers(reply)
+            reply = _ELISION.sub(self._apostrophe, reply)
         if self.slots or self.syntax != PLAIN:
             self._check_nothing_invented(MARKER.sub("\0", reply))
-        reply = _ELISION.sub(self._apostrophe, reply)
         written = self.syntax.write(self, self._atoms_of(reply))
         needs_space = self.follows_tightly and not is_set_tight(MARKER.sub("", reply)[:1])
         return self.syntax.encode(" " * needs_space + written)

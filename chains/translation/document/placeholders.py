@@ -5,7 +5,7 @@ takes linear time. None matches a NUL, which stands for markup that a parser has
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from chains.lanes import stop_if_abandoned
 from chains.text.scripts import UNSPACED
@@ -61,26 +61,43 @@ _PROTECTED = re.compile(
     re.VERBOSE,
 )
 _WRAP = re.compile(r"(?<![ \t])[ \t]*+(?:\r\n?|\n)\s*+")
+# The first word of whatever is protected has one of these, so other words need no search.
+_SIGN = re.compile(
+    r"[{%$@:.\\\u27e6\u27e7\x01-\x1f\x7f] (?<!:(?=[ ])) (?<!\d%(?=[.,]?[ ])) (?<!(?<!www)\.)",
+    re.VERBOSE,
+)
 
 
 def protected_spans(content: str, markup: Iterable[Span] = ()) -> list[Span]:
     """Placeholders, addresses and line ends, looking only outside `markup`, which is sorted."""
+    if not _SIGN.search(content):
+        return []
     prose = _blanked(content, markup)
     spans = list(icu_spans(prose))
-    for found in _PROTECTED.finditer(_blanked(prose, spans)):
+    for found in _protected_in(_blanked(prose, spans)):
         stop_if_abandoned()
         # A template's statements, such as {% if %} and {{/each}}, only work in their order.
         ordered = found["ordered"] or found[0].startswith(("{%", "<%", "{{#", "{{/", "{{else"))
         name = "address" if found["address"] else ""
         spans.append(Span(*found.span(), Kind.ORDERED if ordered else Kind.KEPT, name))
-    for found in _WRAP.finditer(prose):
+    for found in _WRAP.finditer(prose) if "\n" in prose or "\r" in prose else ():
         stop_if_abandoned()
         spans.append(Span(*found.span(), Kind.WRAP))
     return spans
 
 
+def _protected_in(prose: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while sign := _SIGN.search(prose, position):
+        word = max(position, prose.rfind(" ", position, sign.start()))
+        if not (found := _PROTECTED.search(prose, word)):
+            return
+        position = found.end()
+        yield found
+
+
 def has_placeholder(text: str) -> bool:
-    return _PLACEHOLDER.search(text) is not None
+    return ("{" in text or "%" in text or "$" in text) and _PLACEHOLDER.search(text) is not None
 
 
 def _blanked(content: str, spans: Iterable[Span]) -> str:

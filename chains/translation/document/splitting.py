@@ -27,15 +27,22 @@ def parts_of(atoms: Iterable[Atom], syntax: Syntax, budget: int) -> Iterator[Par
             continue
         before, run, after = _trimmed(run, syntax)
         yield _literal(before, syntax)
-        tight = False
-        for piece in _pieces(run, budget):
-            lead, core, trail = _trimmed(piece, syntax)
-            yield _literal(lead, syntax)
-            passage = Passage(core, syntax, follows_tightly=tight and not lead)
-            yield passage if _has_words(core) else _literal(core, syntax)
-            yield _literal(trail, syntax)
-            tight = not trail and is_set_tight(passage.source.rstrip("”’")[-1:])
+        if sum(map(_weight, run)) <= budget:
+            yield Passage(run, syntax, follows_tightly=False)
+        else:
+            yield from _parts_of_long(run, syntax, budget)
         yield _literal(after, syntax)
+
+
+def _parts_of_long(run: list[Atom], syntax: Syntax, budget: int) -> Iterator[Part]:
+    tight = False
+    for piece in _pieces(run, budget):
+        lead, core, trail = _trimmed(piece, syntax)
+        yield _literal(lead, syntax)
+        passage = Passage(core, syntax, follows_tightly=tight and not lead)
+        yield passage if _has_words(core) else _literal(core, syntax)
+        yield _literal(trail, syntax)
+        tight = not trail and is_set_tight(passage.source.rstrip("”’")[-1:])
 
 
 def _literal(atoms: list[Atom], syntax: Syntax) -> str:
@@ -85,9 +92,6 @@ def _weight(atom: Atom) -> int:
 
 def _pieces(run: list[Atom], budget: int) -> Iterator[list[Atom]]:
     """Cuts after the last sentence that fits and is outside any pair; failing that, anywhere."""
-    if sum(map(_weight, run)) <= budget:
-        yield run
-        return
     atoms = [small for atom in run for small in _divided(atom, budget)]
     pairs = partners(atoms)
     start = best = load = depth = 0

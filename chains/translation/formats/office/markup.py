@@ -44,6 +44,9 @@ def _element(xml: str, tag: re.Match[str]) -> Element:
     if head[-2] == "/":
         return Element(name, head, "", start, inside)
     closing, opening = f"</{name}>", _opening(name)
+    close = xml.index(closing, inside)
+    if not opening.search(xml, inside, close):
+        return Element(name, head, xml[inside:close], start, close + len(closing))
     position, depth = inside, 1
     while depth:
         close = xml.index(closing, position)

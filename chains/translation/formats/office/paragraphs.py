@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
-from chains.text.scripts import has_letters
+from chains.text.scripts import has_letters, weight
 from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.splitting import parts_of
@@ -84,16 +84,17 @@ class Paragraph(NamedTuple):
     head: str
     tail: str
     runs: Runs
-    marks: list[_Mark]
+    marks: Sequence[_Mark]
     first: int
     untranslated: list[str]
+    style: Style = Style()
 
     def write(self, pieces: Sequence[str]) -> str:
         own = pieces[self.first : self.first + len(self.untranslated)]
         if list(own) == self.untranslated:
             return self.xml
         written = []
-        styles = [Style()]
+        styles = [self.style]
         for index, piece in enumerate("".join(own).split(_CODE)):
             if index % 2:
                 xml, begins, ends = self.marks[int(piece)]
@@ -123,35 +124,55 @@ class Reader:
 
     def __init__(self, budget: int) -> None:
         self.parts: list[Part] = []
-        self.passages = 0
-        self._characters = 0
+        self._passages = self._characters = 0
         self._budget = budget
 
     def read(
         self, items: Iterable[Item], runs: Runs, where: str, xml: str, head: str, tail: str
     ) -> Paragraph | str:
         """A paragraph with nothing to translate stays the `xml` that it is."""
-        row = _Row(runs, _joined(items))
-        self._characters += row.characters
-        if self._characters > MAX_CHARACTERS:
-            raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
-        first, before = len(self.parts), self.passages
+        joined = list(items)
+        if len(joined) > 1:
+            joined = _joined(joined)
+        first = len(self.parts)
+        if len(joined) == 1 and self._is_plain(item := joined[0]):
+            self._count(len(item.text))
+            if not has_letters(item.text):
+                return xml
+            self._add(Passage([text_atom(item.text)], _RUN_TEXT, follows_tightly=False), where)
+            return Paragraph(xml, head, tail, runs, (), first, [item.text], item.style)
+        self._count(sum([len(item.text) for item in joined if item.kind is Kind.TEXT]))
+        row, before = _Row(runs, joined), self._passages
         untranslated = []
-        for part in parts_of(row.atoms, _RUN_TEXT, self._budget):
+        for part in filter(None, parts_of(row.atoms, _RUN_TEXT, self._budget)):
             if isinstance(part, Passage):
-                part.where = where
-                self.passages += 1
-                if self.passages > MAX_PASSAGES:
-                    raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
+                self._add(part, where)
                 untranslated.append(part.untranslated)
+            else:
                 self.parts.append(part)
-            elif part:
                 untranslated.append(part)
-                self.parts.append(part)
-        if self.passages == before:
+        if self._passages == before:
             del self.parts[first:]
             return xml
         return Paragraph(xml, head, tail, runs, row.marks, first, untranslated)
+
+    def _is_plain(self, item: Item) -> bool:
+        """Most headings and cells are a passage as they stand, which is much quicker to read."""
+        text = item.text
+        fits = item.kind is Kind.TEXT and weight(text) <= self._budget
+        return fits and text == text.strip() and not protected_spans(text)
+
+    def _add(self, passage: Passage, where: str) -> None:
+        passage.where = where
+        self.parts.append(passage)
+        self._passages += 1
+        if self._passages > MAX_PASSAGES:
+            raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
+
+    def _count(self, characters: int) -> None:
+        self._characters += characters
+        if self._characters > MAX_CHARACTERS:
+            raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
 
 
 def _joined(items: Iterable[Item]) -> list[Item]:
@@ -208,8 +229,14 @@ class _Row:
     def __init__(self, runs: Runs, items: list[Item]) -> None:
         self.atoms: list[Atom] = []
         self.marks: list[_Mark] = []
-        self.characters = 0
         self._runs = runs
+        # Most paragraphs have nothing but text.
+        if all(item.kind is Kind.TEXT for item in items):
+            base = _plainest(items, Style())
+            self._add(Kind.FIXED, _Mark("", base))
+            for item in items:
+                self._add_text(item, base)
+            return
         for fixed, group in groupby(_settled(items), key=lambda item: item.kind is Kind.FIXED):
             if fixed:
                 self._add(Kind.FIXED, _Mark("".join(item.xml for item in group)))
@@ -244,9 +271,6 @@ class _Row:
 
     def _add_text(self, item: Item, base: Style) -> None:
         text, style = item.text, item.style
-        self.characters += len(text)
-        if self.characters > MAX_CHARACTERS:
-            raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
         shows = style.shows_on_space or base.shows_on_space
         if style.looks == base.looks or not (shows or text.strip(_PUNCTUATION)):
             self.atoms += _text_atoms(text)
@@ -323,7 +347,9 @@ def _plainest(texts: list[Item], otherwise: Style) -> Style:
     def rank(item: Item) -> tuple[bool, int, int]:
         return not has_letters(item.text), len(item.style.looks), -len(item.text)
 
-    return min(texts, key=rank).style if texts else otherwise
+    if len(texts) < 2:
+        return texts[0].style if texts else otherwise
+    return min(texts, key=rank).style
 
 
 _IN_TEXT = re.compile(r"((?:[\r\n]|_x000[ABD]_)++|\t++|_x[0-9A-Fa-f]{4}_)")

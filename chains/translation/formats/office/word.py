@@ -77,8 +77,7 @@ class _Stories:
         for paragraph in find_all(xml, "w:p"):
             gap, inner = xml[position : paragraph.start], paragraph.inner
             whole, position = xml[position : paragraph.end], paragraph.end
-            first = next_element(inner) if "<w:pPr" in inner else None
-            start = first.end if first and first.name == "w:pPr" else 0
+            start = _end_of_properties(inner)
             head = unbound(gap) + paragraph.head + inner[:start]
             items = list(fields.gather(self.items.of(inner[start:]), inner))
             where = place.of(gap, has_text="</w:t>" in inner)
@@ -106,6 +105,13 @@ class _Stories:
             kept += [xml[position : box.start], box.head, f"\x02{number}\x02", box.tail]
             position = box.end
         return "".join([*kept, xml[position:]])
+
+
+def _end_of_properties(paragraph: str) -> int:
+    if paragraph.startswith("<w:pPr>") and "<w:pPrChange" not in paragraph:
+        return paragraph.index("</w:pPr>") + len("</w:pPr>")
+    first = next_element(paragraph) if "<w:pPr" in paragraph else None
+    return first.end if first and first.name == "w:pPr" else 0
 
 
 class _Place:

@@ -20,11 +20,13 @@ from chains.translation.formats.office.word_runs import style_of
 
 TRACKED = "tracked change"
 
-# Nearly every run is of this shape, and is read in one step.
-_PLAIN_RUN = re.compile(
-    r"<w:r(?: [^>]*+)?(?<!/)>(<w:rPr>(?:<[^>]++(?<=/)>)*+</w:rPr>|)"
-    r"<w:t(?: [^>]*+)?>([^<]*+)</w:t></w:r>"
+# Nearly every run is of this shape, and a row of them with the same properties is read in one step.
+_RUN = r"<w:r(?: [^>]*+)?(?<!/)>"
+_TEXT = r"<w:t(?: [^>]*+)?>([^<]*+)</w:t></w:r>"
+_PLAIN_RUNS = re.compile(
+    rf"{_RUN}(<w:rPr>(?:<[^>]++(?<=/)>)*+</w:rPr>|){_TEXT}(?:{_RUN}\1{_TEXT})*"
 )
+_TEXTS = re.compile(_TEXT)
 _SPACES = re.compile(r"[\r\n\t]")
 # Word works these out again.
 _DROPPED = {"w:proofErr", "w:lastRenderedPageBreak", "w:softHyphen"}
@@ -41,7 +43,7 @@ _READ_AS_WORDS = {
 }
 _NOT_PROSE = re.compile(r"<(?:w:(?:date|dropDownList|comboBox|citation)|w14:checkbox)\b")
 _BINDING = re.compile(r"<w(?:15)?:dataBinding\b[^>]*/>")
-_SYMBOL_FONT = re.compile(r'w:ascii="(?:Symbol|Wingdings|Webdings)')
+_SYMBOL_FONTS = frozenset({"Symbol", "Webdings", "Wingdings", "Wingdings 2", "Wingdings 3"})
 _FIELD_STEP = re.compile(
     r"""<w:fldChar\b[^>]*?fldCharType\s*=\s*["'](\w+)|<w:instrText\b[^>]*>([^<]*)"""
 )
@@ -64,9 +66,11 @@ class Items:
     def of(self, xml: str) -> Iterator[Item]:
         position = 0
         while position < len(xml):
-            if plain := _PLAIN_RUN.match(xml, position):
+            if plain := _PLAIN_RUNS.match(xml, position):
                 position = plain.end()
-                yield _text(plain[0], plain[2], self._style(plain[1]))
+                runs, properties, first, last = plain.group(0, 1, 2, 3)
+                text = first if last is None else "".join(_TEXTS.findall(runs))
+                yield _text(runs, text, self._style(properties))
             elif element := next_element(xml, position):
                 stop_if_abandoned()
                 position = element.end
@@ -119,7 +123,7 @@ class Items:
 
 
 def _text(xml: str, content: str, style: Style) -> Item:
-    if "w:ascii" in style.xml and _SYMBOL_FONT.search(style.xml):
+    if not style.looks.isdisjoint(_SYMBOL_FONTS):
         return Item(Kind.KEPT, xml, "symbol")
     text = unescape(content)
     return Item(Kind.TEXT, xml, text if text.isprintable() else _SPACES.sub(" ", text), style)

@@ -16,6 +16,7 @@ _ITEM = re.compile(
     r"[•●○■◆▪◦‣·*–-]\s|[•●○■◆▪◦]|\(?(?:\d{1,2}|[a-z])[.)]\s|\[\d+\]\s|\d{1,2}(?:、|\.(?=[^\x00-\x7f]))"
     r"|[（(][\d一二三四五六七八九十]+[）)]|[一二三四五六七八九十]+、|第[\d一二三四五六七八九十百]+[条章节]\s"
 )
+_BULLETS = set("•●○■◆▪◦‣")
 _ENDED = re.compile(r"""[.!?:。！？：；…]["'”’)）」]?\d{0,2}\Z""")
 _PAGE_NUMBER = re.compile(
     r"[-–— ]*(?:page |第 ?)?0(?: ?页)?(?: ?(?:/|of|共|，共) ?0(?: ?页)?)?[-–— ]*"
@@ -123,6 +124,8 @@ def _usual_pitch(lines: list[Fragment]) -> float:
 
 def _continues(lines: list[Fragment], at: int, pitch: float, *, new_page: bool) -> bool:
     last, line = lines[at - 1], lines[at]
+    if last.text in _BULLETS:
+        return not new_page and line.text not in _BULLETS
     size, ended = last.size, bool(_ENDED.search(last.text))
     if abs(line.size - size) > size / 10 or _ITEM.match(line.text) or "\t" in line.text:
         return False

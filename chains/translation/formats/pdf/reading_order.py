@@ -1,5 +1,6 @@
 """Puts a page's fragments in the order in which they are read: columns down, and tables across."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -15,6 +16,8 @@ _BREAK = 2.5
 # Lines of a column of prose are at least this long. Those of a table's are mostly shorter.
 _PROSE = 20
 _MAX_COLUMNS = 12
+# The dots that lead to a page number in a table of contents.
+_LEADER = re.compile(r"(?<=[^\s.·…])\s?(?:[.·…] ?){5,}+\s*+(?=\w{1,5}\Z)")
 
 
 def lines_in_order(fragments: list[Fragment], depth: int = 0) -> Iterator[Fragment]:
@@ -115,4 +118,4 @@ def _rows(block: list[Fragment]) -> Iterator[Fragment]:
             texts += ["\t" if gap > 1.5 else " " if gap > 0.15 else "", fragment.text]
             right = max(right, fragment.right)
         longest = max(band, key=lambda each: len(each.text))
-        yield longest._replace(left=line.left, right=right, text="".join(texts))
+        yield longest._replace(left=line.left, right=right, text=_LEADER.sub("\t", "".join(texts)))
