@@ -62,8 +62,9 @@ services:
     volumes:
       - cache:/home/askserve/.cache
       - store:/home/askserve/.local
+      # On disk, not in memory: exports are written here.
+      - /tmp
     read_only: true
-    tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     # Longer than ASKSERVE_SHUTDOWN_TIMEOUT, so that running streams can finish.

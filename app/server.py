@@ -27,6 +27,7 @@ from app.http.routes.conversations import conversation_routes, turn_routes
 from app.http.routes.curating import curating_routes
 from app.http.routes.docs import add_docs
 from app.http.routes.envelope import envelope_routes
+from app.http.routes.export import export_routes
 from app.http.routes.listings import listing_routes
 from app.http.routes.mcp import add_mcp
 from app.http.routes.me import me_routes
@@ -88,6 +89,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(openai_routes(services))
     app.include_router(translation_routes(services))
     app.include_router(listing_routes(services))
+    app.include_router(export_routes(services))
     app.include_router(me_routes(services))
     app.include_router(sign_in_routes(identifier))
     for routes in (conversation_routes, turn_routes, sharing_routes, curating_routes):
@@ -107,7 +109,7 @@ def _middleware(
         allow_origins=settings.cors_origins,
         allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
         allow_headers=["*"],
-        expose_headers=["Retry-After", "X-Request-ID"],
+        expose_headers=["Retry-After", "X-Request-ID", "X-Row-Count", "Content-Disposition"],
     )
     return [
         Middleware(Observer),

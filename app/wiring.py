@@ -260,6 +260,7 @@ class Services:
         return QueryLimits(
             timeout=self.settings.query_timeout,
             **self._those_set("max_rows", "max_cell_bytes", "max_result_bytes", "pool_size"),
+            **self._those_set("max_export_rows", "max_export_bytes", "export_timeout"),
         )
 
     @cached_property

@@ -26,6 +26,7 @@ from chains.database import Database
 from tests.support.database_servers import MariaDB, PostgreSQL, run_sql
 
 SERVERS = {"mysql": MariaDB, "postgresql": PostgreSQL}
+ENGINES = [*SERVERS, "sqlite", "duckdb"]
 ROWS, TABLES, ROUNDS = 2_000_000, 1000, 21
 QUERIES = {
     "scan": "SELECT * FROM big",
@@ -97,7 +98,7 @@ def make_tables(url: str) -> None:
             f"CREATE TABLE t{number} (id INT PRIMARY KEY, parent INT, {columns},"
             f" FOREIGN KEY (parent) REFERENCES t{number // 2} (id))"
         )
-        if url.startswith("postgresql"):
+        if url.startswith(("postgresql", "duckdb")):
             statements += [f"COMMENT ON COLUMN t{number}.c{n} IS 'a note'" for n in range(8)]
     run_sql(url, *statements)
 
@@ -137,9 +138,9 @@ def measure(name: str, big: str, wide: str) -> bool:
 @contextmanager
 def creator(engine: str) -> Iterator[Callable[[], str]]:
     """Gives a function that makes an empty database."""
-    if engine == "sqlite":
+    if engine not in SERVERS:
         with tempfile.TemporaryDirectory() as scratch:
-            yield lambda: f"sqlite:///{tempfile.mkdtemp(dir=scratch)}/bounds.db"
+            yield lambda: f"{engine}:///{tempfile.mkdtemp(dir=scratch)}/bounds.db"
     else:
         with SERVERS[engine]() as server:
             yield server.create_database
@@ -147,11 +148,11 @@ def creator(engine: str) -> Iterator[Callable[[], str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--engine", action="append", choices=[*SERVERS, "sqlite"])
+    parser.add_argument("--engine", action="append", choices=ENGINES)
     parser.add_argument("--only", choices=["caps", "service"])
     options = parser.parse_args()
     passed = []
-    for engine in options.engine or [*SERVERS, "sqlite"]:
+    for engine in options.engine or ENGINES:
         with creator(engine) as create:
             if options.only != "service":
                 passed.append(measure(engine, create(), create()))

@@ -51,11 +51,18 @@ CASES = {
         "8 cells of 100 MB": f"SELECT {times(8, 'zeroblob(100000000)')}",
         "50 cells of 1 MB": f"SELECT {times(50, 'zeroblob(1000000)')}",
     },
+    "duckdb": {
+        **WIDE,
+        "control characters": product("repeat(chr(1), 8000)", 3),
+        "a value of 200 MB": "SELECT repeat('x', 200000000)",
+        "50 cells of 1 MB": "SELECT " + times(50, "repeat('x', 1000000)"),
+    },
 }
 STORED = {
     "mysql": "repeat('x', 16000000)",
     "postgresql": "repeat('x', 200000000)",
     "sqlite": "printf('%.*c', 100000000, 'x')",
+    "duckdb": "repeat('x', 100000000)",
 }
 
 

@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable, warn
+from app.cli.exporting import rows_for, write_output
 from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
-from chains.errors import InputError, UnusableOutputError
+from chains.errors import InputError
 from chains.notices import Notice
 
 if TYPE_CHECKING:
@@ -36,6 +38,12 @@ def ask(
     ] = None,
     database: DatabaseOption = None,
     config: ConfigOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write the whole result to a .csv or .xlsx file."
+        ),
+    ] = None,
 ) -> None:
     """Ask a database a question; print the SQL, the rows and the answer."""
     if as_csv and (as_json or show_prompt):
@@ -44,6 +52,12 @@ def ask(
                 "terminal.either_or_csv",
                 "Choose either {option} or --csv.",
                 option="--json" if as_json else "--show-prompt",
+            )
+        )
+    if output and (as_json or as_csv or show_prompt):
+        raise InputError(
+            Notice(
+                "export.output_alone", "--output does not go with --json, --csv or --show-prompt."
             )
         )
     with (
@@ -56,7 +70,9 @@ def ask(
         elif as_json:
             print(json.dumps(agent.invoke({"question": question}), ensure_ascii=False, indent=2))
         elif as_csv:
-            _export(agent.invoke({"question": question, "mode": "rows"}))
+            _print_csv(rows_for(services, question))
+        elif output:
+            write_output(services, question, output)
         else:
             _show(agent.stream({"question": question}))
 
@@ -118,15 +134,9 @@ def _show(chunks: Iterable[Mapping[str, Any]]) -> None:
         warn(warning)
 
 
-def _export(result: Mapping[str, Any]) -> None:
-    if not result["sql"]:
-        raise UnusableOutputError(
-            Notice(
-                "terminal.no_query",
-                "No query was run. The model said: {answer}",
-                answer=printable(result["answer"]),
-            )
-        )
+def _print_csv(result: Mapping[str, Any]) -> None:
     write_csv(result)
     for warning in result["warnings"]:
         warn(warning)
+    if result["truncated"]:
+        note(Notice("export.use_output", "For the whole result, use --output FILE.csv."))

@@ -90,7 +90,8 @@ def _print(
     names: tuple[str, ...], rows: Iterator[list[Any]], *, as_json: bool, as_csv: bool
 ) -> None:
     counts = (*_COUNTS, "queries", "not_run")
-    columns = [{"name": name, "type": "integer" if name in counts else "text"} for name in names]
+    types = {"time": "datetime", **dict.fromkeys(counts, "integer")}
+    columns = [{"name": name, "type": types.get(name, "text")} for name in names]
     if as_json:
         for row in rows:
             print(json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False))

@@ -1,14 +1,14 @@
 """A query's result for the terminal, or as CSV for a spreadsheet."""
 
-import csv
 import sys
 from collections.abc import Mapping
+from itertools import chain, islice
 from typing import Any
 
 from app.cli.common import printable
 
 NUMERIC_TYPES = ("integer", "decimal", "float")
-FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_ROWS_AT_ONCE = 1000
 
 
 def show_table(result: Mapping[str, Any]) -> None:
@@ -43,23 +43,11 @@ def show_query(result: Mapping[str, Any]) -> None:
 
 
 def write_csv(result: Mapping[str, Any]) -> None:
-    is_number = [column["type"] in NUMERIC_TYPES for column in result["columns"]]
-    # The byte order mark makes Excel read the file as UTF-8.
-    sys.stdout.reconfigure(encoding="utf-8-sig", newline="")  # type: ignore[union-attr]
-    writer = csv.writer(sys.stdout)
-    writer.writerow(_as_text(column["name"]) for column in result["columns"])
-    for row in result["rows"]:
-        writer.writerow(_as_cell(*pair) for pair in zip(row, is_number, strict=True))
+    """Its `rows` may be an iterator, and are then never held all at once."""
+    from chains.database import QueryResult
+    from chains.export.csv_file import csv_pieces
 
-
-def _as_cell(value: object, is_number: bool) -> object:
-    # SQLite keeps any text in any column, so the type alone does not make a value a number.
-    if not isinstance(value, str) or (is_number and value[1:].replace(".", "", 1).isdecimal()):
-        return value
-    return _as_text(value)
-
-
-def _as_text(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    runs = text.startswith(("\t", "\r")) or text.lstrip().startswith(FORMULA_STARTS)
-    return f"'{text}" if runs else text
+    unread = iter(result["rows"])
+    parts = chain(iter(lambda: list(islice(unread, _ROWS_AT_ONCE)), []), [[]])
+    sys.stdout.buffer.writelines(csv_pieces(QueryResult(result["columns"], rows) for rows in parts))
+    sys.stdout.buffer.flush()

@@ -38,6 +38,9 @@ class DatabaseSection(Section):
     max_cell_bytes: Size | None = None
     max_result_bytes: Size | None = None
     pool_size: Size | None = None
+    max_export_rows: Size | None = None
+    max_export_bytes: Size | None = None
+    export_timeout: Seconds | None = None
     schema_budget: Size | None = None
     share_values: bool = True
     mask_personal_data: bool = True

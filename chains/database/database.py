@@ -81,6 +81,11 @@ class Database:
             ) from None
         self._schema = SchemaCache(tuple(schemas))
         self._pool = Pool(name, lambda: self.dialect.open_session(address, limits, zone), limits)
+
+        def connect_for_export() -> Session:
+            return self.dialect.open_session(address, limits.for_exports(), zone)
+
+        self._exports = Pool(name, connect_for_export, limits.for_exports(), keeps_idle=False)
         self._source = source = Source(
             name=name,
             location=location_of(address, self.dialect),
@@ -90,6 +95,7 @@ class Database:
             zone=zone,
             schema=self._schema,
             pool=self._pool,
+            exports=self._exports,
             files=files,
             on_query=on_query,
             before_query=before_query,
@@ -183,6 +189,7 @@ class Database:
 
     def close(self) -> None:
         self._pool.close()
+        self._exports.close()
         if self.files:
             self.files.close()
 

@@ -63,7 +63,15 @@ class _Job:
 
 
 class Pool:
-    def __init__(self, name: str, connect: Callable[[], Session], limits: QueryLimits) -> None:
+    def __init__(
+        self,
+        name: str,
+        connect: Callable[[], Session],
+        limits: QueryLimits,
+        *,
+        keeps_idle: bool = True,
+    ) -> None:
+        self._keeps_idle = keeps_idle
         self._name = name
         self._connect = connect
         self._limits = limits
@@ -196,7 +204,7 @@ class Pool:
         finally:
             with job.lock:
                 job.session = None
-            if session.reusable and not job.stopped:
+            if self._keeps_idle and session.reusable and not job.stopped:
                 self._idle.append((session, time.monotonic()))
             else:
                 session.close()

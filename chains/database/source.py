@@ -36,6 +36,8 @@ class Source:
     zone: tzinfo | None
     schema: SchemaCache
     pool: Pool
+    # Apart, so that no question waits for an export.
+    exports: Pool
     files: Files | None
     on_query: Callable[[QueryEvent], None] | None
     # Given the database's name and the SQL. It may refuse the query by raising.

@@ -6,20 +6,23 @@ A query passes the guard, then runs in a read-only session, within limits.
 import asyncio
 import json
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timezone
+from functools import partial
 from hashlib import sha256
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from chains.database import listings, plans
 from chains.database.catalog import Catalog, Table
 from chains.database.definitions import admitted_definitions
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
+    Pages,
     Session,
     StaleSchemaError,
+    Statement,
 )
 from chains.database.files import for_result, on_table
 from chains.database.guard.admission import Admitted, admit, with_strict_quotes
@@ -27,6 +30,8 @@ from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.lexing import classify
 from chains.database.guard.parsing import parse
 from chains.database.limits import QueryLimits
+from chains.database.paging import WholeResult
+from chains.database.pool import Pool
 from chains.database.results import QueryResult
 from chains.database.rights import FilteredScope, Rights
 from chains.database.row_filters import running
@@ -40,12 +45,24 @@ from chains.errors import (
     QueryError,
     QueryFailedError,
     QueryRefusedError,
+    QueryTimeoutError,
 )
 from chains.notices import Notice
 from chains.spreadsheets.reading import Note
 
 T = TypeVar("T")
 _ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class _Reading(Generic[T]):
+    """How to get a statement's result from a session, and what to make of it."""
+
+    limits: QueryLimits
+    pages: Callable[[Session, Statement], Pages]
+    use: Callable[[Session, Iterator[QueryResult]], T]
+    strict_quotes: bool = False
+    internal: bool = False
 
 
 class View:
@@ -100,10 +117,13 @@ class View:
         return list(server.conventions) if server else []
 
     def today(self) -> date:
-        """The day that the database's own date functions give."""
+        return self.now().date()
+
+    def now(self) -> datetime:
+        """In the zone of the database's own date functions."""
         server = self._source.schema.server
         own_zone = timezone(server.utc_offset) if server else None
-        return datetime.now(self._source.zone or own_zone).date()
+        return datetime.now(self._source.zone or own_zone)
 
     async def query(
         self,
@@ -118,43 +138,42 @@ class View:
         limits = replace(self.limits, max_rows=max_rows or self.limits.max_rows)
         seconds = min(timeout or limits.timeout, limits.timeout)
 
-        started, fenced = time.monotonic(), False
+        def fetch(session: Session, statement: Statement) -> Pages:
+            yield session.fetch(statement, limits)
 
-        def fetch(session: Session, query: Admitted, scope: Scope) -> QueryResult:
-            if isinstance(scope, FilteredScope):
-                result = running.fetch(
-                    session, query, scope.policy, self._literals, limits, fenced=fenced
+        reading = _Reading(limits, fetch, lambda _, pages: next(pages), strict_quotes, internal)
+        watch = partial(self._observed, sql, internal=internal, count=lambda done: len(done.rows))
+        return await self._read(sql, reading, seconds, watch)
+
+    async def export(self, sql: str, write: Callable[[WholeResult], T]) -> T:
+        """Runs `write` in a thread, on a connection that is kept for exports.
+
+        It is called afresh if the query must run again, and its work counts only once it returns.
+        """
+        limits = self.limits.for_exports()
+        whole = WholeResult(iter(()), lambda: None)
+
+        def use(session: Session, pages: Iterator[QueryResult]) -> T:
+            nonlocal whole
+            whole = WholeResult(pages, session.check_wanted)
+            return write(whole)
+
+        reading = _Reading(limits, lambda session, each: session.pages(each, limits), use)
+        watch = partial(self._observed, sql, pool=self._source.exports, count=lambda _: whole.rows)
+        try:
+            return await self._read(sql, reading, limits.timeout, watch)
+        except QueryTimeoutError:
+            if not whole.rows:
+                raise
+            raise QueryTimeoutError(
+                Notice(
+                    "export.timeout",
+                    "The export was stopped after {seconds:g} s, at row {rows:,}. Filter it, and "
+                    "export it in parts.",
+                    seconds=limits.timeout,
+                    rows=whole.rows,
                 )
-            else:
-                result = session.fetch(query.statement, limits)
-            if internal or not self._source.files:
-                return result
-            notes = for_result(self.notes(each.table for each in query.tables), sql)
-            return replace(result, warnings=(*result.warnings, *notes), notes=notes)
-
-        def explain(session: Session, query: Admitted, scope: Scope) -> QueryResult:
-            if isinstance(scope, FilteredScope):
-                raise QueryRefusedError(
-                    Notice(
-                        "database.explain_counts_rows",
-                        "EXPLAIN is not allowed where your role's rows are limited: a plan "
-                        "counts every row. Run the query itself.",
-                    )
-                )
-            return plans.explain(session, query, self.dialect, scope, self.extra_functions, limits)
-
-        def work(session: Session) -> QueryResult:
-            kind, text = classify(sql, self.dialect)
-            if kind == "listing":
-                return self._list(session, text, limits)
-            return self._guarded(session, text, strict_quotes, explain if kind == "plan" else fetch)
-
-        with suppress(UntrustedFailureError):
-            return await self._observed(sql, work, seconds, internal)
-        fenced = True
-        return await self._observed(
-            sql, work, max(seconds - (time.monotonic() - started), 1), internal
-        )
+            ) from None
 
     async def check(self, sql: str, *, strict_quotes: bool = False, internal: bool = False) -> None:
         """Raise what `query` would for a fault in the SQL, without running it."""
@@ -172,7 +191,7 @@ class View:
             else:
                 self._guarded(session, text, strict_quotes, validate)
 
-        await self._observed(sql, work, self.limits.timeout, internal)
+        await self._observed(sql, work, self.limits.timeout, internal=internal)
 
     async def catalog(self) -> Catalog:
         await self._source.refresh()
@@ -281,6 +300,58 @@ class View:
         seconds = max(self.limits.timeout, CATALOG_SECONDS)
         return await self._source.pool.run(work, seconds, Party.current(internal=internal))
 
+    async def _read(
+        self,
+        sql: str,
+        reading: "_Reading[T]",
+        seconds: float,
+        watch: Callable[[Callable[[Session], T], float], Awaitable[T]],
+    ) -> T:
+        started, fenced = time.monotonic(), False
+
+        def fetch(session: Session, query: Admitted, scope: Scope) -> T:
+            with ExitStack() as stack:
+                statement, as_asked = query.statement, None
+                if isinstance(scope, FilteredScope):
+                    statement, as_asked = stack.enter_context(
+                        running.filtered(
+                            session, query, scope.policy, self._literals, fenced=fenced
+                        )
+                    )
+                pages: Iterator[QueryResult]
+                pages = stack.enter_context(closing(reading.pages(session, statement)))
+                if as_asked:
+                    pages = map(as_asked, pages)
+                if self._source.files and not reading.internal:
+                    notes = for_result(self.notes(each.table for each in query.tables), sql)
+                    pages = (replace(p, warnings=(*p.warnings, *notes), notes=notes) for p in pages)
+                return reading.use(session, pages)
+
+        def explain(session: Session, query: Admitted, scope: Scope) -> T:
+            if isinstance(scope, FilteredScope):
+                raise QueryRefusedError(
+                    Notice(
+                        "database.explain_counts_rows",
+                        "EXPLAIN is not allowed where your role's rows are limited: a plan "
+                        "counts every row. Run the query itself.",
+                    )
+                )
+            functions = self.extra_functions
+            plan = plans.explain(session, query, self.dialect, scope, functions, reading.limits)
+            return reading.use(session, iter([plan]))
+
+        def work(session: Session) -> T:
+            kind, text = classify(sql, self.dialect)
+            if kind == "listing":
+                return reading.use(session, iter([self._list(session, text, reading.limits)]))
+            run = explain if kind == "plan" else fetch
+            return self._guarded(session, text, reading.strict_quotes, run)
+
+        with suppress(UntrustedFailureError):
+            return await watch(work, seconds)
+        fenced = True
+        return await watch(work, max(seconds - (time.monotonic() - started), 1))
+
     def _list(self, session: Session, command: str, limits: QueryLimits) -> QueryResult:
         scope = self.scope(session, checked_after=time.monotonic())
         return listings.answer(command, self.dialect, scope, limits)
@@ -345,7 +416,14 @@ class View:
         return admitted, scope
 
     async def _observed(
-        self, sql: str, work: Callable[[Session], T], seconds: float, internal: bool
+        self,
+        sql: str,
+        work: Callable[[Session], T],
+        seconds: float,
+        *,
+        internal: bool = False,
+        pool: Pool | None = None,
+        count: Callable[[Any], int] = lambda _: 0,
     ) -> T:
         started = time.monotonic()
         rows = 0
@@ -354,8 +432,10 @@ class View:
             if self._source.before_query and not internal:
                 await self._source.before_query(self.name, sql)
             await self._source.refresh()
-            result = await self._source.pool.run(work, seconds, Party.current(internal=internal))
-            rows, code = len(result.rows) if isinstance(result, QueryResult) else 0, None
+            result = await (pool or self._source.pool).run(
+                work, seconds, Party.current(internal=internal)
+            )
+            rows, code = count(result), None
             return result
         except AskServeError as error:
             code = error.code

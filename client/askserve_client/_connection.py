@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
@@ -68,13 +68,7 @@ class Connection:
 
     async def stream(self, path: str, body: Mapping[str, Any]) -> AsyncGenerator[Any, None]:
         """Yield each `data` event. The timeout is for each event, and pings do not renew it."""
-        async with self._deadline():
-            response = await self._client.send(self._post(path, body), stream=True)
-        async with aclosing(response), aclosing(_events(response)) as events:
-            if not response.is_success:
-                async with self._deadline(response):
-                    await response.aread()
-                raise response_error(response)
+        async with self._opened(path, body) as response, aclosing(_events(response)) as events:
             if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
                 raise _foreign(response)
             while True:
@@ -90,6 +84,33 @@ class Connection:
                     raise reported_error(_parse(data, response), response)
                 elif name == "closed":
                     raise self._cut(response)
+
+    async def download(
+        self, path: str, body: Mapping[str, Any], write: Callable[[bytes], Awaitable[object]]
+    ) -> int:
+        """Returns the number of rows. The timeout is for the reply's start, then for each piece."""
+        async with self._opened(path, body) as response:
+            if not (rows := response.headers.get("X-Row-Count", "")).isdecimal():
+                raise _foreign(response)
+            pieces = response.aiter_bytes()
+            while True:
+                async with self._deadline(response):
+                    piece = await anext(pieces, None)
+                if piece is None:
+                    return int(rows)
+                await write(piece)
+
+    @asynccontextmanager
+    async def _opened(self, path: str, body: Mapping[str, Any]) -> AsyncIterator[httpx.Response]:
+        """A successful reply, whose body is still to be read."""
+        async with self._deadline():
+            response = await self._client.send(self._post(path, body), stream=True)
+        async with aclosing(response):
+            if not response.is_success:
+                async with self._deadline(response):
+                    await response.aread()
+                raise response_error(response)
+            yield response
 
     @property
     def _client(self) -> httpx.AsyncClient:

@@ -8,6 +8,7 @@ import httpx
 
 from askserve_client._background import await_for, wait_for
 from askserve_client._connection import Connection
+from askserve_client._export import Exports
 from askserve_client._records import Records
 from askserve_client._routes import (
     RemoteAssistant,
@@ -22,7 +23,7 @@ from askserve_client._translation import TranslationRecords
 from askserve_client._uploads import Uploads
 
 
-class AskServe(Records, TranslationRecords, Uploads):
+class AskServe(Exports, Records, TranslationRecords, Uploads):
     """One service's routes as Runnables, over one pool of connections.
 
     `timeout` bounds a whole `invoke`, each request of a `batch`, and the wait for each chunk of a

@@ -41,7 +41,7 @@ def me_routes(services: Services) -> APIRouter:
     async def me(request: Request) -> Me:
         """The caller, what they may use, and what is left of their budget."""
         caller, method = current_caller(), request.scope["signed_in_with"]
-        served = [*(each.path for each in mounted_in(request.app)), "/mcp", "/metrics"]
+        served = [*(each.path for each in mounted_in(request.app)), "/export", "/mcp", "/metrics"]
         parts = [each for each in sorted(caller.routes or ()) if each.rpartition("/")[0] in served]
         budget = await caller.meter.report() if isinstance(caller.meter, Budget) else None
         leaves_by_proxy = method == "proxy" and bool(proxy and proxy.sign_out_url)

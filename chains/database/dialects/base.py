@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import timedelta, tzinfo
 from functools import cached_property
@@ -16,7 +16,7 @@ from sqlglot.tokenizer_core import Token
 from chains.caller import Scalar
 from chains.database.catalog import Column, Table
 from chains.database.limits import QueryLimits
-from chains.database.results import QueryResult
+from chains.database.results import ColumnType, QueryResult
 from chains.notices import Notice
 
 CONNECT_SECONDS = 5
@@ -31,6 +31,8 @@ LONGEST_MESSAGE = 1000
 
 Activity = Literal["working", "locked", "idle"]
 Quote = Callable[[str], str]
+Encoder = Callable[[Any], Any] | None
+Pages = Generator[QueryResult, None, None]
 # A table's schema and name.
 TableKey = tuple[str, str]
 # An index's columns, with "" for an expression, and whether it is unique.
@@ -121,6 +123,10 @@ class Session(ABC):
 
     @abstractmethod
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult: ...
+
+    @abstractmethod
+    def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
+        """The whole result. No page counts until the last has come without an error."""
 
     @abstractmethod
     def validate(self, statement: Statement) -> None:
@@ -263,9 +269,21 @@ def with_indexes(table: Table, indexes: Iterable[Index]) -> Table:
     )
 
 
-def encode_rows(rows: list[list[Any]], encoders: Sequence[Callable[[Any], Any] | None]) -> None:
-    for index, encode in enumerate(encoders):
+def result_of(
+    names: Sequence[str],
+    readings: Sequence[tuple[ColumnType, Encoder]],
+    rows: list[list[Any]],
+    cuts: Sequence[str] = (),
+) -> QueryResult:
+    """Encodes `rows` in place."""
+    for index, (_, encode) in enumerate(readings):
         if encode is not None:
             for row in rows:
                 if row[index] is not None:
                     row[index] = encode(row[index])
+    return QueryResult(
+        [{"name": name, "type": kind} for name, (kind, _) in zip(names, readings, strict=True)],
+        rows,
+        bool(cuts),
+        tuple(cuts),
+    )

@@ -1,15 +1,20 @@
 """Runs an admitted query on a caller's permitted rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
-from chains.database.dialects.base import Session
+from chains.database.dialects.base import Session, Statement
 from chains.database.guard.admission import Admitted
-from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.database.row_filters.policy import Form, RowPolicy
+from chains.database.row_filters.rewriting import Rewritten
 from chains.errors import QueryFailedError
 from chains.notices import Notice
+
+# What to run, and what makes its result that of the query as it was written.
+Prepared = tuple[Statement, Callable[[QueryResult], QueryResult]]
 
 
 class UntrustedFailureError(QueryFailedError):
@@ -24,15 +29,15 @@ def validate(session: Session, query: Admitted, policy: RowPolicy) -> None:
     session.validate(replace(query.statement, text=empty.text))
 
 
-def fetch(
+@contextmanager
+def filtered(
     session: Session,
     query: Admitted,
     policy: RowPolicy,
     literals: Mapping[str, str],
-    limits: QueryLimits,
     *,
     fenced: bool,
-) -> QueryResult:
+) -> Iterator[Prepared]:
     """Unfenced, it is as quick as if it were filtered by hand, but only its rows are trusted."""
     names = sorted({each.table.name for each in query.tables if policy.filters(each)})
     form: Form = "fenced" if fenced else "open"
@@ -40,18 +45,18 @@ def fetch(
     is_provisional = bool(names) and not fenced
     if fenced:
         validate(session, query, policy)
+    statement = replace(
+        query.statement, text=rewritten.text, fails_on_warning=is_provisional, named_like=query.text
+    )
     try:
-        statement = replace(
-            query.statement,
-            text=rewritten.text,
-            fails_on_warning=is_provisional,
-            named_like=query.text,
-        )
-        result = session.fetch(statement, limits)
+        yield statement, partial(_as_asked, rewritten, names)
     except QueryFailedError:
         if is_provisional:
             raise UntrustedFailureError("The query failed.") from None
         raise
+
+
+def _as_asked(rewritten: Rewritten, names: list[str], result: QueryResult) -> QueryResult:
     for column in result.columns:
         column["name"] = rewritten.column_name(column["name"])
     # An unchanged warning is kept as it is, with its code.

@@ -136,8 +136,10 @@ def pair(create, engine, opened):
 @pytest.mark.parametrize("form", ["open", "fenced"])
 async def test_a_query_gives_what_it_gives_on_the_copy(pair, engine, form, monkeypatch):
     if form == "fenced":
-        fetch = running.fetch
-        monkeypatch.setattr(running, "fetch", lambda *given, fenced: fetch(*given, fenced=True))
+        prepare = running.filtered
+        monkeypatch.setattr(
+            running, "filtered", lambda *given, fenced: prepare(*given, fenced=True)
+        )
     writer = Writer(form, engine)
     drawn = [writer.query(2) for _ in range(QUERIES if form == "open" else QUERIES // 4)]
     answered, differing = 0, []

@@ -41,6 +41,13 @@ export async function request(method, path, body, signal = AbortSignal.timeout(1
   return response.json().then(noted, () => Promise.reject(new ServiceError(0, "unreachable")));
 }
 
+/** Resolves to a Blob, and only once all of it has arrived. The service has the deadline. */
+export async function postForFile(path, body, signal) {
+  const response = await send(path, { method: "POST", body: JSON.stringify(body), signal });
+  if (!response.ok) throw await refusal(response);
+  return response.blob().catch(() => Promise.reject(new ServiceError(0, "interrupted")));
+}
+
 /** What is gone already needs no deleting. */
 export const remove = (path) =>
   request("DELETE", path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));

@@ -1,11 +1,10 @@
 // A query's result: how many rows, the table, its chart and the download.
 import { h } from "../core/dom.js";
-import { download } from "../core/files.js";
 import { count, t } from "../core/i18n.js";
 import { button } from "../ui/controls.js";
 import { planChart } from "./chart/plan.js";
 import { ResultChart } from "./chart/view.js";
-import { toCsv } from "./csv.js";
+import { downloads } from "./downloads.js";
 import { ResultTable } from "./table.js";
 
 const MAX_COLUMNS_BESIDE_CHART = 4;
@@ -26,7 +25,7 @@ export function resultView(result, { choices, onChoices = () => {} } = {}) {
   const chosen = choices?.names === names ? { ...choices } : { names };
   const choose = (change) => onChoices({ ...Object.assign(chosen, change) });
   const chart = plan && new ResultChart(plan, table, chosen.plan, (plan) => choose({ plan }));
-  const save = () => download("result.csv", toCsv(columns, table.rows), "text/csv");
+  const saving = downloads(result, table);
   return h(
     "section.result",
     h(
@@ -36,8 +35,9 @@ export function resultView(result, { choices, onChoices = () => {} } = {}) {
       h("span.spacer"),
       table.hasRounded && exactToggle(table),
       chart && chartToggle(chart, chosen.shown ?? plan.kind !== "none", choose),
-      button("download", t("Download CSV"), save),
+      saving.buttons,
     ),
+    saving.status,
     h(
       columns.length > MAX_COLUMNS_BESIDE_CHART ? ".panes" : ".panes.beside",
       table.element,

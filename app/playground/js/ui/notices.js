@@ -37,8 +37,10 @@ const UNEXPECTED = [
   t("Try again. If it goes on, check the service's log."),
 ];
 
-export function errorNotice(error, retry) {
-  const [title, advice] = EXPLANATIONS[error.code] ?? EXPLANATIONS[error.status] ?? UNEXPECTED;
+/** `own` holds explanations, by code, that fit the action better than the usual ones. */
+export function errorNotice(error, retry, own = {}) {
+  const [title, advice] =
+    own[error.code] ?? EXPLANATIONS[error.code] ?? EXPLANATIONS[error.status] ?? UNEXPECTED;
   const isSoon = error.retryAfter && error.code !== "budget_spent";
   const wait = isSoon && t("Try again in {n} s.", { n: Math.ceil(error.retryAfter) });
   const actions = [

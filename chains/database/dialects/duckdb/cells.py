@@ -61,7 +61,7 @@ ENCODERS: dict[ColumnType, Callable[[Any], Any]] = {
 }
 
 
-def readable(sql: str, declared: Sequence[str], longest: int, rows: int) -> str:
+def readable(sql: str, declared: Sequence[str], longest: int) -> str:
     """The query inside one that keeps a little more than `longest` of each cell.
 
     Functions are named in full, since a file may define macros of the same names.
@@ -79,4 +79,4 @@ def readable(sql: str, declared: Sequence[str], longest: int, rows: int) -> str:
         return f"system.main.left({text}, {longest + 1})" if kind in ("text", "json") else text
 
     cells = ", ".join(cell(f"#{place}", each) for place, each in enumerate(declared, 1))
-    return f"SELECT {cells} FROM ({sql}\n) LIMIT {rows}"
+    return f"SELECT {cells} FROM ({sql}\n)"

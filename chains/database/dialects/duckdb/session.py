@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import URL
 
-from chains.database import capping
+from chains.database import capping, paging
 from chains.database.catalog import Table
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
@@ -19,6 +19,7 @@ from chains.database.dialects.base import (
     Account,
     Activity,
     ConnectionLostError,
+    Pages,
     Quote,
     Schema,
     Server,
@@ -26,7 +27,7 @@ from chains.database.dialects.base import (
     StaleSchemaError,
     Statement,
     TableKey,
-    encode_rows,
+    result_of,
 )
 from chains.database.dialects.duckdb import catalog, cells, worker
 from chains.database.dialects.process import Process
@@ -85,20 +86,20 @@ class DuckDBSession(Session):
                 plans = self._ask(limits.timeout, "rows", f"EXPLAIN {statement.text}")
                 found = [[line] for _, plan in plans for line in plan.splitlines()]
             else:
-                self._ask(
-                    limits.timeout, "start", cells.readable(statement.text, declared, longest, most)
-                )
+                readable = cells.readable(statement.text, declared, longest)
+                self._ask(limits.timeout, "start", f"{readable} LIMIT {most}")
                 found, _ = self._ask(limits.timeout, "more", most, limits.max_result_bytes, longest)
                 self._ask(limits.timeout, "finish")
         kinds = [cells.type_of(each) for each in declared]
         rows, cuts = capping.take(found, names, limits, kinds)
-        encode_rows(rows, [cells.ENCODERS.get(kind) for kind in kinds])
-        return QueryResult(
-            [{"name": name, "type": kind} for name, kind in zip(names, kinds, strict=True)],
-            rows,
-            bool(cuts),
-            tuple(cuts),
-        )
+        return result_of(names, [(kind, cells.ENCODERS.get(kind)) for kind in kinds], rows, cuts)
+
+    def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
+        with self._checked(statement):
+            names, declared = self._describe(statement, limits)
+            readings = [(kind, cells.ENCODERS.get(kind)) for kind in map(cells.type_of, declared)]
+            for rows in paging.split(self._every_row(statement, declared, limits), limits):
+                yield result_of(names, readings, rows)
 
     def validate(self, statement: Statement) -> None:
         with self._checked(statement):
@@ -139,6 +140,17 @@ class DuckDBSession(Session):
 
     def close(self) -> None:
         self._process.close()
+
+    def _every_row(
+        self, statement: Statement, declared: Sequence[str], limits: QueryLimits
+    ) -> Iterator[Sequence[Any]]:
+        longest, at_once = capping.cell_limit(limits), paging.rows_in_a_page(len(declared))
+        self._ask(limits.timeout, "start", cells.readable(statement.text, declared, longest))
+        is_last = False
+        while not is_last:
+            rows, is_last = self._ask(limits.timeout, "more", at_once, paging.PAGE_BYTES, longest)
+            yield from rows
+        self._ask(limits.timeout, "finish")
 
     def _describe(self, statement: Statement, limits: QueryLimits) -> tuple[list[str], list[str]]:
         columns = self._ask(limits.timeout, "describe", statement.text)

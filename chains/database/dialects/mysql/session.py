@@ -12,7 +12,7 @@ from typing import Any
 import pymysql
 from sqlalchemy import URL
 
-from chains.database import capping
+from chains.database import capping, paging
 from chains.database.catalog import Table
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
@@ -21,13 +21,14 @@ from chains.database.dialects.base import (
     Account,
     Activity,
     ConnectionLostError,
+    Pages,
     Quote,
     Schema,
     Server,
     Session,
     Statement,
     TableKey,
-    encode_rows,
+    result_of,
 )
 from chains.database.dialects.mysql import catalog, grants, threads
 from chains.database.dialects.mysql.connecting import connect
@@ -54,6 +55,11 @@ _CHAIN = "ROLLBACK AND CHAIN"
 
 def _quote(name: str) -> str:
     return f"`{name.replace('`', '``')}`"
+
+
+def _result(fields: Sequence[Any], rows: list[list[Any]], cuts: Sequence[str] = ()) -> QueryResult:
+    readings = [reading_of(field, map(itemgetter(at), rows)) for at, field in enumerate(fields)]
+    return result_of([field.name for field in fields], readings, rows, cuts)
 
 
 class MySQLSession(Session):
@@ -94,46 +100,20 @@ class MySQLSession(Session):
             self._ending = [_CHAIN] if self._accepts(_CHAIN) else ["ROLLBACK", _BEGIN]
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
-        self._limit(limits)
-        with self._transaction():
-            self._check(statement)
-            prefix = "EXPLAIN " if statement.wants_plan else ""
-            self._connection.query(prefix + statement.text, unbuffered=True)
-            result = self._connection._result
-            if not result.unbuffered_active:
-                self.reusable = False
-                raise QueryRefusedError(
-                    Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
-                )
-            names = [field.name for field in result.fields]
-            kinds = [reading_of(field)[0] for field in result.fields]
-            try:
-                unread = stream(self._connection, limits)
-                rows, cuts = capping.take(unread, names, limits, kinds)
-                # If sql_select_limit applied, the end of the result comes next.
-                if len(rows) == limits.max_rows and "limit" not in statement.text.lower():
-                    next(unread, None)
-            finally:
-                if result.unbuffered_active:
-                    self._abandon()
-                result.unbuffered_active = False  # Otherwise PyMySQL drains the rest.
-            if self.reusable and result.warning_count:
-                warnings = self._rows("SHOW WARNINGS")
-                by_server = [text for _, code, text in warnings if code in _CUT_BY_SERVER][:1]
-                if by_server and statement.fails_on_warning:
-                    raise QueryFailedError(by_server[0])
-                cuts += by_server
-        encoders = [
-            reading_of(field, map(itemgetter(index), rows))[1]
-            for index, field in enumerate(result.fields)
-        ]
-        encode_rows(rows, encoders)
-        return QueryResult(
-            [{"name": name, "type": kind} for name, kind in zip(names, kinds, strict=True)],
-            rows,
-            bool(cuts),
-            tuple(cuts),
-        )
+        with self._running(statement, limits) as (fields, cut_by_server):
+            names = [field.name for field in fields]
+            kinds = [reading_of(field)[0] for field in fields]
+            unread = stream(self._connection, limits)
+            rows, cuts = capping.take(unread, names, limits, kinds)
+            # If sql_select_limit applied, the end of the result comes next.
+            if len(rows) == limits.max_rows and "limit" not in statement.text.lower():
+                next(unread, None)
+        return _result(fields, rows, cuts + cut_by_server)
+
+    def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
+        with self._running(replace(statement, fails_on_warning=True), limits) as (fields, _):
+            for rows in paging.split(stream(self._connection, limits), limits):
+                yield _result(fields, rows)
 
     def validate(self, statement: Statement) -> None:
         with self._transaction():
@@ -186,6 +166,35 @@ class MySQLSession(Session):
     def close(self) -> None:
         with suppress(pymysql.Error):
             self._connection.close()
+
+    @contextmanager
+    def _running(
+        self, statement: Statement, limits: QueryLimits
+    ) -> Iterator[tuple[Sequence[Any], list[str]]]:
+        """Gives the columns, and a list that is told at the end what the server itself has cut."""
+        self._limit(limits)
+        with self._transaction():
+            self._check(statement)
+            prefix = "EXPLAIN " if statement.wants_plan else ""
+            self._connection.query(prefix + statement.text, unbuffered=True)
+            result = self._connection._result
+            if not result.unbuffered_active:
+                self.reusable = False
+                raise QueryRefusedError(
+                    Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
+                )
+            by_server: list[str] = []
+            try:
+                yield result.fields, by_server
+            finally:
+                if result.unbuffered_active:
+                    self._abandon()
+                result.unbuffered_active = False  # Otherwise PyMySQL drains the rest.
+            if self.reusable and result.warning_count:
+                warnings = self._rows("SHOW WARNINGS")
+                by_server += [text for _, code, text in warnings if code in _CUT_BY_SERVER][:1]
+                if by_server and statement.fails_on_warning:
+                    raise QueryFailedError(by_server[0])
 
     def _schemas(self, others: Sequence[str]) -> list[str]:
         return [str(self._url.database), *others]

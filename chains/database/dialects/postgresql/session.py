@@ -1,6 +1,6 @@
 """PostgreSQL, through psycopg. Every setting is local to a transaction, as PgBouncer needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta, tzinfo
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from sqlalchemy import URL
 
-from chains.database import capping
+from chains.database import capping, paging
 from chains.database.catalog import Table
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
@@ -18,13 +18,14 @@ from chains.database.dialects.base import (
     Account,
     Activity,
     ConnectionLostError,
+    Pages,
     Quote,
     Schema,
     Server,
     Session,
     Statement,
     TableKey,
-    encode_rows,
+    result_of,
 )
 from chains.database.dialects.postgresql import catalog, cells
 from chains.database.dialects.postgresql.connecting import connect
@@ -47,6 +48,7 @@ _BEGIN = (
 _TIMED_OUT, _READ_ONLY, _UNKNOWN_FUNCTION, _LOCK_WAIT = "57014", "25006", "42883", "55P03"
 # What a socket may hold besides the row that is being read.
 _BUFFERED_BYTES = 8 * 2**20
+_FETCHED_AT_ONCE = 5000
 
 
 class PostgreSQLSession(Session):
@@ -78,13 +80,15 @@ class PostgreSQLSession(Session):
                 rows, cuts = capping.take(arriving, names, limits, kinds)
                 if len(rows) == limits.max_rows:
                     next(stream, None)  # Reaching its end spares a cancel request.
-        encode_rows(rows, [reading.encode for reading in readings])
-        return QueryResult(
-            [{"name": name, "type": kind} for name, kind in zip(names, kinds, strict=True)],
-            rows,
-            bool(cuts),
-            tuple(cuts),
-        )
+        return result_of(names, [(each.kind, each.encode) for each in readings], rows, cuts)
+
+    def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
+        with self._checked(statement, limits) as fields, closing(self._declared_rows()) as every:
+            names = [field.name for field in fields]
+            readings = [cells.reading_of(field) for field in fields]
+            self._declare(cells.with_cut_cells(statement.text, fields, limits))
+            for rows in paging.split(cells.unpacked(readings, self._wire.counted(every)), limits):
+                yield result_of(names, [(each.kind, each.encode) for each in readings], rows)
 
     def validate(self, statement: Statement) -> None:
         with self._checked(statement, self._limits):
@@ -158,6 +162,18 @@ class PostgreSQLSession(Session):
     def _declare(self, sql: str) -> None:
         # A cursor takes only a query, and the binary protocol only one statement.
         self._connection.execute(f"DECLARE result NO SCROLL CURSOR FOR {sql}".encode(), binary=True)
+
+    def _declared_rows(self) -> Generator[Sequence[Any], None, None]:
+        """In parts, since the server stores all that one FETCH asks for before it sends any."""
+        count = _FETCHED_AT_ONCE
+        while count == _FETCHED_AT_ONCE:
+            count = 0
+            with self._connection.cursor() as cursor:
+                stream: Any = cursor.stream(f"FETCH {_FETCHED_AT_ONCE} FROM result".encode())
+                with closing(stream):
+                    for row in stream:
+                        count += 1
+                        yield row
 
     def _rows(self, sql: str) -> Sequence[Any]:
         return self._connection.execute(sql.encode()).fetchall()

@@ -3,26 +3,28 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL
 
-from chains.database import capping
-from chains.database.catalog import Table
+from chains.database import capping, paging
+from chains.database.catalog import Column, Table
 from chains.database.dialects.base import (
     CONNECT_SECONDS,
     Account,
     Activity,
     ConnectionLostError,
+    Pages,
     Quote,
     Schema,
     Server,
     Session,
     Statement,
     TableKey,
-    encode_rows,
+    result_of,
 )
 from chains.database.dialects.process import Process
 from chains.database.dialects.sqlite import catalog, worker
@@ -46,6 +48,28 @@ def _error(name: str, message: str) -> Exception:
     if name.startswith(_UNAVAILABLE):
         return ConnectionLostError(message)
     return (QueryRefusedError if name in ("AUTH", "READONLY") else QueryFailedError)(message)
+
+
+def _origins(statement: Statement, reply: dict[str, Any]) -> Sequence[Column | None]:
+    count = len(reply["names"])
+    return statement.origins if len(statement.origins) == count else [None] * count
+
+
+def _result(
+    statement: Statement, reply: dict[str, Any], rows: list[list[Any]], cuts: Sequence[str] = ()
+) -> QueryResult:
+    readings = [
+        reading_of([row[index] for row in rows if row[index] is not None], origin)
+        for index, origin in enumerate(_origins(statement, reply))
+    ]
+    result = result_of(reply["names"], readings, rows, cuts)
+    if not reply["has_invalid_text"]:
+        return result
+    note = Notice(
+        "database.invalid_utf8",
+        "Some text is not valid UTF-8 and shows �. Select hex() of it for its bytes.",
+    )
+    return replace(result, warnings=(*cuts, note))
 
 
 class SQLiteSession(Session):
@@ -73,26 +97,27 @@ class SQLiteSession(Session):
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
         prefix = "EXPLAIN QUERY PLAN " if statement.wants_plan else ""
         reply = self._ask(prefix, statement, limits.max_rows + 1, limits)
-        names = reply["names"]
-        rows, cuts = capping.take(reply["rows"], names, limits)
-        origins = statement.origins if len(statement.origins) == len(names) else [None] * len(names)
-        readings = [
-            reading_of([row[index] for row in rows if row[index] is not None], origin)
-            for index, origin in enumerate(origins)
-        ]
-        encode_rows(rows, [encode for _, encode in readings])
-        notes = [
-            Notice(
-                "database.invalid_utf8",
-                "Some text is not valid UTF-8 and shows �. Select hex() of it for its bytes.",
-            )
-        ]
-        return QueryResult(
-            [{"name": name, "type": kind} for name, (kind, _) in zip(names, readings, strict=True)],
-            rows,
-            bool(cuts),
-            tuple(cuts + notes if reply["has_invalid_text"] else cuts),
-        )
+        rows, cuts = capping.take(reply["rows"], reply["names"], limits)
+        return _result(statement, reply, rows, cuts)
+
+    def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
+        # The first part is one row, since only it tells how wide the rest are.
+        reply = self._ask("", statement, 1, limits, stays_open=True)
+
+        def every_row() -> Iterator[Sequence[Any]]:
+            nonlocal reply
+            at_once = paging.rows_in_a_page(len(reply["names"]))
+            while reply["rows"]:
+                yield from reply["rows"]
+                reply = self._request(limits, more=(at_once, paging.PAGE_BYTES))
+
+        for rows in paging.split(every_row(), limits):
+            page = _result(statement, reply, rows)
+            # One stray value must not make text of the dates that share its page.
+            for column, origin in zip(page.columns, _origins(statement, reply), strict=True):
+                if origin and origin.type in ("date", "datetime", "time"):
+                    column["type"] = origin.type
+            yield page
 
     def validate(self, statement: Statement) -> None:
         self._ask("EXPLAIN ", statement, 0, self._limits)
@@ -150,13 +175,31 @@ class SQLiteSession(Session):
         self._connection.close()
 
     def _ask(
-        self, prefix: str, statement: Statement, rows: int, limits: QueryLimits
+        self,
+        prefix: str,
+        statement: Statement,
+        rows: int,
+        limits: QueryLimits,
+        *,
+        stays_open: bool = False,
     ) -> dict[str, Any]:
         sizes = capping.cell_limit(limits), limits.max_result_bytes, capping.LEAST_CELL_BYTES
+        return self._request(
+            limits,
+            statement,
+            query=(prefix + statement.text, *sizes),
+            more=(rows, limits.max_result_bytes),
+            closes=not stays_open,
+        )
+
+    def _request(
+        self, limits: QueryLimits, started: Statement | None = None, **request: object
+    ) -> dict[str, Any]:
         with self._translated():
-            reply = self._process.ask(limits.timeout, query=(prefix + statement.text, rows, *sizes))
-            # Afterwards, so that any column that the query could have seen is seen here too.
-            statement.check_columns(catalog.live_columns(self._connection, statement.relies_on))
+            reply = self._process.ask(limits.timeout, **request)
+            if started:
+                # Afterwards, so that any column that the query could have seen is seen here too.
+                started.check_columns(catalog.live_columns(self._connection, started.relies_on))
         if reply.get("error") in ("SQLITE_NOMEM", "SQLITE_TOOBIG"):
             self._process.close()
             raise QueryFailedError(

@@ -8,7 +8,7 @@ import codecs
 import marshal
 import signal
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from io import BufferedIOBase
 
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
@@ -56,26 +56,31 @@ def _connect(uri: str, lock_seconds: float, memory: int) -> sqlite3.Connection:
     return connection
 
 
-def _fetch(
-    connection: sqlite3.Connection, sql: str, rows: int, cell: int, room: int, least_cell: int
-) -> dict[str, object]:
-    """A little more than the limits allow. Making the exact cuts is left to the service."""
-    invalid: set[bool] = set()
-    keep = cell + 4
+class _Query:
+    """Gives a little more than the limits allow. Making the exact cuts is left to the service."""
 
-    def decode(data: bytes) -> str:
-        try:
-            return codecs.utf_8_decode(data[:keep], "strict", len(data) <= keep)[0]
-        except UnicodeDecodeError:
-            invalid.add(True)
-            return data[:keep].decode(errors="replace")
+    def __init__(
+        self, connection: sqlite3.Connection, sql: str, cell: int, room: int, least_cell: int
+    ) -> None:
+        self._sizes = cell, room, least_cell
+        invalid = self._invalid = set[bool]()
+        keep = cell + 4
 
-    connection.text_factory = decode
-    kept: list[object] = []
-    whole_room = room
-    with closing(connection.execute(sql)) as cursor:
-        names = [description[0] for description in cursor.description or ()]
-        for row in cursor if rows else ():
+        def decode(data: bytes) -> str:
+            try:
+                return codecs.utf_8_decode(data[:keep], "strict", len(data) <= keep)[0]
+            except UnicodeDecodeError:
+                invalid.add(True)
+                return data[:keep].decode(errors="replace")
+
+        connection.text_factory = decode
+        self.cursor = connection.execute(sql)
+
+    def more(self, rows: int, room: int) -> dict[str, object]:
+        cell, whole_room, least_cell = self._sizes
+        keep = cell + 4
+        kept: list[object] = []
+        for row in self.cursor if rows else ():
             size = 0
             for value in row:
                 length = len(value) if isinstance(value, (str, bytes)) else 0
@@ -89,7 +94,8 @@ def _fetch(
             if len(kept) == rows or (room < size and len(kept) > 1):
                 break
             room -= size
-    return {"names": names, "rows": kept, "has_invalid_text": bool(invalid)}
+        names = [description[0] for description in self.cursor.description or ()]
+        return {"names": names, "rows": kept, "has_invalid_text": bool(self._invalid)}
 
 
 def _cut(row: tuple[object, ...], first: int, later: int, room: int) -> list[object]:
@@ -111,13 +117,21 @@ def _die_after(seconds: float) -> None:
 
 def main(requests: BufferedIOBase, replies: BufferedIOBase) -> None:
     connection = None
+    query: _Query | None = None
     while data := receive(requests):
         request = marshal.loads(data)
         _die_after(request["seconds"])
         try:
             connection = connection or _connect(*request["file"])
-            send(replies, _fetch(connection, *request["query"]))
+            if query is None or "query" in request:
+                query = _Query(connection, *request["query"])
+            reply = query.more(*request["more"])
+            if request.get("closes"):
+                query.cursor.close()
+            send(replies, reply)
+            del reply
         except sqlite3.Error as error:
+            query = None  # An open cursor would hold its lock on the file.
             name = getattr(error, "sqlite_errorname", "")
             send(replies, {"error": name, "message": str(error)[:_LONGEST_MESSAGE]})
         except MemoryError:

@@ -1,0 +1,57 @@
+"""`askserve ask --output`: the whole result of a question's query, in a file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from app.cli.common import note, printable, warn
+from app.cli.translated_files import destination
+from chains.errors import InputError, UnusableOutputError
+from chains.notices import Notice
+
+if TYPE_CHECKING:
+    from app.wiring import Services
+
+# These are about the first rows, which the agent looked at, and not about the file.
+_CUTS = ("database.more_rows", "database.result_too_large", "database.cells_cut")
+
+
+def rows_for(services: "Services", question: str) -> Any:
+    result = services.sql_agent.invoke({"question": question, "mode": "rows"})
+    if not result["sql"]:
+        raise UnusableOutputError(
+            Notice(
+                "terminal.no_query",
+                "No query was run. The model said: {answer}",
+                answer=printable(result["answer"]),
+            )
+        )
+    return result
+
+
+def write_output(services: "Services", question: str, output: Path) -> None:
+    from app.records.activity import Activity, route
+    from app.settings.language import reads_chinese
+    from chains.blocking import wait_for
+    from chains.export import FORMATS, export
+
+    format = next((each for each in FORMATS if output.suffix.lower() == f".{each}"), None)
+    if format is None:
+        raise InputError(
+            Notice("export.suffix", "--output takes a name that ends in .csv or .xlsx.")
+        )
+    with destination(output) as write:
+        result = rows_for(services, question)
+        print(printable(result["sql"]), flush=True)
+        view, language = services.databases.get().view(), "zh" if reads_chinese() else "en"
+        route.set("ask --output")
+        with Activity(question).in_hand():
+            done = wait_for(
+                export(view, result["sql"], format, question=question, language=language)
+            )
+        with done.file:
+            while data := done.file.read(2**20):
+                write(data)
+    others = (each for each in result["warnings"] if getattr(each, "code", "") not in _CUTS)
+    for warning in dict.fromkeys([*others, *done.warnings]):
+        warn(warning)
+    note(Notice("export.written", "Wrote {name}. Rows: {rows:,}.", name=output, rows=done.rows))

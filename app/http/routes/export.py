@@ -1,0 +1,108 @@
+"""`POST /export`: a query's whole result, as a download."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from typing import IO, Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends
+from fastapi.responses import StreamingResponse
+from pydantic import BeforeValidator, Field
+
+from app.http.middleware.delivery import PIECE_BYTES
+from app.records.activity import Activity
+from app.settings.values import as_plain
+from app.wiring import Services
+from chains import lanes
+from chains.caller import current_caller
+from chains.errors import OverloadedError
+from chains.export import FORMATS, Format, export
+from chains.notices import Notice
+from chains.schemas import MAX_QUESTION_CHARACTERS
+from chains.sql.prompting.extraction import unfenced
+from chains.sql.schemas import SqlRequest
+
+# Each is a file on disk until it has been read.
+MAX_FOR_A_CALLER, MAX_FOR_ALL = 8, 32
+DOWNLOAD_SECONDS = 3600
+_READ_AT_ONCE = 16 * PIECE_BYTES
+
+
+class ExportRequest(SqlRequest):
+    format: Annotated[Format, BeforeValidator(as_plain)] = "csv"
+    question: str = Field(
+        default="",
+        max_length=MAX_QUESTION_CHARACTERS,
+        description="For the audit, and a workbook's second sheet.",
+    )
+    language: Literal["en", "zh"] = Field(default="en", description="Of that sheet's headings.")
+
+
+class _UnderWay:
+    def __init__(self) -> None:
+        self._held: Counter[str] = Counter()
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        caller = current_caller().id
+        if self._held[caller] >= MAX_FOR_A_CALLER or self._held.total() >= MAX_FOR_ALL:
+            raise OverloadedError(
+                Notice(
+                    "export.too_many",
+                    "Too many exports are under way. Try again when one has been downloaded.",
+                ),
+                retry_after=10,
+            )
+        self._held[caller] += 1
+        try:
+            yield
+        finally:
+            self._held -= Counter([caller])
+
+
+def export_routes(services: Services) -> APIRouter:
+    router, under_way = APIRouter(tags=["export"]), _UnderWay()
+    content: dict[str, Any] = {media_type: {} for media_type in FORMATS.values()}
+
+    async def until_sent() -> AsyncIterator[AsyncExitStack]:
+        async with AsyncExitStack() as stack:
+            yield stack
+
+    @router.post("/export", response_class=StreamingResponse, responses={200: {"content": content}})
+    async def export_result(
+        asked: ExportRequest, held: Annotated[AsyncExitStack, Depends(until_sent)]
+    ) -> StreamingResponse:
+        """The whole result of one read-only query. A body short of its length was broken off."""
+        with services.databases.before_running(asked.database, asked.sql):
+            held.enter_context(under_way.place())
+        with Activity(asked.question).in_hand():
+            done = await export(
+                services.databases.view_for(asked.database, asked.sql),
+                unfenced(asked.sql),
+                asked.format,
+                question=asked.question,
+                language=asked.language,
+            )
+        # Freeing a large file takes a while, and nobody need wait for it.
+        held.callback(asyncio.get_running_loop().run_in_executor, None, done.file.close)
+        headers = {
+            "Content-Length": str(done.size),
+            "Content-Disposition": f'attachment; filename="result.{asked.format}"',
+            "Cache-Control": "no-store",
+            "X-Row-Count": str(done.rows),
+        }
+        pieces = _pieces(done.file)
+        return StreamingResponse(pieces, headers=headers, media_type=FORMATS[asked.format])
+
+    return router
+
+
+async def _pieces(file: IO[bytes]) -> AsyncIterator[bytes]:
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + DOWNLOAD_SECONDS
+    while data := await lanes.blocking.run(lambda: file.read(_READ_AT_ONCE)):
+        for start in range(0, len(data), PIECE_BYTES):
+            if clock() > deadline:
+                raise TimeoutError("An export was broken off: its download took too long.")
+            yield data[start : start + PIECE_BYTES]

@@ -1,0 +1,44 @@
+"""A query's whole result, as a file."""
+
+import os
+import uuid
+from asyncio import to_thread
+from pathlib import Path
+from typing import Literal
+
+from askserve_client._background import both_ways
+from askserve_client._connection import Connection
+
+
+class Exports:
+    _connection: Connection
+
+    async def _export(
+        self,
+        sql: str,
+        path: str | os.PathLike[str],
+        *,
+        database: str = "",
+        question: str = "",
+        language: Literal["en", "zh"] = "en",
+    ) -> int:
+        """Writes a .csv or .xlsx file, and returns its number of rows.
+
+        `path` is touched only once the whole file has arrived.
+        """
+        target = Path(path)
+        if (format := target.suffix.lower()[1:]) not in ("csv", "xlsx"):
+            raise ValueError("path must end in .csv or .xlsx")
+        asked = {"sql": sql, "database": database, "question": question, "language": language}
+        partial = target.with_name(f".askserve-{uuid.uuid4().hex}.tmp")
+        try:
+            with await to_thread(partial.open, "xb") as file:
+                rows = await self._connection.download(
+                    "/export", {**asked, "format": format}, lambda data: to_thread(file.write, data)
+                )
+            await to_thread(partial.replace, target)
+        finally:
+            await to_thread(partial.unlink, missing_ok=True)
+        return rows
+
+    export, aexport = both_ways(_export)
