@@ -53,6 +53,9 @@ async def main(pairs: list[dict[str, str]]) -> None:
                 if result != "accepted" and replied == target and not stream:
                     print(f"    {result}: {pair[sent]} -> {pair[replied]}")
             print(f"{origin} to {target}, {title}: {dict(counts)}")
+    for target in ("fr", "de", "es"):
+        results = [await outcome(pair["en"], pair["en"], target, stream=False) for pair in pairs]
+        print(f"en to {target}, source sent back untranslated: {dict(Counter(results))}")
 
 
 if __name__ == "__main__":

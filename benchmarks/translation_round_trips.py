@@ -12,7 +12,7 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from html.parser import HTMLParser
 from pathlib import Path
@@ -41,17 +41,23 @@ def words(text: str, count: bool) -> object:
 
 def po(text: str, with_words: bool, original: str) -> object:
     """A new translation is compared with its source. One that was kept stands for it."""
-    kept = {(each.id, each.context): each.string for each in _messages(original)}
+    kept = {(each.id, each.context): _forms(each.string) for each in _messages(original)}
     found = []
     for message in _messages(text):
-        is_new = original and not (
-            message.string and message.string == kept[message.id, message.context]
-        )
-        texts = message.string if is_new else message.id
-        forms = [texts] if isinstance(texts, str) else texts
-        notes = (message.locations, message.auto_comments, message.user_comments)
+        forms = sources = _forms(message.id)
+        if original:
+            old = set(kept[message.id, message.context]) - {""}
+            pairs = zip(sources, _forms(message.string), strict=True)
+            forms = [source if new in old else new for source, new in pairs]
+        # A fuzzy message's earlier source goes with the translation that it explained.
+        comments = [line for line in message.user_comments if not line.startswith("|")]
+        notes = (message.locations, message.auto_comments, comments)
         found.append((message.id, message.context, notes, [words(f, with_words) for f in forms]))
     return found
+
+
+def _forms(texts: str | Sequence[str]) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
 def _messages(text: str) -> list[Any]:

@@ -66,6 +66,8 @@ def test_a_list_may_stay_within_a_translation():
     [
         ("The shop is closed.", "fr", "refused"),
         ("Please save your work before you leave", "de", "refused"),
+        ("Smith denied the report.", "fr", "refused"),
+        ("The Lord of the Rings", "fr", "unchanged"),
         ("Hello, how are you?", "fr-CA", "refused"),
         ("The shop is closed.", "French (Canada)", "refused"),
         ("Le magasin est fermé.", "en", "refused"),

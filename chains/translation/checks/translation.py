@@ -87,7 +87,7 @@ def _check_language(prose: str, language: Language, alone: bool, unchanged: bool
     if not unchanged:
         return []
     in_script = has_script_of(language, prose)
-    verdict = judge_unchanged(prose, language) if in_script else Verdict.DOUBTFUL
+    verdict = judge_unchanged(prose, language, alone=alone) if in_script else Verdict.DOUBTFUL
     if verdict is Verdict.WRONG:
         raise ReplyError(
             Notice(

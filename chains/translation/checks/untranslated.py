@@ -11,6 +11,7 @@ from chains.translation.checks.doubt import Verdict
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+")
 _NOT_OF_A_WORD = regex.compile(r"[^\p{L}\p{N}]++")
 _LONGEST_VALUE = 3  # words
+_SMALL_IN_A_TITLE = ("a", "an", "and", "at", "for", "in", "of", "on", "the", "to", "with")
 _FILLER_WORDS = (
     "lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor incididunt ut "
     "labore et dolore magna aliqua enim ad minim veniam quis nostrud exercitation ullamco laboris "
@@ -83,7 +84,7 @@ def seems_another_language(text: str, language: Language) -> bool:
     )
 
 
-def judge_unchanged(text: str, language: Language) -> Verdict:
+def judge_unchanged(text: str, language: Language, *, alone: bool) -> Verdict:
     """For a text that has come back unchanged, in a script that the language is written in."""
     if language.scripts and not {"Latin", "Cyrillic"} & set(language.scripts):
         # Chinese for Chinese, or Thai for Thai: the script has told all that can be told.
@@ -91,7 +92,7 @@ def judge_unchanged(text: str, language: Language) -> Verdict:
     words = _WORD.findall(text)
     if language.code == "en" and _is_english(words):
         return Verdict.RIGHT
-    if may_stay(text) or not language.code:
+    if may_stay(text) or not language.code or (not alone and _is_a_title(words)):
         return Verdict.DOUBTFUL
     if seems_another_language(text, language):
         return Verdict.WRONG
@@ -103,8 +104,14 @@ def judge_unchanged(text: str, language: Language) -> Verdict:
         return Verdict.RIGHT if len(words) > _LONGEST_VALUE else Verdict.DOUBTFUL
     # As in a headline, which has few of the words that tell a language.
     ordinary = {word for word in words if word.islower() and len(word) > 3}
-    is_english = len(ordinary) >= 4 and all(map(is_listed, ordinary))
+    is_english = len(ordinary) >= (2 if found["en"] - own else 4) and all(map(is_listed, ordinary))
     return Verdict.WRONG if is_english else Verdict.DOUBTFUL
+
+
+def _is_a_title(words: list[str]) -> bool:
+    """The Lord of the Rings may keep its name in a French list of books."""
+    small = [word for word in words if word.islower()]
+    return bool(small) and all(word in _SMALL_IN_A_TITLE for word in small)
 
 
 def _is_english(words: list[str]) -> bool:

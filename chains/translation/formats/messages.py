@@ -112,7 +112,7 @@ def has_passage(parts: Iterable[Part]) -> bool:
 def placed(parts: Iterable[Part], where: str, hint: str = "") -> Iterator[Part]:
     for part in parts:
         if isinstance(part, Passage):
-            part.where, part.hint = where, " ".join(hint.split())[:_MAX_HINT]
+            part.where, part.hint = where, " ".join(hint[:_MAX_HINT].split())
         yield part
 
 

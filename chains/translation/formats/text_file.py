@@ -13,7 +13,7 @@ from chains.translation.formats import read
 from chains.translation.schemas import Format
 
 MAX_TEXT_BYTES = 16 * 1024 * 1024
-MAX_PASSAGES = 200_000
+MAX_PASSAGES = 100_000
 
 
 def open_text_file(

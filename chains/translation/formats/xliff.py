@@ -85,15 +85,16 @@ class _File:
             keeps = not declared or is_same_language(declared, self._language)
             if not (declared and keeps):
                 yield self._with(element, {name: self._language.tag or "und"})
+        hint = _hint_of(element) if element.name in ("trans-unit", "unit") else ""
         if element.name == "trans-unit" and translates:
-            yield from self._unit(element, element, keeps)
+            yield from self._unit(element, element, keeps, hint)
         for child in element.elements:
             if child.name in (*_CONTAINERS, "trans-unit", "unit"):
                 yield from self.edits(child, keeps, translates)
             elif child.name == "segment" and translates:
-                yield from self._unit(element, child, keeps)
+                yield from self._unit(element, child, keeps, hint)
 
-    def _unit(self, unit: Element, holder: Element, keeps: bool) -> Iterator[_Edit]:
+    def _unit(self, unit: Element, holder: Element, keeps: bool, hint: str) -> Iterator[_Edit]:
         """`holder` has the source and the target: the unit in 1.2, and a segment of it in 2.0."""
         source, target = holder.find("seg-source") or holder.find("source"), holder.find("target")
         if not source:
@@ -103,7 +104,7 @@ class _File:
             self.kept += 1
             return
         original = target if target and is_filled and is_a_key(source.text) else source
-        parts = list(placed(self._read(original), _place_of(unit, holder), _hint_of(unit)))
+        parts = list(placed(self._read(original), _place_of(unit, holder), hint))
         changes = {}
         if holder.attributes.get("approved") == "yes":
             changes["approved"] = "no"
