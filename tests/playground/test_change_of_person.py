@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import ask, button, send
+from tests.support.browser import ask, button, editor, send
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
 from tests.support.waiting import wait_until
@@ -56,6 +56,43 @@ def test_another_key_finds_no_text_no_history_and_no_run(page, scripted):
     page.get_by_role("link", name="Translate").click()
     expect(page.get_by_label("Source text")).to_have_value("")
     assert "private" not in page.content() + str(page.context.storage_state())
+
+
+def test_another_key_finds_no_list_no_pin_and_no_draft(page, scripted):
+    become(page, "ann")
+    button(page, "Conversations").click()
+    scripted.say(run_sql("SELECT 'private cell', 'x'"), "private answer")
+    turn = ask(page, "private question")
+    button(turn, "Pin").click()
+    expect(button(turn, "Unpin")).to_be_visible()
+    expect(page.locator(".entries:visible")).to_contain_text("private question")
+    editor(turn).fill("SELECT 'private edit'")
+    page.get_by_label("Your question").fill("private draft")
+    page.get_by_role("link", name="Board").click()
+    expect(page.locator(".board")).to_contain_text("private cell")
+
+    become(page, "bob")
+    expect(page.get_by_text("Pin a result, and")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Ask your data")).to_be_visible()
+    expect(page.locator(".entries :is(li, .empty)").first).to_be_visible()
+    expect(page.get_by_label("Your question")).to_have_value("")
+    assert page.url.endswith("#data")
+    assert "private" not in page.content() + str(page.context.storage_state())
+
+
+def test_a_question_outlasts_its_askers_session(page, visitor):
+    visitor.expect_console_error("status of 404")
+    visitor.expect_console_error("status of 401")
+    become(page, "ann")
+    expect(page.locator(".starter").first).to_be_visible()
+    page.context.clear_cookies()
+    alert = ask(page, "Too late?").get_by_role("alert")
+    expect(alert).to_contain_text("Your session has ended")
+    expect(alert).not_to_contain_text("Bearer")
+    type_key(page, "ann")
+    expect(alert).to_have_count(0)
+    expect(page.get_by_label("Your question")).to_have_value("Too late?")
 
 
 def test_other_tabs_follow_a_change(page, locked, scripted):

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
@@ -126,6 +127,23 @@ def test_the_assistants_steps_come_back(visitor, team, scripted):
     scripted.say("Yes.")
     ask(page, "Sure?")
     assert said_before(scripted) == ["Who buys?", "Tea and mining."]
+
+
+def test_an_answer_ends_in_a_conversation_that_was_left(visitor, team, scripted):
+    team.call("steward", "POST", "/conversations/earlier/turns", {"sql": "SELECT 1"})
+    page = open_as(visitor, team, "steward")
+    button(page, "Conversations").click()
+    written = threading.Event()
+    scripted.say(run_sql(TOTAL, held_until=written), "Late.")
+    send(page, "Slow?")
+    slow, earlier = (page.locator(".entries a", has_text=text) for text in ("Slow?", "SELECT 1"))
+    expect(slow).to_contain_text("Running…")
+    earlier.press("Enter")
+    written.set()
+    expect(slow).to_contain_text(re.compile(r"20\d\d"))
+    expect(earlier).to_be_focused()
+    slow.click()
+    expect(page.locator(".answer:visible")).to_have_text("Late.")
 
 
 def test_drafts_survive_a_reload_but_not_a_change_of_person(visitor, team, scripted):

@@ -55,7 +55,8 @@ export function errorNotice(error, retry, own = {}) {
   ].filter(Boolean);
   return problemNotice(
     h("strong", title),
-    error.message && h("p.detail", said(error.message)),
+    // What a 401 says, such as which header to send, is for programs.
+    error.message && error.status !== 401 && h("p.detail", said(error.message)),
     h("p", wait || advice),
     actions.length > 0 && h(".row", actions),
   );

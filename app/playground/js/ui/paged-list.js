@@ -27,8 +27,8 @@ export class PagedList {
         [records, next] = await this.read(next);
       if (load !== this.#loads) return;
       const drawn = records.map(this.draw);
-      if (!cursor) fill(this.items);
-      this.items.append(...drawn);
+      if (cursor) this.items.append(...drawn);
+      else this.#replace(drawn);
       fill(this.#end, next && button(null, t("Show more"), () => this.load(next)));
       this.#sayIfEmpty();
       if (hadFocus) (drawn[0]?.querySelector("a, button") ?? this.element).focus();
@@ -47,6 +47,16 @@ export class PagedList {
     item.remove();
     (neighbour?.querySelector("a, button") ?? this.element).focus({ preventScroll: true });
     this.#sayIfEmpty();
+  }
+
+  // A list may be read again while the reader is moving through it.
+  #replace(drawn) {
+    const focused = [...this.items.children].find((item) => item.contains(document.activeElement));
+    fill(this.items, drawn);
+    if (!focused) return;
+    const href = focused.querySelector("a")?.href;
+    const same = [...this.items.querySelectorAll("a")].find((link) => link.href === href);
+    (same ?? this.element).focus({ preventScroll: true });
   }
 
   #sayIfEmpty() {
