@@ -22,6 +22,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from benchmarks import database_stress
+from benchmarks.load_rig import forget_own_settings
 from chains.database import Database
 from tests.support.database_servers import MariaDB, PostgreSQL, run_sql
 
@@ -147,6 +148,7 @@ def creator(engine: str) -> Iterator[Callable[[], str]]:
 
 
 def main() -> None:
+    forget_own_settings()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", action="append", choices=ENGINES)
     parser.add_argument("--only", choices=["caps", "service"])

@@ -1,11 +1,14 @@
 """What the load benchmarks share: `askserve serve` on MariaDB, its gauges, and one HTTP call."""
 
 import asyncio
+import atexit
 import gc
 import json
 import os
 import re
+import shutil
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -43,12 +46,15 @@ def serving(script, **variables):
 
 
 def forget_own_settings():
-    """No benchmark may reach a real provider or database through the developer's settings."""
+    """No benchmark may reach the developer's own provider, database or store."""
     for name in list(os.environ):
         if re.match(
-            r"(ASKSERVE|MYSQL|TAVILY|WEATHERAPI|LANGSMITH|LANGCHAIN)_|\w+_PROXY$", name.upper()
+            r"(ASKSERVE|MYSQL|TAVILY|WEATHERAPI|LANGSMITH|LANGCHAIN|OTEL)_|\w+_PROXY$", name.upper()
         ):
             del os.environ[name]
+    folder = tempfile.mkdtemp(prefix="askserve-store-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ["ASKSERVE_STORE_URL"] = f"sqlite:///{folder}/store.sqlite"
 
 
 def megabytes(service, field):

@@ -12,6 +12,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import median
+from uuid import uuid4
 
 import aiohttp
 import psutil
@@ -24,6 +25,17 @@ from chains.base import add_up
 from chains.database import load_sample
 from tests.support.database_servers import MariaDB
 from tests.support.service import ROOT, Service
+
+VERIFIED_QUESTION = "What is well stocked?"
+TEAM = """
+[roles.buyer]
+token_budget = "1000000000/day"
+scope.default.row_filters.products = "price < :most"
+[keys.member]
+key = "member"
+role = "buyer"
+attributes = { most = 100000 }
+"""
 
 
 @dataclass
@@ -69,6 +81,25 @@ async def ask(session):
     return timing
 
 
+async def ask_and_save(session):
+    input = {"question": workload.QUESTION, "conversation": uuid4().hex}
+    result, timing = await stream(session, "/sql-agent/stream", input)
+    assert result["answer"] == workload.ANSWER and result["rows"] and result["turn"], result
+    return timing
+
+
+async def ask_verified(session):
+    result, timing = await stream(session, "/sql-agent/stream", {"question": VERIFIED_QUESTION})
+    assert result["verified"] and result["rows"], result
+    return timing
+
+
+async def run_query(session):
+    result, timing = await stream(session, "/sql/stream", {"sql": workload.SQL})
+    assert result["rows"], result
+    return timing
+
+
 def run(service, request, count, at_once):
     """Each request's timing, and the server's CPU milliseconds for one."""
 
@@ -77,7 +108,9 @@ def run(service, request, count, at_once):
 
     async def callers():
         connector = aiohttp.TCPConnector(limit=0)
-        async with aiohttp.ClientSession(service.url, connector=connector) as session:
+        async with aiohttp.ClientSession(
+            service.url, connector=connector, headers=service.headers
+        ) as session:
             return await asyncio.gather(*(caller(session) for _ in range(at_once)))
 
     process = psutil.Process(service.process.pid)
@@ -119,6 +152,30 @@ def sql_question(service):
     }
 
 
+def team_question(service):
+    request = ask_and_save if service.name == "team" else ask
+    return {"team CPU": run(service, request, 100, 50)[1]}
+
+
+def verified_question(service):
+    """One server is its own baseline, so a round gives both figures."""
+    verified = {"question": VERIFIED_QUESTION, "sql": workload.SQL}
+    service.http.post("/databases/default/verified", json=verified).raise_for_status()
+
+    async def both(session):
+        # A server that has just slept through a model call is slower, so both follow a pause.
+        asked = await ask_verified(session)
+        queried = await run_query(session)
+        await asyncio.sleep(workload.CALL_DELAY)
+        return asked, queried
+
+    asked, queried = zip(*run(service, both, 10, 1)[0], strict=True)
+    return {
+        ("verified", "askserve"): milliseconds(asked, "first"),
+        ("verified", "/sql"): milliseconds(queried, "first"),
+    }
+
+
 def start_up(service):
     """A second copy of `service`, so that nothing is warm but the disk's cache."""
     started = time.perf_counter()
@@ -135,19 +192,23 @@ MEASURES = [
     (first_token, ("askserve", "stock", "relay")),
     (many_streams, ("askserve", "stock", "relay")),
     (sql_question, ("askserve", "toolkit")),
+    (team_question, ("team", "toolkit")),
+    (verified_question, ("askserve",)),
     (start_up, ("askserve", "stock")),
 ]
 # Title, baseline, and the most that AskServe may take: a ratio, or milliseconds over the relay.
 TARGETS = {
-    "stream": ("Server CPU, 200-token stream", "stock", 0.40),
-    "invoke": ("Server CPU, translation invoke", "stock", 1.0),
+    "stream": ("Server CPU, 200-token stream", "stock", 0.25),
+    "invoke": ("Server CPU, translation invoke", "stock", 0.50),
     "first token": ("First token, one caller", "relay", 10),
     "500 streams": ("500 streams at once, total time", "stock", 0.70),
     "SQL alone": ("SQL answer, alone", "toolkit", 0.40),
     "SQL crowded": ("SQL answer, 50 at a time", "toolkit", 0.45),
     "SQL rows": ("SQL rows, against the toolkit's answer", "toolkit", 0.20),
-    "SQL CPU": ("Server CPU, SQL question", "toolkit", 0.40),
-    "ready": ("Start-up to ready", "stock", 1.3),
+    "SQL CPU": ("Server CPU, SQL question", "toolkit", 0.20),
+    "team CPU": ("The same with a row filter and a saved turn", "toolkit", 0.30),
+    "verified": ("A verified question's rows, against /sql", "/sql", 2),
+    "ready": ("Start-up to ready", "stock", 1.0),
     "first reply": ("Start-up to the first translation", "stock", 1.3),
 }
 
@@ -156,17 +217,18 @@ def report(figures):
     def spread(values):
         return f"{median(values):,.1f} ({min(values):,.1f}-{max(values):,.1f})" if values else ""
 
-    table = Table("Median ms (range)", "AskServe", "Stock or toolkit", "Relay", "Result", "Target")
+    table = Table("Median ms (range)", "AskServe", "Baseline", "Relay", "Result", "Target")
     all_met = True
     for name, servers in figures.items():
         title, baseline, most = TARGETS[name]
-        ours, theirs = median(servers["askserve"]), median(servers[baseline])
+        own = servers.get("askserve") or servers["team"]
+        ours, theirs = median(own), median(servers[baseline])
         result = ours - theirs if baseline == "relay" else ours / theirs
         all_met &= result <= most
         table.add_row(
             title,
-            spread(servers["askserve"]),
-            spread(servers.get("stock") or servers["toolkit"]),
+            spread(own),
+            spread(servers.get("stock") or servers[baseline]),
             spread(servers.get("relay")),
             f"{result:+.1f} ms" if baseline == "relay" else f"{result:.2f}",
             f"{most} {'met' if result <= most else 'MISSED'}",
@@ -179,9 +241,14 @@ class Contender(Service):
     def __init__(self, name, model, database_url):
         self.another = lambda: Contender(name, model, database_url)
         baseline = [sys.executable, "-m", "uvicorn", f"benchmarks.baselines.{name}:app"]
-        command = None if name == "askserve" else baseline
+        self.name = name
+        self.headers = {"Authorization": "Bearer member"} if name == "team" else {}
         super().__init__(
-            model, command=command, PYTHONPATH=ROOT, ASKSERVE_DATABASE_URL=database_url
+            model,
+            command=None if name in ("askserve", "team") else baseline,
+            toml=TEAM if name == "team" else "",
+            PYTHONPATH=ROOT,
+            ASKSERVE_DATABASE_URL=database_url,
         )
 
 
@@ -210,7 +277,8 @@ def main():
             for round_number in range(options.rounds + 1):
                 for name in names if round_number % 2 else reversed(names):
                     for figure, value in measure(services[name]).items():
-                        values = figures.setdefault(figure, {}).setdefault(name, [])
+                        title, server = figure if isinstance(figure, tuple) else (figure, name)
+                        values = figures.setdefault(title, {}).setdefault(server, [])
                         values += [value] if round_number else []
     sys.exit(not report(figures))
 

@@ -10,6 +10,7 @@ import json
 import sys
 from pathlib import Path
 
+from benchmarks.load_rig import forget_own_settings
 from tests.support.scripted_model import ScriptedModel, run_sql
 from tests.support.service import run_cli
 
@@ -28,6 +29,7 @@ def score(folder: Path, replies: dict[str, str]) -> float:
 
 
 def main() -> None:
+    forget_own_settings()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("spider", type=Path)
     folder = parser.parse_args().spider.resolve()

@@ -35,7 +35,9 @@ def script(body):
         return run_sql("SELECT product_name, price, stock FROM products WHERE stock > 1000")
     text = body["messages"][-1]["content"]
     if "translat" in body["messages"][0]["content"].lower() and not body.get("tools"):
-        return TRANSLATIONS.get(text, text)
+        return TRANSLATIONS.get(
+            text, text.replace("Hello", "Bonjour").replace("see the", "lisez le")
+        )
     return "Several products match."
 
 
