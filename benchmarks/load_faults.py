@@ -193,8 +193,6 @@ def main():
     with serving(script, **{f"ASKSERVE_{name}": value for name, value in limits.items()}) as rig:
         service, _, server = rig
         rows = service.invoke("/sql", {"sql": SQL})["rows"]
-        # The first stream starts sse-starlette's one watcher, a task that stays.
-        service.post("/sql/stream", {"sql": SQL}).raise_for_status()
         readings = [gauges(*rig)]
         print(f"{0:>6}: {readings[0]}", flush=True)
         for first in range(0, size * ROUNDS, size):

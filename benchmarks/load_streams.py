@@ -1,6 +1,6 @@
 """Many streams at once through one worker: is each complete, and how much memory do they take?
 
-python -m benchmarks.load_streams [--streams 500]
+python -m benchmarks.load_streams [--streams 2000]
 """
 
 import argparse
@@ -13,12 +13,13 @@ from benchmarks.load_rig import call, conclude, megabytes, serving
 from chains.base import add_up
 from tests.support.scripted_model import Say, run_sql
 
-MEMORY_LIMIT_MB = 300
+MEMORY_LIMIT_MB = 500
 SQL = "SELECT product_name, price, stock FROM products WHERE stock > 1000"
 TEXT = " ".join(["The stock is high."] * 40)
 REPLY = " ".join(["Le stock est haut."] * 40)
-# 200 tokens take 30 s, so that the first stream is still open when the last one starts.
-TOKEN_DELAY = 0.15
+SECONDS_BETWEEN_STARTS = 0.02
+# 200 tokens take 2 minutes, so that the first stream is still open when the last one starts.
+TOKEN_DELAY = 0.6
 REQUESTS = [
     ("/translate/stream", {"text": TEXT, "language": "French"}),
     ("/sql-agent/stream", {"question": "Which products have stock greater than 1000?"}),
@@ -30,7 +31,9 @@ def script(body):
 
 
 async def run_streams(url, count, rows):
-    async def stream(path, input):
+    async def stream(number):
+        await asyncio.sleep(number * SECONDS_BETWEEN_STARTS)
+        path, input = REQUESTS[number % 2]
         outcome = await call(session, path, {"input": input})
         if outcome.code != "ok":
             return f"{outcome.status} {outcome.code}"
@@ -41,15 +44,21 @@ async def run_streams(url, count, rows):
                 return "complete"
         return "wrong output"
 
-    async with aiohttp.ClientSession(url, connector=aiohttp.TCPConnector(limit=0)) as session:
-        return Counter(await asyncio.gather(*(stream(*REQUESTS[n % 2]) for n in range(count))))
+    async with aiohttp.ClientSession(
+        url, connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(600)
+    ) as session:
+        return Counter(await asyncio.gather(*map(stream, range(count))))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--streams", type=int, default=500)
+    parser.add_argument("--streams", type=int, default=2000)
     count = parser.parse_args().streams
-    with serving(script) as (service, model, _):
+    with serving(script, ASKSERVE_MAX_MODEL_CALLS=count, ASKSERVE_MODEL_TIMEOUT=600) as (
+        service,
+        model,
+        _,
+    ):
         rows = service.invoke("/sql", {"sql": SQL})["rows"]
         idle = megabytes(service, "VmRSS")
         outcomes = asyncio.run(run_streams(service.url, count, rows))

@@ -1,6 +1,7 @@
 """`askserve serve`: run the HTTP service."""
 
 import socket
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from app.settings import Settings
     from app.wiring import Services
 
+# The most that macOS grants.
+_SOCKETS = 10_240
+
 
 def serve(
     host: Annotated[str | None, typer.Option(help="Address.", show_default="127.0.0.1")] = None,
@@ -29,6 +33,7 @@ def serve(
     flags = {"host": host, "port": port, "workers": workers}
     settings = settings_from(config, database, **flags)
     _check_port_is_free(settings)
+    _allow_many_sockets()
     new_key = None
     if not (settings.needs_sign_in or settings.allow_anonymous or is_loopback(settings.host)):
         from app.identity.keys import made_up_key
@@ -66,6 +71,17 @@ def _check_port_is_free(settings: "Settings") -> None:
                 cause=reason,
             )
         ) from None
+
+
+def _allow_many_sockets() -> None:
+    """A stream takes two, and a shell starts with room for 1,024 or, on macOS, 256."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = _SOCKETS if hard == resource.RLIM_INFINITY else min(hard, _SOCKETS)
+        if 0 <= soft < most:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def _announce(services: "Services", new_key: str | None) -> None:

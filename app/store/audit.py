@@ -49,8 +49,8 @@ def put(connection: sa.Connection, records: Sequence[Mapping[str, Any]]) -> None
     """One that is there is brought up to date, so writing it twice does no harm."""
     ids = sa.select(audit.c.id).where(audit.c.id.in_([record["id"] for record in records]))
     known = set(connection.scalars(ids))
-    for record in (record for record in records if record["id"] in known):
-        connection.execute(audit.update().where(audit.c.id == record["id"]).values(**record))
+    if old := [{**record, "known": record["id"]} for record in records if record["id"] in known]:
+        connection.execute(audit.update().where(audit.c.id == sa.bindparam("known")), old)
     if new := [record for record in records if record["id"] not in known]:
         connection.execute(audit.insert(), new)
 

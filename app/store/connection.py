@@ -63,6 +63,10 @@ class Store:
         self._engine: sa.Engine | None = None
         self._opening = threading.Lock()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="askserve-store")
+        # A file takes one writer at a time. Those that wait would poll, and keep readers waiting.
+        self._writers = (
+            ThreadPoolExecutor(1, thread_name_prefix="askserve-store") if is_file else self._threads
+        )
         self._logged_at = float("-inf")
 
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
@@ -118,8 +122,9 @@ class Store:
 
         try:
             async with asyncio.timeout(SECONDS if self._engine else 3 * SECONDS):
+                threads = self._writers if writes else self._threads
                 return await asyncio.wrap_future(
-                    self._threads.submit(self.run, unless_late, writes=writes)
+                    threads.submit(self.run, unless_late, writes=writes)
                 )
         except TimeoutError:
             is_late.set()

@@ -22,15 +22,24 @@ _PAGE_BYTES = 8 << 20
 
 Row = sa.Row[*tuple[Any, ...]]
 
+# Every saved turn runs these, and building one costs more than running it.
+_BY_KEY = conversations.select().where(conversations.c.key == sa.bindparam("wanted"))
+_CHANGE_BY_KEY = conversations.update().where(conversations.c.key == sa.bindparam("wanted"))
+_NEW_CONVERSATION, _NEW_TURN = conversations.insert(), turns.insert()
+_RECAPS = (
+    sa.select(turns.c.question, turns.c.recap, turns.c.rights, turns.c.kind)
+    .where(turns.c.conversation == sa.bindparam("wanted"))
+    .order_by(turns.c.number.desc())
+    .limit(sa.bindparam("most"))
+)
+
 
 def key_of(owner: str, name: str) -> str:
     return hashlib.sha256(json.dumps([owner, name]).encode()).hexdigest()
 
 
 def find(connection: sa.Connection, owner: str, name: str) -> Row | None:
-    return connection.execute(
-        conversations.select().where(conversations.c.key == key_of(owner, name))
-    ).first()
+    return connection.execute(_BY_KEY, {"wanted": key_of(owner, name)}).first()
 
 
 def page(
@@ -96,11 +105,7 @@ def has_turns_before(connection: sa.Connection, turn: Row) -> bool:
 
 def recaps_of(connection: sa.Connection, owner: str, name: str, limit: int) -> list[Row]:
     """What a model is told of the latest turns, oldest first, without reading their rows."""
-    query = sa.select(turns.c.question, turns.c.recap, turns.c.rights, turns.c.kind)
-    latest = query.where(turns.c.conversation == key_of(owner, name)).order_by(
-        turns.c.number.desc()
-    )
-    return list(connection.execute(latest.limit(limit)))[::-1]
+    return list(connection.execute(_RECAPS, {"wanted": key_of(owner, name), "most": limit}))[::-1]
 
 
 def find_turn(connection: sa.Connection, owner: str, turn: str) -> Row | None:
@@ -114,28 +119,23 @@ def add_turn(connection: sa.Connection, name: str, turn: dict[str, Any]) -> None
     key = key_of(owner, name)
     if known := find(connection, owner, name):
         searched = f"{known.searched}\n{fold(question)}"[-_SEARCHED_CHARACTERS:]
-        connection.execute(
-            conversations.update()
-            .where(conversations.c.key == key)
-            .values(searched=searched, updated=moment)
-        )
+        connection.execute(_CHANGE_BY_KEY, {"wanted": key, "searched": searched, "updated": moment})
     else:
         title = shorten(" ".join(question.split()), TITLE_CHARACTERS)
         connection.execute(
-            conversations.insert().values(
-                key=key,
-                owner=owner,
-                id=name,
-                kind=turn["kind"],
-                title=title,
-                searched=fold(question),
-                created=moment,
-                updated=moment,
-            )
+            _NEW_CONVERSATION,
+            {
+                "key": key,
+                "owner": owner,
+                "id": name,
+                "kind": turn["kind"],
+                "title": title,
+                "searched": fold(question),
+                "created": moment,
+                "updated": moment,
+            },
         )
-    connection.execute(
-        turns.insert().values(**turn, conversation=key, size=_size_of(turn["result"]))
-    )
+    connection.execute(_NEW_TURN, {**turn, "conversation": key, "size": _size_of(turn["result"])})
 
 
 def change_turn(connection: sa.Connection, turn: Row, **values: Any) -> None:

@@ -12,6 +12,14 @@ from chains.caller import Caller
 from chains.sql.retrieval.verified import question_key
 
 Row = sa.Row[*tuple[Any, ...]]
+
+# Asked twice a second, and building it costs more than running it.
+_CHANGED = (
+    verified.select()
+    .where(verified.c.revision > sa.bindparam("since"))
+    .order_by(verified.c.revision)
+    .limit(sa.bindparam("most"))
+)
 _AT_ONCE = 500
 
 
@@ -114,5 +122,4 @@ def page(
 
 
 def changed_since(connection: sa.Connection, revision: int, limit: int) -> list[Row]:
-    query = verified.select().where(verified.c.revision > revision)
-    return list(connection.execute(query.order_by(verified.c.revision).limit(limit)))
+    return list(connection.execute(_CHANGED, {"since": revision, "most": limit}))

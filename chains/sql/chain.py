@@ -86,7 +86,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         if query.remark:
             await answer.check_numbers(query.remark, result)
         elif request.mode == "answer":
-            async with aclosing(answer.write(query.sql, result)) as texts:
+            async with aclosing(answer.write(query.sql, result, query.tree)) as texts:
                 async for text in texts:
                     yield AddableDict(answer=text)
         yield AddableDict(

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from langchain_core.callbacks import AsyncCallbackManager
+from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessageChunk, BaseMessage, message_chunk_to_message
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableConfig, ensure_config
 from pydantic import Field, InstanceOf
@@ -88,6 +89,16 @@ class ManagedModel(BaseChatModel):
         if lean and not (self.rate_limiter or self.disable_streaming or self._is_heard(config)):
             return self._unrecorded(input, kwargs)
         return super().astream(input, config, **kwargs)
+
+    async def ainvoke(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AIMessage:
+        """With `lean=True`, LangChain's bookkeeping is skipped where nothing would use it."""
+        lean = kwargs.pop("lean", False)
+        is_cached = self.cache or get_llm_cache() is not None
+        if lean and not (self.rate_limiter or is_cached or self._is_heard(config)):
+            return cast(AIMessage, (await self._agenerate(input, **kwargs)).generations[0].message)
+        return await super().ainvoke(input, config, **kwargs)
 
     def _is_heard(self, config: RunnableConfig | None) -> bool:
         inherited = ensure_config(config).get("callbacks")

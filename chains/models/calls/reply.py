@@ -89,7 +89,7 @@ class Reply:
                         yield chunk.content
             self._finish(chunk, "".join(parts))
         else:
-            message = await self._model.ainvoke(self._messages, self._config)
+            message = await self._model.ainvoke(self._messages, self._config, lean=True)
             self._finish(message, message.content)
 
     async def _run_own_model(self, streaming: bool) -> AsyncGenerator[str, None]:

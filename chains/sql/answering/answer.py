@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
+from sqlglot import exp
 
 from chains.database.results import QueryResult
 from chains.errors import AskServeError
@@ -43,7 +44,9 @@ class Answer:
         self._questions = [*(exchange.question for exchange in earlier[-2:]), question]
         self._language = language_of(question)
 
-    async def write(self, sql: str, result: QueryResult) -> AsyncGenerator[str, None]:
+    async def write(
+        self, sql: str, result: QueryResult, tree: exp.Expr | None = None
+    ) -> AsyncGenerator[str, None]:
         # A model given no rows is apt to invent some.
         if not self._style.may_see_rows or (
             not result.rows and (self._language or result.truncated)
@@ -51,7 +54,7 @@ class Answer:
             yield self._row_count(result)
             return
         masker = self._database.masker
-        prompt, shown = await tabular.run(lambda: self._prompt(sql, result))
+        prompt, shown = await tabular.run(lambda: self._prompt(sql, result, tree))
         reply = Reply(self._style.of_answers, prompt, self._config)
         has_begun = False
         try:
@@ -108,11 +111,15 @@ class Answer:
                 )
             )
 
-    def _prompt(self, sql: str, result: QueryResult) -> tuple[list[BaseMessage], int]:
+    def _prompt(
+        self, sql: str, result: QueryResult, tree: exp.Expr | None
+    ) -> tuple[list[BaseMessage], int]:
         """Cells are masked before they are shortened, which could leave part of a number."""
         masker, schema = self._database.masker, self._database.schema
         names = [column["name"] for column in result.columns]
-        first = masked_rows(sql, names, result.rows[:ANSWER_ROWS], schema.dialect.sqlglot, masker)
+        first = masked_rows(
+            tree or sql, names, result.rows[:ANSWER_ROWS], schema.dialect.sqlglot, masker
+        )
         shown = replace(result, rows=[*first, *result.rows[ANSWER_ROWS:]])
         prompt, count = self._style.answer_prompt(self._questions, sql, shown)
         return masked(prompt, masker), count

@@ -22,7 +22,7 @@ _TOTAL = "TOTAL"
 
 
 def masked_rows(
-    sql: str,
+    query: str | exp.Expr,
     names: Sequence[str],
     rows: Sequence[Sequence[Any]],
     dialect: str | None,
@@ -37,7 +37,8 @@ def masked_rows(
         cut = cell[:_CELL_CHARACTERS] if isinstance(cell, str) else cell
         return masker.mask_cell(cut, "" if kind == _TOTAL else kind)
 
-    kinds = _kinds(parse(sql, dialect or "") or exp.Null(), names)
+    tree = parse(query, dialect or "") if isinstance(query, str) else query
+    kinds = _kinds(tree or exp.Null(), names)
     return [[shown(cell, kind) for cell, kind in zip(row, kinds, strict=True)] for row in rows]
 
 

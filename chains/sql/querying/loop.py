@@ -9,6 +9,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
+from sqlglot import exp
 
 from chains.database.results import QueryResult
 from chains.errors import (
@@ -24,7 +25,8 @@ from chains.notices import Notice, joined
 from chains.schemas import Step, validate
 from chains.sql.prompting import wording
 from chains.sql.prompting.model_styles import ModelStyle
-from chains.sql.querying.checks.review import ABSENT_VALUE, review
+from chains.sql.querying.checks.case import Case
+from chains.sql.querying.checks.review import ABSENT_VALUE, examine
 from chains.sql.querying.conversation import Call, Conversation, tidied
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
@@ -53,6 +55,8 @@ class Ending:
     # False while the model has a second look at a query that ran.
     is_final: bool = True
     is_verified: bool = False
+    # As the checks parsed it, which spares the answer doing so again.
+    tree: exp.Expr | None = None
 
     def settled(self, *warnings: str) -> "Ending":
         return replace(self, warnings=(*warnings, *self.warnings), is_final=True)
@@ -236,13 +240,19 @@ class QueryLoop:
             rows = "\n".join(render_rows(result.rows, _MAX_RESULT_CHARACTERS))
             return self._summary(), wording.LOOKED_ROUND.format(rows=rows)
         fetched = result if self._fetch else None
-        findings = await review(ran, self._database, fetched, self._questions)
+        database = self._database
+        case = Case(ran, database.schema, self._questions, database.view.today(), fetched)
+        findings = await examine(case, database)
         self._doubted = {tidied(sql), tidied(ran)}
         # A model that takes no second look may still have a value's spelling mended.
         is_open = any(self._style.takes_second_look or f.kind == ABSENT_VALUE for f in findings)
         warnings = (*result.warnings, *(finding.text for finding in findings))
         self._ending = Ending(
-            ran, result, warnings=warnings, is_final=is_second_look or not is_open
+            ran,
+            result,
+            warnings=warnings,
+            is_final=is_second_look or not is_open,
+            tree=case.query.tree,
         )
         listed = "\n".join(f"- {finding.text} {finding.advice}" for finding in findings)
         return self._summary(), wording.SECOND_LOOK.format(findings=listed)

@@ -3,9 +3,10 @@ import sqlite3
 import subprocess
 import sys
 
+import psutil
 import pytest
 
-from tests.support.service import Service, run_cli
+from tests.support.service import COMMAND, Service, run_cli
 from tests.support.waiting import free_port
 
 
@@ -21,6 +22,14 @@ def test_a_sqlite_file_is_served_by_its_path(scripted, tmp_path):
     sqlite3.connect(path).executescript("CREATE TABLE t (a); INSERT INTO t VALUES (7)")
     with Service(scripted, arguments=["--database", str(path)]) as service:
         assert service.invoke("/sql", {"sql": "SELECT a FROM t"})["rows"] == [[7]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads a process's limits as Linux gives them")
+def test_it_makes_room_for_more_sockets_than_its_shell_gives(scripted):
+    command = ["sh", "-c", 'ulimit -Sn 256 && exec "$@"', "sh", *COMMAND, "serve"]
+    with Service(scripted, command=command) as service:
+        soft, hard = psutil.Process(service.process.pid).rlimit(psutil.RLIMIT_NOFILE)
+    assert soft == min(hard, 10_240)
 
 
 def test_a_taken_port_is_one_line():

@@ -4,7 +4,9 @@ import asyncio
 import gc
 
 import pytest
+from langchain_core.caches import InMemoryCache
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.globals import set_llm_cache
 from langchain_core.language_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGenerationChunk
@@ -75,6 +77,20 @@ async def test_a_callback_hears_every_token_wherever_it_is_set(scripted, hosted,
     await streamed(model, config=config if place == "call" else None)
     assert "".join(listener.tokens) == listener.whole == "one two three"
     assert "lean" not in scripted.requests[0]
+
+
+async def test_a_whole_reply_reaches_a_callback_and_langchains_cache(scripted, hosted):
+    scripted.say("one", "two", "three")
+    listener, model = Listener(), hosted()
+    await whole(model, config={"callbacks": [listener]})
+    assert listener.whole == "one"
+    set_llm_cache(InMemoryCache())
+    try:
+        assert [(await whole(model)).text for _ in range(2)] == ["two", "two"]
+    finally:
+        set_llm_cache(None)
+    assert (await whole(model)).text == "three"
+    assert not any("lean" in request for request in scripted.requests)
 
 
 async def test_a_stream_that_no_callback_hears_keeps_no_chunks(scripted, hosted):

@@ -20,9 +20,10 @@ from app.http.errors import ErrorReply
 from app.http.middleware.access import PUBLIC_PAGES
 from app.http.routes.playground import page_instead
 from app.http.routes.runnables.batches import Batches
+from app.http.routes.runnables.event_stream import EventStream
 from app.http.routes.runnables.invoking import reply_to
 from app.http.routes.runnables.serialization import ExactSerializer, parse_body, with_body
-from app.http.routes.runnables.streams import LeanStreams, report_errors_in
+from app.http.routes.runnables.streams import LeanStreams
 from app.http.scopes import route_path
 from chains.errors import ConfigurationError
 
@@ -108,7 +109,7 @@ class MountedRunnable(BaseRoute):
                         request = with_body(request, body)
                     response = await reply_to(handler(request))
                     if isinstance(response, EventSourceResponse):
-                        report_errors_in(response, request.scope)
+                        return EventStream(response)
                     return response
 
                 async def page_file(request: Request) -> Response:

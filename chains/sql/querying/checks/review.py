@@ -60,7 +60,12 @@ async def review(
     sql: str, database: OpenDatabase, result: QueryResult | None, questions: Sequence[str] = ()
 ) -> list[Finding]:
     """Only what is proved. `questions` are the latest first, and `result` is None if unfetched."""
-    case = Case(sql, database.schema, questions, database.view.today(), result)
+    return await examine(
+        Case(sql, database.schema, questions, database.view.today(), result), database
+    )
+
+
+async def examine(case: Case, database: OpenDatabase) -> list[Finding]:
     if not (suspected := await asyncio.to_thread(suspicions, case)):
         return []
     prober = _Prober(database.view)

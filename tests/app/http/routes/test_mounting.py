@@ -11,13 +11,17 @@ from chains.errors import ConfigurationError
 from tests.support.service import Service
 
 OWN_SERVER = """
+import time
 from datetime import timedelta
 from decimal import Decimal
 
 from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables import ConfigurableField, RunnableLambda
 
+from app.http.routes.runnables import event_stream
 from app.server import app, mount
+
+event_stream.SECONDS_BETWEEN_PINGS = 0.05
 
 
 def values(kind: str) -> dict:
@@ -34,6 +38,7 @@ greeting = PromptTemplate.from_template("Hi {name}").configurable_fields(
     template=ConfigurableField(id="template")
 )
 mount(app, RunnableLambda(values), "/values")
+mount(app, RunnableLambda(lambda _: time.sleep(1) or "late"), "/slow")
 mount(app, RunnableLambda(callbacks), "/callbacks")
 mount(app, greeting | (lambda prompt: prompt.text), "/greeting")
 """
@@ -49,6 +54,16 @@ def own(scripted_server):
     ) as service:
         service.http.headers["Authorization"] = "Bearer own-key"
         yield service
+
+
+def test_a_silent_stream_is_kept_open_by_comments_between_its_events(own):
+    frames = own.post("/slow/stream", "").text.split("\r\n\r\n")
+    assert ": ping" in frames
+    assert [frame for frame in frames if frame != ": ping"][-3:] == [
+        'event: data\r\ndata: "late"',
+        "event: end",
+        "",
+    ]
 
 
 def test_it_has_the_same_access_and_limits(own):
