@@ -11,4 +11,4 @@ images:
   # Build the Dockerfile, push the image, and name it here.
   - name: askserve
     newName: registry.example.com/askserve
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -12,6 +12,7 @@ from tests.support.scripted_model import Say
 from tests.support.service import Service
 
 PUBLIC = {"/", "/healthz", "/readyz", "/docs", "/docs/assets", "/playground", "/playground/N4Ig"}
+PUBLIC |= {"/playground/notices/zh.json"}
 COUNT = {"sql": "SELECT COUNT(*) FROM products"}
 SITE = "https://dashboard.example"
 
