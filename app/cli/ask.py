@@ -13,7 +13,7 @@ from app.cli.exporting import rows_for, write_output
 from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import InputError
-from chains.notices import Notice
+from chains.notices import NONE, Notice
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -86,7 +86,7 @@ def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
     from app.identity import caller_of_key, caller_of_role
 
     if name not in settings.keys and name not in settings.roles:
-        known = ", ".join([*settings.keys, *settings.roles]) or "none"
+        known = ", ".join([*settings.keys, *settings.roles]) or NONE
         raise InputError(
             Notice(
                 "terminal.unknown_as",

@@ -54,9 +54,13 @@ def chat(
                 history.clear()
                 left, conversation = conversation, ""
                 note(
-                    f"{left} is kept, and what follows is not saved."
+                    Notice(
+                        "terminal.left_conversation",
+                        "{name} is kept, and what follows is not saved.",
+                        name=left,
+                    )
                     if left
-                    else "The conversation is forgotten."
+                    else Notice("terminal.forgotten", "The conversation is forgotten.")
                 )
             elif question and conversation:
                 _answer(assistant, {"question": question, "conversation": conversation}, warned)
@@ -123,7 +127,11 @@ def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: se
 def _show_step(step: "Step") -> None:
     call = printable(f"  {step['tool']} {_brief(step['arguments'])} ->")
     if "error" in step:
-        typer.secho(f"{call} error: {printable(_brief(localised(step['error'])))}", fg="red")
+        problem = printable(_brief(localised(step["error"])))
+        failed = Notice(
+            "terminal.step_failed", "{call} error: {problem}", call=call, problem=problem
+        )
+        typer.secho(localised(failed), fg="red")
     elif step["tool"] == "ask_database" and step["result"]["sql"]:
         # The rows are shown whole: the model may have seen only some of them, or none.
         typer.secho(call, fg="cyan")

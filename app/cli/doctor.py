@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, localised, open_services, printable
+from app.cli.doctor_advice import Advice
 from app.cli.findings import Finding
 from chains.errors import AskServeError
 from chains.notices import Notice
@@ -16,24 +17,6 @@ if TYPE_CHECKING:
     from chains.models.calls.base_model import ManagedModel
     from chains.sql import Knowledge
 
-# By error code. The fallback model has settings of its own for the names in braces.
-_ADVICE = {
-    "model_key_rejected": "Check {key}, and {address}.",
-    "model_balance_empty": "Or use another account's key in {key}.",
-    "rate_limited": "If it lasts, check the limits of the key in {key}.",
-    "model_not_found": "Check {model} and {address}.",
-    "model_unavailable": "Check {address}.",
-    "model_untrusted": "Check {address}.",
-    "model_bad_reply": "Check {address}.",
-    "model_stream_broken": "Check {address}: a proxy on the way may cut replies short.",
-    "model_timeout": "Raise ASKSERVE_MODEL_TIMEOUT or ASKSERVE_MODEL_STALL_TIMEOUT.",
-    "model_lacks_tools": "Or choose another model in {model}.",
-    "context_too_long": "Lower ASKSERVE_MAX_TOKENS, or give the model a longer context.",
-    "cut_off": "Raise ASKSERVE_MAX_TOKENS{or_stop_thinking}.",
-}
-_OTHER_ADVICE = "Check {model}, {address}, ASKSERVE_THINKING and any [extra_body]."
-_TOOL_ADVICE = "Set ASKSERVE_TOOL_CALLING=false, or choose another model in {model}."
-_MODEL_ADVICE = "Choose another model in {model}."
 # After one of these, a second probe would only say the same.
 _NO_WAY_IN = {
     *("model_key_rejected", "model_balance_empty", "model_not_found"),
@@ -103,30 +86,30 @@ async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIter
     from chains.models import probes
 
     name, brief = model.traits.name, model.options.provider == "local"
+    advice = Advice(model, is_fallback=is_fallback)
 
     def failure(step: str, error: AskServeError, otherwise: str) -> str:
-        advice = _ADVICE.get(error.code, otherwise).format(**_settings_of(model, is_fallback))
         return Notice(
             "doctor.failure",
             "{model}, {step}: {problem}\n{advice}",
             model=name,
             step=step,
             problem=error,
-            advice=advice,
+            advice=advice.for_code(error.code) or otherwise,
         )
 
     try:
         reply = await probes.stream(model, brief=brief)
     except AskServeError as error:
         yield Finding(
-            "FAILED", failure(Notice("doctor.streaming", "streaming"), error, _OTHER_ADVICE)
+            "FAILED", failure(Notice("doctor.streaming", "streaming"), error, advice.in_general)
         )
         if error.code in _NO_WAY_IN:
             return
     else:
         yield Finding("ok", Notice("doctor.streams", "{model} streams an answer.", model=name))
         if "reasoning_content" in reply.message.additional_kwargs and not model.options.thinking:
-            advice = Notice(
+            remedy = Notice(
                 "doctor.allow_thinking",
                 "Set ASKSERVE_THINKING=true, which leaves room for its thoughts.",
             )
@@ -136,7 +119,7 @@ async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIter
                     "doctor.thinks",
                     "{model} thinks although it is asked not to.\n{advice}",
                     model=name,
-                    advice=advice,
+                    advice=remedy,
                 ),
             )
 
@@ -146,7 +129,7 @@ async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIter
         step = Notice("doctor.reading_result", "reading a tool's result")
         await probes.return_result(model, turns, brief=brief)
     except AskServeError as error:
-        text = failure(step, error, _TOOL_ADVICE if is_native else _MODEL_ADVICE)
+        text = failure(step, error, advice.on_tools)
         if is_native or error.code not in ("no_call", "bad_call"):
             yield Finding("FAILED", text)
         else:
@@ -171,20 +154,6 @@ async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIter
         )
     for warning in model.traits.warnings:
         yield Finding("warning", warning)
-
-
-def _settings_of(model: "ManagedModel", is_fallback: bool) -> dict[str, str]:
-    from chains.models.hosted.providers import PROVIDERS
-
-    prefix = "ASKSERVE_FALLBACK_" if is_fallback else "ASKSERVE_"
-    provider = PROVIDERS.get(model.options.provider)
-    keys = [provider.key_variable if provider else "", f"{prefix}MODEL_KEY"]
-    return {
-        "model": f"{prefix}MODEL",
-        "address": f"{prefix}BASE_URL",
-        "key": " or ".join(filter(None, keys)),
-        "or_stop_thinking": ", or set ASKSERVE_THINKING=false" * model.options.thinking,
-    }
 
 
 async def _check_database(

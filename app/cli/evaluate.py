@@ -12,7 +12,7 @@ import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services
 from chains.errors import InputError, UnavailableError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 if TYPE_CHECKING:
     from app.wiring import Services
@@ -69,7 +69,7 @@ def evaluate(
                 "terminal.cannot_write_results",
                 "Cannot write {file}: {cause}. Set --output.",
                 file=results,
-                cause=error.strerror,
+                cause=cause_of(error),
             )
         ) from None
 

@@ -141,8 +141,11 @@ def _progress() -> Iterator["Progress"]:
 def _report(lesson: "Lesson", file: Path, *, dry_run: bool, with_model: bool) -> Iterator[str]:
     from chains.sql.learning.drafts import counted
 
-    def reasons(counts: Counter[str]) -> str:
-        return "; ".join(f"{count:,} {reason}" for reason, count in counts.most_common())
+    def reasons(counts: Counter[str]) -> list[str]:
+        return [
+            Notice("terminal.times_for_reason", "{count:,} {reason}", count=count, reason=reason)
+            for reason, count in counts.most_common()
+        ]
 
     def kinds(is_doubtful: bool) -> str:
         found = Counter(d.kind for d in lesson.file.added if d.is_doubtful == is_doubtful)
@@ -159,18 +162,31 @@ def _report(lesson: "Lesson", file: Path, *, dry_run: bool, with_model: bool) ->
             "The time ran out. Run it again with more --seconds for the rest.",
         )
     if lesson.skipped:
-        yield f"Statements skipped: {reasons(lesson.skipped)}."
+        yield Notice(
+            "terminal.statements_skipped",
+            "Statements skipped: {reasons:; }.",
+            reasons=reasons(lesson.skipped),
+        )
     if lesson.examples_left_out:
-        yield f"Examples left out: {reasons(lesson.examples_left_out)}."
+        yield Notice(
+            "terminal.examples_left_out",
+            "Examples left out: {reasons:; }.",
+            reasons=reasons(lesson.examples_left_out),
+        )
     if lesson.without_question and not with_model:
-        yield (
-            f"Queries with no question, and so no example: {lesson.without_question:,}. "
-            "Write a comment above each, or use --with-model."
+        yield Notice(
+            "terminal.without_question",
+            "Queries with no question, and so no example: {count:,}. "
+            "Write a comment above each, or use --with-model.",
+            count=lesson.without_question,
         )
     if sure := kinds(False):
         yield f"{'Would add' if dry_run else 'Added'} to {file}: {sure}."
     if filters := [d for d in lesson.file.added if d.kind == "filter" and not d.is_doubtful]:
-        yield "A standing filter changes every answer about its table, so check these:"
+        yield Notice(
+            "terminal.check_filters",
+            "A standing filter changes every answer about its table, so check these:",
+        )
         yield from (f"  {draft.table}: {draft.text} ({draft.evidence})" for draft in filters)
     if doubtful := kinds(True):
         yield f"Suggested in {file}, commented out: {doubtful}."

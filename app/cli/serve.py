@@ -12,7 +12,7 @@ from app.cli.common import ConfigOption, DatabaseOption, localised, note, printa
 from app.collector import loading_for_good
 from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -61,14 +61,13 @@ def _check_port_is_free(settings: "Settings") -> None:
     try:
         socket.create_server((settings.host, settings.port), family=family).close()
     except OSError as error:
-        reason = str(error.strerror).partition(" (while")[0]
         raise ConfigurationError(
             Notice(
                 "terminal.cannot_listen",
                 "Cannot listen on {host}:{port}: {cause}. Choose another with --port or --host.",
                 host=settings.host,
                 port=settings.port,
-                cause=reason,
+                cause=cause_of(error),
             )
         ) from None
 

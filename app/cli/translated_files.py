@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from app.cli.common import localised, note, printable, warn
 from chains.errors import InputError, TooLargeError, UnusableOutputError
-from chains.notices import Notice
+from chains.notices import NO_PERMISSION, Notice, cause_of
 
 if TYPE_CHECKING:
     from app.wiring import Services
@@ -45,7 +45,7 @@ def translate_file(services: "Services", options: Options, file: Path, output: P
             write(base64.b64decode(result["file"]))
         return _report(result, "")
     if not os.access(file.parent, os.W_OK):
-        raise _unwritable(file.parent, "Permission denied")
+        raise _unwritable(file.parent, NO_PERMISSION)
     result = _translated(services, request, file.name)
     # Someone may have worked on an earlier translation.
     wanted = file.with_name(result["name"])
@@ -212,8 +212,8 @@ def read_file(file: Path | None) -> bytes:
             Notice(
                 "translation.unreadable",
                 "{name} cannot be read: {cause}.",
-                name=file or "Standard input",
-                cause=error.strerror,
+                name=file or Notice("terminal.standard_input", "Standard input"),
+                cause=cause_of(error),
             )
         ) from None
 
@@ -257,7 +257,7 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _unwritable(path, error.strerror) from None
+        raise _unwritable(path, cause_of(error)) from None
 
 
 def _unwritable(path: Path, cause: str | None) -> InputError:

@@ -49,7 +49,14 @@ def import_examples(
         curator = Curator(services.keeper, services.databases, "")
         count, problems = wait_for(curator.import_examples(examples))
     for problem in problems:
-        note(f"{problem['question']}: {problem['reason']}")
+        note(
+            Notice(
+                "terminal.about_example",
+                "{question}: {reason}",
+                question=problem["question"],
+                reason=problem["reason"],
+            )
+        )
     print(f"Imported {count:,} of {len(examples):,}.")
     if any(problem["reason"].startswith("Not imported") for problem in problems):
         raise InputError(Notice("terminal.examples_fail", "Some examples do not run."))

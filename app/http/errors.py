@@ -16,7 +16,7 @@ from app.http.notices import with_notices
 from app.http.scopes import is_openai_style, route_path
 from chains import errors
 from chains.caller import current_caller
-from chains.notices import Notice
+from chains.notices import Notice, in_chinese
 from chains.schemas import describe_faults
 
 logger = logging.getLogger("askserve")
@@ -30,6 +30,13 @@ STATUSES: dict[type, int] = {
     errors.ModelError: 502,
     errors.UnavailableError: 503,
     errors.DeadlineError: 504,
+}
+_OF_THE_ROUTER: dict[str, str] = {
+    each: each
+    for each in (
+        Notice("http.not_found", "Not Found"),
+        Notice("http.wrong_method", "Method Not Allowed"),
+    )
 }
 SECONDS_BEFORE_RETRY = 1
 ENVELOPE_PATH = "/sql-agent"
@@ -70,10 +77,11 @@ class Failure:
         wait = self.headers.get("Retry-After")
         return dict(with_notices({**fields, "retry_after": int(wait)} if wait else fields))
 
-    def for_openai(self) -> dict[str, object]:
+    def for_openai(self, scope: Scope) -> dict[str, object]:
         kind = "server_error" if self.status_code >= 500 else "invalid_request_error"
         kind = _OPENAI_TYPES.get(self.code) or _OPENAI_TYPES.get(self.status_code, kind)
-        return {"error": OpenAiError(message=self.detail, type=kind, code=self.code).model_dump()}
+        message = in_chinese(self.detail) if scope.get("asked_in_chinese") else self.detail
+        return {"error": OpenAiError(message=message, type=kind, code=self.code).model_dump()}
 
 
 def failure_of(error: Exception) -> Failure:
@@ -91,7 +99,8 @@ def failure_of(error: Exception) -> Failure:
             status = error.status_code
             name = HTTPStatus(status).name.lower()
             code = errors.InputError.code if status in (400, 422) else name
-            return Failure(status, str(error.detail), code, dict(error.headers or {}))
+            detail = _OF_THE_ROUTER.get(str(error.detail), str(error.detail))
+            return Failure(status, detail, code, dict(error.headers or {}))
     logger.error("Unexpected error", exc_info=error)
     detail = Notice(
         "http.server_failed",
@@ -109,20 +118,20 @@ def error_response(scope: Scope, error: Exception) -> JSONResponse:
         # Never Basic: a browser would ask for the key, and keep it after a sign-out.
         headers = {"WWW-Authenticate": 'Bearer realm="AskServe"'}
     if is_openai_style(path):
-        return _openai_response(failure, headers)
+        return _openai_response(scope, failure, headers)
     body: dict[str, object] = {"detail": failure.detail, "code": failure.code}
     if path == ENVELOPE_PATH:
         body = {"code": failure.status_code, "message": failure.detail, "data": None}
     return JSONResponse(with_notices(body), failure.status_code, headers)
 
 
-def _openai_response(failure: Failure, headers: dict[str, str]) -> JSONResponse:
+def _openai_response(scope: Scope, failure: Failure, headers: dict[str, str]) -> JSONResponse:
     status = {422: 400}.get(failure.status_code, failure.status_code)
     # OpenAI's clients would twice repeat a query that timed out, or calls that we have retried.
     if status in (502, 504) or failure.code == "budget_spent":
         headers = {**headers, "X-Should-Retry": "false"}
     status = 404 if failure.code == "model_not_found" else status
-    return JSONResponse(failure.for_openai(), status, headers)
+    return JSONResponse(failure.for_openai(scope), status, headers)
 
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:

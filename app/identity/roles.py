@@ -9,7 +9,7 @@ from app.settings import Settings
 from app.settings.roles import RoleSettings, ScopeSettings
 from chains.caller import Attribute, Caller, RoleScope
 from chains.errors import ConfigurationError
-from chains.notices import Notice
+from chains.notices import NONE, Notice
 
 
 def caller_id(kind: str, *names: str) -> str:
@@ -22,7 +22,7 @@ def caller_of_role(
 ) -> Caller:
     """A member of the role. Raises if the role does not fit the databases that are served."""
     if (role := settings.roles.get(role_name)) is None:
-        known = ", ".join(settings.roles) or "none"
+        known = ", ".join(settings.roles) or NONE
         raise ConfigurationError(
             Notice(
                 "settings.no_such_role",

@@ -137,7 +137,7 @@ class Curator:
                 pairs.append((example.question, example.sql))
                 reasons = doubts_about(example.question, example.sql)
             except QueryError as error:
-                reasons = [f"Not imported: {error}"]
+                reasons = [Notice("store.not_imported", "Not imported: {problem}", problem=error)]
             problems += ({"question": example.question, "reason": reason} for reason in reasons)
         return len(await self._put(pairs)), problems
 

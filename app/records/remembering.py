@@ -37,7 +37,9 @@ _SQL_BLOCK = "```sql\n"
 
 def _check_is_no_dot_segment(name: str) -> str:
     if name in (".", ".."):
-        raise ValueError("an address cannot end in . or ..; pick another id")
+        raise ValueError(
+            Notice("store.dot_id", "an address cannot end in . or ..; pick another id")
+        )
     return name
 
 

@@ -24,7 +24,7 @@ from app.settings.values import (
     as_plain,
     split_on_commas,
 )
-from chains.notices import Notice
+from chains.notices import NONE, Notice
 
 
 def _split_keys(value: object) -> object:
@@ -84,7 +84,7 @@ class AccessSection(Section):
                         "keys.{key}.role names {role!r}, which is not a role; there are: {known}.",
                         key=name,
                         role=entry.role,
-                        known=", ".join(self.roles) or "none",
+                        known=", ".join(self.roles) or NONE,
                     )
                 )
             if entry.attributes and not entry.role:

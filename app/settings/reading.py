@@ -12,7 +12,7 @@ from urllib.parse import quote
 from dotenv.parser import parse_stream
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 _SQLITE = "sqlite:///"
 # A filtered table or an attribute may well be called "knowledge" or "url".
@@ -54,7 +54,7 @@ def _read_text(path: Path) -> str:
                 "settings.unreadable",
                 "{path} cannot be read: {cause}",
                 path=path,
-                cause=error.strerror,
+                cause=cause_of(error),
             )
         ) from None
     except UnicodeError:

@@ -8,7 +8,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import RootModel
 
 from chains.errors import InputError
-from chains.notices import Notice
+from chains.notices import NONE, Notice
 from chains.schemas import describe_faults
 
 JsonSchema = dict[str, Any]
@@ -53,7 +53,7 @@ def check_arguments(tool: BaseTool, schema: JsonSchema, given: object) -> dict[s
                 "assistant.unknown_arguments",
                 "{faults}. The arguments are: {names}.",
                 faults=faults,
-                names=", ".join(names) or "none",
+                names=", ".join(names) or NONE,
             )
         )
     if not isinstance(tool.args_schema, type):

@@ -14,7 +14,7 @@ from chains.assistant.prompts import ANSWER_NOW
 from chains.errors import UnusableOutputError
 from chains.models import Reply, traits_of
 from chains.models.calls.masking import masked
-from chains.notices import Notice
+from chains.notices import NONE, Notice
 from chains.schemas import Step
 
 
@@ -96,7 +96,7 @@ class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):
                     "assistant.not_run", "Not run: the limit of tool calls was reached."
                 )
             elif name not in progress.tools:
-                known = ", ".join(progress.tools) or "none"
+                known = ", ".join(progress.tools) or NONE
                 call.refusal = Notice(
                     "assistant.no_such_tool",
                     "There is no tool '{name}'. The tools are: {known}.",

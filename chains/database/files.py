@@ -15,7 +15,7 @@ from sqlalchemy import URL
 from chains.database.catalog import Table
 from chains.database.dialects import read_url
 from chains.errors import AskServeError, ConfigurationError, DatabaseUnavailableError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.spreadsheets.cache import Copy, cache_folder, stamp_of
 from chains.spreadsheets.limits import (
     MAX_FILES,
@@ -121,7 +121,8 @@ class LocalFiles(Files):
         try:
             await asyncio.wait_for(asyncio.shield(look), 2 * self._limits.seconds)
         except TimeoutError:
-            raise DatabaseUnavailableError(not_opened(self._path.name, "timed out")) from None
+            late = Notice("cause.timed_out", "timed out")
+            raise DatabaseUnavailableError(not_opened(self._path.name, late)) from None
 
     def close(self) -> None:
         self._is_closed = True
@@ -150,7 +151,7 @@ class LocalFiles(Files):
         except (AskServeError, OSError) as error:
             reason = str(error)
             if isinstance(error, OSError):
-                reason = not_opened(Path(error.filename or self._path).name, error.strerror)
+                reason = not_opened(Path(error.filename or self._path).name, cause_of(error))
             self._failure = state, time.monotonic() + _RETRY_SECONDS, reason
             raise DatabaseUnavailableError(reason) from None
         finally:

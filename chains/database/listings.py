@@ -12,7 +12,7 @@ from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.database.scope import Scope, ascii_lower
 from chains.errors import QueryFailedError, QueryRefusedError
-from chains.notices import Notice
+from chains.notices import NONE, Notice
 
 _NAME = r'(?:[\w$]++|`(?:[^`]|``)++`|"(?:[^"]|"")++")'
 _TABLE = rf"(?:(?P<qualifier>{_NAME})\s*+\.\s*+)?(?P<table>{_NAME})"
@@ -77,7 +77,7 @@ def _tables(schema: str, full: bool, scope: Scope) -> Listing:
     if schema:
         tables = [table for table in tables if scope.fold(table.schema) == scope.fold(schema)]
         if not tables:
-            choices = ", ".join(_schemas(scope)) or "none"
+            choices = ", ".join(_schemas(scope)) or NONE
             raise QueryFailedError(
                 Notice(
                     "database.no_visible_table",

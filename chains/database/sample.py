@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from chains.database.dialects import read_url
 from chains.database.dialects.base import Dialect
 from chains.errors import ConfigurationError, DatabaseUnavailableError, InputError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 # Change the number with the data, so that a cached copy is not reused.
 _FILE_NAME = "sample-shop-1.sqlite"
@@ -92,7 +92,7 @@ def sample_database_url() -> str:
                 "The sample database cannot be written to {folder}: {cause}. Name a database, or "
                 "set XDG_CACHE_HOME to a writable folder.",
                 folder=path.parent,
-                cause=error.strerror,
+                cause=cause_of(error),
             )
         ) from None
     return sa.URL.create("sqlite", database=str(path)).render_as_string()

@@ -15,6 +15,15 @@ _PLAIN: dict[str, str] = {
         Notice("input.not_an_integer", "Input should be a valid integer"),
         Notice("input.not_a_number", "Input should be a valid number"),
         Notice("input.not_a_boolean", "Input should be a valid boolean"),
+        Notice(
+            "input.no_fields", "Input should be a valid dictionary or object to extract fields from"
+        ),
+        Notice("input.not_json", "JSON decode error"),
+        Notice("input.not_finite", "Input should be a finite number"),
+        Notice(
+            "input.not_whole",
+            "Input should be a valid integer, got a number with a fractional part",
+        ),
         Notice("input.empty", "String should have at least 1 character"),
         Notice(
             "input.unreadable_integer",
@@ -38,6 +47,18 @@ def problem_of(fault: Mapping[str, Any]) -> str:
             return Notice("input.unknown_field", "unknown field")
         case "value_error", {"error": error}:
             return str(error)
+        case "model_type", {"class_name": name}:
+            return Notice(
+                "input.not_an_object",
+                "Input should be a valid dictionary or instance of {name}",
+                name=name,
+            )
+        case "too_short", {"field_type": kind, "min_length": 1}:
+            return Notice(
+                "input.no_items",
+                "{kind} should have at least 1 item after validation, not 0",
+                kind=kind,
+            )
         case "string_too_long", {"max_length": limit}:
             return Notice(
                 "input.too_long", "String should have at most {limit} characters", limit=limit
@@ -50,7 +71,7 @@ def problem_of(fault: Mapping[str, Any]) -> str:
                 limit=limit,
                 count=count,
             )
-        case "literal_error", {"expected": choices}:
+        case "literal_error" | "enum", {"expected": choices}:
             return Notice("input.not_a_choice", "Input should be {choices}", choices=choices)
         case "string_pattern_mismatch", {"pattern": pattern}:
             return Notice(

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from chains.errors import AskServeError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.spreadsheets.cells import file_literal, literal, quoted
 from chains.spreadsheets.delimited import read_delimited
 from chains.spreadsheets.layout import find_blocks
@@ -199,8 +199,10 @@ class Collection:
             return error
         if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
             return out_of_memory(name, self._limits)
-        if isinstance(error, OSError) or "Could not set lock" in str(error):
-            reason = getattr(error, "strerror", None) or "another program is writing to it"
+        if isinstance(error, OSError):
+            return unreadable(not_opened(name, cause_of(error)))
+        if "Could not set lock" in str(error):
+            reason = Notice("cause.being_written", "another program is writing to it")
             return unreadable(not_opened(name, reason))
         return damaged(name)
 

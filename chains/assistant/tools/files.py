@@ -11,7 +11,7 @@ from pydantic import Field
 
 from chains.assistant.tools.common import cut, make_tool
 from chains.errors import ConfigurationError, ToolError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.schemas import Request
 
 MAX_CHARACTERS = 200_000
@@ -118,7 +118,7 @@ class _Folder:
                     "tools.cannot_read",
                     "Cannot read '{path}': {cause}.",
                     path=path,
-                    cause=error.strerror,
+                    cause=cause_of(error),
                 )
             ) from None
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from chains.database.dialects.base import ConnectionLostError
 from chains.errors import QueryTimeoutError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 
 class Process:
@@ -41,7 +41,7 @@ class Process:
                 Notice(
                     "database.reader_failed",
                     "the process that reads it: {cause}",
-                    cause=error.strerror,
+                    cause=cause_of(error),
                 )
             ) from None
         if not data or len(data) < size:

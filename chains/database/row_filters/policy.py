@@ -62,7 +62,7 @@ class RowPolicy:
         )
         used = {entry for entries in self._entries.values() for entry in entries}
         for entry in self._texts.keys() - used:
-            raise _fault(entry, "it names no table")
+            raise _fault(entry, Notice("database.filter_names_no_table", "it names no table"))
         checked = set()
         for table in schema.tables:
             key = targets.key_of(table)
@@ -127,7 +127,11 @@ class RowPolicy:
             return None
 
         if any(loosely(cte.alias).startswith("askserve_rows_") for cte in query.find(exp.CTE)):
-            raise QueryRefusedError("A name that begins with askserve_rows_ is reserved.")
+            raise QueryRefusedError(
+                Notice(
+                    "database.reserved_name", "A name that begins with askserve_rows_ is reserved."
+                )
+            )
         text = rewrite(query, sources, named, self._names).text
         ctes = ", ".join(f"{name} AS NOT MATERIALIZED ({rows})" for rows, name in ahead.items())
         return Rewritten(f"WITH {ctes} SELECT * FROM ({text}\n)" if ahead else text, [])
@@ -149,7 +153,12 @@ class RowPolicy:
 
     def _condition(self, key: TableKey, within: tuple[TableKey, ...]) -> str:
         if key in within:
-            raise QueryRefusedError("the filters of its tables read each other in a circle")
+            raise QueryRefusedError(
+                Notice(
+                    "database.filters_in_circle",
+                    "the filters of its tables read each other in a circle",
+                )
+            )
         if key not in self._conditions:
             parts = (
                 self._resolved(self._texts[entry], key, within) for entry in self._entries[key]
@@ -167,7 +176,9 @@ class RowPolicy:
         if parts != {"expressions", "where"} or not isinstance(
             query.root.args["where"].this, (exp.Paren, exp.Subquery)
         ):
-            raise QueryRefusedError("it is not one condition")
+            raise QueryRefusedError(
+                Notice("database.filter_not_a_condition", "it is not one condition")
+            )
         try:
             sources = FromItems(query, self._dialect, self._whole)
         except UnknownNameError as unknown:
@@ -196,6 +207,10 @@ class RowPolicy:
 
 
 def _fault(entry: str, reason: str) -> FaultyRowFilterError:
-    fault = f"row_filters.{entry}: {reason.replace(chr(0xE000), '')}"
+    if "\ue000" in reason:
+        reason = reason.replace("\ue000", "")
+    fault = Notice(
+        "database.filter_fault", "row_filters.{entry}: {reason}", entry=entry, reason=reason
+    )
     _logger.error("A role's queries are refused. %s", fault)
     return FaultyRowFilterError(fault)

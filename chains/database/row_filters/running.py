@@ -52,7 +52,8 @@ def filtered(
         yield statement, partial(_as_asked, rewritten, names)
     except QueryFailedError:
         if is_provisional:
-            raise UntrustedFailureError("The query failed.") from None
+            failed = Notice("database.query_failed", "The query failed.")
+            raise UntrustedFailureError(failed) from None
         raise
 
 

@@ -13,7 +13,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from chains.errors import ConfigurationError, ModelUnavailableError
 from chains.models.embedded.progress import Progress, Report
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 HUB_TIMEOUT = 15.0
 SAFETENSORS = "model*.safetensors"
@@ -126,7 +126,10 @@ def _explained(name: str, error: Exception) -> Exception:
                 status=status,
             )
         )
-    reason = getattr(error, "strerror", None) or (status and f"HTTP {status}") or "no connection"
+    if isinstance(error, OSError) and error.strerror:
+        reason = cause_of(error)
+    else:
+        reason = f"HTTP {status}" if status else Notice("cause.no_connection", "no connection")
     return ModelUnavailableError(
         Notice(
             "model.download_failed",

@@ -12,7 +12,7 @@ from chains.models.calls import faults
 from chains.models.embedded import cache, hub
 from chains.models.embedded.facts import Facts, facts_of
 from chains.models.embedded.progress import Progress, Report
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 # Change the number with what conversion.py writes, so that older files are not reused.
 _CONVERSION = 1
@@ -101,7 +101,7 @@ def _prepared(name: str, source: Path, target: Path, report: Report) -> Weights:
                 "model.cannot_write",
                 "Cannot write to {folder}: {cause}.",
                 folder=target.parent,
-                cause=error.strerror or error,
+                cause=cause_of(error),
             )
             if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
                 raise ConfigurationError(

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from chains.errors import InputError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.schemas import Question, describe_faults
 
 MAX_FILE_BYTES = 256 << 20
@@ -50,7 +50,7 @@ def read_cases(file: Path) -> list[Case]:
         lines = file.read_text(encoding="utf-8-sig").split("\n")
     except OSError as error:
         raise InputError(
-            Notice("terminal.file_unreadable", "{file}: {cause}.", file=file, cause=error.strerror)
+            Notice("terminal.file_unreadable", "{file}: {cause}.", file=file, cause=cause_of(error))
         ) from None
     except UnicodeDecodeError:
         raise InputError(

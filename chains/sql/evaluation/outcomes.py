@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, SkipValidation, ValidationError
 
 # wrong: other rows. failed: no query ran. skipped: the known good query is of no use.
 # unfinished: the model or the database could not be reached, so a resumed run asks again.
@@ -23,7 +23,8 @@ class Outcome(BaseModel):
     evidence: str
     status: Status
     predicted_sql: str = ""
-    reason: str = ""
+    # Validation would make a notice a plain string.
+    reason: SkipValidation[str] = ""
     model_calls: int = 0
     input_tokens: int = 0
     cached_tokens: int = 0

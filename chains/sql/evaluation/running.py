@@ -22,6 +22,7 @@ from chains.errors import (
     UnusableOutputError,
 )
 from chains.models import traits_of
+from chains.notices import Notice
 from chains.sql.chain import create_sql_agent
 from chains.sql.evaluation.cases import Case
 from chains.sql.evaluation.outcomes import Outcome, Status
@@ -102,11 +103,15 @@ class Evaluation:
             database = (await self._indexes.open(case.db)).view
             expected = await database.query(case.sql, max_rows=COMPARED_ROWS)
         except (QueryError, QueryTimeoutError, TooLargeError) as error:
-            return _outcome(case, key, "skipped", reason=f"The known good query failed: {error}")
+            reason = Notice(
+                "sql.known_query_failed", "The known good query failed: {cause}", cause=error
+            )
+            return _outcome(case, key, "skipped", reason=reason)
         except AskServeError as error:
             return _outcome(case, key, "unfinished", reason=str(error))
         if expected.truncated:
-            return _outcome(case, key, "skipped", reason="Its result is too large to compare.")
+            reason = Notice("sql.too_large_to_compare", "Its result is too large to compare.")
+            return _outcome(case, key, "skipped", reason=reason)
 
         meter = _Meter()
         question = f"{case.question}\nHint: {case.evidence}" if case.evidence else case.question

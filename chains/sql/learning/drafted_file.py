@@ -11,7 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from chains.errors import InputError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.sql.learning.drafts import Draft
 from chains.sql.learning.history import plain_sql
 from chains.sql.learning.toml_text import TomlText
@@ -117,7 +117,7 @@ class DraftedFile:
                     "terminal.cannot_write",
                     "Cannot write {file}: {cause}.",
                     file=self._file,
-                    cause=error.strerror,
+                    cause=cause_of(error),
                 )
             ) from None
         finally:

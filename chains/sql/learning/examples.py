@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from chains.database.view import View
 from chains.errors import QueryError, QueryTimeoutError
+from chains.notices import Notice
 from chains.sql.learning.drafts import Discretion, Draft
 from chains.sql.learning.history import History, Seen
 from chains.sql.learning.statements import PARAMETER
@@ -25,7 +26,8 @@ class Examples:
 
     async def with_questions(self) -> AsyncIterator[Draft]:
         asked = [seen for seen in self._queries if seen.question]
-        self.left_out[f"beyond the first {MAX_EXAMPLES}"] += len(asked[MAX_EXAMPLES:])
+        too_many = Notice("learn.too_many_examples", "beyond the first {limit}", limit=MAX_EXAMPLES)
+        self.left_out[too_many] += len(asked[MAX_EXAMPLES:])
         for seen in asked[:MAX_EXAMPLES]:
             if fault := await self._fault(seen):
                 self.left_out[fault] += 1
@@ -49,13 +51,13 @@ class Examples:
 
     async def _fault(self, seen: Seen) -> str:
         if PARAMETER in seen.sql:
-            return "with parameters"
+            return Notice("learn.has_parameters", "with parameters")
         if len(seen.sql) > _MAX_SQL_CHARACTERS or len(seen.question) > MAX_QUESTION_CHARACTERS:
-            return "too long"
+            return Notice("learn.too_long", "too long")
         try:
             await self._view.check(seen.sql, strict_quotes=True)
         except (QueryError, QueryTimeoutError):
-            return "refused, or not valid here"
+            return Notice("learn.not_valid", "refused, or not valid here")
         if self._discretion.allows_sql(seen.sql) and self._discretion.allows_prose(seen.question):
             return ""
-        return "with values or names that may not be shared"
+        return Notice("learn.private", "with values or names that may not be shared")

@@ -12,6 +12,7 @@ from sqlglot.errors import SqlglotError
 
 from chains.database.view import View
 from chains.errors import QueryError
+from chains.notices import Notice
 from chains.sql.learning.query_files import PastQuery
 from chains.sql.learning.usage import Usage, UsageReader
 from chains.sql.retrieval.parsed_query import parse
@@ -29,7 +30,9 @@ _OTHER_START = re.compile(
 )
 _VALUE = r"(?:'(?:[^']|'')*+'|\b\d+(?:\.\d+)?\b)"
 _VALUES = re.compile(rf"{_VALUE}(?:\s*,\s*{_VALUE})*")
-_WRITE, _UNPARSED = "writes or other commands", "not parsed"
+_ELSEWHERE = Notice("learn.other_database", "for another database")
+_WRITE = Notice("learn.not_a_query", "writes or other commands")
+_UNPARSED = Notice("learn.unparsed", "not parsed")
 
 
 @dataclass
@@ -66,7 +69,7 @@ class History:
         own = set(map(fold, names))
         if any(fold(query.database) in own for query in past):
             kept = [query for query in past if fold(query.database) in ("", *own)]
-            self.skipped["for another database"] += len(past) - len(kept)
+            self.skipped[_ELSEWHERE] += len(past) - len(kept)
             past = kept
         questions = {query.sql: query.question for query in reversed(past) if query.question}
         waiting: list[tuple[str, int]] = []
@@ -74,7 +77,13 @@ class History:
             if not _QUERY_START.match(sql):
                 self.skipped[_WRITE if _OTHER_START.match(sql) else _UNPARSED] += times
             elif len(waiting) == MAX_QUERIES:
-                self.skipped[f"beyond {MAX_QUERIES:,} different queries"] += times
+                self.skipped[
+                    Notice(
+                        "learn.too_many_queries",
+                        "beyond {limit:,} different queries",
+                        limit=MAX_QUERIES,
+                    )
+                ] += times
             else:
                 waiting.append((sql, times))
         for done, (sql, times) in enumerate(waiting, start=1):
@@ -105,7 +114,7 @@ class History:
         except (SqlglotError, RecursionError):
             return _UNPARSED
         if not usage.tables:
-            return "about no visible table"
+            return Notice("learn.no_visible_table", "about no visible table")
         return Seen(sql, question, _VALUES.sub("?", plain_sql(sql)), times, usage)
 
     async def _learn_schemas(self, nodes: Iterable[exp.Table]) -> None:

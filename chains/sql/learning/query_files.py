@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from chains.database.dialects.base import Dialect
 from chains.errors import InputError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.sql.learning.statements import split_statements
 from chains.text.folding import plain
 
@@ -49,7 +49,7 @@ def read_queries(file: Path, dialect: Dialect) -> list[PastQuery]:
             content = opened.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(
-            Notice("terminal.file_unreadable", "{file}: {cause}.", file=file, cause=error.strerror)
+            Notice("terminal.file_unreadable", "{file}: {cause}.", file=file, cause=cause_of(error))
         ) from None
     if len(content) > MAX_FILE_BYTES:
         raise InputError(

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from chains.database.catalog import Column, Table
 from chains.errors import QueryError, QueryFailedError
-from chains.notices import Notice, joined
+from chains.notices import NONE, Notice, joined
 from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.retrieval.parsed_query import ParsedQuery
@@ -68,8 +68,9 @@ def explain_failure(sql: str, error: QueryError, database: OpenDatabase) -> str:
     if not hints:
         names = dict.fromkeys(node.name for node in query.unknown_columns())
         hints = [_no_such_column(name, query, schema) for name in list(names)[:_MAX_FINDINGS]]
-    sentence = f"{message.rstrip('.')}."
-    return joined(message if message == sentence else sentence, *hints)
+    if not message.endswith("."):
+        message = Notice("sql.sentence", "{text}.", text=message)
+    return joined(message, *hints)
 
 
 def _no_such_column(name: str, query: ParsedQuery, schema: IndexedSchema) -> str:
@@ -90,7 +91,7 @@ def _no_such_column(name: str, query: ParsedQuery, schema: IndexedSchema) -> str
         "sql.no_such_column",
         "There is no column {name} there. Nearest columns: {nearest}.",
         name=shorten(name, 100),
-        nearest=listed or "none",
+        nearest=listed or NONE,
     )
 
 

@@ -22,7 +22,7 @@ from pydantic import (
 from chains.database.catalog import Catalog, Table
 from chains.database.families import Clutter
 from chains.errors import ConfigurationError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.schemas import describe_faults
 from chains.text.folding import fold
 
@@ -146,7 +146,7 @@ def read_knowledge_text(file: Path) -> str:
             return content.decode()
         problem = _TOO_LARGE
     except OSError as error:
-        problem = error.strerror or "unreadable"
+        problem = cause_of(error)
     except UnicodeDecodeError:
         problem = Notice("sql.knowledge_not_utf8", "not UTF-8 text; save it as UTF-8")
     raise ConfigurationError(
@@ -163,7 +163,7 @@ def parse_knowledge(text: str, file: Path) -> Knowledge:
             return Knowledge.model_validate(tomllib.loads(lines))
         problem = _TOO_LARGE
     except tomllib.TOMLDecodeError as error:
-        problem = f"not valid TOML: {error}"
+        problem = Notice("sql.knowledge_not_toml", "not valid TOML: {cause}", cause=error)
         if str(error).startswith(("Invalid statement", "Invalid initial character")):
             problem = Notice(
                 "sql.knowledge_needs_quotes",

@@ -6,7 +6,9 @@ from pydantic import BaseModel, Field
 
 from app.http.routes.openai_style.markdown import without_tables
 from chains.errors import InputError
+from chains.notices import Notice
 from chains.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
+from chains.text.question_language import language_of
 
 
 class Part(BaseModel):
@@ -23,6 +25,10 @@ class Message(BaseModel):
         parts = self.content if isinstance(self.content, list) else [self.content]
         texts = (part.text if isinstance(part, Part) else part for part in parts)
         return "\n".join(filter(None, texts))
+
+    @property
+    def is_chinese(self) -> bool:
+        return language_of(self.text[:2000]) == "zh"
 
     @property
     def has_attachments(self) -> bool:
@@ -64,7 +70,11 @@ def read_chat(request: CompletionRequest) -> Chat:
     while said and said[-1].role == "assistant" and not said[-1].text:
         said.pop()
     if not said or said[-1].role != "user" or not said[-1].text.strip():
-        raise InputError("messages: the last one must be the user's, and hold text.")
+        raise InputError(
+            Notice(
+                "openai.no_question", "messages: the last one must be the user's, and hold text."
+            )
+        )
     # A client's greeting is no part of the conversation, and would make a question a follow-up.
     first = next(index for index, each in enumerate(said) if each.role == "user")
     instructions = [each.text for each in request.messages if each.role in ("system", "developer")]

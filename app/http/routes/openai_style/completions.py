@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from app.http.errors import OpenAiErrorReply
 from app.http.routes.openai_style.chat import CompletionRequest, read_chat
@@ -35,8 +35,11 @@ def openai_routes(services: Services) -> APIRouter:
         return {"id": name, **about}
 
     @router.post("/chat/completions")
-    async def complete(request: CompletionRequest) -> Response:
-        model, chat = find_model(request.model, services), read_chat(request)
+    async def complete(request: CompletionRequest, http: Request) -> Response:
+        chat = read_chat(request)
+        # A chat client shows an error's message as it is, so it follows the question's language.
+        http.scope["asked_in_chinese"] = chat.last.is_chinese
+        model = find_model(request.model, services)
         wants_json = str((request.response_format or {}).get("type")).startswith("json")
         chore = chore_reply(chat, wants_json=wants_json)
         reply = reply_to(chat, model, services) if chore is None else _fixed(chore)

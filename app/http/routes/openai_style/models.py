@@ -15,7 +15,6 @@ from chains.errors import InputError, UnknownDatabaseError
 from chains.notices import Notice, in_chinese
 from chains.text.folding import narrow
 from chains.text.languages import find_language
-from chains.text.question_language import language_of
 
 # Any other language works too.
 LISTED_LANGUAGES = ("zh", "zh-TW", "en", "ja", "ko", "fr", "de", "es", "ru")
@@ -63,9 +62,15 @@ def find_model(name: str, services: Services) -> Model:
         elif model.chain == "translate":
             find_language(choice)
     except (ValueError, UnknownDatabaseError):
-        choices = ", ".join(model_names(services))
+        choices = list(model_names(services))
         raise InputError(
-            f"There is no model {name[:80]!r}. Choose from: {choices}.", code="model_not_found"
+            Notice(
+                "openai.no_such_model",
+                "There is no model {name!r}. Choose from: {choices}.",
+                name=name[:80],
+                choices=choices,
+            ),
+            code="model_not_found",
         ) from None
     return model
 
@@ -99,7 +104,7 @@ async def _answer(chunks: Any, chat: Chat, *, is_guarded: bool) -> Reply:
                 yield markdown.prose(text) if is_guarded else text
     output = add_up(sent)
     results = [output] if "sql" in output else _asked_of_databases(output)
-    say = in_chinese if language_of(chat.last.text) == "zh" else str
+    say = in_chinese if chat.last.is_chinese else str
     warnings = [*output["warnings"], *([_ONLY_TEXT] if chat.last.has_attachments else [])]
     blocks = [
         *(block for result in results for block in markdown.query_blocks(result, say)),

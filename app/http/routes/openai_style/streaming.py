@@ -48,7 +48,7 @@ class EventStream(Response):
             if not started:
                 raise
             failure = failure_of(error)
-            scope["error_code"], last = failure.code, _frame(failure.for_openai())
+            scope["error_code"], last = failure.code, _frame(failure.for_openai(scope))
         finally:
             pings.cancel()
         await write(last, more=False)

@@ -8,12 +8,6 @@ export default {
   "中文": "English",
   "Switch light and dark": "切换浅色与深色",
   "Do not rely on this model.": "请勿依赖此模型的结果。",
-  "{model} is too small to trust: its SQL, answers and translations are often wrong.":
-    "{model} 太小，生成的 SQL、回答和译文经常出错。",
-  "{model} is weak in Chinese: it often misreads and mistranslates it.":
-    "{model} 不擅长中文，经常理解错或翻译错。",
-  "For a better model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.":
-    "要使用更好的模型，请设置 DASHSCOPE_API_KEY、DEEPSEEK_API_KEY 或 OPENAI_API_KEY，或同时设置 ASKSERVE_BASE_URL 和 ASKSERVE_MODEL。",
   "This page keeps checking.": "本页面会自动重新检查。",
   "API key": "API 密钥",
   "Key": "密钥",

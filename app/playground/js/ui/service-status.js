@@ -1,7 +1,8 @@
 // The model's name in the header, and the banner for its warnings, from /readyz.
 import { access, get } from "../core/api.js";
 import { fill, h, icon } from "../core/dom.js";
-import { Phrase, t } from "../core/i18n.js";
+import { t } from "../core/i18n.js";
+import { said } from "../core/notices.js";
 
 const RECHECK_MS = 5000;
 
@@ -32,7 +33,7 @@ export async function checkService() {
   fill(
     banner,
     !ready && line(t("The service is not ready"), t("This page keeps checking.")),
-    modelWarnings.map((warning) => line(t("Do not rely on this model."), localised(warning))),
+    modelWarnings.map((warning) => line(t("Do not rely on this model."), said(warning))),
   );
   clearTimeout(timer);
   if (report?.status !== "ok") timer = setTimeout(checkService, RECHECK_MS);
@@ -43,21 +44,6 @@ function noteOutages(states) {
   if (down.length === unavailable.size && down.every((name) => unavailable.has(name))) return;
   unavailable = new Set(down);
   dispatchEvent(new Event("outagechange"));
-}
-
-// The service speaks English. This warning is the first thing that a new user reads.
-function localised(warning) {
-  const named = { model: modelName };
-  const failings = [
-    warning.includes("is too small to trust") &&
-      t("{model} is too small to trust: its SQL, answers and translations are often wrong.", named),
-    warning.includes("is weak in Chinese") &&
-      t("{model} is weak in Chinese: it often misreads and mistranslates it.", named),
-  ].filter(Boolean);
-  const advice = t(
-    "For a better model, set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.",
-  );
-  return failings.length ? new Phrase(() => [...failings, advice].join(" ")) : warning;
 }
 
 const line = (title, text) =>

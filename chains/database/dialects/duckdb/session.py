@@ -34,7 +34,7 @@ from chains.database.dialects.process import Process
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import ConfigurationError, QueryFailedError, QueryRefusedError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 from chains.text.time_zones import current_offset
 
 _MEMORY_MB, _LEAST_MEMORY_MB = 512, 64
@@ -109,7 +109,11 @@ class DuckDBSession(Session):
         try:
             return worker.version_of(str(self._path))
         except OSError as error:
-            raise ConnectionLostError(f"{self._path.name}: {error.strerror}") from None
+            raise ConnectionLostError(
+                Notice(
+                    "cause.of_file", "{name}: {cause}", name=self._path.name, cause=cause_of(error)
+                )
+            ) from None
 
     def read_schema(self, schemas: Sequence[str]) -> Schema:
         return catalog.read(self._rows)

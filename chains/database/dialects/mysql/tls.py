@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 _MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 # Drivers' switches, with the mode that each asks for when it is on.
@@ -115,7 +115,7 @@ def _context(mode: str, given: dict[str, str]) -> ssl.SSLContext:
             option = "ssl-cipher"
             context.set_ciphers(given["sslcipher"])
     except OSError as error:
-        reason = error.strerror or error.args[0]
+        reason = cause_of(error) if error.strerror else error.args[0]
         raise ConfigurationError(
             Notice(
                 "database.bad_tls_file",

@@ -32,7 +32,7 @@ from chains.database.dialects.sqlite.cells import reading_of
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError
-from chains.notices import Notice
+from chains.notices import Notice, cause_of
 
 _LEAST_MEMORY = 128 * 2**20
 _UNAVAILABLE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
@@ -218,7 +218,11 @@ class SQLiteSession(Session):
         try:
             return self._path.stat().st_ino
         except OSError as error:
-            raise ConnectionLostError(f"{self._path.name}: {error.strerror}") from None
+            raise ConnectionLostError(
+                Notice(
+                    "cause.of_file", "{name}: {cause}", name=self._path.name, cause=cause_of(error)
+                )
+            ) from None
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
