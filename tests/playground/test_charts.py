@@ -1,13 +1,17 @@
 """A chart shows what the rows say, and says what it leaves out."""
 
+import json
 import struct
+from random import Random
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import database_servers
 from tests.support.browser import ask, button, download
 from tests.support.results import show
 from tests.support.scripted_model import run_sql
+from tests.support.service import Service
 
 DRAWN = """(figure) => {
   const { config, data, scales } = Chart.getChart(figure.querySelector("canvas"));
@@ -234,3 +238,90 @@ def test_a_single_figure_is_shown_as_one(page, scripted):
         turn = ask(page)
         expect(turn.locator("table")).to_be_visible()
         expect(turn.get_by_role("figure")).to_have_count(0)
+
+
+def test_mariadbs_own_rollups_month_names_and_formats(visitor, scripted, mariadb_url):
+    database_servers.run_sql(
+        mariadb_url,
+        "CREATE TABLE sales (day DATE, amount DECIMAL(12, 2))",
+        "INSERT INTO sales VALUES ('2025-12-05', 1376983.8), ('2026-02-09', 691894)",
+    )
+    parts = "YEAR(day), MONTH(day)"
+    with Service(scripted, ASKSERVE_DATABASE_URL=mariadb_url) as service:
+        page = visitor.open(service.url)
+
+        def chart_of(labels, rollup=""):
+            sql = f"SELECT {labels}, FORMAT(SUM(amount), 2) AS n FROM sales GROUP BY {labels}"
+            scripted.say(run_sql(f"{sql} {rollup}"), "Done.")
+            return drawn(ask(page))
+
+        found = chart_of(parts, "WITH ROLLUP")
+        assert (found["labels"], found["lines"]) == (MONTHS[3:], {"n": [1376983.8, None, 691894]})
+        assert found["notes"] == ["3 total rows are not drawn.", "1 period has no rows."]
+        labels = chart_of("MONTHNAME(day)")["labels"]
+        assert (labels[:2], labels[-1]) == (["February", "March"], "December")
+        page.close()
+
+
+LOST_OR_INVENTED = """async (results) => {
+  const load = (name) => import(`./playground/js/results/${name}.js`);
+  const [{ describeColumns }, { planChart, chooseChart }, { chartData }, { chartConfig }] =
+    await Promise.all(["columns", "chart/plan", "chart/data", "chart/config"].map(load));
+  const faults = [];
+  let charts = 0;
+  for (const result of results) {
+    const plan = planChart(result, describeColumns(result));
+    for (const kind of plan ? ["bar", "line", "pie", "scatter"] : []) {
+      for (const { id } of [{}, ...plan.dimensions]) {
+        const chart = chooseChart(plan, { kind, x: id, y: result.columns.length - 1 });
+        const data = chartData(plan, chart, result.rows);
+        chartConfig(chart, data, false);
+        const values = data.lines.flatMap((line) => line.values).filter((value) => value !== null);
+        const own = result.rows.map((row) => row.at(-1));
+        const isSaid = data.notes.some((note) => / not drawn/.test(note));
+        const isTrue =
+          values.every((value) => own.includes(value)) &&
+          (values.length === own.length || isSaid) &&
+          data.labels.every((label) => !/undefined|NaN/.test(label));
+        if (!isTrue) faults.push(JSON.stringify([kind, id, result, data.labels]));
+        charts += 1;
+      }
+    }
+  }
+  return [charts, faults.slice(0, 2)];
+}"""
+LABEL_COLUMNS = [
+    ("year", "integer", [2024, 2025, 2026]),
+    ("month", "integer", [1, 2, 11, 12]),
+    ("quarter", "text", ["Q1", "Q3", "Q4"]),
+    ("week", "integer", [0, 1, 52, 53]),
+    ("day", "integer", [1, 28, 29, 31]),
+    ("hour", "integer", [0, 9, 23]),
+    ("a", "text", ["March", "May", "December", "unknown"]),
+    ("b", "text", ["周一", "周六", "周日"]),
+    ("c", "date", ["2024-02-29", "2025-01-01", "2025-04-01", "0000-00-00", "9999-12-31"]),
+    ("d", "datetime", ["2025-01-01T00:00:00", "2025-01-01T10:00:00.5", "2025-01-02T10:00:00Z"]),
+    ("e", "time", ["00:00:00", "10:30:00", "23:59:59"]),
+    ("city", "text", ["北京", "上海", "", "NULL", "Total"]),
+    ("store_id", "integer", [1, 2, 3]),
+    ("age", "integer", [-5, 20, 2**40]),
+    ("paid", "boolean", [True, False]),
+]
+
+
+def test_no_chart_of_any_result_invents_a_value_or_drops_one_unsaid(kept_page):
+    random = Random(1)
+    results = []
+    for _ in range(1500):
+        labels = random.sample(LABEL_COLUMNS, random.randint(1, 3))
+        columns = [{"name": name, "type": kind} for name, kind, _ in [*labels, ("n", "float", [])]]
+        rows = [
+            [*(random.choice([*values, *values, None]) for *_, values in labels), 2**number + 0.5]
+            for number in range(random.randint(2, 10))
+        ]
+        results.append({"columns": columns, "rows": rows})
+    charts, faults = kept_page.evaluate(
+        f"(text) => ({LOST_OR_INVENTED})(JSON.parse(text))", json.dumps(results)
+    )
+    assert faults == []
+    assert charts > 10_000
