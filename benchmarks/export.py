@@ -82,7 +82,7 @@ def measure(engine: str, url: str, path: Path, rows: int, bare: float) -> bool:
             service.invoke("/sql", {"sql": "SELECT 1"})
             return time.perf_counter() - started
 
-        wait()
+        alone = statistics.median(wait() for _ in range(11))
         pid, peak, waits = service.process.pid, 0.0, []
         for each in family(pid):
             Path(f"/proc/{each}/clear_refs").write_text("5")
@@ -98,7 +98,8 @@ def measure(engine: str, url: str, path: Path, rows: int, bare: float) -> bool:
     print(
         f"{engine:10} {path.suffix:5} {path.stat().st_size / 1e6:4.0f} MB file,"
         f" {peak - before:4.0f} MB more, CPU {cpu:5.1f} s ({cpu / bare:4.1f} times), SELECT 1 in"
-        f" {statistics.median(waits) * 1000:3.0f} ms, at most {max(waits) * 1000:4.0f} ms",
+        f" {statistics.median(waits) * 1000:3.0f} ms, at most {max(waits) * 1000:4.0f} ms,"
+        f" alone {alone * 1000:3.0f} ms",
         flush=True,
     )
     return peak - before <= MOST_MEGABYTES and max(waits) <= LONGEST_WAIT

@@ -20,6 +20,7 @@ from chains.database.definitions import admitted_definitions
 from chains.database.dialects.base import (
     CATALOG_SECONDS,
     Pages,
+    RunAgainError,
     Session,
     StaleSchemaError,
     Statement,
@@ -370,6 +371,8 @@ class View:
             session.check_wanted()
             try:
                 return run(session, query, scope)
+            except RunAgainError:
+                continue
             except StaleSchemaError:
                 self._source.schema.distrust(scope.schema)
                 self.scope(session, checked_after=time.monotonic())

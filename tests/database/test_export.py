@@ -102,6 +102,14 @@ async def test_past_a_limit_there_is_no_file(engine, office, opened):
         await eventually(lambda: not running(office), 10)
 
 
+@on("duckdb")
+async def test_a_query_gets_all_of_its_memory_if_it_needs_it(office, opened):
+    sql = "SELECT count(DISTINCT md5(range::TEXT)) AS n FROM range(1200000)"
+    assert await exported(opened(office), sql) == [["n"], ["1200000"]]
+    with pytest.raises(QueryFailedError, match="may use 64 MiB"):
+        await exported(opened(f"{office}?memory_mb=64"), sql)
+
+
 @on("mysql")
 async def test_a_value_that_the_server_cuts_fails_it(office, opened):
     with pytest.raises(QueryFailedError, match="max_allowed_packet"):

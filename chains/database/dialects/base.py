@@ -43,6 +43,10 @@ class ConnectionLostError(Exception):
     """The connection could not be made, or broke."""
 
 
+class RunAgainError(Exception):
+    """The session has made room for a query that failed. Whatever it gave so far is void."""
+
+
 class StaleSchemaError(Exception):
     """A table has a column that the guard did not know of."""
 

@@ -21,6 +21,7 @@ from chains.database.dialects.base import (
     ConnectionLostError,
     Pages,
     Quote,
+    RunAgainError,
     Schema,
     Server,
     Session,
@@ -37,13 +38,17 @@ from chains.errors import ConfigurationError, QueryFailedError, QueryRefusedErro
 from chains.notices import Notice, cause_of
 from chains.text.time_zones import current_offset
 
-_MEMORY_MB, _LEAST_MEMORY_MB = 512, 64
+_MEMORY_MB, _LEAST_MEMORY_MB, _SCANNING_MB = 512, 64, 40
 _UNAVAILABLE = ("UnreadableError", "FatalException", "IOException", "FileNotFoundError")
 _CONVENTIONS = (
     "Dates are not text: use date_trunc('month', d), year(d), strftime(d, '%Y-%m'), "
     "d - INTERVAL 7 DAY and date_diff('day', earlier, later).",
     "Division by zero gives infinity: divide by nullif(x, 0).",
 )
+
+
+class _OutOfMemoryError(QueryFailedError):
+    """The process has been ended. The next one has all of its memory."""
 
 
 def _memory_mb(url: URL) -> int:
@@ -69,6 +74,7 @@ class DuckDBSession(Session):
         self._zone = zone
         self._limits = limits
         self._memory_mb = _memory_mb(url)
+        self._needs_all_memory = False
         self._live: tuple[object, dict[TableKey, set[str]]] | None = None
         self.schema_version(())
         lock_seconds = min(limits.timeout / 2, CONNECT_SECONDS)
@@ -95,11 +101,22 @@ class DuckDBSession(Session):
         return result_of(names, [(kind, cells.ENCODERS.get(kind)) for kind in kinds], rows, cuts)
 
     def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
-        with self._checked(statement):
-            names, declared = self._describe(statement, limits)
-            readings = [(kind, cells.ENCODERS.get(kind)) for kind in map(cells.type_of, declared)]
-            for rows in paging.split(self._every_row(statement, declared, limits), limits):
-                yield result_of(names, readings, rows)
+        """DuckDB keeps what it has scanned until its memory is full, so it is first given little."""
+        if not self._needs_all_memory:
+            self._ask(limits.timeout, "hold_to", _SCANNING_MB * 2**20)
+        try:
+            with self._checked(statement):
+                names, declared = self._describe(statement, limits)
+                readings = [
+                    (kind, cells.ENCODERS.get(kind)) for kind in map(cells.type_of, declared)
+                ]
+                for rows in paging.split(self._every_row(statement, declared, limits), limits):
+                    yield result_of(names, readings, rows)
+        except _OutOfMemoryError:
+            if self._needs_all_memory:
+                raise
+            self._needs_all_memory = True
+            raise RunAgainError from None
 
     def validate(self, statement: Statement) -> None:
         with self._checked(statement):
@@ -205,7 +222,7 @@ class DuckDBSession(Session):
             return ConnectionLostError(message)
         if kind in ("OutOfMemoryException", "MemoryError") or "bad_alloc" in message:
             self._process.close()
-            return QueryFailedError(
+            return _OutOfMemoryError(
                 Notice(
                     "duckdb.out_of_memory",
                     "The query is too big: it may use {megabytes:,} MiB of memory. Filter or "

@@ -125,6 +125,12 @@ class _Reader:
         self.is_streaming = False
         self._held().execute("SELECT 1").fetchall()
 
+    def hold_to(self, memory: int) -> None:
+        """Settings are locked, so the file is opened anew."""
+        self.is_streaming = False
+        self.release()
+        self._memory = memory
+
     def release(self) -> None:
         if self._open and not self.is_streaming:
             self._open.close()
