@@ -48,6 +48,12 @@ export async function postForFile(path, body, signal) {
   return response.blob().catch(() => Promise.reject(new ServiceError(0, "interrupted")));
 }
 
+export async function postForm(path, form, signal) {
+  const response = await send(path, { method: "POST", body: form, signal });
+  if (!response.ok) throw await refusal(response);
+  return response.json().then(noted, () => Promise.reject(new ServiceError(0, "unreachable")));
+}
+
 /** What is gone already needs no deleting. */
 export const remove = (path) =>
   request("DELETE", path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
@@ -74,7 +80,7 @@ async function send(path, options, key) {
     // Tells a sign-in proxy to answer 401, and not with its own page.
     "X-Requested-With": "XMLHttpRequest",
     "X-AskServe-Notices": "true",
-    ...(options.body && { "Content-Type": "application/json" }),
+    ...(typeof options.body === "string" && { "Content-Type": "application/json" }),
     ...(key && { Authorization: `Bearer ${key}` }),
   };
   try {

@@ -1,6 +1,7 @@
 // The tables of a database, searchable by name, column and comment.
 import { fill, h, icon } from "../core/dom.js";
 import { count, t } from "../core/i18n.js";
+import { said } from "../core/notices.js";
 import { may } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { rove } from "../ui/roving.js";
@@ -80,6 +81,7 @@ function tableEntry(table, words, onPreview) {
     h("span.name", name, table.comment && h("small", table.comment)),
     table.is_view && h("span.tag", t("view")),
     family && h("span.tag", t("{n} shards", { n: family.count })),
+    table.notes?.length > 0 && h("span.tag", count(table.notes.length, "{n} note", "{n} notes")),
     table.copy_of && h("span.tag", t("copy")),
   );
   const element = h("details", summary);
@@ -90,6 +92,7 @@ function tableEntry(table, words, onPreview) {
         family &&
           h("li", h("small", t("{first} to {last}. Query several with UNION ALL.", family))),
         table.copy_of && h("li", h("small", t("A copy of {copy_of}, not live data.", table))),
+        table.notes?.map((note) => h("li", h("small", said(note)))),
         table.columns.map((column) => columnEntry(column, words)),
       ),
       may("/sql") && button("eye", t("Preview rows"), () => onPreview(table)),

@@ -6,6 +6,7 @@ import { t } from "../core/i18n.js";
 import { warningNotice } from "../ui/notices.js";
 import { Reply } from "../ui/reply.js";
 import { Query } from "./query.js";
+import { isUpload } from "./uploads.js";
 
 const STAGES = { writing: t("Writing the query…"), running: t("Running the query…") };
 const CAVEATS = {
@@ -119,6 +120,7 @@ export class DataTurn extends Turn {
   }
 
   #offerFeedback(run) {
+    if (isUpload(this.database)) return;
     const queries = () =>
       this.#query ? [{ sql: this.#query.original.sql, edited: this.#query.editedSql }] : [];
     run.offer(feedbackButtons(this, queries));

@@ -12,6 +12,7 @@ import { unavailable } from "../ui/service-status.js";
 import { Sidebar } from "../ui/sidebar.js";
 import { welcomePanel } from "../ui/welcome.js";
 import { DataTurn } from "./turn.js";
+import { isUpload, titleOf, Uploads } from "./uploads.js";
 import { Workspace } from "./workspace.js";
 
 const DIALECTS = { duckdb: "DuckDB", mysql: "MySQL", postgresql: "PostgreSQL", sqlite: "SQLite" };
@@ -21,29 +22,44 @@ const PREVIEW_ROWS = 100;
 
 export function createDataView() {
   const workspaces = new Map();
-  const picker = h(".picker");
+  const control = select(t("Database"), [], null, choose);
+  const picker = h(".picker", field(t("Database"), control));
   const problem = h(".problem");
   const outage = h(".outage");
   const schemas = h(".schemas");
   const starters = h("div");
+  const uploads = new Uploads({
+    onAdd: (name) => {
+      drawPicker();
+      choose(name);
+    },
+    onRemove: (name) => {
+      drawPicker();
+      if (name === current.database) choose(listed()[0]?.name ?? "");
+    },
+    onAsk: () => {
+      sidebar.close();
+      pane.composer.focus();
+    },
+  });
   const mode = select(t("What to return"), Object.entries(MODES));
   // Someone who may run SQL but not ask the model types the query itself.
   const mayAsk = may("/sql-agent");
   mode.hidden = !mayAsk;
   const panel = preferences.get("panel") === "conversations" ? "conversations" : "tables";
   const panels = segments(t("Side panel"), Object.entries(PANELS), panel, showPanel);
-  const sidebar = new Sidebar(t("Side panel"), picker, panels, schemas);
+  const sidebar = new Sidebar(t("Side panel"), picker, uploads.tools, panels, schemas);
   const opener = (iconName, index) =>
     sidebar.opener(iconName, Object.values(PANELS)[index], () => panels.children[index].click());
   const pane = new ChatPane({
     kind: "sql-agent",
-    welcome: welcome(mayAsk, starters),
+    welcome: welcome(mayAsk, [starters, uploads.invitation]),
     placeholder: mayAsk ? t("Ask a question about your data") : "SELECT …",
     options: [opener("panel-left", 0), opener("messages-square", 1), mode],
     createTurn: (thread, question, database = current.database) =>
       new DataTurn(thread, question, { database, mode: mode.value, sql: !mayAsk && question }),
     onShow: ({ database }) =>
-      database !== current?.database && isListed(database) && show(database),
+      current && database !== current.database && isListed(database) && show(database),
   });
   sidebar.panel.append(pane.list.element);
   pane.composer.element.before(outage);
@@ -57,7 +73,27 @@ export function createDataView() {
     preferences.set("panel", name);
   }
 
-  const isListed = (name) => databases.some((each) => each.name === name);
+  // A conversation about an upload that is gone must not go on about another database.
+  const isListed = (name) => databases.some((each) => each.name === name) || isUpload(name);
+
+  function listed() {
+    const own = uploads.listed.map((upload) => ({ name: upload.id, title: titleOf(upload) }));
+    return [...databases, ...own];
+  }
+
+  function drawPicker() {
+    const entries = listed();
+    if (isUpload(current?.database) && !entries.some(({ name }) => name === current.database))
+      entries.push({ name: current.database, title: t("An earlier upload") });
+    const choices = entries.map(({ name, dialect, title }) => {
+      const label = unavailable.has(name) ? t("unreachable") : (DIALECTS[dialect] ?? dialect);
+      return [name, title ?? [name, " · ", label]];
+    });
+    // The control itself stays, since it may have the focus.
+    fill(control, [...select("", choices).options]);
+    control.value = current?.database;
+    uploads.choose(current?.database);
+  }
 
   /** Each database has its own conversation. */
   function choose(name) {
@@ -78,17 +114,13 @@ export function createDataView() {
       workspace.tables.hidden = workspace.starters.hidden = workspace !== current;
       starters.append(workspace.starters);
     }
-    picker.querySelector("select").value = name;
     preferences.set("database", name);
     showOutages();
-    current.load();
+    if (name) current.load();
   }
 
   function showOutages() {
-    databases.forEach(({ name, dialect }, index) => {
-      const label = unavailable.has(name) ? t("unreachable") : (DIALECTS[dialect] ?? dialect);
-      fill(picker.querySelector("select").options[index], name, " · ", label);
-    });
+    drawPicker();
     const down = t("{database} cannot be reached just now. This page keeps checking.", current);
     fill(outage, unavailable.has(current?.database) && warningNotice(down));
   }
@@ -106,23 +138,26 @@ export function createDataView() {
   async function load() {
     try {
       databases = await get("databases");
-      const choices = databases.map(({ name }) => [name, name]);
-      const wanted = [pane.thread?.database, preferences.get("database")].find(isListed);
-      const control = select(t("Database"), choices, wanted, choose);
-      fill(picker, field(t("Database"), control));
-      fill(problem, !databases.length && errorNotice({ status: 403 }));
-      if (databases.length) show(control.value);
+      const ownLoaded = uploads.load().then(drawPicker);
+      const remembered = preferences.get("database");
+      if (isUpload(remembered) || !databases.length) await ownLoaded;
+      const names = listed().map(({ name }) => name);
+      const asked = pane.thread?.database;
+      const wanted = isListed(asked) ? asked : names.includes(remembered) ? remembered : names[0];
+      fill(problem, !wanted && !uploads.areAllowed && errorNotice({ status: 403 }));
+      if (wanted || uploads.areAllowed) show(wanted ?? "");
     } catch (error) {
       fill(problem, errorNotice(error, load));
     }
     sidebar.panel.hidden = pane.element.hidden = problem.childElementCount > 0;
   }
 
+  uploads.acceptDrops(element);
   element.addEventListener("visit", ({ detail }) => pane.visit(detail));
-  addEventListener("pagelanguage", () => current?.load());
+  addEventListener("pagelanguage", () => current?.database && current.load());
   addEventListener("outagechange", () => {
     showOutages();
-    if (current && !unavailable.has(current.database)) current.load();
+    if (current?.database && !unavailable.has(current.database)) current.load();
   });
   sidebar.panel.hidden = pane.element.hidden = true;
   showPanel(panel);

@@ -4,7 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { language, t } from "../core/i18n.js";
 import { may } from "../core/session.js";
 import { spinner } from "../ui/controls.js";
-import { errorNotice } from "../ui/notices.js";
+import { errorNotice, warningNotice } from "../ui/notices.js";
 import { checkService } from "../ui/service-status.js";
 import { starterButtons } from "../ui/welcome.js";
 import { tableList } from "./table-list.js";
@@ -32,8 +32,11 @@ export class Workspace {
       if (load !== this.#loads) return;
       fill(this.starters, may("/sql-agent") && starterButtons(schema.questions, this.onAsk));
       // Drawing the same tables again would lose the search and what is open.
-      const listed = JSON.stringify(schema.tables);
-      if (listed !== this.#listed) fill(this.tables, tableList(schema.tables, this.onPreview));
+      const listed = JSON.stringify([schema.tables, schema.notes]);
+      if (listed !== this.#listed) {
+        const notes = schema.notes?.map((note) => warningNotice(note));
+        fill(this.tables, tableList(schema.tables, this.onPreview), notes);
+      }
       this.#listed = listed;
       this.#failure = null;
     } catch (error) {

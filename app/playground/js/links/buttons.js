@@ -2,6 +2,7 @@
 import { address, remove, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { isUpload } from "../data/uploads.js";
 import { button, copyButton, field, openDialog } from "../ui/controls.js";
 import { openForm, reporting, titleInput } from "../ui/forms.js";
 
@@ -59,7 +60,7 @@ export function linkButtons(turn, { question, sql, step }) {
       fill(control.lastChild, label);
     }
   };
-  const element = h("span.links", { onrefresh: show }, pin, share);
+  const element = h("span.links", { onrefresh: show }, pin, !isUpload(turn.database) && share);
   show();
   return element;
 }

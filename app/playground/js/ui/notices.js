@@ -21,6 +21,7 @@ const EXPLANATIONS = {
     t("Run askserve doctor on the server to find the cause."),
   ],
   store_unavailable: [t("Saved work cannot be reached"), t("Questions are still answered.")],
+  unreadable_file: [t("The file cannot be read"), t("Nothing was kept. Upload it again once it is mended.")],
   budget_spent: [t("Your token budget is used up"), t("What needs no model still works.")],
   401: [t("Your session has ended"), t("Sign in again, or reload the page.")],
   403: [t("This is not allowed"), t("Ask whoever runs this service for access.")],
