@@ -38,7 +38,7 @@ def matches(value: str, pattern: str) -> str:
 
 def narrow(value: str) -> str:
     translated = f"translate({value}, {literal(WIDE)}, {literal(NARROW)})"
-    return f"if(strlen({value}) = length({value}), {value}, {translated})"
+    return f"if(regexp_matches({value}, '[{WIDE}]'), {translated}, {value})"
 
 
 def _tidy(value: str) -> str:
@@ -84,7 +84,7 @@ class Cells:
         if (long_file := self.sheet.long_file) and not limit:
             # DuckDB passes over empty lines, after which it cannot be told which row is which.
             (last,) = self.one(f"SELECT count(*) + {self._first} - 1 FROM loaded")
-            self._knows_rows = last >= long_file.lines
+            self._knows_rows = last >= long_file.count_lines()
 
     def leave_out(self, numbers: Sequence[int]) -> None:
         self._left_out += numbers

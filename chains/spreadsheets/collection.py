@@ -134,7 +134,7 @@ class Collection:
                 if len(find_blocks(sheet)) == 1:
                     return list(self._sheet(sheet, name))
             except duckdb.InvalidInputException:
-                # Rows of different lengths, or mixed line ends, which Python's reader takes.
+                # Rows of different lengths, mixed line ends, or another encoding further on.
                 self._written.pop()
             sheet = read_delimited(path, name, self._scratch, whole=True)
         return list(self._sheet(sheet, name))

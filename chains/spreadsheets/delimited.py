@@ -18,42 +18,26 @@ from chains.text.decoding import decode
 # Past this, Python reads only the first rows, and DuckDB the rest.
 LONG_FILE = 2**20
 _FIRST_ROWS = 300
+_SAMPLE = 2**16
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _FENCE = re.compile(r"```\w*")
 _UTF8_MARK = b"\xef\xbb\xbf"
 
 
 def read_delimited(path: Path, name: str, scratch: Path, *, whole: bool = False) -> Sheet:
+    """With `whole`, every row is read here, however long the file is."""
+    if not whole and (sheet := _long_sheet(path, name)):
+        return sheet
     data = path.read_bytes()
-    try:
-        text = decode(data, name)
-    except InputError as error:
-        raise unreadable(str(error)) from None
-    start = text[: 2**16]
-    if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > 2 + len(start) // 20:
-        raise damaged(name)
-    if not re.search(r"[^\s,;]", text):
-        return Sheet("", [])
-    declared = _SEPARATOR_LINE.match(text)
-    separator = declared[1] if declared else _separator_of(start)
-    is_long = len(text) > LONG_FILE and not whole
-    rows = _rows(text[:LONG_FILE] if is_long else text, separator, name, is_start=is_long)
-    if is_long and (len(rows) < _FIRST_ROWS or any("\n" in "".join(row) for row in rows[:20])):
-        is_long, rows = False, _rows(text, separator, name, is_start=False)
-    for row in (*rows[:1], *rows[-2:]):
-        if row and ((declared and row is rows[0]) or _FENCE.fullmatch("".join(row))):
-            row.clear()
-    width = max(map(len, rows), default=0)
-    check_width(name, width)
-    for row in rows:
-        if len(row) < width:
-            row += [""] * (width - len(row))
-    sheet = Sheet("", rows, separator=separator)
-
-    is_utf8 = data.removeprefix(_UTF8_MARK).startswith(start.encode()) and (
-        not start.isascii() or text.isascii() or data.endswith(text[-LONG_FILE:].encode())
-    )
-    if not is_utf8 and b"\0" not in data[:200] and (word := re.search(r"\w*[^\0-\x7f]+\w*", text)):
+    text = _decoded(data, name)
+    in_utf8 = text.encode()
+    if whole or len(data) <= LONG_FILE or in_utf8 == data.removeprefix(_UTF8_MARK):
+        sheet = _sheet(text, name, is_start=False)
+    else:
+        (copy := scratch / "as-utf-8.csv").write_bytes(in_utf8)
+        sheet = _long_sheet(copy, name) or _sheet(text, name, is_start=False)
+    is_guessed = not data.endswith(in_utf8) and b"\0" not in data[:200]
+    if is_guessed and (word := re.search(r"[^\0-\x7f]\w{0,20}", text)):
         sheet.notes.append(
             Notice(
                 "files.encoding_guessed",
@@ -62,12 +46,53 @@ def read_delimited(path: Path, name: str, scratch: Path, *, whole: bool = False)
                 example=cited([(word[0], "")]),
             )
         )
-    if is_long:
-        if not is_utf8:
-            (path := scratch / "as-utf-8.csv").write_bytes(text.encode())
-        last = text[-(2**16) :].rstrip("\r\n").rpartition("\n")[2]
-        sheet.long_file = LongFile(path, data.count(b"\n"), last.split(separator))
     return sheet
+
+
+def _decoded(data: bytes, name: str) -> str:
+    try:
+        return decode(data, name)
+    except InputError as error:
+        raise unreadable(str(error)) from None
+
+
+def _long_sheet(path: Path, name: str) -> Sheet | None:
+    """The first rows of a file that DuckDB can read by itself. It refuses what is not UTF-8."""
+    if path.stat().st_size <= LONG_FILE:
+        return None
+    with path.open("rb") as file:
+        start = file.read(LONG_FILE).rpartition(b"\n")[0]
+        file.seek(-_SAMPLE, io.SEEK_END)
+        last = file.read().rstrip(b"\r\n").rpartition(b"\n")[2].decode(errors="replace")
+    text = start.decode("utf-8-sig", errors="replace")
+    if "\ufffd" in text or "\0" in text:
+        return None
+    sheet = _sheet(text, name, is_start=True)
+    # DuckDB would skip lines where rows are meant.
+    if len(sheet.rows) < _FIRST_ROWS or any("\n" in "".join(row) for row in sheet.rows[:20]):
+        return None
+    sheet.long_file = LongFile(path, last.split(sheet.separator))
+    return sheet
+
+
+def _sheet(text: str, name: str, *, is_start: bool) -> Sheet:
+    start = text[:_SAMPLE]
+    if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > 2 + len(start) // 20:
+        raise damaged(name)
+    if not re.search(r"[^\s,;]", text):
+        return Sheet("", [])
+    declared = _SEPARATOR_LINE.match(text)
+    separator = declared[1] if declared else _separator_of(start)
+    rows = _rows(text, separator, name, is_start=is_start)
+    for row in (*rows[:1], *rows[-2:]):
+        if row and ((declared and row is rows[0]) or _FENCE.fullmatch("".join(row))):
+            row.clear()
+    width = max(map(len, rows), default=0)
+    check_width(name, width)
+    for row in rows:
+        if len(row) < width:
+            row += [""] * (width - len(row))
+    return Sheet("", rows, separator=separator)
 
 
 def _reader(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:

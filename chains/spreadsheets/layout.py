@@ -106,7 +106,7 @@ def _usual_kind(cells: tuple[str, ...]) -> Kind:
 def _starts(sheet: Sheet) -> list[int]:
     """A table starts after an empty row, if new headings follow it."""
     starts = [0]
-    gaps = [place for place, row in enumerate(sheet.rows) if not any(row) and _is_blank(row)]
+    gaps = [place for place, row in enumerate(sheet.rows) if row[0] == "" and _is_blank(row)]
     ends = [gap + 1 for gap, following in pairwise([*gaps, -1]) if following != gap + 1]
     for place in ends[:_MAX_GAPS]:
         near = [sheet.texts(row) for row in range(place, min(place + 4, len(sheet.rows)))]

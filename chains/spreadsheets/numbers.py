@@ -1,7 +1,9 @@
 """Reads a column as exact numbers, however they are written."""
 
+import re
+
 from chains.notices import Notice
-from chains.spreadsheets.cells import matches
+from chains.spreadsheets.cells import literal, matches
 from chains.spreadsheets.column import Column, Habits
 from chains.spreadsheets.spellings import (
     COMMA_NUMBER,
@@ -20,6 +22,8 @@ _ROUNDED_CODE = r"\d(?:\.\d+)?[eE]\+?(?:1[5-9]|2\d)"
 # Version 1.10 is not version 1.1.
 _DOTTED_CODE = r"\d+\.\d*[1-9]\d*"
 _EXPONENT = r"\d[eE]([-+]?\d+)"
+_DIGITS = r"\.?\d(?:[\d.,' ]*\d)?"
+_NO_UNIT = r"\d[eE][-+]?\d|[-+\d.,() ']"
 _SAME_UNITS = {"¥": "元", "RMB": "元", "CNY": "元", "US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
 
 
@@ -83,7 +87,8 @@ def _read_written(column: Column, habits: Habits) -> None:
     if max(points, commas) < column.count(f"{by_point} OR {by_comma}")[0]:
         _note_mixed(column, column.examples(f"{fits} AND {has_mark}", 1), f"NOT {fits}")
         return
-    units = _units(column, fits)
+    shapes = _shapes(column, fits)
+    units = sorted({re.sub(_NO_UNIT, "", shape) for shape in shapes})
     if len(measures := {_measure(unit) for unit in units} - {""}) > 1:
         _note_mixed(column, [], f"{fits} AND {_unit(text)} <> ''", by=_unit(text))
         return
@@ -94,7 +99,7 @@ def _read_written(column: Column, habits: Habits) -> None:
         return
     if not column.admits(fits, max(points, commas), is_key=bool(KEY.search(column.name))):
         return
-    _convert(column, fits, has_comma)
+    _convert(column, fits, has_comma, "".join(shapes))
     column.comment = (
         f"In {next(u for u in units if _measure(u)).lstrip('万亿')}" if measures else ""
     )
@@ -126,17 +131,21 @@ def _read_written(column: Column, habits: Habits) -> None:
         )
 
 
-def _convert(column: Column, fits: str, has_comma: bool) -> None:
+def _convert(column: Column, fits: str, has_comma: bool, shapes: str) -> None:
+    """Only what some cell needs is worked out for each."""
     text = column.text
-    bare = f"regexp_replace({text}, '(\\d)[eE][-+]?\\d+', '\\1')"
-    digits = f"regexp_replace({bare}, '[^0-9{',' if has_comma else '.'}]', '', 'g')"
-    digits = f"replace({digits}, ',', '.')"
-    sign = f"if(regexp_matches({bare}, '[-(]'), '-', '')"
-    shifts = " ".join(f"WHEN contains({text}, '{mark}') THEN {n}" for mark, n in POWERS.items())
-    power = (
-        f"(CASE {shifts} ELSE 0 END "
-        f"+ coalesce(try_cast(regexp_extract({text}, '{_EXPONENT}', 1) AS INTEGER), 0))"
-    )
+    digits = f"regexp_extract({text}, {literal(_DIGITS)})"
+    for mark in (".", " ") if has_comma else (",", " ", "'"):
+        digits = f"replace({digits}, {literal(mark)}, '')"
+    digits = f"replace({digits}, ',', '.')" if has_comma else digits
+    sign = "''"
+    if re.search("[-(]", shapes):
+        sign = f"if(regexp_matches({text}, '(?:^|[^eE])-|[(]'), '-', '')"
+    shifts = [f"if(contains({text}, '{m}'), {n}, 0)" for m, n in POWERS.items() if m in shapes]
+    if re.search(_EXPONENT, shapes):
+        exponent = f"regexp_extract({text}, '{_EXPONENT}', 1)"
+        shifts.append(f"coalesce(try_cast({exponent} AS INTEGER), 0)")
+    power = f"({' + '.join(shifts) or 0})"
     whole, scale = column.cells.one(
         "SELECT max(strlen(split_part(digits, '.', 1)) + power), "
         "max(strlen(split_part(digits, '.', 2)) - power) "
@@ -147,12 +156,15 @@ def _convert(column: Column, fits: str, has_comma: bool) -> None:
 
 
 def _unit(text: str) -> str:
-    return f"regexp_replace({text}, '\\d[eE][-+]?\\d|[-+\\d.,() '']', '', 'g')"
+    return f"regexp_replace({text}, {literal(_NO_UNIT)}, '', 'g')"
 
 
-def _units(column: Column, fits: str) -> list[str]:
-    found = column.cells.all(f"SELECT DISTINCT {_unit(column.text)} FROM cells WHERE {fits}")
-    return sorted(unit for (unit,) in found)
+def _shapes(column: Column, fits: str) -> list[str]:
+    """Such as (¥0) for (¥1,234.50)."""
+    shape = f"regexp_replace({column.text}, {literal(_DIGITS)}, '0')"
+    return [
+        each for (each,) in column.cells.all(f"SELECT DISTINCT {shape} FROM cells WHERE {fits}")
+    ]
 
 
 def _measure(unit: str) -> str:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +17,11 @@ class LongFile(NamedTuple):
     """A UTF-8 file that DuckDB can read by itself, and the cells of its last line."""
 
     path: Path
-    lines: int
     last_row: list[str]
+
+    def count_lines(self) -> int:
+        with self.path.open("rb") as file:
+            return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
 
 
 @dataclass
@@ -54,6 +57,11 @@ def as_texts(cells: Sequence[Any]) -> Sequence[str]:
     kinds = set(map(type, cells))
     if kinds == {str}:
         return cells
+    if kinds == {float} and -1e15 < min(cells) <= max(cells) < 1e15:
+        # One call for a whole column takes a fraction of the time.
+        return ("%.15g " * len(cells) % tuple(cells)).split()
+    if kinds == {date}:
+        return list(map({day: str(day) for day in set(cells)}.__getitem__, cells))
     if timedelta in kinds:
         cells = [_as_hours(cell) if type(cell) is timedelta else cell for cell in cells]
     if float not in kinds:
