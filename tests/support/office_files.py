@@ -209,3 +209,6 @@ def article():
             for number, body in enumerate(bodies, 1)
         )
     )
+
+
+WHOLE_FILES = {"report.docx": report, "deck.pptx": deck, "book.xlsx": workbook, "news.pdf": article}

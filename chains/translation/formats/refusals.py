@@ -13,6 +13,7 @@ IMPORTED_TEXT = Notice(
     "Text that the document imports from an embedded file is left in the source language. To "
     "have it translated, save the document again in Word first.",
 )
+CHARTS = Notice("documents.charts", "The text in charts is left in the source language.")
 
 
 def cells_that_formulas_name(count: int, first: str) -> Notice:

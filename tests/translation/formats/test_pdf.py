@@ -37,6 +37,15 @@ def test_a_table_is_read_across():
     assert rows == ["PRODUCT\tORIGIN", "GREEN TEA\tCHINA", "BLACK TEA\tINDIA"]
 
 
+def test_a_bullet_stays_with_its_item_and_each_line_of_a_contents_page_stands_alone():
+    titles = ["Opening the harbour to ships", "closing it again for winter"]
+    page = line(50, 90, "\xb7", 6) + line(60, 98, "An item")
+    page += "".join(line(50, 200 + 12 * n, f"{titles[n]} {'. ' * 30}1{n}") for n in (0, 1))
+    written = docx.Document(io.BytesIO(translated(read(pdf(page)), lambda text: text)))
+    texts = [each.text for each in written.paragraphs]
+    assert texts == ["• An item", f"{titles[0]}\t10", f"{titles[1]}\t11"]
+
+
 @pytest.mark.parametrize("page", [SCANNED, SCANNED + line(400, 780, "Scanned by an app"), ""])
 def test_a_scan_is_told_so(page):
     with pytest.raises(InputError, match=r"scan.*OCR") as raised:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from chains.text.languages import Language
 from chains.translation.document.open_file import OpenFile
+from chains.translation.formats import refusals
 from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
 from chains.translation.formats.office.locales import locale_of
 from chains.translation.formats.office.markup import attribute, find, find_all
@@ -24,13 +25,16 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
     slides = {link.id: link.name for link in package.links(main, "slide")}
     templates: dict[str, Template] = {}
     layouts = []
+    has_charts = False
     for number, listed in enumerate(find_all(deck, "p:sldId"), 1):
         slide = slides.get(attribute(listed.head, r"\w+:id"))
         if not slide or slide in templates:
             continue
         templates[slide] = shapes.read(package.xml(slide, DRAWING), f"Slide {number}")
-        for _, kind, name in package.links(slide, *DIAGRAMS, "notesSlide", "slideLayout"):
-            if kind == "slideLayout":
+        for _, kind, name in package.links(slide, *DIAGRAMS, "notesSlide", "slideLayout", "chart"):
+            if kind == "chart":
+                has_charts = True
+            elif kind == "slideLayout":
                 layouts.append(name)
             elif name not in templates:
                 where = f"Slide {number}, {'SmartArt' if kind in DIAGRAMS else 'notes'}"
@@ -49,7 +53,7 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
             }
         )
 
-    return OpenFile(reader.parts, suffix, write)
+    return OpenFile(reader.parts, suffix, write, [refusals.CHARTS] if has_charts else [])
 
 
 def _theme_font(package: Package, main: str) -> str:

@@ -43,6 +43,8 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
     warnings = [refusals.TRACKED_INSERTIONS] if stories.items.has_insertions else []
     if package.links(main, "aFChunk"):
         warnings.append(refusals.IMPORTED_TEXT)
+    if package.links(main, "chart"):
+        warnings.append(refusals.CHARTS)
     package.check_the_rest()
 
     def write(pieces: Sequence[str]) -> bytes:

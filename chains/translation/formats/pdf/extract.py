@@ -17,7 +17,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-LOCKED, DAMAGED, TOO_MANY_PAGES, TOO_MUCH_TEXT = 10, 11, 12, 13
+LOCKED, DAMAGED, TOO_HEAVY, TOO_MUCH_TEXT = 10, 11, 12, 13
 
 # Left, top, right, bottom, with lines running to the right and following one another downward.
 Box = tuple[float, float, float, float]
@@ -131,7 +131,7 @@ def main(max_pages: int, max_characters: int, max_memory: int, max_seconds: int)
     try:
         document = pypdfium2.PdfDocument(sys.stdin.buffer.read())
         if len(document) > max_pages:
-            return TOO_MANY_PAGES
+            return TOO_HEAVY
         for page in document:
             text_page = page.get_textpage()
             if (max_characters := max_characters - text_page.count_chars()) < 0:
@@ -144,6 +144,8 @@ def main(max_pages: int, max_characters: int, max_memory: int, max_seconds: int)
     except pypdfium2.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         return LOCKED if is_locked else DAMAGED
+    except MemoryError:
+        return TOO_HEAVY
     return 0
 
 

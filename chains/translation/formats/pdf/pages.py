@@ -19,7 +19,7 @@ MAX_PAGES = 3_000
 MAX_SECONDS = 120
 MAX_MEMORY_BYTES = 2 * 1024 * 1024 * 1024
 
-_LOCKED, _DAMAGED, _TOO_MUCH_TEXT = 10, 11, 13
+_BROKEN, _LOCKED, _DAMAGED, _TOO_MUCH_TEXT = 1, 10, 11, 13
 # Ligatures, the radicals that many Chinese PDFs have for characters, and Arabic's joined forms.
 _STAND_INS = re.compile("[\u2e80-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]+")
 _UNREADABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffd-\uffff]")
@@ -56,20 +56,22 @@ def _extracted(data: bytes) -> bytes:
     limits = map(str, (MAX_PAGES, MAX_CHARACTERS, MAX_MEMORY_BYTES, MAX_SECONDS))
     command = [sys.executable, "-P", str(Path(__file__).with_name("extract.py")), *limits]
     deadline = time.monotonic() + MAX_SECONDS
-    output = None
+    output, complaint = None, b""
     with TemporaryFile() as source:
         source.write(data)
         source.seek(0)
         with subprocess.Popen(
-            command, stdin=source, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            command, stdin=source, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         ) as child:
             try:
                 while output is None and time.monotonic() < deadline:
                     stop_if_abandoned()
                     with suppress(subprocess.TimeoutExpired):
-                        output = child.communicate(timeout=0.2)[0]
+                        output, complaint = child.communicate(timeout=0.2)
             finally:
                 child.kill()
+    if child.returncode == _BROKEN and output is not None:
+        raise RuntimeError(f"Reading a PDF failed: {complaint[-2000:].decode(errors='replace')}")
     if child.returncode == _LOCKED:
         raise refusals.locked()
     if child.returncode == _DAMAGED:

@@ -1,7 +1,9 @@
+import io
 import random
 import zipfile
 
 import pytest
+from msoffcrypto.format.ooxml import OOXMLFile
 
 from chains.errors import AskServeError, InputError, TooLargeError
 from chains.translation.formats import files
@@ -26,6 +28,14 @@ def test_an_old_binary_file_is_told_what_to_become_even_if_renamed(suffix):
     for name in (f"a{suffix}", f"A{suffix[:-1].upper()}"):
         code, message = refusal(name, COMPOUND_FILE)
         assert code == "old_format" and f"Save As to make a {suffix} file" in message
+
+
+@pytest.mark.parametrize("suffix", WHOLE)
+def test_a_password_is_named(suffix):
+    locked = io.BytesIO()
+    OOXMLFile(io.BytesIO(WHOLE[suffix]())).encrypt("secret", locked)
+    code, message = refusal(f"a{suffix}", locked.getvalue())
+    assert code == "password_protected" and "save a copy without the password" in message
 
 
 @pytest.mark.parametrize("suffix", WHOLE)

@@ -40,3 +40,7 @@ def test_slides_are_numbered_as_they_are_shown():
     order = slides.slides._sldIdLst
     order.append(order[0])
     assert ("Slide 2, notes", "Speak slowly.") in passages(read(saved(slides)))
+
+
+def test_a_charts_text_is_said_to_be_left():
+    assert read(deck()).warnings == ["The text in charts is left in the source language."]
