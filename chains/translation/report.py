@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
-from chains.translation.document.passage import Part
+from chains.translation.document.passage import Part, Where, named
 from chains.translation.failures import about_the_reply, readable, shown
 from chains.translation.plan import Plan, Unit
 from chains.translation.schemas import Remark, SourcePassage, TranslatedPassage
 
 # A place as its reader names it, or the number of a line.
-Place = str | int
+Place = Where | int
 
 
 def places_of(parts: Iterable[Part]) -> list[Place]:
@@ -68,7 +68,9 @@ def _placed(plan: Plan, places: list[Place]) -> Iterator[tuple[Unit, Place]]:
 
 
 def _named(place: Place) -> str:
-    return place if isinstance(place, str) else Notice("translation.line", "Line {n}", n=place)
+    return (
+        Notice("translation.line", "Line {n}", n=place) if isinstance(place, int) else named(place)
+    )
 
 
 def _reason(unit: Unit) -> str:

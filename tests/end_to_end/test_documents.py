@@ -9,6 +9,7 @@ import docx
 import pptx
 import pytest
 
+from chains import notices
 from chains.models import ModelOptions, create_model
 from chains.translation import create_file_translator
 from chains.translation.formats.files import open_file
@@ -83,6 +84,19 @@ def test_a_passage_that_fails_keeps_its_words_and_is_listed_with_its_place(servi
     assert [text for text in after if re.search("[a-z]", text)] == ["Before tax."]
 
 
+def test_problems_show_markup_as_tags_and_have_their_places_in_chinese():
+    translator = create_file_translator(FunctionModel(function=lambda _: ""))
+    problems = translator.invoke(request("a.docx", report()))["problems"]
+    assert [(notices.in_chinese(each["where"]), each["text"]) for each in problems[1:7]] == [
+        ("第 2 段", "Read the <b>new</b> price list on <link>our site</link> <i>today</i>."),
+        ("第 3 段", "Printed in <field> for you."),
+        ("第 4 段", "Pay within <tracked change><tracked change> days."),
+        ("第 5 段", "Sales rose<footnote> in spring."),
+        ("第 5 段的文本框", "Key facts"),
+        ("表 1，第 1 行，第 1 列", "Product"),
+    ]
+
+
 def test_a_model_that_drops_markers_loses_no_link_field_or_note():
     data = report()
     model = FunctionModel(
@@ -144,7 +158,7 @@ def small_model():
     if not find_spec("xllamacpp"):
         pytest.skip("needs the local extra")
     patient = {"timeout": 600, "stall_timeout": 600}
-    return create_model(ModelOptions(provider="local", model=SMALL, max_tokens=100, **patient))
+    return create_model(ModelOptions(provider="local", model=SMALL, max_tokens=40, **patient))
 
 
 def short_deck():
@@ -168,7 +182,6 @@ def test_whatever_the_real_small_model_says_the_file_is_whole(small_model, name)
     data = SHORT_FILES[name]()
     result = create_file_translator(small_model).invoke(request(name, data, "fr"))
     file = base64.b64decode(result["file"])
-    print(result["problems"], result["notes"], result["usage"], sources(result["name"], file))
     original, written = reading(as_echoed(name, data)), reading(file)
     assert written.rest == original.rest
     assert written.text != original.text

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from chains.translation.document.passage import named
 from tests.support.translating import WORD
 
 _PAIR = re.compile(r"⟦(\d+)⟧(.*?)⟦/\1⟧")
@@ -94,4 +95,4 @@ def _looks(run):
 
 
 def passages(opened):
-    return [(part.where, part.source) for part in opened.parts if not isinstance(part, str)]
+    return [(named(part.where), part.source) for part in opened.parts if not isinstance(part, str)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from chains.lanes import stop_if_abandoned
@@ -48,6 +48,14 @@ class Syntax:
 PLAIN = Syntax()
 
 
+# A document has many places and few are shown, so a place's name may be made when it is asked for.
+Where = str | Callable[[], str]
+
+
+def named(where: Where) -> str:
+    return where if isinstance(where, str) else where()
+
+
 class Passage:
     """Prose that is translated as a whole: a paragraph, a cell, or some sentences of a long one.
 
@@ -62,7 +70,8 @@ class Passage:
         self.atoms = atoms
         self.syntax = syntax
         self.follows_tightly = follows_tightly
-        self.where = self.hint = ""
+        self.where: Where = ""
+        self.hint = ""
         self.slots: dict[str, Atom] = {}
         pairs = partners(atoms)
         shown: list[str] = []

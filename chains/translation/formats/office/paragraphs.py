@@ -6,11 +6,12 @@ A passage sees each piece of XML as a code: the number of a `_Mark` in its parag
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
 from chains.text.scripts import has_letters, weight
-from chains.translation.document.passage import Part, Passage, Syntax
+from chains.translation.document.passage import Part, Passage, Syntax, Where
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.splitting import parts_of
 from chains.translation.document.text_and_markup import Atom, Kind, atoms_of, merged, text_atom
@@ -24,6 +25,7 @@ _CODE = "\x01"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PUNCTUATION = " \xa0.,;:!?'\"‘’“”()，。、；：！？（）"
 _STOPS = tuple(".!?:;。！？：；…")
+_EMPHASIS = re.compile(r"""<?(?:w:)?([biu])\b(?!.*=["']?(?:0|false|none))""")
 _LAST_WORD = re.compile(r"(?<!\S)\S{1,40}\Z")
 
 
@@ -128,7 +130,7 @@ class Reader:
         self._budget = budget
 
     def read(
-        self, items: Iterable[Item], runs: Runs, where: str, xml: str, head: str, tail: str
+        self, items: Iterable[Item], runs: Runs, where: Where, xml: str, head: str, tail: str
     ) -> Paragraph | str:
         """A paragraph with nothing to translate stays the `xml` that it is."""
         joined = list(items)
@@ -162,7 +164,7 @@ class Reader:
         fits = item.kind is Kind.TEXT and weight(text) <= self._budget
         return fits and text == text.strip() and not protected_spans(text)
 
-    def _add(self, passage: Passage, where: str) -> None:
+    def _add(self, passage: Passage, where: Where) -> None:
         passage.where = where
         self.parts.append(passage)
         self._passages += 1
@@ -243,8 +245,10 @@ class _Row:
             else:
                 self._add_stretch(list(group))
 
-    def _add(self, kind: Kind, mark: _Mark, name: str = "") -> None:
-        self.atoms.append(Atom(kind, f"{_CODE}{len(self.marks)}{_CODE}", name, name))
+    def _add(self, kind: Kind, mark: _Mark, name: str = "", shown: str = "") -> None:
+        """People are shown a mark as a tag, such as <b> or <field>, unless it is `shown`."""
+        shown = shown or (f"</{name}>" if kind is Kind.CLOSE else f"<{name}>")
+        self.atoms.append(Atom(kind, f"{_CODE}{len(self.marks)}{_CODE}", shown, name))
         self.marks.append(mark)
 
     def _add_stretch(self, items: list[Item]) -> None:
@@ -275,15 +279,23 @@ class _Row:
         if style.looks == base.looks or not (shows or text.strip(_PUNCTUATION)):
             self.atoms += _text_atoms(text)
         elif not any(map(str.isalnum, text)):
-            self._add(Kind.KEPT, _Mark(self._runs.run(style, text)), text)
+            self._add(Kind.KEPT, _Mark(self._runs.run(style, text)), shown=text)
         else:
             core = text if shows else text.strip()
             before, _, after = text.partition(core)
             self.atoms += _text_atoms(before)
-            self._add(Kind.OPEN, _Mark("", style), "formatting")
+            name = _name_of(style.looks - base.looks)
+            self._add(Kind.OPEN, _Mark("", style), name)
             self.atoms += _text_atoms(core)
-            self._add(Kind.CLOSE, _Mark("", ends=True), "formatting")
+            self._add(Kind.CLOSE, _Mark("", ends=True), name)
             self.atoms += _text_atoms(after)
+
+
+@lru_cache(maxsize=256)
+def _name_of(looks: frozenset[str]) -> str:
+    if any("hlinkClick" in each for each in looks):
+        return "link"
+    return min((found[1] for found in map(_EMPHASIS.match, looks) if found), default="style")
 
 
 def _text_atoms(text: str) -> Iterable[Atom]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from chains.text.languages import Language
 from chains.translation.document.open_file import OpenFile
-from chains.translation.formats import refusals
+from chains.translation.formats import places, refusals
 from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
 from chains.translation.formats.office.locales import locale_of
 from chains.translation.formats.office.markup import attribute, find, find_all
@@ -30,14 +30,14 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
         slide = slides.get(attribute(listed.head, r"\w+:id"))
         if not slide or slide in templates:
             continue
-        templates[slide] = shapes.read(package.xml(slide, DRAWING), f"Slide {number}")
+        templates[slide] = shapes.read(package.xml(slide, DRAWING), places.slide(number))
         for _, kind, name in package.links(slide, *DIAGRAMS, "notesSlide", "slideLayout", "chart"):
             if kind == "chart":
                 has_charts = True
             elif kind == "slideLayout":
                 layouts.append(name)
             elif name not in templates:
-                where = f"Slide {number}, {'SmartArt' if kind in DIAGRAMS else 'notes'}"
+                where = places.slide(number) if kind in DIAGRAMS else places.slide_notes(number)
                 templates[name] = shapes.read(package.xml(name, DRAWING), where)
     for name in (*layouts, *(link.name for link in package.links(main, "slideMaster"))):
         if name not in templates:
@@ -69,6 +69,6 @@ def _read_master(shapes: Shapes, xml: str) -> Template:
     position = 0
     for shape in find_all(xml, "p:sp"):
         if not _PLACEHOLDER.search(shape.inner):
-            template += [xml[position : shape.start], *shapes.read(shape.xml, "Slide master")]
+            template += [xml[position : shape.start], *shapes.read(shape.xml, places.MASTER)]
             position = shape.end
     return [*template, xml[position:]]

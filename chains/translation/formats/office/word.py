@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from chains.text.languages import Language
 from chains.translation.document.open_file import OpenFile
-from chains.translation.formats import refusals
+from chains.translation.document.passage import Where, named
+from chains.translation.formats import places, refusals
 from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
 from chains.translation.formats.office.locales import Locale, locale_of
 from chains.translation.formats.office.markup import find_all, next_element
@@ -16,6 +18,8 @@ from chains.translation.formats.office.word_runs import WordRuns
 
 _WORD = vocabulary("w", "wordprocessingml")
 _STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
+_MARGINS = {"header": places.HEADER, "footer": places.FOOTER}
+_NOTES = {"footnote": places.footnote, "endnote": places.endnote, "comment": places.comment}
 # Stands for a text box's paragraphs while the paragraph that holds the box is read.
 _BOX = re.compile("\x02(\\d+)\x02")
 _LANDMARK = re.compile(r"<(/?)w:(tbl|tr|tc|footnote|endnote|comment)(?=[\s>])([^>]*)>")
@@ -33,9 +37,9 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
         if name in templates:
             continue
         if kind in DIAGRAMS:
-            templates[name] = shapes.read(package.xml(name, DRAWING), "SmartArt")
+            templates[name] = shapes.read(package.xml(name, DRAWING), places.SMART_ART)
         else:
-            templates[name] = stories.read(package.xml(name, _WORD), kind.capitalize())
+            templates[name] = stories.read(package.xml(name, _WORD), _MARGINS.get(kind, ""))
     styles = {
         link.name: stories.runs.styles(package.xml(link.name, _WORD))
         for link in (package.links(main, "styles") if locale.fonts else ())
@@ -87,7 +91,7 @@ class _Stories:
             for item in items if "\x02" in inner else ():
                 for number in map(int, _BOX.findall(item.xml) if item.text != TRACKED else ()):
                     if box := self._unread.pop(number, ""):
-                        self.boxes[number] = self.read(box, f"{where}, text box")
+                        self.boxes[number] = self.read(box, places.text_box(named(where)))
         return [*template, xml[position:]]
 
     def fill(self, template: Template, pieces: Sequence[str]) -> str:
@@ -121,10 +125,9 @@ class _Place:
 
     def __init__(self, story: str) -> None:
         self._story = story
-        self._note = ""
         self._paragraphs = self._notes = self._tables = self._depth = self._row = self._cell = 0
 
-    def of(self, gap: str, *, has_text: bool) -> str:
+    def of(self, gap: str, *, has_text: bool) -> Where:
         """`gap` is the XML since the last paragraph."""
         for closes, name, attributes in _LANDMARK.findall(gap):
             if name == "tbl":
@@ -139,10 +142,10 @@ class _Place:
                 self._cell += 1
             elif "eparator" not in attributes and "continuationNotice" not in attributes:
                 self._notes += 1
-                self._note = f"{name.capitalize()} {self._notes}"
+                self._story = _NOTES[name](self._notes)
         if self._story:
-            return self._note or self._story
+            return self._story
         if self._depth:
-            return f"Table {self._tables}, row {self._row}, column {self._cell}"
+            return partial(places.cell, self._tables, self._row, self._cell)
         self._paragraphs += has_text
-        return f"Paragraph {max(1, self._paragraphs)}"
+        return partial(places.paragraph, self._paragraphs or 1)

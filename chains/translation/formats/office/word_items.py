@@ -30,7 +30,14 @@ _TEXTS = re.compile(_TEXT)
 _SPACES = re.compile(r"[\r\n\t]")
 # Word works these out again.
 _DROPPED = {"w:proofErr", "w:lastRenderedPageBreak", "w:softHyphen"}
-_AROUND_TEXT = {"w:hyperlink", "w:smartTag", "w:customXml", "w:dir", "w:bdo"}
+_AROUND_TEXT = {
+    "w:hyperlink": "link",
+    "w:fldSimple": "link",
+    "w:smartTag": "smart tag",
+    "w:customXml": "custom tag",
+    "w:dir": "direction",
+    "w:bdo": "direction",
+}
 _READ_AS_WORDS = {
     "w:ins": TRACKED,
     "w:moveTo": TRACKED,
@@ -84,6 +91,7 @@ class Items:
             yield from self._of_run(element)
         elif around := _around_text(element):
             start, end = around
+            name = _AROUND_TEXT.get(name) or _READ_AS_WORDS[name]
             yield Item(Kind.OPEN, element.head + unbound(element.inner[:start]), name)
             yield from self.of(element.inner[start:end])
             yield Item(Kind.CLOSE, element.inner[end:] + element.tail, name)
@@ -119,7 +127,7 @@ class Items:
             elif name in _READ_AS_WORDS or "<wp:inline" in child.inner:
                 yield Item(Kind.KEPT, xml, _READ_AS_WORDS.get(name, "picture"))
             elif name not in _DROPPED:
-                yield Item(Kind.ORDERED, xml, name.partition(":")[2])
+                yield Item(Kind.ORDERED, xml, name.partition(":")[2].removesuffix("Reference"))
 
 
 def _text(xml: str, content: str, style: Style) -> Item:
@@ -137,8 +145,9 @@ def _around_text(element: Element) -> tuple[int, int] | None:
         if not content or not content.inner or _NOT_PROSE.search(inner, 0, content.start):
             return None
         return content.start + len(content.head), content.end - len(content.tail)
-    is_link = name == "w:fldSimple" and _SHOWS_PROSE.match(attribute(element.head, "w:instr"))
-    if not (is_link or name in _AROUND_TEXT) or not (first := next_element(inner)):
+    if name == "w:fldSimple" and not _SHOWS_PROSE.match(attribute(element.head, "w:instr")):
+        return None
+    if name not in _AROUND_TEXT or not (first := next_element(inner)):
         return None
     return first.end if first.name.endswith("Pr") else 0, len(inner)
 

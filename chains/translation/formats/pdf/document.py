@@ -9,8 +9,8 @@ from chains.lanes import stop_if_abandoned
 from chains.text.languages import Language
 from chains.text.scripts import has_letters
 from chains.translation.document.open_file import OpenFile
-from chains.translation.document.passage import Passage
-from chains.translation.formats import refusals
+from chains.translation.document.passage import Passage, named
+from chains.translation.formats import places, refusals
 from chains.translation.formats.office import word
 from chains.translation.formats.office.paragraphs import MAX_CHARACTERS, MAX_PASSAGES
 from chains.translation.formats.pdf.pages import read_pages
@@ -31,10 +31,10 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
     if len(blocks) > MAX_PASSAGES:
         raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
     opened = word.open_document(_as_word(blocks), ".docx", budget, language)
-    places = {f"Paragraph {n}": f"Page {block.page}" for n, block in enumerate(blocks, 1)}
+    page_of = {places.paragraph(n): block.page for n, block in enumerate(blocks, 1)}
     for part in opened.parts:
         if isinstance(part, Passage):
-            part.where = places[part.where]
+            part.where = places.page(page_of[named(part.where)])
     return replace(
         opened, warnings=[refusals.pages_without_text(_ranges(unread))] if unread else []
     )
