@@ -42,7 +42,7 @@ _ADDRESS = rf"""
 """
 _OTHER = r"""
     %% | %[A-Z][A-Z_0-9]{1,60}+% | (?<![\d%])%\d(?![\dA-Fa-f]) | \$[A-Za-z_]\w{0,60}+\$
-  | \$[A-Z][A-Z_0-9]{2,60}+ | [\u27e6\u27e7] | [\x01-\x08\x0e-\x1f\x7f]++
+  | \$[A-Z][A-Z_0-9]{2,60}+ | [\u27e6\u27e7] | \x1b\[[\d;]{0,30}+m | [\x01-\x08\x0e-\x1f\x7f]++
 """
 # Prose can look like these, so one that only a reply has is not held against it.
 _BARE_NAME = r"""
@@ -60,6 +60,8 @@ _PROTECTED = re.compile(
     rf"(?P<address>{_ADDRESS}) | {_NAMED} | (?P<ordered>{_POSITIONAL}) | {_OTHER} | {_BARE_NAME}",
     re.VERBOSE,
 )
+# A template's statements, such as {% if %}, and a terminal's colours only work in their order.
+_IN_ORDER = ("{%", "<%", "{{#", "{{/", "{{else", "\x1b")
 _WRAP = re.compile(r"(?<![ \t])[ \t]*+(?:\r\n?|\n)\s*+")
 # The first word of whatever is protected has one of these, so other words need no search.
 _SIGN = re.compile(
@@ -76,8 +78,7 @@ def protected_spans(content: str, markup: Iterable[Span] = ()) -> list[Span]:
     spans = list(icu_spans(prose))
     for found in _protected_in(_blanked(prose, spans)):
         stop_if_abandoned()
-        # A template's statements, such as {% if %} and {{/each}}, only work in their order.
-        ordered = found["ordered"] or found[0].startswith(("{%", "<%", "{{#", "{{/", "{{else"))
+        ordered = found["ordered"] or found[0].startswith(_IN_ORDER)
         name = "address" if found["address"] else ""
         spans.append(Span(*found.span(), Kind.ORDERED if ordered else Kind.KEPT, name))
     for found in _WRAP.finditer(prose) if "\n" in prose or "\r" in prose else ():

@@ -12,7 +12,10 @@ from chains.translation.document.passage import Part, Passage
 from chains.translation.formats import read
 from chains.translation.schemas import Format
 
-MAX_TEXT_BYTES = 16 * 1024 * 1024
+MAX_TEXT_BYTES = 10 * 1024 * 1024
+# Each of these may open a tag or a placeholder, which takes a kilobyte while it is read.
+MAX_MARKS = 500_000
+_MARKS = "<{%&"
 MAX_PASSAGES = 100_000
 
 
@@ -29,6 +32,8 @@ def open_text_file(
 def open_text(
     text: str, suffix: str, format: Format, budget: int, language: Language, *, attributes: bool
 ) -> OpenFile:
+    if sum(map(text.count, _MARKS)) > MAX_MARKS:
+        raise _too_large()
     parts: list[Part] = []
     warnings: list[str] = []
     count = 0
@@ -51,7 +56,9 @@ def _too_large() -> TooLargeError:
     return TooLargeError(
         Notice(
             "formats.text_too_large",
-            "A text file may have up to {size} MB and {passages:,} passages. Split it.",
+            "A text file may have up to {size} MB, {passages:,} passages and {marks:,} tags or "
+            "placeholders. Split it.",
+            marks=MAX_MARKS,
             size=MAX_TEXT_BYTES >> 20,
             passages=MAX_PASSAGES,
         )

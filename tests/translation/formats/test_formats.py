@@ -37,6 +37,7 @@ def test_placeholders_and_addresses_survive(kept, format):
         ("  one \r\n\r\n\ttwo\rthree\n\n\n", "  ONE \r\n\r\n\tTWO\rTHREE\n\n\n"),
         ("\ufeffone\u2028two", "\ufeffONE\u2028TWO"),
         ("run `ls -a`\n```sh\nls\n\npwd\n```\nok", "RUN `ls -a`\n```sh\nls\n\npwd\n```\nOK"),
+        ("\x1b[1;32mdone\x1b[0m now", "\x1b[1;32mDONE\x1b[0m NOW"),
         ("%<n>d of %<all>.1f left", "%<n>d OF %<all>.1f LEFT"),
         ("50% sure, a <b and c> d {not this one}", "50% SURE, A <B AND C> D {NOT THIS ONE}"),
         ("{n, plural, one {# day} other {{n} days}}", "{n, plural, one {# DAY} other {{n} DAYS}}"),

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from babel.messages.pofile import read_po
 
+from chains.errors import TooLargeError
 from chains.models import ModelOptions, create_model
 from chains.translation import create_file_translator
 from tests.support.local_models import SMALL
@@ -112,6 +113,12 @@ def test_a_file_as_windows_saves_it(name, encoding):
     model = FunctionModel(function=replying(dict(zip(CHINESE, ENGLISH, strict=True))))
     result = create_file_translator(model).invoke(request(name, data, "en-GB"))
     assert [each.removesuffix("\r") for each in read_back(name, result)] == ENGLISH
+
+
+@pytest.mark.parametrize(("piece", "count"), [(b"a", 11 << 20), (b"<b>", 500_001)])
+def test_a_file_past_the_limits_is_refused(piece, count):
+    with pytest.raises(TooLargeError, match=r"up to 10 MB.*Split it"):
+        create_file_translator(FunctionModel()).invoke(request("a.html", piece * count, "fr"))
 
 
 def test_right_replies_that_a_check_doubts_are_notes():
