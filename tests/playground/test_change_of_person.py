@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.support.browser import ask, button, editor, send
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
+from tests.support.translating_page import open_file
 from tests.support.waiting import wait_until
 
 KEYS = """
@@ -15,6 +16,12 @@ keys.chat = { key = "chat", routes = ["/assistant"], token_budget = "5/month" }
 keys.typist = { key = "typist", routes = ["/sql"] }
 keys.asker = { key = "asker", routes = ["/sql-agent"] }
 """
+COUNT_KEPT = """new Promise((resolve) => {
+  indexedDB.open("askserve").onsuccess = ({ target }) => {
+    const counting = target.result.transaction("work").objectStore("work").count();
+    counting.onsuccess = () => resolve(counting.result);
+  };
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +52,11 @@ def test_another_key_finds_no_text_no_history_and_no_run(page, scripted):
     page.get_by_label("Source text").fill("private source")
     button(page, "Glossary and context").click()
     page.get_by_label("Glossary").fill("private = 私")
+    page.get_by_label("Context").fill("private context")
+    scripted.say("私下的 private 原文")
+    button(page, "Translate").click()
+    expect(button(page, "Save file")).to_be_enabled()
+    wait_until(lambda: page.evaluate(COUNT_KEPT) == 1)
     page.get_by_role("link", name="Assistant").click()
     scripted.say("private answer", Say("private stream", fault="stall"), "Hello.")
     ask(page, "private question")
@@ -56,6 +68,18 @@ def test_another_key_finds_no_text_no_history_and_no_run(page, scripted):
     page.get_by_role("link", name="Translate").click()
     expect(page.get_by_label("Source text")).to_have_value("")
     assert "private" not in page.content() + str(page.context.storage_state())
+    assert page.evaluate(COUNT_KEPT) == 0
+
+
+def test_forgetting_the_key_leaves_no_file_in_the_browser(page):
+    become(page, "ann")
+    page.get_by_role("link", name="Translate").click()
+    open_file(page, "private.docx", b"private")
+    wait_until(lambda: page.evaluate(COUNT_KEPT) == 1)
+    button(page, "API key").click()
+    button(page, "Forget the key").click()
+    expect(button(page, "Enter a key")).to_be_visible()
+    assert page.evaluate(COUNT_KEPT) == 0
 
 
 def test_another_key_finds_no_list_no_pin_and_no_draft(page, scripted):

@@ -28,7 +28,7 @@ const SHARED = { hash: "#shared", title: t("Shared"), create: createSharedView }
 const mayQuery = () => access.me.databases.length > 0 && ["/sql-agent", "/sql"].some(may);
 const IS_USABLE = {
   "#data": mayQuery,
-  "#translate": () => may("/translate/stream_events"),
+  "#translate": () => may("/translate-file/stream"),
   "#assistant": () => may("/assistant/stream"),
   "#board": () => mayQuery() || (may("/assistant") && access.me.tools.includes("ask_database")),
   "#review": () => mayQuery() && access.me.curator,

@@ -1,11 +1,9 @@
 // Text that was typed and has not been saved by the service. It is one person's own.
-import { access } from "./api.js";
+import { isOwn } from "./kept.js";
 import { preferences } from "./storage.js";
 
 const MOST_KEPT = 50;
 
-// A tab that has missed a change of person must neither read nor leave any.
-const isOwn = () => preferences.get("owner") === access.me.id;
 const kept = () => (isOwn() ? preferences.get("drafts", []) : []);
 
 export const drafts = {

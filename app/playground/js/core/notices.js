@@ -14,6 +14,8 @@ export function noted(reply) {
   return reply;
 }
 
+export const noticeOf = (text) => known.get(text);
+
 /** A text that the service sent. One without a code, such as a database's own, stays as it is. */
 export const said = (text) =>
   known.has(text) ? new Phrase(() => written(known.get(text))) : text;

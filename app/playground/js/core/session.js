@@ -1,10 +1,11 @@
 // Who is signed in. The session is a cookie that scripts cannot read, shared by every tab.
 import { access, address, get, post, ServiceError } from "./api.js";
+import { forgetKept } from "./kept.js";
 import { route } from "./route.js";
 import { preferences } from "./storage.js";
 
 // Kept between visits, but one person's own.
-const PERSONAL = ["glossary", "database", "drafts"];
+const PERSONAL = ["glossary", "database", "drafts", "context"];
 const otherTabs = new BroadcastChannel(address("session"));
 
 export const may = (path) => access.me.routes.some((route) => `${path}/`.startsWith(`${route}/`));
@@ -18,7 +19,7 @@ export async function identify() {
     });
   }
   const id = access.me?.id ?? null;
-  if (id && id !== preferences.get("owner", id)) forgetPersonal();
+  if (id && id !== preferences.get("owner", id)) await forgetPersonal();
   if (id) preferences.set("owner", id);
   otherTabs.postMessage(id);
   otherTabs.onmessage = ({ data }) => data !== id && startOver();
@@ -47,7 +48,7 @@ export async function signOut() {
     if (error.status !== 401) throw error;
     return {};
   });
-  forgetPersonal();
+  await forgetPersonal();
   history.replaceState(null, "", location.pathname + route().view);
   otherTabs.postMessage(null);
   startOver(url);
@@ -61,6 +62,7 @@ export function wantedPage() {
 
 function forgetPersonal() {
   for (const name of [...PERSONAL, "owner"]) preferences.set(name, null);
+  return forgetKept();
 }
 
 // Leaving the page drops all that it shows and closes every connection, which stops the runs.

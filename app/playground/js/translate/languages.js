@@ -4,10 +4,13 @@ import { locale, Phrase } from "../core/i18n.js";
 const CODES =
   "zh-Hans zh-Hant en ja ko fr de es pt it ru ar hi th vi id ms tr nl pl uk sv cs el he fa";
 
-export const LANGUAGES = CODES.split(" ").map((code) => [
-  code,
-  new Phrase(() => new Intl.DisplayNames(locale(), { type: "language" }).of(code)),
-]);
+export const languageName = (code) =>
+  new Phrase(() => new Intl.DisplayNames(locale(), { type: "language" }).of(code));
+
+export const LANGUAGES = CODES.split(" ").map((code) => [code, languageName(code)]);
+
+/** As the service lists a saved glossary's language. */
+export const serviceCode = (code) => ({ "zh-Hans": "zh", "zh-Hant": "zh-tw" })[code] ?? code;
 
 /** For a swap when the source was left to the model: the likeliest language of `text`. */
 export function guessLanguage(text) {

@@ -1,92 +1,87 @@
 // What a translation request holds besides its text. The choices are remembered.
-import { fill, h } from "../core/dom.js";
+import { get, remove } from "../core/api.js";
+import { h } from "../core/dom.js";
 import { count, language, t } from "../core/i18n.js";
+import { keepPersonal } from "../core/kept.js";
 import { preferences } from "../core/storage.js";
 import { button, field, select } from "../ui/controls.js";
-import { parseGlossary } from "./glossary.js";
+import { confirmRemoval, reporting } from "../ui/forms.js";
+import { Glossary } from "./glossary.js";
 import { guessLanguage, LANGUAGES } from "./languages.js";
 
-const FORMATS = {
-  text: t("Plain text"),
-  markdown: "Markdown",
-  html: "HTML",
-  srt: t("Subtitles (SRT)"),
-  json: "JSON",
-};
 const FORMALITIES = { default: t("Any formality"), formal: t("Formal"), informal: t("Informal") };
 
 export class TranslationOptions {
-  #fault = h("p.fault", { role: "alert" });
-
-  constructor() {
+  constructor(onChange) {
+    const changed = () => {
+      this.#remember();
+      onChange();
+    };
     const remembered = (name, label, choices, fallback) =>
-      select(label, choices, preferences.get(name, fallback), (value) =>
-        preferences.set(name, value),
-      );
+      select(label, choices, preferences.get(name, fallback), changed);
     const sources = [["", t("Detect language")], ...LANGUAGES];
+    const usual = language === "zh" ? "en" : "zh-Hans";
     this.source = remembered("source", t("Source language"), sources, "");
-    this.target = remembered(
-      "target",
-      t("Target language"),
-      LANGUAGES,
-      language === "zh" ? "en" : "zh-Hans",
-    );
-    this.format = select(t("Format"), Object.entries(FORMATS));
+    this.target = remembered("target", t("Target language"), LANGUAGES, usual);
     this.formality = remembered("formality", t("Formality"), Object.entries(FORMALITIES));
-
-    this.glossary = h("textarea", { rows: 4, placeholder: "invoice = 发票\nAskServe = AskServe" });
-    this.glossary.value = preferences.get("glossary", "");
-    this.glossary.addEventListener("input", () => this.#countTerms());
+    this.glossary = new Glossary(this.target.value, changed);
     this.context = h("textarea", {
       rows: 4,
+      maxlength: 4000,
       placeholder: t("For example: labels in a banking app"),
+      oninput: changed,
     });
+    this.context.value = preferences.get("context", "");
+    const checked = preferences.get("memory", true);
+    this.memory = h("input", { type: "checkbox", checked, onchange: changed });
+
     this.panel = h(
       ".card.guidance",
+      this.glossary.element,
       h(
-        "div",
-        field(
-          t("Glossary"),
-          this.glossary,
-          t("One pair a line: term = translation. Two spreadsheet columns paste as they are."),
+        ".terms",
+        field(t("Context"), this.context, t("Background for the model. It is not translated.")),
+        h(
+          ".row",
+          h("label.row.spacer", this.memory, t("Use the translation memory")),
+          button("trash", t("Clear the memory"), reporting(confirmForgetting)),
         ),
-        this.#fault,
+        h("small", t("The service keeps your finished passages, so that none is paid for twice.")),
       ),
-      field(t("Context"), this.context, t("Background for the model. It is not translated.")),
     );
-    this.badge = h("span.tag");
-    this.toggle = button(
-      "book-a",
-      t("Glossary and context"),
-      () => this.#showPanel(this.panel.hidden),
-      "plain",
-    );
-    this.toggle.append(this.badge);
+    const toggle = () => this.#showPanel(this.panel.hidden);
+    this.toggle = button("book-a", t("Glossary and context"), toggle, "plain");
+    this.toggle.append(this.glossary.badge);
     this.#showPanel(false);
-    this.#countTerms();
   }
 
-  /** The fields that differ from the defaults, or null after pointing at a fault in the glossary. */
-  read() {
-    const { terms, badLine } = parseGlossary(this.glossary.value);
-    if (badLine) {
-      fill(
-        this.#fault,
-        t("Line {n} of the glossary needs one new term and its translation.", { n: badLine }),
-      );
-      this.#showPanel(true);
-      this.glossary.focus();
-      return null;
-    }
-    const fields = {
-      language: this.target.value,
-      source_language: this.source.value,
-      format: this.format.value !== "text" && this.format.value,
-      formality: this.formality.value !== "default" && this.formality.value,
-      glossary: Object.keys(terms).length && terms,
-      context: this.context.value.trim(),
+  get choices() {
+    const { source, target, formality, context } = this;
+    return [source.value, target.value, formality.value, context.value.trim()];
+  }
+
+  set choices(values) {
+    [this.source.value, this.target.value, this.formality.value, this.context.value] = values;
+    this.#remember();
+  }
+
+  /** The fields that differ from the defaults. A glossary with a fault is brought into view. */
+  async read(signal) {
+    const [source_language, language, formality, context] = this.choices;
+    const memory = this.memory.checked;
+    const { terms, skipped } = await this.glossary.read(signal).catch((error) => {
+      if (error.status) this.#showPanel(true);
+      throw error;
+    });
+    if (skipped.length) this.#showPanel(true);
+    return {
+      language,
+      ...(source_language && { source_language }),
+      ...(formality !== "default" && { formality }),
+      ...(Object.keys(terms).length > 0 && { glossary: terms }),
+      ...(context && { context }),
+      ...(!memory && { memory }),
     };
-    return Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
   }
 
   swap(sourceText) {
@@ -94,19 +89,32 @@ export class TranslationOptions {
     let other = source.value || guessLanguage(sourceText);
     if (other === target.value) other = other === "en" ? "zh-Hans" : "en";
     [source.value, target.value] = [target.value, other];
-    preferences.set("source", source.value);
-    preferences.set("target", target.value);
+    this.#remember();
+  }
+
+  #remember() {
+    for (const name of ["source", "target", "formality"]) preferences.set(name, this[name].value);
+    preferences.set("memory", this.memory.checked);
+    keepPersonal("context", this.context.value);
+    this.glossary.showFor(this.target.value);
   }
 
   #showPanel(shown) {
     this.panel.hidden = !shown;
     this.toggle.setAttribute("aria-expanded", shown);
   }
+}
 
-  #countTerms() {
-    const total = Object.keys(parseGlossary(this.glossary.value).terms).length;
-    preferences.set("glossary", this.glossary.value);
-    fill(this.badge, total > 0 && count(total, "{n} term", "{n} terms"));
-    fill(this.#fault);
-  }
+async function confirmForgetting() {
+  const { passages } = await get("translation-memory");
+  confirmRemoval({
+    title: t("Clear the memory"),
+    text: count(
+      passages,
+      "{n} passage will be forgotten, with your edits of it.",
+      "{n} passages will be forgotten, with your edits of them.",
+    ),
+    action: t("Forget"),
+    submit: () => remove("translation-memory"),
+  });
 }

@@ -89,7 +89,7 @@ export class Run {
       ".summary",
       h(".facts", { role: "status" }, facts),
       stopped && this.retry && button("rotate-ccw", t("Try again"), this.retry, "quiet.retry"),
-      snippetButton(this.route, this.input),
+      this.input && snippetButton(this.route, this.input),
     );
   }
 }

@@ -17,13 +17,15 @@ function curl(route, input) {
   return `${options.filter(Boolean).join(" \\\n  ")}\n${JSON.stringify({ input }, null, 2)}\nJSON\n`;
 }
 
-// Inputs hold only strings, lists and objects, for which JSON is also Python.
+// Inputs hold only strings, lists, objects and false. But for that, JSON is also Python.
+const literal = (input) => JSON.stringify(input, null, 4).replace(/: false(?=,?\n)/g, ": False");
+
 function python(route, input) {
   const key = `, headers={"Authorization": "Bearer " + os.environ["ASKSERVE_API_KEY"]}`;
   return `${access.required ? "import os\n\n" : ""}from langserve import RemoteRunnable
 
 chain = RemoteRunnable(${JSON.stringify(address(route))}${access.required ? key : ""})
-print(chain.invoke(${JSON.stringify(input, null, 4)}))
+print(chain.invoke(${literal(input)}))
 `;
 }
 
