@@ -133,11 +133,11 @@ class Evaluation:
         if not actual.truncated and same_rows(expected, actual, ordered=ordered):
             return _outcome(case, key, "correct", **spent)
         shapes = [f"{len(each.rows)} x {len(each.columns)}" for each in (expected, actual)]
-        reason = f"Expected {shapes[0]} (rows x columns), got {shapes[1]}."
+        fault = f"Expected {shapes[0]} (rows x columns), got {shapes[1]}."
         if shapes[0] == shapes[1]:
             only_order = same_rows(expected, actual, ordered=False)
-            reason = "The rows are in another order." if only_order else "The values differ."
-        return _outcome(case, key, "wrong", reason=reason, **spent)
+            fault = "The rows are in another order." if only_order else "The values differ."
+        return _outcome(case, key, "wrong", reason=fault, **spent)
 
 
 class _Meter(AsyncCallbackHandler):

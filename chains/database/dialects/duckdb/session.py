@@ -101,7 +101,7 @@ class DuckDBSession(Session):
         return result_of(names, [(kind, cells.ENCODERS.get(kind)) for kind in kinds], rows, cuts)
 
     def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
-        """DuckDB keeps what it has scanned until its memory is full, so it is first given little."""
+        """DuckDB keeps what it has scanned until its memory is full, so it first gets little."""
         if not self._needs_all_memory:
             self._ask(limits.timeout, "hold_to", _SCANNING_MB * 2**20)
         try:

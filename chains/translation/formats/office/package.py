@@ -198,6 +198,6 @@ def _respelled(data: bytes, words: Vocabulary) -> str:
     name = next((name for name in words.names if name in root.nsmap.values()), words.names[0])
     prefixes = {prefix: other for prefix, other in root.nsmap.items() if other != name}
     prefixes[words.prefix] = name
-    copy = etree.Element(root.tag, dict(root.attrib), prefixes)  # type: ignore[arg-type]
+    copy = etree.Element(root.tag, dict(root.items()), prefixes)  # type: ignore[arg-type]
     copy.extend(root)
     return _PROLOG + etree.tostring(copy, encoding="unicode")
