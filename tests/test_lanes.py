@@ -103,10 +103,10 @@ async def test_short_work_does_not_wait_for_long_work(release):
 async def test_a_document_is_not_read_on_once_its_caller_leaves(monkeypatch, release, format, text):
     real, parts, begun = formats.read, [], threading.Event()
 
-    def read(*arguments):
+    def read(*arguments, **options):
         begun.set()
         release.wait()
-        for part in real(*arguments):
+        for part in real(*arguments, **options):
             parts.append(part)
             yield part
 
