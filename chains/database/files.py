@@ -210,8 +210,8 @@ def locate(url_or_path: str) -> str | LocalFiles:
         return URL.create("duckdb", database=str(path.resolve())).render_as_string()
     if is_file or is_folder:
         return LocalFiles(path.absolute() if is_file else path.resolve())
-    # The text is not repeated if it may hold a password.
-    is_secret = re.search("[@=]|..:", text)
+    # Anything but a file's name may be or hold a password, and is not repeated.
+    is_secret = suffix not in (*SUFFIXES, ".db", ".sqlite") or re.search("[@=]|..:", text)
     raise ConfigurationError(
         Notice(
             "files.not_a_database",

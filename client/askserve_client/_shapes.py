@@ -122,7 +122,9 @@ class SqlAgentInput(TypedDict):
     history: NotRequired[Sequence[Turn | BaseMessage]]
     database: NotRequired[str]
     mode: NotRequired[Literal["answer", "rows", "sql"]]
+    progress: NotRequired[bool]
     conversation: NotRequired[str]
+    fallback_history: NotRequired[Sequence[Turn]]
 
 
 class SqlAgentOutput(SqlOutput):
@@ -133,13 +135,16 @@ class SqlAgentOutput(SqlOutput):
     usage: Usage
     turn: NotRequired[str]
     verified: NotRequired[bool]
+    progress: NotRequired[list[Literal["writing", "running"]]]
 
 
 class AssistantInput(TypedDict):
     question: str
     history: NotRequired[Sequence[Turn | BaseMessage]]
     run_tools: NotRequired[bool]
+    progress: NotRequired[bool]
     conversation: NotRequired[str]
+    fallback_history: NotRequired[Sequence[Turn]]
 
 
 class AssistantOutput(TypedDict):
@@ -148,6 +153,7 @@ class AssistantOutput(TypedDict):
     warnings: list[str]
     usage: Usage
     turn: NotRequired[str]
+    progress: NotRequired[list[dict[str, Any]]]
 
 
 class Conversation(TypedDict):

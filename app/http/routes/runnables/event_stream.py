@@ -1,7 +1,7 @@
 """Sends LangServe's events, ends with a true error, and stops when the reader does."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -41,17 +41,37 @@ class EventStream(Response):
                 await asyncio.sleep(SECONDS_BETWEEN_PINGS)
                 await write(b": ping\r\n\r\n")
 
+        async def write_events() -> None:
+            async with aclosing(_frames(self._events, scope)) as frames:
+                async for frame in frames:
+                    await write(frame)
+
         await send(
             {"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers}
         )
         pinging = asyncio.create_task(ping())
         try:
-            async with aclosing(_frames(self._events, scope)) as frames:
-                async for frame in frames:
-                    await write(frame)
+            # Cancelled only once, LangChain's `astream_log` waits for its run to finish.
+            is_log = scope["path"].endswith("/stream_log")
+            await (_cancelled_until_it_ends(write_events) if is_log else write_events())
         finally:
             pinging.cancel()
         await write(b"", more=False)
+
+
+async def _cancelled_until_it_ends(work: Callable[[], Awaitable[None]]) -> None:
+    cancelling = anyio.CancelScope()
+
+    async def run() -> None:
+        with cancelling:
+            await work()
+
+    task = asyncio.create_task(run())
+    try:
+        await asyncio.shield(task)
+    finally:
+        cancelling.cancel()
+        await task
 
 
 async def _frames(events: Any, scope: Scope) -> AsyncGenerator[bytes, None]:
