@@ -104,7 +104,9 @@ def _totals(cells: Cells, headings: list[list[str]]) -> list[Notice]:
     # A closing total may have no label: only an empty cell, where every other row has a name.
     first = last[1].cells.index(last[1].texts[0])
     is_bare = set(map(kind_of, last[0].texts)) == {"number"} and not last[0].cells[first]
-    if is_bare and len(last) > 2:
+    # Or it has only its label, as when a program wrote its formulas and saved no values.
+    is_blank = len(last[0].texts) == 1 < len(last[1].texts) and last[0].label(TOTAL) is not None
+    if (is_bare and len(last) > 2) or is_blank:
         suspects.append(last[0])
     if not suspects:
         return []

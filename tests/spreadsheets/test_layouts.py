@@ -134,6 +134,12 @@ def test_subtotals_go_and_a_firm_named_total_stays():
     assert (table.column("n"), list(table.notes)) == ([10, 7, 5], ["totals_kept"])
 
 
+def test_a_closing_total_with_no_figures_is_not_counted_as_a_row():
+    table = read("shop,n\na,1\nb,2\n合计,\n")
+    assert (table.column("shop"), list(table.notes)) == (["a", "b"], ["totals_left_out"])
+    assert read("firm\nShell\nTotal\n").column("firm") == ["Shell", "Total"]
+
+
 def test_formulas_give_their_saved_values_and_those_without_are_told():
     def finish(book):
         for number, saved in enumerate([0.1 + 0.2, "#DIV/0!", ""], 1):
