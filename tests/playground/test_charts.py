@@ -103,6 +103,14 @@ def test_any_way_to_write_a_period_is_in_order_with_its_gap(kept_page, names, pe
     assert found["lines"] == {"n": [10.5, None, 20.5]}
 
 
+def test_every_bar_has_its_name(kept_page):
+    names = [f"Harbour city {chr(0x4E00 + at)}" for at in range(20)]
+    result = show(kept_page, "city, n", [[name, at + 1] for at, name in enumerate(names)])
+    expect(result.locator("canvas")).to_be_visible()
+    ticks = "(canvas) => Chart.getChart(canvas).scales.y.ticks.map((tick) => tick.label)"
+    assert result.locator("canvas").evaluate(ticks) == names
+
+
 def test_the_sql_tells_what_a_name_does_not(kept_page):
     sql = "SELECT strftime('%Y-%W', at) AS a, ROUND(SUM(x), 2) AS day FROM t"
     found = chart(kept_page, "a, day", [["2026-01", 3], ["2026-03", 4]], sql=sql)

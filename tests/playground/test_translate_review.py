@@ -77,7 +77,7 @@ def test_problems_come_first_and_edits_reach_the_file_and_the_memory(page, visit
     expect(bold.get_by_role("textbox")).to_have_value("une affirmation")
     bold.get_by_role("textbox").fill("⟦1⟧une⟦/1⟧ affirmation")
     scripted.say("premiers mots")
-    button(first, "Ask again").click()
+    button(first, "Translate again").click()
     expect(first.get_by_role("textbox")).to_have_value("premiers mots")
     # Save is pressed straight from the box.
     failed.get_by_role("textbox").fill("mots têtus")

@@ -103,6 +103,7 @@ export default {
     "找不到这个对话。它已被删除，或属于其他人。",
   "Edit this question": "编辑这个问题",
   "Ask again": "重新提问",
+  "Translate again": "重新翻译",
   "The chart's choices were not saved.": "图表设置未能保存。",
   "This reply is withheld: your access to its data, or to data earlier in the conversation, has changed since, or can no longer be confirmed.":
     "此回复不予显示：你对它或对话前文所用数据的权限已有变动，或已无法确认。",

@@ -63,7 +63,9 @@ export class PassageRow {
     const tag = TAGS[translation && reason ? "doubted" : status];
     fill(this.#state, isBusy ? h("span.spinner") : tag && h(...tag));
     fill(this.#reason, said(reason));
-    const [symbol, label] = this.#asking ? ["square", t("Stop")] : ["refresh-cw", t("Ask again")];
+    const [symbol, label] = this.#asking
+      ? ["square", t("Stop")]
+      : ["refresh-cw", t("Translate again")];
     fill(this.#again, icon(symbol), h("span", label));
     this.box.readOnly = isRunning || Boolean(this.#asking);
     this.#again.hidden = isRunning;

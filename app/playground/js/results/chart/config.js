@@ -111,7 +111,7 @@ function labelAxis({ kind, x }, { labels, positions, isScaled }) {
   if (kind === "scatter") {
     return { ...axis, ticks: ticks({ maxTicksLimit: 6 }), grid: { color: colour("--line") } };
   }
-  const skipping = { autoSkip: kind === "line" || isScaled, autoSkipPadding: 16 };
+  const skipping = { autoSkip: kind === "line" || Boolean(isScaled), autoSkipPadding: 16 };
   const callback = positions ? (at) => x.scale.label(Math.round(at)) : (at) => shorten(labels[at]);
   return {
     ...axis,
