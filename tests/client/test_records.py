@@ -22,7 +22,7 @@ def ask(client, scripted, question, conversation):
     return client.sql_agent.invoke({"question": question, "conversation": conversation})
 
 
-@pytest.mark.parametrize("name", ["价格 v1.2", ".."])
+@pytest.mark.parametrize("name", ["价格 v1.2", "..."])
 def test_a_conversation_goes_on_and_is_read_renamed_and_deleted(client, scripted, name):
     first = ask(client, scripted, "What does the first product cost?", name)
     second = ask(client, scripted, "And again?", name)

@@ -99,7 +99,7 @@ def test_the_question_box_is_a_few_keys_away_from_900_tables(visitor, team):
     for key, reached in [("Tab", 0), ("ArrowDown", 1), ("End", 99), ("ArrowUp", 98)]:
         page.keyboard.press(key)
         expect(tables.nth(reached)).to_be_focused()
-    # "Show more", and the starters.
-    for _ in range(2 + page.locator(".starter").count()):
+    # "Show more", the starters, and "Upload a file".
+    for _ in range(3 + page.locator(".starter").count()):
         page.keyboard.press("Tab")
     expect(box).to_be_focused()

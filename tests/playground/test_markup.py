@@ -9,7 +9,8 @@ MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 FOREIGN_ELEMENTS = "main :is(img, b, script, iframe, style, input[name], video, object)"
 
 
-def test_cells_names_sql_and_errors(page, scripted):
+def test_cells_names_sql_and_errors(page, visitor, scripted):
+    visitor.expect_console_error("status of 422")
     sql = f"SELECT '{MARKUP}' AS \"{MARKUP}\", 1 AS n UNION ALL SELECT '&amp;', 2"
     scripted.say(run_sql(f'SELECT * FROM "{MARKUP}"'), run_sql(sql), MARKUP)
     turn = ask(page, MARKUP)

@@ -116,7 +116,9 @@ def test_the_logs_of_a_real_server(mariadb_url):
         cursor.execute("SET GLOBAL general_log = 1, slow_query_log = 1")
         try:
             cursor.execute("SET SESSION slow_query_log = 1, long_query_time = 0")
-            for sql in (queries := ["SELECT 'x;y',\n  '订单'", "select 2"]):
+            # A query that takes no measurable time is not slow even then.
+            queries = ["SELECT 'x;y',\n  '订单', SLEEP(0.02)", "select sleep(0.02)"]
+            for sql in queries:
                 cursor.execute(sql)
         finally:
             cursor.execute("SET GLOBAL general_log = 0, slow_query_log = 0")

@@ -344,6 +344,8 @@ export default {
   "{n} kB": "{n} 千字节",
   "{name} cannot be translated. Save it as .docx, .pptx, .xlsx, PDF or plain text.":
     "无法翻译 {name}。请另存为 .docx、.pptx、.xlsx、PDF 或纯文本。",
+  "{name} could not be read as UTF-8 text. Save it as UTF-8 and open it again.":
+    "无法按 UTF-8 文本读取 {name}。请另存为 UTF-8 后重新打开。",
   "{name} could not be read. Open one file.": "无法读取 {name}。请打开单个文件。",
   "Open one file at a time. askserve translate takes a folder.":
     "一次只能打开一个文件。整个文件夹可用 askserve translate 翻译。",
