@@ -9,7 +9,8 @@ from chains.text.words import words
 
 # One character for one, so that a match's place holds in the text as it was written.
 _NARROWED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0xA0: " "}
-_HINT = re.compile(r"@|＠|\d{3}")
+# Every shape holds one of these, and none spans lines, so most of a prompt need not be searched.
+_HINT = re.compile(r"[@＠]|[+＋]\d|\d{3}")
 _SHAPES = re.compile(
     r"""(?P<EMAIL> (?<![\w.+-]) [\w.+-]{1,64}+ @ (?:[A-Za-z0-9-]{1,63}+\.){1,8} [A-Za-z]{2,24} )
     | (?<![A-Za-z0-9_]) (?<![0-9][.-]) (?:
@@ -43,10 +44,14 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def _found(text: str) -> Iterator[tuple[str, int, int]]:
-    if _HINT.search(text):
-        for match in _SHAPES.finditer(text if text.isascii() else text.translate(_NARROWED)):
+    end = 0
+    while hint := _HINT.search(text, end):
+        start, end = text.rfind("\n", 0, hint.start()) + 1, text.find("\n", hint.end())
+        end = len(text) if end < 0 else end
+        line = text[start:end]
+        for match in _SHAPES.finditer(line if line.isascii() else line.translate(_NARROWED)):
             if match.lastgroup != "CARD" or _passes_luhn(match[0]):
-                yield str(match.lastgroup), *match.span()
+                yield str(match.lastgroup), start + match.start(), start + match.end()
 
 
 def _passes_luhn(number: str) -> bool:

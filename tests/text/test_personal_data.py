@@ -8,6 +8,7 @@ from chains.text.personal_data import Masker, personal_kind
     [
         *(("PHONE", each) for each in ("13812345678", "138 1234 5678", "+86 138-1234-5678")),
         *(("PHONE", each) for each in ("010-65551234", "(0755) 8888 1234", "+44 20 7946 0958")),
+        *(("PHONE", each) for each in ("+33 1 23 45 67 89", "+46 8 12 34 56 78")),
         *(("PHONE", each) for each in ("(415) 555-0132", "415-555-0132", "+55 (12) 3923-5555")),
         ("ID", "11010519491231002X"),
         ("ID", "078-05-1120"),
@@ -76,3 +77,10 @@ async def test_a_stream_is_restored_wherever_it_is_cut():
     for size in range(1, 12):
         restored = [piece async for piece in masker.restored(pieces(size))]
         assert "".join(restored) == "1 <2, 13812345678 <b> <PHONE"
+
+
+def test_values_are_found_on_any_line_of_a_long_text():
+    text = (
+        "ann@example.com\r\nno value\n\n库存 1000\n电话 ＋３３ １ ２３ ４５ ６７ ８９，13800138000"
+    )
+    assert Masker().mask(text) == "<EMAIL_1>\r\nno value\n\n库存 1000\n电话 <PHONE_2>，<PHONE_3>"
