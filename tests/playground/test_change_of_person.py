@@ -1,9 +1,11 @@
 """What a key sees in the page, and what is left when it goes."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import ask, button, editor, send
+from tests.support.browser import ask, button, editor, open_as, send
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
 from tests.support.translating_page import open_file
@@ -13,6 +15,7 @@ KEYS = """
 keys.ann = { key = "ann" }
 keys.bob = { key = "bob" }
 keys.chat = { key = "chat", routes = ["/assistant"], token_budget = "5/month" }
+keys.far = { key = "far", routes = ["/assistant"], token_budget = "5/day" }
 keys.typist = { key = "typist", routes = ["/sql"] }
 keys.asker = { key = "asker", routes = ["/sql-agent"] }
 """
@@ -26,7 +29,7 @@ COUNT_KEPT = """new Promise((resolve) => {
 
 @pytest.fixture(scope="module")
 def locked(scripted_server):
-    with Service(scripted_server, toml=KEYS) as service:
+    with Service(scripted_server, toml=KEYS, ASKSERVE_TIMEZONE="UTC") as service:
         yield service
 
 
@@ -182,3 +185,14 @@ def test_the_page_offers_only_what_a_key_may_use(page, visitor, scripted):
     ask(page)
     expect(page.locator(".budget")).to_have_text("0 tokens left")
     expect(ask(page).get_by_role("alert")).to_contain_text("It resets at")
+
+
+@pytest.mark.parametrize(("locale", "time"), [("en-US", r", 8:00\sAM\."), ("zh-CN", "日 08:00 ")])
+def test_a_spent_budget_says_when_it_resets_by_the_readers_clock(
+    visitor, locked, scripted, locale, time
+):
+    visitor.expect_console_error("status of 429")
+    scripted.say("One.")
+    page = open_as(visitor, locked, "far", locale=locale, timezone_id="Asia/Shanghai")
+    ask(page)
+    expect(ask(page).get_by_role("alert")).to_contain_text(re.compile(time))

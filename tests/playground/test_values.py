@@ -136,3 +136,11 @@ def test_a_formula_in_a_streamed_answer_has_its_fonts_and_no_link(page, scripted
     loaded = "document.fonts.load('1em KaTeX_Main').then((fonts) => fonts.length > 0)"
     expect(answer.locator(".katex").first).to_have_css("font-family", re.compile("KaTeX_Main"))
     assert page.evaluate(loaded)
+
+
+def test_a_duration_is_shown_as_a_database_writes_it_and_sorted_by_its_length(kept_page):
+    page = show(kept_page, "took:duration", [["P5DT4H"], ["P1M2D"], ["PT9H30M"], ["-PT1.5S"]])
+    button(page, "took").click()
+    expect(page.locator("td")).to_have_text(
+        ["-00:00:01.5", "09:30:00", "124:00:00", "1 month 2 days"]
+    )

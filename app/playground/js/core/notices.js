@@ -1,6 +1,6 @@
 // The service's errors and warnings in the page's language, by their codes and parameters.
 import { rewritePhrases } from "./dom.js";
-import { Phrase, language } from "./i18n.js";
+import { Phrase, language, when } from "./i18n.js";
 
 const known = new Map();
 let chinese = {};
@@ -18,7 +18,13 @@ export const noticeOf = (text) => known.get(text);
 
 /** A text that the service sent. One without a code, such as a database's own, stays as it is. */
 export const said = (text) =>
-  known.has(text) ? new Phrase(() => written(known.get(text))) : text;
+  known.has(text) ? new Phrase(() => inLocalTime(known.get(text))) : text;
+
+/** The service says when a budget resets in its own time zone. */
+function inLocalTime(notice) {
+  const resets = notice.params?.resets;
+  return resets ? written(notice).replace(resets, `${when(resets)}`) : written(notice);
+}
 
 function written(value, format = "") {
   if (Array.isArray(value)) return value.map((item) => written(item)).join(format || "、");

@@ -1,6 +1,7 @@
 // Shows and orders cells. Decimals and big integers arrive as strings and never pass through a float.
 import { locale } from "../core/i18n.js";
 import { comparePeriods, kindOf, readPeriod } from "./calendar.js";
+import { durationSeconds, durationText } from "./durations.js";
 import { compareExact, exactNumber, numbersInText, shortFloat } from "./numbers.js";
 
 export const isNumeric = (column) => ["integer", "decimal", "float"].includes(column.type);
@@ -8,10 +9,11 @@ export const isTextual = (column) => ["text", "unknown"].includes(column.type);
 export const cellText = (value) => (typeof value === "object" ? JSON.stringify(value) : `${value}`);
 export const isRounded = (value) => typeof value === "number" && shortFloat(value) !== value;
 
-/** A cell as it is shown: a float without its noise, a date and its time with a space between. */
+/** A cell as it is shown: a float without its noise, and times as a database writes them. */
 export function shownText(value, column) {
   if (value === null) return "NULL";
   if (typeof value === "number") return String(shortFloat(value));
+  if (column.type === "duration") return durationText(cellText(value));
   return column.type === "datetime" ? cellText(value).replace("T", " ") : cellText(value);
 }
 
@@ -25,10 +27,6 @@ export function withNumbersTyped({ columns, rows, ...rest }) {
     column.type === "unknown" && holdsNumbers(index) ? { ...column, type: "float" } : column;
   return { ...rest, columns: columns.map(typed), rows };
 }
-
-const DURATION = /(-?[\d.]+)([A-Z])/g;
-const DATE_SECONDS = { Y: 31_557_600, M: 2_592_000, W: 604_800, D: 86_400 };
-const TIME_SECONDS = { H: 3600, M: 60, S: 1 };
 
 /**
  * A sorted copy of `rows`; ties keep their order. NULLs come last in both directions, and before
@@ -62,7 +60,7 @@ function ordering(column, values) {
     if (numbers) return [numbers.read, compareExact];
   }
   if (isNumeric(column) || column.type === "unknown") return [numberOrInfinity, compareExact];
-  if (column.type === "duration") return [seconds, plain];
+  if (column.type === "duration") return [durationSeconds, plain];
   if (column.type === "datetime")
     return [instant, (a, b) => a.time - b.time || plain(a.text, b.text)];
   return [cellText, column.type === "text" ? textOrder() : plain];
@@ -82,11 +80,4 @@ function holdsPeriods(values) {
 // Offsets may differ within a column. The text settles what milliseconds cannot.
 function instant(text) {
   return { text, time: Date.parse(/(Z|[+-]\d\d:\d\d)$/.test(text) ? text : `${text}Z`) };
-}
-
-function seconds(text) {
-  const [date, time = ""] = text.split("T");
-  const sum = (part, units) =>
-    [...part.matchAll(DURATION)].reduce((total, [, n, unit]) => total + n * units[unit], 0);
-  return (text.startsWith("-") ? -1 : 1) * (sum(date, DATE_SECONDS) + sum(time, TIME_SECONDS));
 }
