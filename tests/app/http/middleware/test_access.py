@@ -1,4 +1,5 @@
 import re
+from contextlib import closing
 
 import pytest
 from fastapi.routing import iter_route_contexts
@@ -7,6 +8,7 @@ from starlette.testclient import TestClient
 from app.http.routes.runnables.mounting import mounted_in
 from app.server import create_app
 from app.settings import Settings
+from app.wiring import Services
 from chains.database import sample_database_url
 from tests.support.scripted_model import Say
 from tests.support.service import Service
@@ -42,7 +44,9 @@ def locked(scripted_server):
 
 @pytest.fixture(scope="module")
 def application(scripted_server):
-    return create_app(Settings(base_url=scripted_server.url, model="scripted"))
+    # Left serving, it would take the rights of later tests that name no caller.
+    with closing(Services(Settings(base_url=scripted_server.url, model="scripted"))) as services:
+        yield create_app(services.settings, services)
 
 
 def test_every_route_needs_a_key_unless_it_is_listed_as_public(locked, application):
