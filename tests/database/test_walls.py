@@ -327,7 +327,7 @@ async def test_mysql_gets_the_text_that_was_checked(target, opened):
     try:
         assert await outcome(opened(target.url), sql) == [[1]]
     finally:
-        run_sql(target.url, "SET GLOBAL general_log = OFF")
+        run_sql(target.url, "SET GLOBAL general_log = OFF, GLOBAL log_output = DEFAULT")
     assert (sql,) in run_sql(target.url, "SELECT CAST(argument AS CHAR) FROM mysql.general_log")
 
 

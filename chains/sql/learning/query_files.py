@@ -29,9 +29,10 @@ _GENERAL_LOG_ENTRY = re.compile(
     re.MULTILINE,
 )
 _SLOW_LOG_ENTRY = re.compile(r"^# Query_time: ", re.MULTILINE)
+_LOG_HEADING = re.compile(r"^Time\s+Id Command\s+Argument$", re.MULTILINE)
 _LOG_NOISE = re.compile(
-    r"^(?:# .*|SET timestamp=\d+;|use \S+;|.*, Version: .*started with:|Tcp port: .*"
-    r"|Time\s+Id Command\s+Argument)$",
+    r"^(?:# .*|SET timestamp=\d+;|use \S+;|.*, Version: .*started with:|Tcp port: .*)$"
+    f"|{_LOG_HEADING.pattern}",
     re.MULTILINE,
 )
 
@@ -92,7 +93,7 @@ def _log_entries(text: str) -> list[str] | None:
     _, *parts = _GENERAL_LOG_ENTRY.split(text)
     entries = list(zip(parts[::2], parts[1::2], strict=True))
     queries = [_LOG_NOISE.sub("", sql) for verb, sql in entries if verb in ("Query", "Execute")]
-    return queries or None
+    return queries if queries or _LOG_HEADING.search(text) else None
 
 
 def _records(file: Path, text: str) -> Iterator[PastQuery]:

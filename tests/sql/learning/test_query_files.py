@@ -95,6 +95,8 @@ def test_raw_bytes_in_a_log_cost_only_their_statement(read):
         ("a.sql", "-- 有哪些\nSELECT 1".encode("gbk"), "Save it as UTF-8"),
         ("a.sql", "SELECT 1".encode("utf-16"), "Save it as UTF-8"),
         ("a.sql", "-- nothing\n", "holds no queries"),
+        ("a.log", "mysqld, Version: 8. started with:\nTime Id Command Argument\n", "no queries"),
+        ("a.log", "Time Id Command Argument\n\t\t 8 Quit\t\n", "no queries"),
         ("a.csv", "id,text\n1,SELECT 1", "column named sql or query"),
         ("a.jsonl", '{"sql": "SELECT 1"}\n{"sql": ', "line 2: not valid JSON"),
         ("a.jsonl", '{"sql": "SELECT 1"}\n{"text": "a"}', 'line 2: each object needs "sql"'),
