@@ -11,8 +11,9 @@ run: .venv/.run-installed
 		|| $(MAKE) --no-print-directory .venv/.local-installed
 	$(BIN)/askserve serve $(ARGS)
 
+# Tests often wait for a server, so three keep two cores busy.
 test: .venv/.test-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 check: .venv/.test-installed
 	$(BIN)/ruff check .
