@@ -11,7 +11,6 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
-from app import traces
 from app.collector import loading_for_good
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
@@ -42,8 +41,9 @@ from app.http.routes.translations import translation_routes
 from app.http.routes.uploads import upload_routes
 from app.identity.budgets import Budgets
 from app.identity.ledgers import open_ledger
-from app.logs import configure_logging
 from app.settings import Settings, load_settings
+from app.telemetry import traces
+from app.telemetry.logs import configure_logging
 from app.wiring import Services
 from chains.models import close_connections
 

@@ -14,7 +14,6 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 
-from app import metrics, traces
 from app.chain_options import (
     choose_databases,
     choose_fallback,
@@ -22,13 +21,14 @@ from app.chain_options import (
     choose_model,
     choose_tool_options,
 )
-from app.logs import audit
 from app.records.activity import count_tokens
 from app.records.keeper import Keeper
 from app.records.remembering import Remembering
 from app.records.translations import StoredGlossaries, StoredMemory
 from app.records.uploads.keeping import Uploads
 from app.settings import DatabaseSettings, Settings
+from app.telemetry import metrics, traces
+from app.telemetry.logs import audit
 from chains import assistant, sql
 from chains.caller import UNCONFINED, acting_as, require_caller
 from chains.database import Database, Databases, QueryEvent, QueryLimits

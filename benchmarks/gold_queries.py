@@ -24,7 +24,7 @@ from pathlib import Path
 import pymysql
 
 from chains.database import Database, QueryLimits
-from chains.database.dialects import read_url
+from chains.database.engines import read_url
 from chains.errors import QueryError, QueryRefusedError
 from tests.support.database_servers import MariaDB, PostgreSQL, run_sql
 

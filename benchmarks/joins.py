@@ -17,10 +17,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from chains.database import Database, Table
+from chains.knowledge.joins.finding import Join, declared_joins
+from chains.knowledge.layout import Layout
+from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.sql import SqlAgentOptions
-from chains.sql.retrieval.index_cache import IndexCache
-from chains.sql.schema.joins import Join, declared_joins
-from chains.sql.schema.layout import Layout
 
 Pairs = set[frozenset[str]]
 

@@ -18,7 +18,7 @@ import psutil
 import pymysql
 
 from benchmarks.load_rig import call, conclude, megabytes, open_sockets, serving
-from chains.base import add_up
+from chains.runtime.base import add_up
 from tests.support.database_servers import run_sql as administer
 from tests.support.scripted_model import Fail, Raw, Say, run_sql
 

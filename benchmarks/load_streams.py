@@ -10,7 +10,7 @@ from collections import Counter
 import aiohttp
 
 from benchmarks.load_rig import call, conclude, megabytes, serving
-from chains.base import add_up
+from chains.runtime.base import add_up
 from tests.support.scripted_model import Say, run_sql
 
 MEMORY_LIMIT_MB = 500

@@ -30,9 +30,9 @@ from sqlglot import exp
 
 from benchmarks.schemas import tables_of
 from chains.database import Column, Database, Table
+from chains.knowledge.profile import profile_store
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent
-from chains.sql.schema import profile_store
 
 MODEL = create_model(
     ModelOptions(provider="compatible", model="unused", base_url="http://127.0.0.1:9/v1")
@@ -184,7 +184,7 @@ async def main() -> None:
         tempfile.TemporaryDirectory() as scratch,
         mock.patch.object(profile_store, "user_cache_path", lambda _: Path(scratch)),
         # So that both sizes are read whole, and their costs can be compared.
-        mock.patch("chains.sql.retrieval.survey.TOTAL_SECONDS", 600),
+        mock.patch("chains.knowledge.retrieval.survey.TOTAL_SECONDS", 600),
     ):
         met = await (beaver(folder, Path(scratch)) if folder else scaling(Path(scratch)))
     sys.exit(not met)

@@ -25,15 +25,15 @@ from pathlib import Path
 from benchmarks.gold_queries import LIMITS, load_chinook, read_lines
 from benchmarks.query_faults import chinook_pairs, mutations
 from chains.database import Database
-from chains.database.catalog import Column, ForeignKey, Table
-from chains.database.dialects import read_url
+from chains.database.catalog.schema import Column, ForeignKey, Table
+from chains.database.engines import read_url
 from chains.errors import QueryError, QueryTimeoutError
+from chains.knowledge.retrieval.index_cache import IndexCache
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql import Knowledge, SqlAgentOptions
 from chains.sql.querying.checks.case import Case
 from chains.sql.querying.checks.review import review, suspicions
 from chains.sql.querying.execution import execute
-from chains.sql.retrieval.index_cache import IndexCache
-from chains.sql.retrieval.indexed_schema import IndexedSchema
 from tests.support.database_servers import MariaDB, run_sql
 
 TARGET = 0.03

@@ -4,7 +4,7 @@ import calendar
 
 from sqlglot import exp
 
-from chains.sql.retrieval.parsed_query import ParsedQuery
+from chains.knowledge.retrieval.parsed_query import ParsedQuery
 
 
 def mutations(sql, schema, chance):

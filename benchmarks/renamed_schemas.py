@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from chains.database.catalog import ForeignKey, Table
+from chains.database.catalog.schema import ForeignKey, Table
 from chains.text import chinese
 from chains.text.cedict import dictionary
 from chains.text.words import stem, words

@@ -33,10 +33,10 @@ import sqlglot
 from benchmarks import renamed_schemas as habits
 from benchmarks.schemas import tables_of
 from chains.database import Database
-from chains.database.catalog import Table
-from chains.database.dialects import read_url
+from chains.database.catalog.schema import Table
+from chains.database.engines import read_url
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql import Knowledge
-from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.text.words import words
 
 FIRST_HALF = {

@@ -13,10 +13,10 @@ from types import FunctionType
 from typing import Any
 
 from benchmarks.renamed_schemas import in_pinyin
-from chains.database.catalog import Column, ForeignKey, Table
-from chains.sql.retrieval.table_index import TableIndex
-from chains.sql.schema.join_graph import JoinGraph
-from chains.sql.schema.joins import Join
+from chains.database.catalog.schema import Column, ForeignKey, Table
+from chains.knowledge.joins.finding import Join
+from chains.knowledge.joins.graph import JoinGraph
+from chains.knowledge.retrieval.table_index import TableIndex
 from chains.text import english
 from chains.text.business_words import BUSINESS_WORDS
 from chains.text.cedict import Dictionary, dictionary

@@ -25,8 +25,8 @@ from pathlib import Path
 from chains.caller import Caller, RoleScope, acting_as
 from chains.database import Database, QueryLimits, QueryResult
 from chains.errors import QueryError
+from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.sql import SqlAgentOptions
-from chains.sql.retrieval.index_cache import IndexCache
 from tests.support.database_servers import MariaDB, PostgreSQL, run_sql
 
 LIMITS = QueryLimits(max_rows=100_000, timeout=120)

@@ -6,7 +6,7 @@ from pathlib import Path
 import sqlglot
 from sqlglot import exp
 
-from chains.database.catalog import Column, ForeignKey, Table
+from chains.database.catalog.schema import Column, ForeignKey, Table
 from chains.database.results import ColumnType
 
 _CREATE_TABLE = re.compile(r"^create table\b.*?;[ \t]*$", re.IGNORECASE | re.MULTILINE | re.DOTALL)

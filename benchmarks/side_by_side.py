@@ -21,8 +21,8 @@ from rich.table import Table
 
 from benchmarks import workload
 from benchmarks.load_rig import forget_own_settings
-from chains.base import add_up
 from chains.database import load_sample
+from chains.runtime.base import add_up
 from tests.support.database_servers import MariaDB
 from tests.support.service import ROOT, Service
 

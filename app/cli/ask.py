@@ -108,7 +108,7 @@ def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
 def _show_prompt(agent: Any, question: str, *, as_json: bool) -> None:
     from langchain_core.messages import convert_to_openai_messages
 
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
 
     messages = convert_to_openai_messages(wait_for(agent.afirst_prompt({"question": question})))
     if as_json:

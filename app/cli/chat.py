@@ -51,7 +51,7 @@ def chat(
 
     /approve runs a call that was held, and /approve 2 the second of several.
     """
-    from chains.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
+    from chains.runtime.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
 
     with open_services(config, database) as services:
         assistant = services.assistant

@@ -27,7 +27,7 @@ _NO_WAY_IN = {
 def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None:
     """Check the model, databases, roles and store. The exit status is 1 if a check fails."""
     from app.cli.doctor_roles import check_role
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
 
     with open_services(config, database) as services:
         sections = [("Model", _check_models(services))]
@@ -160,7 +160,7 @@ async def _check_database(
     database: "Database", knowledge: "Knowledge | None"
 ) -> AsyncIterator[Finding]:
     from app.cli.doctor_scope import closed_tables, copies_excluded
-    from chains.database.scope import UnmatchedHiddenColumnError
+    from chains.database.access.scope import UnmatchedHiddenColumnError
 
     try:
         catalog = await database.catalog()
@@ -254,7 +254,7 @@ async def _check_database(
 
 async def _check_filters(database: "Database", knowledge: "Knowledge") -> AsyncIterator[Finding]:
     from chains.errors import QueryError, QueryTimeoutError
-    from chains.sql.schema.knowledge import tables_by_name
+    from chains.knowledge.file.format import tables_by_name
     from chains.text.folding import fold
 
     filters = {name: notes.filter for name, notes in knowledge.tables.items() if notes.filter}

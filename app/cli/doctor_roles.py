@@ -8,8 +8,8 @@ from app.identity import caller_of_key, caller_of_role
 from app.wiring import Services
 from chains.caller import Caller, acting_as
 from chains.database import Database
-from chains.database.row_filters.policy import FaultyRowFilterError
-from chains.database.scope import UnmatchedHiddenColumnError
+from chains.database.access.row_filters.policy import FaultyRowFilterError
+from chains.database.access.scope import UnmatchedHiddenColumnError
 from chains.errors import ForbiddenError, QueryError, QueryTimeoutError
 from chains.notices import Notice
 

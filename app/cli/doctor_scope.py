@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import tomlkit
 
 from app.cli.findings import Finding
-from chains.database.scope import Closure
+from chains.database.access.scope import Closure
 from chains.notices import Notice
 
 

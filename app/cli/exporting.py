@@ -31,8 +31,8 @@ def rows_for(services: "Services", question: str) -> Any:
 def write_output(services: "Services", question: str, output: Path) -> None:
     from app.records.activity import Activity, route
     from app.settings.language import reads_chinese
-    from chains.blocking import wait_for
     from chains.export import FORMATS, export
+    from chains.runtime.blocking import wait_for
 
     format = next((each for each in FORMATS if output.suffix.lower() == f".{each}"), None)
     if format is None:

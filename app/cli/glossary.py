@@ -23,8 +23,8 @@ def save(
 ) -> None:
     """Save a glossary, for `askserve translate --glossary NAME`."""
     from app.records.translations import NamedGlossary
-    from chains.blocking import wait_for
-    from chains.schemas import validate
+    from chains.runtime.blocking import wait_for
+    from chains.runtime.schemas import validate
 
     new = validate(NamedGlossary, {"name": name, "language": to, "terms": terms_in(file)})
     with open_services(config) as services:
@@ -35,7 +35,7 @@ def save(
 @glossary.command("list")
 def list_glossaries(config: ConfigOption = None) -> None:
     """Print each glossary's name, language and number of terms."""
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
 
     with open_services(config) as services:
         for row in wait_for(services.glossaries.outlines()):
@@ -45,7 +45,7 @@ def list_glossaries(config: ConfigOption = None) -> None:
 @glossary.command("delete")
 def delete(name: str, config: ConfigOption = None) -> None:
     """Delete a glossary."""
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
     from chains.translation.memory import no_glossary
 
     with open_services(config) as services:
@@ -56,7 +56,7 @@ def delete(name: str, config: ConfigOption = None) -> None:
 @memory.command("clear")
 def clear(config: ConfigOption = None) -> None:
     """Forget every passage that was translated or edited in the terminal, or without a key."""
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
 
     with open_services(config) as services:
         count = wait_for(services.translation_memory.clear())

@@ -18,7 +18,7 @@ from chains.errors import InputError, UnavailableError
 from chains.notices import Notice
 
 if TYPE_CHECKING:
-    from chains.sql.learning.learner import Lesson, Progress
+    from chains.knowledge.learning.learner import Lesson, Progress
 
 
 def learn(
@@ -50,7 +50,7 @@ def learn(
     """Draft a knowledge file from the data, the views and past queries. It only ever adds."""
     from app.chain_options import choose_databases
     from chains.database.files import own_name
-    from chains.sql.learning import learner
+    from chains.knowledge.learning import learner
 
     with open_services(config, database) as services:
         view = services.databases.get().view()
@@ -139,7 +139,7 @@ def _progress() -> Iterator["Progress"]:
 
 
 def _report(lesson: "Lesson", file: Path, *, dry_run: bool, with_model: bool) -> Iterator[str]:
-    from chains.sql.learning.drafts import counted
+    from chains.knowledge.learning.drafts import counted
 
     def reasons(counts: Counter[str]) -> list[str]:
         return [

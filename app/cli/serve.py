@@ -10,9 +10,9 @@ import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, localised, note, printable, settings_from
 from app.collector import loading_for_good
-from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
 from chains.notices import Notice, cause_of
+from chains.runtime.addresses import is_loopback
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -84,8 +84,8 @@ def _allow_many_sockets() -> None:
 
 
 def _announce(services: "Services", new_key: str | None) -> None:
-    from chains.blocking import wait_for
     from chains.models import traits_of
+    from chains.runtime.blocking import wait_for
 
     settings, model = services.settings, traits_of(services.model)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)

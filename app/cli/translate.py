@@ -88,7 +88,7 @@ def translate(
     }
 
     from chains.models import traits_of
-    from chains.schemas import validate
+    from chains.runtime.schemas import validate
     from chains.translation import FileRequest
 
     # Checked before a model is loaded or paid for.
@@ -111,7 +111,7 @@ def translate(
 
 def _is_saved(services: "Services", name: str) -> bool:
     """A name that could be a file's is taken for a missing file unless it is a saved glossary's."""
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
 
     return not Path(name).suffix or wait_for(services.glossaries.find(name)) is not None
 

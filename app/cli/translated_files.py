@@ -58,7 +58,7 @@ def translate_folder(
     services: "Services", options: Options, folder: Path, output: Path | None
 ) -> bool:
     """A file that cannot be read is passed over, but a fault of the service ends the run."""
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
     from chains.translation import FileRequest
     from chains.translation.file_names import tag_of
     from chains.translation.memory import terms_for
@@ -152,7 +152,7 @@ def _translated(services: "Services", request: Options, label: str) -> Result:
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
-    from chains.base import add_up
+    from chains.runtime.base import add_up
 
     translator, console = services.file_translator, Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

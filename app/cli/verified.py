@@ -26,7 +26,7 @@ def export(
 ) -> None:
     """Print them as a knowledge file, or as cases for `askserve eval`."""
     from app.records.curating import Curator
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
 
     with open_services(config, database) as services:
         curator = Curator(services.keeper, services.databases, "")
@@ -41,7 +41,7 @@ def import_examples(
 ) -> None:
     """Verify the examples of a knowledge file. The exit status is 1 if one does not run."""
     from app.records.curating import Curator
-    from chains.blocking import wait_for
+    from chains.runtime.blocking import wait_for
     from chains.sql import load_knowledge
 
     examples = load_knowledge(file).examples

@@ -18,7 +18,7 @@ from app.http.scopes import is_openai_style, route_path
 from chains import errors
 from chains.caller import current_caller
 from chains.notices import Notice, in_chinese
-from chains.schemas import describe_faults
+from chains.runtime.schemas import describe_faults
 
 logger = logging.getLogger("askserve")
 

@@ -17,11 +17,11 @@ from app.store import conversations, reviews, verified
 from chains.caller import current_caller
 from chains.database import Databases
 from chains.errors import ForbiddenError, InputError, QueryError, TooLargeError
+from chains.knowledge.file.for_roles import may_show
+from chains.knowledge.file.format import Example, Knowledge
 from chains.notices import Notice
-from chains.schemas import describe_faults
+from chains.runtime.schemas import describe_faults
 from chains.sql.prompting.extraction import unfenced
-from chains.sql.schema.knowledge import Example, Knowledge
-from chains.sql.schema.knowledge_for_roles import may_show
 from chains.text.folding import fold, narrow
 from chains.text.relative_time import names_a_relative_time
 

@@ -12,7 +12,7 @@ from functools import partial
 
 from app.store import verified
 from app.store.connection import SECONDS, Store, StoreUnavailableError
-from chains.sql.retrieval.verified import VerifiedIndex, VerifiedQuery
+from chains.knowledge.retrieval.verified import VerifiedIndex, VerifiedQuery
 
 # Only the first questions of a process wait, and only this long, for what is in the store.
 _FIRST_LOAD_SECONDS = 1.5

@@ -17,12 +17,12 @@ from app.records.rights import may_drift, rights_over, still_hold
 from app.store import conversations
 from app.store.connection import StoreFullError, StoreUnavailableError
 from app.store.tables import now
-from chains.base import Chain, add_up
 from chains.caller import current_caller
 from chains.database import Databases
 from chains.errors import AskServeError, InputError, QuotaError
 from chains.notices import Notice
-from chains.schemas import MAX_TURN_CHARACTERS, History, Turn
+from chains.runtime.base import Chain, add_up
+from chains.runtime.schemas import MAX_TURN_CHARACTERS, History, Turn
 
 CONVERSATION_ID = r"^[^/\\?#%\x00-\x1f]*$"
 NOT_SAVED = Notice("store.not_saved", "This turn was not saved: the store cannot be used just now.")

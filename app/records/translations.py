@@ -13,7 +13,7 @@ from app.store import glossaries, translation_memory
 from app.store.connection import Store
 from app.store.tables import now
 from chains.caller import current_caller
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 from chains.text.languages import find_language
 from chains.translation.memory import Remembered, SavedGlossary
 from chains.translation.schemas import Terms

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from app.settings.values import NO_SECRET, HttpAddress, Names, Section, split_on_commas, written_as
-from chains.addresses import is_loopback
 from chains.notices import Notice
+from chains.runtime.addresses import is_loopback
 
 SHORTEST_SESSION_SECRET = 32
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from app.settings import DatabaseSettings
 from app.store.connection import Store
-from chains.addresses import is_loopback
-from chains.database.dialects import read_url
+from chains.database.engines import read_url
 from chains.database.files import url_of
 from chains.errors import ConfigurationError
 from chains.notices import Notice
+from chains.runtime.addresses import is_loopback
 
 
 def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None:

@@ -20,10 +20,10 @@ from platformdirs import user_data_path
 from app.store import migrating
 from app.store.file import DamagedStoreError, StoreFile, shows_damage
 from app.store.reserve import Reserve, shows_no_room
-from chains.database.dialects import read_url
+from chains.database.engines import read_url
 from chains.errors import ConfigurationError, UnavailableError
-from chains.lanes import Lane
 from chains.notices import Notice
+from chains.runtime.lanes import Lane
 
 T = TypeVar("T")
 

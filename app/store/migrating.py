@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from chains.database.scope import STORE_PREFIX
+from chains.database.access.scope import STORE_PREFIX
 from chains.errors import ConfigurationError
 from chains.notices import Notice
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 from sqlalchemy.dialects import mysql
 
-from chains.database.scope import STORE_PREFIX
+from chains.database.access.scope import STORE_PREFIX
 from chains.notices import notices_in, with_restored
 
 metadata = sa.MetaData()

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from app.store.quotas import admit, weight_of
 from app.store.tables import counters, now, verified
 from chains.caller import Caller
-from chains.sql.retrieval.verified import question_key
+from chains.knowledge.retrieval.verified import question_key
 
 Row = sa.Row[*tuple[Any, ...]]
 

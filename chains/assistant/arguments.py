@@ -9,7 +9,7 @@ from pydantic import RootModel
 
 from chains.errors import InputError
 from chains.notices import NONE, Notice
-from chains.schemas import describe_faults
+from chains.runtime.schemas import describe_faults
 
 JsonSchema = dict[str, Any]
 

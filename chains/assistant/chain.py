@@ -20,13 +20,13 @@ from chains.assistant.prompts import opening
 from chains.assistant.schemas import AssistantRequest, AssistantResult
 from chains.assistant.tool_runner import create_tool_runner
 from chains.assistant.tools.ask_database import masks_personal_data
-from chains.base import Chain
-from chains.lanes import compute
 from chains.models import total_usage, traits_of
 from chains.notices import Notice
+from chains.runtime.base import Chain
+from chains.runtime.lanes import compute
+from chains.runtime.trace_filter import forget_callbacks
 from chains.text.inert_markdown import InertMarkdown, addresses_in
 from chains.text.personal_data import Masker
-from chains.trace_filter import forget_callbacks
 
 # For a model that does not state its context. A character is at most about one token.
 ASSUMED_CONTEXT = 200_000

@@ -12,9 +12,9 @@ from langchain_core.tools import BaseTool
 
 from chains.assistant.options import McpServer
 from chains.assistant.slots import Slots
-from chains.blocking import wait_for
 from chains.errors import ToolError, UnavailableError
 from chains.notices import Notice
+from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
     from mcp import Client, types

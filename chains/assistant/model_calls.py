@@ -15,12 +15,12 @@ from chains.assistant.prompts import ANSWER_NOW
 from chains.assistant.reach import is_outside
 from chains.assistant.schemas import ApprovedCall, AssistantStep
 from chains.errors import UnusableOutputError
-from chains.lanes import tabular
 from chains.models import Reply, traits_of
 from chains.models.calls.masking import masked
 from chains.notices import NONE, Notice
+from chains.runtime.lanes import tabular
+from chains.runtime.trace_filter import forget_callbacks
 from chains.text.personal_data import map_texts
-from chains.trace_filter import forget_callbacks
 
 
 class ModelCalls(AgentMiddleware[AgentState[Any], Progress]):

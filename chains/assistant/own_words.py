@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from chains.assistant.arguments import JsonSchema
-from chains.schemas import MAX_QUESTION_CHARACTERS
+from chains.runtime.schemas import MAX_QUESTION_CHARACTERS
 from chains.sql.prompting.quoted_results import may_hold_a_result, quotes_a_reply
 from chains.text.folding import narrow
 from chains.text.scripts import HANGUL, UNSPACED, WIDE_RUN, weight

@@ -10,7 +10,7 @@ from chains.assistant.served_results import keeps_values
 from chains.assistant.tool_runner import ToolRunner
 from chains.assistant.tools.ask_database import masks_personal_data
 from chains.models import ModelTraits
-from chains.schemas import Turn
+from chains.runtime.schemas import Turn
 from chains.sql.prompting.quoted_results import mask_repeated, without_results
 from chains.sql.schemas import SqlAgentOptions
 

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 from pydantic import AliasChoices, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from chains.schemas import History, Question, Request, Step, Usage
+from chains.runtime.schemas import History, Question, Request, Step, Usage
 
 MAX_APPROVED_CALLS = 32
 

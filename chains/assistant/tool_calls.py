@@ -13,8 +13,8 @@ from chains.assistant.tool_runner import as_text
 from chains.assistant.tools import ask_database
 from chains.assistant.tools.common import cut
 from chains.errors import AskServeError
-from chains.lanes import tabular
 from chains.notices import Notice
+from chains.runtime.lanes import tabular
 from chains.text.inert_markdown import addresses_in
 from chains.text.personal_data import map_texts
 

@@ -16,18 +16,18 @@ from pydantic import ValidationError
 from pydantic.v1 import ValidationError as ValidationErrorV1
 from pydantic_core import to_jsonable_python
 
-from chains import tracing
 from chains.assistant.arguments import JsonSchema, check_arguments, input_type_for, schema_of
 from chains.assistant.options import TOOL_TIMEOUT
 from chains.assistant.served_results import keeps_values, without_rows
-from chains.base import Chain
 from chains.caller import caller_for
 from chains.errors import AskServeError, DeadlineError, InputError, ToolError
-from chains.lanes import blocking
-from chains.large_json import encode, is_large, slices
 from chains.notices import Notice, notices_in, with_restored
-from chains.schemas import describe_faults
-from chains.trace_filter import filtered
+from chains.runtime import tracing
+from chains.runtime.base import Chain
+from chains.runtime.lanes import blocking
+from chains.runtime.large_json import encode, is_large, slices
+from chains.runtime.schemas import describe_faults
+from chains.runtime.trace_filter import filtered
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """Read-only access to MySQL, MariaDB, PostgreSQL, SQLite and DuckDB. Nothing connects on import."""
 
-from chains.database.catalog import Catalog, Column, ForeignKey, Table
+from chains.database.catalog.schema import Catalog, Column, ForeignKey, Table
 from chains.database.database import Database
 from chains.database.limits import QueryLimits
 from chains.database.registry import Databases

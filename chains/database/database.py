@@ -6,25 +6,25 @@ from collections.abc import Awaitable, Callable, Iterable
 from os import PathLike, fspath
 
 from chains.caller import RoleScope, caller_for
-from chains.database.catalog import Catalog, Table
-from chains.database.dialects import location_of, read_url
-from chains.database.dialects.base import (
+from chains.database.access.rights import Rights
+from chains.database.access.row_filters.attributes import values_for
+from chains.database.access.scope import ScopeRules
+from chains.database.catalog.schema import Catalog, Table
+from chains.database.catalog.schema_cache import SchemaCache
+from chains.database.engines import location_of, read_url
+from chains.database.engines.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
     Session,
     Statement,
 )
+from chains.database.execution.pool import Pool
+from chains.database.execution.turns import Party
 from chains.database.files import Files, locate
 from chains.database.limits import QueryLimits
-from chains.database.pool import Pool
 from chains.database.results import QueryResult
 from chains.database.review import Review, RoleReview, review, review_role
-from chains.database.rights import Rights
-from chains.database.row_filters.attributes import values_for
-from chains.database.schema_cache import SchemaCache
-from chains.database.scope import ScopeRules
 from chains.database.source import QueryEvent, Source
-from chains.database.turns import Party
 from chains.database.view import View
 from chains.errors import ConfigurationError
 from chains.notices import Notice

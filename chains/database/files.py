@@ -12,8 +12,8 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from chains.database.catalog import Table
-from chains.database.dialects import read_url
+from chains.database.catalog.schema import Table
+from chains.database.engines import read_url
 from chains.errors import AskServeError, ConfigurationError, DatabaseUnavailableError
 from chains.notices import Notice, cause_of
 from chains.spreadsheets.cache import Copy, cache_folder, stamp_of

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from chains.caller import RoleScope
-from chains.database.dialects.base import Account, Dialect, Session
-from chains.database.rights import FilteredScope
-from chains.database.row_filters.policy import FaultyRowFilterError, RowPolicy
-from chains.database.scope import Closure, Scope
+from chains.database.access.rights import FilteredScope
+from chains.database.access.row_filters.policy import FaultyRowFilterError, RowPolicy
+from chains.database.access.scope import Closure, Scope
+from chains.database.engines.base import Account, Dialect, Session
 from chains.notices import Notice
 
 _MOST_TRIALS = 30

@@ -11,8 +11,8 @@ from typing import Any
 import sqlalchemy as sa
 from platformdirs import user_cache_path
 
-from chains.database.dialects import read_url
-from chains.database.dialects.base import Dialect
+from chains.database.engines import read_url
+from chains.database.engines.base import Dialect
 from chains.errors import ConfigurationError, DatabaseUnavailableError, InputError
 from chains.notices import Notice, cause_of
 

@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from chains.database.dialects.base import Dialect
+from chains.database.catalog.schema_cache import SchemaCache
+from chains.database.engines.base import Dialect
+from chains.database.execution.pool import Pool
 from chains.database.files import Files
 from chains.database.limits import QueryLimits
-from chains.database.pool import Pool
-from chains.database.schema_cache import SchemaCache
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,16 @@ from hashlib import sha256
 from inspect import isawaitable
 from typing import Any, Generic, TypeVar
 
-from chains.database import listings, plans
-from chains.database.catalog import Catalog, Table
-from chains.database.definitions import admitted_definitions
-from chains.database.dialects.base import (
+from chains.database.access import listings, plans
+from chains.database.access.definitions import admitted_definitions
+from chains.database.access.rights import FilteredScope, Rights
+from chains.database.access.row_filters import running
+from chains.database.access.row_filters.attributes import Values, for_digest
+from chains.database.access.row_filters.policy import RowPolicy
+from chains.database.access.row_filters.running import UntrustedFailureError
+from chains.database.access.scope import Scope
+from chains.database.catalog.schema import Catalog, Table
+from chains.database.engines.base import (
     CATALOG_SECONDS,
     Pages,
     RunAgainError,
@@ -26,6 +32,9 @@ from chains.database.dialects.base import (
     StaleSchemaError,
     Statement,
 )
+from chains.database.execution.paging import WholeResult
+from chains.database.execution.pool import Pool
+from chains.database.execution.turns import Party
 from chains.database.files import for_result, on_table
 from chains.database.guard.admission import Admitted, admit, with_strict_quotes
 from chains.database.guard.cte_names import in_own_names
@@ -33,17 +42,8 @@ from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.lexing import classify
 from chains.database.guard.parsing import parse
 from chains.database.limits import QueryLimits
-from chains.database.paging import WholeResult
-from chains.database.pool import Pool
 from chains.database.results import QueryResult
-from chains.database.rights import FilteredScope, Rights
-from chains.database.row_filters import running
-from chains.database.row_filters.attributes import Values, for_digest
-from chains.database.row_filters.policy import RowPolicy
-from chains.database.row_filters.running import UntrustedFailureError
-from chains.database.scope import Scope
 from chains.database.source import QueryEvent, Source
-from chains.database.turns import Party
 from chains.errors import (
     AskServeError,
     DatabaseUnavailableError,

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, Literal
 
 from chains.database import ColumnType
-from chains.database.paging import WholeResult
+from chains.database.execution.paging import WholeResult
 from chains.database.view import View
 from chains.errors import TooLargeError, UnavailableError
 from chains.export.csv_file import csv_pieces

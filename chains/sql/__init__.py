@@ -1,10 +1,10 @@
 """Questions in plain language, answered from a database."""
 
+from chains.knowledge.file.format import Knowledge, load_knowledge
+from chains.knowledge.file.reloading import KnowledgeFiles
 from chains.sql.chain import create_sql_agent
 from chains.sql.plain_sql import create_sql_runner
 from chains.sql.prompting.pattern_examples import starter_questions
-from chains.sql.schema.knowledge import Knowledge, load_knowledge
-from chains.sql.schema.knowledge_files import KnowledgeFiles
 from chains.sql.schemas import SqlAgentOptions
 from chains.sql.tools import create_sql_tools
 

@@ -11,21 +11,21 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.utils import AddableDict
 
-from chains import tracing
-from chains.base import Chain
 from chains.database import Database, Databases
-from chains.lanes import compute
+from chains.knowledge.file.format import Knowledge
+from chains.knowledge.retrieval.index_cache import IndexCache, OpenDatabase
+from chains.knowledge.retrieval.verified import VerifiedQueries
 from chains.models import total_usage
 from chains.models.calls.masking import masked
-from chains.schemas import Step
+from chains.runtime import tracing
+from chains.runtime.base import Chain
+from chains.runtime.lanes import compute
+from chains.runtime.schemas import Step
 from chains.sql.answering.answer import Answer
 from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
 from chains.sql.prompting.model_styles import style_for
 from chains.sql.querying.loop import Ending, QueryLoop
 from chains.sql.querying.verified import run_verified, similar_examples
-from chains.sql.retrieval.index_cache import IndexCache, OpenDatabase
-from chains.sql.retrieval.verified import VerifiedQueries
-from chains.sql.schema.knowledge import Knowledge
 from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult, Stage
 from chains.sql.tools import tool_definitions
 

@@ -6,10 +6,10 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.utils import AddableDict
 
-from chains.base import Chain
 from chains.database import Database, Databases
+from chains.knowledge.retrieval.index_cache import as_databases
+from chains.runtime.base import Chain
 from chains.sql.prompting.extraction import unfenced
-from chains.sql.retrieval.index_cache import as_databases
 from chains.sql.schemas import SqlRequest, SqlResult
 
 

@@ -1,6 +1,6 @@
 """Inputs, outputs and options of the SQL agent and of the plain SQL runner."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AliasChoices, Field, field_validator
@@ -8,8 +8,9 @@ from typing_extensions import TypedDict
 
 from chains.database.results import ResultColumn
 from chains.errors import ConfigurationError
+from chains.knowledge.options import KnowledgeOptions
 from chains.notices import Notice
-from chains.schemas import History, Question, Request, Step, Usage
+from chains.runtime.schemas import History, Question, Request, Step, Usage
 from chains.text.folding import fold
 
 Mode = Literal["answer", "rows", "sql"]
@@ -21,21 +22,12 @@ DatabaseName = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class SqlAgentOptions:
+class SqlAgentOptions(KnowledgeOptions):
     schema_budget: int = 48_000
     """Characters of schema in a prompt. A larger schema is a map, with detail for some tables."""
 
     max_model_calls: int = 6
     """Calls spent on finding a query that runs. The answer takes one more."""
-
-    share_values: bool = True
-    """False keeps every cell value from the model."""
-
-    sampling_wait: float = 3.0
-    """Seconds that a question waits for its tables' profile before going on without it."""
-
-    mask_personal_data: bool = field(default=True, repr=False)
-    """Phone, identity and card numbers and email addresses reach a model as placeholders."""
 
     def __post_init__(self) -> None:
         for name, least in (("schema_budget", 1), ("max_model_calls", 1), ("sampling_wait", 0)):

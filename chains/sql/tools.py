@@ -8,16 +8,16 @@ from typing import Any, NoReturn
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import create_model
 
-from chains.blocking import wait_for
 from chains.database import Database, Databases
 from chains.errors import InputError
+from chains.knowledge.file.format import Knowledge
+from chains.knowledge.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.notices import Notice
-from chains.schemas import Request, describe_faults
+from chains.runtime.blocking import wait_for
+from chains.runtime.schemas import Request, describe_faults
 from chains.sql.querying.checks.review import review
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, Explorer
-from chains.sql.retrieval.index_cache import IndexCache, OpenDatabase
-from chains.sql.schema.knowledge import Knowledge
 from chains.sql.schemas import DatabaseName, Sql, SqlAgentOptions, SqlResult
 
 ROWS_WITHHELD = Notice(

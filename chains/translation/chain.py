@@ -9,7 +9,7 @@ from langchain_core.callbacks import adispatch_custom_event
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 
-from chains.base import Chain
+from chains.runtime.base import Chain
 from chains.text.languages import find_language
 from chains.translation import formats
 from chains.translation.course import Course, Means

@@ -12,10 +12,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 
 from chains.errors import InputError, TooLargeError
-from chains.lanes import compute, stop_if_abandoned
 from chains.models import total_usage, traits_of
 from chains.notices import Notice
-from chains.schemas import Usage
+from chains.runtime.lanes import compute, stop_if_abandoned
+from chains.runtime.schemas import Usage
 from chains.translation.document.asides import Asides
 from chains.translation.document.passage import Part, ReplyError
 from chains.translation.failures import excerpt

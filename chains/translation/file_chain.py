@@ -10,8 +10,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.utils import AddableDict
 
-from chains.base import Chain, add_up
-from chains.lanes import LONG_TEXT, compute
+from chains.runtime.base import Chain, add_up
+from chains.runtime.lanes import LONG_TEXT, compute
 from chains.text.languages import find_language
 from chains.translation import report, transfer
 from chains.translation.chain import DEFAULT_LIMITS

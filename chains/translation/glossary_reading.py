@@ -11,8 +11,8 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from chains.errors import InputError, TooLargeError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.decoding import decode
 from chains.text.folding import plain
 from chains.text.languages import find_language

@@ -10,9 +10,9 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
 from chains.errors import AskServeError
-from chains.lanes import LONG_TEXT, compute
 from chains.models import Reply
 from chains.notices import Notice
+from chains.runtime.lanes import LONG_TEXT, compute
 from chains.text.languages import find_language
 from chains.text.scripts import has_letters
 from chains.translation.checks.doubt import Doubt

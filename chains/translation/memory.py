@@ -9,8 +9,8 @@ from dataclasses import asdict
 from typing import Any, NamedTuple, Protocol, TypedDict
 
 from chains.errors import InputError, QuotaError, UnavailableError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.languages import find_language
 from chains.translation.checks.doubt import Doubt
 from chains.translation.document.passage import MARKER, ReplyError

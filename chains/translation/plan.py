@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from chains.errors import TooLargeError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.scripts import weight
 from chains.translation.checks.doubt import Doubt
 from chains.translation.document.passage import MARKER, Part, Passage

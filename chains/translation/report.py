@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.document.passage import Part, Where, named
 from chains.translation.failures import about_the_reply, readable, shown
 from chains.translation.plan import Plan, Unit

@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from chains.errors import ConfigurationError
-from chains.schemas import Request, Usage
+from chains.runtime.schemas import Request, Usage
 from chains.text.languages import find_language
 
 MAX_TERM = 200

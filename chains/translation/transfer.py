@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from chains.errors import InputError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 
 SLICE = 3 << 18
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")

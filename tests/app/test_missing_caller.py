@@ -10,9 +10,9 @@ from langchain_core.runnables import RunnableLambda
 from app.server import create_app, mount
 from app.settings import Settings
 from app.wiring import Services
-from chains.blocking import wait_for
 from chains.caller import current_caller
 from chains.database import Database, sample_database_url
+from chains.runtime.blocking import wait_for
 from chains.sql import create_sql_runner
 
 COUNT = "SELECT COUNT(*) FROM products"

@@ -21,10 +21,10 @@ from mcp import Client
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otlp_grpc
 
-from app import traces
-from chains import tracing
+from app.telemetry import traces
 from chains.assistant import create_assistant, create_tools
 from chains.database import Database, sample_database_url
+from chains.runtime import tracing
 from chains.sql import SqlAgentOptions, create_sql_agent
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service, environment

@@ -8,10 +8,10 @@ from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 
 from chains.assistant import AssistantLimits, create_assistant, create_tools
-from chains.base import add_up
 from chains.caller import Caller, acting_as
 from chains.errors import InputError, RateLimitedError, UnusableOutputError
 from chains.models import ModelOptions, create_model
+from chains.runtime.base import add_up
 from tests.support.scripted_model import Fail, Say
 from tests.support.waiting import eventually
 

@@ -5,8 +5,8 @@ import pytest
 from sqlalchemy import make_url
 
 from chains.database import QueryLimits
-from chains.database.dialects import read_url
-from chains.database.dialects.base import Statement
+from chains.database.engines import read_url
+from chains.database.engines.base import Statement
 from chains.errors import QueryError
 from tests.support.database_servers import connect, run_sql
 

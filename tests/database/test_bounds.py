@@ -70,7 +70,7 @@ async def test_cancelling_stops_the_query_in_the_server(engine, office, opened):
 
 
 async def test_a_query_given_up_before_it_starts_never_runs(engine, office, opened, monkeypatch):
-    monkeypatch.setattr("chains.database.pool._INTERRUPT_ATTEMPTS", 1)
+    monkeypatch.setattr("chains.database.execution.pool._INTERRUPT_ATTEMPTS", 1)
     database = opened(office, pool_size=1)
     await database.ping()
     admit, release = database.view()._admit, threading.Event()

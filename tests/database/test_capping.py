@@ -7,7 +7,8 @@ import tracemalloc
 import orjson
 import pytest
 
-from chains.database import QueryLimits, capping
+from chains.database import QueryLimits
+from chains.database.execution import capping
 from chains.errors import QueryFailedError
 from tests.database.helpers import on, outcome, product
 

@@ -40,7 +40,7 @@ async def test_a_locked_table_is_called_locked(engine, create, opened):
 
 @on(*SERVERS)
 async def test_a_frozen_server_is_unavailable_and_not_ready(office, opened, monkeypatch):
-    monkeypatch.setattr("chains.database.pool._INTERRUPT_ATTEMPTS", 1)
+    monkeypatch.setattr("chains.database.execution.pool._INTERRUPT_ATTEMPTS", 1)
     with Relay(office) as relay:
         database = opened(relay.url, pool_size=1)
         await database.ping()
@@ -57,7 +57,7 @@ async def test_a_frozen_server_is_unavailable_and_not_ready(office, opened, monk
 
 @on(*SERVERS)
 async def test_one_stalled_connection_is_called_so_and_replaced(office, opened, monkeypatch):
-    monkeypatch.setattr("chains.database.pool._INTERRUPT_ATTEMPTS", 1)
+    monkeypatch.setattr("chains.database.execution.pool._INTERRUPT_ATTEMPTS", 1)
     with Relay(office) as relay:
         database = opened(relay.url, pool_size=1)
         await database.ping()

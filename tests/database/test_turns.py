@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from chains.caller import Caller, acting_as
-from chains.database.turns import Party, Turns
+from chains.database.execution.turns import Party, Turns
 from chains.errors import OverloadedError
 from tests.database.helpers import SLOW, on
 from tests.support.waiting import eventually

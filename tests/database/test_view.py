@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from chains.database import Database
-from chains.database.dialects.mysql.server import Product
+from chains.database.engines.mysql.server import Product
 from chains.errors import ConfigurationError, QueryRefusedError
 from tests.database.helpers import SERVERS, on, outcome
 from tests.support.database_servers import run_sql
@@ -45,7 +45,7 @@ async def test_an_offset_follows_its_zone_on_an_open_connection(office, opened, 
     database = opened(office, timezone="Europe/Paris", pool_size=1)
     for offset, hours in (("+01:00", 1), ("+02:00", 2)):
         monkeypatch.setattr(
-            "chains.database.dialects.mysql.session.current_offset", lambda _, now=offset: now
+            "chains.database.engines.mysql.session.current_offset", lambda _, now=offset: now
         )
         sql = "SELECT TIMESTAMPDIFF(HOUR, UTC_TIMESTAMP(), NOW())"
         assert await outcome(database, sql) == [[hours]]

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from sqlalchemy import make_url
 
-from chains.database.dialects import read_url
+from chains.database.access.scope import Scope, ScopeRules
+from chains.database.engines import read_url
 from chains.database.guard.admission import admit
 from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.parsing import parse
-from chains.database.scope import Scope, ScopeRules
 from chains.errors import QueryError, QueryRefusedError
 from tests.database.helpers import SERVERS, for_engine, on, outcome, session_for, unguarded
 from tests.support.database_servers import connect, run_sql

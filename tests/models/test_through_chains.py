@@ -9,9 +9,9 @@ import pytest
 
 from app.http.routes.runnables.serialization import to_json
 from chains.assistant import create_assistant, create_tools
-from chains.base import add_up
 from chains.database import Database
 from chains.errors import RateLimitedError
+from chains.runtime.base import add_up
 from chains.sql import create_sql_agent
 from tests.models.helpers import DONE, event
 from tests.models.strict_servers import reasoning_model

@@ -5,7 +5,6 @@ import pytest
 from langchain_core.language_models import GenericFakeChatModel
 
 import chains.sql
-from chains.base import add_up
 from chains.caller import Caller, acting_as
 from chains.database import Databases, QueryLimits
 from chains.errors import (
@@ -18,6 +17,7 @@ from chains.errors import (
     UnknownDatabaseError,
     UnusableOutputError,
 )
+from chains.runtime.base import add_up
 from chains.sql import create_sql_agent, create_sql_runner
 from tests.support.scripted_model import Fail, Say, run_sql
 

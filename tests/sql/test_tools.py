@@ -3,8 +3,8 @@ import pytest
 from chains.caller import Caller, acting_as
 from chains.database import Databases
 from chains.errors import ForbiddenError, InputError, QueryRefusedError, ToolError
+from chains.knowledge.retrieval import survey
 from chains.sql import SqlAgentOptions, create_sql_tools
-from chains.sql.retrieval import survey
 
 SCHEMA = """
 CREATE TABLE InvoiceLine (InvoiceId INT, UnitPrice REAL);

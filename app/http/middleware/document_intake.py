@@ -18,8 +18,8 @@ from app.http.scopes import route_path
 from app.settings import Settings
 from chains.caller import current_caller
 from chains.errors import OverloadedError, TooLargeError
-from chains.lanes import LONG_TEXT, RETRY_AFTER, compute, stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import LONG_TEXT, RETRY_AFTER, compute, stop_if_abandoned
 from chains.translation import transfer
 
 _ROUTE = "/translate-file/"

@@ -18,10 +18,10 @@ from app.identity.roster import Roster
 from app.identity.sessions import Sessions, session_ended
 from app.settings import Settings
 from app.store.connection import Store
-from chains.addresses import is_loopback
 from chains.caller import Caller
 from chains.errors import AskServeError, ForbiddenError, UnauthenticatedError
 from chains.notices import Notice
+from chains.runtime.addresses import is_loopback
 
 if TYPE_CHECKING:
     from app.identity.oidc.confirming import OidcSessions

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import metrics
 from app.http.middleware.access import PROBES
 from app.http.scopes import route_path
 from app.records.activity import route
 from app.records.auditing import holding_replies
-from chains import tracing
+from app.telemetry import metrics
 from chains.caller import NOBODY, acting_as, current_caller
+from chains.runtime import tracing
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Span

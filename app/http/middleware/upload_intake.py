@@ -11,8 +11,8 @@ from app.http.scopes import route_path
 from app.records.uploads.keeping import Uploads
 from chains.caller import current_caller
 from chains.errors import InputError, OverloadedError
-from chains.lanes import RETRY_AFTER
 from chains.notices import Notice
+from chains.runtime.lanes import RETRY_AFTER
 from chains.spreadsheets.limits import check_size
 
 MAX_FILES = 20

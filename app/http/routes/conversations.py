@@ -20,7 +20,7 @@ from app.wiring import Services
 from chains.caller import current_caller
 from chains.errors import InputError, QuotaError
 from chains.notices import Notice
-from chains.schemas import MAX_QUESTION_CHARACTERS, Request
+from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.schemas import DatabaseName
 from chains.text.shortening import shorten

@@ -12,7 +12,7 @@ from app.http.routes.paging import Cursor, Limit, found, position
 from app.records.curating import Curator
 from app.records.saved_turns import Row, as_time
 from app.wiring import Services
-from chains.schemas import Question, Request
+from chains.runtime.schemas import Question, Request
 
 
 class Verifying(Request):

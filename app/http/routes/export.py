@@ -14,12 +14,12 @@ from app.http.middleware.delivery import PIECE_BYTES
 from app.records.activity import Activity
 from app.settings.values import as_plain
 from app.wiring import Services
-from chains import lanes
 from chains.caller import current_caller
 from chains.errors import OverloadedError
 from chains.export import FORMATS, Format, export
 from chains.notices import Notice
-from chains.schemas import MAX_QUESTION_CHARACTERS
+from chains.runtime import lanes
+from chains.runtime.schemas import MAX_QUESTION_CHARACTERS
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.schemas import SqlRequest
 

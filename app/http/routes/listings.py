@@ -9,9 +9,9 @@ from fastapi import APIRouter, Response
 from app.http.notices import with_notices
 from app.wiring import Services
 from chains.database import Database, Table
-from chains.database.families import Clutter
-from chains.lanes import tabular
-from chains.large_json import encode
+from chains.database.catalog.shards import Clutter
+from chains.runtime.lanes import tabular
+from chains.runtime.large_json import encode
 from chains.sql import starter_questions
 
 

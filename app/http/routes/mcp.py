@@ -25,8 +25,8 @@ from chains.assistant.tool_runner import as_text, compact
 from chains.assistant.tools.common import chain_as_tool
 from chains.caller import current_caller
 from chains.errors import AskServeError
-from chains.lanes import compute
-from chains.large_json import encode, is_large, pieces_of
+from chains.runtime.lanes import compute
+from chains.runtime.large_json import encode, is_large, pieces_of
 
 if TYPE_CHECKING:
     from mcp import types

@@ -7,10 +7,10 @@ from fastapi import HTTPException, Query, Response
 from pydantic_core import to_json
 
 from app.http.notices import with_notices
-from chains import large_json
 from chains.caller import current_caller
 from chains.errors import ForbiddenError
 from chains.notices import Notice
+from chains.runtime import large_json
 
 T = TypeVar("T")
 

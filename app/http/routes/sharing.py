@@ -25,10 +25,10 @@ from app.records.uploads.stored_files import upload_is_private
 from app.store import conversations, links
 from app.store.tables import now
 from app.wiring import Services
-from chains import schemas
 from chains.caller import current_caller
 from chains.errors import ForbiddenError, InputError, QueryError
 from chains.notices import Notice
+from chains.runtime import schemas
 
 
 class Choice(schemas.Request):

@@ -7,10 +7,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from app import metrics
 from app.http.notices import with_notices
 from app.store.connection import SILENT, StoreUnavailableError
 from app.store.probing import probe
+from app.telemetry import metrics
 from app.wiring import PING_TIMEOUT, Services
 from chains.caller import Caller, acting_as, current_caller
 from chains.models import traits_of

@@ -9,8 +9,8 @@ from app.http.routes.paging import found, json_reply
 from app.records.saved_turns import as_time
 from app.records.translations import NamedGlossary, NewGlossary
 from app.wiring import Services
-from chains.lanes import LONG_TEXT, compute
-from chains.schemas import Request, validate
+from chains.runtime.lanes import LONG_TEXT, compute
+from chains.runtime.schemas import Request, validate
 from chains.text.languages import find_language
 from chains.translation.glossary_reading import Reading, read_glossary, read_glossary_file
 from chains.translation.transfer import data_of

@@ -17,8 +17,8 @@ from app.store.uploads import Row
 from app.wiring import Services
 from chains.database import Database
 from chains.errors import InputError, QueryError
-from chains.lanes import tabular
 from chains.notices import Notice
+from chains.runtime.lanes import tabular
 from chains.spreadsheets.limits import SUFFIXES, check_size, unreadable, wrong_kind
 from chains.text.shortening import shorten
 

@@ -15,9 +15,9 @@ from joserfc.errors import JoseError
 from joserfc.jwk import Key, import_key
 
 from app.settings.sign_in import OidcSettings
-from chains.addresses import is_loopback
 from chains.errors import UnavailableError
 from chains.notices import Notice
+from chains.runtime.addresses import is_loopback
 
 CALL_TIMEOUT = 5.0
 MAX_REPLY_BYTES = 1 << 20

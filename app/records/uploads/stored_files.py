@@ -12,8 +12,8 @@ from app.store import uploads
 from app.store.connection import Store
 from chains.database.files import Files
 from chains.errors import DatabaseUnavailableError, InputError, UnknownDatabaseError
-from chains.lanes import Lane, stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import Lane, stop_if_abandoned
 from chains.spreadsheets.cache import Copy
 from chains.spreadsheets.limits import FileLimits, not_opened
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from chains.assistant.tools.common import chain_as_tool
 from chains.errors import AskServeError
-from chains.schemas import Question, Request
+from chains.runtime.schemas import Question, Request
 from chains.sql.answering.masked_rows import masked_rows
 from chains.text.personal_data import Masker
 

@@ -15,7 +15,7 @@ from simpleeval import FunctionNotDefined, InvalidExpression, NameNotDefined, Si
 from chains.assistant.tool_runner import MAX_EXACT_INTEGER
 from chains.errors import ToolError
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 from chains.text.folding import narrow
 
 MAX_DIGITS = 4000

@@ -10,10 +10,10 @@ from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import StringConstraints
 
-from chains.base import Chain
-from chains.blocking import wait_for
-from chains.lanes import compute
-from chains.schemas import Request
+from chains.runtime.base import Chain
+from chains.runtime.blocking import wait_for
+from chains.runtime.lanes import compute
+from chains.runtime.schemas import Request
 from chains.text.scripts import HAN, HANGUL, KANA
 
 # A chain has deadlines of its own for each model call and query.

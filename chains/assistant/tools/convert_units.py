@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from chains.errors import ToolError
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 from chains.text.folding import narrow
 
 # The market units of mainland China.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import regex
 from pydantic import Field
 
-from chains.lanes import stop_if_abandoned
-from chains.schemas import Request
+from chains.runtime.lanes import stop_if_abandoned
+from chains.runtime.schemas import Request
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\ufe0f]]"

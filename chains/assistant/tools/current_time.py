@@ -7,7 +7,7 @@ from pydantic import Field
 
 from chains.assistant.tools.common import make_tool
 from chains.errors import ConfigurationError, ToolError
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 from chains.text.time_zones import find_zone
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

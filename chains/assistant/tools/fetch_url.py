@@ -13,9 +13,9 @@ from chains.assistant.tools import web
 from chains.assistant.tools.common import cut, make_tool
 from chains.assistant.tools.readable import readable_text
 from chains.errors import ConfigurationError, ToolError
-from chains.lanes import compute
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.runtime.lanes import compute
+from chains.runtime.schemas import Request
 
 MAX_REDIRECTS = 5
 MAX_CHARACTERS = 100_000

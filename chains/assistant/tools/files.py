@@ -13,7 +13,7 @@ from pydantic import Field
 from chains.assistant.tools.common import cut, make_tool
 from chains.errors import ConfigurationError, ToolError
 from chains.notices import Notice, cause_of
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 
 MAX_CHARACTERS = 200_000
 MAX_ENTRIES = 1000

@@ -10,7 +10,7 @@ from chains.assistant.slots import Slots
 from chains.assistant.tools.common import cut
 from chains.errors import ToolError
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 
 SECONDS = 5
 MAX_MEMORY = 128 << 20

@@ -3,8 +3,8 @@
 import re
 
 from chains.errors import ToolError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 
 _META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
 # Browsers read these labels as their supersets, and pages rely on it.

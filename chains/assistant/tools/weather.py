@@ -13,7 +13,7 @@ from chains.assistant.tools.common import Phrase, language_of, make_tool
 from chains.assistant.tools.web import ApiReply, call_api
 from chains.errors import ToolError
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 from chains.text.folding import narrow
 
 Place = dict[str, Any]

@@ -9,9 +9,9 @@ from chains.assistant.options import ToolOptions
 from chains.assistant.slots import Slots
 from chains.assistant.tools.common import cut, language_of, make_tool
 from chains.assistant.tools.web import call_api, unavailable
-from chains.lanes import blocking
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.runtime.lanes import blocking
+from chains.runtime.schemas import Request
 
 MAX_RESULTS = 5
 MAX_SNIPPET_CHARACTERS = 1000

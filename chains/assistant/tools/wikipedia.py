@@ -9,7 +9,7 @@ from chains.assistant.slots import Slots
 from chains.assistant.tools.common import Phrase, cut, language_of, make_tool
 from chains.assistant.tools.web import call_api, unavailable, user_agent
 from chains.notices import Notice
-from chains.schemas import Request
+from chains.runtime.schemas import Request
 
 MAX_SUMMARY_CHARACTERS = 2000
 _GIVE_A_CONTACT = Notice(

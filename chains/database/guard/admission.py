@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sqlglot.tokenizer_core import TokenType
 
-from chains.database.dialects.base import Dialect, Statement
+from chains.database.access.scope import Scope, VisibleTable
+from chains.database.engines.base import Dialect, Statement
 from chains.database.guard.columns import HiddenColumns
 from chains.database.guard.cte_names import renamed_ctes
 from chains.database.guard.editing import Edit, Rewritten, edited
@@ -13,7 +14,6 @@ from chains.database.guard.from_items import FromItems
 from chains.database.guard.functions import check_fields_and_types, check_functions
 from chains.database.guard.lexing import lex
 from chains.database.guard.parsing import Parsed
-from chains.database.scope import Scope, VisibleTable
 from chains.errors import QueryRefusedError
 from chains.notices import Notice
 

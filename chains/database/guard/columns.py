@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from chains.database.access.scope import loosely
 from chains.database.guard.from_items import FromItem, FromItems, UnknownNameError
 from chains.database.guard.parsing import Parsed
-from chains.database.scope import loosely
 from chains.errors import QueryRefusedError
 from chains.notices import Notice, joined
 

@@ -6,10 +6,10 @@ from difflib import get_close_matches
 
 from sqlglot import exp
 
-from chains.database.catalog import Column
-from chains.database.dialects.base import Dialect
+from chains.database.access.scope import Scope, VisibleTable, ascii_lower
+from chains.database.catalog.schema import Column
+from chains.database.engines.base import Dialect
 from chains.database.guard.parsing import Parsed
-from chains.database.scope import Scope, VisibleTable, ascii_lower
 from chains.errors import QueryError, QueryFailedError, QueryRefusedError
 from chains.notices import Notice
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from chains.database.dialects.base import Dialect
+from chains.database.access.scope import Scope
+from chains.database.engines.base import Dialect
 from chains.database.guard.from_items import FromItems, UnknownNameError, table_calls
 from chains.database.guard.parsing import Parsed
-from chains.database.scope import Scope
 from chains.errors import QueryRefusedError
 from chains.notices import Notice
 

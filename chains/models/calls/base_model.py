@@ -18,8 +18,6 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import RunnableConfig, ensure_config
 from pydantic import Field, InstanceOf
 
-from chains import tracing
-from chains.blocking import iterate, wait_for
 from chains.caller import current_caller
 from chains.errors import AskServeError, InputError, TooLargeError
 from chains.models.calls import faults, spans
@@ -28,6 +26,8 @@ from chains.models.calls.gate import CallGate
 from chains.models.calls.metering import metered
 from chains.models.calls.partial_reply import PartialReply
 from chains.models.options import CallEvent, ModelOptions, ModelTraits
+from chains.runtime import tracing
+from chains.runtime.blocking import iterate, wait_for
 
 FIRST_BACKOFF = 0.4
 # A longer wait is the caller's to decide on: the error carries it.

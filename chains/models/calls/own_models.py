@@ -12,12 +12,12 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import SecretStr
 
-from chains.blocking import called_synchronously
 from chains.errors import AskServeError, ModelError, ModelTimeoutError, ModelUnavailableError
 from chains.models.calls import faults
 from chains.models.calls.partial_reply import whole_call
 from chains.models.traits import innermost
 from chains.notices import Notice
+from chains.runtime.blocking import called_synchronously
 
 logger = logging.getLogger("askserve.models")
 

@@ -21,8 +21,8 @@ from chains.models.calls.base_model import ManagedModel
 from chains.models.calls.thinking import ThinkFilter
 from chains.models.options import DEFAULT_TIMEOUT
 from chains.models.traits import unbound
-from chains.schemas import Usage
-from chains.trace_filter import filtered
+from chains.runtime.schemas import Usage
+from chains.runtime.trace_filter import filtered
 
 _REASON_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "status")
 _CUT_OFF = {"length", "max_tokens", "incomplete"}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from chains import tracing
+from chains.runtime import tracing
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Span

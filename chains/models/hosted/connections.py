@@ -13,9 +13,9 @@ import aiohttp
 import certifi
 from yarl import URL
 
-from chains.addresses import is_loopback
 from chains.errors import ConfigurationError
 from chains.notices import Notice
+from chains.runtime.addresses import is_loopback
 
 CONNECT_TIMEOUT = 10.0
 

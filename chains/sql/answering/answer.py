@@ -10,16 +10,16 @@ from sqlglot import exp
 
 from chains.database.results import QueryResult
 from chains.errors import AskServeError
-from chains.lanes import stop_if_abandoned, tabular
+from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.models import Reply
 from chains.models.calls.masking import masked
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned, tabular
 from chains.sql.answering.masked_rows import masked_rows
 from chains.sql.answering.unsupported_numbers import unsupported_numbers
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.model_styles import ModelStyle
 from chains.sql.prompting.standard import ANSWER_ROWS
-from chains.sql.retrieval.index_cache import OpenDatabase
 from chains.text.inert_markdown import InertMarkdown, addresses_in
 from chains.text.question_language import language_of
 

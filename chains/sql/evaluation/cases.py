@@ -16,7 +16,7 @@ from pydantic import (
 
 from chains.errors import InputError
 from chains.notices import Notice, cause_of
-from chains.schemas import Question, describe_faults
+from chains.runtime.schemas import Question, describe_faults
 
 MAX_FILE_BYTES = 256 << 20
 

@@ -21,15 +21,15 @@ from chains.errors import (
     TooLargeError,
     UnusableOutputError,
 )
+from chains.knowledge.file.format import Knowledge
+from chains.knowledge.retrieval.index_cache import IndexCache
+from chains.knowledge.retrieval.survey import TOTAL_SECONDS
 from chains.models import traits_of
 from chains.notices import Notice
 from chains.sql.chain import create_sql_agent
 from chains.sql.evaluation.cases import Case
 from chains.sql.evaluation.outcomes import Outcome, Status
 from chains.sql.evaluation.scoring import is_ordered, same_rows
-from chains.sql.retrieval.index_cache import IndexCache
-from chains.sql.retrieval.survey import TOTAL_SECONDS
-from chains.sql.schema.knowledge import Knowledge
 from chains.sql.schemas import SqlAgentOptions
 
 COMPARED_ROWS = 100_000

@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from chains.database.results import ColumnType, QueryResult
-from chains.sql.schema.parsing import parse
+from chains.knowledge.parsing import parse
 
 _MAX_ARRANGEMENTS = 720
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from chains.schemas import Turn
+from chains.runtime.schemas import Turn
 from chains.sql.prompting.extraction import fenced_sql
 from chains.sql.prompting.quoted_results import mask_repeated, without_results
 from chains.sql.schemas import SqlAgentOptions

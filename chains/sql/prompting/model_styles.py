@@ -9,11 +9,11 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
 
 from chains.database.results import QueryResult
+from chains.knowledge.retrieval.index_cache import OpenDatabase
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.models import traits_of
 from chains.sql.prompting import guided, standard, tiny_models
 from chains.sql.prompting.history import Exchange
-from chains.sql.retrieval.index_cache import OpenDatabase
-from chains.sql.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schemas import SqlAgentOptions
 
 # A model that runs on the CPU takes seconds to read each thousand characters.

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import cycle
 
 from chains.database import Database
-from chains.database.catalog import Column, Table
-from chains.sql.retrieval.index_cache import IndexCache
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.schema.knowledge import Example, Knowledge
-from chains.sql.schema.literals import literal
-from chains.sql.schema.profile import is_sampled
+from chains.database.catalog.schema import Column, Table
+from chains.knowledge.file.format import Example, Knowledge
+from chains.knowledge.literals import literal
+from chains.knowledge.profile.facts import is_sampled
+from chains.knowledge.retrieval.index_cache import IndexCache
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schemas import SqlAgentOptions
 from chains.text.question_language import Language, language_of
 from chains.text.words import terms, words

@@ -7,7 +7,7 @@ rows. The bars and the sign outlast escaping, quoting, joined lines and cuts.
 import re
 from collections.abc import Callable
 
-from chains.schemas import Turn
+from chains.runtime.schemas import Turn
 from chains.sql.prompting.extraction import fenced_sql
 from chains.sql.schemas import SqlAgentOptions
 from chains.text.personal_data import has_personal_data, may_identify, personal_kind

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from chains.database.catalog import Table
+from chains.database.catalog.schema import Table
+from chains.knowledge.profile.codes import is_deletion_flag
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.prompting import wording
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.schema.codes import is_deletion_flag
 from chains.text.shortening import shorten
 
 # Of the budget. Detail takes several times the room of names alone.

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from chains.database.results import QueryResult
+from chains.knowledge.file.format import GlossaryEntry
+from chains.knowledge.literals import literal, render_rows
+from chains.knowledge.retrieval.index_cache import OpenDatabase
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
+from chains.knowledge.retrieval.value_index import StoredValue
 from chains.models import ModelTraits
 from chains.sql.prompting import wording
 from chains.sql.prompting.history import Exchange, topic_of
 from chains.sql.prompting.pattern_examples import lessons
 from chains.sql.prompting.schema_sections import schema_sections, section
-from chains.sql.retrieval.index_cache import OpenDatabase
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.retrieval.value_index import StoredValue
-from chains.sql.schema.knowledge import GlossaryEntry
-from chains.sql.schema.literals import literal, render_rows
 from chains.text.question_language import language_of
 
 _VALUES = 12

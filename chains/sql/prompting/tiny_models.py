@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from chains.database.results import QueryResult
+from chains.knowledge.file.format import Example
+from chains.knowledge.literals import literal
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.pattern_examples import lessons
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.schema.knowledge import Example
-from chains.sql.schema.literals import literal
 from chains.text.question_language import language_of
 from chains.text.shortening import shorten
 

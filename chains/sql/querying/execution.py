@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from chains.database.results import QueryResult
 from chains.errors import QueryError
+from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.notices import Notice
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.querying.repair import explain_failure, requote_strings
-from chains.sql.retrieval.index_cache import OpenDatabase
 
 
 async def execute(

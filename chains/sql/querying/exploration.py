@@ -7,17 +7,17 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, StringConstraints, field_validator
 from sqlglot import exp
 
-from chains.database.catalog import Column, Table
+from chains.database.catalog.schema import Column, Table
 from chains.errors import QueryError, QueryTimeoutError, ToolError
-from chains.lanes import tabular
+from chains.knowledge.profile.column_summary import MAX_VALUE_CHARACTERS
+from chains.knowledge.profile.facts import is_sampled
+from chains.knowledge.profile.table_source import QUERY_SECONDS
+from chains.knowledge.retrieval.index_cache import OpenDatabase
+from chains.knowledge.retrieval.value_index import StoredValue
 from chains.notices import Notice
-from chains.schemas import MAX_QUESTION_CHARACTERS, Request
+from chains.runtime.lanes import tabular
+from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.querying.repair import nearest, no_such_table
-from chains.sql.retrieval.index_cache import OpenDatabase
-from chains.sql.retrieval.value_index import StoredValue
-from chains.sql.schema.column_summary import MAX_VALUE_CHARACTERS
-from chains.sql.schema.profile import is_sampled
-from chains.sql.schema.table_source import QUERY_SECONDS
 from chains.text.folding import fold
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]

@@ -20,9 +20,11 @@ from chains.errors import (
     ToolError,
     UnusableOutputError,
 )
+from chains.knowledge.literals import render_rows
+from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.models import Reply
 from chains.notices import Notice, joined
-from chains.schemas import Step, validate
+from chains.runtime.schemas import Step, validate
 from chains.sql.prompting import wording
 from chains.sql.prompting.model_styles import ModelStyle
 from chains.sql.querying.checks.case import Case
@@ -30,8 +32,6 @@ from chains.sql.querying.checks.review import ABSENT_VALUE, examine
 from chains.sql.querying.conversation import Call, Conversation, tidied
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
-from chains.sql.retrieval.index_cache import OpenDatabase
-from chains.sql.schema.literals import render_rows
 from chains.sql.schemas import Stage
 from chains.text.inert_markdown import inert
 from chains.text.personal_data import personal_kind

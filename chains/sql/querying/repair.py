@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from rapidfuzz import fuzz, process
 from sqlglot import exp
 
-from chains.database.catalog import Column, Table
+from chains.database.catalog.schema import Column, Table
 from chains.errors import QueryError, QueryFailedError
+from chains.knowledge.retrieval.index_cache import OpenDatabase
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
+from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.notices import NONE, Notice, joined
-from chains.sql.retrieval.index_cache import OpenDatabase
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.retrieval.parsed_query import ParsedQuery
 from chains.text.folding import fold
 from chains.text.shortening import shorten
 

@@ -6,10 +6,10 @@ from itertools import compress
 from chains.database.results import QueryResult
 from chains.database.view import View
 from chains.errors import QueryError
+from chains.knowledge.file.for_roles import may_show, own_query
+from chains.knowledge.file.format import Example
+from chains.knowledge.retrieval.verified import VerifiedIndex, VerifiedQueries, VerifiedQuery
 from chains.sql.querying.loop import Ending
-from chains.sql.retrieval.verified import VerifiedIndex, VerifiedQueries, VerifiedQuery
-from chains.sql.schema.knowledge import Example
-from chains.sql.schema.knowledge_for_roles import may_show, own_query
 
 _EXAMPLES, _CANDIDATES = 3, 8
 

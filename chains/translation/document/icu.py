@@ -8,7 +8,7 @@ branch   = selector "{" message "}"
 import re
 from collections.abc import Iterator
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.document.text_and_markup import Kind, Span
 
 # The names of the spans: what parts one branch from the next, and what must stay in its own.

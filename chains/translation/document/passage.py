@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.scripts import has_letters, is_set_tight
 from chains.translation.document.icu import FRAME, IN_BRANCH
 from chains.translation.document.line_ends import fit_lines

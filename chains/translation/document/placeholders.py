@@ -7,7 +7,7 @@ takes linear time. None matches a NUL, which stands for markup that a parser has
 import re
 from collections.abc import Iterable, Iterator
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.scripts import UNSPACED
 from chains.translation.document.icu import icu_spans
 from chains.translation.document.text_and_markup import Kind, Span

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 
 
 class Kind(Enum):

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.splitting import parts_of

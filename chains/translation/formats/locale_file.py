@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chains.errors import InputError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.languages import Language
 from chains.translation.document.passage import Part
 from chains.translation.formats.messages import (

@@ -7,7 +7,7 @@ from markdown_it.parser_block import RuleFuncBlockType
 from markdown_it.ruler import RuleOptionsType
 from markdown_it.rules_block import StateBlock, reference
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 
 # How far a block's last line is sought.
 _MAX_LINES = 300

@@ -9,7 +9,7 @@ from markdown_it.parser_inline import RuleFuncInlineType
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.text_and_markup import Kind, Span, merged
 from chains.translation.formats.html import Elements, character_span

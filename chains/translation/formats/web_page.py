@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.languages import Language
 from chains.translation.document.asides import CODES, REFERENCE, aside, reference
 from chains.translation.document.passage import Part, Passage

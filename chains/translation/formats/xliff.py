@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from xml.sax.saxutils import escape
 
 from chains.errors import InputError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.languages import Language
 from chains.translation.document.passage import Part, Passage
 from chains.translation.document.splitting import parts_of

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from chains.errors import InputError, TooLargeError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 
 MAX_DEPTH = 100
 _ENCODING = re.compile(r"""\A(\s*+<\?xml\s[^>]*?encoding\s*+=\s*+["'])(?!(?i:utf-8)["'])[\w-]++""")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import yaml
 
 from chains.errors import InputError, TooLargeError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.languages import Language, is_language_code
 from chains.translation.document.passage import Part
 from chains.translation.formats.messages import (

@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import make_url
 
 from app.cli.doctor import _check_models
-from chains.blocking import wait_for
 from chains.models import ModelOptions, ModelTraits, create_model
 from chains.models.calls.base_model import ManagedModel
+from chains.runtime.blocking import wait_for
 from tests.support import database_servers
 from tests.support.scripted_model import Fail, Say
 from tests.support.service import run_cli

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from app.records.curating import doubts_about
-from chains.sql.retrieval.verified import question_key
+from chains.knowledge.retrieval.verified import question_key
 from tests.app.records.team import TOTAL, change
 
 VERIFIED, REVIEW = "/databases/shop/verified", "/databases/shop/review"

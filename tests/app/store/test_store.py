@@ -165,7 +165,7 @@ async def test_a_write_that_was_given_up_does_not_happen_later(tmp_path, monkeyp
 
 
 def test_a_silent_mysql_does_not_hold_a_thread_for_ever(mariadb_url, monkeypatch):
-    monkeypatch.setattr("chains.database.dialects.mysql.connecting.SILENT_SECONDS", 0.5)
+    monkeypatch.setattr("chains.database.engines.mysql.connecting.SILENT_SECONDS", 0.5)
     with closing(Store(mariadb_url)) as store, pytest.raises(StoreUnavailableError) as failure:
         store.run(lambda connection: connection.exec_driver_sql("DO SLEEP(5)"), writes=False)
     assert "timed out" in failure.value.__notes__[0]

@@ -5,11 +5,11 @@ import random
 import re
 from contextlib import suppress
 
-from chains.database.dialects import read_url
+from chains.database.access.scope import Scope, ScopeRules
+from chains.database.engines import read_url
 from chains.database.guard.admission import admit
 from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.parsing import parse
-from chains.database.scope import Scope, ScopeRules
 from chains.errors import QueryError
 from tests.database.helpers import direct, for_engine, session_for
 from tests.database.ordinary_queries import QUERIES

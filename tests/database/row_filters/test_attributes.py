@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from chains.database.row_filters import running
-from chains.database.row_filters.policy import FaultyRowFilterError
+from chains.database.access.row_filters import running
+from chains.database.access.row_filters.policy import FaultyRowFilterError
 from chains.errors import ForbiddenError
 from tests.database.helpers import SERVERS, on
 from tests.database.row_filters.shop import member

@@ -4,7 +4,7 @@ import weakref
 import pytest
 
 from chains.database import database as database_module
-from chains.database.row_filters.policy import FaultyRowFilterError
+from chains.database.access.row_filters.policy import FaultyRowFilterError
 from chains.errors import ForbiddenError, QueryFailedError, QueryRefusedError
 from tests.database.helpers import ENGINES, on
 from tests.database.row_filters.shop import FILTERS, member, statements

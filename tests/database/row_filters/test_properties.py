@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from chains.database.row_filters import running
+from chains.database.access.row_filters import running
 from chains.errors import QueryError
 from tests.database.helpers import default_schema
 from tests.database.row_filters.shop import CUT_DOWN, member, statements

@@ -14,8 +14,8 @@ from langchain_openai import ChatOpenAI
 from openai import DefaultAsyncHttpxClient
 
 from chains import errors
-from chains.blocking import iterate, wait_for
 from chains.models import Reply, total_usage, traits_of
+from chains.runtime.blocking import iterate, wait_for
 from tests.models.helpers import HELLO, calculator, streamed, whole
 from tests.support.scripted_model import Fail, Say
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from chains.errors import InputError
 from chains.notices import Notice
-from chains.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
+from chains.runtime.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
 from chains.text.question_language import language_of
 
 

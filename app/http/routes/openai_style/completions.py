@@ -15,7 +15,7 @@ from app.http.routes.openai_style.models import Reply, Tokens, find_model, model
 from app.http.routes.openai_style.streaming import EventStream
 from app.http.routes.paging import json_reply
 from app.wiring import Services
-from chains.lanes import compute
+from chains.runtime.lanes import compute
 
 
 def openai_routes(services: Services) -> APIRouter:

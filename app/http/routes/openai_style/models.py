@@ -9,10 +9,10 @@ from app.http.routes.openai_style.chat import Chat
 from app.http.routes.paging import require_route
 from app.records.activity import Activity
 from app.wiring import Services
-from chains.base import add_up
 from chains.caller import current_caller
 from chains.errors import InputError, UnknownDatabaseError
 from chains.notices import Notice, in_chinese
+from chains.runtime.base import add_up
 from chains.text.folding import narrow
 from chains.text.languages import find_language
 

@@ -17,9 +17,9 @@ from app.http.notices import with_notices
 from app.http.routes.runnables.invoking import LargeOutput
 from app.http.routes.runnables.serialization import to_json, with_body
 from chains.errors import InputError, TooLargeError
-from chains.large_json import encode
 from chains.notices import Notice
-from chains.schemas import validate
+from chains.runtime.large_json import encode
+from chains.runtime.schemas import validate
 
 LARGE_OUTPUT_BYTES = 2 << 20
 PLAIN_SQL_CONCURRENCY = 4

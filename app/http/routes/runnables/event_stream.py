@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 from app.http.errors import failure_of
 from app.http.middleware.delivery import make_room
 from app.http.routes.runnables.serialization import Unwritten, to_json
-from chains.large_json import encode
+from chains.runtime.large_json import encode
 
 # Within the minute after which proxies close a silent connection.
 SECONDS_BETWEEN_PINGS = 15

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from app.http.notices import with_notices
 from app.http.routes.runnables.serialization import to_json
-from chains.large_json import encode
+from chains.runtime.large_json import encode
 
 
 class LargeOutput(Exception):  # noqa: N818

@@ -12,8 +12,8 @@ from starlette.types import Message
 
 from app.http.notices import with_notices
 from chains.errors import InputError
-from chains.large_json import Sealed
 from chains.notices import Notice
+from chains.runtime.large_json import Sealed
 
 # RemoteRunnable's parser takes these characters for line ends.
 _LINE_BREAKS = {mark.encode(): f"\\u{ord(mark):04x}".encode() for mark in "\u0085\u2028\u2029"}

@@ -8,9 +8,9 @@ from langserve.callbacks import AsyncEventAggregatorCallback
 
 from app.http.notices import with_notices
 from app.http.routes.runnables.invoking import LargeOutput
-from chains.base import Chain, add_up
-from chains.large_json import Sealed, is_large
-from chains.trace_filter import filtered
+from chains.runtime.base import Chain, add_up
+from chains.runtime.large_json import Sealed, is_large
+from chains.runtime.trace_filter import filtered
 
 LOG_CHUNK_GROWTH = 1 / 8
 

@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from chains.database.results import QueryResult
-from chains.sql.schema.literals import literal
+from chains.knowledge.literals import literal
 from chains.text.question_language import Language, language_of
 from chains.text.shortening import shorten
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Set
 
-from chains.sql.schema.codes import Codes
+from chains.knowledge.profile.codes import Codes
 from chains.text.words import terms
 
 

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from chains.database.catalog import Table
+from chains.database.catalog.schema import Table
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
+from chains.knowledge.retrieval.value_index import StoredValue, key_of
 from chains.sql.prompting.history import Exchange
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.retrieval.value_index import StoredValue, key_of
 from chains.text.words import terms
 
 _MAX_TABLES = 4

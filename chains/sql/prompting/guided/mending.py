@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from chains.database.catalog import Column, Table
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.retrieval.parsed_query import ParsedQuery
-from chains.sql.retrieval.value_index import key_of
-from chains.sql.schema.joins import Join
+from chains.database.catalog.schema import Column, Table
+from chains.knowledge.joins.finding import Join
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
+from chains.knowledge.retrieval.parsed_query import ParsedQuery
+from chains.knowledge.retrieval.value_index import key_of
 from chains.text.folding import fold
 from chains.text.words import terms
 

@@ -8,16 +8,16 @@ from itertools import combinations
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from chains.database.catalog import Column, Table
+from chains.database.catalog.schema import Column, Table
+from chains.knowledge.file.format import Example
+from chains.knowledge.literals import literal
+from chains.knowledge.retrieval.index_cache import OpenDatabase
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.prompting.guided.codes import codes_meant
 from chains.sql.prompting.guided.linking import linked, widened
 from chains.sql.prompting.guided.worked_examples import EXAMPLES, Worked
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.standard import definition, located
-from chains.sql.retrieval.index_cache import OpenDatabase
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.schema.knowledge import Example
-from chains.sql.schema.literals import literal
 from chains.text.relative_time import names_a_relative_time
 from chains.text.shortening import shorten
 from chains.text.words import terms

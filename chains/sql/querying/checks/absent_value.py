@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from chains.database.catalog import Column, Table
+from chains.database.catalog.schema import Column, Table
 from chains.database.results import QueryResult
+from chains.knowledge.literals import literal, one_line
+from chains.knowledge.profile.codes import Codes, is_deletion_flag
+from chains.knowledge.profile.facts import is_sampled
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, is_negated
-from chains.sql.schema.codes import Codes, is_deletion_flag
-from chains.sql.schema.literals import literal, one_line
-from chains.sql.schema.profile import is_sampled
 from chains.text.folding import fold
 from chains.text.words import words
 

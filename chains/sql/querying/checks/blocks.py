@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeVar
 
 from sqlglot import exp
 
-from chains.database.catalog import Column, Table
-from chains.sql.retrieval.parsed_query import ParsedQuery
-from chains.sql.schema.join_graph import JoinGraph
+from chains.database.catalog.schema import Column, Table
+from chains.knowledge.joins.graph import JoinGraph
+from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.text.folding import fold
 
 T = TypeVar("T")

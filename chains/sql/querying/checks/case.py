@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from chains.database.catalog import Table
+from chains.database.catalog.schema import Table
 from chains.database.results import QueryResult
+from chains.knowledge.retrieval.indexed_schema import IndexedSchema
+from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.sql.querying.checks.blocks import Block, Blocks, Origin, Source, ctes_before
 from chains.sql.querying.checks.comparisons import Comparison, comparisons
-from chains.sql.retrieval.indexed_schema import IndexedSchema
-from chains.sql.retrieval.parsed_query import ParsedQuery
 from chains.text.folding import plain
 from chains.text.shortening import shorten
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.knowledge.profile.column_summary import EPOCH_SECONDS, EPOCH_UNITS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import written_text
-from chains.sql.schema.column_summary import EPOCH_SECONDS, EPOCH_UNITS, epoch_unit
 
 # In place of a scale, where the query takes the column for a date.
 _READINGS = {

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from chains.database.catalog import Column, Table
+from chains.database.catalog.schema import Column, Table
+from chains.knowledge.parsing import parse
+from chains.knowledge.profile.codes import is_deletion_flag, live_rows
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source, conjuncts
 from chains.sql.querying.checks.case import Case, Suspicion
 from chains.sql.querying.checks.keys import unsettled
-from chains.sql.schema.codes import is_deletion_flag, live_rows
-from chains.sql.schema.parsing import parse
 from chains.text.folding import fold
 from chains.text.words import terms
 

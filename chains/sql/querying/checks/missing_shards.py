@@ -7,14 +7,14 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from chains.database.catalog import Table
-from chains.database.families import Family
+from chains.database.catalog.schema import Table
+from chains.database.catalog.shards import Family
+from chains.knowledge.profile.column_summary import EPOCH_SECONDS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, written_text
 from chains.sql.querying.checks.periods import Span, months_from, periods_in
-from chains.sql.schema.column_summary import EPOCH_SECONDS, epoch_unit
 from chains.text.folding import plain
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from chains.database.results import QueryResult
 from chains.database.view import View
 from chains.errors import AskServeError
+from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.sql.querying.checks import (
     absent_value,
     backup_table,
@@ -25,7 +26,6 @@ from chains.sql.querying.checks import (
     not_in_null,
 )
 from chains.sql.querying.checks.case import Case, Probe, Suspicion
-from chains.sql.retrieval.index_cache import OpenDatabase
 
 SECONDS = 2.0
 MAX_PROBES = 16

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chains.errors import InputError
-from chains.lanes import stop_if_abandoned
 from chains.notices import Notice
+from chains.runtime.lanes import stop_if_abandoned
 
 _STRING = r'"((?:[^"\\\r\n]++|\\.)*+)"'
 _STRINGS = re.compile(_STRING)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.document.text_and_markup import Kind
 from chains.translation.formats.office.markup import (
     Element,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import docx
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.languages import Language
 from chains.text.scripts import has_letters
 from chains.translation.document.open_file import OpenFile

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.formats import refusals
 from chains.translation.formats.office.paragraphs import MAX_CHARACTERS, MAX_PASSAGES
 

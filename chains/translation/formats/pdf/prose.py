@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.scripts import is_set_tight
 from chains.translation.formats.pdf.pages import Fragment, Page
 from chains.translation.formats.pdf.reading_order import lines_in_order

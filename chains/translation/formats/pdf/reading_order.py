@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from chains.lanes import stop_if_abandoned
+from chains.runtime.lanes import stop_if_abandoned
 from chains.text.scripts import weight
 from chains.translation.formats.pdf.pages import Fragment
 

@@ -12,7 +12,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
 from chains.assistant import McpServer, create_tool_runner, load_mcp_tools
-from chains.base import add_up
+from chains.runtime.base import add_up
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import ROOT, Service
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from langserve import RemoteRunnable
 
-from chains.base import add_up
+from chains.runtime.base import add_up
 from tests.support.scripted_model import Say, run_sql
 
 SENTENCE = {"text": "今天天气真冷", "language": "英语"}

@@ -12,7 +12,7 @@ import pytest
 from mcp import Client
 
 from app.http.routes.openai_style import markdown
-from chains.schemas import Turn
+from chains.runtime.schemas import Turn
 from chains.sql import SqlAgentOptions
 from chains.sql.prompting.quoted_results import is_for_no_model, without_results
 from tests.support.scripted_model import Say, run_sql

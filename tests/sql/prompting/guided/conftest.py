@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent
-from chains.sql.retrieval.index_cache import IndexCache
 
 PATIENT = SqlAgentOptions(sampling_wait=60)
 

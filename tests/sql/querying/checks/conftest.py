@@ -4,10 +4,10 @@ import pytest
 
 from chains.database import Database
 from chains.database.view import View
+from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.sql import SqlAgentOptions
 from chains.sql.querying.checks.review import review
 from chains.sql.querying.execution import execute
-from chains.sql.retrieval.index_cache import IndexCache
 from tests.support.database_servers import run_sql
 
 MONTHS = ["2024_11", "2024_12", "2025_01", "2025_02", "2025_03", "2025_04"]

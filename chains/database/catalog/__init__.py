@@ -1,0 +1,1 @@
+"""A database's tables, and what their names say of how they are related."""

@@ -1,0 +1,188 @@
+"""Which tables hold the data of another: its shards, copies, archives and histories.
+
+A rule about a table must hold for them too, and one that is made next month needs no new setting.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
+from itertools import combinations
+
+from chains.database.catalog.references import Words, split_key_word, telling_words
+from chains.database.catalog.schema import Table
+from chains.database.catalog.shards import COPY_WORD, Clutter, likeness, without_copy_words
+from chains.database.engines.base import Schema, TableKey
+from chains.text.folding import plain
+from chains.text.words import stem, words
+
+ALIKE = 0.5
+_MOST_COLUMNS = 0.75
+# `orders_7` and `orders2024`, but not `t1`.
+_SHARD_PART = re.compile(r"([_-]\d|\d{4})[\dq_-]*$")
+_KEPT_WORD = (
+    "archived?|archiv|history|histori|hist|shadow|snapshots?|staging|fts|audit|历史|归档|快照"
+)
+_KEPT = re.compile(rf"^(?:{_KEPT_WORD})[_ -]*(?=.)|(?<=.)[_ -]*(?:{_KEPT_WORD})$")
+_COPY = re.compile(f"{COPY_WORD}|{_KEPT_WORD}")
+_SHORTEST_GLUED = 4
+_MOST_ALIKE = 20
+_ANY_SCHEMA = "*"
+
+
+def lineage_of(schema: Schema) -> "Lineage":
+    return _lineage(tuple(schema.tables), schema.bare_names)
+
+
+class Lineage:
+    """`groups` holds the shards and copies of each name, which may be no table's any longer."""
+
+    def __init__(self, tables: Sequence[Table], bare_names: Set[TableKey]) -> None:
+        self._bare_names = bare_names
+        self._existing = {(plain(table.schema), plain(table.name)) for table in tables}
+        self.groups = _groups(tables)
+        self._stems: dict[TableKey, list[TableKey]] = defaultdict(list)
+        for name, members in self.groups.items():
+            for table in members:
+                self._stems[table.key].append(name)
+        self._by_name: dict[tuple[str, str], list[Table]] = defaultdict(list)
+        self._by_columns: dict[tuple[str, frozenset[str]], dict[str, Table]] = defaultdict(dict)
+        for table in tables:
+            homes = {table.schema, _ANY_SCHEMA, *[""] * (table.key in bare_names)}
+            for home in homes:
+                for spelling in name_spellings(table.name):
+                    self._by_name[home, spelling].append(table)
+            if not is_named_as_copy(table.name):
+                # One shard stands for all.
+                alike = self._by_columns[table.schema, _columns(table)]
+                if len(alike) < _MOST_ALIKE:
+                    alike.setdefault(_SHARD_PART.sub("", table.name), table)
+        self._direct = {table.key: list(self._originals(table)) for table in tables}
+
+    def originals(self, table: Table) -> list[Table]:
+        """Those that it has its data from, directly or through others."""
+        found, waiting = {table.key: table}, [table]
+        while waiting:
+            newest = {each.key: each for each in self._direct[waiting.pop().key]}
+            waiting += (each for key, each in newest.items() if key not in found)
+            found |= newest
+        return [each for each in found.values() if each is not table]
+
+    def inherited_names(self, table: Table) -> list[str]:
+        """Whatever a rule says of these holds for the table.
+
+        Another schema may be another tenant's, so a name with its schema stays within that.
+        """
+        names = []
+        originals = self.originals(table)
+        for original in originals:
+            is_near = original.schema == table.schema or is_named_as_copy(table.schema)
+            names += [original.qualified_name] * is_near
+            names += [original.name] * (original.key in self._bare_names)
+        unkept = _KEPT.sub("", _SHARD_PART.sub("", plain(table.name)))
+        near = (each for each in (table, *originals) if each.schema == table.schema)
+        stems = {name for each in near for name in self._stems[each.key]}
+        for schema, name in {*stems, (plain(table.schema), unkept)}:
+            if (schema, name) not in self._existing:
+                names += [f"{schema}.{name}", *[name] * (table.key in self._bare_names)]
+        return names
+
+    def _originals(self, table: Table) -> Iterator[Table]:
+        homes = [_ANY_SCHEMA] if is_named_as_copy(table.schema) else {table.schema, ""}
+        named = [
+            (other, rest)
+            for part, rest in dict.fromkeys(cuts(table.name))
+            for home in homes
+            for other in self._by_name.get((home, part), ())
+            if other is not table
+        ]
+        for other, rest in named:
+            is_marked = all(word.isdigit() or word == "q" for word in rest)
+            is_marked = is_marked or not _COPY.sub("", re.sub(r"\d", "", _spaced(rest))).strip()
+            if other.schema != table.schema and not rest:
+                is_marked = is_named_as_copy(table.schema)
+            if _shares_data(table, other) if is_marked else _has_its_data(table, other, rest):
+                yield other
+        if not named and is_named_as_copy(table.name):
+            # Such as `tmp_0412`, or `people_old` now that the table is called `staff`.
+            yield from self._by_columns.get((table.schema, _columns(table)), {}).values()
+
+
+_lineage = lru_cache(maxsize=4)(Lineage)
+
+
+def _groups(tables: Sequence[Table]) -> dict[TableKey, list[Table]]:
+    clutter = Clutter(tables)
+    groups = defaultdict(list)
+    for table in tables:
+        original = clutter.originals.get(table.qualified_name, table)
+        family = clutter.families.get(original.qualified_name)
+        whole = (
+            re.sub(r"[_ -]?\*", "", family.pattern)
+            if family
+            else _SHARD_PART.sub("", original.qualified_name)
+        )
+        owner, _, name = plain(whole).rpartition(".")
+        # What was `orders` before it was split may live on as `orders_old`.
+        earlier = (_SHARD_PART.sub("", each) for each in without_copy_words(name))
+        for bare in dict.fromkeys([name, *earlier]):
+            groups[owner, bare].append(table)
+    return dict(groups)
+
+
+def _words(name: str) -> Words:
+    """Stems and numbers. A Chinese name is cut into its characters."""
+    parts = re.split(r"([^\x00-\x7f]+)", name.replace("表", "") or name)
+    return tuple(stem(word) for part in parts for word in (words(part) if part.isascii() else part))
+
+
+def _glued(name: str) -> str:
+    return re.sub(r"[\W_]", "", plain(name))
+
+
+def _spaced(found: Words) -> str:
+    return "".join(f" {word} " if word.isascii() else word for word in found)
+
+
+def name_spellings(name: str) -> set[str]:
+    """What `cuts` gives for it in another name."""
+    return {"".join(_words(name)), _glued(name)}
+
+
+def cuts(name: str) -> Iterator[tuple[str, Words]]:
+    """Each part of a name that could be another's, with the rest."""
+    found = _words(name)
+    for start, end in combinations(range(len(found) + 1), 2):
+        yield "".join(found[start:end]), found[:start] + found[end:]
+    for word in (each for each in words(name) if each.isascii() and each.isalpha()):
+        before, _, after = _glued(name).partition(word)
+        for cut in range(2, len(word) - 1):
+            for part, rest in (before + word[:cut], word[cut:]), (word[cut:] + after, word[:cut]):
+                if len(part) >= _SHORTEST_GLUED:
+                    yield part, (rest,)
+
+
+def is_named_as_copy(name: str) -> bool:
+    return bool(_COPY.search(plain(name)))
+
+
+def _columns(table: Table) -> frozenset[str]:
+    return frozenset(column.name.lower() for column in table.columns)
+
+
+def _shares_data(table: Table, other: Table) -> bool:
+    shared = _columns(table) & _columns(other)
+    return likeness(table, other) > ALIKE or any(not split_key_word(name)[1] for name in shared)
+
+
+def _has_its_data(table: Table, other: Table, rest: Words) -> bool:
+    """For a name that adds more than marks. `order_types` and `orders` may both be (id, name)."""
+    if any(key.target_table == table.qualified_name for key in other.foreign_keys):
+        return False
+    shared = _columns(table) & _columns(other)
+    telling = [name for name in shared if telling_words(name) and not split_key_word(name)[1]]
+    if telling and any(_COPY.fullmatch(word) for word in _spaced(rest).split()):
+        return True
+    is_same_kind = _words(table.name)[-1:] == _words(other.name)[-1:]
+    is_alike = telling or (is_same_kind and likeness(table, other) >= ALIKE)
+    return bool(is_alike) and len(shared) >= _MOST_COLUMNS * len(other.columns)

@@ -1,0 +1,72 @@
+"""How SQLite reads a query."""
+
+import re
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine
+from sqlalchemy.dialects.sqlite.base import SQLiteIdentifierPreparer
+
+from chains.caller import Scalar
+from chains.database.engines.base import Dialect
+from chains.database.engines.sqlite.session import SQLiteSession
+
+
+def _open_for_loading(url: URL) -> Engine:
+    file = Path(str(url.database)).expanduser()
+    return create_engine(url.set(drivername="sqlite", database=str(file)))
+
+
+def _literal(value: Scalar) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return f"({value!r})"
+
+
+DIALECT = Dialect(
+    name="sqlite",
+    sqlglot="sqlite",
+    title="SQLite",
+    quote_mark='"',
+    plain_name=re.compile(r"[A-Za-z_\u4e00-\u9fff][A-Za-z0-9_\u4e00-\u9fff]*"),
+    reserved_words=frozenset(SQLiteIdentifierPreparer.reserved_words | {"nothing", "returning"}),
+    lexemes=re.compile(
+        r"""(?P<string> '(?:[^']|'')*+' )
+        | (?P<name> "(?:[^"]|"")*+" | `(?:[^`]|``)*+` | \[[^\]]*+\] )
+        | (?P<comment> /\*.*?\*/ | --[^\n]* )
+        | (?P<unclosed> ['"`\[] | /\* )
+        | (?P<stray> [\\{}\]?@:\#] | (?<![\w$])\$ )""",
+        re.VERBOSE | re.DOTALL,
+    ),
+    open_session=SQLiteSession,
+    open_for_loading=_open_for_loading,
+    can_hold_the_store=True,
+    has_default_database=False,
+    database_is_a_path=True,
+    keeps_comments_by="source text",
+    stand_ins=[
+        (re.compile(r"\bas\s+(unsigned\s+big|varying|native)\s+(?:int|character)\b", re.I), "")
+    ],
+    query_may_start_with_from=False,
+    check_grammar=None,
+    names_may_start_with_digit=False,
+    lowers_unquoted_names=False,
+    reads_unknown_quoted_name_as_text=True,
+    derived_tables_see_their_query=False,
+    whole_row_name="table",
+    fields_call_functions=False,
+    dots_reach_into_values=False,
+    tables_take_arguments=True,
+    builtin_function_schema="",
+    dummy_table="",
+    reports_result_types=False,
+    rewords_column_names=False,
+    stores_dates_as_text=True,
+    divides_integers_whole=True,
+    row_order="rowid",
+    literal=_literal,
+    compares_through_floats=False,
+    exact_text="({} COLLATE BINARY)",
+    fence="{rows} LIMIT -1 OFFSET 0",
+    derived_tables_lose_keys=False,
+    row_id_names=frozenset({"rowid", "oid", "_rowid_"}),
+)

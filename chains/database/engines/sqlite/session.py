@@ -1,0 +1,234 @@
+"""SQLite, opened read-only and behind an authorizer."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL
+
+from chains.database.catalog.schema import Column, Table
+from chains.database.engines.base import (
+    CONNECT_SECONDS,
+    Account,
+    Activity,
+    ConnectionLostError,
+    Pages,
+    Quote,
+    Schema,
+    Server,
+    Session,
+    Statement,
+    TableKey,
+    result_of,
+)
+from chains.database.engines.process import Process
+from chains.database.engines.sqlite import catalog, worker
+from chains.database.engines.sqlite.cells import reading_of
+from chains.database.execution import capping, paging
+from chains.database.limits import QueryLimits
+from chains.database.results import QueryResult
+from chains.errors import QueryFailedError, QueryRefusedError
+from chains.notices import Notice, cause_of
+
+_LEAST_MEMORY = 128 * 2**20
+_UNAVAILABLE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
+# What a build lacks, with the version that added it.
+_ADDED_IN = {
+    "This SQLite has no RIGHT or FULL JOIN: use LEFT JOIN.": (3, 39),
+    "This SQLite has no concat() or string_agg(): use || and group_concat().": (3, 44),
+}
+
+
+def _error(name: str, message: str) -> Exception:
+    name = name.removeprefix("SQLITE_")
+    if name.startswith(_UNAVAILABLE):
+        return ConnectionLostError(message)
+    return (QueryRefusedError if name in ("AUTH", "READONLY") else QueryFailedError)(message)
+
+
+def _origins(statement: Statement, reply: dict[str, Any]) -> Sequence[Column | None]:
+    count = len(reply["names"])
+    return statement.origins if len(statement.origins) == count else [None] * count
+
+
+def _result(
+    statement: Statement, reply: dict[str, Any], rows: list[list[Any]], cuts: Sequence[str] = ()
+) -> QueryResult:
+    readings = [
+        reading_of([row[index] for row in rows if row[index] is not None], origin)
+        for index, origin in enumerate(_origins(statement, reply))
+    ]
+    result = result_of(reply["names"], readings, rows, cuts)
+    if not reply["has_invalid_text"]:
+        return result
+    note = Notice(
+        "database.invalid_utf8",
+        "Some text is not valid UTF-8 and shows �. Select hex() of it for its bytes.",
+    )
+    return replace(result, warnings=(*cuts, note))
+
+
+class SQLiteSession(Session):
+    """Its own connection reads only the schema. Callers' queries go to its process."""
+
+    def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
+        self._path = Path(str(url.database)).expanduser().absolute()
+        self._uri = f"{self._path.as_uri()}?mode=ro"
+        self._zone = zone
+        self._limits = limits
+        self._file = self._identify_file()
+        lock_seconds = min(limits.timeout, CONNECT_SECONDS)
+        self._memory = max(_LEAST_MEMORY, 8 * limits.max_result_bytes)
+        self._process = Process([worker.__file__], (self._uri, lock_seconds, self._memory))
+        with self._translated():
+            self._connection = sqlite3.connect(
+                self._uri,
+                uri=True,
+                timeout=lock_seconds,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        self._connection.text_factory = lambda data: data.decode(errors="replace")
+
+    def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
+        prefix = "EXPLAIN QUERY PLAN " if statement.wants_plan else ""
+        reply = self._ask(prefix, statement, limits.max_rows + 1, limits)
+        rows, cuts = capping.take(reply["rows"], reply["names"], limits)
+        return _result(statement, reply, rows, cuts)
+
+    def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
+        # The first part is one row, since only it tells how wide the rest are.
+        reply = self._ask("", statement, 1, limits, stays_open=True)
+
+        def every_row() -> Iterator[Sequence[Any]]:
+            nonlocal reply
+            at_once = paging.rows_in_a_page(len(reply["names"]))
+            while reply["rows"]:
+                yield from reply["rows"]
+                reply = self._request(limits, more=(at_once, paging.PAGE_BYTES))
+
+        for rows in paging.split(every_row(), limits):
+            page = _result(statement, reply, rows)
+            # One stray value must not make text of the dates that share its page.
+            for column, origin in zip(page.columns, _origins(statement, reply), strict=True):
+                if origin and origin.type in ("date", "datetime", "time"):
+                    column["type"] = origin.type
+            yield page
+
+    def validate(self, statement: Statement) -> None:
+        self._ask("EXPLAIN ", statement, 0, self._limits)
+
+    def schema_version(self, schemas: Sequence[str]) -> object:
+        with self._translated():
+            return self._file, self._connection.execute("PRAGMA schema_version").fetchall()
+
+    def read_schema(self, schemas: Sequence[str]) -> Schema:
+        with self._translated():
+            return catalog.read(self._connection)
+
+    def describe_server(self) -> Server:
+        version = sqlite3.sqlite_version_info
+        conventions = [text for text, since in _ADDED_IN.items() if version < since]
+        offset = datetime.now(self._zone).utcoffset() or timedelta()
+        if minutes := int(offset.total_seconds() / 60):
+            shift = f"{minutes:+} minutes" if minutes % 60 else f"{minutes // 60:+} hours"
+            conventions.append(
+                f"'now' and CURRENT_DATE are in UTC. Today is date('now', '{shift}'), "
+                "and other modifiers go after that one."
+            )
+        return Server(f"SQLite {version[0]}.{version[1]}", timedelta(), conventions)
+
+    def row_estimates(self, tables: Sequence[Table]) -> dict[TableKey, int]:
+        with self._translated():
+            return catalog.row_estimates(self._connection, tables)
+
+    def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
+        with self._translated():
+            return catalog.view_definitions(self._connection)
+
+    def account(
+        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
+    ) -> Account:
+        return Account()
+
+    def activity(self) -> Activity:
+        try:
+            with closing(sqlite3.connect(self._uri, uri=True, timeout=0)) as other:
+                other.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            return "locked" if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else "working"
+        return "working"
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+        self._process.kill()
+
+    def sever(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        self._process.close()
+        self._connection.close()
+
+    def _ask(
+        self,
+        prefix: str,
+        statement: Statement,
+        rows: int,
+        limits: QueryLimits,
+        *,
+        stays_open: bool = False,
+    ) -> dict[str, Any]:
+        sizes = capping.cell_limit(limits), limits.max_result_bytes, capping.LEAST_CELL_BYTES
+        return self._request(
+            limits,
+            statement,
+            query=(prefix + statement.text, *sizes),
+            more=(rows, limits.max_result_bytes),
+            closes=not stays_open,
+        )
+
+    def _request(
+        self, limits: QueryLimits, started: Statement | None = None, **request: object
+    ) -> dict[str, Any]:
+        with self._translated():
+            reply = self._process.ask(limits.timeout, **request)
+            if started:
+                # Afterwards, so that any column that the query could have seen is seen here too.
+                started.check_columns(catalog.live_columns(self._connection, started.relies_on))
+        if reply.get("error") in ("SQLITE_NOMEM", "SQLITE_TOOBIG"):
+            self._process.close()
+            raise QueryFailedError(
+                Notice(
+                    "database.value_too_big",
+                    "A value or a row is too big: a query may use {megabytes:,} MiB. Select "
+                    "length() or substr() of long values.",
+                    megabytes=self._memory >> 20,
+                )
+            )
+        if "error" in reply:
+            raise _error(reply["error"], reply["message"])
+        return reply
+
+    def _identify_file(self) -> int:
+        try:
+            return self._path.stat().st_ino
+        except OSError as error:
+            raise ConnectionLostError(
+                Notice(
+                    "cause.of_file", "{name}: {cause}", name=self._path.name, cause=cause_of(error)
+                )
+            ) from None
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        if self._identify_file() != self._file:
+            raise ConnectionLostError(Notice("database.file_replaced", "its file was replaced"))
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise _error(getattr(error, "sqlite_errorname", ""), str(error)) from None

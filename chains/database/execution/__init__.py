@@ -1,0 +1,1 @@
+"""Runs admitted queries on pooled connections, within their limits."""

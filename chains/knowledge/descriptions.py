@@ -1,0 +1,159 @@
+"""A table in detail: types, comments, joins, row count, values, ranges and codes."""
+
+import time
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any
+
+from chains.database.catalog.references import key_of
+from chains.database.catalog.schema import Column, Table
+from chains.knowledge.joins.finding import Join
+from chains.knowledge.known_schema import KnownSchema
+from chains.knowledge.literals import literal, one_line
+from chains.knowledge.profile.codes import Codes, codes_in, is_deletion_flag, live_rows
+from chains.knowledge.profile.facts import ColumnProfile, TableProfile
+
+_VALUE_CHARACTERS = 40
+_COMMENT_CHARACTERS = 1_000
+_MAX_CODES = 40
+_CURRENT_SECONDS = 3_600
+
+
+class Descriptions:
+    """Each is written when it is first needed: a question needs few of a large schema's."""
+
+    def __init__(self, schema: KnownSchema) -> None:
+        self._schema = schema
+        self._written: dict[str, str] = {}
+
+    @cached_property
+    def whole(self) -> str:
+        copies = self._schema.clutter.originals
+        return "\n".join(
+            self.of_columns(table, ()) if name in copies else self.of(table)
+            for name, table in self._schema.entries.items()
+        )
+
+    def of(self, table: Table) -> str:
+        if table.qualified_name not in self._written:
+            self._written[table.qualified_name] = self.of_columns(table, None)
+        return self._written[table.qualified_name]
+
+    def of_columns(self, table: Table, names: Collection[str] | None) -> str:
+        """The other columns are only named. None means all."""
+        schema, name = self._schema, table.qualified_name
+        joins = schema.joins.held_by(name)
+        heading = f"{'VIEW' if table.is_view else 'TABLE'} {schema.sql_names[name]}"
+        remark = schema.clutter.remark(table)
+        lines = [_commented(heading, table.comment), *([f"  ! {remark}."] if remark else [])]
+        if name in schema.filters:
+            lines.append(
+                f"  ! Unless asked otherwise, keep only: {one_line(schema.filters[name], 2_000)}"
+            )
+        others = []
+        for column in table.columns:
+            if names is None or column.name in names:
+                line = " ".join(filter(None, self._parts(table, column, joins)))
+                lines.append(_commented(f"  {line}", column.comment))
+            else:
+                others.append(schema.quote(column.name))
+        label = "also" if names else "columns"
+        lines += [f"  {label}: {', '.join(others)}" if others else "", self._size(table)]
+        return "\n".join(filter(None, lines))
+
+    def _size(self, table: Table) -> str:
+        profile = self._schema.profile(table)
+        if profile is None or profile.rows is None:
+            return ""
+        if table.qualified_name in self._schema.clutter.families:
+            return f"  (~{_rounded(profile.rows):,} rows in a recent one)" if profile.rows else ""
+        if not profile.rows:
+            return "  (empty)" if _is_complete(profile) else ""
+        # Rounded, so that the prompt does not change with every new row.
+        rows = _rounded(profile.rows)
+        return f"  ({'~' * (rows >= 100)}{rows:,} {'row' if rows == 1 else 'rows'})"
+
+    def _parts(self, table: Table, column: Column, joins: list[Join]) -> Iterator[str]:
+        schema, seen = self._schema, self._schema.seen(table, column)
+        yield from (schema.quote(column.name), one_line(column.declared_type, 300))
+        yield "PK" * (column.name in table.primary_key)
+        held = [join for join in joins if column.name in join.key.columns]
+        yield from (self._reference(join, column) for join in held)
+        is_row_number = column.type == "integer" and (held or table.primary_key == (column.name,))
+        labels = self._labels(table, column, held)
+        if not is_row_number:
+            yield self._values(table, column, seen)
+        if labels:
+            shown = list(labels.items())[:_MAX_CODES]
+            yield f"codes: {', '.join(f'{_code(code)}={_code(label)}' for code, label in shown)}"
+        if is_deletion_flag(column):
+            test = live_rows(column, schema.codes(table, column), seen)
+            live = f": live rows have {schema.quote(column.name)} {test}" if test else ""
+            yield f"[soft delete{live}]"
+
+    def _reference(self, join: Join, column: Column) -> str:
+        target = join.key.target_columns[join.key.columns.index(column.name)]
+        remarks = ["one to one"] * join.is_one_to_one + ["by name only"] * (join.basis == "names")
+        place = f"{self._schema.target_name(join)}.{self._schema.quote(target)}"
+        return f"-> {place}" + (f" ({', '.join(remarks)})" if remarks else "")
+
+    def _labels(self, table: Table, column: Column, held: list[Join]) -> Codes:
+        """Those that the comment does not give, from a dictionary or a short joined table."""
+        codes = self._schema.dictionary_codes(table, column)
+        for join in () if codes else held:
+            if (
+                target := self._schema.profiles.get(join.key.target_table)
+            ) and join.basis != "names":
+                key = key_of(self._schema.tables[join.key.target_table])
+                if key and join.key.target_columns == (key.name,):
+                    codes = target.codes.get("", {})
+        return {} if codes.keys() <= codes_in(column.comment).keys() else codes
+
+    def _values(self, table: Table, column: Column, seen: ColumnProfile) -> str:
+        profile = self._schema.profile(table)
+        is_shard = table.qualified_name in self._schema.clutter.families
+        is_whole = bool(profile and _is_complete(profile)) and not is_shard
+        values = ", ".join(
+            _cell(column, cell, 100 if seen.is_listed else _VALUE_CHARACTERS)
+            for cell in seen.values
+        )
+        unit = f" (Unix time in {seen.epoch_unit})" if seen.epoch_unit else ""
+        if seen.personal_format:
+            return f"personal, written {literal(seen.personal_format)}"
+        if seen.is_listed and not unit:
+            return f"{'one of' if is_whole else 'seen:'} {values}{', NULL' * seen.has_null}"
+        if seen.low != seen.high and not is_shard:
+            low, high = _cell(column, seen.low), _cell(column, seen.high)
+            return f"{'from' if is_whole else 'seen from'} {low} to {high}{unit}"
+        if seen.is_null and is_whole:
+            return "all NULL"
+        return f"e.g. {values}{unit}" if values else ""
+
+
+def _is_complete(profile: TableProfile) -> bool:
+    """One that was kept on disk for days knows nothing of the rows since."""
+    return profile.is_whole and time.time() - profile.read_at < _CURRENT_SECONDS
+
+
+def _rounded(count: int) -> int:
+    return round(count, min(2 - len(str(count)), 0))
+
+
+def _cell(column: Column, cell: Any, limit: int = _VALUE_CHARACTERS) -> str:
+    is_number = str(cell).removeprefix("-").replace(".", "", 1).isdigit()
+    return (
+        str(cell) if column.type in ("decimal", "integer") and is_number else literal(cell, limit)
+    )
+
+
+def _code(text: str) -> str:
+    return (
+        text
+        if text.isalnum() and len(text) <= _VALUE_CHARACTERS
+        else literal(text, _VALUE_CHARACTERS)
+    )
+
+
+def _commented(line: str, comment: str) -> str:
+    comment = one_line(comment, _COMMENT_CHARACTERS)
+    return f"{line} -- {comment}" if comment else line

@@ -1,0 +1,1 @@
+"""The knowledge file: its format, its reloading, and the part that a role may read."""

@@ -1,0 +1,224 @@
+"""The part of a team's knowledge that a caller's own view of the database could have told it.
+
+`within` leaves out what names a hidden table or column, which is the same for a whole role.
+`for_own_rows` then leaves out the values that one caller's rows lack.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+from sqlglot import exp
+
+from chains.database.access.withheld import HiddenNames, withholds_anything
+from chains.database.catalog.schema import Catalog
+from chains.database.view import View
+from chains.errors import OverloadedError
+from chains.knowledge.file.format import Example, GlossaryEntry, Knowledge, TableNotes
+from chains.knowledge.own_rows.citing import Citer
+from chains.knowledge.own_rows.names import names_for
+from chains.knowledge.own_rows.probing import UNKNOWN, look_up, trusted_until
+from chains.knowledge.own_rows.retelling import STAND_INS, Reteller
+from chains.knowledge.parsing import parse
+from chains.notices import Notice
+from chains.runtime.lanes import RETRY_AFTER, tabular
+
+T = TypeVar("T")
+_UNFINISHED = Notice(
+    "sql.knowledge_unsettled",
+    "It is still being worked out which of these hold only values from your rows. Try again "
+    "shortly.",
+)
+
+
+class OwnKnowledge(NamedTuple):
+    """`lacks_rules`: something was left out that may bear on the caller's rows.
+
+    `until` is when, by the monotonic clock, it must be worked out again.
+    """
+
+    knowledge: Knowledge
+    lacks_rules: bool
+    until: float
+
+
+def within(knowledge: Knowledge, view: View) -> Knowledge:
+    """By the view's latest catalog."""
+    if knowledge == Knowledge() or not withholds_anything(view):
+        return knowledge
+    hidden = HiddenNames(view)
+
+    def kept(text: str) -> str:
+        return "\n".join(line for line in text.splitlines() if not hidden.are_in(line))
+
+    def kept_filter(text: str) -> str:
+        if not hidden.are_in(text):
+            return text
+        return " AND ".join(part for part in _conjuncts(text, view) if not hidden.are_in(part))
+
+    def is_open(entry: GlossaryEntry) -> bool:
+        terms = " ".join([entry.term, *entry.aliases])
+        return not (hidden.are_in(entry.meaning) or hidden.are_in(terms, is_question=True))
+
+    tables = {
+        name: notes.model_copy(
+            update={
+                "notes": kept(notes.notes),
+                "filter": kept_filter(notes.filter),
+                "columns": {column: kept(text) for column, text in notes.columns.items()},
+            }
+        )
+        for name, notes in knowledge.tables.items()
+    }
+    return knowledge.model_copy(
+        update={
+            "notes": kept(knowledge.notes),
+            "tables": tables,
+            "glossary": tuple(filter(is_open, knowledge.glossary)),
+            "examples": tuple(filter(partial(_is_in_scope, view, hidden), knowledge.examples)),
+        }
+    )
+
+
+async def for_own_rows(knowledge: Knowledge, view: View) -> OwnKnowledge:
+    """For what `within` gave."""
+
+    def narrowed(teller: Reteller) -> tuple[Knowledge, bool]:
+        examples = tuple(each for each in knowledge.examples if teller.allows(each))
+        tables = {name: _own_notes(name, each, teller) for name, each in knowledge.tables.items()}
+        glossary = tuple(filter(None, (_own_entry(each, teller) for each in knowledge.glossary)))
+        notes = teller.rule(knowledge.notes).text
+        parts = {"notes": notes, "tables": tables, "glossary": glossary, "examples": examples}
+        return knowledge.model_copy(update=parts), teller.has_lost_rules
+
+    (own, lacks_rules), until = await _retold(view, narrowed)
+    return OwnKnowledge(own, lacks_rules, until)
+
+
+async def may_show(examples: Sequence[Example], view: View, *, whole: bool = False) -> list[bool]:
+    """For each, whether it names only what the view has, and cites only the view's own rows.
+
+    `whole`: it is an error, and not a no, if there was no time to ask about them all.
+    """
+    shown = await _are_in_scope(examples, view)
+    if not (view.is_of_role and any(shown)):
+        return shown
+
+    def cite_own_rows(teller: Reteller) -> list[bool]:
+        pairs = zip(shown, examples, strict=True)
+        return [is_shown and teller.allows(example) for is_shown, example in pairs]
+
+    shown, until = await _retold(view, cite_own_rows)
+    if whole and not until:
+        raise OverloadedError(_UNFINISHED, retry_after=RETRY_AFTER)
+    return shown
+
+
+async def own_query(example: Example, view: View) -> str:
+    """SQL that gives the caller the same rows now, and no other's value. Empty if there is none."""
+    [is_in_scope] = await _are_in_scope([example], view)
+    if not (is_in_scope and view.is_of_role):
+        return example.sql if is_in_scope else ""
+    return (await _retold(view, lambda teller: teller.query(example), fresh=True))[0]
+
+
+async def _retold(
+    view: View, work: Callable[[Reteller], T], *, fresh: bool = False
+) -> tuple[T, float]:
+    """The work is done once to learn what it cites, and again with the answers.
+
+    With the result comes how long it stands, which is 0 if some answers are yet to be had.
+    """
+    started, catalog = time.monotonic(), await view.catalog()
+    names = await names_for(view, catalog)
+
+    def cited() -> Reteller:
+        work(teller := Reteller(view, _shared(view, catalog).citer, names))
+        return teller
+
+    teller = await tabular.run(cited)
+    teller.answers = answers = await look_up(view, teller.asked, fresh=fresh)
+    result = await tabular.run(partial(work, teller))
+    is_unfinished = names is None or UNKNOWN in answers.values()
+    return result, 0 if is_unfinished else trusted_until(started)
+
+
+async def _are_in_scope(examples: Sequence[Example], view: View) -> list[bool]:
+    if not (examples and withholds_anything(view)):
+        return [True] * len(examples)
+    catalog = await view.catalog()
+    return await tabular.run(
+        lambda: [_is_in_scope(view, _shared(view, catalog).hidden, each) for each in examples]
+    )
+
+
+def _is_in_scope(view: View, hidden: HiddenNames, example: Example) -> bool:
+    """With no role, a query that is merely broken is shown, so that it can be mended."""
+    may_be_refused = view.is_of_role or hidden.may_be_read_by(example.sql)
+    if may_be_refused and view.tables_read_by(example.sql) is None:
+        return False
+    comments = (
+        m[0] for m in view.dialect.lexemes.finditer(example.sql) if m.lastgroup == "comment"
+    )
+    return not hidden.are_in(" ".join([example.question, *comments]), is_question=True)
+
+
+def _own_notes(name: str, notes: TableNotes, teller: Reteller) -> TableNotes:
+    if not (tables := teller.citer.tables_named(name)):
+        return TableNotes()
+    columns = {each: teller.rule(text, tables, each).text for each, text in notes.columns.items()}
+    condition = teller.rule(notes.filter, tables)
+    if notes.filter and (teller.is_asking or not condition.is_same):
+        parts = [teller.rule(part, tables) for part in _conjuncts(notes.filter, teller.view)]
+        teller.has_lost_rules |= not all(part.is_same for part in parts)
+        condition = condition._replace(text=" AND ".join(p.text for p in parts if p.is_same))
+    told = {"notes": teller.rule(notes.notes, tables).text, "filter": condition.text}
+    return notes.model_copy(update={**told, "columns": columns})
+
+
+def _own_entry(entry: GlossaryEntry, teller: Reteller) -> GlossaryEntry | None:
+    """A term for rows that the caller does not have is their name, or their code's meaning."""
+    meaning = teller.rule(entry.meaning).text
+    terms = [term for term in (entry.term, *entry.aliases) if teller.rule(term).text == term]
+    if not terms or (meaning != entry.meaning and _picks_no_row(meaning, teller.view)):
+        return None
+    parts = {"term": terms[0], "aliases": tuple(terms[1:]), "meaning": meaning}
+    return entry.model_copy(update=parts)
+
+
+def _picks_no_row(condition: str, view: View) -> bool:
+    def is_never_true(test: exp.Expr) -> bool:
+        if isinstance(test := test.unnest(), exp.Connector):
+            return (any if isinstance(test, exp.And) else all)(map(is_never_true, test.flatten()))
+        given = (each.sql().strip("'") for each in test.expressions or [test.expression])
+        is_positive = isinstance(test, exp.EQ | exp.In | exp.Like) and not test.args.get("negate")
+        return is_positive and not test.args.get("query") and set(given) <= set(STAND_INS)
+
+    tree = parse(f"({condition}\n)", view.dialect.sqlglot)
+    return tree is not None and is_never_true(tree)
+
+
+def _conjuncts(condition: str, view: View) -> list[str]:
+    tree = parse(f"({condition}\n)", view.dialect.sqlglot)
+    if tree is None or not isinstance(tree := tree.unnest(), exp.And):
+        return [condition]
+    return [part.sql(view.dialect.sqlglot, comments=False) for part in tree.flatten(unnest=False)]
+
+
+class _Shared(NamedTuple):
+    hidden: HiddenNames
+    citer: Citer
+
+
+def _shared(view: View, catalog: Catalog) -> _Shared:
+    with _lock:
+        if catalog not in _by_catalog:
+            _by_catalog[catalog] = _Shared(HiddenNames(view), Citer(view, catalog))
+        return _by_catalog[catalog]
+
+
+_by_catalog: WeakKeyDictionary[Catalog, _Shared] = WeakKeyDictionary()
+_lock = threading.Lock()

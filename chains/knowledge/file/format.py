@@ -1,0 +1,181 @@
+"""What a team knows about its database and the schema does not say, read from a TOML file."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from chains.database.catalog.schema import Catalog, Table
+from chains.database.catalog.shards import Clutter
+from chains.errors import ConfigurationError
+from chains.notices import Notice, cause_of
+from chains.runtime.schemas import describe_faults
+from chains.text.folding import fold
+
+MAX_FILE_BYTES = 8 << 20
+_TOO_LARGE = f"larger than {MAX_FILE_BYTES >> 20} MiB"
+
+
+def _bare_name(name: str) -> str:
+    """People copy a name from their SQL, with its quotes."""
+    return ".".join(part.strip().strip('"`') for part in re.split("[.．。]", name))
+
+
+def _bare_condition(text: str) -> str:
+    return re.sub(r"(?i)^(?:where|and)\b\s*", "", text).rstrip(";； \n")
+
+
+_Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
+_Columns = Annotated[
+    tuple[Annotated[_Text, AfterValidator(_bare_name)], ...],
+    BeforeValidator(lambda side: [side] if isinstance(side, str) else side),
+]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Stored evaluations are keyed by this text, so a later part shows only if it is set."""
+        parts = super().__repr_args__()
+        return ((name, value) for name, value in parts if value or name not in ("filter", "joins"))
+
+
+class TableNotes(_Entry):
+    notes: _Note = ""
+    columns: dict[str, _Note] = {}
+    filter: Annotated[_Note, AfterValidator(_bare_condition)] = ""
+
+
+class StatedJoin(_Entry):
+    """Many rows of `from` go with one of `to`. Each is `table.column`, or a list of those."""
+
+    source: _Columns = Field(validation_alias=AliasChoices("from", "source"))
+    to: _Columns
+    one_to_one: bool = False
+
+    @model_validator(mode="after")
+    def _check_sides(self) -> Self:
+        tables = [{name.rpartition(".")[0] for name in side} for side in (self.source, self.to)]
+        if len(self.source) != len(self.to) or any(len(each) != 1 or "" in each for each in tables):
+            raise ValueError(
+                Notice(
+                    "sql.bad_join",
+                    "write `from` and `to` as table.column, or as two such lists of one length",
+                )
+            )
+        return self
+
+
+class GlossaryEntry(_Entry):
+    term: _Text
+    aliases: tuple[_Text, ...] = ()
+    meaning: _Text
+
+
+class Example(_Entry):
+    question: _Text
+    sql: _Text
+
+
+class Knowledge(_Entry):
+    notes: _Note = ""
+    tables: dict[str, TableNotes] = {}
+    glossary: tuple[GlossaryEntry, ...] = ()
+    examples: tuple[Example, ...] = ()
+    joins: tuple[StatedJoin, ...] = ()
+
+    def unknown_names(self, catalog: Catalog) -> list[str]:
+        """Tables and columns that have notes but are not in the schema, so no prompt has them."""
+        real = tables_by_name(catalog)
+        unknown = []
+        for name, notes in self.tables.items():
+            if table := real.get(fold(name)):
+                unknown += [f"{name}.{each}" for each in notes.columns if not _has(table, each)]
+            else:
+                unknown.append(name)
+        return unknown
+
+    def unknown_join_columns(self, catalog: Catalog) -> list[str]:
+        """A join that names one of these is left out. It may leave a table's schema unsaid."""
+        real = {fold(table.name): table for table in catalog.tables}
+        real |= {fold(table.qualified_name): table for table in catalog.tables}
+        names = dict.fromkeys(name for join in self.joins for name in (*join.source, *join.to))
+        places = ((name, *name.rpartition(".")[::2]) for name in names)
+        return [name for name, table, column in places if not _has(real.get(fold(table)), column)]
+
+
+def tables_by_name(catalog: Catalog) -> dict[str, Table]:
+    """By each folded name that `tables` may have. A family's pattern gives its newest shard."""
+    families = Clutter(catalog.tables).families.values()
+    return {fold(family.pattern): family.newest for family in families} | {
+        fold(table.qualified_name): table for table in catalog.tables
+    }
+
+
+def _has(table: Table | None, column: str) -> bool:
+    return table is not None and any(fold(each.name) == fold(column) for each in table.columns)
+
+
+def load_knowledge(path: str | PathLike[str]) -> Knowledge:
+    """Raises ConfigurationError, naming the file and the line or key at fault."""
+    return parse_knowledge(read_knowledge_text(Path(path)), Path(path))
+
+
+def read_knowledge_text(file: Path) -> str:
+    """With its byte order mark and its line ends as they are."""
+    try:
+        with file.open("rb") as opened:
+            content = opened.read(MAX_FILE_BYTES + 1)
+        if len(content) <= MAX_FILE_BYTES:
+            return content.decode()
+        problem = _TOO_LARGE
+    except OSError as error:
+        problem = cause_of(error)
+    except UnicodeDecodeError:
+        problem = Notice("sql.knowledge_not_utf8", "not UTF-8 text; save it as UTF-8")
+    raise ConfigurationError(
+        Notice(
+            "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
+        )
+    )
+
+
+def parse_knowledge(text: str, file: Path) -> Knowledge:
+    try:
+        if len(text.encode()) <= MAX_FILE_BYTES:
+            lines = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+            return Knowledge.model_validate(tomllib.loads(lines))
+        problem = _TOO_LARGE
+    except tomllib.TOMLDecodeError as error:
+        problem = Notice("sql.knowledge_not_toml", "not valid TOML: {cause}", cause=error)
+        if str(error).startswith(("Invalid statement", "Invalid initial character")):
+            problem = Notice(
+                "sql.knowledge_needs_quotes",
+                '{cause}. A name that is not plain ASCII needs quotes: "状态" = "..."',
+                cause=problem,
+            )
+    except RecursionError:
+        problem = Notice("sql.knowledge_too_deep", "its brackets are nested too deeply")
+    except ValidationError as error:
+        problem = describe_faults(error.errors())
+    raise ConfigurationError(
+        Notice(
+            "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
+        )
+    )

@@ -1,0 +1,146 @@
+import pytest
+
+from chains.database import Column, ForeignKey
+from chains.database.engines.postgresql import catalog
+from chains.errors import QueryFailedError
+from tests.database.helpers import on, outcome, refreshed
+from tests.support.database_servers import run_sql
+
+KEYS = "PRIMARY KEY (b, a), FOREIGN KEY (b, a) REFERENCES parent (y, x)"
+CHILD = {
+    "mysql": [
+        f"CREATE TABLE child (a INT, b INT, price DECIMAL(8,2) COMMENT '单价, net', {KEYS})"
+        " COMMENT '100% 明细'"
+    ],
+    "postgresql": [
+        f"CREATE TABLE child (a INT, gone INT, b INT, price DECIMAL(8,2), {KEYS})",
+        "ALTER TABLE child DROP COLUMN gone",
+        "COMMENT ON TABLE child IS '100% 明细'",
+        "COMMENT ON COLUMN child.price IS '单价, net'",
+    ],
+    "duckdb": [
+        f"CREATE TABLE child (a INT, b INT, price DECIMAL(8,2), {KEYS})",
+        "COMMENT ON TABLE child IS '100% 明细'",
+        "COMMENT ON COLUMN child.price IS '单价, net'",
+    ],
+    "sqlite": [
+        f"CREATE TABLE child ( -- 100% 明细\n a INT, b INT,\n"
+        f" price DECIMAL(8,2), -- 单价, net\n {KEYS})"
+    ],
+}
+
+
+async def test_tables_views_comments_keys_and_types(engine, create, opened):
+    url = create(
+        engine,
+        "CREATE TABLE parent (x INT, y INT, PRIMARY KEY (y, x))",
+        *CHILD[engine],
+        "CREATE VIEW prices AS SELECT price FROM child",
+    )
+    child, parent, prices = (await opened(url).catalog()).tables
+    assert (child.qualified_name, child.comment, child.is_view) == ("child", "100% 明细", False)
+    declared = {"mysql": "decimal", "postgresql": "numeric"}.get(engine, "DECIMAL")
+    assert child.columns[2] == Column("price", f"{declared}(8,2)", "decimal", True, "单价, net")
+    assert [(each.name, each.type, each.nullable) for each in child.columns[:2]] == [
+        ("a", "integer", False),
+        ("b", "integer", False),
+    ]
+    assert child.primary_key == ("b", "a")
+    assert child.foreign_keys == (ForeignKey(("b", "a"), "parent", ("y", "x")),)
+    assert (parent.comment, parent.foreign_keys) == ("", ())
+    assert (prices.is_view, prices.comment, prices.columns[0].type) == (True, "", "decimal")
+
+
+async def test_the_catalog_is_one_object_until_the_schema_changes(engine, create, opened):
+    url = create(engine, "CREATE TABLE t (a INT)")
+    database = opened(url)
+    catalog = await database.catalog()
+    run_sql(url, "INSERT INTO t VALUES (1)")
+    # An unknown name makes the database look again at once.
+    assert isinstance(await outcome(database, "SELECT 1 FROM absent"), QueryFailedError)
+    assert await database.catalog() is catalog
+
+    comment = {"mysql": "ALTER TABLE t COMMENT 'new'", "postgresql": "COMMENT ON TABLE t IS 'new'"}
+    changes = [
+        ("ALTER TABLE t ADD COLUMN b INT", ["a", "b"], ""),
+        ("ALTER TABLE t RENAME COLUMN b TO c", ["a", "c"], ""),
+        *([(comment[engine], ["a", "c"], "new")] if engine in comment else []),
+    ]
+    for change, columns, text in changes:
+        run_sql(url, change)
+        catalog = await refreshed(database, catalog)
+        [table] = catalog.tables
+        assert ([column.name for column in table.columns], table.comment) == (columns, text)
+    run_sql(url, "DROP TABLE t")
+    assert (await refreshed(database, catalog)).tables == ()
+
+
+async def test_new_tables_and_rows_are_seen_at_once(engine, create, opened):
+    url = create(engine)
+    database = opened(url)
+    assert (await database.catalog()).tables == ()
+    run_sql(url, "CREATE TABLE t (a INT)")
+    assert await outcome(database, "SELECT a FROM t") == []
+    run_sql(url, "INSERT INTO t VALUES (1)")
+    assert await outcome(database, "SELECT a FROM t") == [[1]]
+
+
+async def test_the_row_cap_does_not_cut_the_catalog(office, opened):
+    whole = await opened(office).catalog()
+    assert (await opened(office, max_rows=1).catalog()).tables == whole.tables
+    assert len(whole.tables) == 5
+
+
+@on("mysql", "sqlite")
+async def test_a_broken_view_spoils_nothing_else(engine, create, opened):
+    url = create(
+        engine,
+        "CREATE TABLE kept (a INT)",
+        "CREATE TABLE gone (a INT)",
+        "CREATE VIEW broken AS SELECT a FROM gone",
+        "DROP TABLE gone",
+    )
+    assert [table.name for table in (await opened(url).catalog()).tables] == ["kept"]
+
+
+@on("postgresql")
+async def test_domains_enums_and_arrays(engine, create, opened):
+    url = create(
+        engine,
+        "CREATE DOMAIN cents AS BIGINT; CREATE TYPE mood AS ENUM ('sad', 'glad')",
+        "CREATE TABLE t AS SELECT 5::cents AS c, 'glad'::mood AS m, ARRAY[1] AS a",
+    )
+    database = opened(url)
+    [table] = (await database.catalog()).tables
+    assert [(each.declared_type, each.type) for each in table.columns] == [
+        ("cents", "integer"),
+        ("mood", "text"),
+        ("integer[]", "json"),
+    ]
+    assert await outcome(database, "SELECT * FROM t WHERE m > 'sad'::mood") == [[5, "glad", "[1]"]]
+
+
+@on("postgresql")
+async def test_stale_statistics_cannot_make_the_catalog_quadratic(
+    engine, create, opened, monkeypatch
+):
+    plans, read = [], catalog.read
+
+    def explained(rows, schemas):
+        return read(lambda sql: plans.extend(rows(f"EXPLAIN {sql}")) or rows(sql), schemas)
+
+    monkeypatch.setattr(catalog, "read", explained)
+    await opened(create(engine, "CREATE TABLE t (id INT)")).catalog()
+    assert plans
+    assert not [line for (line,) in plans if "Nested Loop" in line]
+
+
+@on("sqlite")
+@pytest.mark.parametrize("name", ["plain.db", "销售 #1 100%.db"])
+async def test_a_replaced_file_is_followed(engine, tmp_path, opened, name):
+    for file, value in ((name, 1), ("new.db", 2)):
+        run_sql(f"sqlite:///{tmp_path / file}", f"CREATE TABLE t AS SELECT {value} AS n")
+    database = opened(f"sqlite:///{tmp_path / name}")
+    assert await outcome(database, "SELECT n FROM t") == [[1]]
+    (tmp_path / "new.db").replace(tmp_path / name)
+    assert await outcome(database, "SELECT n FROM t") == [[2]]
