@@ -11,10 +11,10 @@ import anyio
 from langchain_core.tools import BaseTool
 
 from chains.assistant.options import McpServer
-from chains.assistant.slots import Slots
 from chains.errors import ToolError, UnavailableError
 from chains.notices import Notice
 from chains.runtime.blocking import wait_for
+from chains.runtime.fair_queue import FairQueue
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -47,7 +47,7 @@ def load_mcp_tools(
                 )
             )
             return []
-        slots = Slots(MAX_CONNECTIONS)
+        slots = FairQueue(MAX_CONNECTIONS)
         return [_as_tool(server, remote, slots) for remote in listed]
 
     async def load() -> list[BaseTool]:
@@ -92,10 +92,10 @@ async def _list_tools(server: McpServer) -> list["types.Tool"]:
     return tools
 
 
-def _as_tool(server: McpServer, remote: "types.Tool", slots: Slots) -> BaseTool:
+def _as_tool(server: McpServer, remote: "types.Tool", slots: FairQueue) -> BaseTool:
     async def call(arguments: dict[str, Any]) -> Any:
         try:
-            async with slots.take(), _connect(server) as client:
+            async with slots.slot(), _connect(server) as client:
                 result = await client.call_tool(remote.name, arguments)
         except Exception as error:
             message = _describe_failure(server, error)

@@ -19,7 +19,6 @@ from chains.database.engines.base import (
     Statement,
 )
 from chains.database.execution.pool import Pool
-from chains.database.execution.turns import Party
 from chains.database.files import Files, locate
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
@@ -28,6 +27,7 @@ from chains.database.source import QueryEvent, Source
 from chains.database.view import View
 from chains.errors import ConfigurationError
 from chains.notices import Notice
+from chains.runtime.fair_queue import Party
 from chains.text.time_zones import find_zone
 
 # Each has caches of its own. One that has been dropped is made again when its caller is back.

@@ -34,7 +34,6 @@ from chains.database.engines.base import (
 )
 from chains.database.execution.paging import WholeResult
 from chains.database.execution.pool import Pool
-from chains.database.execution.turns import Party
 from chains.database.files import for_result, on_table
 from chains.database.guard.admission import Admitted, admit, with_strict_quotes
 from chains.database.guard.cte_names import in_own_names
@@ -53,6 +52,7 @@ from chains.errors import (
     QueryTimeoutError,
 )
 from chains.notices import Notice
+from chains.runtime.fair_queue import Party
 from chains.spreadsheets.reading import Note
 
 T = TypeVar("T")

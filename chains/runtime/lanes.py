@@ -2,16 +2,15 @@
 
 import asyncio
 import threading
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextvars import Context, ContextVar, copy_context
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
-from chains.caller import current_caller
 from chains.errors import OverloadedError
 from chains.notices import Notice
+from chains.runtime.fair_queue import FairQueue, Party, Ticket
 
 T = TypeVar("T")
 
@@ -20,34 +19,12 @@ LONG_TEXT = 20_000
 RETRY_AFTER = 5.0
 
 
-@dataclass(eq=False)
-class _Job:
-    work: Callable[[], Any]
-    caller: str
-    context: Context = field(default_factory=copy_context)
-    outcome: Future[Any] = field(default_factory=Future)
-    is_abandoned: bool = False
-
-    def run(self) -> None:
-        if self.outcome.set_running_or_notify_cancel():
-            _job.set(self)
-            try:
-                self.outcome.set_result(self.work())
-            except StopIteration:
-                # An asyncio future cannot carry this one, and would never be settled.
-                self.outcome.set_exception(RuntimeError("The work raised StopIteration."))
-            except BaseException as error:
-                self.outcome.set_exception(error)
-            finally:
-                _job.set(None)
-
-
-_job: ContextVar[_Job | None] = ContextVar("job", default=None)
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def stop_if_abandoned() -> None:
     """A thread cannot be cancelled, so a long loop calls this. Outside a lane it does nothing."""
-    if (job := _job.get()) and job.is_abandoned:
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
         raise CancelledError
 
 
@@ -58,63 +35,49 @@ class Lane:
     """
 
     def __init__(self, threads: int, each: int, max_waiting: int | None = None) -> None:
-        self._threads = threads
-        self._each = each
+        self._queue = FairQueue(threads, per_caller=each)
         self._max_waiting = max_waiting
-        self._running: Counter[str] = Counter()
-        self._waiting: dict[str, list[_Job]] = {}
-        self._lock = threading.Lock()
 
     async def run(self, work: Callable[[], T]) -> T:
-        job = _Job(work, current_caller().id)
-        with self._lock:
-            if len(self._waiting.get(job.caller, ())) == self._max_waiting:
-                raise OverloadedError(
-                    Notice(
-                        "input.texts_waiting",
-                        "{count} long texts of yours are already waiting to be read. Try again "
-                        "shortly.",
-                        count=self._max_waiting,
-                    ),
-                    retry_after=RETRY_AFTER,
-                )
-            self._waiting.setdefault(job.caller, []).append(job)
-            first = self._take_next()
+        party, context, abandoned = Party.current(), copy_context(), threading.Event()
+        if self._max_waiting and self._queue.waiting_of(party.caller) >= self._max_waiting:
+            raise OverloadedError(
+                Notice(
+                    "input.texts_waiting",
+                    "{count} long texts of yours are already waiting to be read. Try again "
+                    "shortly.",
+                    count=self._max_waiting,
+                ),
+                retry_after=RETRY_AFTER,
+            )
+        outcome: Future[T] = Future()
+        context.run(_abandoned.set, abandoned)
+        ticket = Ticket(party, partial(_start_thread, context, partial(self._serve, work, outcome)))
         try:
-            if first:
-                threading.Thread(target=self._serve, args=[[first]], daemon=True).start()
-            result: T = await asyncio.wrap_future(job.outcome)
-            return result
+            self._queue.join(ticket)
+            return await asyncio.wrap_future(outcome)
         finally:
-            job.is_abandoned = True
-            with self._lock:
-                if job in self._waiting.get(job.caller, ()):
-                    self._remove(job)
-            # An error's traceback holds this frame, and the job holds the error.
-            del job, first
+            abandoned.set()
+            self._queue.withdraw(ticket)
+            # An error's traceback holds this frame, and these hold the error.
+            del outcome, ticket
 
-    def _serve(self, jobs: list[_Job]) -> None:
-        while jobs:
-            job = jobs.pop()
-            job.context.run(job.run)
-            with self._lock:
-                self._running -= Counter([job.caller])
-                if job.caller in self._waiting:
-                    self._waiting[job.caller] = self._waiting.pop(job.caller)
-                jobs += filter(None, [self._take_next()])
+    def _serve(self, work: Callable[[], T], outcome: Future[T], ticket: Ticket) -> None:
+        try:
+            if outcome.set_running_or_notify_cancel():
+                outcome.set_result(work())
+        except StopIteration:
+            # An asyncio future cannot carry this one, and would never be settled.
+            outcome.set_exception(RuntimeError("The work raised StopIteration."))
+        except BaseException as error:
+            outcome.set_exception(error)
+        finally:
+            self._queue.finish(ticket)
+            del outcome, ticket
 
-    def _take_next(self) -> _Job | None:
-        ready = (jobs for name, jobs in self._waiting.items() if self._running[name] < self._each)
-        if self._running.total() == self._threads or not (jobs := next(ready, None)):
-            return None
-        self._remove(job := jobs[0])
-        self._running[job.caller] += 1
-        return job
 
-    def _remove(self, job: _Job) -> None:
-        self._waiting[job.caller].remove(job)
-        if not self._waiting[job.caller]:
-            del self._waiting[job.caller]
+def _start_thread(context: Context, serve: Callable[[Ticket], None], ticket: Ticket) -> None:
+    threading.Thread(target=context.run, args=[serve, ticket], daemon=True).start()
 
 
 # Python runs one thread at a time, so more of these would only slow the event loop.

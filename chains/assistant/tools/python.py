@@ -6,10 +6,10 @@ import textwrap
 
 from pydantic import Field
 
-from chains.assistant.slots import Slots
 from chains.assistant.tools.common import cut
 from chains.errors import ToolError
 from chains.notices import Notice
+from chains.runtime.fair_queue import FairQueue
 from chains.runtime.schemas import Request
 
 SECONDS = 5
@@ -17,7 +17,7 @@ MAX_MEMORY = 128 << 20
 MAX_OUTPUT = 100_000
 
 _FENCED = re.compile(r"\s*```\w*[ \t]*\n(.*)```\s*", re.DOTALL)
-_processes = Slots(4)
+_processes = FairQueue(4)
 
 
 class Arguments(Request):
@@ -44,7 +44,7 @@ async def run_python(code: str) -> str:
     printed = CollectString(max_bytes=MAX_OUTPUT * 10)
     try:
         async with (
-            _processes.take(),
+            _processes.slot(),
             AsyncMonty(max_processes=1) as pool,
             pool.checkout(limits=limits) as session,
         ):

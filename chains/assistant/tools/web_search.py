@@ -6,10 +6,10 @@ from langchain_core.tools import BaseTool
 from pydantic import StringConstraints
 
 from chains.assistant.options import ToolOptions
-from chains.assistant.slots import Slots
 from chains.assistant.tools.common import cut, language_of, make_tool
 from chains.assistant.tools.web import call_api, unavailable
 from chains.notices import Notice
+from chains.runtime.fair_queue import FairQueue
 from chains.runtime.lanes import blocking
 from chains.runtime.schemas import Request
 
@@ -18,7 +18,7 @@ MAX_SNIPPET_CHARACTERS = 1000
 
 _REGIONS = {"zh": "cn-zh", "ja": "jp-ja", "ko": "kr-ko", "ru": "ru-ru"}
 # ddgs blocks a thread, and search engines block those who ask too much at once.
-_ddgs_slots = Slots(2)
+_ddgs_slots = FairQueue(2)
 
 
 class Arguments(Request):
@@ -31,7 +31,7 @@ def web_search_tool(options: ToolOptions) -> BaseTool:
     async def web_search(query: str) -> list[dict[str, str]]:
         if options.tavily_key:
             return await _from_tavily(query, options)
-        async with _ddgs_slots.take():
+        async with _ddgs_slots.slot():
             return await blocking.run(lambda: _from_ddgs(query))
 
     return make_tool("web_search", Arguments, web_search, outside=True)

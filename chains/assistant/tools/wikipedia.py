@@ -5,10 +5,10 @@ from urllib.parse import quote
 from langchain_core.tools import BaseTool
 from pydantic import Field
 
-from chains.assistant.slots import Slots
 from chains.assistant.tools.common import Phrase, cut, language_of, make_tool
 from chains.assistant.tools.web import call_api, unavailable, user_agent
 from chains.notices import Notice
+from chains.runtime.fair_queue import FairQueue
 from chains.runtime.schemas import Request
 
 MAX_SUMMARY_CHARACTERS = 2000
@@ -18,7 +18,7 @@ _GIVE_A_CONTACT = Notice(
 )
 _SEE_POLICY = Notice("tools.see_policy", "See Wikimedia's access policy for programs.")
 # Wikimedia allows a client three requests at once.
-_slots = Slots(3)
+_slots = FairQueue(3)
 
 
 class Arguments(Request):
@@ -53,7 +53,7 @@ def wikipedia_tool(base_url: str, contact: str = "") -> BaseTool:
             "explaintext": 1,
         }
         headers = {"User-Agent": user_agent(contact)}
-        async with _slots.take():
+        async with _slots.slot():
             reply = await call_api(
                 "Wikipedia",
                 "GET",

@@ -12,11 +12,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from chains.database.engines.base import ConnectionLostError, Session
-from chains.database.execution.turns import Party, Turns
 from chains.database.execution.watchdog import LOOK_SECONDS, Lookout, timeout_error
 from chains.database.limits import QueryLimits
 from chains.errors import AskServeError, DatabaseUnavailableError, OverloadedError, QueryError
 from chains.notices import Notice
+from chains.runtime.fair_queue import FairQueue, Party, Ticket
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -77,8 +77,8 @@ class Pool:
         self._limits = limits
         self._threads: ThreadPoolExecutor | None = None
         self._idle: deque[tuple[Session, float]] = deque()
-        self._jobs: set[_Job] = set()
-        self._turns: Turns[_Job] = Turns(limits.pool_size)
+        self._jobs: dict[Ticket, _Job] = {}
+        self._queue = FairQueue(limits.pool_size, max_waiting=limits.max_waiting, keeps_room=True)
         self._lookout = Lookout()
         self._lock = threading.Lock()
 
@@ -89,21 +89,19 @@ class Pool:
     async def run(self, work: Callable[[Session], T], seconds: float, party: Party) -> T:
         """Run `work` on a session. The deadline, or a cancellation, stops it in the server."""
         job = _Job(party, work)
+        ticket = Ticket(party, self._start, lambda: job.outcome.set_exception(self._overloaded()))
         with self._lock:
-            self._jobs.add(job)
-            self._turns.add(party, job)
-            self._start_jobs()
-            if self._turns.waiting > self._limits.max_waiting:
-                self._refuse(self._turns.newest_of_greediest(party), self._overloaded())
+            self._jobs[ticket] = job
+            self._queue.join(ticket)
         try:
             async with asyncio.timeout(seconds):
                 result: T = await asyncio.wrap_future(job.outcome)
                 return result
         except TimeoutError:
-            self._leave_queue(job)
+            self._leave_queue(ticket, job)
             raise await self._why_late(job, seconds) from None
         finally:
-            self._leave_queue(job)
+            self._leave_queue(ticket, job)
             job.stop()
 
     async def require_answer(self) -> None:
@@ -116,12 +114,11 @@ class Pool:
         """Stop running queries and close every connection. A later call connects again."""
         with self._lock:
             threads, self._threads = self._threads, None
-            for job in list(self._jobs):
+            for ticket, job in self._jobs.items():
                 job.stop()
-                if not job.started:
-                    self._refuse(
-                        job, self._unavailable(Notice("database.closing", "it is being closed"))
-                    )
+                if self._queue.withdraw(ticket):
+                    closing = Notice("database.closing", "it is being closed")
+                    job.outcome.set_exception(self._unavailable(closing))
         if threads:
             threads.shutdown(wait=False)
         self.close_idle()
@@ -144,36 +141,31 @@ class Pool:
 
     def _busy_sessions(self) -> list[Session]:
         with self._lock:
-            return [session for job in self._jobs if (session := job.session)]
+            return [session for job in self._jobs.values() if (session := job.session)]
 
-    def _leave_queue(self, job: _Job) -> None:
+    def _leave_queue(self, ticket: Ticket, job: _Job) -> None:
         with self._lock:
-            if not job.started and job in self._jobs:
-                self._refuse(job, self._overloaded())
+            if not job.started:
+                self._queue.withdraw(ticket)
+                self._jobs.pop(ticket, None)
 
-    def _refuse(self, job: _Job, error: AskServeError) -> None:
-        self._turns.withdraw(job.party, job)
-        self._jobs.discard(job)
-        job.outcome.set_exception(error)
+    def _start(self, ticket: Ticket) -> None:
+        job = self._jobs[ticket]
+        job.started = True
+        self._threads = self._threads or ThreadPoolExecutor(
+            self._limits.pool_size, thread_name_prefix="askserve-database"
+        )
+        self._threads.submit(self._work, ticket, job)
 
-    def _start_jobs(self) -> None:
-        while job := self._turns.start_next():
-            job.started = True
-            self._threads = self._threads or ThreadPoolExecutor(
-                self._limits.pool_size, thread_name_prefix="askserve-database"
-            )
-            self._threads.submit(self._take_turn, job)
-
-    def _take_turn(self, job: _Job) -> None:
-        """The turn lasts until the thread is free, however early its caller left."""
+    def _work(self, ticket: Ticket, job: _Job) -> None:
+        """The slot is held until the thread is free, however early its caller left."""
         try:
             settle = partial(job.outcome.set_result, self._serve(job, job.work))
         except BaseException as error:
             settle = partial(job.outcome.set_exception, error)
         with self._lock:
-            self._jobs.discard(job)
-            self._turns.finish(job.party)
-            self._start_jobs()
+            del self._jobs[ticket]
+            self._queue.finish(ticket)
         settle()
 
     def _serve(self, job: _Job, work: Callable[[Session], T]) -> T:
