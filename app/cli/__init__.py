@@ -1,23 +1,24 @@
 """The `askserve` command. Each command imports its chains when it runs, so `--help` is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from app.cli.ask import ask
-from app.cli.audit import audit
-from app.cli.chat import chat
+from app.cli.admin.audit import audit
+from app.cli.admin.people import people
+from app.cli.admin.sample_db import sample_db
+from app.cli.admin.store import store
+from app.cli.asking.ask import ask
+from app.cli.asking.chat import chat
+from app.cli.checkup.doctor import doctor
 from app.cli.common import report
-from app.cli.doctor import doctor
-from app.cli.evaluate import evaluate
-from app.cli.glossary import glossary, memory
-from app.cli.learn import learn
-from app.cli.people import people
-from app.cli.sample_db import sample_db
+from app.cli.knowledge.evaluate import evaluate
+from app.cli.knowledge.learn import learn
+from app.cli.knowledge.verified import verified
 from app.cli.serve import serve
-from app.cli.store import store
-from app.cli.translate import translate
-from app.cli.verified import verified
+from app.cli.translation.glossary import glossary, memory
+from app.cli.translation.translate import translate
 from chains.errors import AskServeError
 
 cli = typer.Typer(
@@ -40,6 +41,23 @@ cli.add_typer(people, name="people")
 cli.add_typer(store, name="store")
 cli.add_typer(verified, name="verified")
 cli.command("sample-db")(sample_db)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"askserve {version('askserve')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import make_url
 
-from app.cli.doctor import _check_models
+from app.cli.checkup.doctor import _check_models
 from chains.models import ModelOptions, ModelTraits, create_model
 from chains.models.calls.base_model import ManagedModel
 from chains.runtime.blocking import wait_for

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, cast
 
 import typer
 
+from app.cli.checkup.advice import Advice
+from app.cli.checkup.findings import Finding
 from app.cli.common import ConfigOption, DatabaseOption, localised, open_services, printable
-from app.cli.doctor_advice import Advice
-from app.cli.findings import Finding
 from chains.errors import AskServeError
 from chains.notices import Notice
 
@@ -26,7 +26,7 @@ _NO_WAY_IN = {
 
 def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None:
     """Check the model, databases, roles and store. The exit status is 1 if a check fails."""
-    from app.cli.doctor_roles import check_role
+    from app.cli.checkup.roles import check_role
     from chains.runtime.blocking import wait_for
 
     with open_services(config, database) as services:
@@ -159,7 +159,7 @@ async def _check_model(model: "ManagedModel", *, is_fallback: bool) -> AsyncIter
 async def _check_database(
     database: "Database", knowledge: "Knowledge | None"
 ) -> AsyncIterator[Finding]:
-    from app.cli.doctor_scope import closed_tables, copies_excluded
+    from app.cli.checkup.scope import closed_tables, copies_excluded
     from chains.database.access.scope import UnmatchedHiddenColumnError
 
     try:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.common import ConfigOption, open_services, warn
-from app.cli.glossary import terms_in
-from app.cli.translated_files import (
+from app.cli.translation.files import (
     destination,
     read_file,
     show,
@@ -16,6 +15,7 @@ from app.cli.translated_files import (
     translate_folder,
     translate_text,
 )
+from app.cli.translation.glossary import terms_in
 from chains.errors import InputError
 from chains.notices import Notice
 

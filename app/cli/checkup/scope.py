@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import tomlkit
 
-from app.cli.findings import Finding
+from app.cli.checkup.findings import Finding
 from chains.database.access.scope import Closure
 from chains.notices import Notice
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from app.cli.asking.exporting import rows_for, write_output
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable, warn
-from app.cli.exporting import rows_for, write_output
 from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import InputError

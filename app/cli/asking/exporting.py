@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from app.cli.common import note, printable, warn
-from app.cli.translated_files import destination
+from app.cli.translation.files import destination
 from chains.errors import InputError, UnusableOutputError
 from chains.notices import Notice
 

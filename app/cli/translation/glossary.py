@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.common import ConfigOption, note, open_services, printable, warn
-from app.cli.translated_files import read_file
+from app.cli.translation.files import read_file
 from chains.errors import InputError
 from chains.notices import Notice
 

@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from app.cli.doctor_scope import closed_tables, copies_excluded
-from app.cli.findings import Finding
+from app.cli.checkup.findings import Finding
+from app.cli.checkup.scope import closed_tables, copies_excluded
 from app.identity import caller_of_key, caller_of_role
 from app.wiring import Services
 from chains.caller import Caller, acting_as

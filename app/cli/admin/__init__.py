@@ -1,0 +1,1 @@
+"""Commands for an operator: `audit`, `people`, `store` and `sample-db`."""

@@ -1,0 +1,1 @@
+"""`askserve doctor` and its checks."""

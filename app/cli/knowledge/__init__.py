@@ -1,0 +1,1 @@
+"""Commands that teach and measure the SQL agent: `learn`, `verified` and `eval`."""

@@ -1,0 +1,1 @@
+"""Commands that translate: `translate`, `glossary` and `memory`."""
