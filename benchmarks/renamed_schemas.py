@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from chains.database.catalog.schema import ForeignKey, Table
 from chains.text import chinese
-from chains.text.cedict import dictionary
+from chains.text.chinese import dictionary
 from chains.text.words import stem, words
 
 Habit = Callable[[str], str]

@@ -19,7 +19,7 @@ from chains.knowledge.joins.graph import JoinGraph
 from chains.knowledge.retrieval.table_index import TableIndex
 from chains.text import english
 from chains.text.business_words import BUSINESS_WORDS
-from chains.text.cedict import Dictionary, dictionary
+from chains.text.chinese import Dictionary, dictionary
 
 SIZES = (1_000, 5_000)
 QUESTIONS = (

@@ -19,7 +19,7 @@ from chains.caller import current_caller
 from chains.database import QueryEvent
 from chains.errors import QuotaError, UnavailableError
 from chains.notices import Notice
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 _SQL_CHARACTERS = 100_000
 _SHARE_A_DAY = 8

@@ -22,8 +22,8 @@ from chains.knowledge.file.format import Example, Knowledge
 from chains.notices import Notice
 from chains.runtime.schemas import describe_faults
 from chains.sql.prompting.extraction import unfenced
-from chains.text.folding import fold, narrow
-from chains.text.relative_time import names_a_relative_time
+from chains.text.characters import fold, narrow
+from chains.text.questions import names_a_relative_time
 
 Row = sa.Row[*tuple[Any, ...]]
 MAX_IMPORTED = 20_000

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, SecretStr
 
 from app.settings.values import NO_SECRET, HttpAddress, Key, Names, Seconds, Section, written_as
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 # It is written into a header, between brackets.
 _Contact = Annotated[

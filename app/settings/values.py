@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from chains.notices import Notice
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 
 def split_on_commas(value: object) -> object:

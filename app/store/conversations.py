@@ -11,8 +11,7 @@ from app.store.quotas import admit, weight_of
 from app.store.tables import conversations, feedback, links, now, turns
 from chains.errors import InputError
 from chains.notices import Notice
-from chains.text.folding import fold
-from chains.text.shortening import shorten
+from chains.text.characters import fold, shorten
 
 TITLE_CHARACTERS = 200
 _SEARCHED_CHARACTERS = 20_000

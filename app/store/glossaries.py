@@ -10,7 +10,7 @@ from app.store.quotas import admit, weight_of
 from app.store.tables import glossaries, now
 from chains.errors import TooLargeError
 from chains.notices import Notice
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 MAX_GLOSSARIES = 200
 

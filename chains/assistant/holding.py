@@ -11,8 +11,8 @@ from chains.assistant.reach import is_private, source_of
 from chains.assistant.schemas import AssistantRequest, AssistantStep
 from chains.assistant.tool_runner import ToolRunner
 from chains.notices import Notice
+from chains.text.characters import shorten
 from chains.text.personal_data import Masker, has_placeholder, map_texts
-from chains.text.shortening import shorten
 
 MAX_WARNED_CHARACTERS = 1000
 TOLD_TO_THE_MODEL = (

@@ -12,8 +12,7 @@ from typing import Any
 from chains.assistant.arguments import JsonSchema
 from chains.runtime.schemas import MAX_QUESTION_CHARACTERS
 from chains.sql.prompting.quoted_results import may_hold_a_result, quotes_a_reply
-from chains.text.folding import narrow
-from chains.text.scripts import HANGUL, UNSPACED, WIDE_RUN, weight
+from chains.text.characters import HANGUL, UNSPACED, WIDE_RUN, narrow, weight
 
 # For one question. Letters and digits could spell anything, one to a value or one to a call.
 MAX_VALUES = 16

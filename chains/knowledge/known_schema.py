@@ -12,7 +12,7 @@ from chains.knowledge.joins.graph import JoinGraph
 from chains.knowledge.layout import Layout
 from chains.knowledge.profile.codes import Codes, Dictionary, codes_in
 from chains.knowledge.profile.facts import ColumnProfile, Profiles, TableProfile
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 _NAME_IN_TEXT = re.compile(r'"([^"]+)"|`([^`]+)`|([A-Za-z0-9_$]+|[^\W\x00-\x7f]+)|\w+')
 _UNSEEN = ColumnProfile()

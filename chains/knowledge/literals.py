@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 
 def literal(value: Any, limit: int = 100) -> str:

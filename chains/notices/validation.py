@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from chains.notices.notice import Notice
+from chains.notices import Notice
 
 _PLAIN: dict[str, str] = {
     each: each

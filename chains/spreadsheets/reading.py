@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from chains.notices import Notice
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 EXAMPLES = 3
 

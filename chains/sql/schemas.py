@@ -11,7 +11,7 @@ from chains.errors import ConfigurationError
 from chains.knowledge.options import KnowledgeOptions
 from chains.notices import Notice
 from chains.runtime.schemas import History, Question, Request, Step, Usage
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 Mode = Literal["answer", "rows", "sql"]
 Stage = Literal["writing", "running"]

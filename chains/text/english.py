@@ -4,8 +4,7 @@ import math
 from collections.abc import Container
 from itertools import islice
 
-from chains.text.package_data import once, packaged_file
-from chains.text.words import stem
+from chains.text.words import once, packaged_file, stem
 
 _WORDS = 50_000  # beyond these come mostly rare names, which would explain any run of letters
 _COMMON = 3_000

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 from chains.notices import Notice
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 MAX_NAME_CHARACTERS = 60
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator
 from itertools import count
 from typing import Any
 
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 from chains.text.words import words
 
 # One character for one, so that a match's place holds in the text as it was written.

@@ -7,7 +7,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from chains.notices import Notice
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
 _OTHER_NAMES = {

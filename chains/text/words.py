@@ -1,13 +1,17 @@
-"""Turns questions, names and stored values into forms that can be compared."""
+"""Splits questions, names and stored values into comparable words, and loads word lists."""
 
 import re
-from functools import lru_cache
+import threading
+from collections.abc import Callable
+from functools import cache, lru_cache, wraps
+from importlib.util import find_spec
 from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
 
 import Stemmer
 
-from chains.text.folding import fold
-from chains.text.scripts import UNSPACED
+from chains.text.characters import UNSPACED, fold
 
 _UNIT = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _RUN = re.compile(rf"([{UNSPACED}]+)|([^\W\d_{UNSPACED}]+|\d+)")
@@ -47,3 +51,26 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """What lexical search compares: the stems of the words that carry meaning."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+_Loaded = TypeVar("_Loaded")
+
+
+def packaged_file(package: str, name: str) -> Path:
+    """Found without importing the package, whose code is not needed."""
+    spec = find_spec(package)
+    if spec is None or not spec.submodule_search_locations:
+        raise ModuleNotFoundError(f"Table search needs a word list: pip install {package}")
+    return Path(next(iter(spec.submodule_search_locations)), name)
+
+
+def once(load: Callable[[], _Loaded]) -> Callable[[], _Loaded]:
+    """Unlike a bare `cache`, makes threads that come together wait for one load."""
+    lock, cached = threading.Lock(), cache(load)
+
+    @wraps(load)
+    def loaded() -> _Loaded:
+        with lock:
+            return cached()
+
+    return loaded

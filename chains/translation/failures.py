@@ -2,7 +2,7 @@
 
 from chains.errors import AskServeError, UnusableOutputError
 from chains.notices import Notice
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 from chains.translation.document.passage import MARKER, ReplyError
 from chains.translation.plan import Unit
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import regex
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A word, or one character where words are not set apart or take particles.

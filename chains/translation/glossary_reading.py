@@ -13,10 +13,9 @@ from typing_extensions import TypedDict
 from chains.errors import InputError, TooLargeError
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
+from chains.text.characters import plain, shorten
 from chains.text.decoding import decode
-from chains.text.folding import plain
 from chains.text.languages import find_language
-from chains.text.shortening import shorten
 from chains.translation.file_names import split_name
 from chains.translation.glossary_sheet import rows_of_sheet
 from chains.translation.schemas import MAX_TERM, MAX_TERMS

@@ -13,8 +13,8 @@ from chains.errors import AskServeError
 from chains.models import Reply
 from chains.notices import Notice
 from chains.runtime.lanes import LONG_TEXT, compute
+from chains.text.characters import has_letters
 from chains.text.languages import find_language
-from chains.text.scripts import has_letters
 from chains.translation.checks.doubt import Doubt
 from chains.translation.checks.model_chatter import paragraphs, without_chatter
 from chains.translation.checks.stream_filter import StreamFilter

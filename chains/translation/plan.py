@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from chains.errors import TooLargeError
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.scripts import weight
+from chains.text.characters import weight
 from chains.translation.checks.doubt import Doubt
 from chains.translation.document.passage import MARKER, Part, Passage
 from chains.translation.prompts import Neighbours

@@ -14,8 +14,7 @@ from app.cli.common import ConfigOption, note, settings_from
 from app.cli.tables import show_table, write_csv
 from chains.errors import InputError, UnavailableError
 from chains.notices import Notice
-from chains.text.folding import plain
-from chains.text.shortening import shorten
+from chains.text.characters import plain, shorten
 
 if TYPE_CHECKING:
     from app.store.audit import Selection

@@ -14,7 +14,7 @@ from app.cli.common import ConfigOption, localised, note, settings_from
 from app.cli.tables import show_table
 from chains.errors import InputError, UnavailableError
 from chains.notices import Notice
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 if TYPE_CHECKING:
     from app.store.connection import Store

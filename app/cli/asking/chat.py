@@ -21,7 +21,7 @@ from app.cli.common import (
 from app.cli.tables import show_query
 from chains.errors import AskServeError
 from chains.notices import Notice
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable

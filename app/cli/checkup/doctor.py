@@ -255,7 +255,7 @@ async def _check_database(
 async def _check_filters(database: "Database", knowledge: "Knowledge") -> AsyncIterator[Finding]:
     from chains.errors import QueryError, QueryTimeoutError
     from chains.knowledge.file.format import tables_by_name
-    from chains.text.folding import fold
+    from chains.text.characters import fold
 
     filters = {name: notes.filter for name, notes in knowledge.tables.items() if notes.filter}
     tables, ran = tables_by_name(await database.catalog()), 0

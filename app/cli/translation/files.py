@@ -193,7 +193,7 @@ def _report(result: Result, file: str) -> bool:
 
 
 def _remark(file: str, remark: dict[str, str]) -> str:
-    from chains.text.shortening import shorten
+    from chains.text.characters import shorten
 
     return Notice(
         "translation.remark",

@@ -23,7 +23,7 @@ from chains.notices import Notice
 from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.schemas import DatabaseName
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 RecordId = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
 SqlText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100_000)]

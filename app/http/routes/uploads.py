@@ -20,7 +20,7 @@ from chains.errors import InputError, QueryError
 from chains.notices import Notice
 from chains.runtime.lanes import tabular
 from chains.spreadsheets.limits import SUFFIXES, check_size, unreadable, wrong_kind
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 _FIRST_ROWS = 5
 _LONGEST_CELL = 200

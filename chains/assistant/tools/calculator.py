@@ -16,7 +16,7 @@ from chains.assistant.tool_runner import MAX_EXACT_INTEGER
 from chains.errors import ToolError
 from chains.notices import Notice
 from chains.runtime.schemas import Request
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 MAX_DIGITS = 4000
 # A fraction whose terms pass this, as in daily compounding over years, goes on as a float.

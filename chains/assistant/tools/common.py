@@ -14,7 +14,7 @@ from chains.runtime.base import Chain
 from chains.runtime.blocking import wait_for
 from chains.runtime.lanes import compute
 from chains.runtime.schemas import Request
-from chains.text.scripts import HAN, HANGUL, KANA
+from chains.text.characters import HAN, HANGUL, KANA
 
 # A chain has deadlines of its own for each model call and query.
 CHAIN_TIMEOUT = 600.0

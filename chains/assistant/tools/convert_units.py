@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from chains.errors import ToolError
 from chains.notices import Notice
 from chains.runtime.schemas import Request
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 # The market units of mainland China.
 _DEFINITIONS = (

@@ -14,7 +14,7 @@ from chains.assistant.tools.web import ApiReply, call_api
 from chains.errors import ToolError
 from chains.notices import Notice
 from chains.runtime.schemas import Request
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 Place = dict[str, Any]
 

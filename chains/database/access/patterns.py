@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from chains.database.catalog.lineage import ALIKE, is_named_as_copy, lineage_of
 from chains.database.catalog.shards import likeness
 from chains.database.engines.base import Schema, TableKey
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 
 class Patterns:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from chains.database.catalog.schema import Table
 from chains.database.view import View
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 _AS_CODE = re.compile(r"(?<=\w[.(])\w+|(?<=[`\"])\w+|\b\w++(?=\s*[=<>*]|\.\w)")
 

@@ -13,7 +13,7 @@ from chains.database.catalog.references import Words, split_key_word, telling_wo
 from chains.database.catalog.schema import Table
 from chains.database.catalog.shards import COPY_WORD, Clutter, likeness, without_copy_words
 from chains.database.engines.base import Schema, TableKey
-from chains.text.folding import plain
+from chains.text.characters import plain
 from chains.text.words import stem, words
 
 ALIKE = 0.5

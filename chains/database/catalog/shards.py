@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Literal
 
 from chains.database.catalog.schema import Table
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 Period = Literal["day", "month", "quarter", "year"]
 

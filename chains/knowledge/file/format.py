@@ -24,7 +24,7 @@ from chains.database.catalog.shards import Clutter
 from chains.errors import ConfigurationError
 from chains.notices import Notice, cause_of
 from chains.runtime.schemas import describe_faults
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 MAX_FILE_BYTES = 8 << 20
 _TOO_LARGE = f"larger than {MAX_FILE_BYTES >> 20} MiB"

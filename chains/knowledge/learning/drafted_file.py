@@ -22,7 +22,7 @@ from chains.knowledge.learning.drafts import Draft
 from chains.knowledge.learning.history import plain_sql
 from chains.knowledge.learning.toml_text import TomlText
 from chains.notices import Notice, cause_of
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 _OPENING = """\
 # Entries marked "Drafted" are from `askserve learn`: check, change or delete them.

@@ -11,7 +11,7 @@ from chains.database.catalog.schema import Column
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.parsing import parse
 from chains.knowledge.profile.facts import is_sampled
-from chains.text.folding import fold
+from chains.text.characters import fold
 from chains.text.personal_data import has_personal_data, may_identify, personal_kind
 
 Kind = Literal["table note", "filter", "column note", "join", "example"]

@@ -17,7 +17,7 @@ from chains.knowledge.learning.query_files import PastQuery
 from chains.knowledge.learning.usage import Usage, UsageReader
 from chains.knowledge.parsing import parse
 from chains.notices import Notice
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 MAX_QUERIES = 20_000
 

@@ -10,7 +10,7 @@ from chains.knowledge.learning.drafts import Draft, counted
 from chains.knowledge.learning.history import History
 from chains.knowledge.learning.reading import Reading
 from chains.knowledge.learning.usage import Link, Side, link_of
-from chains.text.folding import fold
+from chains.text.characters import fold
 from chains.text.words import stem, words
 
 _FEW_VALUES = 0.3

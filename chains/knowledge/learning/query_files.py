@@ -13,7 +13,7 @@ from chains.database.engines.base import Dialect
 from chains.errors import InputError
 from chains.knowledge.learning.statements import split_statements
 from chains.notices import Notice, cause_of
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 MAX_FILE_BYTES = 64 << 20
 

@@ -12,7 +12,7 @@ from chains.database.catalog.schema import Column, Table
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.statements import PARAMETER
 from chains.knowledge.profile.facts import Place
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 
 class Side(NamedTuple):

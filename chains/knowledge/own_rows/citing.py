@@ -15,7 +15,7 @@ from chains.knowledge.own_rows import in_prose, in_sql
 from chains.knowledge.own_rows.names import Names
 from chains.knowledge.own_rows.values import MAX_PLACES, TEXTUAL, Citation, Place, Value, places_in
 from chains.knowledge.parsing import parse
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 _KEPT_TEXTS = 5_000
 

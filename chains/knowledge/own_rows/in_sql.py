@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from chains.database.engines.base import Dialect
 from chains.knowledge.own_rows.values import Citation, Place, Span, values_of
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 # From a column's name, and its table's if that is known, to the stored columns that it may be.
 Resolve = Callable[[str, str], Sequence[Place]]

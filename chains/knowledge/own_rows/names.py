@@ -22,8 +22,7 @@ from chains.knowledge.profile.code_tables import dictionary_roles
 from chains.knowledge.profile.column_summary import MAX_VALUE_CHARACTERS
 from chains.knowledge.profile.facts import is_sampled
 from chains.knowledge.profile.table_source import QUERY_SECONDS
-from chains.text.folding import fold
-from chains.text.scripts import UNSPACED
+from chains.text.characters import UNSPACED, fold
 from chains.text.words import STOP_WORDS, stem, units
 
 MAX_NAMES, NAMES_A_COLUMN = 200_000, 50_000

@@ -16,7 +16,7 @@ from chains.database.view import View
 from chains.errors import AskServeError, QueryError
 from chains.knowledge.own_rows.values import NUMERIC, Place, Value, number_in
 from chains.knowledge.profile.table_source import QUERY_SECONDS
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 TOTAL_SECONDS = 3.0
 # What took a second to find is trusted for 100, within these bounds.

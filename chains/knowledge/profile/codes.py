@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chains.database.catalog.references import name_words
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.profile.facts import ColumnProfile, Profiles
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 Codes = Mapping[str, str]
 

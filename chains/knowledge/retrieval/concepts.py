@@ -13,8 +13,7 @@ from chains.knowledge.retrieval.stand_ins import StandIns
 from chains.knowledge.retrieval.vocabulary import ASKING_TERMS, OPERATION_TERMS
 from chains.text import chinese
 from chains.text.business_words import FUNCTION_WORDS
-from chains.text.folding import narrow
-from chains.text.scripts import is_unspaced
+from chains.text.characters import is_unspaced, narrow
 from chains.text.words import STOP_WORDS, stem, words
 
 _OPERATION_SHARE = 0.3

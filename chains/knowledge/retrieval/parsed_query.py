@@ -7,7 +7,7 @@ from sqlglot import exp
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.parsing import parse
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 
 class ParsedQuery:

@@ -8,7 +8,7 @@ from itertools import groupby
 from chains.knowledge.retrieval.keys import INITIALS, SPELLED, Keys, meanings, spellings
 from chains.text import pinyin
 from chains.text.business_words import BUSINESS_WORDS
-from chains.text.cedict import dictionary
+from chains.text.chinese import dictionary
 
 _ENGLISH_ENDING = re.compile(r"(?<=..)(?:id|no|name|code|type)$")
 _SHARE_THAT_IS_A_HABIT = 0.25

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 
 from chains.knowledge.profile.facts import Place
 from chains.knowledge.retrieval.vocabulary import OPERATION_TERMS
-from chains.text.scripts import is_unspaced
+from chains.text.characters import is_unspaced
 from chains.text.words import STOP_WORDS, stem, units
 
 _MAX_QUESTION_UNITS = 1_000

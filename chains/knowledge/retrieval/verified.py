@@ -8,8 +8,7 @@ from collections import defaultdict
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from chains.text.folding import narrow
-from chains.text.scripts import UNSPACED
+from chains.text.characters import UNSPACED, narrow
 from chains.text.words import terms
 
 _WORD = rf"[^\W{UNSPACED}]"

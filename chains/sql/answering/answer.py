@@ -21,7 +21,7 @@ from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.model_styles import ModelStyle
 from chains.sql.prompting.standard import ANSWER_ROWS
 from chains.text.inert_markdown import InertMarkdown, addresses_in
-from chains.text.question_language import language_of
+from chains.text.questions import language_of
 
 _ROWS_CHECKED_AT_ONCE = 50
 _MAKES_NO_TEXT = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max, exp.Connector)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from decimal import Decimal
 
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 
 _NUMBER = re.compile(
     r"(?P<digits>[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?)"

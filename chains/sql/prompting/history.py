@@ -8,8 +8,8 @@ from chains.runtime.schemas import Turn
 from chains.sql.prompting.extraction import fenced_sql
 from chains.sql.prompting.quoted_results import mask_repeated, without_results
 from chains.sql.schemas import SqlAgentOptions
+from chains.text.characters import shorten
 from chains.text.personal_data import Masker
-from chains.text.shortening import shorten
 
 MAX_EXCHANGES = 6
 _QUESTION_CHARACTERS = 2_000

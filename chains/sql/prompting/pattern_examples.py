@@ -15,7 +15,7 @@ from chains.knowledge.profile.facts import is_sampled
 from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.schemas import SqlAgentOptions
-from chains.text.question_language import Language, language_of
+from chains.text.questions import Language, language_of
 from chains.text.words import terms, words
 
 _STARTERS = 4

@@ -7,7 +7,7 @@ from chains.database.catalog.schema import Table
 from chains.knowledge.profile.codes import is_deletion_flag
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.prompting import wording
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 # Of the budget. Detail takes several times the room of names alone.
 _NAMES_OF_A_SMALL_SCHEMA, _MAP_SHARE = 0.15, 0.8

@@ -18,7 +18,7 @@ from chains.sql.prompting import wording
 from chains.sql.prompting.history import Exchange, topic_of
 from chains.sql.prompting.pattern_examples import lessons
 from chains.sql.prompting.schema_sections import schema_sections, section
-from chains.text.question_language import language_of
+from chains.text.questions import language_of
 
 _VALUES = 12
 _GLOSSARY_ENTRIES = 8

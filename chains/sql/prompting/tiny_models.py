@@ -10,8 +10,8 @@ from chains.knowledge.literals import literal
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.pattern_examples import lessons
-from chains.text.question_language import language_of
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
+from chains.text.questions import language_of
 
 QUERY_TOKENS = 100
 ANSWER_TOKENS = 32

@@ -12,8 +12,8 @@ from chains.models.calls.masking import masked
 from chains.notices import Notice
 from chains.sql.prompting import wording
 from chains.sql.prompting.extraction import find_sql, unfenced
+from chains.text.characters import shorten
 from chains.text.personal_data import Masker
-from chains.text.shortening import shorten
 
 # The first time that a model repeats itself, it is told so.
 _MAX_REPEATS = 2

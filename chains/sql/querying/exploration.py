@@ -18,7 +18,7 @@ from chains.notices import Notice
 from chains.runtime.lanes import tabular
 from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.querying.repair import nearest, no_such_table
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
 _Words = Annotated[

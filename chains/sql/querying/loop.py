@@ -33,9 +33,9 @@ from chains.sql.querying.conversation import Call, Conversation, tidied
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
 from chains.sql.schemas import Stage
+from chains.text.characters import shorten
 from chains.text.inert_markdown import inert
 from chains.text.personal_data import personal_kind
-from chains.text.shortening import shorten
 
 _MAX_CALLS_A_REPLY = 8
 _MAX_RESULT_CHARACTERS = 12_000

@@ -11,8 +11,7 @@ from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.notices import NONE, Notice, joined
-from chains.text.folding import fold
-from chains.text.shortening import shorten
+from chains.text.characters import fold, shorten
 
 _MAX_FINDINGS = 4
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.Like, exp.In, exp.Between, exp.GT, exp.GTE, exp.LT, exp.LTE)

@@ -3,7 +3,7 @@
 import re
 
 from chains.notices import Notice
-from chains.text.scripts import weight
+from chains.text.characters import weight
 from chains.translation.document.passage import ReplyError
 
 # Human translations of a sentence this long are never under this share of its weight.

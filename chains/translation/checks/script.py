@@ -4,8 +4,8 @@ from functools import cache
 
 import regex
 
+from chains.text.characters import WIDE_RUN, has_letters, weight
 from chains.text.languages import Language
-from chains.text.scripts import WIDE_RUN, has_letters, weight
 from chains.translation.checks.doubt import Verdict
 from chains.translation.checks.untranslated import may_stay
 

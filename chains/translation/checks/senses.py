@@ -1,9 +1,9 @@
 """Whether a glossary's term may be in a text in another sense, as "run" is in "the long run"."""
 
 from chains.text import chinese
-from chains.text.cedict import dictionary
+from chains.text.characters import has_letters
+from chains.text.chinese import dictionary
 from chains.text.english import is_everyday
-from chains.text.scripts import has_letters
 
 _MANY_SENSES = 3
 # A label such as 这些房子 gives a word no room for an idiom.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from chains.notices import Notice
+from chains.text.characters import has_letters, weight
 from chains.text.languages import Language
-from chains.text.scripts import has_letters, weight
 from chains.translation.checks.doubt import Doubt, Verdict
 from chains.translation.checks.model_chatter import count_sentences, paragraphs
 from chains.translation.checks.not_a_translation import check_is_a_translation

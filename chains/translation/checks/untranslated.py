@@ -2,10 +2,10 @@
 
 import regex
 
+from chains.text.characters import has_letters
 from chains.text.english import is_listed
 from chains.text.function_words import function_words
 from chains.text.languages import Language
-from chains.text.scripts import has_letters
 from chains.translation.checks.doubt import Verdict
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+")

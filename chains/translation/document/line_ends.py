@@ -1,6 +1,6 @@
 """Gives a translation the line ends that its source had."""
 
-from chains.text.scripts import is_set_tight
+from chains.text.characters import is_set_tight
 
 _CLOSING = "，。、；：！？）】》」』"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.scripts import has_letters, is_set_tight
+from chains.text.characters import has_letters, is_set_tight
 from chains.translation.document.icu import FRAME, IN_BRANCH
 from chains.translation.document.line_ends import fit_lines
 from chains.translation.document.placeholders import has_placeholder

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.scripts import UNSPACED
+from chains.text.characters import UNSPACED
 from chains.translation.document.icu import icu_spans
 from chains.translation.document.text_and_markup import Kind, Span
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.scripts import has_letters, is_set_tight, weight
+from chains.text.characters import has_letters, is_set_tight, weight
 from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.text_and_markup import Atom, Kind, partners, text_atom
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from chains.text.folding import fold
+from chains.text.characters import fold
 from chains.translation.document.passage import Passage
 from chains.translation.document.text_and_markup import Atom, Kind
 from chains.translation.formats.markdown_inline import inline_tokens

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chains.notices import Notice
-from chains.text.scripts import weight
+from chains.text.characters import weight
 from chains.translation.document.passage import PLAIN, Part, Passage, StructureError, Syntax
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.splitting import parts_of

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from chains.errors import InputError
 from chains.notices import Notice
 from chains.runtime.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
-from chains.text.question_language import language_of
+from chains.text.questions import language_of
 
 
 class Part(BaseModel):

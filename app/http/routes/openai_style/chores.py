@@ -13,7 +13,7 @@ from app.http.routes.openai_style.models import Model
 from chains.notices import Notice, in_chinese
 from chains.sql import SqlAgentOptions
 from chains.sql.prompting.quoted_results import holds_personal_data, is_for_no_model, quotes_a_reply
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 TITLE_CHARACTERS = 40
 # The wording stands before or after the chat that it quotes.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from chains.notices import Notice
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
 
 MAX_ROWS = 200
 MAX_CELL_CHARACTERS = 2_000

@@ -13,7 +13,7 @@ from chains.caller import current_caller
 from chains.errors import InputError, UnknownDatabaseError
 from chains.notices import Notice, in_chinese
 from chains.runtime.base import add_up
-from chains.text.folding import narrow
+from chains.text.characters import narrow
 from chains.text.languages import find_language
 
 # Any other language works too.

@@ -6,8 +6,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from chains.database.results import QueryResult
 from chains.knowledge.literals import literal
-from chains.text.question_language import Language, language_of
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
+from chains.text.questions import Language, language_of
 
 _RULES = "Answer the question in one short sentence, in its language. Use only the result."
 _WHOLE_ROWS, _FIRST_ROWS = 5, 2

@@ -13,7 +13,7 @@ from chains.knowledge.joins.finding import Join
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.knowledge.retrieval.value_index import key_of
-from chains.text.folding import fold
+from chains.text.characters import fold
 from chains.text.words import terms
 
 _SEARCHED_TABLES = 5

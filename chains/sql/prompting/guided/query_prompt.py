@@ -18,8 +18,8 @@ from chains.sql.prompting.guided.linking import linked, widened
 from chains.sql.prompting.guided.worked_examples import EXAMPLES, Worked
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.standard import definition, located
-from chains.text.relative_time import names_a_relative_time
-from chains.text.shortening import shorten
+from chains.text.characters import shorten
+from chains.text.questions import names_a_relative_time
 from chains.text.words import terms
 
 _RULES = (

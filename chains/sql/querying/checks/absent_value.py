@@ -14,7 +14,7 @@ from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, is_negated
-from chains.text.folding import fold
+from chains.text.characters import fold
 from chains.text.words import words
 
 _CODE_NAME = re.compile(r"(status|state|type|kind|category|level|gender|sex|状态|类型|类别|性别)$")

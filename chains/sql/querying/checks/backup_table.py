@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from chains.notices import Notice
 from chains.sql.querying.checks.case import Case, Suspicion
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 _ASKS_FOR_A_COPY = re.compile(
     r"(?<![a-z])(back.?ups?|backed.up|bak|snapshots?|archived?|(the|a) copy"

@@ -13,7 +13,7 @@ from sqlglot import exp
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.joins.graph import JoinGraph
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 T = TypeVar("T")
 Origin = tuple[Table, Column]

@@ -14,8 +14,7 @@ from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.sql.querying.checks.blocks import Block, Blocks, Origin, Source, ctes_before
 from chains.sql.querying.checks.comparisons import Comparison, comparisons
-from chains.text.folding import plain
-from chains.text.shortening import shorten
+from chains.text.characters import plain, shorten
 
 MAX_PROBED_TABLES = 40
 

@@ -10,7 +10,7 @@ from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
 from chains.sql.querying.checks.case import Case, Probe, Suspicion
 from chains.sql.querying.checks.keys import keys_of, unsettled
-from chains.text.folding import fold
+from chains.text.characters import fold
 from chains.text.words import terms
 
 # A repeat among some of the joined rows proves it as well as one among all.

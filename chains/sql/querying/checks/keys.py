@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from chains.sql.querying.checks.blocks import Block, Field, Source
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 
 def keys_of(source: Source) -> list[set[str]]:

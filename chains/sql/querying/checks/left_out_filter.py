@@ -12,7 +12,7 @@ from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source, conjuncts
 from chains.sql.querying.checks.case import Case, Suspicion
 from chains.sql.querying.checks.keys import unsettled
-from chains.text.folding import fold
+from chains.text.characters import fold
 from chains.text.words import terms
 
 _ASKS_FOR_DELETED = re.compile(r"delet|remov|删|注销|作废")

@@ -10,7 +10,7 @@ from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
 from chains.sql.querying.checks.case import Case, Suspicion
 from chains.sql.querying.checks.keys import pinned, unsettled
-from chains.text.folding import fold
+from chains.text.characters import fold
 
 # The parser reads a comma as CROSS JOIN in some dialects.
 _CROSS_JOIN = re.compile(r"\bcross\s+join\b", re.IGNORECASE)

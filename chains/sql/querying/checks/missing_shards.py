@@ -15,7 +15,7 @@ from chains.sql.querying.checks.blocks import Block
 from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
 from chains.sql.querying.checks.comparisons import Comparison, written_text
 from chains.sql.querying.checks.periods import Span, months_from, periods_in
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _ALWAYS = Span(date.min, date.max)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from chains.text.folding import plain
+from chains.text.characters import plain
 
 
 class Span(NamedTuple):

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
-from chains.text.scripts import has_letters, weight
+from chains.text.characters import has_letters, weight
 from chains.translation.document.passage import Part, Passage, Syntax, Where
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.splitting import parts_of

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from chains.runtime.lanes import stop_if_abandoned
+from chains.text.characters import has_letters
 from chains.text.languages import Language
-from chains.text.scripts import has_letters
 from chains.translation.document.open_file import OpenFile
 from chains.translation.formats import refusals
 from chains.translation.formats.office.markup import (

@@ -6,8 +6,8 @@ from dataclasses import replace
 import docx
 
 from chains.runtime.lanes import stop_if_abandoned
+from chains.text.characters import has_letters
 from chains.text.languages import Language
-from chains.text.scripts import has_letters
 from chains.translation.document.open_file import OpenFile
 from chains.translation.document.passage import Passage, named
 from chains.translation.formats import places, refusals

@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import median_low
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.scripts import is_set_tight
+from chains.text.characters import is_set_tight
 from chains.translation.formats.pdf.pages import Fragment, Page
 from chains.translation.formats.pdf.reading_order import lines_in_order
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.scripts import weight
+from chains.text.characters import weight
 from chains.translation.formats.pdf.pages import Fragment
 
 Spans = list[tuple[float, float]]

@@ -1,9 +1,9 @@
-"""Whether a question is in English or Chinese, the two that fixed replies are written in."""
+"""What a question's wording shows: its language, and whether its period depends on today."""
 
 import re
 from typing import Literal
 
-from chains.text.scripts import HAN, HANGUL, KANA
+from chains.text.characters import HAN, HANGUL, KANA
 
 _ENGLISH = re.compile(
     r"\b(the|and|of|with|which|what|who|how|when|where|list|show|find|are|have|has|many|from)\b",
@@ -26,3 +26,16 @@ def language_of(question: str) -> Language | None:
     if english:
         return "en"
     return "zh" if len(_HAN.findall(question)) > len(question.split()) else None
+
+
+_RELATIVE_TIME = re.compile(
+    r"\b(today|yesterday|tomorrow|now|ago|recently|to[ -]date|[ymq]td"
+    r"|(this|last|past|next|previous|current) (\w+ )?(day|week|month|quarter|year)s?)\b"
+    r"|[今昨去明前][天年日]|[本上下这]一?个?([周月季]|星期|礼拜)"
+    r"|最近|过去|近[\d一二两三四五六七八九十半]|本年|当[天日月年]",
+    re.IGNORECASE,
+)
+
+
+def names_a_relative_time(question: str) -> bool:
+    return _RELATIVE_TIME.search(question) is not None
