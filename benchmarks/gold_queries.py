@@ -105,7 +105,7 @@ async def spider(folder: Path) -> bool:
 
 def bird_tables(schema: dict, url: str) -> list[str]:
     """Empty tables, each with one more column to hide."""
-    dialect = read_url(url)[1]
+    dialect = read_url(url)[1].dialect
 
     def quoted(name: str) -> str:
         folds = dialect.name == "postgresql" and re.fullmatch(r"[A-Za-z]\w*", name)

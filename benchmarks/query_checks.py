@@ -156,7 +156,7 @@ def bird_schema(described, dialect):
                 ),
             )
         )
-    return IndexedSchema(read_url(URLS[dialect])[1], tables, Knowledge())
+    return IndexedSchema(read_url(URLS[dialect])[1].dialect, tables, Knowledge())
 
 
 async def bird(folder, _):

@@ -34,7 +34,7 @@ from benchmarks import renamed_schemas as habits
 from benchmarks.schemas import tables_of
 from chains.database import Database
 from chains.database.catalog.schema import Table
-from chains.database.engines import read_url
+from chains.database.engines import dialect_named
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql import Knowledge
 from chains.text.words import words
@@ -78,7 +78,7 @@ def tables_in(file: Path) -> Sequence[Table]:
 
 
 def find_tables(tables: Sequence[Table]) -> Search:
-    _, dialect = read_url("mysql://localhost/never_opened")
+    dialect = dialect_named("mysql")
     schema = IndexedSchema(dialect, tables, Knowledge())
     return lambda text: [table.name for table in schema.search(text, 20).tables]
 

@@ -16,10 +16,10 @@ def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None
     """Under another name for its host, the store's tables are still in no database's scope."""
     own = store.address
     for name, entry in databases.items():
-        address, dialect = read_url(url_of(entry.url.get_secret_value()))
+        address, connector = read_url(url_of(entry.url.get_secret_value()))
         if store.file:
             is_same = (
-                dialect.database_is_a_path
+                connector.database_is_a_path
                 and Path(str(address.database)).expanduser().resolve() == store.file.resolve()
             )
         else:
@@ -27,7 +27,7 @@ def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None
                 "" if is_loopback(each.host or "localhost") else each.host
                 for each in (own, address)
             }
-            is_near = len(hosts) == 1 and own.port == address.port and dialect is store.dialect
+            is_near = len(hosts) == 1 and own.port == address.port and connector is store.connector
             is_same = is_near and own.database in (address.database, *entry.schemas)
         if is_same:
             raise ConfigurationError(

@@ -58,22 +58,22 @@ def default_url() -> str:
 class Store:
     def __init__(self, url: str, quota_bytes: int = 0) -> None:
         try:
-            self.address, self.dialect = read_url(url or default_url())
+            self.address, self.connector = read_url(url or default_url())
         except ConfigurationError as error:
             raise ConfigurationError(
                 Notice("store.bad_url", "ASKSERVE_STORE_URL: {problem}", problem=error)
             ) from None
-        if not self.dialect.can_hold_the_store:
+        if not self.connector.can_hold_the_store:
             raise ConfigurationError(
                 Notice(
                     "store.bad_engine",
                     "ASKSERVE_STORE_URL: {engine} cannot hold the store. "
                     "Use SQLite, PostgreSQL or MySQL.",
-                    engine=self.dialect.title,
+                    engine=self.connector.dialect.title,
                 )
             )
         self.safe_url = self.address.set(query={}).render_as_string(hide_password=True)
-        is_file = self.dialect.database_is_a_path
+        is_file = self.connector.database_is_a_path
         self.file = Path(str(self.address.database)).expanduser().absolute() if is_file else None
         # A file that is not there yet holds nothing to wait for.
         self.is_new = self.file is not None and not os.path.exists(self.file)  # noqa: PTH110
@@ -202,7 +202,7 @@ class Store:
     def _opened(self) -> sa.Engine:
         with self._opening:
             if (engine := self._engine) is None:
-                engine = self.dialect.open_for_loading(self.address)
+                engine = self.connector.open_for_loading(self.address)
                 engine.update_execution_options(quota_bytes=self._quota_bytes)
                 try:
                     self._prepare(engine)

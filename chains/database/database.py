@@ -63,7 +63,8 @@ class Database:
     ) -> None:
         place = url if isinstance(url, Files) else locate(fspath(url))
         self.files = files = None if isinstance(place, str) else place
-        address, self.dialect = read_url(place if isinstance(place, str) else place.url)
+        address, connector = read_url(place if isinstance(place, str) else place.url)
+        self.dialect = connector.dialect
         self.name = name
         self.limits = limits
         # Options are left out too: a password may be among them.
@@ -82,15 +83,15 @@ class Database:
                 )
             ) from None
         self._schema = SchemaCache(tuple(schemas))
-        self._pool = Pool(name, lambda: self.dialect.open_session(address, limits, zone), limits)
+        self._pool = Pool(name, lambda: connector.open_session(address, limits, zone), limits)
 
         def connect_for_export() -> Session:
-            return self.dialect.open_session(address, limits.for_exports(), zone)
+            return connector.open_session(address, limits.for_exports(), zone)
 
         self._exports = Pool(name, connect_for_export, limits.for_exports(), keeps_idle=False)
         self._source = source = Source(
             name=name,
-            location=location_of(address, self.dialect),
+            location=location_of(address, connector),
             dialect=self.dialect,
             limits=limits,
             extra_functions=self._extra_functions,

@@ -7,7 +7,8 @@ from chains.caller import RoleScope
 from chains.database.access.rights import FilteredScope
 from chains.database.access.row_filters.policy import FaultyRowFilterError, RowPolicy
 from chains.database.access.scope import Closure, Scope
-from chains.database.engines.base import Account, Dialect, Session
+from chains.database.engines.base import Account, Session
+from chains.database.engines.dialect import Dialect
 from chains.notices import Notice
 
 _MOST_TRIALS = 30

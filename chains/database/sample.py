@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from platformdirs import user_cache_path
 
 from chains.database.engines import read_url
-from chains.database.engines.base import Dialect
+from chains.database.engines.base import Connector
 from chains.errors import ConfigurationError, DatabaseUnavailableError, InputError
 from chains.notices import Notice, cause_of
 
@@ -100,10 +100,10 @@ def sample_database_url() -> str:
 
 def load_sample(url: str) -> dict[str, int]:
     """Create the shop in a database that has none of its tables. Returns each one's row count."""
-    address, dialect = read_url(url)
-    engine = dialect.open_for_loading(address)
+    address, connector = read_url(url)
+    engine = connector.open_for_loading(address)
     try:
-        return _load(engine, dialect)
+        return _load(engine, connector)
     except sa.exc.DBAPIError as error:
         reason = " ".join(str(error.orig).split())
         raise DatabaseUnavailableError(
@@ -117,7 +117,7 @@ def load_sample(url: str) -> dict[str, int]:
         engine.dispose()
 
 
-def _load(engine: sa.Engine, dialect: Dialect) -> dict[str, int]:
+def _load(engine: sa.Engine, connector: Connector) -> dict[str, int]:
     rows = _rows()
     with engine.begin() as connection:
         inspector = sa.inspect(connection)
@@ -132,7 +132,7 @@ def _load(engine: sa.Engine, dialect: Dialect) -> dict[str, int]:
                 )
             )
         for name, (_, columns) in _TABLES.items():
-            for statement in _definition(name, engine.dialect, dialect.keeps_comments_by):
+            for statement in _definition(name, engine.dialect, connector.keeps_comments_by):
                 connection.exec_driver_sql(statement)
             keys = ["id", *(column for column, _, _ in columns)]
             connection.execute(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from chains.database.catalog.schema_cache import SchemaCache
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.execution.pool import Pool
 from chains.database.files import Files
 from chains.database.limits import QueryLimits

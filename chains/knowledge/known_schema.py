@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from chains.database.catalog.schema import Column, ForeignKey, Table
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.knowledge.file.format import Knowledge, TableNotes
 from chains.knowledge.joins.finding import Guess, Join
 from chains.knowledge.joins.graph import JoinGraph

@@ -106,8 +106,8 @@ def direct(url):
 
 def session_for(url, **limits):
     """The second wall, with no guard in front of it."""
-    address, dialect = read_url(url)
-    return closing(dialect.open_session(address, QueryLimits(**limits), None))
+    address, connector = read_url(url)
+    return closing(connector.open_session(address, QueryLimits(**limits), None))
 
 
 def unguarded(session, sql, **limits):

@@ -243,7 +243,7 @@ def test_with_no_wall_every_write_changes_something(target):
 
 
 def test_the_guard_alone(target):
-    dialect = read_url(target.url)[1]
+    dialect = read_url(target.url)[1].dialect
     with session_for(target.url) as session:
         scope = Scope(session.read_schema(()), ScopeRules())
     before, admitted = target.state(), []

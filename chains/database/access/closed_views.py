@@ -9,7 +9,8 @@ from sqlglot import exp
 
 from chains.database.access.scope import Scope, ScopeRules, VisibleTable, ascii_lower, loosely
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import Dialect, TableKey
+from chains.database.engines.base import TableKey
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.columns import HiddenColumns
 from chains.database.guard.from_items import FromItems, UnknownNameError
 from chains.database.guard.functions import Call, called_names, is_allowed

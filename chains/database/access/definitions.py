@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from chains.database.access.scope import Scope
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import Dialect, Session
+from chains.database.engines.base import Session
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.admission import Admitted, admit
 from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.lexing import without_comments

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from chains.database.access.scope import Scope, ascii_lower
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.execution import capping
 from chains.database.guard.from_items import no_such_table
 from chains.database.limits import QueryLimits

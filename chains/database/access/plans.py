@@ -7,7 +7,8 @@ from dataclasses import replace
 from chains.database.access.definitions import admitted_definitions
 from chains.database.access.scope import Scope, loosely
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import Dialect, Session
+from chains.database.engines.base import Session
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.admission import Admitted
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult

@@ -1,6 +1,7 @@
 """What differs between engines, one folder each. A driver is imported only when its URL is used.
 
-A folder's `__init__` lists its `URL_SCHEMES`, and its `dialect` module holds its `DIALECT`.
+A folder's `__init__` lists its `URL_SCHEMES`, its `dialect` module holds its `DIALECT`, and its
+`session` module its `CONNECTOR`.
 """
 
 from importlib import import_module
@@ -10,7 +11,8 @@ from pkgutil import iter_modules
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from chains.database.engines.base import Dialect
+from chains.database.engines.base import Connector
+from chains.database.engines.dialect import Dialect
 from chains.errors import ConfigurationError
 from chains.notices import Notice
 
@@ -18,10 +20,14 @@ ENGINES = [folder.name for folder in iter_modules(__path__) if folder.ispkg]
 
 
 def dialect_named(scheme: str) -> Dialect:
+    dialect: Dialect = import_module(f"{_package_of(scheme)}.dialect").DIALECT
+    return dialect
+
+
+def _package_of(scheme: str) -> str:
     for engine in ENGINES:
         if scheme in import_module(f"{__name__}.{engine}").URL_SCHEMES:
-            dialect: Dialect = import_module(f"{__name__}.{engine}.dialect").DIALECT
-            return dialect
+            return f"{__name__}.{engine}"
     known = ", ".join(f"{engine}://" for engine in ENGINES)
     raise ConfigurationError(
         Notice(
@@ -33,7 +39,7 @@ def dialect_named(scheme: str) -> Dialect:
     )
 
 
-def read_url(text: str) -> tuple[URL, Dialect]:
+def read_url(text: str) -> tuple[URL, Connector]:
     try:
         url = make_url(text.strip())
     except (ArgumentError, ValueError):
@@ -47,21 +53,21 @@ def read_url(text: str) -> tuple[URL, Dialect]:
                 "sqlite:///FILE. In a password, write @ as %40.",
             )
         )
-    dialect = dialect_named(url.get_backend_name().lower())
-    if not url.database and not dialect.has_default_database:
+    connector = import_module(f"{_package_of(url.get_backend_name().lower())}.session").CONNECTOR
+    if not url.database and not connector.has_default_database:
         raise ConfigurationError(
             Notice(
                 "database.url_lacks_name",
                 "The database URL must end with the database's name or file.",
             )
         )
-    return url, dialect
+    return url, connector
 
 
-def location_of(url: URL, dialect: Dialect) -> str:
+def location_of(url: URL, connector: Connector) -> str:
     """Where a URL leads, and as whom, without any password."""
     name = url.database
-    if dialect.database_is_a_path:
+    if connector.database_is_a_path:
         name = str(Path(str(name)).expanduser().absolute())
     options = sorted((key, value) for key, value in url.query.items() if "pass" not in key.lower())
-    return repr((dialect.name, url.username, url.host, url.port, name, options))
+    return repr((connector.dialect.name, url.username, url.host, url.port, name, options))

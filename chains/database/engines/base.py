@@ -1,20 +1,15 @@
-"""What every engine provides."""
+"""What every engine provides for connecting: a `Connector`, and the `Session` that it opens."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import timedelta, tzinfo
-from functools import cached_property
-from importlib.resources import files
 from typing import Any, Literal
 
 from sqlalchemy import URL, Engine
-from sqlglot import exp
-from sqlglot.tokenizer_core import Token
 
-from chains.caller import Scalar
 from chains.database.catalog.schema import Column, Table
+from chains.database.engines.dialect import Dialect
 from chains.database.limits import QueryLimits
 from chains.database.results import ColumnType, QueryResult
 from chains.notices import Notice
@@ -185,12 +180,10 @@ class Session(ABC):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Dialect:
-    """No member has a default, so a new engine answers every question."""
+class Connector:
+    """How an engine is reached. No member has a default, so a new engine answers every question."""
 
-    name: str
-    title: str
-    sqlglot: str
+    dialect: Dialect
     open_session: Callable[[URL, QueryLimits, tzinfo | None], Session]
     # A connection that may write, which only loading the sample shop uses.
     open_for_loading: Callable[[URL], Engine]
@@ -198,72 +191,6 @@ class Dialect:
     has_default_database: bool
     database_is_a_path: bool
     keeps_comments_by: Literal["clause", "statement", "source text"]
-
-    quote_mark: str
-    plain_name: re.Pattern[str]
-    reserved_words: frozenset[str]
-    # Finds strings, quoted names and comments exactly as the server does.
-    lexemes: re.Pattern[str]
-    # Valid SQL that the parser lacks: it reads each pattern's group as the text beside it. A group
-    # may cover only operators and keywords. Strings are seen as ''', and quoted names as """.
-    stand_ins: Sequence[tuple[re.Pattern[str], str]]
-    query_may_start_with_from: bool
-    # Given a query's text, tokens and nodes, refuses forms that only this engine has.
-    check_grammar: Callable[[str, Sequence[Token], Sequence[exp.Expr]], None] | None
-    names_may_start_with_digit: bool
-    # If so, names are then compared exactly. If not, a column's or function's case never counts.
-    lowers_unquoted_names: bool
-    reads_unknown_quoted_name_as_text: bool
-
-    derived_tables_see_their_query: bool
-    # What stands for a whole row when it is written as a column.
-    whole_row_name: Literal["alias", "table", "nothing"]
-    # Whether `value.name` may call name(value).
-    fields_call_functions: bool
-    # Whether `a.b` may be a field of the column a, or the whole row of the table b.
-    dots_reach_into_values: bool
-    # Whether `FROM name(...)` may search the table of that name.
-    tables_take_arguments: bool
-    builtin_function_schema: str
-    dummy_table: str
-
-    reports_result_types: bool
-    # Whether an expression's column is named in the server's own spelling of it.
-    rewords_column_names: bool
-    stores_dates_as_text: bool
-    # Whether 5 / 2 is 2.
-    divides_integers_whole: bool
-    # A pseudo-column that cheaply orders a table's rows from oldest to newest, or "".
-    row_order: str
-
-    # A value as SQL that no content can break out of, and that compares as a bound one would.
-    literal: Callable[[Scalar], str]
-    # Whether a text and a number are compared as floats, in which long ids are alike.
-    compares_through_floats: bool
-    # Wraps a column that compares loosely, so that it does not.
-    exact_text: str
-    # Wraps the query {rows}, so that nothing outside it is tested first. {none} gives no rows.
-    fence: str
-    # Whether GROUP BY a key lets other columns be selected from a table, but not from a subquery.
-    derived_tables_lose_keys: bool
-    # Pseudo-columns that a subquery gives as NULL, where it should give an error.
-    row_id_names: frozenset[str]
-
-    @cached_property
-    def functions(self) -> frozenset[str]:
-        """The built-in functions known to be harmless."""
-        text = (files(__package__) / self.name / "functions.txt").read_text("utf-8")
-        return frozenset(re.sub("#.*", "", text).split())
-
-    def quote(self, name: str) -> str:
-        if self.plain_name.fullmatch(name) and name.lower() not in self.reserved_words:
-            return name
-        return (
-            self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
-        )
-
-    def quote_table(self, table: Table) -> str:
-        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
 
 
 def with_indexes(table: Table, indexes: Iterable[Index]) -> Table:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from sqlglot.tokenizer_core import TokenType
 
 from chains.database.access.scope import Scope, VisibleTable
-from chains.database.engines.base import Dialect, Statement
+from chains.database.engines.base import Statement
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.columns import HiddenColumns
 from chains.database.guard.cte_names import renamed_ctes
 from chains.database.guard.editing import Edit, Rewritten, edited

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from chains.database.access.scope import Scope, VisibleTable, ascii_lower
 from chains.database.catalog.schema import Column
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryError, QueryFailedError, QueryRefusedError
 from chains.notices import Notice

@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from chains.database.access.scope import Scope
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.from_items import FromItems, UnknownNameError, table_calls
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryRefusedError

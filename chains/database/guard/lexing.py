@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.typos import STATEMENTS, suggestion
 from chains.errors import QueryRefusedError
 from chains.notices import Notice

@@ -13,7 +13,7 @@ from sqlglot.errors import ParseError
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.lexing import lex, not_a_read
 from chains.database.guard.typos import suggestion
 from chains.errors import QueryRefusedError

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.errors import InputError
 from chains.knowledge.learning.statements import split_statements
 from chains.notices import Notice, cause_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 
 # A text parses wherever a driver's parameter may stand, as in `INTERVAL $1` and `LIMIT ?`.
 PARAMETER = "<parameter>"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.knowledge.own_rows.values import Citation, Place, Span, values_of
 from chains.text.characters import fold
 

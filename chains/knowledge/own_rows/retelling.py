@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.view import View
 from chains.knowledge.file.format import Example
 from chains.knowledge.own_rows.citing import Citer

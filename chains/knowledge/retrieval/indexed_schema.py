@@ -5,7 +5,7 @@ from copy import copy
 from typing import Self
 
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.knowledge.descriptions import Descriptions
 from chains.knowledge.file.format import Example, GlossaryEntry, Knowledge
 from chains.knowledge.known_schema import KnownSchema

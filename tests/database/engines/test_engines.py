@@ -1,6 +1,8 @@
 """An engine is one folder."""
 
 import ast
+import subprocess
+import sys
 from dataclasses import MISSING, fields
 from pathlib import Path
 
@@ -8,7 +10,8 @@ import pytest
 
 import chains
 from chains.database.engines import ENGINES, dialect_named
-from chains.database.engines.base import Dialect
+from chains.database.engines.base import Connector
+from chains.database.engines.dialect import Dialect
 
 ROOT = Path(chains.__file__).parents[1]
 NAMES = {*ENGINES, "mariadb", "postgres"}
@@ -46,10 +49,20 @@ def test_nothing_outside_an_engines_folder_asks_which_engine_it_is():
     assert found == []
 
 
-def test_an_engine_must_answer_every_question():
-    assert {(each.default, each.default_factory) for each in fields(Dialect)} == {(MISSING,) * 2}
+@pytest.mark.parametrize("part", [Dialect, Connector])
+def test_an_engine_must_answer_every_question(part):
+    assert {(each.default, each.default_factory) for each in fields(part)} == {(MISSING,) * 2}
 
 
 def test_each_folder_is_an_engine_of_its_name():
     assert [dialect_named(engine).name for engine in ENGINES] == ENGINES
     assert {"mysql", "postgresql", "sqlite"} <= set(ENGINES)
+
+
+def test_a_dialect_needs_no_driver():
+    program = (
+        "import sys; from chains.database.engines import ENGINES, dialect_named\n"
+        "[dialect_named(engine) for engine in ENGINES]\n"
+        "print([name for name in ('pymysql', 'psycopg', 'duckdb') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

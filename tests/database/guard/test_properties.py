@@ -90,7 +90,7 @@ OWN_GRAMMAR = {
 
 def guard_for(url, tables=None, hidden=()):
     """A function that gives the text that would be run, or None. Any other error is a fault."""
-    dialect = read_url(url)[1]
+    dialect = read_url(url)[1].dialect
     with session_for(url) as session:
         scope = Scope(session.read_schema(()), ScopeRules(tables, (), hidden))
 

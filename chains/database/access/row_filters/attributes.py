@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from chains.caller import Attribute, Scalar
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.errors import ForbiddenError
 from chains.notices import Notice
 

@@ -6,7 +6,8 @@ from itertools import count
 from chains.database.access.row_filters.inheriting import Filters, Inheritance
 from chains.database.access.row_filters.rewriting import rewrite
 from chains.database.access.scope import Scope, VisibleTable, loosely
-from chains.database.engines.base import Dialect, TableKey
+from chains.database.engines.base import TableKey
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.cte_names import unused_name
 from chains.database.guard.from_items import FromItems
 from chains.database.guard.parsing import parse

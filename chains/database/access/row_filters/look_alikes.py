@@ -19,7 +19,8 @@ from chains.database.catalog.references import (
     telling_words,
 )
 from chains.database.catalog.schema import Column, Table
-from chains.database.engines.base import Dialect, TableKey
+from chains.database.engines.base import TableKey
+from chains.database.engines.dialect import Dialect
 from chains.notices import Notice
 
 _NAMING = re.compile(r"(?<=.)(?:[_ ]?(?i:name)|名称|名)$")

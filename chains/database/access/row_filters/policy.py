@@ -16,7 +16,8 @@ from chains.database.access.row_filters.look_alikes import LookAlikes
 from chains.database.access.row_filters.reading import Filter, FilterReader
 from chains.database.access.row_filters.rewriting import rewrite
 from chains.database.access.scope import Closure, Scope, VisibleTable
-from chains.database.engines.base import Dialect, Schema, Session, Statement, TableKey
+from chains.database.engines.base import Schema, Session, Statement, TableKey
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.admission import with_strict_quotes
 from chains.database.guard.cte_names import unused_name
 from chains.database.guard.editing import Rewritten

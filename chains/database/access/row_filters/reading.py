@@ -15,7 +15,8 @@ from chains.database.access.row_filters.attributes import (
 from chains.database.access.scope import Scope
 from chains.database.catalog.references import telling_words
 from chains.database.catalog.schema import Column, Table
-from chains.database.engines.base import Dialect, Session, Statement, TableKey
+from chains.database.engines.base import Session, Statement, TableKey
+from chains.database.engines.dialect import Dialect
 from chains.database.guard.editing import Edit, edited, span
 from chains.database.guard.from_items import FromItems, UnknownNameError
 from chains.database.guard.lexing import without_comments

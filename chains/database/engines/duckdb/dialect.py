@@ -3,10 +3,8 @@
 import re
 
 from chains.caller import Scalar
-from chains.database.engines.base import Dialect
+from chains.database.engines.dialect import Dialect
 from chains.database.engines.duckdb.grammar import check_grammar
-from chains.database.engines.duckdb.loading import open_for_loading
-from chains.database.engines.duckdb.session import DuckDBSession
 
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
 _RESERVED = """all analyse analyze and anti any array as asc asof asymmetric at authorization binary
@@ -49,12 +47,6 @@ DIALECT = Dialect(
         | (?P<stray> [\\`$?] | \{{[\#%] )""",
         re.VERBOSE | re.DOTALL,
     ),
-    open_session=DuckDBSession,
-    open_for_loading=open_for_loading,
-    can_hold_the_store=False,
-    has_default_database=False,
-    database_is_a_path=True,
-    keeps_comments_by="statement",
     stand_ins=[],
     query_may_start_with_from=True,
     check_grammar=check_grammar,

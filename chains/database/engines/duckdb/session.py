@@ -18,6 +18,7 @@ from chains.database.engines.base import (
     Account,
     Activity,
     ConnectionLostError,
+    Connector,
     Pages,
     Quote,
     RunAgainError,
@@ -30,6 +31,8 @@ from chains.database.engines.base import (
     result_of,
 )
 from chains.database.engines.duckdb import catalog, cells, worker
+from chains.database.engines.duckdb.dialect import DIALECT
+from chains.database.engines.duckdb.loading import open_for_loading
 from chains.database.engines.process import Process
 from chains.database.execution import capping, paging
 from chains.database.limits import QueryLimits
@@ -245,3 +248,14 @@ class DuckDBSession(Session):
                 Notice("duckdb.only_tables", "A query may read only this database's tables.")
             )
         return (QueryRefusedError if "read-only mode" in message else QueryFailedError)(message)
+
+
+CONNECTOR = Connector(
+    dialect=DIALECT,
+    open_session=DuckDBSession,
+    open_for_loading=open_for_loading,
+    can_hold_the_store=False,
+    has_default_database=False,
+    database_is_a_path=True,
+    keeps_comments_by="statement",
+)

@@ -5,9 +5,7 @@ import re
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
 
 from chains.caller import Scalar
-from chains.database.engines.base import Dialect
-from chains.database.engines.mysql.connecting import open_for_loading
-from chains.database.engines.mysql.session import MySQLSession
+from chains.database.engines.dialect import Dialect
 
 
 def _literal(value: Scalar) -> str:
@@ -33,12 +31,6 @@ DIALECT = Dialect(
         | (?P<stray> [\\{}?] )""",
         re.VERBOSE | re.DOTALL,
     ),
-    open_session=MySQLSession,
-    open_for_loading=open_for_loading,
-    can_hold_the_store=True,
-    has_default_database=False,
-    database_is_a_path=False,
-    keeps_comments_by="clause",
     stand_ins=(),
     query_may_start_with_from=False,
     check_grammar=None,

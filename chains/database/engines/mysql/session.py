@@ -20,6 +20,7 @@ from chains.database.engines.base import (
     Account,
     Activity,
     ConnectionLostError,
+    Connector,
     Pages,
     Quote,
     Schema,
@@ -30,7 +31,8 @@ from chains.database.engines.base import (
     result_of,
 )
 from chains.database.engines.mysql import catalog, grants, threads
-from chains.database.engines.mysql.connecting import connect
+from chains.database.engines.mysql.connecting import connect, open_for_loading
+from chains.database.engines.mysql.dialect import DIALECT
 from chains.database.engines.mysql.rows import reading_of, returns_rows, stream
 from chains.database.engines.mysql.server import Product
 from chains.database.execution import capping, paging
@@ -284,3 +286,14 @@ class MySQLSession(Session):
                     message or Notice("database.connection_closed", "the connection is closed")
                 ) from None
             raise (QueryRefusedError if code == _READ_ONLY else QueryFailedError)(message) from None
+
+
+CONNECTOR = Connector(
+    dialect=DIALECT,
+    open_session=MySQLSession,
+    open_for_loading=open_for_loading,
+    can_hold_the_store=True,
+    has_default_database=False,
+    database_is_a_path=False,
+    keeps_comments_by="clause",
+)

@@ -5,9 +5,7 @@ import re
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 
 from chains.caller import Scalar
-from chains.database.engines.base import Dialect
-from chains.database.engines.postgresql.connecting import open_for_loading
-from chains.database.engines.postgresql.session import PostgreSQLSession
+from chains.database.engines.dialect import Dialect
 
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
 _SIGN = r"[-+*/<>=~!@#%^&|?]"
@@ -58,12 +56,6 @@ DIALECT = Dialect(
         | (?P<stray> [\\{{}}`] | (?<![\w$])\$ )""",
         re.VERBOSE | re.DOTALL,
     ),
-    open_session=PostgreSQLSession,
-    open_for_loading=open_for_loading,
-    can_hold_the_store=True,
-    has_default_database=True,
-    database_is_a_path=False,
-    keeps_comments_by="statement",
     stand_ins=_STAND_INS,
     query_may_start_with_from=False,
     check_grammar=None,

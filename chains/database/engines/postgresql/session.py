@@ -17,6 +17,7 @@ from chains.database.engines.base import (
     Account,
     Activity,
     ConnectionLostError,
+    Connector,
     Pages,
     Quote,
     Schema,
@@ -27,7 +28,8 @@ from chains.database.engines.base import (
     result_of,
 )
 from chains.database.engines.postgresql import catalog, cells
-from chains.database.engines.postgresql.connecting import connect
+from chains.database.engines.postgresql.connecting import connect, open_for_loading
+from chains.database.engines.postgresql.dialect import DIALECT
 from chains.database.engines.postgresql.wire import Wire
 from chains.database.execution import capping, paging
 from chains.database.limits import QueryLimits
@@ -246,3 +248,14 @@ class PostgreSQLSession(Session):
                 )
             refused = error.sqlstate == _READ_ONLY
             raise (QueryRefusedError if refused else QueryFailedError)(message) from None
+
+
+CONNECTOR = Connector(
+    dialect=DIALECT,
+    open_session=PostgreSQLSession,
+    open_for_loading=open_for_loading,
+    can_hold_the_store=True,
+    has_default_database=True,
+    database_is_a_path=False,
+    keeps_comments_by="statement",
+)

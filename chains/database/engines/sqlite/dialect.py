@@ -1,19 +1,11 @@
 """How SQLite reads a query."""
 
 import re
-from pathlib import Path
 
-from sqlalchemy import URL, Engine, create_engine
 from sqlalchemy.dialects.sqlite.base import SQLiteIdentifierPreparer
 
 from chains.caller import Scalar
-from chains.database.engines.base import Dialect
-from chains.database.engines.sqlite.session import SQLiteSession
-
-
-def _open_for_loading(url: URL) -> Engine:
-    file = Path(str(url.database)).expanduser()
-    return create_engine(url.set(drivername="sqlite", database=str(file)))
+from chains.database.engines.dialect import Dialect
 
 
 def _literal(value: Scalar) -> str:
@@ -37,12 +29,6 @@ DIALECT = Dialect(
         | (?P<stray> [\\{}\]?@:\#] | (?<![\w$])\$ )""",
         re.VERBOSE | re.DOTALL,
     ),
-    open_session=SQLiteSession,
-    open_for_loading=_open_for_loading,
-    can_hold_the_store=True,
-    has_default_database=False,
-    database_is_a_path=True,
-    keeps_comments_by="source text",
     stand_ins=[
         (re.compile(r"\bas\s+(unsigned\s+big|varying|native)\s+(?:int|character)\b", re.I), "")
     ],

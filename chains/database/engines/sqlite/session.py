@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL
+from sqlalchemy import URL, Engine, create_engine
 
 from chains.database.catalog.schema import Column, Table
 from chains.database.engines.base import (
@@ -16,6 +16,7 @@ from chains.database.engines.base import (
     Account,
     Activity,
     ConnectionLostError,
+    Connector,
     Pages,
     Quote,
     Schema,
@@ -28,6 +29,7 @@ from chains.database.engines.base import (
 from chains.database.engines.process import Process
 from chains.database.engines.sqlite import catalog, worker
 from chains.database.engines.sqlite.cells import reading_of
+from chains.database.engines.sqlite.dialect import DIALECT
 from chains.database.execution import capping, paging
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
@@ -232,3 +234,19 @@ class SQLiteSession(Session):
             yield
         except sqlite3.Error as error:
             raise _error(getattr(error, "sqlite_errorname", ""), str(error)) from None
+
+
+def open_for_loading(url: URL) -> Engine:
+    file = Path(str(url.database)).expanduser()
+    return create_engine(url.set(drivername="sqlite", database=str(file)))
+
+
+CONNECTOR = Connector(
+    dialect=DIALECT,
+    open_session=SQLiteSession,
+    open_for_loading=open_for_loading,
+    can_hold_the_store=True,
+    has_default_database=False,
+    database_is_a_path=True,
+    keeps_comments_by="source text",
+)
