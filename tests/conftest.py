@@ -1,6 +1,7 @@
 import os
 import re
 import signal
+import sys
 
 import pytest
 
@@ -18,6 +19,9 @@ _SETTING = re.compile(
 )
 for _name in [name for name in os.environ if _SETTING.match(name)]:
     del os.environ[_name]
+# Where Python is told to keep no bytecode, every process would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 # The commands follow the locale.
 os.environ["LANGUAGE"] = "en"
 # A run in the background ignores Ctrl-C, and so would the commands that tests interrupt.

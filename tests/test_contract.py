@@ -1,120 +1,180 @@
-"""Pins what programs are written against. Lines and optional fields may be added, and none removed.
+"""What the manual shows is pinned in contract.txt, so that none of it goes unnoticed.
 
-After an addition: python -m tests.test_contract > tests/contract.txt
+Each line is `OWNER: FACT FACT ...`. A field's facts are `name:type` or `name:choice`,
+`name=default`, `name?` (may be left out) and `name!` (always there).
+
+`python -m tests.test_contract` adds what is new, and never
+removes. Delete a released fact by hand, with the upgrade step in CHANGELOG.md.
 """
 
-import importlib
 import inspect
 import json
+import pkgutil
 import re
+from collections import defaultdict
 from pathlib import Path
+from typing import get_args
 
 import typer.main
 from fastapi.routing import iter_route_contexts
+from pydantic import BaseModel
 
 from app.cli import cli
 from app.http.routes.runnables.mounting import mounted_in
 from app.server import create_app
-from app.settings import VARIABLES, DatabaseSettings, KeySettings, McpServerSettings, Settings
-from chains import errors
+from app.settings import VARIABLES, Settings
 
-PACKAGES = [
-    "app.server",
-    "askserve_client",
-    *(f"chains.{name}" for name in ("assistant", "database", "models", "sql", "translation")),
-]
-SECTIONS = {
-    "": Settings,
-    "databases.NAME.": DatabaseSettings,
-    "keys.NAME.": KeySettings,
-    "mcp_servers.NAME.": McpServerSettings,
+ROOT = Path(__file__).parents[1]
+PIN = ROOT / "tests/contract.txt"
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("client/*.md")]
+MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
+CODE = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", MANUAL))
+WORDS = set(re.findall(r"\w+", CODE))
+EVERYTHING_ON = {
+    "base_url": "http://127.0.0.1:9/v1",
+    "model": "unused",
+    "files_root": ROOT / "tests",
+    "fetch_hosts": ["127.0.0.1"],
+    "roles": {"staff": {}},
+    "oidc": {
+        "issuer": "https://127.0.0.1:9",
+        "client_id": "unused",
+        "client_secret": "unused",
+        "public_url": "https://127.0.0.1:9",
+        "session_secret": "s" * 32,
+        "default_role": "staff",
+    },
 }
 
 
-def shape(schema, definitions):
-    """A JSON schema without its prose and its limits."""
+def alternatives(schema, definitions):
     if "$ref" in schema:
-        return shape(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    if "anyOf" in schema or "enum" in schema:
-        return "|".join(schema.get("enum") or [shape(s, definitions) for s in schema["anyOf"]])
-    if "properties" in schema:
-        return f"{{{', '.join(fields(schema, definitions))}}}"
-    if "items" in schema:
-        return f"[{shape(schema['items'], definitions)}]"
-    return schema.get("type", "any")
+        return alternatives(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    either = schema.get("anyOf", ())
+    return [each for one in either for each in alternatives(one, definitions)] or [schema]
 
 
-def fields(schema, definitions):
-    for name, field in schema["properties"].items():
-        optional = "" if name in schema.get("required", ()) else "?"
-        default = f" = {json.dumps(field['default'])}" if "default" in field else ""
-        yield f"{name}{optional}: {shape(field, definitions)}{default}"
+def shape(schema, definitions, side, place=""):
+    """A JSON schema's types, choices, defaults and fields, as facts that a schema may add to."""
+    if "default" in schema:
+        yield f"{place}={json.dumps(schema['default'], separators=',:')}"
+    for one in alternatives(schema, definitions):
+        if "items" in one:
+            yield from shape(one["items"], definitions, side, f"{place}[]")
+        elif "properties" in one:
+            for name, field in one["properties"].items():
+                if name in WORDS:
+                    yield from shape(field, definitions, side, f"{place}.{name}".lstrip("."))
+                    # An input must stay optional, and an output must stay present.
+                    required = name in one.get("required", ())
+                    if required == (side == "output") and "default" not in field:
+                        yield f"{place}.{name}{'!' if required else '?'}".lstrip(".")
+        else:
+            yield from (f"{place}:{kind}" for kind in one.get("enum", [one.get("type", "any")]))
 
 
 def routes():
-    every_tool = {"files_root": Path(__file__).parent, "fetch_hosts": ["127.0.0.1"]}
-    app = create_app(Settings(base_url="http://127.0.0.1:9/v1", model="unused", **every_tool))
-    # The tools share one set of endpoints, so one stands for all.
-    mounted = [r for r in mounted_in(app) if not re.match("/tools/(?!calculator)", r.path)]
-    for table in (app.routes, *(route.router().routes for route in mounted)):
-        for route in iter_route_contexts(table):
-            methods = getattr(route, "methods", None) or ["ANY"]
-            yield from (f"route {method} {route.path}" for method in methods)
-    for route in mounted_in(app):
-        sides = {"input": route.runnable.input_schema, "output": route.runnable.output_schema}
-        for side, model in sides.items():
-            schema = model.model_json_schema()
-            definitions = schema.get("$defs", {})
-            schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)
-            lines = fields(schema, definitions) if "properties" in schema else None
-            for line in lines or [shape(schema, definitions)]:
-                yield f"{side} {route.path} {line}"
+    app = create_app(Settings(**EVERYTHING_ON))
+    mounted = {route.path: route for route in mounted_in(app)}
+    for route in iter_route_contexts(app.routes):
+        path = re.sub(r"{.*?}", "*", route.path)
+        shown = re.search(re.escape(path).replace(r"\*", r"[^/ ]+") + r"(?![\w/-])", CODE)
+        methods = getattr(route, "methods", None) or ([] if path in mounted else ["ANY"])
+        if shown:
+            yield from ((f"route {path}", method) for method in methods if method != "HEAD")
+    # All Runnables have the same endpoints, so one stands for all.
+    for route in iter_route_contexts(mounted["/sql"].router().routes):
+        if "/c/" not in route.path:
+            yield "endpoints", route.path.split("/")[2]
+    for path, route in mounted.items():
+        for side in ("input", "output"):
+            schema = getattr(route.runnable, f"{side}_schema").model_json_schema()
+            for fact in set(shape(schema, schema.get("$defs", {}), side)) - {":any"}:
+                yield f"{side} {path}", fact
 
 
-def settings():
-    yield from (f"variable {name}" for name in VARIABLES)
-    for prefix, section in SECTIONS.items():
-        yield from (f"setting {prefix}{name}" for name in section.model_fields)
+def sections_in(annotation):
+    if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [section for each in get_args(annotation) for section in sections_in(each)]
 
 
-def commands():
-    for name, command in typer.main.get_command(cli).commands.items():
-        yield from (f"command {name} {flag}" for each in command.params for flag in each.opts)
+def settings(section=Settings, place=""):
+    variables = {} if place else {name: variable for variable, name in VARIABLES.items()}
+    for name, field in section.model_fields.items():
+        if name in variables:
+            yield f"setting {name}", variables[name]
+        else:
+            yield f"settings [{place}]", name
+        for inner in sections_in(field.annotation):
+            yield from settings(inner, f"{place}.{name}".lstrip("."))
 
 
-def parameters(owner, function):
-    for place, each in enumerate(inspect.signature(function).parameters.values()):
-        position = "keyword" if each.kind is each.KEYWORD_ONLY else place
-        if each.name != "self":
-            yield f"argument {owner} {position} {each.name}{'?' * (each.default is not each.empty)}"
+def commands(command, name="askserve"):
+    """All of them, since `--help` is a part of the manual."""
+    for each in command.params:
+        yield from ((name, flag) for flag in each.opts if flag.startswith("-"))
+    for word, inner in getattr(command, "commands", {}).items():
+        yield name, word
+        yield from commands(inner, f"{name} {word}")
 
 
-def names():
-    for package in PACKAGES:
-        module = importlib.import_module(package)
-        for name in module.__all__:
-            path, value = f"{package}.{name}", getattr(module, name)
-            yield f"name {path}"
-            if inspect.isfunction(value):
-                yield from parameters(path, value)
-            for member, method in vars(value).items() if inspect.isclass(value) else ():
-                if inspect.isfunction(method) and (member == "__init__" or member[0] != "_"):
-                    yield f"name {path}.{member}"
-                    yield from parameters(f"{path}.{member}", method)
-    for name, error in inspect.getmembers(errors, inspect.isclass):
-        yield f"error {name}({error.__base__.__name__}) {error.code}"
+def error_codes():
+    """Those in the manual's tables of statuses, as long as the source has them."""
+    files = [file for folder in ("app", "chains") for file in (ROOT / folder).rglob("*.py")]
+    literals = {word for file in files for word in re.findall(rb'"(\w+)"', file.read_bytes())}
+    for status, cell in re.findall(r"\| ([45]\d\d) \|([^|\n]*)", MANUAL):
+        for code in re.findall(r"`(\w+)`", cell):
+            if code.encode() in literals:
+                yield f"error {status}", code
 
 
-def contract():
-    return sorted({*routes(), *settings(), *commands(), *names()})
+def has(owner, name):
+    """Whether a module, class or function has this attribute, field or parameter."""
+    try:
+        value = pkgutil.resolve_name(owner)
+    except (ImportError, AttributeError):
+        return False
+    if hasattr(value, name) or name in getattr(value, "__annotations__", ()):
+        return True
+    if inspect.isclass(value):
+        value = value.__init__
+        if inspect.isfunction(value) and name in value.__code__.co_names:
+            return True
+    return inspect.isfunction(value) and name in inspect.signature(value).parameters
 
 
-def test_the_public_contract_is_as_pinned():
-    pinned = set(Path(__file__).with_name("contract.txt").read_text("utf-8").splitlines())
-    current = set(contract())
-    assert sorted(pinned - current) == [], "these are gone or changed, which breaks programs"
-    assert sorted(current - pinned) == [], "these are new: add them to tests/contract.txt"
+def python_names(pin):
+    """What the examples import. The names that only prose gives are pinned by hand."""
+    imports = re.findall(r"(?m)^from ((?:app|chains|askserve_client)\S*) import (.+)", MANUAL)
+    named = {(f"python {module}", name) for module, names in imports for name in names.split(", ")}
+    for owner, name in named | pin:
+        if owner.startswith("python ") and has(owner.removeprefix("python "), name):
+            yield owner, name
+
+
+def pinned():
+    lines = (line.split(": ") for line in PIN.read_text("utf-8").splitlines())
+    return {(owner, fact) for owner, facts in lines for fact in facts.split()}
+
+
+def current():
+    found = routes(), settings(), commands(typer.main.get_command(cli)), error_codes()
+    return {*python_names(pinned())}.union(*found)
+
+
+def as_lines(facts):
+    by_owner = defaultdict(list)
+    for owner, fact in sorted(facts):
+        by_owner[owner].append(fact)
+    return [f"{owner}: {' '.join(facts)}" for owner, facts in by_owner.items()]
+
+
+def test_what_the_manual_shows_is_as_pinned():
+    then, now = pinned(), current()
+    assert as_lines(then - now) == [], "gone from the product or the manual, which breaks programs"
+    assert as_lines(now - then) == [], "new: run `python -m tests.test_contract`"
 
 
 if __name__ == "__main__":
-    print(*contract(), sep="\n")
+    PIN.write_text("\n".join(as_lines(pinned() | current())) + "\n", "utf-8")

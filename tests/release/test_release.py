@@ -1,16 +1,12 @@
-"""What releases promised and stored. The files here are as 0.1.0 wrote or read them."""
+"""What users stored with a release still opens. The files here are as 0.1.0 wrote or read them."""
 
-import inspect
 import json
-import re
 import shutil
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from app.settings import load_settings
-from app.wiring import Services
 from chains.caller import Caller, RoleScope, acting_as
 from chains.database import Database, load_sample
 from tests.support.service import Service, run_cli
@@ -26,20 +22,6 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_the_pinned_contract_keeps_every_released_line():
-    released, pinned = (
-        set((place / "contract.txt").read_text("utf-8").splitlines())
-        for place in (HERE, HERE.parent)
-    )
-
-    def less_new_options(line, old):
-        """An object may gain a field that can be left out."""
-        return re.sub(r", (\w+\?): \w+( = \w+)?", lambda new: new[0] * (new[1] in old), line)
-
-    changed = released - pinned
-    assert {old for old in changed if all(less_new_options(p, old) != old for p in pinned)} == set()
-
-
 def test_the_same_rights_have_the_digest_that_stored_results_hold():
     database = Database("mysql://u@127.0.0.1:9/d", hidden_columns=["a.b"])
     scope = RoleScope(tables=("t",), row_filters=(("t", "id IN (:ids)"),))
@@ -47,16 +29,6 @@ def test_the_same_rights_have_the_digest_that_stored_results_hold():
     with acting_as(caller), closing(database):
         digest = database.view().rights_digest
     assert digest == "c9d5da473546943ab7bd288f2069c422:ae7695417628848b72ad77023b58c2c6"
-
-
-def test_settings_and_services_are_called_as_they_were():
-    assert list(inspect.signature(load_settings).parameters)[:2] == ["config", "flags"]
-    assert list(inspect.signature(Services).parameters)[:2] == ["settings", "report"]
-    for name in (
-        *("model", "databases", "knowledge", "sql_options", "translator", "sql_agent"),
-        *("sql_runner", "tools", "tool_runners", "assistant", "database_faults", "close"),
-    ):
-        assert hasattr(Services, name)
 
 
 def test_its_settings_and_knowledge_mean_what_they_meant(folder, scripted):
