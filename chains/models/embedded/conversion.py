@@ -1,18 +1,19 @@
 """From a folder of safetensors to a 4-bit GGUF file, a few rows at a time."""
 
 import json
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
 from math import prod
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import gguf
 import numpy as np
 from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
+from chains.models.embedded.facts import checked_template
 from chains.models.embedded.hub import SAFETENSORS
 from chains.models.embedded.machine import usable_cores
 from chains.models.embedded.progress import Progress
@@ -34,40 +35,46 @@ _SPLITTERS: dict[str, dict[str, Any]] = {
     "qwen2": {"type": "Split", "pattern": {"Regex": _QWEN_WORDS}},
 }
 _WEIGHTS_AT_ONCE = 1 << 20
+_NEEDS_GGUF = Notice(
+    "model.needs_gguf",
+    "only the unquantised safetensors of Qwen2, Qwen3 and SmolLM2 can be read. Use a GGUF file "
+    "of it, or a hub repository of them: ASKSERVE_MODEL=local:FILE.gguf.",
+)
 
 
-@dataclass(frozen=True)
 class Conversion:
-    folder: Path
-    config: dict[str, Any]
-    tokenizer: dict[str, Any]
-    splitter: str
-    tensors: dict[str, LocalTensor]
+    """A ValueError says why a model is not one that is known to convert exactly."""
 
-    @classmethod
-    def of(cls, folder: Path) -> Self | None:
-        """None unless every part of the model is one that is known to convert exactly."""
-        config = json.loads((folder / "config.json").read_bytes())
-        tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-        steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers") or [{}]
+    def __init__(self, folder: Path) -> None:
+        """The weights need not be there yet, so a model can be refused before they download."""
+        self.config = config = json.loads((folder / "config.json").read_bytes())
+        self.tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+        steps = (self.tokenizer.get("pre_tokenizer") or {}).get("pretokenizers") or [{}]
         splitters = [name for name, step in _SPLITTERS.items() if step.items() <= steps[0].items()]
-        architecture = _ARCHITECTURES.get(config.get("model_type"))
         if (
-            architecture is None
+            config.get("model_type") not in _ARCHITECTURES
             or not splitters
             or [step.get("type") for step in steps[1:]] != ["ByteLevel"]
             or _rope(config).get("rope_type", _rope(config).get("type", "default")) != "default"
             or config.get("hidden_act", "silu") != "silu"
             or config.get("use_sliding_window")
         ):
-            return None
-        names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
-        tensors = {}
+            raise ValueError(_NEEDS_GGUF)
+        self.splitter = splitters[0]
+        self.special_tokens = gguf.SpecialVocab(folder, load_merges=True)
+        checked_template(self.special_tokens.chat_template)
+        self.tensors = dict(self._named_tensors(folder))
+        if config.get("tie_word_embeddings"):
+            self.tensors.pop("output.weight", None)
+
+    def _named_tensors(self, folder: Path) -> Iterator[tuple[str, LocalTensor]]:
+        architecture = _ARCHITECTURES[self.config["model_type"]]
+        names = gguf.get_tensor_name_map(architecture, self.config["num_hidden_layers"])
         for file in sorted(folder.glob(SAFETENSORS)):
             for stored_name, tensor in SafetensorsLocal(file).tensors.items():
                 name = names.get_name(stored_name, try_suffixes=(".weight", ".bias"))
                 if name is None or tensor.dtype not in ("BF16", "F16", "F32"):
-                    return None
+                    raise ValueError(_NEEDS_GGUF)
                 if tensor.data_range.offset + tensor.data_range.size > file.stat().st_size:
                     raise ValueError(
                         Notice(
@@ -76,10 +83,7 @@ class Conversion:
                             file=file.name,
                         )
                     )
-                tensors[name] = tensor
-        if config.get("tie_word_embeddings"):
-            tensors.pop("output.weight", None)
-        return cls(folder, config, tokenizer, splitters[0], tensors)
+                yield name, tensor
 
     @property
     def size(self) -> int:
@@ -155,7 +159,7 @@ class Conversion:
         writer.add_tokenizer_pre(self.splitter)
         writer.add_token_list([entries[number][0] for number in range(count)])
         writer.add_token_types([entries[number][1] for number in range(count)])
-        gguf.SpecialVocab(self.folder, load_merges=True).add_to_gguf(writer, quiet=True)
+        self.special_tokens.add_to_gguf(writer, quiet=True)
 
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:

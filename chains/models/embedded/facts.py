@@ -1,8 +1,6 @@
 """What AskServe needs to know of a model before it loads it."""
 
-import json
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from chains.models.embedded.cache import cache_folder, digest, stamp
-from chains.models.embedded.hub import SAFETENSORS
 from chains.notices import Notice
 
 # A Chinese character, as itself or as a byte-level vocabulary spells its three bytes.
@@ -32,9 +29,7 @@ class Facts(BaseModel, frozen=True):
 
 
 def facts_of(path: Path) -> Facts:
-    """Of a GGUF file or a folder of safetensors. A ValueError says why it is no model."""
-    if path.is_dir():
-        return _of_safetensors(path)
+    """Of a GGUF file. A ValueError says why it is no model."""
     # Reading a GGUF file's vocabulary takes longer than loading its weights.
     kept = cache_folder() / f"{digest(path, stamp([path]), list(Facts.model_fields))}.json"
     with suppress(OSError, ValueError):
@@ -44,23 +39,6 @@ def facts_of(path: Path) -> Facts:
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_text(facts.model_dump_json(), "utf-8")
     return facts
-
-
-def _of_safetensors(folder: Path) -> Facts:
-    config = json.loads((folder / "tokenizer_config.json").read_bytes())
-    own_file = folder / "chat_template.jinja"
-    template = own_file.read_text("utf-8") if own_file.exists() else config.get("chat_template")
-    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-    size = sum(file.stat().st_size for file in folder.glob(SAFETENSORS))
-    return Facts(
-        parameters=size // 2,
-        weight_bytes=size,
-        chat_template=_checked(template),
-        control_tokens=tuple(
-            token["content"] for token in tokenizer.get("added_tokens", ()) if token["special"]
-        ),
-        chinese_tokens=_count_chinese(map(str, tokenizer.get("model", {}).get("vocab", ()))),
-    )
 
 
 def _of_gguf(file: Path) -> Facts:
@@ -90,16 +68,16 @@ def _of_gguf(file: Path) -> Facts:
     return Facts(
         parameters=shards * sum(int(tensor.n_elements) for tensor in reader.tensors),
         weight_bytes=shards * file.stat().st_size,
-        chat_template=_checked(value("tokenizer.chat_template")),
+        chat_template=checked_template(value("tokenizer.chat_template")),
         control_tokens=tuple(token for token, kind in kinds if kind == _CONTROL_TOKEN),
-        chinese_tokens=_count_chinese(tokens),
+        chinese_tokens=sum(1 for token in tokens if _CHINESE.search(token)),
         context_tokens=size("context_length") or None,
         state_width=2 * size("block_count") * kept_heads * head_width,
         head_width=head_width,
     )
 
 
-def _checked(template: object) -> str:
+def checked_template(template: object) -> str:
     if not template or not isinstance(template, str | list):
         raise ValueError(
             Notice(
@@ -108,7 +86,3 @@ def _checked(template: object) -> str:
             )
         )
     return str(template)
-
-
-def _count_chinese(tokens: Iterable[str]) -> int:
-    return sum(1 for token in tokens if _CHINESE.search(token))

@@ -1,7 +1,7 @@
 """A model's files on the Hugging Face hub, and in its cache."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ SAFETENSORS = "model*.safetensors"
 
 _INDEX = "model.safetensors.index.json"
 _REQUIRED = ["config.json", "tokenizer.json", "tokenizer_config.json"]
-_WANTED = [*_REQUIRED, SAFETENSORS, _INDEX, "generation_config.json", "chat_template.jinja"]
+_SETTINGS = [*_REQUIRED, _INDEX, "generation_config.json", "chat_template.jinja"]
 _GGUF_BEST_FIRST = ["*q4_k_m.gguf", "*q4_k_s.gguf", "*q4_0.gguf", "*q8_0.gguf"]
 
 
@@ -59,18 +59,24 @@ def missing_from(folder: Path) -> list[str]:
     return [name for name in (*_REQUIRED, *sorted(shards)) if not (folder / name).exists()]
 
 
-def download(name: str, report: Report) -> Path:
-    """The repository's safetensors or, if it has none, its best 4-bit GGUF file."""
+def download(name: str, report: Report, check: Callable[[Path], object] = str) -> Path:
+    """The repository's safetensors or, if it has none, its best 4-bit GGUF file.
+
+    `check` sees the folder before the safetensors come, and may refuse the model by raising.
+    """
     try:
         hub = HfApi()
         # Of the hub's calls only this one takes a deadline, so it finds out if the hub answers.
         hub.model_info(name, timeout=HUB_TIMEOUT)
         sizes = {f.path: f.size for f in hub.list_repo_tree(name) if isinstance(f, RepoFile)}
-        if any(fnmatch(file, SAFETENSORS) for file in sizes):
-            files = [file for file in sizes if any(fnmatch(file, each) for each in _WANTED)]
-            return _fetch(name, {file: sizes[file] for file in files}, report).parent
+        if shards := [file for file in sizes if fnmatch(file, SAFETENSORS)]:
+            settings = [file for file in _SETTINGS if file in sizes]
+            fetch = _fetcher(name, sum(sizes[file] for file in (*settings, *shards)), report)
+            if fetched := list(map(fetch, settings)):
+                check(fetched[0].parent)
+            return [fetch(shard) for shard in shards][-1].parent
         if file := _best_gguf(list(sizes)):
-            return _fetch(name, {file: sizes[file]}, report)
+            return _fetcher(name, sizes[file], report)(file)
     except (OSError, httpx2.HTTPError) as error:
         raise _explained(name, error) from None
     raise RefusedError(
@@ -90,9 +96,8 @@ def _best_gguf(files: Sequence[str]) -> str | None:
     return next(best, None)
 
 
-def _fetch(name: str, sizes: dict[str, int], report: Report) -> Path:
-    """Returns the last file. Each appears in the cache only once it is whole."""
-    total = sum(sizes.values())
+def _fetcher(name: str, total: int, report: Report) -> Callable[[str], Path]:
+    """Downloads files of `total` bytes in all. Each appears in the cache only once it is whole."""
     report(f"Downloading {name} ({total / 1e6:,.0f} MB), once.")
     progress = Progress("downloading", total, report)
 
@@ -110,7 +115,7 @@ def _fetch(name: str, sizes: dict[str, int], report: Report) -> Path:
         def set_transfer_postfix_str(self, *_: Any, **__: Any) -> None:
             """The client calls this on a bar that has `update_transfer`."""
 
-    return [Path(hf_hub_download(name, file, tqdm_class=Bar)) for file in sizes][-1]
+    return lambda file: Path(hf_hub_download(name, file, tqdm_class=Bar))
 
 
 def _explained(name: str, error: Exception) -> Exception:

@@ -1,4 +1,4 @@
-"""llama.cpp, for GGUF files. In a process of its own, it cannot take the service down with it."""
+"""llama.cpp. In a process of its own, it cannot take the service down with it."""
 
 import asyncio
 import json
@@ -39,7 +39,6 @@ class LlamaEngine:
     """A process that has ended is started again by the next call."""
 
     def __init__(self, weights: Weights, plan: MemoryPlan) -> None:
-        self.context_tokens: int | None = plan.context_tokens
         self._weights = weights
         self._plan = plan
         self._lock = threading.Lock()

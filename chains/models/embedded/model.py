@@ -1,9 +1,9 @@
-"""The embedded chat model: which engine runs it, what it may be trusted with, what it is sent."""
+"""The embedded chat model: what it may be trusted with, and what its engine is sent."""
 
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
@@ -19,7 +19,7 @@ from chains.models.calls.partial_reply import PartialReply
 from chains.models.embedded.defaults import default_weights
 from chains.models.embedded.llama_engine import LlamaEngine
 from chains.models.embedded.machine import free_memory
-from chains.models.embedded.memory_plan import plan_memory
+from chains.models.embedded.memory_plan import MemoryPlan, plan_memory
 from chains.models.embedded.progress import Report
 from chains.models.embedded.weights import Weights, named_weights
 from chains.models.options import ModelOptions, ModelTraits
@@ -41,17 +41,8 @@ _BETTER_MODEL = Notice(
 )
 
 
-class Engine(Protocol):
-    context_tokens: int | None
-
-    async def complete(self, body: dict[str, Any], partial: PartialReply) -> None:
-        """`body` is a streamed chat completion request, as llama.cpp's server takes it."""
-
-    def close(self) -> None: ...
-
-
 class EmbeddedModel(ManagedModel):
-    engine: SkipValidation[Engine] = Field(exclude=True, repr=False)
+    engine: SkipValidation[LlamaEngine] = Field(exclude=True, repr=False)
     control_tokens: re.Pattern[str] = Field(exclude=True, repr=False)
     model_name: str
 
@@ -59,8 +50,7 @@ class EmbeddedModel(ManagedModel):
     def create(cls, options: ModelOptions, report: Report, **shared: Any) -> Self:
         name = options.model.strip()
         weights = named_weights(name, report) if name else default_weights(free_memory(), report)
-        facts, engine = weights.facts, _start_engine(weights, options, report)
-        contexts = (options.context_tokens, engine.context_tokens)
+        facts, plan = weights.facts, _plan(weights, options, report)
         traits = ModelTraits(
             name=weights.name,
             tool_calling=options.tool_calling and prompted_tools.CALL_TAG in facts.chat_template,
@@ -69,7 +59,7 @@ class EmbeddedModel(ManagedModel):
             parameters=facts.parameters,
             thinking=options.thinking,
             warnings=_warnings(weights),
-            context_tokens=min(filter(None, contexts), default=None),
+            context_tokens=plan.context_tokens,
             max_tokens=options.max_tokens or MAX_TOKENS,
             max_concurrency=MAX_CALLS,
         )
@@ -77,7 +67,7 @@ class EmbeddedModel(ManagedModel):
             options=options,
             traits=traits,
             own_gate=CallGate(MAX_CALLS, MAX_WAITING, max_wait=MAX_WAIT),
-            engine=engine,
+            engine=LlamaEngine(weights, plan),
             control_tokens=re.compile("|".join(map(re.escape, facts.control_tokens)) or "(?!)"),
             model_name=weights.name,
             **shared,
@@ -162,37 +152,21 @@ class EmbeddedModel(ManagedModel):
         return faults.too_long(f" {self.model_name} reads {self.traits.context_tokens:,} tokens.")
 
 
-def _start_engine(weights: Weights, options: ModelOptions, report: Report) -> Engine:
-    def warn_if_tight(needed: int) -> None:
-        if needed > free:
-            report(
-                Notice(
-                    "model.low_memory",
-                    "{model} needs {needed:.1f} GB of memory and {free:.1f} GB is free, so it "
-                    "may be slow, or be killed. Free some, or use a smaller model.",
-                    model=weights.name,
-                    needed=needed / 1000000000.0,
-                    free=free / 1000000000.0,
-                )
+def _plan(weights: Weights, options: ModelOptions, report: Report) -> MemoryPlan:
+    free = free_memory()
+    plan = plan_memory(weights.facts, options.context_tokens, free)
+    if plan.total_bytes > free:
+        report(
+            Notice(
+                "model.low_memory",
+                "{model} needs {needed:.1f} GB of memory and {free:.1f} GB is free, so it "
+                "may be slow, or be killed. Free some, or use a smaller model.",
+                model=weights.name,
+                needed=plan.total_bytes / 1e9,
+                free=free / 1e9,
             )
-
-    free, facts = free_memory(), weights.facts
-    if weights.path.is_file():
-        plan = plan_memory(facts, options.context_tokens, free)
-        warn_if_tight(plan.total_bytes)
-        return LlamaEngine(weights, plan)
-    from chains.models.embedded.mistral_engine import MistralEngine
-
-    report(
-        Notice(
-            "model.loading",
-            "Loading {model}. A GGUF file of it would start sooner, in less memory.",
-            model=weights.name,
         )
-    )
-    # It widens the weights to 32 bits before it quantises them.
-    warn_if_tight(facts.weight_bytes * 5 // 2)
-    return MistralEngine(weights, quantise=facts.parameters >= TRUSTED_PARAMETERS)
+    return plan
 
 
 def _warnings(weights: Weights) -> tuple[str, ...]:

@@ -1,11 +1,11 @@
 """From a model's name to weights that are ready to load: found, downloaded, quantised."""
 
-import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chains.errors import ConfigurationError
 from chains.models.calls import faults
@@ -14,13 +14,16 @@ from chains.models.embedded.facts import Facts, facts_of
 from chains.models.embedded.progress import Progress, Report
 from chains.notices import Notice, cause_of
 
+if TYPE_CHECKING:
+    from chains.models.embedded.conversion import Conversion
+
 # Change the number with what conversion.py writes, so that older files are not reused.
 _CONVERSION = 1
 
 
 @dataclass(frozen=True)
 class Weights:
-    """`path` is a GGUF file, or a folder of safetensors that cannot be made into one."""
+    """`path` is a GGUF file."""
 
     name: str
     path: Path
@@ -67,7 +70,7 @@ def kept_weights(repository: str, report: Report) -> Weights | None:
 
 
 def downloaded_weights(repository: str, report: Report) -> Weights:
-    source = hub.download(repository, report)
+    source = hub.download(repository, report, lambda folder: _conversion(repository, folder))
     return _prepared(repository, source, _quantised_file(repository), report)
 
 
@@ -81,12 +84,8 @@ def _prepared(name: str, source: Path, target: Path, report: Report) -> Weights:
         return _described(name, source)
     if weights := _if_whole(name, target):
         return weights
-    from chains.models.embedded.conversion import Conversion
-
-    unconverted = _described(name, source)
+    conversion = _conversion(name, source)
     with _loading(name):
-        if (conversion := Conversion.of(source)) is None:
-            return unconverted
         try:
             with cache.alone_with(target, report):
                 if weights := _if_whole(name, target):
@@ -97,30 +96,23 @@ def _prepared(name: str, source: Path, target: Path, report: Report) -> Weights:
                 with cache.written_whole(target) as partial:
                     conversion.write(partial, Progress("quantising", conversion.size, report))
         except OSError as error:
-            fault = Notice(
-                "model.cannot_write",
-                "Cannot write to {folder}: {cause}.",
-                folder=target.parent,
-                cause=cause_of(error),
-            )
-            if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
-                raise ConfigurationError(
-                    Notice(
-                        "model.no_space",
-                        "{fault} Free some space, or set XDG_CACHE_HOME to another folder.",
-                        fault=fault,
-                    )
-                ) from None
-            report(
+            raise ConfigurationError(
                 Notice(
-                    "model.quantised_each_time",
-                    "{fault} So {name} is quantised at every start.",
-                    fault=fault,
-                    name=name,
+                    "model.cannot_write",
+                    "Cannot write to {folder}: {cause}. Set XDG_CACHE_HOME to a folder that can "
+                    "be written and has space, or use a GGUF file.",
+                    folder=target.parent,
+                    cause=cause_of(error),
                 )
-            )
-            return unconverted
+            ) from None
     return _described(name, target)
+
+
+def _conversion(name: str, folder: Path) -> "Conversion":
+    from chains.models.embedded.conversion import Conversion
+
+    with _loading(name):
+        return Conversion(folder)
 
 
 def _if_whole(name: str, file: Path) -> Weights | None:
@@ -139,11 +131,9 @@ def _loading(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        reason = (
-            Notice("model.files_lack", "its files lack {name}.", name=error)
-            if isinstance(error, KeyError)
-            else str(error)
-        )
+        reason = str(error)
+        if isinstance(error, KeyError):
+            reason = Notice("model.files_lack", "its files lack {name}.", name=error)
         raise cannot_load(name, reason) from None
 
 

@@ -12,7 +12,7 @@ from chains.database.results import QueryResult
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.models import traits_of
-from chains.sql.prompting import guided, standard, tiny_models
+from chains.sql.prompting import guided, standard
 from chains.sql.prompting.history import Exchange
 from chains.sql.schemas import SqlAgentOptions
 
@@ -61,26 +61,6 @@ class ModelStyle:
         return ""
 
 
-class TinyModelStyle(ModelStyle):
-    takes_second_look = False
-
-    def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
-        super().__init__(model, options, [])
-        self.max_calls = min(self.max_calls, tiny_models.MAX_CALLS)
-        self.of_queries = model.bind(max_tokens=tiny_models.QUERY_TOKENS, stop=[";"])
-        self.of_answers = model.bind(max_tokens=tiny_models.ANSWER_TOKENS, stop=["\n"])
-
-    def first_prompt(
-        self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
-    ) -> list[BaseMessage]:
-        return tiny_models.first_prompt(question, earlier, database.schema)
-
-    def answer_prompt(
-        self, questions: Sequence[str], sql: str, result: QueryResult
-    ) -> tuple[list[BaseMessage], int]:
-        return tiny_models.answer_prompt(questions[-1], result), 0
-
-
 class GuidedStyle(ModelStyle):
     takes_second_look = False
 
@@ -113,8 +93,6 @@ class GuidedStyle(ModelStyle):
 
 def style_for(model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> ModelStyle:
     traits = traits_of(model)
-    if traits.too_small:
-        return TinyModelStyle(model, options, tools)
     is_small = traits.parameters is not None and traits.parameters < guided.MAX_PARAMETERS
     # The guided prompt's stops would cut a model's thoughts short.
     return (GuidedStyle if is_small and not traits.thinking else ModelStyle)(model, options, tools)

@@ -1,6 +1,6 @@
 """Questions with their SQL, made from a table's own names by fixed patterns.
 
-They teach a model too small to follow instructions, and give a newcomer something to ask.
+They teach an embedded model, and give a newcomer something to ask.
 """
 
 import re
@@ -54,7 +54,7 @@ _EQUAL = (
 
 
 def lessons(question: str, table: Table, schema: IndexedSchema) -> list[Example]:
-    """One example of each pattern, on the columns that share most words with `question`."""
+    """Examples on the columns that share most words with `question`, the most useful last."""
     language = language_of(question) or "en"
     asked = set(terms(question)) - set(terms(f"{table.name} {table.comment}"))
 
@@ -77,10 +77,8 @@ def lessons(question: str, table: Table, schema: IndexedSchema) -> list[Example]
         if column.name in named
         for sample in schema.seen(table, column).values[:1]
     ]
-    if measures := sorted(_measures(table), key=relevance, reverse=True):
-        first, second = measures[0], measures[min(1, len(measures) - 1)]
-        found += [example(_AVERAGE, second), example(_TOP, first)]
-        found += [example(_BELOW, first), example(_ABOVE, first)]
+    if measure := max(_measures(table), key=relevance, default=None):
+        found += [example(pattern, measure) for pattern in (_TOP, _BELOW, _ABOVE)]
     return found + filters[:1]
 
 

@@ -30,19 +30,17 @@ def folder(tmp_path, own_cache):
     return saved(random_model(), tmp_path / "model")
 
 
-@pytest.mark.parametrize("kind", ["llama", "qwen2", "qwen3"])
-def test_unrounded_it_writes_what_another_engine_writes(tmp_path, own_cache, monkeypatch, kind):
-    def text():
-        model = create_model(ModelOptions(model=str(saved(random_model(kind), tmp_path / kind))))
-        reply = model.invoke("Is this the 27th? Then say so.", max_tokens=10)
-        return type(model.engine).__name__, reply.usage_metadata["input_tokens"], reply.content
-
+# Recorded from mistral.rs 0.9.5, which reads the safetensors as they are.
+@pytest.mark.parametrize(
+    ("kind", "text"), [("llama", "sKyWdGdmPx"), ("qwen2", "rUDPrruIjO"), ("qwen3", "uTIuTIcdSd")]
+)
+def test_unrounded_it_writes_what_another_engine_wrote(
+    tmp_path, own_cache, monkeypatch, kind, text
+):
     monkeypatch.setattr(conversion, "format_for", lambda *_: Format.F32)
-    converted = text()
-    monkeypatch.setattr(conversion.Conversion, "of", lambda _: None)
-    original = text()
-    assert (converted[0], original[0]) == ("LlamaEngine", "MistralEngine")
-    assert converted[1:] == original[1:] and len(set(converted[2])) > 4
+    model = create_model(ModelOptions(model=str(saved(random_model(kind), tmp_path / kind))))
+    reply = model.invoke("Is this the 27th? Then say so.", max_tokens=10)
+    assert (reply.usage_metadata["input_tokens"], reply.content) == (46, text)
 
 
 @pytest.mark.parametrize("expected", [Format.Q4_K, Format.Q4_0])
@@ -105,8 +103,7 @@ def test_a_full_disk_is_named(folder, own_cache, monkeypatch):
     assert [file.suffix for file in own_cache.iterdir()] in ([], [".lock"])
 
 
-def test_a_cache_that_cannot_be_written_does_not_stop_a_folder_from_loading(folder, own_cache):
+def test_a_cache_that_cannot_be_written_is_named(folder, own_cache):
     own_cache.parent.write_text("a file, where the folder should be")
-    said = []
-    assert named_weights(str(folder), said.append).path == folder
-    assert "Cannot write" in said[0]
+    with pytest.raises(ConfigurationError, match="XDG_CACHE_HOME"):
+        named_weights(str(folder), print)

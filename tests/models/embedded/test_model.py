@@ -226,27 +226,10 @@ def test_structured_output_is_held_to_its_schema(model):
     assert isinstance(model.with_structured_output(Count).invoke("Are ten cats many?"), Count)
 
 
-@pytest.mark.parametrize("kind", ["llama", "one that is not converted"])
-async def test_a_template_with_a_tool_format_uses_it(own_cache, tmp_path, kind):
-    changes = {"tokenizer_config": {"chat_template": TOOL_TEMPLATE}, "config": {"model_type": kind}}
-    native = load(small_model_with(tmp_path, **changes))
+async def test_a_template_with_a_tool_format_uses_it(own_cache, tmp_path):
+    native = load(small_model_with(tmp_path, tokenizer_config={"chat_template": TOOL_TEMPLATE}))
     assert traits_of(native).tool_calling
     asked = native.bind_tools([calculator], max_tokens=60)
     reply = await streamed(asked, [*worked_sums(), QUESTION])
     assert reply.text == ""
     assert [call["args"] for call in reply.tool_calls] == [{"expression": "10+20*3"}]
-
-
-async def test_safetensors_that_are_not_converted_still_run(own_cache, tmp_path):
-    other = load(small_model_with(tmp_path, config={"model_type": "another"}))
-    assert not list(own_cache.glob("*.gguf"))
-    reply = await whole(other.bind(grammar='start: "Rome" | "Oslo"'), STORY)
-    assert reply.text in ("Rome", "Oslo")
-    with pytest.raises(TooLargeError, match="8,192 tokens"):
-        await whole(other, [HumanMessage("a " * 9_000)])
-
-
-def test_a_file_that_makes_mistralrs_panic_is_a_configuration_error(own_cache, tmp_path):
-    changes = {"tokenizer_config": {"chat_template": [7]}, "config": {"model_type": "another"}}
-    with pytest.raises(ConfigurationError, match="Cannot load"):
-        load(small_model_with(tmp_path, **changes))

@@ -157,6 +157,15 @@ def test_an_interrupted_download_is_finished(hub):
     assert file.read_bytes() == NEEDED["model.safetensors"]
 
 
+def test_another_architecture_is_sent_to_gguf_before_its_weights_download(hub, tmp_path):
+    files = hub.models["some/gemma"] = random_model("gemma")
+    for name in ("some/gemma", saved(files, tmp_path / "gemma")):
+        with pytest.raises(ConfigurationError) as caught:
+            named_weights(str(name), print)
+        assert caught.value.args[0].params["reason"].code == "model.needs_gguf"
+    assert not any(path.endswith(".safetensors") for path in hub.log)
+
+
 def test_what_is_not_a_model_is_named(hub, tmp_path):
     hub.models["some/onnx"] = {"model.onnx": b"1"}
     saved({"model.safetensors.index.json": b"{"}, tmp_path / "torn")
