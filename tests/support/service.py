@@ -1,19 +1,23 @@
 """The service and its commands as real processes, with only the settings that a test gives."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
 import pytest
 
+from tests.support import forking
 from tests.support.waiting import free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "app.cli"]
+_STREAMS = ("stdin", "stdout", "stderr")
 
 
 def environment(model=None, **variables):
@@ -23,18 +27,29 @@ def environment(model=None, **variables):
     return {**os.environ, **{name: str(value) for name, value in variables.items()}}
 
 
+def run(command, *, env, cwd, input=None, text=True, timeout=300):
+    """As `subprocess.run`, with the output captured."""
+    with ExitStack() as stack:
+        streams = {name: stack.enter_context(tempfile.TemporaryFile()) for name in _STREAMS}
+        streams["stdin"].write(input.encode() if isinstance(input, str) else input or b"")
+        streams["stdin"].seek(0)
+        process = forking.start(command, env=env, cwd=cwd, **streams)
+        try:
+            process.wait(timeout)
+        finally:
+            process.kill()
+        outputs = [streams["stdout"], streams["stderr"]]
+        for output in outputs:
+            output.seek(0)
+        read = [(io.TextIOWrapper(each, "utf-8") if text else each).read() for each in outputs]
+    return subprocess.CompletedProcess(command, process.returncode, *read)
+
+
 def run_cli(*arguments, model=None, cwd=None, input=None, text=True, timeout=300, **variables):
     """Run `askserve ARGUMENTS` in an empty folder, or in `cwd`."""
     with tempfile.TemporaryDirectory() as empty:
-        return subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            env=environment(model, **variables),
-            cwd=cwd or empty,
-            input=input or ("" if text else b""),
-            capture_output=True,
-            text=text,
-            timeout=timeout,
-        )
+        options = {"cwd": cwd or empty, "input": input, "text": text, "timeout": timeout}
+        return run([*COMMAND, *arguments], env=environment(model, **variables), **options)
 
 
 class Service:
@@ -57,7 +72,7 @@ class Service:
         for name, text in self._files.items():
             (self.folder / name).write_text(text, "utf-8")
         with (self.folder / "service.log").open("wb") as log:
-            self.process = subprocess.Popen(
+            self.process = forking.start(
                 self._command, env=self._environment, cwd=self.folder, stdout=log, stderr=log
             )
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
