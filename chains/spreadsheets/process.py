@@ -1,24 +1,17 @@
 """The service's side of `worker.py`."""
 
 import json
-import subprocess
-import sys
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from chains.errors import AskServeError, TooLargeError
 from chains.notices import Notice
+from chains.runtime.child_process import ChildError, ChildProcess, ChildTimeoutError
 from chains.spreadsheets.limits import FileLimits, damaged, left_out, out_of_memory, unreadable
 from chains.spreadsheets.reading import Reading
 
-# The working folder is kept off the path: it may be the one that is being read.
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from chains.spreadsheets.worker import main; main()"
-)
 _MAX_CRASHES = 3
-_LOOK_SECONDS = 0.2
 
 
 def read_files(
@@ -42,48 +35,24 @@ def _attempt(
     files: dict[str, str], target: Path, limits: FileLimits, check_wanted: Callable[[], None]
 ) -> Reading | tuple[str, AskServeError]:
     """Or the file that ended the process, and why."""
-    job = target.with_name("job.json")
-    job.write_text(json.dumps({"files": files, "target": str(target), "limits": vars(limits)}))
-    paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
-    deadline = time.monotonic() + limits.seconds
-    with (
-        job.open("rb") as given,
-        subprocess.Popen(
-            [sys.executable, "-I", "-S", "-X", "utf8", "-c", _START, *paths],
-            stdin=given,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the service.
-        ) as child,
-    ):
-        try:
-            while True:
-                try:
-                    output, complaints = child.communicate(timeout=_LOOK_SECONDS)
-                    break
-                except subprocess.TimeoutExpired as late:
-                    check_wanted()
-                    if time.monotonic() > deadline:
-                        name = _last_line(late.stdout).get("file", next(iter(files)))
-                        raise _too_slow(name, limits) from None
-        finally:
-            child.kill()
-    last = _last_line(output)
-    if "reading" in last:
-        return Reading.from_json(last["reading"])
+    script, last = Path(__file__).with_name("worker.py"), dict[str, Any]()
+    try:
+        with ChildProcess(
+            script, memory=limits.memory, reserves_addresses=True, check_wanted=check_wanted
+        ) as child:
+            for line in child.stream(files, str(target), vars(limits), seconds=limits.seconds):
+                last = json.loads(line)
+    except ChildTimeoutError:
+        raise _too_slow(last.get("file", next(iter(files))), limits) from None
+    except ChildError as error:
+        if not (name := last.get("file")):
+            raise
+        is_full = "alloc" in str(error) or "Memory" in str(error)
+        return name, out_of_memory(name, limits) if is_full else damaged(name)
     if "error" in last:
         reason = Notice.from_json(last["error"]).params["reason"]
         raise TooLargeError(reason) if last["too_large"] else unreadable(reason)
-    if "file" not in last:
-        raise RuntimeError(f"The reader did not start: {complaints[-500:].decode('latin-1')}")
-    name = last["file"]
-    is_full = b"alloc" in complaints or b"Memory" in complaints
-    return name, out_of_memory(name, limits) if is_full else damaged(name)
-
-
-def _last_line(output: bytes | None) -> dict[str, Any]:
-    lines = [line for line in (output or b"").split(b"\n")[:-1] if line.startswith(b'{"')]
-    return dict(json.loads(lines[-1])) if lines else {}
+    return Reading.from_json(last["reading"])
 
 
 def _too_slow(name: str, limits: FileLimits) -> TooLargeError:

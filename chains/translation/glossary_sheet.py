@@ -5,10 +5,9 @@ than there is, and that ends the process. This file is also what that process ru
 """
 
 import io
-import json
-import subprocess
-import sys
 from contextlib import suppress
+
+from chains.runtime.child_process import ChildError, ChildProcess
 
 _SECONDS = 30
 _MEMORY_BYTES = 1 << 30
@@ -18,36 +17,24 @@ _CELL_CHARACTERS = 1_000
 
 def rows_of_sheet(data: bytes, most: int) -> list[tuple[int, list[str]]] | None:
     """The numbered rows that hold anything, of the first sheet with any. None if unreadable."""
-    command = [sys.executable, "-P", __file__, str(most)]
-    try:
-        done = subprocess.run(command, input=data, capture_output=True, timeout=_SECONDS)
-    except subprocess.TimeoutExpired:
-        return None
-    return None if done.returncode else json.loads(done.stdout)
+    with suppress(ChildError), ChildProcess(__file__, memory=_MEMORY_BYTES) as child:
+        return list(child.call(data, most, seconds=_SECONDS))
+    return None
 
 
-def _print_rows(most: int) -> None:
+def main(data: bytes, most: int) -> list[tuple[int, list[str]]]:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     rows: list[tuple[int, list[str]]] = []
     for sheet in workbook.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible and not rows:
             cells = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
             texts = (list(map(_text_of, row[:_COLUMNS])) for row in cells)
             rows = [(number, row) for number, row in enumerate(texts, 1) if any(row)]
-    json.dump(rows[:most], sys.stdout)
+    return rows[:most]
 
 
 def _text_of(cell: object) -> str:
     is_whole = isinstance(cell, float) and cell.is_integer()
     return (f"{cell:.0f}" if is_whole else str(cell))[:_CELL_CHARACTERS]
-
-
-if __name__ == "__main__":
-    _print_rows(int(sys.argv[1]))

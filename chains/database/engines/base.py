@@ -157,15 +157,15 @@ class Session(ABC):
     def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
         """The query of each view. It may leave views out, and name others."""
 
-    @abstractmethod
     def account(
         self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
     ) -> Account:
         """`tables` is what the suggested account should read; None means all of `schemas`."""
+        return Account()
 
-    @abstractmethod
     def activity(self) -> Activity:
         """What the server is doing for this session. Called from another thread."""
+        return "working"
 
     @abstractmethod
     def interrupt(self) -> None:

@@ -1,12 +1,10 @@
 """DuckDB, opened read-only and with no way to other files, in a process of its own."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta, tzinfo
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL
@@ -15,16 +13,12 @@ from chains.database.catalog.schema import Table
 from chains.database.engines.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
-    Account,
-    Activity,
     ConnectionLostError,
     Connector,
     Pages,
-    Quote,
     RunAgainError,
     Schema,
     Server,
-    Session,
     StaleSchemaError,
     Statement,
     TableKey,
@@ -33,15 +27,18 @@ from chains.database.engines.base import (
 from chains.database.engines.duckdb import catalog, cells, worker
 from chains.database.engines.duckdb.dialect import DIALECT
 from chains.database.engines.duckdb.loading import open_for_loading
-from chains.database.engines.process import Process
+from chains.database.engines.file_session import FileSession
 from chains.database.execution import capping, paging
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import ConfigurationError, QueryFailedError, QueryRefusedError
-from chains.notices import Notice, cause_of
+from chains.notices import Notice
+from chains.runtime.child_process import ChildProcess
 from chains.text.time_zones import current_offset
 
 _MEMORY_MB, _LEAST_MEMORY_MB, _SCANNING_MB = 512, 64, 40
+# For the program itself, and its threads' stacks.
+_OWN_MEMORY = 384 * 2**20
 _UNAVAILABLE = ("UnreadableError", "FatalException", "IOException", "FileNotFoundError")
 _CONVENTIONS = (
     "Dates are not text: use date_trunc('month', d), year(d), strftime(d, '%Y-%m'), "
@@ -71,19 +68,18 @@ def _zone_name(zone: tzinfo | None) -> str:
     return "" if zone is None else getattr(zone, "key", "") or f"GMT{current_offset(zone)}"
 
 
-class DuckDBSession(Session):
+class DuckDBSession(FileSession):
     def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
-        self._path = Path(str(url.database)).expanduser().absolute()
-        self._zone = zone
-        self._limits = limits
+        super().__init__(url, limits, zone)
         self._memory_mb = _memory_mb(url)
         self._needs_all_memory = False
         self._live: tuple[object, dict[TableKey, set[str]]] | None = None
         self.schema_version(())
         lock_seconds = min(limits.timeout / 2, CONNECT_SECONDS)
-        self._process = Process(
-            [worker.__file__, *filter(None, sys.path)],
-            (str(self._path), self._memory_mb * 2**20, _zone_name(zone), lock_seconds),
+        memory = self._memory_mb * 2**20
+        self._settings = str(self._path), memory, _zone_name(zone), lock_seconds
+        self._child = ChildProcess(
+            worker.__file__, memory=memory + _OWN_MEMORY, reserves_addresses=True
         )
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
@@ -126,14 +122,8 @@ class DuckDBSession(Session):
             self._describe(statement, self._limits)
 
     def schema_version(self, schemas: Sequence[str]) -> object:
-        try:
+        with self._file_errors():
             return worker.version_of(str(self._path))
-        except OSError as error:
-            raise ConnectionLostError(
-                Notice(
-                    "cause.of_file", "{name}: {cause}", name=self._path.name, cause=cause_of(error)
-                )
-            ) from None
 
     def read_schema(self, schemas: Sequence[str]) -> Schema:
         return catalog.read(self._rows)
@@ -147,23 +137,6 @@ class DuckDBSession(Session):
 
     def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
         return catalog.view_definitions(self._rows)
-
-    def account(
-        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
-    ) -> Account:
-        return Account()
-
-    def activity(self) -> Activity:
-        return "working"
-
-    def interrupt(self) -> None:
-        self._process.kill()
-
-    def sever(self) -> None:
-        self._process.kill()
-
-    def close(self) -> None:
-        self._process.close()
 
     def _every_row(
         self, statement: Statement, declared: Sequence[str], limits: QueryLimits
@@ -203,11 +176,7 @@ class DuckDBSession(Session):
         return self._ask(max(self._limits.timeout, CATALOG_SECONDS), "rows", sql)
 
     def _ask(self, seconds: float, method: str, *arguments: object) -> Any:
-        self.check_wanted()
-        reply = self._process.ask(seconds, method=method, arguments=arguments)
-        if "error" in reply:
-            raise self._error(reply["error"], reply["message"])
-        return reply["value"]
+        return self._call(seconds, self._settings, method, *arguments)
 
     def _error(self, kind: str, message: str) -> Exception:
         # The later lines suggest names, hidden ones among them, and quote the rewritten query.
@@ -224,7 +193,7 @@ class DuckDBSession(Session):
         if kind in _UNAVAILABLE:
             return ConnectionLostError(message)
         if kind in ("OutOfMemoryException", "MemoryError") or "bad_alloc" in message:
-            self._process.close()
+            self._child.close()
             return _OutOfMemoryError(
                 Notice(
                     "duckdb.out_of_memory",

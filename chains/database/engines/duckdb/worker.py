@@ -1,19 +1,16 @@
 """Reads one DuckDB file, as a process of its own.
 
 DuckDB cannot be interrupted inside a function call, and its own memory limit leaves out what
-functions build. This file is run by its path, and imports nothing of the service.
+functions build. This file imports nothing of the service, so that it starts quickly.
 """
 
 import json
-import marshal
 import os
-import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from io import BufferedIOBase
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,9 +32,6 @@ _LOCKS = "SET enable_external_access = false; SET lock_configuration = true"
 # Nobody can write to a DuckDB file while it is open for reading.
 _RELEASE_SECONDS = 1
 _IDLE_SECONDS = 60
-# For the program itself, and its threads' stacks.
-_OWN_MEMORY = 384 * 2**20
-_LONGEST_MESSAGE = 1000
 
 
 class NotAQueryError(Exception):
@@ -81,7 +75,19 @@ class _Reader:
         self._path, self._memory, self._zone, self._lock_seconds = path, memory, zone, lock_seconds
         self._open: DuckDBPyConnection | None = None
         self._version: object = None
-        self.is_streaming = False
+        self._is_streaming = False
+        self._busy, self._asked = threading.Lock(), threading.Event()
+        threading.Thread(target=self._release_when_idle, daemon=True).start()
+
+    def answer(self, method: str, *arguments: object) -> object:
+        with self._busy:
+            try:
+                return getattr(self, method)(*arguments)
+            except Exception:
+                self._is_streaming = False
+                raise
+            finally:
+                self._asked.set()
 
     def rows(self, sql: str) -> list[Any]:
         """For the service's own statements."""
@@ -106,7 +112,7 @@ class _Reader:
     def start(self, sql: str) -> None:
         """On the file as `describe` found it."""
         self._held().execute(sql)
-        self.is_streaming = True
+        self._is_streaming = True
 
     def more(self, rows: int, room: int, cell: int) -> tuple[list[Any], bool]:
         """Rows until either limit is passed, and whether they are the last."""
@@ -122,19 +128,31 @@ class _Reader:
         return kept, False
 
     def finish(self) -> None:
-        self.is_streaming = False
+        self._is_streaming = False
         self._held().execute("SELECT 1").fetchall()
 
     def hold_to(self, memory: int) -> None:
         """Settings are locked, so the file is opened anew."""
-        self.is_streaming = False
+        self._is_streaming = False
         self.release()
         self._memory = memory
 
     def release(self) -> None:
-        if self._open and not self.is_streaming:
+        if self._open and not self._is_streaming:
             self._open.close()
             self._open = None
+
+    def _release_when_idle(self) -> None:
+        """First the file, and later the process with its memory."""
+        while True:
+            was_asked = self._asked.wait(_IDLE_SECONDS)
+            self._asked.clear()
+            time.sleep(_RELEASE_SECONDS)
+            with self._busy:
+                if not (self._asked.is_set() or self._is_streaming):
+                    self.release()
+                    if not was_asked:
+                        os._exit(0)
 
     def _held(self) -> "DuckDBPyConnection":
         return self._open or self._connection()
@@ -165,56 +183,8 @@ class _Reader:
         return self._open
 
 
-def _die_after(seconds: float) -> None:
-    """Holds if the service dies while a query runs."""
-    if hasattr(signal, "setitimer"):
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+_reader = cache(_Reader)
 
 
-def _limit_memory(size: int) -> None:
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_DATA, (size, size))
-
-
-def main(requests: BufferedIOBase, replies: BufferedIOBase) -> None:
-    reader: _Reader | None = None
-    busy, asked = threading.Lock(), threading.Event()
-
-    def release_when_idle() -> None:
-        while asked.wait():
-            asked.clear()
-            time.sleep(_RELEASE_SECONDS)
-            with busy:
-                if reader and not asked.is_set():
-                    reader.release()
-
-    threading.Thread(target=release_when_idle, daemon=True).start()
-    while size := int.from_bytes(requests.read(8)):
-        request = marshal.loads(requests.read(size))
-        _die_after(request["seconds"])
-        with busy:
-            if reader is None:
-                _limit_memory(request["file"][1] + _OWN_MEMORY)
-                reader = _Reader(*request["file"])
-            try:
-                reply = {"value": getattr(reader, request["method"])(*request["arguments"])}
-                data = marshal.dumps(reply)
-            except Exception as error:
-                reader.is_streaming = False
-                message = str(error)[:_LONGEST_MESSAGE]
-                data = marshal.dumps({"error": type(error).__name__, "message": message})
-            asked.set()
-        replies.write(len(data).to_bytes(8))
-        replies.write(data)
-        replies.flush()
-        _die_after(0 if reader.is_streaming else _IDLE_SECONDS)
-
-
-if __name__ == "__main__":
-    sys.path[:] = sys.argv[1:]
-    with open(0, "rb") as from_service, os.fdopen(os.dup(1), "wb") as to_service:
-        os.dup2(2, 1)  # Whatever DuckDB prints must not be taken for a reply.
-        main(from_service, to_service)
-    os._exit(0)
+def main(settings: tuple[str, int, str, float], method: str, *arguments: object) -> object:
+    return _reader(*settings).answer(method, *arguments)

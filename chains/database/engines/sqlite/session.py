@@ -13,20 +13,17 @@ from sqlalchemy import URL, Engine, create_engine
 from chains.database.catalog.schema import Column, Table
 from chains.database.engines.base import (
     CONNECT_SECONDS,
-    Account,
     Activity,
     ConnectionLostError,
     Connector,
     Pages,
-    Quote,
     Schema,
     Server,
-    Session,
     Statement,
     TableKey,
     result_of,
 )
-from chains.database.engines.process import Process
+from chains.database.engines.file_session import FileSession
 from chains.database.engines.sqlite import catalog, worker
 from chains.database.engines.sqlite.cells import reading_of
 from chains.database.engines.sqlite.dialect import DIALECT
@@ -34,7 +31,8 @@ from chains.database.execution import capping, paging
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError
-from chains.notices import Notice, cause_of
+from chains.notices import Notice
+from chains.runtime.child_process import ChildProcess
 
 _LEAST_MEMORY = 128 * 2**20
 _UNAVAILABLE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
@@ -43,13 +41,6 @@ _ADDED_IN = {
     "This SQLite has no RIGHT or FULL JOIN: use LEFT JOIN.": (3, 39),
     "This SQLite has no concat() or string_agg(): use || and group_concat().": (3, 44),
 }
-
-
-def _error(name: str, message: str) -> Exception:
-    name = name.removeprefix("SQLITE_")
-    if name.startswith(_UNAVAILABLE):
-        return ConnectionLostError(message)
-    return (QueryRefusedError if name in ("AUTH", "READONLY") else QueryFailedError)(message)
 
 
 def _origins(statement: Statement, reply: dict[str, Any]) -> Sequence[Column | None]:
@@ -74,18 +65,20 @@ def _result(
     return replace(result, warnings=(*cuts, note))
 
 
-class SQLiteSession(Session):
+class SQLiteSession(FileSession):
     """Its own connection reads only the schema. Callers' queries go to its process."""
 
     def __init__(self, url: URL, limits: QueryLimits, zone: tzinfo | None) -> None:
-        self._path = Path(str(url.database)).expanduser().absolute()
+        super().__init__(url, limits, zone)
         self._uri = f"{self._path.as_uri()}?mode=ro"
-        self._zone = zone
-        self._limits = limits
         self._file = self._identify_file()
         lock_seconds = min(limits.timeout, CONNECT_SECONDS)
         self._memory = max(_LEAST_MEMORY, 8 * limits.max_result_bytes)
-        self._process = Process([worker.__file__], (self._uri, lock_seconds, self._memory))
+        self._settings = self._uri, lock_seconds, self._memory
+        # A large sort goes to a temporary file.
+        self._child = ChildProcess(
+            worker.__file__, memory=self._memory, reserves_addresses=True, writes_large_files=True
+        )
         with self._translated():
             self._connection = sqlite3.connect(
                 self._uri,
@@ -152,11 +145,6 @@ class SQLiteSession(Session):
         with self._translated():
             return catalog.view_definitions(self._connection)
 
-    def account(
-        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
-    ) -> Account:
-        return Account()
-
     def activity(self) -> Activity:
         try:
             with closing(sqlite3.connect(self._uri, uri=True, timeout=0)) as other:
@@ -167,13 +155,10 @@ class SQLiteSession(Session):
 
     def interrupt(self) -> None:
         self._connection.interrupt()
-        self._process.kill()
-
-    def sever(self) -> None:
-        self._process.kill()
+        super().interrupt()
 
     def close(self) -> None:
-        self._process.close()
+        super().close()
         self._connection.close()
 
     def _ask(
@@ -198,13 +183,19 @@ class SQLiteSession(Session):
         self, limits: QueryLimits, started: Statement | None = None, **request: object
     ) -> dict[str, Any]:
         with self._translated():
-            reply = self._process.ask(limits.timeout, **request)
+            reply: dict[str, Any] = self._call(limits.timeout, self._settings, request)
             if started:
                 # Afterwards, so that any column that the query could have seen is seen here too.
                 started.check_columns(catalog.live_columns(self._connection, started.relies_on))
-        if reply.get("error") in ("SQLITE_NOMEM", "SQLITE_TOOBIG"):
-            self._process.close()
-            raise QueryFailedError(
+        if "error" in reply:
+            raise self._error(reply["error"], reply["message"])
+        return reply
+
+    def _error(self, kind: str, message: str) -> Exception:
+        kind = kind.removeprefix("SQLITE_")
+        if kind in ("MemoryError", "NOMEM", "TOOBIG"):
+            self._child.close()
+            return QueryFailedError(
                 Notice(
                     "database.value_too_big",
                     "A value or a row is too big: a query may use {megabytes:,} MiB. Select "
@@ -212,19 +203,13 @@ class SQLiteSession(Session):
                     megabytes=self._memory >> 20,
                 )
             )
-        if "error" in reply:
-            raise _error(reply["error"], reply["message"])
-        return reply
+        if kind.startswith(_UNAVAILABLE):
+            return ConnectionLostError(message)
+        return (QueryRefusedError if kind in ("AUTH", "READONLY") else QueryFailedError)(message)
 
     def _identify_file(self) -> int:
-        try:
+        with self._file_errors():
             return self._path.stat().st_ino
-        except OSError as error:
-            raise ConnectionLostError(
-                Notice(
-                    "cause.of_file", "{name}: {cause}", name=self._path.name, cause=cause_of(error)
-                )
-            ) from None
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -233,7 +218,7 @@ class SQLiteSession(Session):
         try:
             yield
         except sqlite3.Error as error:
-            raise _error(getattr(error, "sqlite_errorname", ""), str(error)) from None
+            raise self._error(getattr(error, "sqlite_errorname", ""), str(error)) from None
 
 
 def open_for_loading(url: URL) -> Engine:

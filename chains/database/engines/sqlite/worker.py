@@ -1,32 +1,18 @@
 """Runs callers' queries on one SQLite file, as a process of its own.
 
 SQLite cannot be interrupted inside a function call, and its memory limit is for a whole process.
-This file is run by its path, and imports only the standard library, so that it starts at once.
+This file imports only the standard library, so that it starts at once.
 """
 
 import codecs
-import marshal
-import signal
 import sqlite3
-from contextlib import suppress
-from io import BufferedIOBase
+
+TYPE_CHECKING = False  # Importing `typing` would take a tenth of the time to start.
+if TYPE_CHECKING:
+    from typing import Any
 
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
 _LONGEST_MESSAGE = 1000
-
-
-def send(pipe: BufferedIOBase, message: dict[str, object]) -> None:
-    data = marshal.dumps(message)
-    pipe.write(len(data).to_bytes(8))
-    pipe.write(data)
-    pipe.flush()
-
-
-def receive(pipe: BufferedIOBase) -> bytes:
-    """Empty once the other end has gone."""
-    size = int.from_bytes(pipe.read(8))
-    data = pipe.read(size)
-    return data if len(data) == size else b""
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -43,10 +29,6 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
 
 
 def _connect(uri: str, lock_seconds: float, memory: int) -> sqlite3.Connection:
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     connection = sqlite3.connect(uri, uri=True, timeout=lock_seconds, isolation_level=None)
     connection.execute("PRAGMA query_only = ON")
     connection.execute(f"PRAGMA hard_heap_limit = {memory}")
@@ -109,36 +91,24 @@ def _cut(row: tuple[object, ...], first: int, later: int, room: int) -> list[obj
     return cells
 
 
-def _die_after(seconds: float) -> None:
-    """Holds if the service dies while a query runs. Zero lifts it."""
-    if hasattr(signal, "setitimer"):
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+_connection: sqlite3.Connection | None = None
+_query: _Query | None = None
 
 
-def main(requests: BufferedIOBase, replies: BufferedIOBase) -> None:
-    connection = None
-    query: _Query | None = None
-    while data := receive(requests):
-        request = marshal.loads(data)
-        _die_after(request["seconds"])
-        try:
-            connection = connection or _connect(*request["file"])
-            if query is None or "query" in request:
-                query = _Query(connection, *request["query"])
-            reply = query.more(*request["more"])
-            if request.get("closes"):
-                query.cursor.close()
-            send(replies, reply)
-            del reply
-        except sqlite3.Error as error:
-            query = None  # An open cursor would hold its lock on the file.
-            name = getattr(error, "sqlite_errorname", "")
-            send(replies, {"error": name, "message": str(error)[:_LONGEST_MESSAGE]})
-        except MemoryError:
-            send(replies, {"error": "SQLITE_NOMEM", "message": ""})
-        _die_after(0)
-
-
-if __name__ == "__main__":
-    with open(0, "rb") as from_service, open(1, "wb") as to_service:
-        main(from_service, to_service)
+def main(settings: tuple[str, float, int], request: "dict[str, Any]") -> dict[str, object]:
+    """Starts the request's query, or goes on with the last."""
+    global _connection, _query
+    try:
+        _connection = _connection or _connect(*settings)
+        if _query is None or "query" in request:
+            _query = _Query(_connection, *request["query"])
+        reply = _query.more(*request["more"])
+        if request.get("closes"):
+            _query.cursor.close()
+        return reply
+    except sqlite3.Error as error:
+        _query = None  # An open cursor would hold its lock on the file.
+        name = getattr(error, "sqlite_errorname", "")
+        return {"error": name, "message": str(error)[:_LONGEST_MESSAGE]}
+    except MemoryError:
+        return {"error": "SQLITE_NOMEM", "message": ""}

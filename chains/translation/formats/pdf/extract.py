@@ -1,4 +1,4 @@
-"""A script: a PDF on standard input becomes a line of JSON for each page.
+"""Finds the text of a PDF, and where on its page each piece is.
 
 It runs in a process of its own, because PDFium is not safe in threads, and a small file can make
 it use any amount of memory or time. It imports nothing of ours, so that it starts quickly.
@@ -10,14 +10,11 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
-
-LOCKED, DAMAGED, TOO_HEAVY, TOO_MUCH_TEXT = 10, 11, 12, 13
 
 # Left, top, right, bottom, with lines running to the right and following one another downward.
 Box = tuple[float, float, float, float]
@@ -30,6 +27,18 @@ _TURNS: dict[str, Callable[[float, float, float, float], Box]] = {
 }
 # As a share of a line's height: wider than a space, and narrower than the gap between columns.
 _GAP = 0.75
+
+
+class LockedError(Exception):
+    pass
+
+
+class TooManyPagesError(Exception):
+    pass
+
+
+class TooMuchTextError(Exception):
+    pass
 
 
 class _Text:
@@ -120,34 +129,22 @@ def _is_a_picture(page: Any) -> bool:
     return bool(sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in boxes) > width * height / 2)
 
 
-def main(max_pages: int, max_characters: int, max_memory: int, max_seconds: int) -> int:
-    # Windows has no such limits, and macOS refuses the one on memory.
-    with suppress(ImportError, ValueError):
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (max_seconds, max_seconds))
-        resource.setrlimit(resource.RLIMIT_AS, (max_memory, max_memory))
+def main(data: bytes, max_pages: int, max_characters: int) -> Iterator[str]:
+    """Each page as JSON, whose reader joins the halves of a character that PDFium gives apart."""
     try:
-        document = pypdfium2.PdfDocument(sys.stdin.buffer.read())
-        if len(document) > max_pages:
-            return TOO_HEAVY
-        for page in document:
-            text_page = page.get_textpage()
-            if (max_characters := max_characters - text_page.count_chars()) < 0:
-                return TOO_MUCH_TEXT
-            text = _Text(text_page.raw)
-            fragments = list(text.fragments())
-            is_picture = text_page.count_chars() < 100 and _is_a_picture(page)
-            print(json.dumps([fragments, "".join(text.aside), is_picture]))
-            page.close()
+        document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
-        is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        return LOCKED if is_locked else DAMAGED
-    except MemoryError:
-        return TOO_HEAVY
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise LockedError from None
+        raise
+    if len(document) > max_pages:
+        raise TooManyPagesError
+    for page in document:
+        text_page = page.get_textpage()
+        if (max_characters := max_characters - text_page.count_chars()) < 0:
+            raise TooMuchTextError
+        text = _Text(text_page.raw)
+        fragments = list(text.fragments())
+        is_picture = text_page.count_chars() < 100 and _is_a_picture(page)
+        yield json.dumps([fragments, "".join(text.aside), is_picture])
+        page.close()
