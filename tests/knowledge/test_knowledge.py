@@ -114,11 +114,3 @@ async def test_a_pattern_speaks_for_every_shard(saved, make_database, known):
     assert knowledge.unknown_names(await database.catalog()) == []
     filters = (await known(database, knowledge)).filters
     assert filters == {"log_2024": "ok = 1", "log_2025": "ok = 1"}
-
-
-def test_a_file_without_joins_or_filters_keys_stored_evaluations_as_it_did(saved):
-    assert repr(load_knowledge(saved("[tables.a]"))) == (
-        "Knowledge(notes='', tables={'a': TableNotes(notes='', columns={})}, glossary=(), "
-        "examples=())"
-    )
-    assert "x = 1" in repr(load_knowledge(saved("tables.a.filter = 'x = 1'")))

@@ -9,6 +9,7 @@ import pytest
 
 from chains.caller import Caller, RoleScope, acting_as
 from chains.database import Database, load_sample
+from chains.sql.evaluation.outcomes import Journal
 from tests.support.service import Service, run_cli
 
 HERE = Path(__file__).parent
@@ -47,7 +48,18 @@ def test_its_settings_and_knowledge_mean_what_they_meant(folder, scripted):
         assert part in sent
 
 
-def test_its_evaluation_resumes_with_no_model_call(folder, scripted):
-    arguments = "eval", "questions.jsonl", "--resume", "--json"
-    summary = json.loads(run_cli(*arguments, model=scripted, cwd=folder, **KEY).stdout)
-    assert (summary["correct"], summary["wrong"], scripted.requests) == (1, 1, [])
+def test_its_results_open_whole_and_are_neither_overwritten_nor_counted(folder, scripted):
+    file = folder / "questions.results.jsonl"
+    stored = file.read_text("utf-8")
+    for line, outcome in zip(stored.splitlines(), Journal(file).finished(), strict=True):
+        fields = json.loads(line)
+        del fields["key"]
+        assert fields.items() <= outcome.model_dump().items()
+    scripted.script = lambda _: "SELECT COUNT(*) FROM orders WHERE id < 0"
+    run = run_cli(
+        "eval", "questions.jsonl", "--resume", "--json", model=scripted, cwd=folder, **KEY
+    )
+    summary = json.loads(run.stdout)
+    assert (summary["correct"], summary["wrong"]) == (0, 2)
+    assert "2 earlier outcome(s)" in run.stderr
+    assert file.read_text("utf-8").startswith(stored)

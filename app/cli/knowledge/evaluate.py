@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -17,6 +17,7 @@ from chains.notices import Notice, cause_of
 if TYPE_CHECKING:
     from app.wiring import Services
     from chains.database import Databases
+    from chains.models.calls.base_model import ManagedModel
     from chains.sql.evaluation.cases import Case
     from chains.sql.evaluation.outcomes import Journal, Outcome
     from chains.sql.evaluation.running import Evaluation
@@ -46,7 +47,6 @@ def evaluate(
     config: ConfigOption = None,
 ) -> None:
     """Measure a model on questions whose SQL is known: accuracy, calls, tokens and latency."""
-    from chains.models import traits_of
     from chains.sql.evaluation.cases import read_cases
     from chains.sql.evaluation.outcomes import Journal, summarize
     from chains.sql.evaluation.running import Evaluation
@@ -74,13 +74,13 @@ def evaluate(
         ) from None
 
     with open_services(config, database) as services, _opened(databases, cases, services) as opened:
-        knowledge = services.knowledge
-        evaluation = Evaluation(services.model, opened, services.sql_options, knowledge)
+        model = cast("ManagedModel", services.model)
+        evaluation = Evaluation(model, opened, services.sql_options, services.knowledge)
         outcomes = _run(evaluation, cases, journal, concurrency=concurrency, resume=resume)
-        summary = {"model": traits_of(services.model).name, **summarize(outcomes)}
+        summary = {"model": model.traits.name, **summarize(outcomes)}
 
     faulty = [outcome for outcome in outcomes if outcome.status != "correct"]
-    lines = (outcome.model_dump_json(exclude={"key"}) + "\n" for outcome in faulty)
+    lines = (outcome.model_dump_json(exclude={"settings"}) + "\n" for outcome in faulty)
     failures.write_text("".join(lines), encoding="utf-8")
     print(json.dumps(summary, indent=2) if as_json else _report(summary))
     note(f"Every outcome is in {results}; those not correct are in {failures}.")
@@ -135,21 +135,30 @@ def _run(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    finished = journal.finished() if resume else {}
+    finished = journal.finished() if resume else []
+    reused = evaluation.reusable(cases, finished)
+    if len(reused) < len(finished):
+        note(
+            Notice(
+                "terminal.outcomes_not_reused",
+                "{count:,} earlier outcome(s) stay in the file and are not counted: they are of "
+                "other questions, runs or settings, or of a release that did not record those.",
+                count=len(finished) - len(reused),
+            )
+        )
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True)) as progress:
-        bar = progress.add_task("0 correct", total=len(cases))
-        correct = 0
+        correct = sum(outcome.status == "correct" for outcome in reused.values())
+        bar = progress.add_task(f"{correct} correct", total=len(cases), completed=len(reused))
 
         def record(outcome: "Outcome") -> None:
             nonlocal correct
             correct += outcome.status == "correct"
             progress.update(bar, advance=1, description=f"{correct} correct")
-            if outcome.key not in finished:
-                journal.add(outcome)
+            journal.add(outcome)
 
         return asyncio.run(
-            evaluation.run(cases, concurrency=concurrency, finished=finished, on_outcome=record)
+            evaluation.run(cases, concurrency=concurrency, reused=reused, on_outcome=record)
         )
 
 

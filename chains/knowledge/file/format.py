@@ -2,10 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -49,11 +48,6 @@ _Columns = Annotated[
 
 class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
-
-    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
-        """Stored evaluations are keyed by this text, so a later part shows only if it is set."""
-        parts = super().__repr_args__()
-        return ((name, value) for name, value in parts if value or name not in ("filter", "joins"))
 
 
 class TableNotes(_Entry):

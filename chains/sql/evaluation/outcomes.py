@@ -30,7 +30,8 @@ class Outcome(BaseModel):
     cached_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0
-    key: str
+    # What `settings.py` recorded. It is empty in the files of older releases.
+    settings: dict[str, Any] = {}
 
 
 class Journal:
@@ -44,13 +45,13 @@ class Journal:
         if self._lines[-1]:
             self._append("")  # A killed run may have left half a line.
 
-    def finished(self) -> dict[str, Outcome]:
-        outcomes = {}
+    def finished(self) -> list[Outcome]:
+        outcomes = []
         for line in self._lines:
             with suppress(ValidationError):
                 outcome = Outcome.model_validate_json(line)
                 if outcome.status not in ("unfinished", "skipped"):
-                    outcomes[outcome.key] = outcome
+                    outcomes.append(outcome)
         return outcomes
 
     def add(self, outcome: Outcome) -> None:
