@@ -58,18 +58,17 @@ def load_mcp_tools(
 
 @asynccontextmanager
 async def _connect(server: McpServer) -> AsyncIterator["Client"]:
-    import httpx2
     from mcp import Client, StdioServerParameters
     from mcp.client.streamable_http import streamable_http_client
+    from mcp.shared._httpx_utils import create_mcp_http_client
 
-    # Its INFO lines hold the URL, where some servers take their key.
+    # Its client's INFO lines hold the URL, where some servers take their key.
     logging.getLogger("httpx2").setLevel(logging.WARNING)
     async with AsyncExitStack() as stack:
         if server.url:
-            # The caller sets the deadline. Making a client reads certificates from the disk.
-            http = await asyncio.to_thread(
-                httpx2.AsyncClient, headers=dict(server.headers), timeout=None
-            )
+            # Making a client reads certificates from the disk.
+            http = await asyncio.to_thread(create_mcp_http_client, dict(server.headers))
+            http.timeout = None  # The caller sets the deadline.
             await stack.enter_async_context(http)
             client = Client(streamable_http_client(server.url, http_client=http))
         else:

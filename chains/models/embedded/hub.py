@@ -6,9 +6,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-import httpx2
 from huggingface_hub import HfApi, RepoFile, hf_hub_download, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.utils import httpx as hub_http  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
 from chains.errors import ConfigurationError, ModelUnavailableError
@@ -77,7 +77,7 @@ def download(name: str, report: Report, check: Callable[[Path], object] = str) -
             return [fetch(shard) for shard in shards][-1].parent
         if file := _best_gguf(list(sizes)):
             return _fetcher(name, sizes[file], report)(file)
-    except (OSError, httpx2.HTTPError) as error:
+    except (OSError, hub_http.HTTPError) as error:
         raise _explained(name, error) from None
     raise RefusedError(
         Notice(
