@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
 
 from chains.errors import ConfigurationError
-from chains.models.calls.base_model import ManagedModel
+from chains.models.calls.base_model import LocalModel, ManagedModel
+from chains.models.calls.faults import NoModelError
 from chains.models.calls.gate import CallGate
-from chains.models.options import CallEvent, ModelOptions
+from chains.models.options import CallEvent, ModelOptions, ModelTraits
 from chains.notices import Notice
 
 logger = logging.getLogger("askserve.models")
@@ -26,10 +27,40 @@ def create_model(
 ) -> BaseChatModel:
     """A hosted model connects at its first call. An embedded one downloads and loads now.
 
+    If none is named and no default can be had, every call of the result raises `no_model`.
     `report` is told of downloads, and `on_call` of every finished call.
     """
-    second = fallback and _create(fallback, report, on_call=on_call)
-    return _create(options, report, fallback=second, gate=gate, on_call=on_call)
+    models, reason = [], ""
+    for each in filter(None, (fallback, options)):
+        try:
+            models.append(_create(each, report, on_call=on_call))
+        except NoModelError as error:
+            reason = str(error)
+    if not models:
+        return _NoModel.because(reason, options)
+    if reason:
+        report(reason)
+    model = models.pop()
+    model.gate, model.fallback = gate, next(iter(models), None)
+    return model
+
+
+class _NoModel(LocalModel):
+    """Fails every call, so that chains are still built and do what needs no model."""
+
+    @classmethod
+    def because(cls, reason: str, options: ModelOptions) -> Self:
+        warning = Notice(
+            "model.none",
+            "No model is running. {reason} Or use a hosted model: set DASHSCOPE_API_KEY, "
+            "DEEPSEEK_API_KEY or OPENAI_API_KEY, or ASKSERVE_BASE_URL and ASKSERVE_MODEL.",
+            reason=reason,
+        )
+        traits = ModelTraits(name="none", available=False, warnings=(warning,))
+        return cls(options=options, traits=traits)
+
+    async def _attempt(self, *_: Any) -> None:
+        raise NoModelError(self.traits.warnings[0])
 
 
 def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any) -> ManagedModel:

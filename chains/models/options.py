@@ -58,20 +58,20 @@ class ModelOptions:
 class ModelTraits:
     """`tool_calling` is whether the model was trained to call tools. None means unknown.
 
-    `parameters` is known for an embedded model alone.
+    `parameters` is known for an embedded model alone. If `available` is false there is no model,
+    and `warnings` says what to do.
     """
 
     name: str
+    available: bool = True
     tool_calling: bool = True
     needs_examples: bool = False
-    too_small: bool = False
     warnings: tuple[str, ...] = ()
     context_tokens: int | None = None
     max_tokens: int | None = None
     max_concurrency: int | None = None
-    # Out of the repr, which is a part of the key of every stored evaluation result.
-    parameters: int | None = field(default=None, repr=False)
-    thinking: bool = field(default=False, repr=False)
+    parameters: int | None = None
+    thinking: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,6 +75,9 @@ async def _check_store(services: "Services") -> AsyncIterator[Finding]:
 async def _check_models(services: "Services") -> AsyncIterator[Finding]:
     # Without its fallback, which would answer for a model that is broken.
     first = cast("ManagedModel", services.model.model_copy(update={"fallback": None}))
+    if not first.traits.available:
+        yield Finding("FAILED", first.traits.warnings[0])
+        return
     async for finding in _check_model(first, is_fallback=False):
         yield finding
     if fallback := getattr(services.model, "fallback", None):

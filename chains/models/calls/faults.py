@@ -58,6 +58,12 @@ def suggest_a_wait(error: AskServeError) -> None:
         error.retry_after = DEFAULT_RETRY_AFTER
 
 
+class NoModelError(ModelUnavailableError):
+    """No model is named, and no default can be had. Only the operator can mend that."""
+
+    code = "no_model"
+
+
 class RefusalError(Exception):
     """A provider's error with its own words, which may hold a secret and never leave a call."""
 

@@ -2,18 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any, Self
 
-from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
-from langchain_core.runnables import Runnable
-from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SkipValidation
 
 from chains.errors import TooLargeError
 from chains.models.calls import faults, prompted_tools
-from chains.models.calls.base_model import ManagedModel
+from chains.models.calls.base_model import LocalModel
 from chains.models.calls.gate import CallGate
 from chains.models.calls.partial_reply import PartialReply
 from chains.models.embedded.defaults import default_weights
@@ -41,10 +37,9 @@ _BETTER_MODEL = Notice(
 )
 
 
-class EmbeddedModel(ManagedModel):
+class EmbeddedModel(LocalModel):
     engine: SkipValidation[LlamaEngine] = Field(exclude=True, repr=False)
     control_tokens: re.Pattern[str] = Field(exclude=True, repr=False)
-    model_name: str
 
     @classmethod
     def create(cls, options: ModelOptions, report: Report, **shared: Any) -> Self:
@@ -55,7 +50,6 @@ class EmbeddedModel(ManagedModel):
             name=weights.name,
             tool_calling=options.tool_calling and prompted_tools.CALL_TAG in facts.chat_template,
             needs_examples=True,
-            too_small=facts.parameters < TRUSTED_PARAMETERS,
             parameters=facts.parameters,
             thinking=options.thinking,
             warnings=_warnings(weights),
@@ -69,23 +63,8 @@ class EmbeddedModel(ManagedModel):
             own_gate=CallGate(MAX_CALLS, MAX_WAITING, max_wait=MAX_WAIT),
             engine=LlamaEngine(weights, plan),
             control_tokens=re.compile("|".join(map(re.escape, facts.control_tokens)) or "(?!)"),
-            model_name=weights.name,
             **shared,
         )
-
-    @property
-    def _llm_type(self) -> str:
-        return "askserve-embedded"
-
-    @property
-    def _identifying_params(self) -> dict[str, Any]:
-        return {"model_name": self.model_name}
-
-    def bind_tools(
-        self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
-    ) -> Runnable[LanguageModelInput, AIMessage]:
-        schemas = [convert_to_openai_tool(tool) for tool in tools]
-        return self.bind(tools=schemas, tool_choice=tool_choice, **kwargs)
 
     def close(self) -> None:
         self.engine.close()
@@ -112,7 +91,8 @@ class EmbeddedModel(ManagedModel):
                 fields["tools"] = arguments["tools"]
         else:
             # A tiny model that may call again after a result does so for ever.
-            if self.traits.too_small and isinstance(messages[-1], ToolMessage) and not must_call:
+            is_tiny = (self.traits.parameters or 0) < TRUSTED_PARAMETERS
+            if is_tiny and isinstance(messages[-1], ToolMessage) and not must_call:
                 functions = []
             messages = prompted_tools.rewrite(messages, functions)
             if functions:
@@ -149,7 +129,7 @@ class EmbeddedModel(ManagedModel):
         return {"role": role, "content": text}
 
     def _too_long(self) -> Exception:
-        return faults.too_long(f" {self.model_name} reads {self.traits.context_tokens:,} tokens.")
+        return faults.too_long(f" {self.traits.name} reads {self.traits.context_tokens:,} tokens.")
 
 
 def _plan(weights: Weights, options: ModelOptions, report: Report) -> MemoryPlan:

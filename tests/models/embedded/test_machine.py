@@ -3,7 +3,7 @@ import pytest
 pytest.importorskip("xllamacpp", reason="needs the local extra")
 
 from chains.models.embedded import machine
-from chains.models.embedded.defaults import BEST_FIRST
+from chains.models.embedded.defaults import LEAST_BYTES
 from chains.models.embedded.facts import Facts
 from chains.models.embedded.memory_plan import plan_memory
 
@@ -55,7 +55,7 @@ def test_a_system_with_no_control_groups_has_its_own_figures(tmp_path, monkeypat
 def test_a_model_gives_up_context_before_it_gives_way():
     roomy, tight = (plan_memory(SMOLLM2, None, free) for free in (8 * 10**9, 2_500_000_000))
     assert (roomy.context_tokens, tight.context_tokens) == (8192, 4096)
-    assert tight.total_bytes <= BEST_FIRST[1].least_bytes < roomy.total_bytes < 4_500_000_000
+    assert tight.total_bytes <= LEAST_BYTES < roomy.total_bytes < 4_500_000_000
 
 
 @pytest.mark.parametrize(("asked", "given"), [(2000, 2000), (100_000, 8192)])

@@ -56,7 +56,7 @@ def engine_of(model):
 def test_traits(model):
     traits = traits_of(model)
     assert (traits.name, traits.tool_calling, traits.needs_examples) == (SMALL, False, True)
-    assert (traits.context_tokens, traits.too_small, traits.parameters) == (8192, True, 134515008)
+    assert (traits.context_tokens, traits.parameters) == (8192, 134515008)
     [warning] = traits.warnings
     assert all(part in warning for part in ("too small", "weak in Chinese", "DASHSCOPE_API_KEY"))
 

@@ -11,6 +11,7 @@ import pytest
 
 from chains.errors import ConfigurationError, ModelUnavailableError
 from chains.models import ModelOptions, create_model
+from chains.models.calls.faults import NoModelError
 from tests.support.local_models import random_model, saved
 from tests.support.waiting import free_port
 
@@ -111,27 +112,28 @@ def test_the_default_comes_in_four_bits_where_the_hub_has_them(hub, tmp_path):
     assert default_weights(PLENTY, print) == weights
 
 
-def test_each_refused_default_gives_way_to_the_next_which_then_works_offline(hub):
-    said = []
-    assert default_weights(PLENTY, said.append).name == TINY
-    assert said[:2] == [
-        f"The model hub refused {QWEN}, so {SECOND} stands in.",
-        f"The model hub refused {SECOND}, so {TINY} stands in.",
-    ]
+def test_a_refused_default_gives_way_to_the_next_which_then_works_offline(hub):
     hub.models[SECOND] = FILES
-    assert default_weights(PLENTY, print).name == SECOND
+    said = []
+    assert default_weights(PLENTY, said.append).name == SECOND
+    assert said[0].params["why"].code == "model.refused_by_hub"
     hub.go_offline()
     assert default_weights(PLENTY, said.append).name == SECOND
-    assert said[-1] == f"{QWEN} could not be downloaded, so {SECOND} stands in."
+    assert said[-1].params["why"].code == "model.not_downloaded"
 
 
-@pytest.mark.parametrize("free", [1_500_000_000, 100_000_000])
-def test_a_machine_short_of_memory_is_told_and_downloads_only_what_fits(hub, free):
-    hub.models |= {QWEN: FILES, SECOND: FILES}
-    said = []
-    assert default_weights(free, said.append).name == TINY
-    assert f"{free / 1e9} GB is free, so {TINY} stands in." in said[0]
-    assert not any("1.7B" in path for path in hub.log)
+@pytest.mark.parametrize(
+    ("free", "offered", "reason"),
+    [(2_199_000_000, [QWEN, SECOND], "too_little_memory"), (PLENTY, [], "defaults_refused")],
+)
+def test_a_model_too_small_to_trust_never_stands_in(hub, free, offered, reason):
+    named_weights(TINY, print)
+    hub.models |= dict.fromkeys(offered, FILES)
+    hub.log.clear()
+    with pytest.raises(NoModelError) as caught:
+        default_weights(free, print)
+    assert caught.value.args[0].code == f"model.{reason}"
+    assert not any("/resolve/" in path for path in hub.log)
 
 
 def test_a_named_model_is_never_replaced(hub):

@@ -8,6 +8,8 @@ export default {
   "中文": "English",
   "Switch light and dark": "切换浅色与深色",
   "Do not rely on this model.": "请勿依赖此模型的结果。",
+  "No model": "没有模型",
+  "Only SQL, verified questions and saved results work.": "目前只能使用 SQL、已验证的问题和已保存的结果。",
   "This page keeps checking.": "本页面会自动重新检查。",
   "API key": "API 密钥",
   "Key": "密钥",

@@ -27,13 +27,17 @@ export async function checkService() {
       signedIn: report.signed_in,
     });
   }
-  const shortName = modelName.split("/").at(-1);
+  const lacksModel = ready && !report.model.available;
+  const shortName = lacksModel ? t("No model") : modelName.split("/").at(-1);
+  const advice = lacksModel
+    ? t("Only SQL, verified questions and saved results work.")
+    : t("Do not rely on this model.");
   modelBadge.title = modelName;
-  fill(modelBadge, h(ready ? "span.dot.ready" : "span.dot"), h("span", shortName));
+  fill(modelBadge, h(ready && !lacksModel ? "span.dot.ready" : "span.dot"), h("span", shortName));
   fill(
     banner,
     !ready && line(t("The service is not ready"), t("This page keeps checking.")),
-    modelWarnings.map((warning) => line(t("Do not rely on this model."), said(warning))),
+    modelWarnings.map((warning) => line(advice, said(warning))),
   );
   clearTimeout(timer);
   if (report?.status !== "ok") timer = setTimeout(checkService, RECHECK_MS);
