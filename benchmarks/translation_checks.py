@@ -13,14 +13,16 @@ from collections import Counter
 from pathlib import Path
 
 from chains.errors import UnusableOutputError
+from chains.text.languages import find_language
 from chains.translation import create_translator, formats
 from chains.translation.document.passage import Passage
+from chains.translation.document.reader import ReadOptions
 from tests.support.translating import saying
 
 
 async def outcome(source: str, reply: str, language: str, *, stream: bool) -> str:
     masked = reply
-    for part in formats.read(source, "text", 10_000):
+    for part in formats.read(source, "text", ReadOptions(10_000, find_language(language))):
         for marker, atom in part.slots.items() if isinstance(part, Passage) else ():
             masked = masked.replace(atom.raw, marker, 1)
     model = saying(masked)

@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from chains.errors import AskServeError
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 from tests.support.documents import in_chinese, members, reading, translated
 from tests.support.libreoffice import converted
 

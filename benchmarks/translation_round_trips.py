@@ -25,7 +25,7 @@ from babel.messages.pofile import read_po
 from chains.errors import AskServeError
 from chains.text.decoding import decode
 from chains.translation.document.passage import ReplyError
-from chains.translation.formats.files import TEXT_FORMATS
+from chains.translation.formats import SUFFIXES
 from tests.support.formats import echo, translated
 from tests.support.translating import rewrite, structure
 
@@ -171,7 +171,7 @@ def outcome(path: Path, format: str) -> str:
 def main(folder: Path) -> None:
     counts: Counter[tuple[str, str]] = Counter()
     for path in sorted(folder.rglob("*.*")):
-        if (format := TEXT_FORMATS.get(path.suffix, "")) in READINGS and path.is_file():
+        if (format := SUFFIXES.get(path.suffix, "")) in READINGS and path.is_file():
             if (result := outcome(path, format)) != "whole":
                 print(f"    {path.relative_to(folder)}: {result[:200]}")
             counts[format, result.partition(":")[0]] += 1

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import docx
 
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 from tests.support.office_files import repacked, run, word_file
 
 WORDS = "river stone market winter signal garden engine letter window harbour paper cloud"

@@ -15,7 +15,8 @@ from app.store.tables import now
 from chains.caller import current_caller
 from chains.runtime.schemas import Request
 from chains.text.languages import find_language
-from chains.translation.memory import Remembered, SavedGlossary
+from chains.translation.glossary.terms import SavedGlossary
+from chains.translation.pipeline.memory import MemoryEntry
 from chains.translation.schemas import Terms
 
 _AT_ONCE = 500
@@ -41,10 +42,10 @@ class StoredMemory(_InStore):
         super().__init__(keeper)
         self._model = model
 
-    async def recall(self, keys: Sequence[str]) -> Mapping[str, Remembered]:
+    async def recall(self, keys: Sequence[str]) -> Mapping[str, MemoryEntry]:
         # What is past its time goes in the terminal too, where nothing else starts the keeper.
         self._keeper().start()
-        found: dict[str, Remembered] = {}
+        found: dict[str, MemoryEntry] = {}
         for start in range(0, len(keys), _AT_ONCE):
             own = self._own(keys[start : start + _AT_ONCE])
             rows = await self._store.read(partial(translation_memory.find, keys=list(own)))
@@ -53,7 +54,7 @@ class StoredMemory(_InStore):
                 await self._store.write(partial(translation_memory.touch, keys=stale))
         return found
 
-    async def keep(self, entries: Mapping[str, Remembered]) -> None:
+    async def keep(self, entries: Mapping[str, MemoryEntry]) -> None:
         keys, owner = list(entries), current_caller().id
         for start in range(0, len(keys), _AT_ONCE):
             own = self._own(keys[start : start + _AT_ONCE])

@@ -13,6 +13,10 @@ WIDE_RUN = re.compile(f"[{UNSPACED}{HANGUL}]+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SET_TIGHT = re.compile(f"[{UNSPACED}\u3000-\u303f\uff00-\uff65]")
 
+_ACCENT = re.compile("[\u0300-\u036f]")
+# These letters have no decomposition, yet people type them as the plain letter.
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
 
 def is_unspaced(unit: str) -> bool:
     return _UNSPACED.match(unit) is not None
@@ -22,7 +26,7 @@ def has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
 
 
-def is_set_tight(character: str) -> bool:
+def takes_no_spaces(character: str) -> bool:
     """Chinese and Japanese put no spaces between words or sentences."""
     return _SET_TIGHT.match(character) is not None
 
@@ -30,11 +34,6 @@ def is_set_tight(character: str) -> bool:
 def weight(text: str) -> int:
     """A length that is about the same for a text and its translation. Three make a token."""
     return len(text) if text.isascii() else len(text) + 2 * sum(map(len, WIDE_RUN.findall(text)))
-
-
-_ACCENT = re.compile("[\u0300-\u036f]")
-# These letters have no decomposition, yet people type them as the plain letter.
-_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 def narrow(text: str) -> str:

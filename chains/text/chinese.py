@@ -18,6 +18,20 @@ from chains.text.words import STOP_WORDS, once, packaged_file, words
 _FILE = "data/cedict_1_0_ts_utf-8_mdbg.txt.gz"
 _NOT_OF_A_SPELLING = b"12345: "
 
+HAN_RUN = re.compile(f"[{HAN}]+")
+
+_LONGEST_WORD = 6
+_LONGEST_SENSE = 3  # words; a longer one explains, and does not translate
+_LATER_SENSE = 0.88  # of the sense before it
+_BESIDE_BUSINESS_SENSE = 0.6
+_PROPER_NAME = 0.6
+_LONGER = 0.8  # for each further word of a sense
+_MODIFIER = 0.7
+_NO_TRANSLATION = re.compile(r"CL:|surname |see |used in |also |Taiwan pr|.*variant of |abbr\. for")
+# A question names a place or a language, and the schema names its kind.
+_KIND_OF_NAME = re.compile(r"\b(?:city|province|county|district|country|language|company)\b")
+_ASIDE = re.compile(r"\([^)]*\)|\[[^]]*]|\b(?:sb|sth|one's|oneself|etc|lit|fig)\b")
+
 
 class Entry(NamedTuple):
     word: str
@@ -83,21 +97,6 @@ def _entry(line: str) -> Entry:
 
 
 dictionary = once(Dictionary)
-
-
-HAN_RUN = re.compile(f"[{HAN}]+")
-
-_LONGEST_WORD = 6
-_LONGEST_SENSE = 3  # words; a longer one explains, and does not translate
-_LATER_SENSE = 0.88  # of the sense before it
-_BESIDE_BUSINESS_SENSE = 0.6
-_PROPER_NAME = 0.6
-_LONGER = 0.8  # for each further word of a sense
-_MODIFIER = 0.7
-_NO_TRANSLATION = re.compile(r"CL:|surname |see |used in |also |Taiwan pr|.*variant of |abbr\. for")
-# A question names a place or a language, and the schema names its kind.
-_KIND_OF_NAME = re.compile(r"\b(?:city|province|county|district|country|language|company)\b")
-_ASIDE = re.compile(r"\([^)]*\)|\[[^]]*]|\b(?:sb|sth|one's|oneself|etc|lit|fig)\b")
 
 
 def simplified(text: str) -> str:

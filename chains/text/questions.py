@@ -15,6 +15,14 @@ _CHINESE_GRAMMAR = re.compile("[的是有哪吗呢么几个谁]|多少|查询|�
 
 Language = Literal["en", "zh"]
 
+_RELATIVE_TIME = re.compile(
+    r"\b(today|yesterday|tomorrow|now|ago|recently|to[ -]date|[ymq]td"
+    r"|(this|last|past|next|previous|current) (\w+ )?(day|week|month|quarter|year)s?)\b"
+    r"|[今昨去明前][天年日]|[本上下这]一?个?([周月季]|星期|礼拜)"
+    r"|最近|过去|近[\d一二两三四五六七八九十半]|本年|当[天日月年]",
+    re.IGNORECASE,
+)
+
 
 def language_of(question: str) -> Language | None:
     """None when it is neither clearly English nor Chinese. A quoted name does not decide."""
@@ -26,15 +34,6 @@ def language_of(question: str) -> Language | None:
     if english:
         return "en"
     return "zh" if len(_HAN.findall(question)) > len(question.split()) else None
-
-
-_RELATIVE_TIME = re.compile(
-    r"\b(today|yesterday|tomorrow|now|ago|recently|to[ -]date|[ymq]td"
-    r"|(this|last|past|next|previous|current) (\w+ )?(day|week|month|quarter|year)s?)\b"
-    r"|[今昨去明前][天年日]|[本上下这]一?个?([周月季]|星期|礼拜)"
-    r"|最近|过去|近[\d一二两三四五六七八九十半]|本年|当[天日月年]",
-    re.IGNORECASE,
-)
 
 
 def names_a_relative_time(question: str) -> bool:

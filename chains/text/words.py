@@ -25,6 +25,8 @@ STOP_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
+_Loaded = TypeVar("_Loaded")
+
 
 def units(text: str) -> list[str]:
     """Folded words; each character of an unspaced script is a unit of its own."""
@@ -51,9 +53,6 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """What lexical search compares: the stems of the words that carry meaning."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
-
-
-_Loaded = TypeVar("_Loaded")
 
 
 def packaged_file(package: str, name: str) -> Path:

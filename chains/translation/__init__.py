@@ -2,7 +2,8 @@
 
 from chains.translation.chain import Translator, create_translator
 from chains.translation.file_chain import FileTranslator, create_file_translator
-from chains.translation.memory import Glossaries, Memory
+from chains.translation.glossary.terms import Glossaries
+from chains.translation.pipeline.memory import Memory
 from chains.translation.schemas import FileRequest, TranslationLimits, TranslationRequest
 
 __all__ = [

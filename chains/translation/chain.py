@@ -1,6 +1,6 @@
 """The translator: read the document, translate its passages, and put it back together in order."""
 
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
@@ -10,12 +10,14 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 
 from chains.runtime.base import Chain
+from chains.runtime.lanes import compute
 from chains.text.languages import find_language
 from chains.translation import formats
-from chains.translation.course import Course, Means
-from chains.translation.document.passage import Part
-from chains.translation.memory import Glossaries, Memory
-from chains.translation.report import places_of, remarks_on
+from chains.translation.document.reader import ReadOptions
+from chains.translation.glossary.terms import Glossaries
+from chains.translation.pipeline.memory import Memory
+from chains.translation.pipeline.report import remarks_on
+from chains.translation.pipeline.run import TranslationContext, TranslationRun
 from chains.translation.schemas import TranslationLimits, TranslationRequest
 
 DEFAULT_LIMITS = TranslationLimits()
@@ -26,72 +28,37 @@ class Translator(Chain[TranslationRequest, str]):
     request_type = TranslationRequest
     output_type = str
 
-    def __init__(
-        self,
-        model: BaseChatModel,
-        limits: TranslationLimits,
-        *,
-        memory: Memory | None = None,
-        glossaries: Glossaries | None = None,
-    ) -> None:
-        self._means = Means(model, limits, memory, glossaries)
+    def __init__(self, context: TranslationContext) -> None:
+        self._context = context
 
     def run(self, request: TranslationRequest, config: RunnableConfig) -> AsyncGenerator[str, None]:
         return self._translate(request, config, streaming=True)
 
-    async def atranslate(
-        self,
-        input: Any,
-        config: RunnableConfig | None = None,
-        *,
-        on_progress: Callable[[int, int], None] | None = None,
-    ) -> str:
-        """The whole translation. `on_progress` is given the passages done, and their total."""
-        request = self._admit(input)
-        async with aclosing(self._translate(request, config, False, on_progress)) as pieces:
-            return "".join([piece async for piece in pieces])
-
     async def _run_whole(self, input: Any, run_manager: RunManager, config: RunnableConfig) -> str:
         # Nothing is sent before the end, so any reply can still be retried.
-        return await self.atranslate(input, config)
+        async with aclosing(self._translate(self._admit(input), config, streaming=False)) as pieces:
+            return "".join([piece async for piece in pieces])
 
     async def _translate(
-        self,
-        request: TranslationRequest,
-        config: RunnableConfig | None,
-        streaming: bool,
-        on_progress: Callable[[int, int], None] | None = None,
+        self, request: TranslationRequest, config: RunnableConfig, *, streaming: bool
     ) -> AsyncGenerator[str, None]:
-        means, parts = self._means, list[Part]()
-        # The output is text alone, so the rest is told to those who follow a stream's events.
-        has_listeners = streaming and getattr((config or {}).get("callbacks"), "handlers", None)
-
-        def read() -> Iterator[Part]:
-            means.check_length(request.text)
-            for part in formats.read(
-                request.text,
-                request.format,
-                means.budget,
-                find_language(request.language),
-                attributes=request.attributes,
-            ):
-                if has_listeners:
-                    parts.append(part)
-                yield part
-
-        course = await Course.begin(means, request, read, len(request.text), config)
-        # Words that are sent as they are written could not be replaced by their source.
+        context, size = self._context, len(request.text)
+        context.check_length(request.text)
+        options = ReadOptions(context.budget, find_language(request.language), request.attributes)
+        parts = formats.read(request.text, request.format, options)
+        run = await TranslationRun.begin(context, request, parts, size, config)
+        # The output is text alone, so progress and remarks go out as events of the stream.
+        has_listeners = streaming and getattr(config.get("callbacks"), "handlers", None)
+        # Text that was streamed could not be replaced by its source if the passage then failed.
         is_live = streaming and request.on_failure == "error"
-        async with aclosing(course.steps("live" if is_live else "whole")) as steps:
+        async with aclosing(run.steps("live" if is_live else "whole")) as steps:
             async for step in steps:
                 if isinstance(step, str):
                     yield step
-                elif step and on_progress:
-                    on_progress(course.progress["done"], course.progress["total"])
-                elif step and has_listeners and course.progress["total"] > 1:
-                    await adispatch_custom_event("progress", course.progress, config=config)
-        if has_listeners and any(unit.fault or unit.doubts for unit in course.plan.units):
-            remarks = remarks_on(course.plan, places_of(parts))
+                elif step and has_listeners and run.progress["total"] > 1:
+                    await adispatch_custom_event("progress", run.progress, config=config)
+        if has_listeners and any(unit.fault or unit.doubts for unit in run.plan.units):
+            remarks = await compute(lambda: remarks_on(run.plan), characters=size)
             await adispatch_custom_event("remarks", remarks, config=config)
 
 
@@ -103,4 +70,4 @@ def create_translator(
     glossaries: Glossaries | None = None,
 ) -> Translator:
     """A Runnable from a `TranslationRequest`, or a dict of its fields, to the translation."""
-    return Translator(model, limits, memory=memory, glossaries=glossaries)
+    return Translator(TranslationContext(model, limits, memory, glossaries))

@@ -3,6 +3,7 @@
 import re
 
 from chains.text.languages import find_language
+from chains.translation.formats import FORMATS, SUFFIXES, split_name
 
 _TAG = r"[a-z]{2}(?:[-_](?:[A-Z][a-z]{3}|[A-Z]{2}|419|cn|tw|hk|us|gb|br|hans|hant)){0,2}"
 _TAGGED = re.compile(rf"(?:(?P<stem>.+?)(?P<joint>[._ -]))??(?P<tag>{_TAG}|[A-Z]{{2}})", re.DOTALL)
@@ -10,14 +11,6 @@ _TAGGED = re.compile(rf"(?:(?P<stem>.+?)(?P<joint>[._ -]))??(?P<tag>{_TAG}|[A-Z]
 _ALSO_WORDS = frozenset(
     "ar bo ca cs da et he hi hr id it km la lo lt mn mr ms my nb no pl pt sr sw ta uk".split()  # noqa: SIM905
 )
-_LOCALE_FILES = (".json", ".arb", ".yml", ".yaml", ".po", ".xlf", ".xliff")
-
-
-def split_name(name: str) -> tuple[str, str]:
-    """Without any folder, as its stem and its suffix."""
-    name = re.split(r"[/\\]", name.strip())[-1]
-    stem, dot, suffix = name.rpartition(".")
-    return (stem, dot + suffix) if stem else (name, "")
 
 
 def language_in(name: str, source_language: str = "") -> re.Match[str] | None:
@@ -25,10 +18,11 @@ def language_in(name: str, source_language: str = "") -> re.Match[str] | None:
     stem, suffix = split_name(name)
     if not (found := _TAGGED.fullmatch(stem)) or not (code := find_language(found["tag"]).code):
         return None
+    is_locale_file = FORMATS[SUFFIXES.get(suffix.lower(), "text")].kind == "locale"
     is_sure = (
         found["tag"].lower() not in _ALSO_WORDS
         or found["joint"] == "."
-        or (not found["stem"] and suffix.lower() in _LOCALE_FILES)
+        or (not found["stem"] and is_locale_file)
         or (source_language and find_language(source_language).code == code)
     )
     return found if is_sure else None

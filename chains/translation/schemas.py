@@ -9,13 +9,12 @@ from typing_extensions import TypedDict
 from chains.errors import ConfigurationError
 from chains.runtime.schemas import Request, Usage
 from chains.text.languages import find_language
+from chains.translation.formats import SUFFIXES, TEXT_FORMATS
 
 MAX_TERM = 200
 MAX_TERMS = 10_000
 
 TextFormat = Literal["text", "markdown", "html", "srt", "json"]
-# A file may also be in one of these, which say what language they are in.
-Format = Literal[TextFormat, "vtt", "yaml", "po", "xliff"]
 Formality = Literal["default", "formal", "informal"]
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TERM)]
 Terms = Annotated[dict[Term, Term], Field(max_length=MAX_TERMS)]
@@ -26,13 +25,9 @@ Translation = Annotated[str, StringConstraints(max_length=20_000)]
 
 _ATTRIBUTES = "In HTML, also translate alt, title and the like, and set lang."
 _OTHER_SPELLINGS = {
-    "md": "markdown",
-    "txt": "text",
+    **{suffix[1:]: format for suffix, format in SUFFIXES.items()},
     "plain": "text",
     "webvtt": "vtt",
-    "yml": "yaml",
-    "pot": "po",
-    "xlf": "xliff",
     "more": "formal",
     "less": "informal",
 }
@@ -53,7 +48,7 @@ class TranslationLimits:
                 raise ConfigurationError(f"The translation limit {name} must be at least 1.")
 
 
-class Wishes(Request):
+class TranslationOptions(Request):
     """What the translation is to be like."""
 
     language: str = Field(description="The target language: en, zh-TW, English, 英语, 日本語...")
@@ -90,7 +85,7 @@ class Wishes(Request):
         return _OTHER_SPELLINGS.get(choice, choice)
 
 
-class Options(Wishes):
+class RunOptions(TranslationOptions):
     """What may be read from the store and written to it, and what a failed passage does."""
 
     glossary_name: str = Field(
@@ -107,11 +102,11 @@ class _Text(Request):
     text: str = Field(description="The text or document to translate.")
 
 
-class TextToTranslate(Wishes, _Text):
+class TextToTranslate(TranslationOptions, _Text):
     """Text to translate, and the language to translate it into."""
 
 
-class TranslationRequest(Options, TextToTranslate):
+class TranslationRequest(RunOptions, TextToTranslate):
     """Text to translate, and the language to translate it into."""
 
 
@@ -120,11 +115,11 @@ class _File(Request):
     name: str = Field(default="", max_length=255, description="Its name, which gives its format.")
 
 
-class FileRequest(Options, _File):
+class FileRequest(RunOptions, _File):
     """A file to translate, and the language to translate it into."""
 
     text: str = Field(default="", description="In place of `file`. The output then has `text`.")
-    format: Literal["auto", Format] = Field(  # type: ignore[assignment]
+    format: Literal["auto", *TEXT_FORMATS] = Field(  # type: ignore[valid-type]
         default="auto", description="For text that its name does not describe."
     )
     attributes: bool = Field(default=True, description=_ATTRIBUTES)

@@ -12,7 +12,7 @@ import pytest
 from chains import notices
 from chains.models import ModelOptions, create_model
 from chains.translation import create_file_translator
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 from tests.support import libreoffice
 from tests.support.documents import in_chinese, members, passages, reading, translated
 from tests.support.local_models import SMALL

@@ -9,7 +9,7 @@ import pptx
 import pytest
 from playwright.sync_api import expect
 
-from chains.translation.formats.files import SUFFIXES
+from chains.translation.formats import SUFFIXES
 from tests.support.browser import button, copy, download
 from tests.support.scripted_model import Fail, Say
 from tests.support.translating_page import (  # noqa: F401

@@ -1,7 +1,7 @@
 """Translates a file as the chain does, with a function in the place of the model."""
 
 from chains.translation.document.passage import Passage
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 
 
 def opened(name, content, language="fr", budget=1800):

@@ -211,7 +211,7 @@ def test_an_echo_is_refused_and_never_streamed(text, language):
 
 def test_a_small_model_that_copies_the_example_is_asked_again_without_it(monkeypatch):
     small = ModelTraits(name="small", needs_examples=True)
-    monkeypatch.setattr("chains.translation.course.traits_of", lambda _: small)
+    monkeypatch.setattr("chains.translation.pipeline.run.traits_of", lambda _: small)
     model = saying("Where is the station?", "It is cold.")
     assert "".join(stream(model)) == "It is cold."
     assert ["Where is the station?" in call for call in model.calls] == [True, False]

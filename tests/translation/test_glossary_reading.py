@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from chains.errors import InputError, TooLargeError
-from chains.translation.glossary_reading import read_glossary, read_glossary_file
+from chains.translation.glossary.reading import read_glossary, read_glossary_file
 
 TERMS = {"invoice": "发票", "bank": "银行"}
 

@@ -36,10 +36,10 @@ def translate_text(services: "Services", options: Options, text: str, write: Wri
 
 
 def translate_file(services: "Services", options: Options, file: Path, output: Path | None) -> bool:
-    from chains.translation.formats.files import TEXT_FORMATS
+    from chains.translation.formats import TEXT_FORMATS, format_of
 
     request = _request_for(file, options)
-    if output or options["format"] != "auto" or file.suffix.lower() in TEXT_FORMATS:
+    if output or options["format"] != "auto" or format_of(file.name) in TEXT_FORMATS:
         with destination(output) as write:
             result = _translated(services, request, file.name)
             write(base64.b64decode(result["file"]))
@@ -61,7 +61,7 @@ def translate_folder(
     from chains.runtime.blocking import wait_for
     from chains.translation import FileRequest
     from chains.translation.file_names import tag_of
-    from chains.translation.memory import terms_for
+    from chains.translation.glossary.terms import terms_for
 
     wait_for(terms_for(FileRequest(**options, name="any"), services.glossaries))
     own = folder.resolve()
@@ -108,7 +108,7 @@ def _files_in(folder: Path, output: Path, language: str) -> tuple[list[Path], in
     """Those to translate, and how many are of another kind or named as translated already."""
     from chains.text.languages import find_language
     from chains.translation.file_names import language_in
-    from chains.translation.formats.files import SUFFIXES
+    from chains.translation.formats import SUFFIXES
 
     def is_wanted(file: Path) -> bool:
         named = language_in(file.name)

@@ -46,7 +46,7 @@ def list_glossaries(config: ConfigOption = None) -> None:
 def delete(name: str, config: ConfigOption = None) -> None:
     """Delete a glossary."""
     from chains.runtime.blocking import wait_for
-    from chains.translation.memory import no_glossary
+    from chains.translation.glossary.terms import no_glossary
 
     with open_services(config) as services:
         if not wait_for(services.glossaries.delete(name)):
@@ -64,7 +64,7 @@ def clear(config: ConfigOption = None) -> None:
 
 
 def terms_in(file: Path) -> dict[str, str]:
-    from chains.translation.glossary_reading import read_glossary_file
+    from chains.translation.glossary.reading import read_glossary_file
 
     reading = read_glossary_file(file.name, read_file(file))
     if reading["skipped"] and not reading["terms"]:

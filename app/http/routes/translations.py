@@ -12,7 +12,7 @@ from app.wiring import Services
 from chains.runtime.lanes import LONG_TEXT, compute
 from chains.runtime.schemas import Request, validate
 from chains.text.languages import find_language
-from chains.translation.glossary_reading import Reading, read_glossary, read_glossary_file
+from chains.translation.glossary.reading import Reading, read_glossary, read_glossary_file
 from chains.translation.transfer import data_of
 
 

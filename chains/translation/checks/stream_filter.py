@@ -1,7 +1,12 @@
 """Decides, token by token, how much of a reply is sure to be part of the translation."""
 
 from chains.text.languages import Language
-from chains.translation.checks.doubt import Verdict
+from chains.translation.checks.language import (
+    Verdict,
+    has_script_of,
+    judge_script,
+    seems_another_language,
+)
 from chains.translation.checks.model_chatter import (
     MAX_PREAMBLE,
     NOTE_IN_BRACKETS,
@@ -11,8 +16,6 @@ from chains.translation.checks.model_chatter import (
     has_quotes,
     opens_like_a_preamble,
 )
-from chains.translation.checks.script import has_script_of, judge_script
-from chains.translation.checks.untranslated import seems_another_language
 
 _OPENER_STARTS = {opener[:length] for opener in OPENERS for length in range(len(opener))}
 _BRACKETS = frozenset("(（[【")

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.characters import has_letters, is_set_tight
-from chains.translation.document.icu import FRAME, IN_BRANCH
-from chains.translation.document.line_ends import fit_lines
-from chains.translation.document.placeholders import has_placeholder
-from chains.translation.document.text_and_markup import Atom, Kind, partners, text_atom
+from chains.text.characters import has_letters, shorten, takes_no_spaces
+from chains.translation.document.atoms import Atom, Kind, partners, text_atom
+from chains.translation.document.placeholders import FRAME, IN_BRANCH, has_placeholder
 
 # No letters, so that there is nothing in a marker to translate.
 MARKER = re.compile(r"⟦ ?(/?) ?(\d{1,6}) ?⟧")
@@ -19,6 +17,11 @@ AROUND_MARKERS = re.compile("(⟦[^⟧]*⟧)")
 EMPTY = Notice("checks.empty", "is empty")
 # In an ICU message, the apostrophe of l'{name} would turn the placeholder into text.
 _ELISION = re.compile(r"(?<=\w)'(?=(⟦\d+⟧))")
+
+# A document has many places and few are shown, so a place's name may be made when it is asked for.
+Where = str | Callable[[], str]
+
+_CLOSING = "，。、；：！？）】》」』"
 
 
 class ReplyError(Exception):
@@ -37,19 +40,24 @@ class Syntax:
     shows_line_ends = True
     # A pair of tags around a whole passage can be left out of it.
     sheds_outer_pairs = True
+    # Whether `write` runs a parser, which is too slow for the event loop.
+    is_slow = False
 
     def write(self, passage: "Passage", translated: list[Atom]) -> str:
-        return "".join(atom.raw for atom in translated)
+        """Raises StructureError if the translation would change the document's structure."""
+        escape = self.escaper(passage)
+        return "".join([escape(a.raw) if a.kind is Kind.TEXT else a.raw for a in translated])
+
+    def escaper(self, passage: "Passage") -> Callable[[str], str]:
+        """Escapes the translated text, and is never given markup."""
+        return str
 
     def encode(self, written: str) -> str:
+        """Quotes text and markup alike, as a JSON string does."""
         return written
 
 
 PLAIN = Syntax()
-
-
-# A document has many places and few are shown, so a place's name may be made when it is asked for.
-Where = str | Callable[[], str]
 
 
 def named(where: Where) -> str:
@@ -64,12 +72,12 @@ class Passage:
     must know to translate it, such as a message's context or the number that a plural is for.
     """
 
-    __slots__ = ("atoms", "follows_tightly", "hint", "slots", "source", "syntax", "where")
+    __slots__ = ("atoms", "follows_without_space", "hint", "slots", "source", "syntax", "where")
 
-    def __init__(self, atoms: Sequence[Atom], syntax: Syntax, follows_tightly: bool) -> None:
+    def __init__(self, atoms: Sequence[Atom], syntax: Syntax, follows_without_space: bool) -> None:
         self.atoms = atoms
         self.syntax = syntax
-        self.follows_tightly = follows_tightly
+        self.follows_without_space = follows_without_space
         self.where: Where = ""
         self.hint = ""
         self.slots: dict[str, Atom] = {}
@@ -106,7 +114,12 @@ class Passage:
     @property
     def is_plain(self) -> bool:
         """Whether a reply goes into the document as it is."""
-        return self.syntax == PLAIN and len(self.atoms) == 1 and not self.follows_tightly
+        return self.syntax == PLAIN and len(self.atoms) == 1 and not self.follows_without_space
+
+    def readable_markers(self) -> dict[str, str]:
+        """What each marker stands for. People are not shown a format's private codes."""
+        markup = ((marker, atom.bare) for marker, atom in self.slots.items())
+        return {marker: shorten(text, 200) if text.isprintable() else "" for marker, text in markup}
 
     def spellings(self) -> dict[int, str]:
         """The characters that the passage only ever writes as an entity or an escape."""
@@ -129,7 +142,7 @@ class Passage:
         if self.slots or self.syntax != PLAIN:
             self._check_nothing_invented(MARKER.sub("\0", reply))
         written = self.syntax.write(self, self._atoms_of(reply))
-        needs_space = self.follows_tightly and not is_set_tight(MARKER.sub("", reply)[:1])
+        needs_space = self.follows_without_space and not takes_no_spaces(MARKER.sub("", reply)[:1])
         return self.syntax.encode(" " * needs_space + written)
 
     def _apostrophe(self, found: re.Match[str]) -> str:
@@ -232,3 +245,33 @@ class Passage:
 
 
 Part = str | Passage
+
+
+def fit_lines(text: str, count: int, *, anywhere: bool) -> list[str]:
+    """The lines of `text` if there are `count`; else `text` wrapped into as many, if it can be.
+
+    `anywhere` allows a break between any two Chinese characters, not only after punctuation.
+    """
+    lines = [line for line in (line.strip(" \t") for line in text.split("\n")) if line]
+    if len(lines) == count:
+        return lines
+    whole = lines[0] if lines else ""
+    for line in lines[1:]:
+        whole += line if takes_no_spaces(whole[-1]) and takes_no_spaces(line[0]) else f" {line}"
+    breaks = [at for at in range(1, len(whole) * (count > 1)) if _can_break(whole, at, anywhere)]
+    cuts = [0]
+    while breaks and (left := count - len(cuts)):
+        ideal = cuts[-1] + (len(whole) - cuts[-1]) / (left + 1)
+        # Leave a break for each line that is still to come.
+        cuts.append(min(breaks[: max(1, len(breaks) - left + 1)], key=lambda at: abs(at - ideal)))
+        breaks = breaks[breaks.index(cuts[-1]) + 1 :]
+    ends = [*cuts[1:], len(whole)]
+    return [whole[start:end].strip(" \t") for start, end in zip(cuts, ends, strict=True)]
+
+
+def _can_break(text: str, at: int, anywhere: bool) -> bool:
+    before, after = text[at - 1], text[at]
+    if after.isspace() or after in _CLOSING or text.startswith("⟦/", at):
+        return False
+    tight = anywhere and after.isalpha() and takes_no_spaces(before) and takes_no_spaces(after)
+    return before == " " or before in _CLOSING or tight

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.characters import has_letters, is_set_tight, weight
+from chains.text.characters import has_letters, takes_no_spaces, weight
+from chains.translation.document.atoms import Atom, Kind, partners, text_atom
 from chains.translation.document.passage import Part, Passage, Syntax
-from chains.translation.document.text_and_markup import Atom, Kind, partners, text_atom
 
 _MARKER_WEIGHT = 12
 _STOP = (
@@ -28,7 +28,7 @@ def parts_of(atoms: Iterable[Atom], syntax: Syntax, budget: int) -> Iterator[Par
         before, run, after = _trimmed(run, syntax)
         yield _literal(before, syntax)
         if sum(map(_weight, run)) <= budget:
-            yield Passage(run, syntax, follows_tightly=False)
+            yield Passage(run, syntax, follows_without_space=False)
         else:
             yield from _parts_of_long(run, syntax, budget)
         yield _literal(after, syntax)
@@ -39,10 +39,10 @@ def _parts_of_long(run: list[Atom], syntax: Syntax, budget: int) -> Iterator[Par
     for piece in _pieces(run, budget):
         lead, core, trail = _trimmed(piece, syntax)
         yield _literal(lead, syntax)
-        passage = Passage(core, syntax, follows_tightly=tight and not lead)
+        passage = Passage(core, syntax, follows_without_space=tight and not lead)
         yield passage if _has_words(core) else _literal(core, syntax)
         yield _literal(trail, syntax)
-        tight = not trail and is_set_tight(passage.source.rstrip("”’")[-1:])
+        tight = not trail and takes_no_spaces(passage.source.rstrip("”’")[-1:])
 
 
 def _literal(atoms: list[Atom], syntax: Syntax) -> str:

@@ -1,53 +1,144 @@
-"""Each reader yields a document as passages to translate and the fixed text between them."""
+"""The table of formats, and the way into their readers.
 
-from collections.abc import Callable, Iterator
-from importlib import import_module
+A reader gives a document as passages to translate and the fixed text between them.
+"""
 
-from chains.text.languages import Language
-from chains.translation.document.passage import Part
-from chains.translation.formats.html import read_html
-from chains.translation.formats.text import read_text
-from chains.translation.schemas import Format
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pkgutil import resolve_name
+from typing import Literal, NamedTuple
 
-# The module and function of each reader that takes the text, a budget and the target language.
-# They are imported on first use: their parsers take longer to load than the rest of this package.
-_READERS: dict[Format, tuple[str, str]] = {
-    "markdown": ("markdown", "read_markdown"),
-    "html": ("web_page", "read_web_page"),
-    "srt": ("subtitles", "read_srt"),
-    "vtt": ("subtitles", "read_vtt"),
-    "json": ("locale_file", "read_locale_file"),
-    "yaml": ("yaml_file", "read_yaml"),
-    "po": ("gettext.catalogue", "read_po"),
-    "xliff": ("xliff", "read_xliff"),
-}
-_MAY_WARN = ("html", "po", "xliff")
-_ANY_LANGUAGE = Language("")
+from chains.notices import Notice
+from chains.text.decoding import decode
+from chains.text.languages import find_language
+from chains.translation.document.passage import Part, Passage
+from chains.translation.document.reader import OpenFile, ReadOptions
+from chains.translation.document.subflows import Subflows
+from chains.translation.formats import refusals
+
+MAX_FILE_BYTES = 200 * 1024 * 1024
+MAX_TEXT_BYTES = 10 * 1024 * 1024
+MAX_TEXT_PASSAGES = 100_000
+# Each of these may open a tag or a placeholder, which takes a kilobyte while it is read.
+MAX_MARKS = 500_000
+_MARKS = "<{%&"
 
 
-def read(
-    text: str,
-    format: Format,
-    budget: int,
-    language: Language = _ANY_LANGUAGE,
-    *,
-    attributes: bool = False,
-    warn: Callable[[str], None] = lambda _: None,
-) -> Iterator[Part]:
-    """`language` is the target. With `attributes`, the pieces of HTML go through `Asides`.
+class Format(NamedTuple):
+    """`reader` is a function under this package, imported on first use: parsers are slow to load.
 
-    `warn` is told of text that a reader leaves alone, where a person might expect otherwise.
+    A binary format's reader takes the bytes, the suffix and `ReadOptions`, and gives an `OpenFile`.
+    Any other takes the text and `ReadOptions`, and yields parts.
     """
+
+    kind: Literal["binary", "text", "locale"]
+    reader: str
+    suffixes: tuple[str, ...]
+
+
+FORMATS = {
+    "word": Format("binary", "office.word:open_word", (".docx", ".docm", ".dotx")),
+    "slides": Format("binary", "office.slides:open_slides", (".pptx", ".pptm", ".ppsx", ".potx")),
+    "workbook": Format("binary", "office.workbook:open_workbook", (".xlsx", ".xlsm", ".xltx")),
+    "pdf": Format("binary", "pdf.document:open_pdf", (".pdf",)),
+    "text": Format("text", "plain_text:read_plain_text", (".txt", ".text")),
+    "markdown": Format("text", "markdown.reader:read_markdown", (".md", ".markdown", ".mdx")),
+    "html": Format("text", "web.page:read_html", (".html", ".htm", ".xhtml")),
+    "srt": Format("text", "subtitles:read_srt", (".srt",)),
+    "json": Format("locale", "locale_files.json_file:read_json", (".json", ".arb")),
+    "vtt": Format("text", "subtitles:read_vtt", (".vtt",)),
+    "yaml": Format("locale", "locale_files.yaml_file:read_yaml", (".yml", ".yaml")),
+    "po": Format("locale", "locale_files.po_file:read_po", (".po", ".pot")),
+    "xliff": Format("locale", "locale_files.xliff:read_xliff", (".xlf", ".xliff")),
+}
+SUFFIXES = {suffix: name for name, each in FORMATS.items() for suffix in each.suffixes}
+TEXT_FORMATS = tuple(name for name, each in FORMATS.items() if each.kind != "binary")
+
+# Formats with no reader, and the program and suffix to save them with.
+_SAVE_AS = {
+    **dict.fromkeys((".doc", ".dot", ".rtf", ".odt", ".wps"), ("Word", ".docx")),
+    **dict.fromkeys((".ppt", ".pps", ".odp", ".dps"), ("PowerPoint", ".pptx")),
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".et"), ("Excel", ".xlsx")),
+}
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """A file's stem and suffix, without any folder."""
+    name = re.split(r"[/\\]", name.strip())[-1]
+    stem, dot, suffix = name.rpartition(".")
+    return (stem, dot + suffix) if stem else (name, "")
+
+
+def suffix_of(name: str) -> str:
+    return split_name(name)[1].lower().rstrip(".")
+
+
+def format_of(name: str) -> str:
+    suffix = suffix_of(name) or ".txt"
+    if suffix in _SAVE_AS:
+        raise refusals.old_binary(*_SAVE_AS[suffix])
+    if suffix not in SUFFIXES:
+        raise refusals.unknown_suffix(suffix, list(SUFFIXES))
+    return SUFFIXES[suffix]
+
+
+def read(text: str, format: str, options: ReadOptions) -> Iterator[Part]:
+    """Reads lazily. The translated pieces go through `assembler`."""
     if text.startswith("\ufeff"):
         yield "\ufeff"
-    text = text.removeprefix("\ufeff")
-    if format == "text":
-        parts = read_text(text, budget)
-    elif format == "html" and not attributes:
-        parts = read_html(text, budget)
-    else:
-        module, reader = _READERS[format]
-        function = getattr(import_module(f"{__name__}.{module}"), reader)
-        options = {"warn": warn} if format in _MAY_WARN else {}
-        parts = function(text, budget, language, **options)
-    yield from filter(None, parts)
+    reader = resolve_name(f"{__name__}.{FORMATS[format].reader}")
+    yield from filter(None, reader(text.removeprefix("\ufeff"), options))
+
+
+def assembler(format: str, attributes: bool) -> Callable[[str], str]:
+    """Makes one document's final text of its translated pieces, which it is given in order."""
+    return Subflows().placed if attributes and format == "html" else str
+
+
+def open_file(
+    name: str,
+    content: bytes | str,
+    budget: int,
+    language: str,
+    *,
+    attributes: bool = True,
+    format: str = "",
+) -> OpenFile:
+    """`language` is the target, as people write it. The name gives the format by default.
+
+    The same arguments give the same parts. This and `write` are heavy: run them in a lane.
+    """
+    if len(content) > MAX_FILE_BYTES:
+        raise refusals.too_large(MAX_FILE_BYTES)
+    format, suffix = format or format_of(name), suffix_of(name)
+    kind, reader, suffixes = FORMATS[format]
+    suffix = suffix if suffix in suffixes else suffixes[0]
+    options = ReadOptions(budget, find_language(language), attributes)
+    if kind != "binary":
+        return _open_text(content, suffix, format, options)
+    opened: OpenFile = resolve_name(f"{__name__}.{reader}")(content, suffix, options)
+    return opened
+
+
+def _open_text(content: bytes | str, suffix: str, format: str, options: ReadOptions) -> OpenFile:
+    """Whatever a text file's encoding, it is written as UTF-8."""
+    if isinstance(content, bytes):
+        if len(content) > MAX_TEXT_BYTES:
+            raise refusals.text_too_large(MAX_TEXT_BYTES, MAX_TEXT_PASSAGES, MAX_MARKS)
+        content = decode(content, Notice("formats.the_file", "The file"))
+    if sum(map(content.count, _MARKS)) > MAX_MARKS:
+        raise refusals.text_too_large(MAX_TEXT_BYTES, MAX_TEXT_PASSAGES, MAX_MARKS)
+    parts: list[Part] = []
+    count = 0
+    for part in read(content, format, options):
+        parts.append(part)
+        if (count := count + isinstance(part, Passage)) > MAX_TEXT_PASSAGES:
+            raise refusals.text_too_large(MAX_TEXT_BYTES, MAX_TEXT_PASSAGES, MAX_MARKS)
+
+    def write(pieces: Sequence[str]) -> bytes:
+        text = assembler(format, options.attributes)("".join(pieces))
+        # JSON can spell half of a surrogate pair, and is the only format that can.
+        return text.encode(errors="backslashreplace")
+
+    # A template with translations in it is a catalogue.
+    return OpenFile(parts, ".po" if suffix == ".pot" else suffix, write, options.warnings)

@@ -1,4 +1,4 @@
-"""Why an Office file or a PDF is refused, or some of it left out, and what to do about it."""
+"""Why a file is refused, or some of it left out, and what to do about it."""
 
 from chains.errors import InputError, TooLargeError
 from chains.notices import Notice
@@ -166,4 +166,23 @@ def pdf_too_heavy(pages: int, seconds: int, memory: int) -> TooLargeError:
             seconds=seconds,
             megabytes=memory >> 20,
         )
+    )
+
+
+def text_too_large(size: int, passages: int, marks: int) -> TooLargeError:
+    return TooLargeError(
+        Notice(
+            "formats.text_too_large",
+            "A text file may have up to {size} MB, {passages:,} passages and {marks:,} tags or "
+            "placeholders. Split it.",
+            marks=marks,
+            size=size >> 20,
+            passages=passages,
+        )
+    )
+
+
+def too_deep(limit: int) -> TooLargeError:
+    return TooLargeError(
+        Notice("formats.too_deep", "It is nested more than {limit} deep.", limit=limit)
     )

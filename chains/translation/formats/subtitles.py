@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from chains.errors import InputError
 from chains.notices import Notice
-from chains.text.languages import Language
+from chains.translation.document.atoms import Atom, Kind, Span, atoms_of, merged
 from chains.translation.document.passage import Part, Passage, StructureError, Syntax
 from chains.translation.document.placeholders import protected_spans
+from chains.translation.document.reader import ReadOptions, placed
 from chains.translation.document.splitting import parts_of
-from chains.translation.document.text_and_markup import Atom, Kind, Span, atoms_of, merged
-from chains.translation.formats.html import entity_spans
-from chains.translation.formats.messages import placed
-from chains.translation.formats.text import Embedded, text_spans
+from chains.translation.formats.plain_text import Embedded, text_spans
+from chains.translation.formats.web.html import entity_spans
 
 _TIME = r"\d{1,4}:\d{1,2}(?::\d{1,2})?(?:[,.]\d{1,3})?"
 _TIMES = rf"{_TIME}[ \t]*+-->[ \t]*+{_TIME}[^\r\n]*+"
@@ -28,7 +26,6 @@ _VTT_TAG = re.compile(r"<(?P<closes>/)?(?P<name>[A-Za-z]++|\d[\d:.]*+)[^<>\r\n]*
 _VTT_ESCAPES = {ord("&"): "&amp;", ord("<"): "&lt;"}
 
 
-@dataclass(frozen=True)
 class _SrtCue(Embedded):
     def write(self, passage: Passage, translated: list[Atom]) -> str:
         written = super().write(passage, translated)
@@ -39,7 +36,6 @@ class _SrtCue(Embedded):
         return written
 
 
-@dataclass(frozen=True)
 class _VttCue(Syntax):
     def write(self, passage: Passage, translated: list[Atom]) -> str:
         escapes = _VTT_ESCAPES | passage.spellings()
@@ -47,9 +43,9 @@ class _VttCue(Syntax):
         return "".join(pieces).replace("-->", "--&gt;")
 
 
-def read_srt(text: str, budget: int, language: Language) -> Iterator[Part]:
+def read_srt(text: str, options: ReadOptions) -> Iterator[Part]:
     if _VTT_SIGNATURE.match(text):
-        yield from read_vtt(text, budget, language)
+        yield from read_vtt(text, options)
         return
     before, *cues = _SRT_HEAD.split(text)
     if not cues and text.strip():
@@ -62,10 +58,11 @@ def read_srt(text: str, budget: int, language: Language) -> Iterator[Part]:
     yield before
     for number, (head, words) in enumerate(zip(cues[::2], cues[1::2], strict=True), 1):
         yield head
-        yield from _cue(number, head, words, text_spans(words), _SrtCue(), budget)
+        yield from _cue(number, head, words, text_spans(words), _SrtCue(), options.budget)
 
 
-def read_vtt(text: str, budget: int, language: Language) -> Iterator[Part]:
+def read_vtt(text: str, options: ReadOptions) -> Iterator[Part]:
+    language = options.language
     before, *cues = _VTT_HEAD.split(text)
     if not cues and text.strip() and not _VTT_SIGNATURE.match(text):
         raise InputError(
@@ -77,7 +74,7 @@ def read_vtt(text: str, budget: int, language: Language) -> Iterator[Part]:
         tags = [_span_of(tag) for tag in _VTT_TAG.finditer(words)]
         spans = merged(tags, protected_spans(words, tags), entity_spans(words))
         yield head
-        yield from _cue(number, head, words, spans, _VttCue(), budget)
+        yield from _cue(number, head, words, spans, _VttCue(), options.budget)
         # Notes, styles, and the next cue's name.
         yield rest[len(words) :]
 

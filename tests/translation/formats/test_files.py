@@ -1,7 +1,7 @@
 import pytest
 
 from chains.errors import InputError
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 
 
 def pieces(opened, change):

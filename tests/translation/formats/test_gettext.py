@@ -8,7 +8,7 @@ from babel.messages.pofile import read_po
 
 from chains.errors import InputError
 from chains.text.languages import find_language
-from chains.translation.formats.gettext.plurals import plurals_in, plurals_of
+from chains.translation.formats.locale_files.plurals import plurals_in, plurals_of
 from tests.support.formats import opened, passages, translated
 
 PLURAL = 'msgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'

@@ -4,7 +4,7 @@ import docx
 import pytest
 
 from chains.errors import InputError, TooLargeError
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 from chains.translation.formats.pdf import pages
 from tests.support.documents import passages, translated
 from tests.support.office_files import SCANNED, article, line, pdf

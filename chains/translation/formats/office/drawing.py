@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from chains.translation.document.text_and_markup import Kind
+from chains.translation.document.atoms import Kind
+from chains.translation.formats.office.items import Item, Style, text_items
 from chains.translation.formats.office.locales import Locale
 from chains.translation.formats.office.markup import (
     Element,
@@ -18,7 +19,7 @@ from chains.translation.formats.office.markup import (
     with_child,
 )
 from chains.translation.formats.office.package import vocabulary
-from chains.translation.formats.office.paragraphs import Item, Reader, Style, Template, text_items
+from chains.translation.formats.office.paragraphs import Reader, Template
 
 DRAWING = vocabulary("a", "drawingml")
 # SmartArt is saved twice: as what was typed, and as it was last drawn.

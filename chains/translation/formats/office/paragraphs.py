@@ -4,18 +4,18 @@ A passage sees each piece of XML as a code: the number of a `_Mark` in its parag
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import groupby
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from chains.text.characters import has_letters, weight
+from chains.translation.document.atoms import Atom, Kind, atoms_of, merged, text_atom
 from chains.translation.document.passage import Part, Passage, Syntax, Where
 from chains.translation.document.placeholders import protected_spans
 from chains.translation.document.splitting import parts_of
-from chains.translation.document.text_and_markup import Atom, Kind, atoms_of, merged, text_atom
 from chains.translation.formats import refusals
+from chains.translation.formats.office.items import Item, Runs, Style, coalesced
 
 MAX_PASSAGES = 100_000
 MAX_CHARACTERS = 10_000_000
@@ -26,37 +26,6 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PUNCTUATION = " \xa0.,;:!?'\"‘’“”()，。、；：！？（）"
 _STOPS = tuple(".!?:;。！？：；…")
 _EMPHASIS = re.compile(r"""<?(?:w:)?([biu])\b(?!.*=["']?(?:0|false|none))""")
-_LAST_WORD = re.compile(r"(?<!\S)\S{1,40}\Z")
-
-
-class Style(NamedTuple):
-    """A run's properties. Runs with equal `looks` differ in nothing that a reader would see."""
-
-    xml: str = ""
-    looks: frozenset[str] = frozenset()
-    # An underline, for one, shows on a space.
-    shows_on_space: bool = False
-
-
-class Item(NamedTuple):
-    """Some of a paragraph. `text` is a TEXT's words, and for other kinds a name, such as "link".
-
-    KEPT stands for something that is read as part of the sentence, and ORDERED for something
-    that is not, such as a bookmark. WRAP is a line break.
-    """
-
-    kind: Kind
-    xml: str
-    text: str
-    style: Style = Style()
-
-
-class Runs(Protocol):
-    """How one format writes translated text."""
-
-    def run(self, style: Style, text: str) -> str: ...
-
-    def paragraph(self, head: str, runs: str, tail: str) -> str: ...
 
 
 class _Mark(NamedTuple):
@@ -67,13 +36,9 @@ class _Mark(NamedTuple):
     ends: bool = False
 
 
-@dataclass(frozen=True)
 class _RunText(Syntax):
-    def write(self, passage: Passage, translated: list[Atom]) -> str:
-        return "".join(
-            _NOT_XML.sub("", atom.raw) if atom.kind is Kind.TEXT else atom.raw
-            for atom in translated
-        )
+    def escaper(self, passage: Passage) -> Callable[[str], str]:
+        return partial(_NOT_XML.sub, "")
 
 
 _RUN_TEXT = _RunText()
@@ -121,6 +86,11 @@ def is_changed(template: Template, pieces: Sequence[str]) -> bool:
     return any(not isinstance(each, str) and each.write(pieces) != each.xml for each in template)
 
 
+def changed_parts(templates: Mapping[str, Template], pieces: Sequence[str]) -> dict[str, str]:
+    """The new XML of each part of the package in which something was translated."""
+    return {name: fill(xml, pieces) for name, xml in templates.items() if is_changed(xml, pieces)}
+
+
 class Reader:
     """Gathers the parts of one file."""
 
@@ -135,13 +105,15 @@ class Reader:
         """A paragraph with nothing to translate stays the `xml` that it is."""
         joined = list(items)
         if len(joined) > 1:
-            joined = _joined(joined)
+            joined = coalesced(joined)
         first = len(self.parts)
         if len(joined) == 1 and self._is_plain(item := joined[0]):
             self._count(len(item.text))
             if not has_letters(item.text):
                 return xml
-            self._add(Passage([text_atom(item.text)], _RUN_TEXT, follows_tightly=False), where)
+            self._add(
+                Passage([text_atom(item.text)], _RUN_TEXT, follows_without_space=False), where
+            )
             return Paragraph(xml, head, tail, runs, (), first, [item.text], item.style)
         self._count(sum([len(item.text) for item in joined if item.kind is Kind.TEXT]))
         row, before = _Row(runs, joined), self._passages
@@ -175,54 +147,6 @@ class Reader:
         self._characters += characters
         if self._characters > MAX_CHARACTERS:
             raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
-
-
-def _joined(items: Iterable[Item]) -> list[Item]:
-    """Text that looks the same is one item, however it was split, and no word is cut in two."""
-    row: list[Item] = []
-    texts: list[str] = []
-    unseen: list[Item] = []
-    style = Style()
-
-    def flush() -> None:
-        if texts:
-            row.append(Item(Kind.TEXT, "", "".join(texts), style))
-            texts.clear()
-        row.extend(unseen)
-        unseen.clear()
-
-    for item in items:
-        if item.kind is Kind.TEXT:
-            if not item.text:
-                continue
-            same = item.style.looks == style.looks or _is_neutral(item, style)
-            if texts and same and unseen and _is_one_word(texts[-1], item.text):
-                text = "".join(texts)
-                word = _LAST_WORD.search(text, max(0, len(text) - 40))
-                cut = word.start() if word else len(text)
-                texts[:] = filter(None, [text[:cut]])
-                flush()
-                texts.append(text[cut:])
-            elif not texts or not same or unseen:
-                flush()
-                style = item.style
-            texts.append(item.text)
-        elif item.kind is Kind.ORDERED:
-            unseen.append(item)
-        else:
-            flush()
-            row.append(item)
-    flush()
-    return row
-
-
-def _is_neutral(item: Item, neighbour: Style) -> bool:
-    """A space between two bold words need not be bold itself."""
-    return item.text.isspace() and not (item.style.shows_on_space or neighbour.shows_on_space)
-
-
-def _is_one_word(before: str, after: str) -> bool:
-    return before[-1].isalpha() and after[0].islower()
 
 
 class _Row:
@@ -362,17 +286,3 @@ def _plainest(texts: list[Item], otherwise: Style) -> Style:
     if len(texts) < 2:
         return texts[0].style if texts else otherwise
     return min(texts, key=rank).style
-
-
-_IN_TEXT = re.compile(r"((?:[\r\n]|_x000[ABD]_)++|\t++|_x[0-9A-Fa-f]{4}_)")
-
-
-def text_items(text: str, style: Style, runs: Runs) -> Iterator[Item]:
-    """For slides and cells, which hold tabs and line breaks as characters, or as `_x000D_`."""
-    for index, piece in enumerate(_IN_TEXT.split(text)):
-        if not index % 2:
-            yield Item(Kind.TEXT, "", piece, style)
-        elif piece in ("\n", "\r\n", "_x000D_\n", "_x000B_"):
-            yield Item(Kind.WRAP, runs.run(style, piece), "line break")
-        else:
-            yield Item(Kind.FIXED, runs.run(style, piece), "")

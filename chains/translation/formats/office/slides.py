@@ -3,24 +3,29 @@
 import re
 from collections.abc import Sequence
 
-from chains.text.languages import Language
-from chains.translation.document.open_file import OpenFile
-from chains.translation.formats import places, refusals
+from chains.notices import Notice
+from chains.translation.document.reader import OpenFile, ReadOptions
+from chains.translation.formats import refusals
 from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
 from chains.translation.formats.office.locales import locale_of
 from chains.translation.formats.office.markup import attribute, find, find_all
 from chains.translation.formats.office.package import Package, vocabulary
-from chains.translation.formats.office.paragraphs import Reader, Template, fill, is_changed
+from chains.translation.formats.office.paragraphs import (
+    Reader,
+    Template,
+    changed_parts,
+)
 
 _SLIDES = vocabulary("p", "presentationml")
+_MASTER = Notice("places.master", "Slide master")
 _PLACEHOLDER = re.compile(r"<p:ph\b(?![^>]*\"ftr\")")
 
 
-def open_document(data: bytes, suffix: str, budget: int, language: Language) -> OpenFile:
+def open_slides(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     package = Package(data, suffix, "PowerPoint")
     main, deck = package.main(_SLIDES, "p:presentation")
-    locale = locale_of(language)
-    reader = Reader(budget)
+    locale = locale_of(options.language)
+    reader = Reader(options.budget)
     shapes = Shapes(reader, locale, has_font=locale.has_glyphs(_theme_font(package, main)))
     slides = {link.id: link.name for link in package.links(main, "slide")}
     templates: dict[str, Template] = {}
@@ -30,14 +35,16 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
         slide = slides.get(attribute(listed.head, r"\w+:id"))
         if not slide or slide in templates:
             continue
-        templates[slide] = shapes.read(package.xml(slide, DRAWING), places.slide(number))
+        place = Notice("places.slide", "Slide {n}", n=number)
+        notes = Notice("places.slide_notes", "Slide {n}, notes", n=number)
+        templates[slide] = shapes.read(package.xml(slide, DRAWING), place)
         for _, kind, name in package.links(slide, *DIAGRAMS, "notesSlide", "slideLayout", "chart"):
             if kind == "chart":
                 has_charts = True
             elif kind == "slideLayout":
                 layouts.append(name)
             elif name not in templates:
-                where = places.slide(number) if kind in DIAGRAMS else places.slide_notes(number)
+                where = place if kind in DIAGRAMS else notes
                 templates[name] = shapes.read(package.xml(name, DRAWING), where)
     for name in (*layouts, *(link.name for link in package.links(main, "slideMaster"))):
         if name not in templates:
@@ -45,13 +52,7 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
     package.check_the_rest()
 
     def write(pieces: Sequence[str]) -> bytes:
-        return package.write(
-            {
-                name: fill(template, pieces)
-                for name, template in templates.items()
-                if is_changed(template, pieces)
-            }
-        )
+        return package.write(changed_parts(templates, pieces))
 
     return OpenFile(reader.parts, suffix, write, [refusals.CHARTS] if has_charts else [])
 
@@ -69,6 +70,6 @@ def _read_master(shapes: Shapes, xml: str) -> Template:
     position = 0
     for shape in find_all(xml, "p:sp"):
         if not _PLACEHOLDER.search(shape.inner):
-            template += [xml[position : shape.start], *shapes.read(shape.xml, places.MASTER)]
+            template += [xml[position : shape.start], *shapes.read(shape.xml, _MASTER)]
             position = shape.end
     return [*template, xml[position:]]

@@ -1,13 +1,13 @@
 """Word documents: the body, tables, headers, footers, notes, comments, text boxes and SmartArt."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from chains.text.languages import Language
-from chains.translation.document.open_file import OpenFile
+from chains.notices import Notice
 from chains.translation.document.passage import Where, named
-from chains.translation.formats import places, refusals
+from chains.translation.document.reader import OpenFile, ReadOptions
+from chains.translation.formats import refusals
 from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
 from chains.translation.formats.office.locales import Locale, locale_of
 from chains.translation.formats.office.markup import find_all, next_element
@@ -18,18 +18,26 @@ from chains.translation.formats.office.word_runs import WordRuns
 
 _WORD = vocabulary("w", "wordprocessingml")
 _STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
-_MARGINS = {"header": places.HEADER, "footer": places.FOOTER}
-_NOTES = {"footnote": places.footnote, "endnote": places.endnote, "comment": places.comment}
+_MARGINS = {
+    "header": Notice("places.header", "Header"),
+    "footer": Notice("places.footer", "Footer"),
+}
+_NOTES: dict[str, Callable[[int], str]] = {
+    "footnote": lambda n: Notice("places.footnote", "Footnote {n}", n=n),
+    "endnote": lambda n: Notice("places.endnote", "Endnote {n}", n=n),
+    "comment": lambda n: Notice("places.comment", "Comment {n}", n=n),
+}
+_SMART_ART = Notice("places.smart_art", "SmartArt")
 # Stands for a text box's paragraphs while the paragraph that holds the box is read.
 _BOX = re.compile("\x02(\\d+)\x02")
 _LANDMARK = re.compile(r"<(/?)w:(tbl|tr|tc|footnote|endnote|comment)(?=[\s>])([^>]*)>")
 
 
-def open_document(data: bytes, suffix: str, budget: int, language: Language) -> OpenFile:
+def open_word(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     package = Package(data, suffix, "Word")
     main, body = package.main(_WORD, "w:document")
-    locale = locale_of(language)
-    reader = Reader(budget)
+    locale = locale_of(options.language)
+    reader = Reader(options.budget)
     stories = _Stories(reader, locale)
     templates = {main: stories.read(body, "")}
     shapes = Shapes(reader, locale)
@@ -37,7 +45,7 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
         if name in templates:
             continue
         if kind in DIAGRAMS:
-            templates[name] = shapes.read(package.xml(name, DRAWING), places.SMART_ART)
+            templates[name] = shapes.read(package.xml(name, DRAWING), _SMART_ART)
         else:
             templates[name] = stories.read(package.xml(name, _WORD), _MARGINS.get(kind, ""))
     styles = {
@@ -91,7 +99,10 @@ class _Stories:
             for item in items if "\x02" in inner else ():
                 for number in map(int, _BOX.findall(item.xml) if item.text != TRACKED else ()):
                     if box := self._unread.pop(number, ""):
-                        self.boxes[number] = self.read(box, places.text_box(named(where)))
+                        inside = Notice(
+                            "places.text_box", "{holder}, text box", holder=named(where)
+                        )
+                        self.boxes[number] = self.read(box, inside)
         return [*template, xml[position:]]
 
     def fill(self, template: Template, pieces: Sequence[str]) -> str:
@@ -146,6 +157,20 @@ class _Place:
         if self._story:
             return self._story
         if self._depth:
-            return partial(places.cell, self._tables, self._row, self._cell)
+            return partial(_cell_place, self._tables, self._row, self._cell)
         self._paragraphs += has_text
-        return partial(places.paragraph, self._paragraphs or 1)
+        return partial(paragraph_place, self._paragraphs or 1)
+
+
+def paragraph_place(n: int) -> str:
+    return Notice("places.paragraph", "Paragraph {n}", n=n)
+
+
+def _cell_place(table: int, row: int, column: int) -> str:
+    return Notice(
+        "places.cell",
+        "Table {table}, row {row}, column {column}",
+        table=table,
+        row=row,
+        column=column,
+    )

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.translation.document.text_and_markup import Kind
+from chains.translation.document.atoms import Kind
+from chains.translation.formats.office.items import Item, Style
 from chains.translation.formats.office.markup import (
     Element,
     attribute,
@@ -15,7 +16,6 @@ from chains.translation.formats.office.markup import (
     next_element,
     unescape,
 )
-from chains.translation.formats.office.paragraphs import Item, Style
 from chains.translation.formats.office.word_runs import style_of
 
 TRACKED = "tracked change"

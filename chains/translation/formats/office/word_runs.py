@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from chains.translation.formats.office.items import Style
 from chains.translation.formats.office.locales import Locale
 from chains.translation.formats.office.markup import (
     attribute,
@@ -12,7 +13,6 @@ from chains.translation.formats.office.markup import (
     with_attribute,
     with_child,
 )
-from chains.translation.formats.office.paragraphs import Style
 
 # Word starts a new run for these as people type, or as it converts a PDF.
 _UNSEEN = {

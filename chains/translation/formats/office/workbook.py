@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from chains.runtime.lanes import stop_if_abandoned
 from chains.text.characters import has_letters
-from chains.text.languages import Language
-from chains.translation.document.open_file import OpenFile
+from chains.translation.document.reader import OpenFile, ReadOptions
 from chains.translation.formats import refusals
+from chains.translation.formats.office.formula_terms import Terms
+from chains.translation.formats.office.items import Item, Style, text_items
 from chains.translation.formats.office.markup import (
     attribute,
     children,
@@ -20,30 +21,26 @@ from chains.translation.formats.office.markup import (
 )
 from chains.translation.formats.office.package import Package, vocabulary
 from chains.translation.formats.office.paragraphs import (
-    Item,
     Paragraph,
     Reader,
-    Style,
     Template,
-    fill,
+    changed_parts,
     is_changed,
-    text_items,
 )
-from chains.translation.formats.office.workbook_terms import Terms
 
 _SHEETS = vocabulary(None, "spreadsheetml")
 _TEXT_CELL = re.compile(
     r"""<c(\s[^>]*?(?<=\s)t\s*=\s*["'](?:s|inlineStr|str)["'][^>]*+)(?<!/)>\s*+"""
     r"<(v|is)(?:\s[^>]*+)?(?<!/)>"
 )
-_COLUMN = re.compile(r"""<tableColumn\s(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
+_TABLE_COLUMN = re.compile(r"""<tableColumn\s(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 # A table repeats these cells' texts, and Excel calls the file damaged if they differ.
 _LABELS = ("name", "totalsRowLabel")
 _LINE_FEED = re.compile("_x000a_", re.IGNORECASE)
 _UNSEEN = {"charset", "family", "scheme", "rFont", "name"}
 
 
-def open_document(data: bytes, suffix: str, budget: int, language: Language) -> OpenFile:
+def open_workbook(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     package = Package(data, suffix, "Excel")
     main, book = package.main(_SHEETS, "workbook")
     listed = {link.id: link.name for link in package.links(main, "worksheet")}
@@ -66,7 +63,7 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
     shared = {
         link.name: package.xml(link.name, _SHEETS) for link in package.links(main, "sharedStrings")
     }
-    reader = Reader(budget)
+    reader = Reader(options.budget)
     fonts = _cell_fonts(package, main)
     cells = _Cells(reader, terms, "".join(shared.values()), "".join(tables.values()), fonts)
     templates = {name: cells.read_sheet(xml, titles[name]) for name, xml in sheets.items()}
@@ -75,11 +72,7 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
 
     def write(pieces: Sequence[str]) -> bytes:
         pieces, labels = cells.with_distinct_labels(pieces)
-        changed = {
-            name: fill(template, pieces)
-            for name, template in templates.items()
-            if is_changed(template, pieces)
-        }
+        changed = changed_parts(templates, pieces)
         if labels:
             changed |= {name: _relabelled(xml, labels) for name, xml in tables.items()}
         if changed and terms.has_formulas and (calculation := find(book, "calcPr")):
@@ -119,7 +112,7 @@ class _Cells:
         self._shared = {str(n): each.inner for n, each in enumerate(find_all(shared, "si"))}
         self._read: dict[str, Paragraph | str] = {}
         self._labels: dict[str, Paragraph | str] = {
-            _label(column, name): "" for column in _COLUMN.findall(tables) for name in _LABELS
+            _label(column, name): "" for column in _TABLE_COLUMN.findall(tables) for name in _LABELS
         }
         self._style = lru_cache(maxsize=None)(_style_of)
 
@@ -233,4 +226,4 @@ def _relabelled(table: str, labels: dict[str, str]) -> str:
                 column = with_attribute(column, name, new.replace("\n", "_x000a_"))
         return column
 
-    return _COLUMN.sub(relabel, table)
+    return _TABLE_COLUMN.sub(relabel, table)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import docx
 
+from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.text.characters import has_letters
-from chains.text.languages import Language
-from chains.translation.document.open_file import OpenFile
 from chains.translation.document.passage import Passage, named
-from chains.translation.formats import places, refusals
+from chains.translation.document.reader import OpenFile, ReadOptions
+from chains.translation.formats import refusals
 from chains.translation.formats.office import word
 from chains.translation.formats.office.paragraphs import MAX_CHARACTERS, MAX_PASSAGES
 from chains.translation.formats.pdf.pages import read_pages
@@ -20,7 +20,7 @@ from chains.translation.formats.pdf.prose import Block, blocks_of
 _STAMP_CHARACTERS = 40
 
 
-def open_document(data: bytes, suffix: str, budget: int, language: Language) -> OpenFile:
+def open_pdf(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     pages = read_pages(data)
     blocks = blocks_of(pages)
     text = "".join(text for block in blocks for text in block.texts)
@@ -30,11 +30,11 @@ def open_document(data: bytes, suffix: str, budget: int, language: Language) -> 
         raise refusals.scan()
     if len(blocks) > MAX_PASSAGES:
         raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
-    opened = word.open_document(_as_word(blocks), ".docx", budget, language)
-    page_of = {places.paragraph(n): block.page for n, block in enumerate(blocks, 1)}
+    opened = word.open_word(_as_word(blocks), ".docx", options)
+    page_of = {word.paragraph_place(n): block.page for n, block in enumerate(blocks, 1)}
     for part in opened.parts:
         if isinstance(part, Passage):
-            part.where = places.page(page_of[named(part.where)])
+            part.where = Notice("places.page", "Page {n}", n=page_of[named(part.where)])
     return replace(
         opened, warnings=[refusals.pages_without_text(_ranges(unread))] if unread else []
     )

@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import median_low
 
 from chains.runtime.lanes import stop_if_abandoned
-from chains.text.characters import is_set_tight
+from chains.text.characters import takes_no_spaces
 from chains.translation.formats.pdf.pages import Fragment, Page
 from chains.translation.formats.pdf.reading_order import lines_in_order
 
@@ -150,12 +150,12 @@ def _is_full(lines: list[Fragment], at: int, following: str) -> bool:
     line = lines[at]
     near = lines[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
     edge = max(each.right for each in near if abs(each.left - line.left) < line.size * 4)
-    word = 2 if is_set_tight(following[0]) else len(following.split()[0]) * 0.55 + 1
+    word = 2 if takes_no_spaces(following[0]) else len(following.split()[0]) * 0.55 + 1
     return line.right - line.left > line.size * 12 and edge - line.right < word * line.size
 
 
 def _joined(before: str, after: str, compounds: set[str]) -> list[str]:
-    if is_set_tight(before[-1]) or is_set_tight(after[0]):
+    if takes_no_spaces(before[-1]) or takes_no_spaces(after[0]):
         return [before, after]
     if before[-1] not in "-\xad" or not before[-2:-1].isalpha():
         return [before, " ", after]

@@ -6,8 +6,8 @@ import pytest
 from msoffcrypto.format.ooxml import OOXMLFile
 
 from chains.errors import AskServeError, InputError, TooLargeError
-from chains.translation.formats import files
-from chains.translation.formats.files import open_file
+from chains.translation import formats
+from chains.translation.formats import open_file
 from chains.translation.formats.office import package, paragraphs
 from tests.support.documents import in_chinese, members, translated
 from tests.support.office_files import deck, repacked, report, run, word_file, workbook
@@ -74,7 +74,7 @@ def test_no_entity_is_read(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("module", "limit", "value", "said"),
     [
-        (files, "MAX_FILE_BYTES", 1000, "The file is over the limit"),
+        (formats, "MAX_FILE_BYTES", 1000, "The file is over the limit"),
         (package, "MAX_UNPACKED_BYTES", 100_000, "Unpacked, the file is over"),
         (package, "MAX_XML_BYTES", 1000, "text and tables are over"),
         (package, "MAX_MEMBERS", 5, "more than 5 slides"),

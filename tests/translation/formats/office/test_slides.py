@@ -2,7 +2,7 @@ import io
 
 import pptx
 
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 from tests.support.documents import passages, translated
 from tests.support.office_files import deck, saved
 

@@ -4,7 +4,7 @@ import docx
 import pytest
 from lxml import etree
 
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 from tests.support.documents import in_chinese, members, passages, reading, translated
 from tests.support.office_files import (
     DATE,

@@ -3,7 +3,7 @@ import io
 import openpyxl
 import pytest
 
-from chains.translation.formats.files import open_file
+from chains.translation.formats import open_file
 from tests.support.documents import members, passages, translated
 from tests.support.office_files import workbook, workbook_of
 

@@ -1,1 +1,0 @@
-"""Gettext's PO files."""

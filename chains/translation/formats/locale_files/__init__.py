@@ -1,0 +1,1 @@
+"""A program's messages: JSON, YAML, gettext PO and XLIFF."""

@@ -1,0 +1,1 @@
+"""Glossaries: reading one, and finding its terms in a text."""
