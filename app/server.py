@@ -11,7 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
-from app.collector import loading_for_good
+from app import registry
+from app.gc_tuning import freezing_what_loads
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
 from app.http.middleware.delivery import Delivery
@@ -54,13 +55,14 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     settings = settings or load_settings()
     configure_logging(settings)
     services = services or Services(settings)
-    identifier = Identifier(settings, services.keeper.store)
-    ledger = open_ledger(settings, services.keeper)
+    identifier = Identifier(settings, services.store)
+    ledger = open_ledger(settings, services.store, services.maintenance)
     rate_limits, budgets = RateLimits(ledger), Budgets(settings, ledger)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, float]]:
         with closing(services):
+            services.maintenance.start()
             async with traces.exporting():
                 # uvicorn hands this state to each `Connection`.
                 yield {"client_timeout": settings.client_timeout}
@@ -82,14 +84,11 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         settings.max_batch_items, settings.max_batch_bytes, settings.batch_concurrency, rate_limits
     )
 
-    mount(app, services.sql_agent, "/sql-agent")
-    mount(app, services.translator, "/translate")
-    mount(app, services.file_translator, "/translate-file")
-    mount(app, services.sql_runner, "/sql")
-    mount(app, services.assistant, "/assistant")
+    for entry in registry.CHAINS:
+        mount(app, services.chain(entry), entry.route)
     for runner in services.tool_runners:
         mount(app, runner, f"/tools/{runner.name}")
-    add_mcp(app, services.tool_runners, services.assistant)
+    add_mcp(app, services)
     app.include_router(resource_metadata_routes(identifier))
     app.include_router(status_routes(services))
     app.include_router(envelope_routes(services.sql_agent))
@@ -126,7 +125,7 @@ def _middleware(
         Middleware(Observer),
         *([cors] if settings.cors_origins else []),
         Middleware(ErrorBoundary),
-        Middleware(Access, identifier, budgets, services),
+        Middleware(Access, identifier, budgets),
         Middleware(RateLimiting, rate_limits),
         Middleware(UploadIntake, services.uploads, settings.client_timeout),
         Middleware(DocumentIntake, settings),
@@ -139,5 +138,5 @@ def __getattr__(name: str) -> FastAPI:
     """`app` is built when asked for, so that importing this module reads and loads nothing."""
     if name != "app":
         raise AttributeError(name)
-    with loading_for_good():
+    with freezing_what_loads():
         return create_app()

@@ -6,14 +6,15 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 
+from app import registry
 from app.chain_options import (
     choose_databases,
     choose_fallback,
@@ -22,22 +23,26 @@ from app.chain_options import (
     choose_tool_options,
 )
 from app.records.activity import count_tokens
-from app.records.keeper import Keeper
-from app.records.remembering import Remembering
+from app.records.auditing import Auditor
+from app.records.library import Library
+from app.records.maintenance import Maintenance, Pruning
+from app.records.recorded_chain import RecordedChain
 from app.records.translations import StoredGlossaries, StoredMemory
-from app.records.uploads.keeping import Uploads
+from app.records.uploads.lifecycle import Uploads
 from app.settings import DatabaseSettings, Settings
+from app.store.connection import SECONDS, Store
+from app.store.isolation import check_isolated
 from app.telemetry import metrics, traces
 from app.telemetry.logs import audit
 from chains import assistant, sql
-from chains.caller import UNCONFINED, acting_as, require_caller
+from chains.caller import UNCONFINED, acting_as, named_caller, requiring_caller
 from chains.database import Database, Databases, QueryEvent, QueryLimits
 from chains.database.files import Files
 from chains.errors import AskServeError, ConfigurationError
 from chains.models import CallEvent, CallGate, create_model
 from chains.models.calls.base_model import ManagedModel
 from chains.notices import Notice
-from chains.translation import FileTranslator, create_file_translator, create_translator
+from chains.runtime.base import Chain
 
 PING_TIMEOUT = 3
 # Each connection is a process, and an upload has one user.
@@ -46,18 +51,22 @@ logger = logging.getLogger("askserve")
 
 
 class Services:
-    """`report` is told what a person at the terminal should know, such as of a download."""
+    """All that it builds refuses work that has no caller: see `chains.caller.acting_as`.
+
+    `report` is told what a person at the terminal should know, such as of a download.
+    """
 
     def __init__(self, settings: Settings, report: Callable[[str], None] = logger.warning) -> None:
-        self.settings = settings
+        self.settings: Settings = settings
         self._report = report
-        self._held: list[object] = []
+        self.maintenance = Maintenance()
+        self._chains: dict[str, Chain[Any, Any]] = {}
 
     @cached_property
     def model(self) -> BaseChatModel:
         settings = self.settings
         options = choose_model(settings)
-        return create_model(
+        model = create_model(
             options,
             fallback=choose_fallback(settings, options),
             gate=CallGate(
@@ -68,10 +77,13 @@ class Services:
             report=self._report,
             on_call=self._record_call,
         )
+        managed = cast(ManagedModel, model)
+        if managed.fallback:
+            requiring_caller(managed.fallback)
+        return requiring_caller(managed)
 
     @cached_property
     def databases(self) -> Databases:
-        auditor = self.keeper.auditor
         databases = (
             Database(
                 entry.url.get_secret_value(),
@@ -85,31 +97,57 @@ class Services:
                 schemas=entry.schemas,
                 timezone=entry.timezone or self.settings.timezone,
                 on_query=self._record_query,
-                before_query=auditor.before_query,
+                before_query=self.auditor.before_query,
             )
             for name, entry in self._database_entries.items()
         )
-        return Databases(databases, auditor.refused, self.uploads.database)
+        guarded = map(requiring_caller, databases)
+        return requiring_caller(Databases(guarded, self.auditor.refused, self.uploads.database))
 
     @cached_property
     def uploads(self) -> Uploads:
         def open_database(files: Files) -> Database:
-            return Database(
+            database = Database(
                 files,
                 name=files.title,
                 limits=replace(self._query_limits, pool_size=UPLOAD_POOL_SIZE),
                 timezone=self.settings.timezone,
                 on_query=self._record_query,
-                before_query=self.keeper.auditor.before_query,
+                before_query=self.auditor.before_query,
             )
+            return requiring_caller(database)
 
-        uploads = Uploads(self.keeper.store, self.settings, open_database)
-        self.keeper.chores.append(uploads.look_after)
+        uploads = Uploads(self.store, self.settings, open_database)
+        self.maintenance.jobs.append(uploads.maintain)
         return uploads
 
     @cached_property
-    def keeper(self) -> Keeper:
-        return Keeper(self.settings, self._database_entries)
+    def store(self) -> Store:
+        store = Store(self.settings.store_url.get_secret_value(), self.settings.quota_bytes)
+        check_isolated(store, self._database_entries)
+        self.maintenance.jobs += [store.tidy, Pruning(store, self.settings)]
+        self.maintenance.last_jobs.append(store.close)
+        return store
+
+    @cached_property
+    def auditor(self) -> Auditor:
+        auditor = Auditor(
+            self.store,
+            self.maintenance.start,
+            is_required=self.settings.audit_required,
+            quota_bytes=self.settings.quota_bytes,
+        )
+        self.maintenance.jobs.append(auditor.writer.deliver)
+        # Before the store closes.
+        self.maintenance.last_jobs.insert(0, partial(auditor.writer.close, SECONDS))
+        return auditor
+
+    @cached_property
+    def library(self) -> Library:
+        library = Library(self.store, self._database_entries, self.maintenance.start)
+        # First, since a process's first questions wait for it.
+        self.maintenance.jobs.insert(0, library.refresh)
+        return library
 
     @cached_property
     def knowledge(self) -> dict[str, sql.Knowledge]:
@@ -125,42 +163,33 @@ class Services:
         )
 
     @cached_property
-    def translator(self) -> Runnable[Any, Any]:
-        return create_translator(
-            self.model, memory=self.translation_memory, glossaries=self.glossaries
-        )
-
-    @cached_property
-    def file_translator(self) -> FileTranslator:
-        return create_file_translator(
-            self.model, memory=self.translation_memory, glossaries=self.glossaries
-        )
-
-    @cached_property
     def translation_memory(self) -> StoredMemory:
-        settings = self.settings
-        return StoredMemory(lambda: self.keeper, [settings.base_url, settings.fallback_model])
+        model = [self.settings.base_url, self.settings.fallback_model]
+        return StoredMemory(lambda: self.store, model, self.maintenance.start)
 
     @cached_property
     def glossaries(self) -> StoredGlossaries:
-        return StoredGlossaries(lambda: self.keeper)
+        return StoredGlossaries(lambda: self.store)
 
-    @cached_property
-    def sql_agent(self) -> Runnable[Any, Any]:
-        # The databases come first: a wrong URL should not wait for a model's download.
-        databases, knowledge = self.databases, self.knowledge
-        agent = sql.create_sql_agent(
-            self.model,
-            databases,
-            options=self.sql_options,
-            knowledge=knowledge,
-            verified=self.keeper.library,
-        )
-        return Remembering(agent, "sql-agent", self.keeper, databases)
+    def chain(self, entry: registry.Entry) -> Chain[Any, Any]:
+        if entry.name not in self._chains:
+            chain = requiring_caller(entry.build(self))
+            if entry.saved_in == entry.name:
+                # A chain that gives rows keeps them from its own model.
+                keeps = not (entry.gives_rows or self.sql_options.share_values)
+                chain = RecordedChain(
+                    chain, entry.name, self.store, self.auditor, self.databases, keeps_values=keeps
+                )
+            self._chains[entry.name] = requiring_caller(chain)
+        return self._chains[entry.name]
 
-    @cached_property
-    def sql_runner(self) -> Runnable[Any, Any]:
-        return sql.create_sql_runner(self.databases)
+    @property
+    def sql_agent(self) -> Chain[Any, Any]:
+        return self.chain(registry.SQL_AGENT)
+
+    @property
+    def sql_runner(self) -> Chain[Any, Any]:
+        return self.chain(registry.SQL)
 
     @cached_property
     def tools(self) -> list[BaseTool]:
@@ -171,10 +200,12 @@ class Services:
             sys.path.append(str(Path.cwd()))
         own = assistant.load_tools(settings.tools)
         built_in = assistant.create_tools(
-            choose_tool_options(settings), sql_agent=self.sql_agent, translator=self.translator
+            choose_tool_options(settings),
+            sql_agent=self.sql_agent,
+            translator=self.chain(registry.TRANSLATE),
         )
         remote = assistant.load_mcp_tools(choose_mcp_servers(settings), report=self._report)
-        return [*built_in, *own, *remote]
+        return [*_with_rights(built_in), *own, *remote]
 
     @cached_property
     def tool_runners(self) -> list[assistant.ToolRunner]:
@@ -183,16 +214,9 @@ class Services:
             self.databases, options=self.sql_options, knowledge=self.knowledge
         )
         return [
-            assistant.create_tool_runner(tool, timeout=self.settings.tool_timeout)
-            for tool in assistant.check_tools([*self.tools, *sql_tools])
+            requiring_caller(assistant.create_tool_runner(tool, timeout=self.settings.tool_timeout))
+            for tool in assistant.check_tools([*self.tools, *_with_rights(sql_tools)])
         ]
-
-    @cached_property
-    def assistant(self) -> Runnable[Any, Any]:
-        limits = assistant.AssistantLimits(tool_timeout=self.settings.tool_timeout)
-        chain = assistant.create_assistant(self.model, self.tools, limits=limits)
-        keeps = not self.sql_options.share_values
-        return Remembering(chain, "assistant", self.keeper, self.databases, keeps_values=keeps)
 
     async def read_files(self) -> list[str]:
         """Those that are databases, and what was assumed. A fault is for `database_faults`."""
@@ -225,26 +249,15 @@ class Services:
             await asyncio.gather(*map(check, self.databases))
         return faults
 
-    def start_serving(self) -> None:
-        """From now on, work that has lost its caller is refused rather than given every right."""
-        with acting_as(UNCONFINED):
-            self._held = [
-                *(self.sql_agent, self.sql_runner, self.translator, self.assistant),
-                self.file_translator,
-                *(*self.tool_runners, self.databases, *self.databases),
-            ]
-        require_caller(self._held, required=True)
-        self.keeper.start()
-
     def close(self) -> None:
-        require_caller(self._held, required=False)
         if "databases" in vars(self):
             self.databases.close()
             self.uploads.close()
         if isinstance(model := vars(self).get("model"), ManagedModel):
             model.close()
-        if "keeper" in vars(self):
-            self.keeper.close()
+        self.maintenance.close()
+        if "store" in vars(self):
+            self.store.close()
 
     def _record_query(self, query: QueryEvent) -> Awaitable[None] | None:
         audit(query)
@@ -252,7 +265,7 @@ class Services:
         unnamed = query if is_configured else replace(query, database="(upload)")
         metrics.count_query(unnamed)
         traces.trace_query(unnamed)
-        return self.keeper.auditor.after_query(query)
+        return self.auditor.after_query(query)
 
     def _record_call(self, call: CallEvent) -> None:
         metrics.count_model_call(call)
@@ -295,3 +308,19 @@ class Services:
         """The rest keep the defaults of the class that takes them."""
         values = {name: getattr(self.settings, name) for name in names}
         return {name: value for name, value in values.items() if value is not None}
+
+
+class _CallerCheck(BaseCallbackHandler):
+    raise_error = run_inline = True
+
+    def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
+        named_caller()
+
+
+def _with_rights(tools: list[BaseTool]) -> list[BaseTool]:
+    """Each needs a caller. One that does what a chain does is permitted by that chain's route."""
+    for tool in tools:
+        tool.callbacks = [_CallerCheck()]
+        routes = [entry.route for entry in registry.CHAINS if entry.tool == tool.name]
+        tool.metadata = {**(tool.metadata or {}), "same_as_routes": routes}
+    return tools

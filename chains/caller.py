@@ -1,19 +1,16 @@
 """Who is asking. It is a context variable, so its limits hold through nested chains and tools."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Protocol
-from weakref import WeakValueDictionary
+from typing import Protocol, TypeVar
 
 from chains.errors import ForbiddenError
 from chains.notices import Notice
 
 Scalar = str | int | float | bool
 Attribute = Scalar | tuple[Scalar, ...]
-# Whoever may translate a text may translate a file.
-_ALSO_GRANTED = {"/translate": ("/translate-file",)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,58 +61,57 @@ class Caller:
         if not self.id:
             object.__setattr__(self, "id", f"name:{self.name}")
 
-    @property
-    def may_upload(self) -> bool:
-        is_confined = self.databases is not None or self.routes is not None
-        can_ask = self.may_use_route("/sql-agent") or self.may_use_route("/sql")
-        return can_ask and (not is_confined if self.uploads is None else self.uploads)
-
     def may_use_database(self, name: str) -> bool:
         return self.databases is None or name in self.databases
 
     def may_use_route(self, path: str) -> bool:
         """A granted route covers what lies below it: `/tools` covers `/tools/weather`."""
         return self.routes is None or any(
-            path == route or path.startswith(f"{route}/")
-            for granted in self.routes
-            for route in (granted, *_ALSO_GRANTED.get(granted, ()))
+            path == route or path.startswith(f"{route}/") for route in self.routes
         )
 
 
 UNCONFINED = Caller(id="local", curator=True)
 NOBODY = Caller(id="nobody", databases=frozenset(), routes=frozenset())
 _caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
-_served: WeakValueDictionary[int, object] = WeakValueDictionary()
+
+
+class Resource(Protocol):
+    """A chain, a model or a database. Unless it requires a caller, none means every right."""
+
+    requires_caller: bool
+
+
+ResourceT = TypeVar("ResourceT", bound=Resource)
 
 
 def current_caller() -> Caller:
-    """In a process that is serving, work that has lost its caller has no rights."""
-    return _caller.get() or (NOBODY if _served else UNCONFINED)
+    """Work that has no caller has no rights."""
+    return _caller.get() or NOBODY
 
 
-def caller_for(used: object) -> Caller:
-    """Who is using a chain or a database. One that the service holds must be told."""
+def named_caller() -> Caller:
+    """Raises if the work has no caller."""
     if caller := _caller.get():
         return caller
-    if id(used) in _served:
-        raise ForbiddenError(
-            Notice(
-                "access.missing_caller",
-                "This work has no caller, so it has no rights. Start a thread with "
-                "asyncio.to_thread or contextvars.copy_context().run, or name a caller with "
-                "chains.caller.acting_as.",
-            ),
-            code="missing_caller",
-        )
-    return UNCONFINED
+    raise ForbiddenError(
+        Notice(
+            "access.missing_caller",
+            "This work has no caller, so it has no rights. Start a thread with "
+            "asyncio.to_thread or contextvars.copy_context().run, or name a caller with "
+            "chains.caller.acting_as.",
+        ),
+        code="missing_caller",
+    )
 
 
-def require_caller(held: Iterable[object], *, required: bool) -> None:
-    for each in held:
-        if required:
-            _served[id(each)] = each
-        else:
-            _served.pop(id(each), None)
+def caller_for(used: Resource) -> Caller:
+    return named_caller() if used.requires_caller else _caller.get() or UNCONFINED
+
+
+def requiring_caller(resource: ResourceT) -> ResourceT:
+    resource.requires_caller = True
+    return resource
 
 
 @contextmanager

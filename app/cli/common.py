@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from chains.caller import UNCONFINED, acting_as
 from chains.notices import Notice, in_chinese
 
 if TYPE_CHECKING:
@@ -38,9 +39,11 @@ def settings_from(config: Path | None, database: str | None = None, **flags: obj
 
 @contextmanager
 def open_services(config: Path | None = None, database: str | None = None) -> Iterator["Services"]:
+    """Whoever is at the terminal has the settings, and so every right."""
     from app.wiring import Services
 
-    with closing(Services(settings_from(config, database), report=note)) as services:
+    services = Services(settings_from(config, database), report=note)
+    with closing(services), acting_as(UNCONFINED):
         yield services
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.common import ConfigOption, DatabaseOption, localised, note, printable, settings_from
-from app.collector import loading_for_good
+from app.gc_tuning import freezing_what_loads
+from chains.caller import UNCONFINED, acting_as
 from chains.errors import ConfigurationError
 from chains.notices import Notice, cause_of
 from chains.runtime.addresses import is_loopback
@@ -41,13 +42,14 @@ def serve(
         new_key = made_up_key()
         settings = settings_from(config, database, api_keys=new_key, **flags)
 
-    with loading_for_good():
+    with freezing_what_loads():
         from app.server import create_app
         from app.wiring import Services
 
         services = Services(settings, report=note)
         application = create_app(settings, services)
-    _announce(services, new_key)
+    with acting_as(UNCONFINED):
+        _announce(services, new_key)
     if settings.workers == 1:
         _run(application, settings)
     else:

@@ -15,6 +15,7 @@ from starlette.types import Scope
 
 from app.http.notices import with_notices
 from app.http.scopes import is_openai_style, route_path
+from app.registry import SQL_AGENT
 from chains import errors
 from chains.caller import current_caller
 from chains.notices import Notice, in_chinese
@@ -40,7 +41,7 @@ _OF_THE_ROUTER: dict[str, str] = {
     )
 }
 SECONDS_BEFORE_RETRY = 1
-ENVELOPE_PATH = "/sql-agent"
+ENVELOPE_PATH = SQL_AGENT.route
 _OPENAI_TYPES: dict[object, str] = {
     401: "authentication_error",
     403: "permission_error",

@@ -7,6 +7,7 @@ import secrets
 from dataclasses import replace
 
 from app.identity.roles import caller_id, caller_of_role
+from app.registry import granted_by
 from app.settings import Settings
 from chains.caller import Caller
 from chains.errors import ConfigurationError
@@ -87,9 +88,10 @@ def _shared_routes(granted: Caller, own: list[str] | None) -> frozenset[str] | N
     """Of `/tools` and `/tools/weather`, the narrower stays, whichever side names it."""
     if own is None:
         return granted.routes
-    asked = Caller(routes=frozenset(own))
+    routes = granted_by(own)
+    asked = Caller(routes=routes)
     return frozenset(
-        [*filter(granted.may_use_route, own), *filter(asked.may_use_route, granted.routes or ())]
+        [*filter(granted.may_use_route, routes), *filter(asked.may_use_route, granted.routes or ())]
     )
 
 

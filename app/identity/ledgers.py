@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from app.records.keeper import Keeper
+from app.records.maintenance import Maintenance
 from app.settings import Settings
 from app.store import counts
 from app.store.connection import SECONDS, Store
@@ -23,13 +23,13 @@ _OWED_AT_ONCE = 5_000
 logger = logging.getLogger("askserve")
 
 
-def open_ledger(settings: Settings, keeper: Keeper) -> "Ledger":
+def open_ledger(settings: Settings, store: Store, maintenance: Maintenance) -> "Ledger":
     if url := settings.redis_url.get_secret_value():
         from app.identity.redis_counts import RedisCounts
 
         return Ledger(RedisCounts(url).post)
-    ledger = StoreLedger(keeper.store)
-    keeper.chores.append(ledger.catch_up)
+    ledger = StoreLedger(store)
+    maintenance.jobs.append(ledger.catch_up)
     return ledger
 
 

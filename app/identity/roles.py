@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 
 from app.chain_options import choose_databases
+from app.registry import granted_by
 from app.settings import Settings
 from app.settings.roles import RoleSettings, ScopeSettings
 from chains.caller import Attribute, Caller, RoleScope
@@ -41,7 +42,7 @@ def caller_of_role(
         id=caller_id("role", role_name),
         role=role_name,
         databases=None if role.databases is None else frozenset(role.databases),
-        routes=None if role.routes is None else frozenset(role.routes),
+        routes=None if role.routes is None else granted_by(role.routes),
         scopes={name: _as_scope(scope) for name, scope in role.scope.items()},
         attributes=dict(attributes or {}),
         curator=role.curator,

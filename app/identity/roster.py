@@ -3,8 +3,8 @@
 from collections import OrderedDict
 from functools import partial
 
-from app.identity.outages import Backlog, Lookup, Write
 from app.identity.people import MAX_NAME_CHARACTERS, Person, Roles
+from app.identity.store_buffers import BatchedLookup, Write, WriteBehind
 from app.store import people
 from app.store.connection import Store
 from app.store.tables import now
@@ -21,8 +21,8 @@ _ASSUMED_AGE = 86_400_000
 class Roster:
     def __init__(self, store: Store, roles: Roles) -> None:
         self._roles = roles
-        self._signed_out = Lookup(store, people.signed_out)
-        self._unwritten = Backlog(store.write)
+        self._signed_out = BatchedLookup(store, people.signed_out)
+        self._unwritten = WriteBehind(store.write)
         self._noted: OrderedDict[str, tuple[int, int]] = OrderedDict()
 
     def entry(self, person: Person, confirmed: int) -> Write:

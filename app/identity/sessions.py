@@ -9,7 +9,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from app.identity.outages import GRACE_SECONDS, Backlog, Lookup, Write
+from app.identity.store_buffers import GRACE_SECONDS, BatchedLookup, Write, WriteBehind
 from app.store import sessions
 from app.store.connection import Store, StoreUnavailableError
 from app.store.sessions import Row
@@ -35,8 +35,8 @@ def session_ended() -> UnauthenticatedError:
 class Sessions:
     def __init__(self, store: Store, hours: float) -> None:
         self._store, self._seconds = store, hours * 3600
-        self._rows = Lookup(store, sessions.find)
-        self._unwritten_ends = Backlog(partial(store.write, urgent=True))
+        self._rows = BatchedLookup(store, sessions.find)
+        self._unwritten_ends = WriteBehind(partial(store.write, urgent=True))
         self._just_ended: set[str] = set()
 
     async def begin(

@@ -1,4 +1,4 @@
-"""The question in hand, so that its queries and model calls can be put down to it."""
+"""The question being answered, to which queries and model calls are attributed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ class Activity:
     output_tokens: int = 0
 
     @contextmanager
-    def in_hand(self) -> Iterator[None]:
+    def as_current(self) -> Iterator[None]:
         token = _activity.set(self)
         try:
             yield

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from app.records.keeper import Keeper
+from app.records.library import Library
 from app.records.rights import are_the_same
 from app.store import conversations, reviews, verified
 from chains.caller import current_caller
@@ -46,7 +46,7 @@ _FAULT_WITHHELD = Notice("store.fault_withheld", "It no longer runs. Run it your
 class Curator:
     """It sees only the queries that could be its examples, and its own."""
 
-    def __init__(self, keeper: Keeper, databases: Databases, name: str) -> None:
+    def __init__(self, library: Library, databases: Databases, name: str) -> None:
         self._caller = current_caller()
         if not self._caller.curator:
             raise ForbiddenError(
@@ -56,8 +56,8 @@ class Curator:
             )
         self._view = databases.get(name).view()
         self._databases = databases
-        self._name = keeper.shelves[self._view.name]
-        self._store, self._library = keeper.store, keeper.library
+        self._name = library.key_of(self._view.name)
+        self._store, self._library = library.store, library
 
     async def reviews(self, before: int | None, limit: int) -> tuple[list[Row], str]:
         rows = await self._store.read(lambda c: reviews.page(c, self._name, before, limit + 1))

@@ -9,9 +9,13 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from pathlib import PurePath
 
+from app.records.uploads.stored_files import upload_is_private
+from app.settings import DatabaseSettings
 from app.store import verified
 from app.store.connection import SECONDS, Store, StoreUnavailableError
+from chains.database.files import own_name
 from chains.knowledge.retrieval.verified import VerifiedIndex, VerifiedQuery
 
 # Only the first questions of a process wait, and only this long, for what is in the store.
@@ -21,9 +25,11 @@ _logger = logging.getLogger("askserve")
 
 
 class Library:
-    def __init__(self, store: Store, shelves: Mapping[str, str], wake: Callable[[], None]) -> None:
-        self._store = store
-        self._shelves = shelves
+    def __init__(
+        self, store: Store, databases: Mapping[str, DatabaseSettings], wake: Callable[[], None]
+    ) -> None:
+        self.store = store
+        self._keys = {name: _key(name, entry) for name, entry in databases.items()}
         self._wake = wake
         self._indexes: dict[str, VerifiedIndex] = defaultdict(VerifiedIndex)
         self._revision = 0
@@ -32,24 +38,30 @@ class Library:
         self._loaded.set_running_or_notify_cancel()
         self._patient_until: float | None = None
 
+    def key_of(self, database: str) -> str:
+        """What its verified queries and reviews are stored under. An upload has none."""
+        if database not in self._keys:
+            raise upload_is_private()
+        return self._keys[database]
+
     async def of(self, database: str) -> VerifiedIndex:
-        if database not in self._shelves:
+        if database not in self._keys:
             return VerifiedIndex()
         if not self._loaded.done():
             self._wake()
             self._patient_until = self._patient_until or time.monotonic() + _FIRST_LOAD_SECONDS
-            if not self._store.is_new and (seconds := self._patient_until - time.monotonic()) > 0:
+            if not self.store.is_new and (seconds := self._patient_until - time.monotonic()) > 0:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.wrap_future(self._loaded), seconds)
-        return self._indexes[self._shelves[database]]
+        return self._indexes[self._keys[database]]
 
     async def set_aside(self, database: str, query: VerifiedQuery, fault: str) -> None:
-        self._indexes[self._shelves[database]].remove(query.id)
+        self._indexes[self._keys[database]].remove(query.id)
         _logger.warning(
             "The verified query %s of %s no longer runs, and is set aside.", query.id, database
         )
         with suppress(StoreUnavailableError):
-            await self._store.write(
+            await self.store.write(
                 partial(verified.set_aside, name=query.id, revision=query.revision, fault=fault)
             )
 
@@ -62,7 +74,7 @@ class Library:
         """It blocks."""
         with self._refreshing:
             try:
-                while rows := self._store.run(
+                while rows := self.store.run(
                     partial(verified.changed_since, revision=self._revision, limit=_AT_ONCE),
                     writes=False,
                 ):
@@ -76,3 +88,8 @@ class Library:
             finally:
                 if not self._loaded.done():
                     self._loaded.set_result(None)
+
+
+def _key(name: str, entry: DatabaseSettings) -> str:
+    """The name alone would not do, as any database may be "default". Hosts change."""
+    return f"{name[:90]}/{PurePath(own_name(entry.url.get_secret_value())).name[:90]}"

@@ -6,19 +6,22 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from app import registry
 from chains.caller import current_caller
 from chains.database import Databases
 from chains.database.view import View
 from chains.errors import AskServeError
 
-ROUTES_TO_ROWS = ("/sql-agent", "/sql", "/tools/ask_database")
-# Typed SQL is kept as a turn of the SQL agent.
-_ROUTES_OF_KINDS = {"sql-agent": ("/sql-agent", "/sql"), "assistant": ("/assistant",)}
+
+def routes_to_rows() -> list[str]:
+    """Any of them lets a caller see the rows of a link or of a saved turn."""
+    routes = [each.route for each in registry.CHAINS if each.gives_rows]
+    return [*routes, f"/tools/{registry.SQL_AGENT.tool}"]
 
 
 def usable_kinds() -> list[str]:
-    may_use = current_caller().may_use_route
-    return [kind for kind, routes in _ROUTES_OF_KINDS.items() if any(map(may_use, routes))]
+    """The kinds of conversation that the caller may open."""
+    return [each.saved_in for each in registry.usable_by(current_caller()) if each.saved_in]
 
 
 def rights_over(names: Iterable[str], databases: Databases) -> dict[str, str]:
@@ -28,7 +31,8 @@ def rights_over(names: Iterable[str], databases: Databases) -> dict[str, str]:
 
 def still_hold(rights: Mapping[str, str], kind: str, databases: Databases) -> bool:
     """The right to the assistant is not, by itself, a right to rows."""
-    may_read = kind != "assistant" or any(map(current_caller().may_use_route, ROUTES_TO_ROWS))
+    entry, may_use = registry.find(kind), current_caller().may_use_route
+    may_read = (entry and entry.gives_rows) or any(map(may_use, routes_to_rows()))
     views = ((_view(name, databases), digest) for name, digest in rights.items())
     return all(may_read and view and view.shows_all_that(digest) for view, digest in views)
 

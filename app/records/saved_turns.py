@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from app.records.rights import digest_of, may_drift, still_hold
+from app.registry import ASSISTANT
 from chains.database import Databases
 from chains.errors import AskServeError, InputError
 from chains.notices import Notice
@@ -39,7 +40,7 @@ class Query(NamedTuple):
 def queries_in(turn: Row) -> Iterator[Query]:
     if turn.result.get("sql"):
         yield Query(turn.database, turn.question, turn.result)
-    for number, step in enumerate(turn.result["steps"] if turn.kind == "assistant" else ()):
+    for number, step in enumerate(turn.result["steps"] if turn.kind == ASSISTANT.name else ()):
         result = step.get("result")
         if step["tool"] == "ask_database" and isinstance(result, dict) and result.get("sql"):
             asked = step["arguments"]

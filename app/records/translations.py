@@ -8,11 +8,10 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints, field_validator
 
-from app.records.keeper import Keeper
 from app.store import glossaries, translation_memory
 from app.store.connection import Store
 from app.store.tables import now
-from chains.caller import current_caller
+from chains.caller import named_caller
 from chains.runtime.schemas import Request
 from chains.text.languages import find_language
 from chains.translation.glossary.terms import SavedGlossary
@@ -24,56 +23,51 @@ _AT_ONCE = 500
 _DAY = 86_400_000
 
 
-class _InStore:
-    """`keeper` is called on first use: a translation that stores nothing needs none."""
+class StoredMemory:
+    """`model` tells apart models of one name, and is a part of every key.
 
-    def __init__(self, keeper: Callable[[], Keeper]) -> None:
-        self._keeper = keeper
+    `store` is called on first use: a translation that stores nothing needs none.
+    """
 
-    @property
-    def _store(self) -> Store:
-        return self._keeper().store
-
-
-class StoredMemory(_InStore):
-    """`model` tells apart models of one name, and is a part of every key."""
-
-    def __init__(self, keeper: Callable[[], Keeper], model: Sequence[str]) -> None:
-        super().__init__(keeper)
+    def __init__(
+        self, store: Callable[[], Store], model: Sequence[str], wake: Callable[[], None]
+    ) -> None:
+        self._store = store
         self._model = model
+        self._wake = wake
 
     async def recall(self, keys: Sequence[str]) -> Mapping[str, MemoryEntry]:
-        # What is past its time goes in the terminal too, where nothing else starts the keeper.
-        self._keeper().start()
+        # In the terminal, nothing else starts the pruning of old passages.
+        self._wake()
         found: dict[str, MemoryEntry] = {}
         for start in range(0, len(keys), _AT_ONCE):
             own = self._own(keys[start : start + _AT_ONCE])
-            rows = await self._store.read(partial(translation_memory.find, keys=list(own)))
+            rows = await self._store().read(partial(translation_memory.find, keys=list(own)))
             found |= {own[row.key]: row.entry for row in rows}
             if stale := [row.key for row in rows if row.used < now() - _DAY]:
-                await self._store.write(partial(translation_memory.touch, keys=stale))
+                await self._store().write(partial(translation_memory.touch, keys=stale))
         return found
 
     async def keep(self, entries: Mapping[str, MemoryEntry]) -> None:
-        keys, owner = list(entries), current_caller().id
+        keys, owner = list(entries), named_caller().id
         for start in range(0, len(keys), _AT_ONCE):
             own = self._own(keys[start : start + _AT_ONCE])
             some = {stored: entries[key] for stored, key in own.items()}
-            await self._store.write(partial(translation_memory.put, owner=owner, entries=some))
+            await self._store().write(partial(translation_memory.put, owner=owner, entries=some))
 
     async def count(self) -> int:
-        return await self._store.read(partial(translation_memory.count, owner=current_caller().id))
+        return await self._store().read(partial(translation_memory.count, owner=named_caller().id))
 
     async def clear(self) -> int:
-        delete = partial(translation_memory.delete_some, owner=current_caller().id, limit=_AT_ONCE)
+        delete = partial(translation_memory.delete_some, owner=named_caller().id, limit=_AT_ONCE)
         total = 0
-        while deleted := await self._store.write(delete):
+        while deleted := await self._store().write(delete):
             total += deleted
-        await self._store.forget_deleted()
+        await self._store().forget_deleted()
         return total
 
     def _own(self, keys: Sequence[str]) -> dict[str, str]:
-        scope = json.dumps([current_caller().id, *self._model])
+        scope = json.dumps([named_caller().id, *self._model])
         return {hashlib.sha256(f"{scope}{key}".encode()).hexdigest(): key for key in keys}
 
 
@@ -94,21 +88,24 @@ class NamedGlossary(NewGlossary):
     ]
 
 
-class StoredGlossaries(_InStore):
+class StoredGlossaries:
+    def __init__(self, store: Callable[[], Store]) -> None:
+        self._store = store
+
     async def find(self, name: str) -> SavedGlossary | None:
-        row = await self._store.read(partial(glossaries.find, owner=current_caller().id, name=name))
+        row = await self._store().read(partial(glossaries.find, owner=named_caller().id, name=name))
         return SavedGlossary(row.language, row.terms) if row else None
 
     async def outlines(self) -> list[glossaries.Row]:
-        return await self._store.read(partial(glossaries.outlines, owner=current_caller().id))
+        return await self._store().read(partial(glossaries.outlines, owner=named_caller().id))
 
     async def save(self, glossary: NamedGlossary) -> None:
-        await self._store.write(
-            partial(glossaries.put, owner=current_caller().id, **dict(glossary))
+        await self._store().write(
+            partial(glossaries.put, owner=named_caller().id, **dict(glossary))
         )
 
     async def delete(self, name: str) -> bool:
-        delete = partial(glossaries.delete, owner=current_caller().id, name=name)
-        deleted = await self._store.write(delete)
-        await self._store.forget_deleted()
+        delete = partial(glossaries.delete, owner=named_caller().id, name=name)
+        deleted = await self._store().write(delete)
+        await self._store().forget_deleted()
         return bool(deleted)

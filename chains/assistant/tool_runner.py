@@ -32,8 +32,6 @@ from chains.runtime.trace_filter import filtered
 logger = logging.getLogger(__name__)
 
 MAX_EXACT_INTEGER = 2**53
-# These tools do what a route of their own does, so a right to that route covers them.
-_SAME_AS_ROUTE = {"translate": "/translate", "ask_database": "/sql-agent", "sql_execute": "/sql"}
 
 
 class ToolRunner(Chain[Any, Any]):
@@ -63,9 +61,9 @@ class ToolRunner(Chain[Any, Any]):
         return {"type": "function", "function": {**about, "parameters": self.arguments_schema}}
 
     def permitted(self) -> bool:
-        """Whether the current caller may use this tool."""
-        own = f"/tools/{self.name}"
-        return any(map(caller_for(self).may_use_route, (own, _SAME_AS_ROUTE.get(self.name, own))))
+        """Whether the current caller may use this tool, or a route that does the same."""
+        same = (self.tool.metadata or {}).get("same_as_routes", ())
+        return any(map(caller_for(self).may_use_route, (f"/tools/{self.name}", *same)))
 
     async def run(self, request: Any, config: RunnableConfig) -> AsyncGenerator[Any, None]:
         yield await self.serve(request.root, config)

@@ -45,6 +45,8 @@ class Database:
     default one. `timezone` is the zone of the database's date functions ("": its own).
     """
 
+    requires_caller = False
+
     def __init__(
         self,
         url: str | PathLike[str] | Files,

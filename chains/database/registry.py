@@ -13,6 +13,8 @@ from chains.notices import Notice
 class Databases:
     """Shows each caller only the databases that it may use. The first of them is its default."""
 
+    requires_caller = False
+
     def __init__(
         self,
         databases: Iterable[Database],

@@ -26,6 +26,7 @@ class Chain(Runnable[Any, OutputT], Generic[RequestT, OutputT]):
 
     request_type: type[RequestT]
     output_type: Any
+    requires_caller = False
 
     @abstractmethod
     def run(self, request: RequestT, config: RunnableConfig) -> AsyncGenerator[OutputT, None]:

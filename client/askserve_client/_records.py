@@ -5,7 +5,14 @@ from urllib.parse import quote
 
 from askserve_client._background import both_ways
 from askserve_client._connection import Connection
-from askserve_client._shapes import Conversation, Link, LinkedResult, Share, VerifiedQuery
+from askserve_client._shapes import (
+    Conversation,
+    ConversationKind,
+    Link,
+    LinkedResult,
+    Share,
+    VerifiedQuery,
+)
 from askserve_client._values import RowReader, read_steps
 
 PAGE_SIZE = "200"
@@ -17,7 +24,7 @@ class Records:
     _connection: Connection
 
     async def _list_conversations(
-        self, search: str = "", kind: Literal["", "sql-agent", "assistant"] = ""
+        self, search: str = "", kind: ConversationKind | Literal[""] = ""
     ) -> list[Conversation]:
         """The newest first, without their turns."""
         pages = await self._pages("/conversations", search=search, kind=kind)

@@ -44,7 +44,7 @@ class RemoteFileTranslator(Route[TranslateFileInput, TranslateFileOutput]):
 
 
 class RemoteSqlAgent(Route[SqlAgentInput | str, SqlAgentOutput]):
-    """`/sql-agent`: a question becomes SQL, rows and an answer."""
+    """The SQL agent: a question becomes SQL, rows and an answer."""
 
     InputType = SqlAgentInput
     _reader = RowReader

@@ -18,7 +18,7 @@ from askserve_client._routes import (
     RemoteTool,
     RemoteTranslator,
 )
-from askserve_client._shapes import DatabaseInfo, Me, ToolInfo
+from askserve_client._shapes import ASSISTANT, SQL_AGENT, DatabaseInfo, Me, ToolInfo
 from askserve_client._translation import TranslationRecords
 from askserve_client._uploads import Uploads
 
@@ -56,9 +56,9 @@ class AskServe(Exports, Records, TranslationRecords, Uploads):
         self._batch_size = batch_size
         self.translate = RemoteTranslator(self._connection, "/translate", batch_size)
         self.translate_file = RemoteFileTranslator(self._connection, "/translate-file", batch_size)
-        self.sql_agent = RemoteSqlAgent(self._connection, "/sql-agent", batch_size)
+        self.sql_agent = RemoteSqlAgent(self._connection, f"/{SQL_AGENT}", batch_size)
         self.sql = RemoteSql(self._connection, "/sql", batch_size)
-        self.assistant = RemoteAssistant(self._connection, "/assistant", batch_size)
+        self.assistant = RemoteAssistant(self._connection, f"/{ASSISTANT}", batch_size)
 
     def __repr__(self) -> str:
         return f"AskServe({self._connection.address!r})"

@@ -1,12 +1,15 @@
 """What each route takes and returns."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, get_args
 
 from langchain_core.messages import BaseMessage
 
 # Pydantic, which LangChain builds schemas with, needs this TypedDict before Python 3.12.
 from typing_extensions import TypedDict
+
+ConversationKind = Literal["sql-agent", "assistant"]
+SQL_AGENT, ASSISTANT = get_args(ConversationKind)
 
 
 class Turn(TypedDict):
@@ -168,7 +171,7 @@ class Conversation(TypedDict):
     """Each of `turns` has the reply's fields, and `id`, `question`, `created` and `withheld`."""
 
     id: str
-    kind: Literal["sql-agent", "assistant"]
+    kind: ConversationKind
     title: str
     created: str
     updated: str

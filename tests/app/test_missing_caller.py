@@ -1,36 +1,52 @@
-"""Work that loses its caller in the service has no rights. A program's own chains need none."""
+"""Work with no caller has no rights in what `Services` builds. A program's own chains need none."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from contextvars import copy_context
 
 import pytest
 from fastapi.testclient import TestClient
 from langchain_core.runnables import RunnableLambda
 
+from app import registry
 from app.server import create_app, mount
 from app.settings import Settings
 from app.wiring import Services
-from chains.caller import current_caller
+from chains.caller import UNCONFINED, Caller, acting_as, current_caller
 from chains.database import Database, sample_database_url
+from chains.errors import ForbiddenError
 from chains.runtime.blocking import wait_for
 from chains.sql import create_sql_runner
 
 COUNT = "SELECT COUNT(*) FROM products"
 USES = {
-    "runner": lambda services, _: services.sql_runner.invoke({"sql": COUNT}),
-    "agent": lambda services, _: services.sql_agent.invoke({"question": "How many?"}),
-    "assistant": lambda services, _: services.assistant.invoke({"question": "Hello"}),
-    "translator": lambda services, _: services.translator.invoke({"text": "a"}),
+    **{
+        entry.name: lambda services, _, entry=entry: services.chain(entry).invoke({})
+        for entry in registry.CHAINS
+    },
+    "stream": lambda services, _: list(services.sql_runner.stream({"sql": COUNT})),
+    "model": lambda services, _: services.model.invoke("Hello"),
+    "fallback": lambda services, _: services.model.fallback.invoke("Hello"),
     "listing": lambda services, _: [each.name for each in services.databases],
     "query": lambda _, database: wait_for(database.query(COUNT)),
     "catalog": lambda _, database: wait_for(database.catalog()),
-    "tool": lambda services, _: services.tool_runners[0].permitted(),
+    "own chain on its database": lambda _, database: create_sql_runner(database).invoke(
+        {"sql": COUNT}
+    ),
+    "tool runner": lambda services, _: services.tool_runners[0].permitted(),
+    "tool": lambda services, _: next(t for t in services.tools if t.name == "calculator").invoke(
+        {"expression": "1"}
+    ),
+    "glossaries": lambda services, _: wait_for(services.glossaries.outlines()),
+    "memory": lambda services, _: wait_for(services.translation_memory.count()),
 }
 
 
 @pytest.fixture
-def services():
-    return Services(Settings(base_url="http://127.0.0.1:9/v1", model="unused"))
+def services(scripted):
+    settings = Settings(base_url=scripted.url, model="scripted", fallback_model="second")
+    with closing(Services(settings)) as services:
+        yield services
 
 
 def from_a_bare_thread(services, work):
@@ -45,16 +61,22 @@ def from_a_bare_thread(services, work):
 
 
 @pytest.mark.parametrize("use", USES)
-def test_a_thread_without_the_caller_is_refused(services, use):
-    database = services.databases.get()
-    reply = from_a_bare_thread(services, lambda: USES[use](services, database))
+def test_work_with_no_caller_is_refused_before_anything_is_served(services, scripted, use):
+    with acting_as(UNCONFINED):
+        database = services.databases.get()
+    with pytest.raises(ForbiddenError) as refusal:
+        USES[use](services, database)
+    assert (refusal.value.code, scripted.requests) == ("missing_caller", [])
+
+
+def test_a_thread_without_the_caller_is_refused(services):
+    reply = from_a_bare_thread(services, lambda: services.sql_runner.invoke({"sql": COUNT}))
     assert (reply.status_code, reply.json()["code"]) == (403, "missing_caller")
 
 
 def test_a_users_own_check_finds_no_rights_there(services):
     reply = from_a_bare_thread(services, lambda: current_caller().may_use_database("sample"))
     assert reply.json()["output"] is False
-    assert services.sql_runner.invoke({"sql": COUNT})["rows"] == [[42]], "it no longer serves"
 
 
 def test_a_thread_that_takes_the_context_along_is_served(services):
@@ -69,9 +91,12 @@ def test_a_thread_that_takes_the_context_along_is_served(services):
         assert client.post("/own/invoke", json={"input": ""}).json()["output"] == [[42]]
 
 
-def test_a_program_needs_no_caller_before_serving_or_for_its_own_chains(services):
-    app = create_app(services.settings, services)
-    assert services.sql_runner.invoke({"sql": COUNT})["rows"] == [[42]]
-    with TestClient(app):
+def test_a_job_that_names_its_caller_is_served(services):
+    with acting_as(Caller(name="nightly")):
+        assert services.sql_runner.invoke({"sql": COUNT})["rows"] == [[42]]
+
+
+def test_a_programs_own_chains_need_no_caller_beside_the_service(services):
+    with TestClient(create_app(services.settings, services)):
         own = create_sql_runner(Database(sample_database_url()))
         assert own.invoke({"sql": COUNT})["rows"] == [[42]]

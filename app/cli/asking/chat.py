@@ -51,10 +51,11 @@ def chat(
 
     /approve runs a call that was held, and /approve 2 the second of several.
     """
+    from app.registry import ASSISTANT
     from chains.runtime.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
 
     with open_services(config, database) as services:
-        assistant = services.assistant
+        assistant = services.chain(ASSISTANT)
         history: list[dict[str, Any]] = []
         last = _Reply()
         warned: set[str] = set()

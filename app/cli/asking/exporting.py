@@ -44,7 +44,7 @@ def write_output(services: "Services", question: str, output: Path) -> None:
         print(printable(result["sql"]), flush=True)
         view, language = services.databases.get().view(), "zh" if reads_chinese() else "en"
         route.set("ask --output")
-        with Activity(question).in_hand():
+        with Activity(question).as_current():
             done = wait_for(
                 export(view, result["sql"], format, question=question, language=language)
             )

@@ -37,7 +37,7 @@ def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None
         sections += (
             (f"Role {name}", check_role(services, name)) for name in services.settings.roles
         )
-        sections.append((f"Store: {services.keeper.store.safe_url}", _check_store(services)))
+        sections.append((f"Store: {services.store.safe_url}", _check_store(services)))
         passed = [wait_for(_print_section(*section)) for section in sections]
     if not all(passed):
         raise typer.Exit(1)
@@ -65,7 +65,7 @@ async def _check_store(services: "Services") -> AsyncIterator[Finding]:
     from app.store.probing import probe
 
     try:
-        await probe(services.keeper.store)
+        await probe(services.store)
     except AskServeError as error:
         yield Finding("FAILED", "\n".join(getattr(error, "__notes__", [str(error)])))
     else:

@@ -152,9 +152,10 @@ def _translated(services: "Services", request: Options, label: str) -> Result:
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
+    from app.registry import TRANSLATE_FILE
     from chains.runtime.base import add_up
 
-    translator, console = services.file_translator, Console(stderr=True)
+    translator, console = services.chain(TRANSLATE_FILE), Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     title = localised(Notice("translation.translating", "Translating {name}", name=label))
     chunks = []

@@ -119,6 +119,7 @@ def _is_saved(services: "Services", name: str) -> bool:
 def _translate_text(
     services: "Services", options: dict[str, Any], typed: str | None, output: Path | None
 ) -> bool:
+    from app.registry import TRANSLATE
     from chains.text.decoding import decode
 
     text = decode(read_file(None), "Standard input") if typed is None else typed
@@ -127,7 +128,7 @@ def _translate_text(
     options = {**options, "format": "text"} if options["format"] == "auto" else options
     is_whole = True
     if typed and not output and sys.stdout.isatty():
-        for piece in services.translator.stream({**options, "text": text}):
+        for piece in services.chain(TRANSLATE).stream({**options, "text": text}):
             show(piece.encode())
     else:
         with destination(output) as write:

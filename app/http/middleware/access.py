@@ -6,11 +6,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app import registry
 from app.http.browsers import is_navigation, own_address, page_address
 from app.http.middleware.identifying import Identifier
 from app.http.scopes import MCP, MCP_METADATA, is_openai_style, route_path
 from app.identity.budgets import Budgets
-from app.wiring import Services
 from chains.caller import NOBODY, Caller, acting_as, current_caller
 from chains.errors import AskServeError, ForbiddenError, UnauthenticatedError
 from chains.notices import Notice
@@ -24,7 +24,6 @@ OIDC_STEPS = ("/sign-in", "/sign-in/callback", MCP_METADATA)
 ABOUT_THE_CALLER = ("/me", "/sign-in", "/sign-out")
 # Each of these routes finds only what is the caller's, and runs queries with its rights.
 OWN_RECORDS = Caller(routes=frozenset({"/conversations", "/turns", "/shared", "/pins"}))
-CHAT_MODELS = ("sql-agent", "assistant", "translate")
 OWN_TRANSLATIONS = Caller(
     routes=frozenset({"/glossaries", "/read-glossary", "/translation-memory"})
 )
@@ -36,11 +35,7 @@ _ANONYMOUS = replace(NOBODY, name="anonymous")
 
 
 class Access:
-    def __init__(
-        self, app: ASGIApp, identifier: Identifier, budgets: Budgets, services: Services
-    ) -> None:
-        # Starlette builds its middleware at start-up, or else for the first request.
-        services.start_serving()
+    def __init__(self, app: ASGIApp, identifier: Identifier, budgets: Budgets) -> None:
         self.app = app
         self.identifier = identifier
         self.budgets = budgets
@@ -83,14 +78,14 @@ class Access:
 
 def may_use(caller: Caller, path: str) -> bool:
     if OWN_RECORDS.may_use_route(path):
-        return any(map(caller.may_use_route, ("/sql-agent", "/assistant", "/sql")))
+        return any(each.saved_in or each.gives_rows for each in registry.usable_by(caller))
     if is_openai_style(path):
         # Each model then needs its own route.
-        return any(caller.may_use_route(f"/{each}/invoke") for each in CHAT_MODELS)
+        return bool(registry.chat_models(caller))
     if OWN_TRANSLATIONS.may_use_route(path):
-        return caller.may_use_route("/translate-file")
+        return caller.may_use_route(registry.TRANSLATE_FILE.route)
     if path.startswith(("/databases/", "/uploads/")) or path == "/uploads":
-        return caller.may_use_route("/sql-agent") or caller.may_use_route("/sql")
+        return any(each.gives_rows for each in registry.usable_by(caller))
     if path == "/metrics" and caller.role:
         # They tell of everyone's use, so a role has them only by name.
         return path in (caller.routes or ())

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.http.middleware.intake import Intake, SizeCheck, check_json_size
 from app.http.scopes import route_path
+from app.registry import TRANSLATE_FILE
 from app.settings import Settings
 from chains.caller import current_caller
 from chains.errors import OverloadedError, TooLargeError
@@ -22,7 +23,7 @@ from chains.notices import Notice
 from chains.runtime.lanes import LONG_TEXT, RETRY_AFTER, compute, stop_if_abandoned
 from chains.translation import transfer
 
-_ROUTE = "/translate-file/"
+_ROUTE = f"{TRANSLATE_FILE.route}/"
 # No other string that a key named "file" can have, as in a glossary, is nearly this long.
 _LONG_FILE = re.compile(rb'"file"\s{0,99}:\s{0,99}"(?=[^"]{20000})')
 _LONGEST_ESCAPE = 6

@@ -4,6 +4,7 @@ from itertools import accumulate
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app import registry
 from app.http.middleware.access import ABOUT_THE_CALLER
 from app.http.scopes import route_path
 from app.identity.ledgers import Ledger
@@ -16,15 +17,6 @@ from chains.notices import Notice
 _MILLISECONDS = {"second": 1_000, "minute": 60_000, "hour": 3_600_000, "day": 86_400_000}
 # Requests in one such part of the window share a count, so a caller has no more counts than this.
 _PARTS = 100
-# The model refuses a spent budget on any route. These are refused before a stream has its 200.
-_NEED_A_MODEL = Caller(
-    routes=frozenset(
-        {"/sql-agent", "/assistant", "/translate", "/tools/ask_database", "/tools/translate"}
-        | {"/v1/chat/completions"}
-    )
-)
-# What is already translated can still be made into a file when the budget is spent.
-_MAY_NEED_NONE = Caller(routes=frozenset({"/translate-file"}))
 # The page reads a glossary as it is typed.
 _NOT_COUNTED = (*ABOUT_THE_CALLER, "/read-glossary")
 
@@ -82,15 +74,15 @@ class RateLimiting:
     def __init__(self, app: ASGIApp, limits: RateLimits) -> None:
         self.app = app
         self.limits = limits
+        # The model refuses a spent budget anywhere. These are refused before a stream has its 200.
+        routes = (
+            route for each in registry.CHAINS if each.needs_model for route in each.all_routes
+        )
+        self._need_a_model = Caller(routes=frozenset({*routes, "/v1/chat/completions"}))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST" and (path := route_path(scope)) not in _NOT_COUNTED:
-            needs_a_model = _NEED_A_MODEL.may_use_route(path)
-            if (
-                needs_a_model
-                and not _MAY_NEED_NONE.may_use_route(path)
-                and (meter := current_caller().meter)
-            ):
+            if (meter := current_caller().meter) and self._need_a_model.may_use_route(path):
                 await meter.reserve(0)
             if not path.endswith("/batch"):
                 await self.limits.spend(1)

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.http.scopes import route_path
-from app.records.uploads.keeping import Uploads
+from app.records.uploads.lifecycle import Uploads
 from chains.caller import current_caller
 from chains.errors import InputError, OverloadedError
 from chains.notices import Notice

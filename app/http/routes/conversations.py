@@ -8,11 +8,12 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import AfterValidator, Field, StringConstraints
 from pydantic_core import to_json
 
-from app.http.routes.paging import Cursor, Limit, found, json_reply, position, require_route
+from app.http.routes.common import Cursor, Limit, found, json_reply, position, require_route
 from app.records.activity import Activity
-from app.records.remembering import CONVERSATION_ID, new_turn, not_saved, recap_of
+from app.records.recorded_chain import CONVERSATION_ID, new_turn, not_saved, recap_of
 from app.records.rights import rights_over, usable_kinds
 from app.records.saved_turns import Row, as_time, queries_in, query_of, shown
+from app.registry import SQL, SQL_AGENT
 from app.store import conversations, links, reviews
 from app.store.connection import StoreUnavailableError
 from app.store.tables import now
@@ -74,7 +75,7 @@ class Feedback(Request):
 
 
 async def own_turn(services: Services, name: str) -> Row:
-    turn = await services.keeper.store.read(
+    turn = await services.store.read(
         partial(conversations.find_turn, owner=current_caller().id, turn=name)
     )
     return found(turn if turn and turn.kind in usable_kinds() else None, "turn")
@@ -82,12 +83,12 @@ async def own_turn(services: Services, name: str) -> Row:
 
 def _require_own_sql(services: Services, question: str, sql: str, database: str) -> None:
     """A refusal goes on the audit."""
-    with Activity(question).in_hand(), services.databases.before_running(database, sql):
-        require_route("/sql")
+    with Activity(question).as_current(), services.databases.before_running(database, sql):
+        require_route(SQL.route)
 
 
 async def _run(services: Services, question: str, sql: str, database: str) -> dict[str, Any]:
-    with Activity(question).in_hand():
+    with Activity(question).as_current():
         return {"sql": sql, **await services.sql_runner.ainvoke({"sql": sql, "database": database})}
 
 
@@ -96,7 +97,7 @@ async def _saved(
 ) -> Response:
     """The result goes out whether or not it can be saved, and has `turn` only if it was."""
     try:
-        await services.keeper.store.write(save)
+        await services.store.write(save)
         outcome: dict[str, Any] = {"turn": turn}
     except (StoreUnavailableError, QuotaError) as error:
         outcome = {"warnings": [*result["warnings"], not_saved(error)]}
@@ -105,7 +106,7 @@ async def _saved(
 
 def conversation_routes(services: Services) -> APIRouter:
     router = APIRouter(tags=["conversations"], prefix="/conversations")
-    store = services.keeper.store
+    store = services.store
 
     async def own(name: str) -> Row:
         row = await store.read(partial(conversations.find, owner=current_caller().id, name=name))
@@ -177,7 +178,7 @@ def conversation_routes(services: Services) -> APIRouter:
         result = await _run(services, typed.question, sql, typed.database)
         database = services.databases.get(typed.database).name
         turn = new_turn(
-            "sql-agent",
+            SQL_AGENT.name,
             database,
             typed.question or shorten(sql, MAX_QUESTION_CHARACTERS),
             {**result, "answer": "", "steps": []},
@@ -214,7 +215,7 @@ def conversation_routes(services: Services) -> APIRouter:
 
 def turn_routes(services: Services) -> APIRouter:
     router = APIRouter(tags=["conversations"], prefix="/turns/{turn}")
-    store = services.keeper.store
+    store = services.store
 
     @router.patch("", status_code=204)
     async def choose_chart(turn: RecordId, choices: Choices) -> None:
@@ -226,7 +227,7 @@ def turn_routes(services: Services) -> APIRouter:
     async def run_edited_sql(turn: RecordId, edit: Edit) -> Response:
         """Runs SQL as /sql does, and keeps it with its result as the turn's `edit`."""
         row = await own_turn(services, turn)
-        if row.kind != "sql-agent":
+        if row.kind != SQL_AGENT.name:
             raise InputError(
                 Notice("store.no_sql_to_edit", "Only a turn of the SQL agent has SQL to edit.")
             )
@@ -263,13 +264,13 @@ def turn_routes(services: Services) -> APIRouter:
             "conversation": row.conversation,
             "owner": caller.id,
             "author": caller.name,
-            "database": services.keeper.shelves[database.name],
+            "database": services.library.key_of(database.name),
             "question": query.question if query else row.question,
             "sql": query.result["sql"] if query else "",
             "corrected_sql": unfenced(given.sql),
             "comment": given.comment,
             "correct": given.correct,
-            "is_follow_up": row.is_follow_up and row.kind == "sql-agent",
+            "is_follow_up": row.is_follow_up and row.kind == SQL_AGENT.name,
         }
         return {"id": await store.write(partial(reviews.add, entry=entry))}
 

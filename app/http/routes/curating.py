@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from app.http.notices import with_notices
+from app.http.routes.common import Cursor, Limit, found, position
 from app.http.routes.conversations import RecordId, SqlText
-from app.http.routes.paging import Cursor, Limit, found, position
 from app.records.curating import Curator
 from app.records.saved_turns import Row, as_time
 from app.wiring import Services
@@ -31,7 +31,7 @@ def curating_routes(services: Services) -> APIRouter:
     router = APIRouter(tags=["curating"], prefix="/databases/{name}")
 
     def curator(name: str) -> Curator:
-        return Curator(services.keeper, services.databases, name)
+        return Curator(services.library, services.databases, name)
 
     @router.get("/review")
     async def review_list(name: str, cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`POST /sql-agent?nl_query=`, for callers that expect a code, a message and data."""
+"""The SQL agent with its question in the query string, and a code, a message and data."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from langchain_core.runnables import Runnable
 from pydantic import BaseModel
 
 from app.http.errors import ENVELOPE_PATH
+from app.registry import SQL_AGENT
 
 
 class Envelope(BaseModel):
@@ -16,7 +17,7 @@ class Envelope(BaseModel):
 
 
 def envelope_routes(sql_agent: Runnable[Any, Any]) -> APIRouter:
-    router = APIRouter(tags=["sql-agent"])
+    router = APIRouter(tags=[SQL_AGENT.name])
     failures: dict[int | str, Any] = {status: {"model": Envelope} for status in (422, "4XX", "5XX")}
 
     @router.post(ENVELOPE_PATH, responses=failures)

@@ -76,7 +76,7 @@ def export_routes(services: Services) -> APIRouter:
         """The whole result of one read-only query. A body short of its length was broken off."""
         with services.databases.before_running(asked.database, asked.sql):
             held.enter_context(under_way.place())
-        with Activity(asked.question).in_hand():
+        with Activity(asked.question).as_current():
             done = await export(
                 services.databases.view_for(asked.database, asked.sql),
                 unfenced(asked.sql),

@@ -5,20 +5,20 @@ import importlib
 import logging
 import re
 import secrets
-from collections.abc import Iterable
 from contextvars import ContextVar
 from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI
-from langchain_core.runnables import Runnable
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
+from app import registry
 from app.http.middleware.delivery import make_room
 from app.http.routes.mcp_listing import described
 from app.http.scopes import MCP
+from app.wiring import Services
 from chains.assistant import ToolRunner, create_tool_runner
 from chains.assistant.served_results import keeps_values, steps_without_rows
 from chains.assistant.tool_runner import as_text, compact
@@ -32,17 +32,15 @@ if TYPE_CHECKING:
     from mcp import types
     from mcp.server import Server
 
-_ASSISTANT = "Answer a question or do a task, calling this service's other tools as needed."
 
-
-def add_mcp(app: FastAPI, tools: Iterable[ToolRunner], assistant: Runnable[Any, Any]) -> None:
-    app.router.routes.append(Route(MCP, _Endpoint(tools, assistant), include_in_schema=False))
+def add_mcp(app: FastAPI, services: Services) -> None:
+    app.router.routes.append(Route(MCP, _Endpoint(services), include_in_schema=False))
 
 
 class _Endpoint:
-    def __init__(self, tools: Iterable[ToolRunner], assistant: Runnable[Any, Any]) -> None:
-        self._tools = list(tools)
-        self._assistant = assistant
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._tools = services.tool_runners
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if "_server" not in vars(self):
@@ -76,21 +74,33 @@ class _Endpoint:
         )
 
     @cached_property
-    def _assistant_tool(self) -> ToolRunner:
-        tool = chain_as_tool(self._assistant, "assistant", _ASSISTANT, outside=False)
-        return create_tool_runner(tool)
+    def _chains(self) -> dict[str, ToolRunner]:
+        """Those that are served as tools of their own name."""
+        runners = {}
+        for entry in (each for each in registry.CHAINS if each.mcp_description):
+            metadata = {"outside": False}
+            if entry.gives_rows:
+                metadata["shares_values"] = self._services.sql_options.share_values
+            chain = self._services.chain(entry)
+            tool = chain_as_tool(chain, entry.name, entry.mcp_description, None, **metadata)
+            runners[entry.name] = create_tool_runner(tool)
+        return runners
 
     def _permitted(self) -> dict[str, ToolRunner]:
         tools = {tool.name: tool for tool in self._tools if tool.permitted()}
-        if current_caller().may_use_route("/assistant"):
-            tools.setdefault("assistant", self._assistant_tool)
+        for entry in registry.usable_by(current_caller()):
+            if entry.mcp_description:
+                tools.setdefault(entry.name, self._chains[entry.name])
         return tools
+
+    def _is_assistant(self, tool: ToolRunner) -> bool:
+        return tool is self._chains[registry.ASSISTANT.name]
 
     async def _list_tools(self, *_: Any) -> "types.ListToolsResult":
         from mcp import types
 
         tools = self._permitted().values()
-        others = [tool for tool in tools if tool is not self._assistant_tool]
+        others = [tool for tool in tools if not self._is_assistant(tool)]
 
         def describe() -> list[types.Tool]:
             return [described(tool, () if tool in others else others) for tool in tools]
@@ -109,7 +119,7 @@ class _Endpoint:
         try:
             result = await tool.serve(call.arguments or {}, {})
             keeping = {each.name for each in self._tools if keeps_values(each.tool)}
-            if keeping and tool is self._assistant_tool:
+            if keeping and self._is_assistant(tool):
                 result = steps_without_rows(result, keeping)
             structured = result if isinstance(result, dict) else {"result": result}
             if is_large(result):

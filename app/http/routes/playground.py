@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from app import registry
 from app.http.browsers import is_navigation
 from app.http.scopes import route_path
 from chains.notices import chinese_texts
@@ -36,8 +37,6 @@ _HEADERS = {
     # File names carry no version, so the browser must revalidate them after an upgrade.
     "Cache-Control": "no-cache",
 }
-# LangServe's own page would show these streams as a JSON object for each token, and no error.
-_VIEWS = {"/sql-agent": "data", "/assistant": "assistant"}
 
 # Some Windows registries call .js text/plain, which browsers refuse to run as a module.
 mimetypes.add_type("text/javascript", ".js")
@@ -76,11 +75,14 @@ async def page_file(path: str, request: Request) -> Response:
 
 
 def page_instead(scope: Scope, path: str) -> Response | None:
-    """For a browser that opens LangServe's page of the Runnable at `path`: ours, if it has one."""
+    """For a browser that opens LangServe's page of the Runnable at `path`: ours, if it has one.
+
+    LangServe's would show a chat's stream as a JSON object for each token, and no error.
+    """
     asked = route_path(scope)
     is_page = asked.endswith(("/playground/", "/playground/index.html"))
-    if path in _VIEWS and is_page and is_navigation(scope):
-        return RedirectResponse(f"{'../' * (asked.count('/') - 1)}playground#{_VIEWS[path]}")
+    if is_page and is_navigation(scope) and (entry := registry.find(path[1:])) and entry.page:
+        return RedirectResponse(f"{'../' * (asked.count('/') - 1)}playground#{entry.page}")
     return None
 
 

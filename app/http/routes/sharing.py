@@ -8,8 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from app.http.browsers import own_address
-from app.http.routes.conversations import Chart, RecordId, SqlText, StepNumber, Title, own_turn
-from app.http.routes.paging import (
+from app.http.routes.common import (
     Cursor,
     Limit,
     cursor_after,
@@ -18,8 +17,9 @@ from app.http.routes.paging import (
     position,
     require_route,
 )
+from app.http.routes.conversations import Chart, RecordId, SqlText, StepNumber, Title, own_turn
 from app.records.activity import Activity
-from app.records.rights import ROUTES_TO_ROWS, are_the_same, digest_of
+from app.records.rights import are_the_same, digest_of, routes_to_rows
 from app.records.saved_turns import Query, Row, as_time, chart_of, query_of
 from app.records.uploads.stored_files import upload_is_private
 from app.store import conversations, links
@@ -44,7 +44,7 @@ class PinChanges(schemas.Request):
 
 def sharing_routes(services: Services) -> APIRouter:
     router = APIRouter(tags=["sharing"])
-    store, oidc = services.keeper.store, services.settings.oidc
+    store, oidc = services.store, services.settings.oidc
 
     async def link(kind: links.Kind, turn: str, choice: Choice | None) -> str:
         row, caller = await own_turn(services, turn), current_caller()
@@ -68,10 +68,10 @@ def sharing_routes(services: Services) -> APIRouter:
         return await store.write(partial(links.add, kind=kind, link=values))
 
     async def run(row: Row, request: Request) -> Response:
-        require_route(*ROUTES_TO_ROWS)
+        require_route(*routes_to_rows())
         await request.app.state.batches.rate_limits.spend(1)
         try:
-            with Activity(row.question).in_hand():
+            with Activity(row.question).as_current():
                 result = await services.sql_runner.ainvoke(
                     {"sql": row.sql, "database": row.database}
                 )

@@ -30,7 +30,7 @@ def status_routes(services: Services) -> APIRouter:
     async def store_fault() -> str:
         try:
             with acting_as(_PROBER):
-                await asyncio.wait_for(probe(services.keeper.store), PING_TIMEOUT)
+                await asyncio.wait_for(probe(services.store), PING_TIMEOUT)
         except StoreUnavailableError as error:
             return str(error)
         except TimeoutError:

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from app.http.routes.paging import found, json_reply
+from app.http.routes.common import found, json_reply
 from app.records.saved_turns import as_time
 from app.records.translations import NamedGlossary, NewGlossary
 from app.wiring import Services

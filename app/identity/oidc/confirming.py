@@ -12,10 +12,10 @@ import sqlalchemy as sa
 from app.identity.oidc import tokens
 from app.identity.oidc.provider import CALL_TIMEOUT, unavailable
 from app.identity.oidc.sign_in import Grant, OidcSignIn
-from app.identity.outages import in_background
 from app.identity.people import Confirmation, Person
 from app.identity.roster import Roster
 from app.identity.sessions import MOST_OF_A_PERSON, Sessions, new_cookie, session_ended
+from app.identity.store_buffers import in_background
 from app.settings.roles import as_attribute
 from app.store import sessions
 from app.store.connection import Store, StoreUnavailableError

@@ -4,7 +4,7 @@ import { access, address } from "./core/api.js";
 import { fill, h, icon, set } from "./core/dom.js";
 import { locale, t } from "./core/i18n.js";
 import { hashOf, route } from "./core/route.js";
-import { identify, may, wantedPage } from "./core/session.js";
+import { identify, may, SQL_AGENT, wantedPage } from "./core/session.js";
 import { createDataView } from "./data/view.js";
 import { createBoardView } from "./links/board-view.js";
 import { createSharedView } from "./links/shared-view.js";
@@ -26,7 +26,7 @@ const VIEWS = [
 ];
 // It has no tab. Someone who may not open a link is told so by the service.
 const SHARED = { hash: "#shared", title: t("Shared"), create: createSharedView };
-const mayQuery = () => access.me.databases.length > 0 && ["/sql-agent", "/sql"].some(may);
+const mayQuery = () => access.me.databases.length > 0 && [`/${SQL_AGENT}`, "/sql"].some(may);
 const IS_USABLE = {
   "#data": mayQuery,
   "#translate": () => may("/translate-file/stream"),

@@ -19,7 +19,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, InstanceOf
 
-from chains.caller import current_caller
+from chains.caller import caller_for
 from chains.errors import AskServeError, InputError, TooLargeError
 from chains.models.calls import faults, spans
 from chains.models.calls.frames import Frames
@@ -63,6 +63,7 @@ class ManagedModel(BaseChatModel):
     own_gate: CallGate | None = Field(default=None, exclude=True, repr=False)
     fallback: "ManagedModel | None" = Field(default=None, exclude=True, repr=False)
     on_call: Callable[[CallEvent], None] | None = Field(default=None, exclude=True, repr=False)
+    requires_caller: bool = Field(default=False, exclude=True, repr=False)
 
     @abstractmethod
     async def _attempt(
@@ -230,7 +231,7 @@ class ManagedModel(BaseChatModel):
         raw_thoughts = self.options.thinking and self.options.provider == "compatible"
         show = call.show_and_keep if call.show and tracing.wants_content() else call.show
         partial = PartialReply(show, progress, may_open_in_thought=raw_thoughts)
-        meter, tools = current_caller().meter, call.arguments.get("tools")
+        meter, tools = caller_for(self).meter, call.arguments.get("tools")
         billing = metered(meter, call.messages, tools, partial) if meter else nullcontext()
         try:
             async with billing, timer:

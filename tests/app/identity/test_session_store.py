@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from app.http.middleware.identifying import Identifier
-from app.identity import outages
+from app.identity import store_buffers
 from app.identity.people import Person, Roles
 from app.identity.roster import Roster
 from app.identity.sessions import Sessions, new_cookie
@@ -63,12 +63,12 @@ async def test_each_engine_bounds_leases_and_ends_sessions(store, load):
 
 
 async def test_an_outage_has_a_grace_that_revives_no_ended_session(store, monkeypatch):
-    monkeypatch.setattr(outages, "SECONDS_BETWEEN_ROUNDS", 0.01)
+    monkeypatch.setattr(store_buffers, "SECONDS_BETWEEN_ROUNDS", 0.01)
     here, there = Sessions(store, 1), Sessions(store, 1)
     kept, ended_before, ended_during, idle = [await begun(here) for _ in range(4)]
     assert all([await here.live(each) for each in (kept, ended_before, ended_during)])
     with monkeypatch.context() as patch:
-        patch.setattr(outages, "GRACE_SECONDS", 0)
+        patch.setattr(store_buffers, "GRACE_SECONDS", 0)
         assert await here.live(idle)
     await there.end(ended_before)
     await eventually(lambda: len(here._rows._known) == 2)

@@ -10,11 +10,11 @@ import zipfile
 import docx
 import pytest
 
-from app.records.keeper import Keeper
 from app.records.translations import NamedGlossary, StoredGlossaries, StoredMemory
-from app.settings import Settings
 from app.store import tables, translation_memory
+from app.store.connection import Store
 from askserve_client import AskServe, ForbiddenError, InputError, NotFoundError, TooLargeError
+from chains.caller import UNCONFINED, acting_as
 from tests.app.records.team import Team
 from tests.app.store.conftest import url  # noqa: F401
 
@@ -130,8 +130,11 @@ def test_a_remembered_doubt_can_still_be_said_in_chinese(words, team, scripted):
 
 
 def test_each_engine_holds_the_memory_and_glossaries(url):  # noqa: F811
-    keeper = Keeper(Settings(store_url=url), {})
-    memory, glossaries = StoredMemory(lambda: keeper, ["a"]), StoredGlossaries(lambda: keeper)
+    store = Store(url)
+    memory, glossaries = (
+        StoredMemory(lambda: store, ["a"], lambda: None),
+        StoredGlossaries(lambda: store),
+    )
     entries = {
         str(n): {"translation": "你好😀", "is_edited": False, "doubts": []} for n in range(600)
     }
@@ -139,15 +142,19 @@ def test_each_engine_holds_the_memory_and_glossaries(url):  # noqa: F811
     async def use():
         await asyncio.gather(memory.keep(entries), memory.keep(entries))
         assert await memory.recall([*entries, "absent"]) == entries
-        assert await StoredMemory(lambda: keeper, ["another model"]).recall(list(entries)) == {}
+        assert (
+            await StoredMemory(lambda: store, ["another model"], lambda: None).recall(list(entries))
+            == {}
+        )
         for terms in ({"a": "b"}, {"smile": "😀"}):
             await glossaries.save(NamedGlossary(name="术语", language="zh", terms=terms))
         assert (await glossaries.find("术语")).terms == {"smile": "😀"}
         later = tables.now() + 1
-        await keeper.store.write(lambda each: translation_memory.delete_older(each, later, 100))
+        await store.write(lambda each: translation_memory.delete_older(each, later, 100))
         assert await memory.clear() == 500
 
     try:
-        asyncio.run(use())
+        with acting_as(UNCONFINED):
+            asyncio.run(use())
     finally:
-        keeper.close()
+        store.close()

@@ -11,12 +11,13 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
-from app.records.uploads.keeping import Received
+from app.records.uploads.lifecycle import Received
 from app.settings import load_settings
 from app.store import tables
 from app.store.uploads import PART_BYTES
 from app.wiring import Services
 from askserve_client import AskServe, NotFoundError
+from chains.caller import UNCONFINED, acting_as
 from chains.errors import UnknownDatabaseError
 from tests.support.scripted_model import run_sql
 from tests.support.service import Service
@@ -193,7 +194,7 @@ async def test_replicas_share_it_until_it_is_deleted_or_expires(
         ]
         return counts == [0, 0] and not list(tmp_path.rglob("upload-*"))
 
-    with replica("one") as one, replica("two") as two:
+    with replica("one") as one, replica("two") as two, acting_as(UNCONFINED):
         deleted, expiring = await upload(one, files), await upload(one, {"销售.csv": SALES})
         both = f"SELECT ({SUM}), count(*), max(text) FROM long"
         assert (await two.databases.get(deleted).query(both)).rows == [
@@ -210,5 +211,5 @@ async def test_replicas_share_it_until_it_is_deleted_or_expires(
             await one.databases.get(expiring).query(SUM)
         for each in (one, two):
             each.uploads._sweep_at = 0
-            each.keeper.start()
-        await asyncio.to_thread(wait_until, lambda: is_all_gone(one.keeper.store))
+            each.maintenance.start()
+        await asyncio.to_thread(wait_until, lambda: is_all_gone(one.store))

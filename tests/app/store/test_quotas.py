@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from app.identity.sessions import Sessions, new_cookie
-from app.records.remembering import new_turn, not_saved
+from app.records.recorded_chain import new_turn, not_saved
 from app.store import (
     conversations,
     glossaries,

@@ -11,7 +11,6 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.records.keeper import Keeper
 from app.settings import Settings
 from app.store import audit, tables
 from app.store.connection import Store, StoreUnavailableError
@@ -219,8 +218,9 @@ async def test_what_is_past_its_time_is_deleted(first_store, setting, left):
             if run_sql(first_store, f"SELECT 1 FROM askserve_store_{t}")
         ]
 
-    with closing(Keeper(Settings(store_url=first_store, **{setting: 30}), {})) as keeper:
-        keeper.start()
+    with closing(Services(Settings(store_url=first_store, **{setting: 30}))) as services:
+        assert services.store
+        services.maintenance.start()
         await eventually(lambda: filled() == [left])
 
 
@@ -231,6 +231,6 @@ async def test_a_store_too_full_for_the_audit_is_still_pruned(first_store):
         "CREATE TRIGGER no_room BEFORE INSERT ON askserve_store_audit "
         "BEGIN SELECT RAISE(FAIL, 'full'); END",
     )
-    with closing(Keeper(Settings(store_url=first_store, retention_days=30), {})) as keeper:
-        keeper.auditor.refused("shop", "SELECT 1", "forbidden")
+    with closing(Services(Settings(store_url=first_store, retention_days=30))) as services:
+        services.auditor.refused("shop", "SELECT 1", "forbidden")
         await eventually(lambda: not run_sql(first_store, "SELECT 1 FROM askserve_store_turns"))

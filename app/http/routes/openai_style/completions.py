@@ -9,11 +9,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from app.http.errors import OpenAiErrorReply
+from app.http.routes.common import json_reply
 from app.http.routes.openai_style.chat import CompletionRequest, read_chat
-from app.http.routes.openai_style.chores import chore_reply, reply_to_quotation
+from app.http.routes.openai_style.client_tasks import reply_to_quotation, task_reply
 from app.http.routes.openai_style.models import Reply, Tokens, find_model, model_names, reply_to
 from app.http.routes.openai_style.streaming import EventStream
-from app.http.routes.paging import json_reply
 from app.wiring import Services
 from chains.runtime.lanes import compute
 
@@ -42,14 +42,14 @@ def openai_routes(services: Services) -> APIRouter:
         http.scope["asked_in_chinese"] = chat.last.is_chinese
         model = find_model(request.model, services)
         wants_json = str((request.response_format or {}).get("type")).startswith("json")
-        chore = await compute(
+        fixed = await compute(
             lambda: (
-                chore_reply(chat, wants_json=wants_json)
+                task_reply(chat, wants_json=wants_json)
                 or reply_to_quotation(chat, model, services.sql_options, wants_json=wants_json)
             ),
             characters=len(chat.last.text),
         )
-        reply = _fixed(chore) if chore else reply_to(chat, model, services)
+        reply = _fixed(fixed) if fixed else reply_to(chat, model, services)
         head = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",
             "created": int(time.time()),

@@ -4,9 +4,10 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from typing import Any, NamedTuple
 
+from app import registry
+from app.http.routes.common import require_route
 from app.http.routes.openai_style import markdown
 from app.http.routes.openai_style.chat import Chat
-from app.http.routes.paging import require_route
 from app.records.activity import Activity
 from app.wiring import Services
 from chains.caller import current_caller
@@ -24,7 +25,7 @@ _ONLY_TEXT = Notice(
 
 
 class Model(NamedTuple):
-    chain: str
+    chain: registry.Entry
     # A database or a language.
     choice: str
 
@@ -38,28 +39,26 @@ Reply = AsyncGenerator[str | Tokens, None]
 
 
 def model_names(services: Services) -> Iterator[str]:
-    caller, databases = current_caller(), list(services.databases)
-    if caller.may_use_route("/sql-agent/invoke") and databases:
-        yield "sql-agent"
-        yield from (f"sql-agent:{database.name}" for database in databases)
-    if caller.may_use_route("/assistant/invoke"):
-        yield "assistant"
-    if caller.may_use_route("/translate/invoke"):
-        yield from (f"translate:{language}" for language in LISTED_LANGUAGES)
+    for entry in registry.chat_models(current_caller()):
+        if entry.chat_model == "language":
+            yield from (f"{entry.name}:{language}" for language in LISTED_LANGUAGES)
+        elif entry.chat_model == "nothing":
+            yield entry.name
+        elif databases := list(services.databases):
+            yield entry.name
+            yield from (f"{entry.name}:{database.name}" for database in databases)
 
 
 def find_model(name: str, services: Services) -> Model:
     chain, _, choice = (part.strip() for part in narrow(name).partition(":"))
-    model = Model(chain.lower(), choice)
+    entry = registry.find(chain.lower())
     try:
-        match model:
-            case ("sql-agent", _) | ("assistant", "") | ("translate", _):
-                require_route(f"/{model.chain}/invoke")
-            case _:
-                raise ValueError
-        if model.chain == "sql-agent":
+        if not (entry and entry.chat_model) or (choice and entry.chat_model == "nothing"):
+            raise ValueError
+        require_route(f"{entry.route}/invoke")
+        if entry.chat_model == "database":
             services.databases.get(choice)
-        elif model.chain == "translate":
+        elif entry.chat_model == "language":
             find_language(choice)
     except (ValueError, UnknownDatabaseError):
         choices = list(model_names(services))
@@ -72,22 +71,22 @@ def find_model(name: str, services: Services) -> Model:
             ),
             code="model_not_found",
         ) from None
-    return model
+    return Model(entry, choice)
 
 
 def reply_to(chat: Chat, model: Model, services: Services) -> Reply:
-    if model.chain == "translate":
-        return _translation(services.translator, chat.last.text, model.choice)
+    chain = services.chain(model.chain)
+    if model.chain.chat_model == "language":
+        return _translation(chain, chat.last.text, model.choice)
     asked = {"question": chat.last.text, "history": chat.history}
-    if model.chain == "assistant":
-        return _answer(services.assistant.astream(asked), chat, is_guarded=False)
-    chunks = services.sql_agent.astream({**asked, "database": model.choice})
-    return _answer(chunks, chat, is_guarded=True)
+    if model.chain.chat_model == "database":
+        asked["database"] = model.choice
+    return _answer(chain.astream(asked), chat, is_guarded=model.chain.gives_rows)
 
 
 async def _translation(translator: Any, text: str, language: str) -> Reply:
     activity = Activity("")
-    with activity.in_hand():
+    with activity.as_current():
         async with aclosing(translator.astream({"text": text, "language": language})) as pieces:
             async for piece in pieces:
                 yield piece

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from app import registry
 from app.http.errors import Failure, failure_of
 from app.http.middleware.rate_limits import RateLimits
 from app.http.notices import with_notices
@@ -23,7 +24,6 @@ from chains.runtime.schemas import validate
 
 LARGE_OUTPUT_BYTES = 2 << 20
 PLAIN_SQL_CONCURRENCY = 4
-_PLAIN_SQL_PATHS = ("/sql", "/tools/sql_execute")
 
 Invoke = Callable[[Request], Awaitable[Response]]
 
@@ -61,7 +61,9 @@ class Batches:
         try:
             waiting = iter(batch.admitted(schema))
             concurrency = self.concurrency
-            if path in _PLAIN_SQL_PATHS:
+            if any(
+                path in e.all_routes for e in registry.CHAINS if e.gives_rows and not e.needs_model
+            ):
                 # These results come all at once, so the first goes alone and shows their size.
                 await batch.work_through(islice(waiting, 1))
                 concurrency = min(concurrency, PLAIN_SQL_CONCURRENCY)

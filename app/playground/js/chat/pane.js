@@ -3,12 +3,13 @@ import { drafts } from "../core/drafts.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { go, hashOf, route } from "../core/route.js";
+import { SQL_AGENT } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { Composer } from "./composer.js";
 import { ConversationList } from "./list.js";
 import { Thread } from "./thread.js";
 
-const VIEWS = { "sql-agent": "#data", "assistant": "#assistant" };
+const VIEWS = { [SQL_AGENT]: "#data", assistant: "#assistant" };
 
 export class ChatPane {
   /** The one shown, and those that are still running or have turns that the store lacks. */

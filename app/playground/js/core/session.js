@@ -4,6 +4,9 @@ import { forgetKept } from "./kept.js";
 import { route } from "./route.js";
 import { preferences } from "./storage.js";
 
+/** The SQL agent's name: its route, and the kind of its conversations. */
+export const SQL_AGENT = "sql-agent";
+
 // Kept between visits, but one person's own.
 const PERSONAL = ["glossary", "database", "drafts", "context"];
 const otherTabs = new BroadcastChannel(address("session"));

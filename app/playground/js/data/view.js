@@ -4,7 +4,7 @@ import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { go, hashOf } from "../core/route.js";
-import { may } from "../core/session.js";
+import { may, SQL_AGENT } from "../core/session.js";
 import { preferences } from "../core/storage.js";
 import { field, segments, select } from "../ui/controls.js";
 import { errorNotice, warningNotice } from "../ui/notices.js";
@@ -44,7 +44,7 @@ export function createDataView() {
   });
   const mode = select(t("What to return"), Object.entries(MODES));
   // Someone who may run SQL but not ask the model types the query itself.
-  const mayAsk = may("/sql-agent");
+  const mayAsk = may(`/${SQL_AGENT}`);
   mode.hidden = !mayAsk;
   const panel = preferences.get("panel") === "conversations" ? "conversations" : "tables";
   const panels = segments(t("Side panel"), Object.entries(PANELS), panel, showPanel);
@@ -52,7 +52,7 @@ export function createDataView() {
   const opener = (iconName, index) =>
     sidebar.opener(iconName, Object.values(PANELS)[index], () => panels.children[index].click());
   const pane = new ChatPane({
-    kind: "sql-agent",
+    kind: SQL_AGENT,
     welcome: welcome(mayAsk, [starters, uploads.invitation]),
     placeholder: mayAsk ? t("Ask a question about your data") : "SELECT …",
     options: [opener("panel-left", 0), opener("messages-square", 1), mode],

@@ -2,7 +2,7 @@
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { language, t } from "../core/i18n.js";
-import { may } from "../core/session.js";
+import { may, SQL_AGENT } from "../core/session.js";
 import { spinner } from "../ui/controls.js";
 import { errorNotice, warningNotice } from "../ui/notices.js";
 import { checkService } from "../ui/service-status.js";
@@ -30,7 +30,8 @@ export class Workspace {
         `databases/${encodeURIComponent(this.database)}?language=${language}`,
       );
       if (load !== this.#loads) return;
-      fill(this.starters, may("/sql-agent") && starterButtons(schema.questions, this.onAsk));
+      const mayAsk = may(`/${SQL_AGENT}`);
+      fill(this.starters, mayAsk && starterButtons(schema.questions, this.onAsk));
       // Drawing the same tables again would lose the search and what is open.
       const listed = JSON.stringify([schema.tables, schema.notes]);
       if (listed !== this.#listed) {

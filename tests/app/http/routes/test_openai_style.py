@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 from app.http.routes.openai_style import markdown
 from app.http.routes.openai_style.chat import CompletionRequest, read_chat
-from app.http.routes.openai_style.chores import chore_reply
+from app.http.routes.openai_style.client_tasks import task_reply
 from tests.support.scripted_model import Fail, Say, run_sql
 from tests.support.service import Service, run_cli
 from tests.support.waiting import wait_until
@@ -220,7 +220,7 @@ def chore(system, *said, wants_json=False):
     request = CompletionRequest(
         model="m", messages=[{"role": "system", "content": system}, *messages]
     )
-    return chore_reply(read_chat(request), wants_json=wants_json)
+    return task_reply(read_chat(request), wants_json=wants_json)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def in_background(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     return task
 
 
-class Lookup(Generic[T]):
+class BatchedLookup(Generic[T]):
     """Every answer is read after it was asked for, so a change holds at once on every replica.
 
     One query runs at a time, for all who wait: no flood of requests becomes a queue at the store.
@@ -120,7 +120,7 @@ class Lookup(Generic[T]):
             await asyncio.wait([self._ask(self._known)])
 
 
-class Backlog:
+class WriteBehind:
     """Writes that no request waits for, tried until the store takes them. One for each key."""
 
     def __init__(self, write: Callable[[Write], Coroutine[Any, Any, object]]) -> None:

@@ -52,7 +52,7 @@ _FIRST_QUESTION = re.compile(
 )
 
 
-def chore_reply(chat: Chat, *, wants_json: bool) -> str | None:
+def task_reply(chat: Chat, *, wants_json: bool) -> str | None:
     """None if a person is asking."""
     text = chat.last.text.strip()
     if _DIFY_SUGGESTIONS in text:
@@ -78,7 +78,7 @@ def reply_to_quotation(
 ) -> str | None:
     """None if a model may read the last message."""
     text = chat.last.text
-    if model.chain == "translate" and options.share_values:
+    if model.chain.chat_model == "language" and options.share_values:
         # To translate a reply is a fair wish, but the translator masks nothing.
         is_kept = options.mask_personal_data and quotes_a_reply(text) and holds_personal_data(text)
     else:

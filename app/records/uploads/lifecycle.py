@@ -12,6 +12,7 @@ from hashlib import sha256
 from typing import BinaryIO, NamedTuple, cast
 from weakref import WeakValueDictionary
 
+from app import registry
 from app.records.uploads.stored_files import StoredFiles
 from app.settings import Settings
 from app.store import uploads
@@ -65,7 +66,11 @@ class Uploads:
 
     @property
     def are_allowed(self) -> bool:
-        return self._most > 0 and current_caller().may_upload
+        caller = current_caller()
+        is_confined = caller.databases is not None or caller.routes is not None
+        is_granted = not is_confined if caller.uploads is None else caller.uploads
+        can_ask = any(each.gives_rows for each in registry.usable_by(caller))
+        return self._most > 0 and is_granted and can_ask
 
     def require_allowed(self) -> None:
         if not self.are_allowed:
@@ -129,8 +134,8 @@ class Uploads:
             await self._store.forget_deleted()
         return True
 
-    def look_after(self) -> None:
-        """For the keeper's thread. It blocks."""
+    def maintain(self) -> None:
+        """Closes idle connections and erases what has expired. It blocks."""
         with self._lock:
             latest_first = sorted(self._used.items(), key=lambda each: -each[1])
         for place, (database, used) in enumerate(latest_first):

@@ -9,7 +9,7 @@ _modules_spared = 0
 
 
 @contextmanager
-def loading_for_good() -> Iterator[None]:
+def freezing_what_loads() -> Iterator[None]:
     """What loads here lives as long as the process, and so does what loads on first use later."""
     gc.disable()
     try:

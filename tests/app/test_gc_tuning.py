@@ -3,9 +3,9 @@ import sys
 
 PROGRAM = """
 import gc, weakref
-from app.collector import loading_for_good
+from app.gc_tuning import freezing_what_loads
 
-with loading_for_good():
+with freezing_what_loads():
     pass
 import email.parser
 is_walked = lambda: any(each is email.parser.Parser for each in gc.get_objects())

@@ -12,7 +12,7 @@ from chains.notices import Notice
 from chains.runtime.addresses import is_loopback
 
 
-def check_apart(store: Store, databases: Mapping[str, DatabaseSettings]) -> None:
+def check_isolated(store: Store, databases: Mapping[str, DatabaseSettings]) -> None:
     """Under another name for its host, the store's tables are still in no database's scope."""
     own = store.address
     for name, entry in databases.items():

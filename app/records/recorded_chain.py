@@ -12,10 +12,11 @@ from pydantic import AfterValidator, Field, create_model
 from typing_extensions import TypedDict
 
 from app.records.activity import Activity
-from app.records.keeper import Keeper
+from app.records.auditing import Auditor
 from app.records.rights import may_drift, rights_over, still_hold
+from app.registry import ASSISTANT, SQL_AGENT
 from app.store import conversations
-from app.store.connection import StoreFullError, StoreUnavailableError
+from app.store.connection import Store, StoreFullError, StoreUnavailableError
 from app.store.tables import now
 from chains.caller import current_caller
 from chains.database import Databases
@@ -95,12 +96,13 @@ def new_turn(
     }
 
 
-class Remembering(Chain[Any, dict[str, Any]]):
+class RecordedChain(Chain[Any, dict[str, Any]]):
     def __init__(
         self,
         chain: Chain[Any, Any],
         kind: str,
-        keeper: Keeper,
+        store: Store,
+        auditor: Auditor,
         databases: Databases,
         *,
         keeps_values: bool = False,
@@ -108,7 +110,8 @@ class Remembering(Chain[Any, dict[str, Any]]):
         self.chain = chain
         self.name = chain.name
         self._kind = kind
-        self._keeper = keeper
+        self._store = store
+        self._auditor = auditor
         self._databases = databases
         self._keeps_values = keeps_values
         request, result = chain.request_type, chain.output_type
@@ -164,7 +167,7 @@ class Remembering(Chain[Any, dict[str, Any]]):
         chunks, outcome = self.chain.run(request, config), "cancelled"
         try:
             while True:
-                with activity.in_hand():
+                with activity.as_current():
                     chunk = await anext(chunks, None)
                 if chunk is None:
                     outcome = "no_query"
@@ -175,11 +178,11 @@ class Remembering(Chain[Any, dict[str, Any]]):
             raise
         finally:
             try:
-                with activity.in_hand():
+                with activity.as_current():
                     await chunks.aclose()
             finally:
                 database = self._database_of(request) or getattr(request, "database", "")
-                self._keeper.auditor.end(activity, database, outcome)
+                self._auditor.end(activity, database, outcome)
                 if activity.outer and database:
                     activity.outer.note_database(database)
 
@@ -196,9 +199,9 @@ class Remembering(Chain[Any, dict[str, Any]]):
         recall = partial(
             conversations.recaps_of, owner=current_caller().id, name=name, limit=_RECALLED_TURNS
         )
-        turns = await self._keeper.store.read(recall)
+        turns = await self._store.read(recall)
         # One with rights has read rows. That settles it, and its result may be large.
-        may_be_public = self._kind == "assistant" and not any(turn.rights for turn in turns)
+        may_be_public = self._kind == ASSISTANT.name and not any(turn.rights for turn in turns)
         public = await self._public_recaps(name) if turns and may_be_public else set()
         history: list[Turn] = []
         rights: dict[str, str] = {}
@@ -217,7 +220,7 @@ class Remembering(Chain[Any, dict[str, Any]]):
                     recap = ""
                 if not await may_drift(turn.rights, self._databases):
                     rights |= turn.rights
-                elif turn.kind == "sql-agent" and _SQL_BLOCK in recap:
+                elif turn.kind == SQL_AGENT.name and _SQL_BLOCK in recap:
                     recap = "".join(recap.rpartition(_SQL_BLOCK)[1:])
                 else:
                     recap = ""
@@ -230,7 +233,7 @@ class Remembering(Chain[Any, dict[str, Any]]):
     async def _public_recaps(self, name: str) -> set[str]:
         """Those of the latest turns that are on record as having read nothing private."""
         owner = current_caller().id
-        turns = await self._keeper.store.read(
+        turns = await self._store.read(
             lambda store: conversations.turns_of(store, owner, name, None, _RECALLED_TURNS)
         )
         return {turn.recap for turn in turns if turn.result.get("private") is False}
@@ -252,5 +255,5 @@ class Remembering(Chain[Any, dict[str, Any]]):
         if self._keeps_values and rights:
             turn["recap"] = _SAW_NO_CELLS + turn["recap"]
         save = partial(conversations.add_turn, name=request.conversation, turn=turn)
-        await self._keeper.store.write(save)
+        await self._store.write(save)
         return str(turn["id"])
