@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt
+# Tests often wait for a server, so three keep two cores busy. tests/support/needs.py orders the files.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test check bench
+.PHONY: run test quick check bench
 
 # The embedded engine is installed only if the settings name no hosted model.
 run: .venv/.run-installed
@@ -11,9 +13,11 @@ run: .venv/.run-installed
 		|| $(MAKE) --no-print-directory .venv/.local-installed
 	$(BIN)/askserve serve $(ARGS)
 
-# Tests often wait for a server, so three keep two cores busy.
 test: .venv/.test-installed
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
+
+quick: .venv/.test-installed
+	$(PYTEST) --quick $(ARGS)
 
 check: .venv/.test-installed
 	$(BIN)/ruff check .

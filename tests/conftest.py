@@ -7,7 +7,9 @@ import pytest
 
 from tests.support.scripted_model import ScriptedModel
 
-pytest_plugins = ["tests.support.database_servers", "tests.support.service"]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("needs", "programs", "database_servers", "service")
+]
 
 # It needs a program that is not a part of the usual run.
 collect_ignore = [] if "LLAMA_SERVER" in os.environ else ["end_to_end/test_llama_cpp.py"]

@@ -1,14 +1,8 @@
-from importlib.util import find_spec
-
-import pytest
-
 from chains.assistant import create_assistant, create_tools
 from chains.models import ModelOptions, create_model, traits_of
 
-pytestmark = pytest.mark.skipif(not find_spec("xllamacpp"), reason="needs the local extra")
 
-
-def test_the_calculator_runs_on_the_embedded_model():
+def test_the_calculator_runs_on_the_embedded_model(embedded_engine):
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     model = create_model(ModelOptions(provider="local", model=name, timeout=600, stall_timeout=600))
     result = create_assistant(model, create_tools()).invoke({"question": "What is 10+20*3?"})

@@ -3,7 +3,6 @@
 import base64
 import io
 import re
-from importlib.util import find_spec
 
 import docx
 import pptx
@@ -31,8 +30,6 @@ from tests.support.office_files import (
 )
 from tests.support.service import run_cli
 from tests.support.translating import FunctionModel
-
-needs_libreoffice = pytest.mark.skipif(not libreoffice.IS_INSTALLED, reason="needs LibreOffice")
 
 
 def request(name, data, language="zh"):
@@ -123,8 +120,7 @@ def test_a_refusal_costs_no_call(service, scripted, name, data, code):
     assert not scripted.requests
 
 
-@needs_libreoffice
-def test_libreoffice_shows_what_the_command_writes(scripted, tmp_path):
+def test_libreoffice_shows_what_the_command_writes(soffice, scripted, tmp_path):
     scripted.script = into_chinese
     (tmp_path / "in").mkdir()
     for name, make in WHOLE_FILES.items():
@@ -139,8 +135,7 @@ def test_libreoffice_shows_what_the_command_writes(scripted, tmp_path):
     assert "22.5" in shown["book.xlsx"]
 
 
-@needs_libreoffice
-def test_a_chinese_pdf_in_two_columns_gives_back_its_paragraphs():
+def test_a_chinese_pdf_in_two_columns_gives_back_its_paragraphs(soffice):
     sentence = "港口在春天开放，北方各个城镇的船只都来这里交易货物，价格很快就降了下来。"
     texts = [f"第{number}段说明。{sentence * 5}结束。" for number in range(1, 16)]
     document = docx.Document()
@@ -154,11 +149,11 @@ def test_a_chinese_pdf_in_two_columns_gives_back_its_paragraphs():
 
 
 @pytest.fixture(scope="module")
-def small_model():
-    if not find_spec("xllamacpp"):
-        pytest.skip("needs the local extra")
+def small_model(embedded_engine):
     patient = {"timeout": 600, "stall_timeout": 600}
-    return create_model(ModelOptions(provider="local", model=SMALL, max_tokens=40, **patient))
+    model = create_model(ModelOptions(provider="local", model=SMALL, max_tokens=40, **patient))
+    yield model
+    model.close()
 
 
 def short_deck():

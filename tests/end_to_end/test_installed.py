@@ -13,8 +13,7 @@ QUESTION = "Which products have stock greater than 1000?"
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    pytest.importorskip("xllamacpp", reason="the `local` extra is not installed")
+def installed(embedded_engine, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)

@@ -28,7 +28,7 @@ SUM = [*worked_sums(), HumanMessage("What is 10+20*3?")]
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(embedded_engine, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("llama"), free_port()
     (folder / "template").write_text(TOOL_TEMPLATE)
     command = [os.environ["LLAMA_SERVER"], "--model", named_weights(SMALL, print).path]

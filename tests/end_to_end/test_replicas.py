@@ -1,10 +1,5 @@
 """Two replicas behind nginx, with the shipped configuration, sharing one Redis."""
 
-import getpass
-import os
-import shutil
-import socket
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -31,25 +26,7 @@ QUESTION = {"question": "Say something."}
 
 
 @contextmanager
-def running(program, port, *arguments):
-    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
-    if not path:
-        pytest.skip(f"{program} is not installed (apt-get install {program})")
-
-    def listens():
-        assert process.poll() is None, f"{program} did not start"
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with subprocess.Popen([path, *map(str, arguments)]) as process:
-        try:
-            wait_until(listens)
-            yield
-        finally:
-            process.terminate()
-
-
-def nginx(folder, first_port, second_port):
+def shipped_proxy(nginx, folder, first_port, second_port):
     """deploy/nginx.conf with nothing changed but its three addresses."""
     port, site = free_port(), (ROOT / "deploy/nginx.conf").read_text()
     for shipped, ours in [
@@ -59,18 +36,7 @@ def nginx(folder, first_port, second_port):
     ]:
         assert shipped in site
         site = site.replace(shipped, ours)
-    return nginx_with(site, port, folder)
-
-
-@contextmanager
-def nginx_with(site, port, folder):
-    kinds = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-    temporary = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
-    (folder / "nginx.conf").write_text(
-        f"user {getpass.getuser()} {getpass.getuser()}; daemon off; pid nginx.pid;"
-        f"worker_processes 2; events {{}} http {{ access_log off; {temporary}\n{site} }}"
-    )
-    with running("nginx", port, "-p", folder, "-c", "nginx.conf", "-e", "stderr"):
+    with nginx(site, port, folder):
         yield f"http://127.0.0.1:{port}"
 
 
@@ -84,22 +50,16 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def redis_url(tmp_path_factory):
-    port, folder = free_port(), tmp_path_factory.mktemp("redis")
-    with running("redis-server", port, "--bind", "127.0.0.1", "--port", port, "--dir", folder):
-        yield f"redis://127.0.0.1:{port}"
-
-
-@pytest.fixture(scope="module")
 def replica(scripted_server, redis_url):
     return lambda: Service(scripted_server, toml=KEYS, ASKSERVE_REDIS_URL=redis_url)
 
 
 @pytest.fixture(scope="module")
-def cluster(replica, tmp_path_factory):
+def cluster(replica, nginx, tmp_path_factory):
     with ExitStack() as stack:
         replicas = [stack.enter_context(replica()) for _ in range(2)]
-        proxy = nginx(tmp_path_factory.mktemp("nginx"), *(each.port for each in replicas))
+        ports = [each.port for each in replicas]
+        proxy = shipped_proxy(nginx, tmp_path_factory.mktemp("nginx"), *ports)
         yield Cluster(stack.enter_context(proxy), replicas)
 
 
@@ -144,8 +104,8 @@ def test_a_browser_on_the_proxys_address_is_no_foreign_origin(cluster):
     assert response.status_code == 200, response.text
 
 
-def test_the_proxys_own_errors_have_the_services_shape(tmp_path):
-    with nginx(tmp_path, free_port(), free_port()) as url:
+def test_the_proxys_own_errors_have_the_services_shape(nginx, tmp_path):
+    with shipped_proxy(nginx, tmp_path, free_port(), free_port()) as url:
         sql = AskServe(url, trust_env=False).sql
         with pytest.raises(UnavailableError, match="No replica") as caught:
             sql.invoke("SELECT 1")
@@ -155,7 +115,7 @@ def test_the_proxys_own_errors_have_the_services_shape(tmp_path):
 
 
 def test_no_request_fails_when_a_replica_is_stopped_under_load(
-    cluster, replica, scripted, tmp_path
+    cluster, replica, nginx, scripted, tmp_path
 ):
     scripted.say(Say(ANSWER, token_delay=0.02))
     done, held, enough, stopping = [], [], threading.Event(), threading.Event()
@@ -175,7 +135,7 @@ def test_no_request_fails_when_a_replica_is_stopped_under_load(
 
     with (
         replica() as leaving,
-        nginx(tmp_path, leaving.port, cluster.replicas[0].port) as url,
+        shipped_proxy(nginx, tmp_path, leaving.port, cluster.replicas[0].port) as url,
         ThreadPoolExecutor(24) as pool,
     ):
         client = Cluster(url, []).client()

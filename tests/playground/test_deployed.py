@@ -1,21 +1,17 @@
 """The page as a team meets it: under nginx's path prefix, with keys and several databases."""
 
-import getpass
-import os
-import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import ask, button, copy
 from tests.support.scripted_model import run_sql
 from tests.support.service import Service, environment
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import free_port
 
 SETTINGS = """
 root_path = "/team/ask"
@@ -39,48 +35,28 @@ SCHEMAS = {
     ),
     "sales.db": 'CREATE TABLE "<b>订 单" ("<i>金额" INT); INSERT INTO "<b>订 单" VALUES (77);',
 }
-NGINX = """
-user {user} {user}; daemon off; pid nginx.pid; events {{}}
-http {{
-  access_log off; client_body_temp_path body; proxy_temp_path proxy;
-  fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
-  server {{
-    listen 127.0.0.1:{port};
-    location / {{ return 404; }}
-    location /team/ask/ {{
-      proxy_pass {upstream}/; proxy_set_header Host $http_host; proxy_buffering off;
-    }}
+SITE = """
+server {{
+  listen 127.0.0.1:{port};
+  location / {{ return 404; }}
+  location /team/ask/ {{
+    proxy_pass {upstream}/; proxy_set_header Host $http_host; proxy_buffering off;
   }}
 }}
 """
 
 
 @pytest.fixture(scope="module")
-def url(scripted_server, tmp_path_factory):
-    program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
-    if program is None:
-        pytest.skip("nginx is not installed")
+def url(scripted_server, nginx, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("deployed"), free_port()
     for name, script in SCHEMAS.items():
         with closing(sqlite3.connect(folder / name)) as database:
             database.executescript(f"BEGIN; {script} COMMIT;")
-    url = f"http://127.0.0.1:{port}/team/ask/"
-
-    def answers():
-        try:
-            return httpx.get(f"{url}healthz", trust_env=False).is_success
-        except httpx.TransportError:
-            return False
-
-    with Service(scripted_server, toml=SETTINGS.format(folder=folder)) as service:
-        site = NGINX.format(user=getpass.getuser(), port=port, upstream=service.url)
-        (folder / "nginx.conf").write_text(site)
-        with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
-            try:
-                wait_until(answers)
-                yield url
-            finally:
-                nginx.terminate()
+    with (
+        Service(scripted_server, toml=SETTINGS.format(folder=folder)) as service,
+        nginx(SITE.format(port=port, upstream=service.url), port, folder),
+    ):
+        yield f"http://127.0.0.1:{port}/team/ask/"
 
 
 def enter_key(page, key):

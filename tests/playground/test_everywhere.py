@@ -95,8 +95,7 @@ def test_the_banner_stays_until_the_service_is_ready(page, visitor):
     expect(page.locator(".model")).to_have_text("scripted")
 
 
-def test_a_model_that_is_too_small_has_a_banner(visitor):
-    pytest.importorskip("xllamacpp", reason="the extra `local` is not installed")
+def test_a_model_that_is_too_small_has_a_banner(visitor, embedded_engine):
     with Service(ASKSERVE_MODEL="local:HuggingFaceTB/SmolLM2-135M-Instruct") as service:
         [warning] = service.http.get("/readyz").json()["model"]["warnings"]
         page = visitor.open(service.url)

@@ -1,37 +1,28 @@
 """Signing in with a real OpenID provider, through nginx with TLS and a path prefix."""
 
-import getpass
 import os
-import shutil
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.end_to_end.test_replicas import running
 from tests.support.browser import ask, button, dialog, send
+from tests.support.certificates import Authority
 from tests.support.identity_provider import IdentityProvider, age_sessions, team_settings
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
 from tests.support.waiting import free_port, wait_until
 
-NGINX = """
-user {user} {user}; daemon off; pid nginx.pid; events {{}}
-http {{
-  access_log off; client_body_temp_path body; proxy_temp_path proxy;
-  fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
-  upstream replicas {{ server 127.0.0.1:{first}; server 127.0.0.1:{second}; }}
-  server {{
-    listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
-    listen 127.0.0.1:{plain};
-    location /ask/ {{
-      proxy_pass http://replicas/; proxy_buffering off;
-      proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto $scheme;
-    }}
+SITE = """
+upstream replicas {{ server 127.0.0.1:{first}; server 127.0.0.1:{second}; }}
+server {{
+  listen 127.0.0.1:{port} ssl; ssl_certificate server.pem; ssl_certificate_key server.key;
+  listen 127.0.0.1:{plain};
+  location /ask/ {{
+    proxy_pass http://replicas/; proxy_buffering off;
+    proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto $scheme;
   }}
 }}
 """
-CERTIFICATE = "req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key.pem -out cert.pem"
 
 
 @pytest.fixture(scope="module")
@@ -42,21 +33,17 @@ def provider():
 
 
 @pytest.fixture(scope="module")
-def addresses(scripted_server, provider, tmp_path_factory):
+def addresses(scripted_server, nginx, provider, tmp_path_factory):
     """Two replicas take requests in turn. Only without TLS are they on the provider's site."""
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
     folder, port = tmp_path_factory.mktemp("sign-in"), free_port()
-    subprocess.run(["openssl", *CERTIFICATE.split()], cwd=folder, check=True, capture_output=True)
+    Authority(folder, "authority").issue("server", "127.0.0.1")
     options = {"toml": team_settings(provider), "ASKSERVE_ROOT_PATH": "/ask"}
     with (
         Service(scripted_server, **options) as first,
         Service(scripted_server, **options) as second,
     ):
         ports = {"port": port, "plain": free_port(), "first": first.port, "second": second.port}
-        site = NGINX.format(user=getpass.getuser(), **ports)
-        (folder / "nginx.conf").write_text(site)
-        with running("nginx", port, "-p", folder, "-c", "nginx.conf", "-e", "stderr"):
+        with nginx(SITE.format(**ports), port, folder):
             yield f"https://127.0.0.1:{port}/ask/", f"http://127.0.0.1:{ports['plain']}/ask/"
 
 

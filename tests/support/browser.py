@@ -5,6 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.programs import program
+
 # Deadlines only keep a failure from hanging; they are long enough for a loaded machine.
 PATIENCE_MS = 90_000
 ARGUMENTS = [
@@ -58,12 +60,12 @@ class Visitor:
 # Playwright's sync API holds the thread's event loop, so it must end before async tests run.
 @pytest.fixture(scope="module")
 def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
+    # The headless shell opens a page in half the time, since it builds no window around it.
+    found = filter(None, map(shutil.which, ("chromium-headless-shell", "chromium-browser")))
+    path = next(found, None) or program("chromium", "chromium-headless-shell")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=ARGUMENTS)
+        browser = playwright.chromium.launch(executable_path=path, args=ARGUMENTS)
         yield browser
         browser.close()
 

@@ -16,6 +16,8 @@ import pytest
 from sqlalchemy import make_url
 
 from tests.support.certificates import Authority
+from tests.support.needs import uses
+from tests.support.programs import program
 from tests.support.waiting import free_port, wait_until
 
 PASSWORD = "s3cret-pw"
@@ -56,17 +58,6 @@ def run_sql(url, *statements):
         for statement in statements:
             cursor.execute(statement)
         return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
-
-
-def _program(name, package):
-    folders = [
-        os.environ["PATH"],
-        "/usr/sbin",
-        *map(str, Path("/usr/lib/postgresql").glob("*/bin")),
-    ]
-    return shutil.which(name, path=os.pathsep.join(folders)) or pytest.skip(
-        f"{name} is not installed (apt-get install {package})"
-    )
 
 
 class Server:
@@ -130,6 +121,7 @@ class Server:
 
     def create_database(self):
         """The superuser's URL for a new, empty database."""
+        uses("a database server")
         name = f"test_{next(self._numbers)}"
         run_sql(self.url(), f"CREATE DATABASE {name}")
         return self.url(name)
@@ -156,7 +148,7 @@ class MariaDB(Server):
         self._more_options = options
         self.mysqld = os.environ.get("TEST_MYSQLD")
         self.is_mysql = bool(self.mysqld)
-        self.mysqld = self.mysqld or _program("mariadbd", "mariadb-server")
+        self.mysqld = self.mysqld or program("mariadbd", "mariadb-server")
         super().__init__()
 
     def url(self, database=""):
@@ -176,7 +168,7 @@ class MariaDB(Server):
     def install_command(self):
         if self.is_mysql:
             return [self.mysqld, *self._options(), "--initialize-insecure"]
-        installer = _program("mariadb-install-db", "mariadb-server")
+        installer = program("mariadb-install-db", "mariadb-server")
         return [installer, *self._options(), "--skip-test-db", "--skip-name-resolve"]
 
     def serve_command(self):
@@ -205,7 +197,7 @@ class PostgreSQL(Server):
     stop_signal = signal.SIGINT  # SIGTERM waits for every client to leave.
 
     def __init__(self):
-        self.initdb = Path(_program("initdb", "postgresql"))
+        self.initdb = Path(program("initdb", "postgresql"))
         super().__init__()
 
     def url(self, database="postgres"):
@@ -234,7 +226,7 @@ class PgBouncer(Server):
     stop_signal = signal.SIGKILL
 
     def __init__(self, server):
-        self.program = _program("pgbouncer", "pgbouncer")
+        self.program = program("pgbouncer", "pgbouncer")
         self.server = server
         super().__init__()
 

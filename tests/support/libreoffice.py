@@ -1,13 +1,10 @@
 """LibreOffice, as a reader and writer of Office files that owes nothing to the product."""
 
-import shutil
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pypdfium2
-
-IS_INSTALLED = bool(shutil.which("soffice"))
 
 
 def converted(files: dict[str, bytes], suffix: str) -> dict[str, bytes]:

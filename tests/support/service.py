@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from tests.support import forking
+from tests.support.needs import uses
 from tests.support.waiting import free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -65,6 +66,8 @@ class Service:
         self._files = {**({"askserve.toml": toml} if toml else {}), **(files or {})}
         self._command = [*(command or [*COMMAND, "serve"]), "--port", str(self.port), *arguments]
         self._environment = environment(model, **variables)
+        if "local:" in self._environment.get("ASKSERVE_MODEL", ""):
+            uses("a model")
 
     def __enter__(self):
         self._scratch = tempfile.TemporaryDirectory()

@@ -15,7 +15,6 @@ from askserve_client import AskServe
 from chains.caller import Caller, acting_as
 from chains.errors import AskServeError, RateLimitedError, UnavailableError
 from chains.models import ModelOptions, create_model
-from tests.end_to_end.test_replicas import running
 from tests.support.scripted_model import Fail, Raw, Say, run_sql
 from tests.support.service import Service
 from tests.support.waiting import free_port, wait_until
@@ -30,16 +29,6 @@ SETTINGS += "".join(
 SETTINGS += "[keys.admin]\nkey = 'admin'"
 HELLO = {"text": "Hello", "language": "zh"}
 MCP = {"Accept": "application/json, text/event-stream"}
-
-
-def redis_at(port, folder):
-    return running("redis-server", port, "--bind", "127.0.0.1", "--port", port, "--dir", folder)
-
-
-@pytest.fixture(scope="module")
-def redis_url(tmp_path_factory):
-    with redis_at(port := free_port(), tmp_path_factory.mktemp("redis")):
-        yield f"redis://127.0.0.1:{port}"
 
 
 @pytest.fixture(scope="module")
@@ -179,7 +168,7 @@ def test_the_fallback_model_counts_and_is_no_way_round_the_budget(scripted, budg
     assert len(scripted.requests) == 2
 
 
-async def test_while_redis_is_down_calls_are_refused_and_no_charge_is_lost(tmp_path):
+async def test_while_redis_is_down_calls_are_refused_and_no_charge_is_lost(redis_at, tmp_path):
     port = free_port()
     budget = Budget("ann", 100, "month", Ledger(RedisCounts(f"redis://127.0.0.1:{port}").post), UTC)
     with redis_at(port, tmp_path):

@@ -19,7 +19,6 @@ from app.store.counts import Charge
 from app.store.tables import now
 from chains.caller import Caller, acting_as
 from chains.errors import RateLimitedError
-from tests.app.identity.test_budgets import redis_url  # noqa: F401
 from tests.support.database_servers import run_sql
 from tests.support.waiting import eventually
 

@@ -31,6 +31,8 @@ import psutil
 from chains.models.embedded import model as embedded
 from chains.models.embedded.weights import named_weights
 
+pytestmark = pytest.mark.usefixtures("embedded_engine")
+
 STORY = [HumanMessage("Write a long story")]
 QUESTION = HumanMessage("What is 10+20*3?")
 # Only this grammar's end would let the model stop.

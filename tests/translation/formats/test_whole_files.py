@@ -137,8 +137,7 @@ def test_right_replies_that_a_check_doubts_are_notes():
 
 
 @pytest.fixture(scope="module")
-def small_model():
-    pytest.importorskip("xllamacpp", reason="needs the local extra")
+def small_model(embedded_engine):
     patience = {"timeout": 600, "stall_timeout": 600}
     options = ModelOptions(provider="local", model=SMALL, max_tokens=24, **patience)
     model = create_model(options)

@@ -12,7 +12,6 @@ from app.server import create_app
 from app.settings import Settings
 from app.wiring import Services
 from chains.database import sample_database_url
-from tests.end_to_end.test_replicas import nginx_with
 from tests.support.scripted_model import Say
 from tests.support.service import Service
 from tests.support.waiting import free_port
@@ -183,10 +182,11 @@ def test_with_no_keys_only_this_machine_is_served(service, headers, code):
     assert service.http.get("/healthz", headers=headers).status_code == 200
 
 
-def test_with_no_keys_a_bare_proxy_does_not_make_everyone_local(service, tmp_path):
+def test_with_no_keys_a_bare_proxy_does_not_make_everyone_local(service, nginx, tmp_path):
     port = free_port()
     site = f"server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {service.url}; }} }}"
-    with nginx_with(site, port, tmp_path) as url, httpx.Client(trust_env=False) as visitor:
+    url = f"http://127.0.0.1:{port}"
+    with nginx(site, port, tmp_path), httpx.Client(trust_env=False) as visitor:
         refused = visitor.post(f"{url}/sql/invoke", json={"input": COUNT})
         assert (refused.status_code, refused.json()["code"]) == (403, "foreign_caller")
         assert re.search("HTTP/1.0 shows .* Set ASKSERVE_API_KEYS", refused.json()["detail"])
