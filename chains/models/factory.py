@@ -99,6 +99,6 @@ def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any)
 
 async def close_connections() -> None:
     """Close this event loop's connections to providers. A later call opens new ones."""
-    from chains.models.hosted.connections import close_pool
+    from chains.models.hosted.endpoint import close_pool
 
     await close_pool()

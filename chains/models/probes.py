@@ -6,8 +6,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
 from chains.errors import AskServeError, UnusableOutputError
-from chains.models.calls.reply import Reply
-from chains.models.traits import traits_of
+from chains.models.calls.reply import Reply, traits_of
 from chains.notices import Notice
 
 _TOOL = {

@@ -22,7 +22,6 @@ from pydantic import Field, InstanceOf
 from chains.caller import caller_for
 from chains.errors import AskServeError, InputError, TooLargeError
 from chains.models.calls import faults, spans
-from chains.models.calls.frames import Frames
 from chains.models.calls.gate import CallGate
 from chains.models.calls.metering import metered
 from chains.models.calls.partial_reply import PartialReply
@@ -88,8 +87,10 @@ class ManagedModel(BaseChatModel):
         With `lean=True`, `input` is a list of messages, and none is kept if no callback listens.
         """
         lean = kwargs.pop("lean", False)
-        if lean and not (self.rate_limiter or self.disable_streaming or self._is_heard(config)):
-            return self._unrecorded(input, kwargs)
+        if lean and not (
+            self.rate_limiter or self.disable_streaming or self._has_listeners(config)
+        ):
+            return self._astream_lean(input, kwargs)
         return super().astream(input, config, **kwargs)
 
     async def ainvoke(
@@ -98,16 +99,16 @@ class ManagedModel(BaseChatModel):
         """With `lean=True`, LangChain's bookkeeping is skipped where nothing would use it."""
         lean = kwargs.pop("lean", False)
         is_cached = self.cache or get_llm_cache() is not None
-        if lean and not (self.rate_limiter or is_cached or self._is_heard(config)):
+        if lean and not (self.rate_limiter or is_cached or self._has_listeners(config)):
             return cast(AIMessage, (await self._agenerate(input, **kwargs)).generations[0].message)
         return await super().ainvoke(input, config, **kwargs)
 
-    def _is_heard(self, config: RunnableConfig | None) -> bool:
+    def _has_listeners(self, config: RunnableConfig | None) -> bool:
         inherited = ensure_config(config).get("callbacks")
         manager = AsyncCallbackManager.configure(inherited, self.callbacks, self.verbose)
         return bool(manager.handlers)
 
-    async def _unrecorded(
+    async def _astream_lean(
         self, messages: list[BaseMessage], arguments: dict[str, Any]
     ) -> AsyncIterator[AIMessageChunk]:
         async with aclosing(self._astream(messages, **arguments)) as chunks:
@@ -133,14 +134,18 @@ class ManagedModel(BaseChatModel):
     ) -> AsyncGenerator[ChatGenerationChunk, None]:
         # In a task of its own, the call keeps its deadline and frees its slot however slowly
         # the caller reads, and stopping it needs no await.
-        frames = Frames()
-        task = asyncio.create_task(
-            self._answer(Call(messages, {**kwargs, "stop": stop}, frames.put))
-        )
-        task.add_done_callback(lambda _: frames.close())
+        texts: asyncio.Queue[str] = asyncio.Queue()
+        call = Call(messages, {**kwargs, "stop": stop}, texts.put_nowait)
+        task = asyncio.create_task(self._answer(call))
+        task.add_done_callback(lambda _: texts.put_nowait(""))  # The end.
         try:
-            while text := await frames.take():
+            # The first token travels alone. Later, a slow reader takes all that waits as one frame.
+            frame = [await texts.get()]
+            while text := "".join(frame):
                 yield ChatGenerationChunk(message=AIMessageChunk(content=text))
+                if not frame[-1]:
+                    break
+                frame = [await texts.get(), *(texts.get_nowait() for _ in range(texts.qsize()))]
             yield ChatGenerationChunk(message=task.result())
         finally:
             task.cancel()
@@ -212,8 +217,8 @@ class ManagedModel(BaseChatModel):
                 wait = min(backoff, MAX_BACKOFF) if error.retry_after is None else error.retry_after
                 failures += 1
                 spent = failures > self.options.retries or wait > min(MAX_BACKOFF, deadline - now())
-                if spent or call.shown or not faults.may_pass(error):
-                    faults.suggest_a_wait(error)
+                if spent or call.shown or not faults.is_transient(error):
+                    faults.ensure_retry_after(error)
                     raise
             await asyncio.sleep(wait)
 

@@ -44,15 +44,15 @@ _NO_TOOLS = re.compile(
 )
 _BAD_KEY = re.compile(r"API key not valid|pass a valid API key", re.I)
 
-_PASSING = {"rate_limited", "model_failed", "model_unavailable", "model_stream_broken"}
+_TRANSIENT = {"rate_limited", "model_failed", "model_unavailable", "model_stream_broken"}
 
 
-def may_pass(error: AskServeError) -> bool:
+def is_transient(error: AskServeError) -> bool:
     """Whether the same request can succeed if it is sent again."""
-    return error.code in _PASSING
+    return error.code in _TRANSIENT
 
 
-def suggest_a_wait(error: AskServeError) -> None:
+def ensure_retry_after(error: AskServeError) -> None:
     """A throttled caller is always told how long to wait, though the provider may not say."""
     if isinstance(error, RateLimitedError) and error.retry_after is None:
         error.retry_after = DEFAULT_RETRY_AFTER

@@ -29,7 +29,7 @@ async def metered(
         yield
     except AskServeError as error:
         # A provider bills nothing for a request that it refuses or never gets.
-        was_read = error.code == "model_stream_broken" or not partial.is_empty
+        was_read = error.code == "model_stream_broken" or partial.size > 0
         raise
     finally:
         estimate = prompt + _estimate(partial.size, partial.extra_bytes or 0) if was_read else 0

@@ -1,19 +1,71 @@
-"""One reply while it arrives."""
+"""One reply while it arrives: its text, thoughts and tool calls, kept apart."""
 
 import json
+import re
 import uuid
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from langchain_core.messages import AIMessageChunk
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
 
 from chains.errors import ModelUnavailableError, UnusableOutputError
-from chains.models.calls import content_parts, faults, prompted_tools, provider_fields
-from chains.models.calls.thinking import ThinkFilter
+from chains.models.calls import faults, prompted_tools, provider_fields
 from chains.notices import Notice
+
+OPEN, CLOSE = "<think>", "</think>"
+_BARE_CLOSE = re.compile(rf"(?:^|\n){CLOSE}[ \t\r]{{0,8}}\n")
+# Enough of the earlier text to hold the start of that line.
+_OVERLAP = 20
+
+
+class ThinkFilter:
+    """Keeps a `<think>` block at the very start out of the answer. Later, the tag is plain text.
+
+    Some chat templates write the opening tag into the prompt, so that the reply holds only a
+    line with the closing one. `may_be_open` looks for that, and holds all text until it comes.
+    """
+
+    def __init__(self, *, may_be_open: bool = False) -> None:
+        self.may_be_open = may_be_open
+        self._state: Literal["start", "thinking", "after", "answer"] = "start"
+        self._held = ""
+
+    def feed(self, text: str) -> str:
+        """The part of `text`, and of what was held, that is known to be the answer."""
+        if self._state == "answer":
+            return text
+        self._held += text
+        while True:
+            start = self._held.lstrip()
+            if self._state == "thinking":
+                _, closed, rest = self._held.partition(CLOSE)
+                if not closed:
+                    self._held = self._held[-len(CLOSE) :]
+                    return ""
+                self._state, self._held = "after", rest
+            elif start.startswith(OPEN):
+                self._state, self._held = "thinking", start.removeprefix(OPEN)
+            elif OPEN.startswith(start):
+                return ""
+            elif self._state == "start" and self.may_be_open:
+                close = _BARE_CLOSE.search(
+                    self._held, max(0, len(self._held) - len(text) - _OVERLAP)
+                )
+                if not close or OPEN in self._held[: close.start()]:
+                    return ""
+                self._state, self._held = "after", self._held[close.end() :]
+            else:
+                return self.flush()
+
+    def flush(self) -> str:
+        """What is still held. A thought that never closed stays hidden."""
+        held = {"thinking": "", "after": self._held.lstrip()}.get(self._state, self._held)
+        self._state, self._held = "answer", ""
+        return held
+
 
 MAX_REPLY_CHARACTERS = 4_000_000
 
@@ -47,6 +99,8 @@ class PartialReply:
         self.origin = ""
         self.fields: provider_fields.Fields = {}
         self.usage: UsageMetadata | None = None
+        # Characters so far, thoughts and calls included.
+        self.size = 0
         # UTF-8 bytes beyond one a character. Counted only once someone sets it to 0.
         self.extra_bytes: int | None = None
         self._show = show
@@ -57,18 +111,9 @@ class PartialReply:
         self._reasoning_field = ""
         self._calls: list[_Call] = []
         self._call_at: dict[int | None, _Call] = {}
-        self._size = self._size_at_flush = 0
+        self._size_at_flush = 0
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._size
-
-    @property
-    def size(self) -> int:
-        """Characters so far, thoughts and calls included."""
-        return self._size
-
-    def _weigh(self, text: str) -> None:
+    def _count_bytes(self, text: str) -> None:
         if self.extra_bytes is not None:
             self.extra_bytes += len(text.encode(errors="replace")) - len(text)
 
@@ -79,10 +124,10 @@ class PartialReply:
             self._add_all_but_content(delta)
         if text := delta.get("content"):
             if not isinstance(text, str):
-                text, thoughts = content_parts.split(text)
+                text, thoughts = split_content(text)
                 self.think(thoughts)
-            self._size += len(text)
-            self._weigh(text)
+            self.size += len(text)
+            self._count_bytes(text)
             if visible := self._filter.feed(text):
                 self._unsent.append(visible)
                 if not self.shown:
@@ -95,20 +140,20 @@ class PartialReply:
                 self._reasoning_field = name
                 self.think(reasoning)
             else:
-                self._size += provider_fields.gather(self.fields, {name: reasoning})
+                self.size += provider_fields.gather(self.fields, {name: reasoning})
         if delta.get("refusal"):
             self.finish_reason = "content_filter"
         for fragment in delta.get("tool_calls") or ():
             self._add_call(fragment)
         if not provider_fields.IN_DELTA.issuperset(delta):
-            self._size += provider_fields.gather(
+            self.size += provider_fields.gather(
                 self.fields, provider_fields.own_fields(delta, provider_fields.IN_DELTA)
             )
 
     def think(self, thoughts: str) -> None:
         if thoughts:
-            self._size += len(thoughts)
-            self._weigh(thoughts)
+            self.size += len(thoughts)
+            self._count_bytes(thoughts)
             self._reasoning.append(thoughts)
             self.expect_no_raw_thoughts()
 
@@ -118,7 +163,7 @@ class PartialReply:
 
     def note_progress(self) -> None:
         """Something came that is added later, so the stream has not stalled."""
-        self._size += 1
+        self.size += 1
 
     def _add_call(self, fragment: Mapping[str, Any]) -> None:
         """Fragments join by index. Some servers give none, or one for all, but a new id."""
@@ -136,8 +181,8 @@ class PartialReply:
         arguments = function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
         call.arguments += arguments
-        self._weigh(arguments)
-        self._size += (
+        self._count_bytes(arguments)
+        self.size += (
             len(arguments)
             + 1
             + provider_fields.gather(call.fields, provider_fields.own_call_fields(fragment))
@@ -170,10 +215,10 @@ class PartialReply:
 
     def flush(self) -> None:
         """Show, as one frame, the text that came since the last one."""
-        if self._size > self._size_at_flush:
-            self._size_at_flush = self._size
+        if self.size > self._size_at_flush:
+            self._size_at_flush = self.size
             self._on_progress()
-        if self._size > MAX_REPLY_CHARACTERS:
+        if self.size > MAX_REPLY_CHARACTERS:
             raise UnusableOutputError(
                 Notice("model.ran_on", "The model's reply ran on far past its token cap.")
             )
@@ -210,13 +255,13 @@ class PartialReply:
                 whole_call(call.name, call.arguments, call.id, index)
                 for index, call in enumerate(calls)
             ],
-            additional_kwargs=self._beside_the_text(),
+            additional_kwargs=self._additional_kwargs(),
             response_metadata={"finish_reason": self.finish_reason, "model_name": model},
             usage_metadata=self.usage,
             chunk_position="last",
         )
 
-    def _beside_the_text(self) -> dict[str, Any]:
+    def _additional_kwargs(self) -> dict[str, Any]:
         reasoning = "".join(self._reasoning)
         kept: dict[str, Any] = {"reasoning_content": reasoning} if reasoning else {}
         fields = self.fields | ({self._reasoning_field: reasoning} if self._reasoning_field else {})
@@ -245,3 +290,29 @@ def whole_call(name: str | None, arguments: str, id: str | None, index: int) -> 
     except (ValueError, RecursionError):
         arguments = json.dumps(arguments, ensure_ascii=False)
     return tool_call_chunk(name=name, args=arguments, id=id, index=index)
+
+
+_TEXT = {None, "text", "output_text"}
+_THOUGHT = {"thinking", "reasoning", "reasoning_text", "reasoning_content", "thought"}
+_HOLDS_WORDS = ("text", "thinking", "reasoning", "summary", "content")
+
+
+def split_content(content: Any) -> tuple[str, str]:
+    """The text and the thoughts in a list of typed parts. Images and the like are left out."""
+    text, thoughts = [], []
+    for part in [content] if isinstance(content, dict) else content:
+        if isinstance(part, str):
+            text.append(part)
+        elif part.get("type") in _THOUGHT or part.get("thought"):
+            thoughts.append(_words_in(part))
+        elif part.get("type") in _TEXT:
+            text.append(_words_in(part.get("text")))
+    return "".join(text), "".join(thoughts)
+
+
+def _words_in(value: Any) -> str:
+    if isinstance(value, list):
+        return "".join(map(_words_in, value))
+    if isinstance(value, dict):
+        return _words_in(next(filter(None, map(value.get, _HOLDS_WORDS)), ""))
+    return value if isinstance(value, str) else ""

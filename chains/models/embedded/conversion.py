@@ -1,15 +1,20 @@
 """From a folder of safetensors to a 4-bit GGUF file, a few rows at a time."""
 
+import ctypes
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cache
 from math import prod
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
+import xllamacpp.xllamacpp
+from gguf import GGML_QUANT_SIZES, quant_shape_to_byte_shape, quants
+from gguf import GGMLQuantizationType as Format
 from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
@@ -17,7 +22,6 @@ from chains.models.embedded.facts import checked_template
 from chains.models.embedded.hub import SAFETENSORS
 from chains.models.embedded.machine import usable_cores
 from chains.models.embedded.progress import Progress
-from chains.models.embedded.quantising import format_for, quantised
 from chains.notices import Notice
 
 _ARCHITECTURES = {
@@ -95,7 +99,7 @@ class Conversion:
             self._write_shape(writer)
             self._write_vocabulary(writer)
             for name, tensor in self.tensors.items():
-                shape = gguf.quant_shape_to_byte_shape(tensor.shape, formats[name])
+                shape = quant_shape_to_byte_shape(tensor.shape, formats[name])
                 writer.add_tensor_info(name, shape, np.dtype(np.uint8), prod(shape), formats[name])
             writer.write_header_to_file()
             writer.write_kv_data_to_file()
@@ -105,16 +109,14 @@ class Conversion:
                     writer.write_tensor_data(self._packed(name, formats[name], pool))
                     progress.advance(tensor.data_range.size)
 
-    def _packed(
-        self, name: str, target: gguf.GGMLQuantizationType, pool: ThreadPoolExecutor
-    ) -> NDArray[np.uint8]:
+    def _packed(self, name: str, target: Format, pool: ThreadPoolExecutor) -> NDArray[np.uint8]:
         tensor = self.tensors[name]
         rows = tensor.mmap_bytes().reshape(tensor.shape[0], -1)
         if self.config["model_type"] == "llama" and (heads := self._rotated_heads(name)):
             # Llama rotates a head's two halves, and llama.cpp its neighbouring pairs.
             rows = rows.reshape(heads, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
         rows = rows.reshape(prod(tensor.shape[:-1]), -1)
-        stored = gguf.GGMLQuantizationType[tensor.dtype]
+        stored = Format[tensor.dtype]
         blocks = np.array_split(rows, min(len(rows), prod(tensor.shape) // _WEIGHTS_AT_ONCE + 1))
         packed = pool.map(lambda block: quantised(gguf.dequantize(block, stored), target), blocks)
         return np.concatenate(list(packed))
@@ -164,3 +166,38 @@ class Conversion:
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
     return config.get("rope_scaling") or config.get("rope_parameters") or {}
+
+
+def format_for(name: str, shape: tuple[int, ...]) -> Format:
+    """The smallest format that the rows divide into. The vocabulary's rows keep 8 bits."""
+    if len(shape) == 1:
+        return Format.F32
+    formats = [Format.Q8_0, Format.F16]
+    if name not in ("token_embd.weight", "output.weight") and _divides(Format.Q4_K, shape):
+        formats.insert(0, Format.Q4_K if _engines_quantiser() else Format.Q4_0)
+    return next(each for each in formats if _divides(each, shape))
+
+
+def quantised(rows: NDArray[np.float32], target: Format) -> NDArray[np.uint8]:
+    quantiser = _engines_quantiser()
+    if target != Format.Q4_K or quantiser is None:
+        return quants.quantize(rows, target).view(np.uint8)
+    rows = np.ascontiguousarray(rows, np.float32)
+    packed = np.empty(quant_shape_to_byte_shape(rows.shape, target), np.uint8)
+    quantiser(target, rows.ctypes.data, packed.ctypes.data, 0, *rows.shape, None)
+    return packed
+
+
+def _divides(target: Format, shape: tuple[int, ...]) -> bool:
+    return shape[-1] % GGML_QUANT_SIZES[target][0] == 0
+
+
+@cache
+def _engines_quantiser() -> Callable[..., int] | None:
+    """Only ggml itself writes Q4_K. The engine's Windows build does not export the function."""
+    function = getattr(ctypes.CDLL(xllamacpp.xllamacpp.__file__), "ggml_quantize_chunk", None)
+    if function is not None:
+        pointer, count = ctypes.c_void_p, ctypes.c_int64
+        function.argtypes = [ctypes.c_int, pointer, pointer, count, count, count, pointer]
+        function.restype = ctypes.c_size_t
+    return function

@@ -20,8 +20,8 @@ from yarl import URL
 from chains.errors import AskServeError
 from chains.models.calls import faults
 from chains.models.calls.partial_reply import PartialReply
+from chains.models.embedded.facts import MemoryPlan
 from chains.models.embedded.machine import usable_cores
-from chains.models.embedded.memory_plan import MemoryPlan
 from chains.models.embedded.weights import Weights, cannot_load
 from chains.models.hosted.endpoint import Endpoint
 from chains.notices import Notice

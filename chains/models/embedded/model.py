@@ -13,9 +13,9 @@ from chains.models.calls.base_model import LocalModel
 from chains.models.calls.gate import CallGate
 from chains.models.calls.partial_reply import PartialReply
 from chains.models.embedded.defaults import default_weights
+from chains.models.embedded.facts import MemoryPlan, plan_memory
 from chains.models.embedded.llama_engine import LlamaEngine
 from chains.models.embedded.machine import free_memory
-from chains.models.embedded.memory_plan import MemoryPlan, plan_memory
 from chains.models.embedded.progress import Report
 from chains.models.embedded.weights import Weights, named_weights
 from chains.models.options import ModelOptions, ModelTraits

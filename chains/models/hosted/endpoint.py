@@ -1,13 +1,19 @@
-"""One call to a provider, read without building an object per token."""
+"""One call to a provider over pooled connections, read without an object for each token."""
 
 import asyncio
+import atexit
 import json
+import os
 import re
-from collections.abc import Callable
+import ssl
+import urllib.request
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from functools import cache
+from typing import Any
 
 import aiohttp
+import certifi
 import orjson
 from yarl import URL
 
@@ -15,32 +21,20 @@ from chains.errors import AskServeError, ConfigurationError, ModelError, ModelUn
 from chains.models.calls import faults
 from chains.models.calls.faults import RefusalError
 from chains.models.calls.partial_reply import PartialReply
-from chains.models.hosted import connections, refusal_learning
-from chains.models.hosted.adaptations import Request
-from chains.models.hosted.chat_reader import ChatReader
-from chains.models.hosted.responses_reader import ResponsesReader
+from chains.models.hosted.adaptations import Request, Server, Trial
+from chains.models.hosted.readers import ChatReader, Reader, ResponsesReader
 from chains.notices import Notice
+from chains.runtime.addresses import is_loopback
 
 # Every chunk costs the same in callbacks and on the wire, so tokens this close travel together.
 FRAME_SECONDS = 0.05
+CONNECT_TIMEOUT = 10.0
 MAX_BODY_BYTES = 16 << 20
 MAX_STRAY_BYTES = 64 << 10
 # The first call to a strict server may be refused for one field after another.
 MAX_REQUESTS = 16
 
 _STREAM_SYNTAX = (b":", b"event:", b"id:", b"retry:")
-
-
-class Reader(Protocol):
-    """Writes one API's replies into a partial reply."""
-
-    def take_event(self, event: dict[str, Any]) -> bool:
-        """True if the event ends the stream."""
-
-    def take_whole(self, reply: dict[str, Any]) -> None: ...
-
-    def end(self) -> None:
-        """The server says that the stream is complete."""
 
 
 class Endpoint:
@@ -61,18 +55,18 @@ class Endpoint:
         self._api_key = api_key
         self._quota_is_throttling = quota_is_throttling
         self._keep_alive = keep_alive
-        self._proxy = connections.proxy_for(url)
-        self._certificates = url.scheme != "https" or connections.trusted_certificates()
-        self._server = refusal_learning.Server(self._url, has_key=bool(api_key))
+        self._proxy = proxy_for(url)
+        self._certificates = url.scheme != "https" or trusted_certificates()
+        self._server = Server(self._url, has_key=bool(api_key))
 
     async def complete(self, body: dict[str, Any], partial: PartialReply) -> None:
         """`body` is a chat completions request. It is adapted to what the server refuses."""
-        trial = refusal_learning.Trial(self._server, body)
+        trial = Trial(self._server, body)
         for _ in range(MAX_REQUESTS):
             try:
                 await self._send(trial.request, partial)
             except RefusalError as refusal:
-                if not (partial.is_empty and trial.learn_from(refusal)):
+                if partial.size or not trial.learn_from(refusal):
                     raise trial.explain(refusal) from None
                 error = refusal.error
             else:
@@ -81,13 +75,13 @@ class Endpoint:
         raise error
 
     async def _send(self, request: Request, partial: PartialReply) -> None:
-        reader: Reader = (
+        reader = (
             ResponsesReader(partial)
             if request.is_for_responses
             else ChatReader(request.body, partial)
         )
         try:
-            async with (await connections.session()).post(
+            async with (await _session()).post(
                 request.url,
                 data=_encode(request.body),
                 headers=self._headers(request),
@@ -239,3 +233,72 @@ async def _read_all(response: aiohttp.ClientResponse) -> bytes:
         if len(body) > MAX_BODY_BYTES:
             raise faults.not_the_protocol()
     return bytes(body)
+
+
+_Opener = AsyncGenerator[aiohttp.ClientSession, None]
+# One pool of connections for each event loop, closed with that loop.
+_pools: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, _Opener]] = {}
+
+
+async def _session() -> aiohttp.ClientSession:
+    loop = asyncio.get_running_loop()
+    if loop not in _pools:
+        opener = _keep_open(loop)
+        _pools[loop] = await anext(opener), opener
+    return _pools[loop][0]
+
+
+async def _keep_open(loop: asyncio.AbstractEventLoop) -> _Opener:
+    """A generator, because `asyncio.run` closes those before it closes its loop."""
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_TIMEOUT),
+    ) as pool:
+        try:
+            yield pool
+        finally:
+            del _pools[loop]
+
+
+async def close_pool() -> None:
+    if pool := _pools.get(asyncio.get_running_loop()):
+        await pool[1].aclose()
+
+
+@atexit.register
+def _close_background_pools() -> None:
+    for loop in [loop for loop in _pools if loop.is_running()]:
+        with suppress(TimeoutError):
+            asyncio.run_coroutine_threadsafe(close_pool(), loop).result(timeout=1)
+
+
+@cache
+def trusted_certificates() -> ssl.SSLContext:
+    """The system's, or SSL_CERT_FILE's; and certifi's, since Python on macOS may have none."""
+    context = ssl.create_default_context()
+    if "SSL_CERT_FILE" not in os.environ:
+        context.load_verify_locations(certifi.where())
+    return context
+
+
+def proxy_for(url: URL) -> URL | None:
+    """Read once: aiohttp's own `trust_env` uses a thread per request, and ignores ALL_PROXY."""
+    proxies = urllib.request.getproxies()
+    address = proxies.get(url.scheme) or proxies.get("all")
+    host = url.host or ""
+    if not address or is_loopback(host) or urllib.request.proxy_bypass(f"{host}:{url.port}"):
+        return None
+    with suppress(ValueError):
+        proxy = URL(address if "://" in address else f"http://{address}")
+        if proxy.scheme in ("http", "https"):
+            return proxy
+    raise ConfigurationError(
+        Notice(
+            "model.proxy_kind",
+            "The model can be reached through an HTTP proxy only. Set {scheme}_PROXY to an "
+            "http:// address, or add {host} to NO_PROXY.",
+            scheme=url.scheme.upper(),
+            host=host,
+        )
+    )

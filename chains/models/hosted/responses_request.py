@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from chains.models.calls import content_parts, provider_fields
+from chains.models.calls import provider_fields
+from chains.models.calls.partial_reply import split_content
 
 MIN_OUTPUT_TOKENS = 16
 
@@ -54,7 +55,7 @@ def _tool(tool: Json) -> Json:
 def _items_of(turn: Json) -> list[Json]:
     content = turn.get("content") or ""
     if turn["role"] == "assistant":
-        text = content if isinstance(content, str) else content_parts.split(content)[0]
+        text = content if isinstance(content, str) else split_content(content)[0]
         return _own_items(turn, text)
     content = content if isinstance(content, str) else [_part(part) for part in content]
     if turn["role"] == "tool":
@@ -99,7 +100,7 @@ def _still_says(written: list[Json], text: str, call_count: int) -> bool:
 
 
 def _text_of(message: Json) -> str:
-    return content_parts.split(message.get("content") or [])[0]
+    return split_content(message.get("content") or [])[0]
 
 
 def _replayed(written: list[Json], calls: list[Json]) -> list[Json]:

@@ -12,12 +12,15 @@ from chains.database.results import QueryResult
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.models import traits_of
-from chains.sql.prompting import guided, standard
+from chains.sql.prompting import standard
+from chains.sql.prompting.guided import mending, prompts
 from chains.sql.prompting.history import Exchange
 from chains.sql.schemas import SqlAgentOptions
 
 # A model that runs on the CPU takes seconds to read each thousand characters.
-_EMBEDDED_BUDGET = 6_000
+_EMBEDDED_BUDGET, _GUIDED_BUDGET = 6_000, 3_000
+_GUIDED_BELOW_PARAMETERS = 2_500_000_000
+_GUIDED_CALLS, _GUIDED_QUERY_TOKENS, _GUIDED_ANSWER_TOKENS = 2, 160, 100
 
 Tools = Sequence[dict[str, Any]]
 
@@ -66,33 +69,33 @@ class GuidedStyle(ModelStyle):
 
     def __init__(self, model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> None:
         super().__init__(model, options, [])
-        self.max_calls = min(self.max_calls, guided.MAX_CALLS)
-        self.of_queries = model.bind(max_tokens=guided.QUERY_TOKENS, stop=[";"])
-        self.of_answers = model.bind(max_tokens=guided.ANSWER_TOKENS, stop=["\n"])
-        self._budget = min(self._budget, guided.SCHEMA_BYTES)
+        self.max_calls = min(self.max_calls, _GUIDED_CALLS)
+        self.of_queries = model.bind(max_tokens=_GUIDED_QUERY_TOKENS, stop=[";"])
+        self.of_answers = model.bind(max_tokens=_GUIDED_ANSWER_TOKENS, stop=["\n"])
+        self._budget = min(self._budget, _GUIDED_BUDGET)
 
     def first_prompt(
         self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
     ) -> list[BaseMessage]:
-        return guided.first_prompt(question, earlier, database, self._budget)
+        return prompts.first_prompt(question, earlier, database, self._budget)
 
     def second_prompt(
         self, question: str, earlier: Sequence[Exchange], database: OpenDatabase
     ) -> list[BaseMessage]:
-        wider = guided.first_prompt(question, earlier, database, self._budget, wide=True)
+        wider = prompts.first_prompt(question, earlier, database, self._budget, wide=True)
         return [] if wider == self.first_prompt(question, earlier, database) else wider
 
     def answer_prompt(
         self, questions: Sequence[str], sql: str, result: QueryResult
     ) -> tuple[list[BaseMessage], int]:
-        return guided.answer_prompt(questions[-1], result)
+        return prompts.answer_prompt(questions[-1], result)
 
     async def mended(self, sql: str, schema: IndexedSchema) -> str:
-        return await to_thread(guided.mended, sql, schema)
+        return await to_thread(mending.mended, sql, schema)
 
 
 def style_for(model: BaseChatModel, options: SqlAgentOptions, tools: Tools) -> ModelStyle:
     traits = traits_of(model)
-    is_small = traits.parameters is not None and traits.parameters < guided.MAX_PARAMETERS
+    is_small = traits.parameters is not None and traits.parameters < _GUIDED_BELOW_PARAMETERS
     # The guided prompt's stops would cut a model's thoughts short.
     return (GuidedStyle if is_small and not traits.thinking else ModelStyle)(model, options, tools)

@@ -53,7 +53,7 @@ _EQUAL = (
 )
 
 
-def lessons(question: str, table: Table, schema: IndexedSchema) -> list[Example]:
+def examples_from_names(question: str, table: Table, schema: IndexedSchema) -> list[Example]:
     """Examples on the columns that share most words with `question`, the most useful last."""
     language = language_of(question) or "en"
     asked = set(terms(question)) - set(terms(f"{table.name} {table.comment}"))

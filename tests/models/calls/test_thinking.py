@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chains.models.calls.thinking import ThinkFilter
+from chains.models.calls.partial_reply import ThinkFilter
 
 CASES = [
     ("<think>plan</think>\n\nAnswer", "Answer"),

@@ -19,7 +19,7 @@ import gguf
 import numpy as np
 from gguf.utility import SafetensorsLocal
 
-from chains.models.embedded import conversion, quantising
+from chains.models.embedded import conversion
 from chains.models.embedded.weights import named_weights
 
 Format = gguf.GGMLQuantizationType
@@ -46,7 +46,7 @@ def test_unrounded_it_writes_what_another_engine_wrote(
 @pytest.mark.parametrize("expected", [Format.Q4_K, Format.Q4_0])
 def test_weights_take_four_bits_and_stay_close(folder, monkeypatch, expected):
     if expected == Format.Q4_0:
-        monkeypatch.setattr(quantising, "_engines_quantiser", lambda: None)
+        monkeypatch.setattr(conversion, "_engines_quantiser", lambda: None)
     tensors = {t.name: t for t in gguf.GGUFReader(named_weights(str(folder), print).path).tensors}
     stored = SafetensorsLocal(folder / "model.safetensors").tensors
     original = stored["model.layers.1.mlp.up_proj.weight"].mmap_bytes().view(np.float32)

@@ -4,8 +4,7 @@ pytest.importorskip("xllamacpp", reason="needs the local extra")
 
 from chains.models.embedded import machine
 from chains.models.embedded.defaults import LEAST_BYTES
-from chains.models.embedded.facts import Facts
-from chains.models.embedded.memory_plan import plan_memory
+from chains.models.embedded.facts import Facts, plan_memory
 
 VERSION_2 = {
     "own": "0::/pod/app",

@@ -5,7 +5,7 @@ from yarl import URL
 
 from chains.errors import ConfigurationError, ModelUnavailableError
 from chains.models import close_connections
-from chains.models.hosted import connections
+from chains.models.hosted import endpoint
 from tests.models.helpers import streamed, whole
 
 MODEL = URL("https://model.invalid/v1")
@@ -41,13 +41,13 @@ async def test_requests_go_through_the_proxy_with_its_password(scripted, hosted,
 def test_which_proxy(monkeypatch, environment, url, proxy):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    assert connections.proxy_for(url) == proxy
+    assert endpoint.proxy_for(url) == proxy
 
 
 def test_a_socks_proxy_is_refused_rather_than_bypassed(monkeypatch):
     monkeypatch.setenv("ALL_PROXY", "socks5://all:1")
     with pytest.raises(ConfigurationError, match="HTTPS_PROXY"):
-        connections.proxy_for(MODEL)
+        endpoint.proxy_for(MODEL)
 
 
 async def test_a_failed_tls_handshake_says_so(scripted, hosted):
@@ -59,7 +59,7 @@ async def test_closing_is_not_final(scripted, hosted):
     scripted.say("ok")
     model = hosted()
     await streamed(model)
-    first = await connections.session()
+    first = await endpoint._session()
     await close_connections()
     assert first.closed
     assert (await whole(model)).text == "ok"

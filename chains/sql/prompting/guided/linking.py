@@ -1,10 +1,11 @@
-"""The few tables that a question is about. Shown any other, a small model joins it too."""
+"""The few tables, values and codes that a question is about. A small model uses all it sees."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from chains.database.catalog.schema import Table
+from chains.knowledge.profile.codes import Codes
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.value_index import StoredValue, key_of
 from chains.sql.prompting.history import Exchange
@@ -70,3 +71,16 @@ def widened(tables: list[Table], question: str, schema: IndexedSchema) -> list[T
     others = [table for table in around.values() if table not in tables]
     others.sort(key=lambda table: rank.get(table.qualified_name, _RANKED))
     return [*tables, *others[:_MAX_NEIGHBOURS]]
+
+
+def codes_meant(codes: Codes, asked: Set[str]) -> Iterator[str]:
+    """`asked` holds the question's terms. 不推荐 wins over the 推荐 that is a part of it."""
+    matches = [
+        (len(own), code)
+        for code, label in codes.items()
+        for wording in re.findall(r"[A-Za-z][A-Za-z ]*|[^\W\x00-\x7f]+", label)
+        if (own := set(terms(wording))) and own <= asked
+    ]
+    if matches:
+        longest = max(matches)[0]
+        yield from dict.fromkeys(code for length, code in matches if length == longest)

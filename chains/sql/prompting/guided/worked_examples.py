@@ -1,9 +1,11 @@
-"""One query of each common shape, about a library that no database here is taken to be.
+"""Queries and answers of each common shape, about a library that no database here is taken to be.
 
 Every token here slows each later one, so tables are shown only where they change.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from chains.text.questions import Language
 
 
 class Worked(NamedTuple):
@@ -76,3 +78,42 @@ EXAMPLES = [
         ("members(id, name, age)",),
     ),
 ]
+
+# The question, the result's columns, its number of rows, those shown, and the answer.
+_Answer = tuple[str, list[str], int, list[list[Any]], str]
+ANSWERS: dict[Language, list[_Answer]] = {
+    "en": [
+        ("How many authors are there?", ["COUNT(*)"], 1, [[86]], "There are 86 authors."),
+        (
+            "Which books cost over 50?",
+            ["title", "price"],
+            14,
+            [["Tides", 61], ["Old Roads", 52]],
+            "There are 14 such books, among them Tides and Old Roads.",
+        ),
+        (
+            "Which books are not on loan?",
+            ["title"],
+            3,
+            [["Salt"], ["Night Train"], ["红楼"]],
+            "They are Salt, Night Train and 红楼.",
+        ),
+        (
+            "Which genre has the most books?",
+            ["genre"],
+            1,
+            [["Poetry"]],
+            "Poetry has the most books.",
+        ),
+    ],
+    "zh": [
+        ("一共有多少作者？", ["COUNT(*)"], 1, [[86]], "一共有 86 位作者。"),
+        (
+            "哪些书的价格超过50？",
+            ["title", "price"],
+            14,
+            [["潮汐", 61], ["古道", 52]],
+            "共有 14 本，包括潮汐和古道。",
+        ),
+    ],
+}

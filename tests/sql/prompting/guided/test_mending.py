@@ -1,6 +1,6 @@
 import pytest
 
-from chains.sql.prompting.guided import mended
+from chains.sql.prompting.guided.mending import mended
 
 TO_CUSTOMERS = "JOIN customers ON orders.customer_id = customers.id"
 

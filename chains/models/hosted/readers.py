@@ -1,15 +1,62 @@
-"""Reads a reply of the Responses API into the same partial reply as a chat completion."""
+"""Readers that write the events of either of OpenAI's APIs into a partial reply."""
 
 from typing import Any
 
-from chains.models.calls import content_parts, faults, provider_fields
-from chains.models.calls.partial_reply import PartialReply
+from chains.models.calls import faults, provider_fields
+from chains.models.calls.partial_reply import PartialReply, split_content
 
 MAX_ITEMS = 1024
 
 
+class ChatReader:
+    """Reads the chat completions API."""
+
+    def __init__(self, request: dict[str, Any], partial: PartialReply) -> None:
+        self._request = request
+        self._partial = partial
+
+    def take_event(self, event: dict[str, Any]) -> bool:
+        """True if the event ends the stream."""
+        partial = self._partial
+        if usage := event.get("usage"):
+            read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+            if read and (total := usage.get("total_tokens")):
+                # Gemini bills its thoughts as output, but shows them only in the total.
+                written = max(written or 0, total - read)
+            partial.count(read, written, usage.get("prompt_tokens_details"))
+        if choices := event.get("choices"):
+            partial.add(choices[0].get("delta") or choices[0].get("message") or {})
+            partial.finish_reason = partial.finish_reason or choices[0].get("finish_reason") or ""
+        return False
+
+    def take_whole(self, reply: dict[str, Any]) -> None:
+        if not reply.get("choices"):
+            raise faults.not_the_protocol()
+        self.take_event(reply)
+        self._settle()
+
+    def end(self) -> None:
+        """A stream that held nothing at all stays without a reason, and counts as broken."""
+        if self._partial.size:
+            self._settle()
+
+    def _settle(self) -> None:
+        if self._partial.finish_reason:
+            return
+        request = self._request
+        functions = [tool["function"] for tool in request.get("tools", ()) if "function" in tool]
+        self._partial.end_without_reason(
+            request.get("max_tokens") or request.get("max_completion_tokens"),
+            {each["name"] for each in functions if not _has_parameters(each)},
+        )
+
+
+def _has_parameters(function: dict[str, Any]) -> bool:
+    return bool((function.get("parameters") or {}).get("properties"))
+
+
 class ResponsesReader:
-    """Text passes on as it comes. Calls and reasoning are taken only from finished items."""
+    """Reads the Responses API. Calls and reasoning are taken only from finished items."""
 
     def __init__(self, partial: PartialReply) -> None:
         self._partial = partial
@@ -92,5 +139,8 @@ class ResponsesReader:
             parts = item.get("content") or [] if item["type"] == "message" else []
             if any(part.get("type") == "refusal" for part in parts):
                 raise faults.filtered()
-            if not was_streamed and (text := content_parts.split(parts)[0]):
+            if not was_streamed and (text := split_content(parts)[0]):
                 self._write(place, text)
+
+
+Reader = ChatReader | ResponsesReader

@@ -1,25 +1,26 @@
-"""The guided prompt: worked examples, a terse schema, then the question.
+"""The guided prompts: worked examples, then a terse schema or a few rows, then the question.
 
 The examples come first and never change, so the engine reads them once.
 """
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from chains.database.catalog.schema import Column, Table
+from chains.database.results import QueryResult
 from chains.knowledge.file.format import Example
 from chains.knowledge.literals import literal
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
-from chains.sql.prompting.guided.codes import codes_meant
-from chains.sql.prompting.guided.linking import linked, widened
-from chains.sql.prompting.guided.worked_examples import EXAMPLES, Worked
+from chains.sql.prompting.guided.linking import codes_meant, linked, widened
+from chains.sql.prompting.guided.worked_examples import ANSWERS, EXAMPLES, Worked
 from chains.sql.prompting.history import Exchange
-from chains.sql.prompting.standard import definition, located
+from chains.sql.prompting.standard import as_condition, definition
 from chains.text.characters import shorten
-from chains.text.questions import names_a_relative_time
+from chains.text.questions import language_of, names_a_relative_time
 from chains.text.words import terms
 
 _RULES = (
@@ -30,6 +31,9 @@ _GLOSSARY_ENTRIES = 3
 _EXAMPLES = 2
 _COMMENT_CHARACTERS = 100
 _CODE_CHARACTERS, _SHOWN_CODES = 3, 8
+_ANSWER_RULES = "Answer the question in one short sentence, in its language. Use only the result."
+_WHOLE_ROWS, _FIRST_ROWS = 5, 2
+_ROW_CHARACTERS, _CELL_CHARACTERS = 200, 60
 
 
 def first_prompt(
@@ -47,7 +51,9 @@ def first_prompt(
     wanted = set(terms(question))
     while _weight(lines := _described(tables, schema, wanted)) > budget and len(tables) > 1:
         tables.pop()
-    hints = [located(value, schema) for value in values if schema.tables[value.table] in tables]
+    hints = [
+        as_condition(value, schema) for value in values if schema.tables[value.table] in tables
+    ]
     hints += (
         f"{schema.sql_names[table.qualified_name]}.{schema.quote(column.name)} = {code}"
         for table in tables
@@ -115,3 +121,30 @@ def _is_code(cell: object) -> bool:
 def _remark(text: str) -> str:
     text = shorten(" ".join(text.replace("*/", "* /").split()), _COMMENT_CHARACTERS)
     return f" /* {text} */" if text else ""
+
+
+def answer_prompt(question: str, result: QueryResult) -> tuple[list[BaseMessage], int]:
+    """Also returns how many rows it shows. Given many, a small model only recites them."""
+    messages: list[BaseMessage] = [SystemMessage(_ANSWER_RULES)]
+    for asked, columns, count, rows, answer in ANSWERS[language_of(question) or "en"]:
+        messages += [_turn(asked, columns, str(count), rows), AIMessage(answer)]
+    count = len(result.rows)
+    shown = result.rows if count <= _WHOLE_ROWS else result.rows[:_FIRST_ROWS]
+    total = f"at least {count}" if result.truncated else str(count)
+    names = [column["name"] for column in result.columns]
+    return [*messages, _turn(question, names, total, shown)], len(shown)
+
+
+def _turn(question: str, columns: list[str], total: str, rows: list[list[Any]]) -> HumanMessage:
+    heading = "Result:" if total == str(len(rows)) else f"Result: {total} rows, starting with"
+    lines = (
+        ", ".join(f"{name} = {_cell(cell)}" for name, cell in zip(columns, row, strict=True))
+        for row in rows
+    )
+    shown = (shorten(" ".join(line.split()), _ROW_CHARACTERS) for line in lines)
+    return HumanMessage("\n".join([f"Question: {question}", heading, *shown]))
+
+
+def _cell(cell: Any) -> str:
+    """Given 0.30000000000000004, such a model rounds it, and moves the point as it does."""
+    return f"{cell:.12g}" if isinstance(cell, float) else literal(cell, _CELL_CHARACTERS)
