@@ -250,7 +250,7 @@ async def test_what_cannot_be_settled_is_left_out_with_a_warning(
     if fault == "no time":
         monkeypatch.setattr(probing, "TOTAL_SECONDS", 0)
     if fault == "no names":
-        monkeypatch.setattr(names, "QUERY_SECONDS", "no number")
+        monkeypatch.setattr(names, "_ROWS", None)
     scripted.say("Pardon?")
     with member("华东"):
         result = await make_agent(shop(), knowledge=knowledge).ainvoke({"question": "Total?"})

@@ -256,6 +256,9 @@ async def _check_database(
 
 
 async def _check_filters(database: "Database", knowledge: "Knowledge") -> AsyncIterator[Finding]:
+    from sqlglot import exp
+
+    from chains.database import own_queries
     from chains.errors import QueryError, QueryTimeoutError
     from chains.knowledge.file.format import tables_by_name
     from chains.text.characters import fold
@@ -265,12 +268,16 @@ async def _check_filters(database: "Database", knowledge: "Knowledge") -> AsyncI
     for name, condition in filters.items():
         if not (table := tables.get(fold(name))):
             continue  # It has its warning already.
-        rows = f"SELECT 1 FROM {database.quote_table(table)}"
+        rows = own_queries.rows_of(own_queries.table(*table.key)).limit(1)
         try:
-            sql = f"{rows} WHERE ({condition}\n) LIMIT 1"
+            # As it is written, since that is how a model is shown it.
+            sql = own_queries.write(rows.where(exp.var(f"({condition}\n)")), database.dialect)
             kept = await database.query(sql, strict_quotes=True)
             ran += 1
-            if not kept.rows and (await database.query(f"{rows} LIMIT 1")).rows:
+            if (
+                not kept.rows
+                and (await database.query(own_queries.write(rows, database.dialect))).rows
+            ):
                 yield Finding(
                     "warning",
                     Notice(

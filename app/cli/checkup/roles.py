@@ -7,7 +7,7 @@ from app.cli.checkup.scope import closed_tables, copies_excluded
 from app.identity import caller_of_key, caller_of_role
 from app.wiring import Services
 from chains.caller import Caller, acting_as
-from chains.database import Database
+from chains.database import Database, own_queries
 from chains.database.access.row_filters.policy import FaultyRowFilterError
 from chains.database.access.scope import UnmatchedHiddenColumnError
 from chains.errors import ForbiddenError, QueryError, QueryTimeoutError
@@ -106,7 +106,8 @@ async def _check_scope(
             for table in [each for each in (await view.catalog()).tables if view.is_filtered(each)][
                 :20
             ]:
-                await view.query(f"SELECT 1 FROM {database.quote_table(table)} LIMIT 0")
+                rows = own_queries.rows_of(own_queries.table(*table.key))
+                await view.query(own_queries.write(rows.limit(0), view.dialect))
         except (ForbiddenError, QueryError, QueryTimeoutError) as error:
             yield Finding(
                 "FAILED",

@@ -5,6 +5,7 @@ from pathlib import PurePath, PureWindowsPath
 from typing import Any
 
 from fastapi import APIRouter, Depends, Request, Response
+from sqlglot import exp
 from starlette.datastructures import FormData, UploadFile
 
 from app.http.middleware.upload_intake import FORM, MAX_FILES, THE_UPLOAD, no_files
@@ -15,7 +16,7 @@ from app.records.saved_turns import as_time
 from app.records.uploads.lifecycle import Received
 from app.store.uploads import Row
 from app.wiring import Services
-from chains.database import Database
+from chains.database import Database, Table, own_queries
 from chains.errors import InputError, QueryError
 from chains.notices import Notice
 from chains.runtime.lanes import tabular
@@ -66,8 +67,8 @@ def upload_routes(services: Services) -> APIRouter:
         database = services.databases.get(name)
         catalog = await database.catalog()
         tables = await tabular.run(lambda: outlines(database, catalog.tables))
-        for table in tables:
-            table["rows"] = await _first_rows(database, table["sql_name"])
+        for outline, table in zip(tables, catalog.tables, strict=True):
+            outline["rows"] = await _first_rows(database, table)
         notes = [text for text, _ in database.view().notes()]
         return await json_reply({**_outline(row), "tables": tables, "notes": notes})
 
@@ -101,9 +102,10 @@ def _plain_name(given: str) -> str:
     return name.stem[:_LONGEST_STEM] + name.suffix[:20]
 
 
-async def _first_rows(database: Database, table: str) -> list[list[Any]]:
+async def _first_rows(database: Database, table: Table) -> list[list[Any]]:
+    rows = exp.select(exp.Star()).from_(own_queries.table(*table.key))
     try:
-        result = await database.query(f"SELECT * FROM {table} LIMIT {_FIRST_ROWS}", internal=True)
+        result = await own_queries.run(database.view(), rows, _FIRST_ROWS, database.limits.timeout)
     except QueryError:
         # A table that is too wide to be selected whole can still be asked.
         return []

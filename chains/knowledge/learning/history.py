@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from chains.database import own_queries
 from chains.database.view import View
 from chains.errors import QueryError
 from chains.knowledge.known_schema import KnownSchema
@@ -126,9 +127,9 @@ class History:
                 self._asked_schemas.add(node.db)
                 if self._schema.table(f"{node.db}.{node.name}"):
                     continue
-                name = f"{dialect.quote(node.db)}.{dialect.quote(table.name)}"
+                rows = own_queries.rows_of(own_queries.table(node.db, table.name))
                 with suppress(QueryError):
-                    await self._view.check(f"SELECT 1 FROM {name}")
+                    await self._view.check(own_queries.write(rows, dialect))
                     self._own_schemas.add(node.db)
 
 

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from chains.database.catalog.schema import Table
+from sqlglot import exp
+
+from chains.database import own_queries
 from chains.database.view import View
 from chains.knowledge.joins.finding import Guess, inferred_join
-from chains.knowledge.joins.overlaps import read_overlaps
+from chains.knowledge.joins.overlaps import with_overlaps
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.usage import Side
+from chains.knowledge.parsing import parse
 from chains.knowledge.profile.facts import Place, TableProfile
 from chains.knowledge.profile.profiling import SAMPLE_ROWS, read_profile
 from chains.knowledge.profile.table_source import SCANNED_ROWS, TableSource
@@ -70,51 +72,46 @@ class Reading:
         """Whether two rows have the same values there. None if the rows do not say."""
         if side not in self._repeats:
             source = self._source(side.table)
-            names = list(map(source.quote, side.columns))
-            listed, filled = ", ".join(names), " AND ".join(f"{n} IS NOT NULL" for n in names)
-            rows = f"SELECT {listed} FROM {source.name} WHERE {filled} LIMIT {SCANNED_ROWS}"
-            groups = f"SELECT COUNT(*) AS n FROM ({rows}) AS s GROUP BY {listed}"
-            found = await self._row(source, f"SELECT MAX(n) FROM ({groups}) AS g")
+            names = list(map(own_queries.column, side.columns))
+            filled = (own_queries.is_not(name, None) for name in names)
+            rows = exp.select(*names).from_(source.whole).where(*filled).limit(SCANNED_ROWS)
+            groups = exp.select(own_queries.count().as_("n")).from_(rows.subquery("s"))
+            largest = exp.select(exp.Max(this=exp.column("n")))
+            found = await self._row(source, largest.from_(groups.group_by(*names).subquery("g")))
             self._repeats[side] = found[0] > 1 if found and found[0] else None
         return self._repeats[side]
 
     async def overlap(self, many: Side, one: Side) -> float | None:
         """The share of one column's values that the other holds. None if the rows do not say."""
-        profile, entries = self.profiles.get(many.table), self._schema.layout.entries
-        is_whole = len(many.columns) == 1 and one.table not in self._schema.clutter.families
-        if not (profile and is_whole and self.has_time()):
+        profile, layout = self.profiles.get(many.table), self._schema.layout
+        if not (profile and len(many.columns) == 1 and self.has_time()):
             return None
-        join = inferred_join(entries[many.table], many.columns[0], one.table, one.columns[0])
+        join = inferred_join(layout.entries[many.table], many.columns[0], one.table, one.columns[0])
         guess = Guess((join,), is_likely=True)
-        found = await read_overlaps(self._source(many.table), [guess], entries, profile)
-        return found.get(join.condition)
+        tested = await with_overlaps(self._source(many.table), profile, [guess], layout)
+        return tested.overlaps.get(join.condition)
 
     async def kept(self, place: Place, condition: str) -> Kept | None:
         """None if the test fails or there is no time for it."""
         source, profile = self._source(place[0]), self.profiles.get(place[0])
-        if profile is None:
+        if profile is None or not (test := parse(condition, self._view.dialect.sqlglot)):
             return None
-        column = source.quote(place[1])
-        rows = source.name if profile.is_whole else f"({source.slices(column, profile)}) AS s"
-        counts = f"COUNT(*), COUNT(CASE WHEN {condition} THEN 1 END), COUNT(*) - COUNT({column})"
-        found = await self._row(source, f"SELECT {counts} FROM {rows}")
+        rows = source.whole if profile.is_whole else source.slices([place[1]], profile)
+        count = own_queries.count
+        passing = count(exp.case().when(test, exp.convert(1)))
+        counts = exp.select(count(), passing, count() - count(own_queries.column(place[1])))
+        found = await self._row(source, counts.from_(rows))
         return Kept(*found) if found else None
 
-    async def _row(self, source: TableSource, sql: str) -> Sequence[int]:
-        found = await source.run(sql, 1) if self.has_time() else None
+    async def _row(self, source: TableSource, query: exp.Select) -> Sequence[int]:
+        found = await source.run(query, 1) if self.has_time() else None
         return found.rows[0] if found and found.rows else ()
 
     async def _confirm(self, name: str, guesses: Iterable[Guess]) -> None:
-        profile, families = self.profiles[name], self._schema.clutter.families
-        # A miss in one shard would prove nothing.
-        plain = [g for g in guesses if not any(j.key.target_table in families for j in g.rivals)]
-        found = await read_overlaps(self._source(name), plain, self._schema.layout.entries, profile)
-        self.profiles[name] = replace(profile, overlaps={**profile.overlaps, **found})
+        source, profile = self._source(name), self.profiles[name]
+        self.profiles[name] = await with_overlaps(source, profile, guesses, self._schema.layout)
 
     def _source(self, name: str) -> TableSource:
-        table: Table = self._schema.entries[name]
-        family = self._schema.clutter.families.get(name)
-        members = family.members if family else ()
-        filled = [member for member in members if self._estimates.get(member.qualified_name)]
         # Whatever the setting for prompts, a file that goes into git holds no personal data.
-        return TableSource(self._view, filled[-1] if filled else table, masks=True)
+        layout = self._schema.layout
+        return TableSource.of_entry(self._view, layout, name, self._estimates, masks=True)

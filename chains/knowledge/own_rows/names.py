@@ -12,16 +12,16 @@ from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.database.access.withheld import cells_withheld
 from chains.database.catalog.schema import Catalog
 from chains.database.view import View
 from chains.errors import QueryError, QueryTimeoutError, TooLargeError
-from chains.knowledge.own_rows.probing import LEAST_TRUST, as_text, table_of, trusted_until
+from chains.knowledge.own_rows.probing import LEAST_TRUST, trusted_until
 from chains.knowledge.own_rows.values import DATE, Citation, Place, Value, places_in
 from chains.knowledge.profile.code_tables import dictionary_roles
 from chains.knowledge.profile.column_summary import MAX_VALUE_CHARACTERS
 from chains.knowledge.profile.facts import is_sampled
-from chains.knowledge.profile.table_source import QUERY_SECONDS
 from chains.text.characters import UNSPACED, fold
 from chains.text.words import STOP_WORDS, stem, units
 
@@ -131,15 +131,12 @@ async def _read(view: View, deadline: float) -> Names:
 
 
 async def _distinct(whole: View, place: Place, room: int, *, is_view: bool) -> list[str]:
-    start, length = (exp.Literal.number(n) for n in (1, MAX_VALUE_CHARACTERS + 1))
-    cut = exp.func("SUBSTR", as_text(place), start, length, dialect=whole.dialect.sqlglot)
+    cut = own_queries.beginning(own_queries.as_text(place.column.name), MAX_VALUE_CHARACTERS + 1)
+    cells = exp.select(cut.as_("cell")).from_(own_queries.table(place.schema, place.table))
     for rows in _ROWS:
-        first = exp.select(cut.as_("cell")).from_(table_of(place)).limit(rows)
-        query = exp.select("cell").distinct().from_(first.subquery("first_rows")).limit(room)
+        query = exp.select("cell").distinct().from_(cells.limit(rows).subquery("first_rows"))
         try:
-            sql = query.sql(whole.dialect.sqlglot)
-            result = await whole.query(sql, max_rows=room, timeout=QUERY_SECONDS, internal=True)
-            return [cell for (cell,) in result.rows]
+            return [cell for (cell,) in (await own_queries.run(whole, query, room)).rows]
         except QueryTimeoutError:
             # A view may compute every row before its first. A table that gives none is locked.
             if rows == _ROWS[-1] and not is_view:

@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.database.view import View
 from chains.errors import AskServeError, QueryError
 from chains.knowledge.own_rows.values import NUMERIC, Place, Value, number_in
-from chains.knowledge.profile.table_source import QUERY_SECONDS
 from chains.text.characters import fold
 
 TOTAL_SECONDS = 3.0
@@ -113,7 +113,8 @@ class _Probe:
             return [*number, *([] if is_numeric else [exp.Literal.string(value.text)])]
 
         self.found |= {value: Answer() for value in values if exact(value.text) is None}
-        subject = as_text(place) if place.column.type == "json" else _column(place)
+        named = own_queries.as_text if place.column.type == "json" else own_queries.column
+        subject = named(place.column.name)
         while waiting := [value for value in values if value not in self.found]:
             cells = await self._cells(place, subject.isin(*chain(*map(written, waiting))), _ROWS)
             held = set(map(exact, cells))
@@ -128,28 +129,15 @@ class _Probe:
 
     async def _match(self, value: Value) -> None:
         pattern = exp.Lower(this=exp.Literal.string(value.text))
-        test = exp.Like(this=exp.Lower(this=as_text(value.place)), expression=pattern)
+        test = exp.Lower(this=own_queries.as_text(value.place.column.name)).like(pattern)
         self.found[value] = Answer(value.text if await self._cells(value.place, test, 1) else None)
 
     async def _cells(self, place: Place, test: exp.Expr, limit: int) -> list[Any]:
         if time.monotonic() >= self._deadline:
             raise _OutOfTimeError
-        query = exp.select(_column(place)).from_(table_of(place)).where(test).limit(limit)
-        sql = query.sql(self._view.dialect.sqlglot)
-        result = await self._view.query(sql, max_rows=limit, timeout=QUERY_SECONDS, internal=True)
-        return [cell for (cell,) in result.rows]
-
-
-def table_of(place: Place) -> exp.Table:
-    return exp.table_(place.table, db=place.schema or None, quoted=True)
-
-
-def as_text(place: Place) -> exp.Expr:
-    return exp.cast(_column(place), exp.DType.TEXT)
-
-
-def _column(place: Place) -> exp.Column:
-    return exp.column(place.column.name, quoted=True)
+        cells = exp.select(own_queries.column(place.column.name))
+        query = cells.from_(own_queries.table(place.schema, place.table)).where(test)
+        return [cell for (cell,) in (await own_queries.run(self._view, query, limit)).rows]
 
 
 _answers: WeakKeyDictionary[View, tuple[str, dict[Value, Answer]]] = WeakKeyDictionary()

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from sqlglot import exp
+
+from chains.database import own_queries
 from chains.database.catalog.references import key_of
 from chains.database.catalog.schema import Table
 from chains.knowledge.profile.column_summary import (
@@ -71,8 +74,8 @@ async def with_codes(
     key, sampled = key_of(source.table), [column.name for column in source.columns]
     if (roles := dictionary_roles(source.table)) and set(filter(None, roles)) <= set(sampled):
         third = roles.code or (key.name if key else roles.kind)
-        listed = ", ".join(map(source.quote, (roles.kind, third, roles.label)))
-        found = await source.run(f"SELECT {listed} FROM {source.name}", _DICTIONARY_ROWS)
+        listed = map(own_queries.column, (roles.kind, third, roles.label))
+        found = await source.run(exp.select(*listed).from_(source.whole), _DICTIONARY_ROWS)
         codes: dict[str, dict[str, str]] = {}
         kind_names = {}
         for row in found.rows if found else ():

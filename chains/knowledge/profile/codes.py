@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from chains.database.catalog.references import name_words
 from chains.database.catalog.schema import Column, Table
+from chains.knowledge.literals import literal
 from chains.knowledge.profile.facts import ColumnProfile, Profiles
 from chains.text.characters import narrow
 
@@ -125,7 +126,7 @@ def live_rows(column: Column, codes: Codes, seen: ColumnProfile) -> str:
     if seen.has_null and set(live).isdisjoint(held) and (live or column.type == "integer"):
         return "IS NULL"
     if column.type != "integer":
-        return f"= '{live[0]}'" if live else ""
+        return f"= {literal(live[0])}" if live else ""
     if numbers := [code for code in live if code.lstrip("-").isdigit()]:
         return f"= {numbers[0]}"
     if unset and re.search(r"(at|time|date|on)$", column.name, re.IGNORECASE):

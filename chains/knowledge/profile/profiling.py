@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from sqlglot import exp
+
+from chains.database import own_queries
 from chains.database.catalog.schema import Column
 from chains.database.results import QueryResult
 from chains.knowledge.profile.code_tables import with_codes
@@ -32,7 +35,7 @@ async def read_profile(source: TableSource, estimate: int | None, room: int) -> 
     is_whole = len(first.rows) <= SAMPLE_ROWS and not first.truncated
     rows: Sequence[Sequence[Any]] = first.rows
     if not is_whole and (order := source.newest_first()):
-        newest = await source.run(f"{source.select()} ORDER BY {order}", SAMPLE_ROWS)
+        newest = await source.run(source.select().order_by(*order), SAMPLE_ROWS)
         # A short table's first and newest rows are partly the same ones.
         rows = list(dict.fromkeys(map(tuple, first.rows + (newest.rows if newest else []))))
     columns = {}
@@ -56,12 +59,11 @@ async def read_names(
     source: TableSource, column: str, profile: TableProfile, room: int
 ) -> ColumnProfile:
     """Reads further into a text column."""
-    seen, name = profile.columns[column], source.quote(column)
+    seen = profile.columns[column]
     is_small = profile.is_whole and (profile.rows or 0) <= SCANNED_ROWS
-    rows = source.name if is_small else f"({source.slices(name, profile)}) AS s"
-    found = await source.run(
-        f"SELECT DISTINCT {source.cut(source.column(column))} FROM {rows}", room
-    )
+    rows = source.whole if is_small else source.slices([column], profile)
+    distinct = exp.select(source.cut(source.column(column))).distinct()
+    found = await source.run(distinct.from_(rows), room)
     names = [
         cell
         for (cell,) in (found.rows if found else ())
@@ -76,15 +78,13 @@ async def _scanned(source: TableSource, profile: TableProfile) -> TableProfile:
     columns = dict(profile.columns)
     kept = [c for c in source.columns if c.name in columns and not columns[c.name].personal_format]
     ranged = [c for c in kept if c.type in RANGED or columns[c.name].low is not None]
-    extremes = "".join(f", {source.stored(c, 'MIN')}, {source.stored(c, 'MAX')}" for c in ranged)
-
-    def slices(*of: Column) -> str:
-        return f"({source.slices(', '.join(source.quote(c.name) for c in of), profile)}) AS s"
+    extremes = (source.stored(c, extreme) for c in ranged for extreme in (exp.Min, exp.Max))
+    totalling = exp.select(own_queries.count(), *extremes)
 
     # With no order to find the newest rows by, only reading everything finds them.
     totals = None
     if (profile.rows or 0) <= WHOLE_ROWS or not source.newest_first():
-        totals = await source.run(f"SELECT COUNT(*){extremes} FROM {source.name}", 1)
+        totals = await source.run(totalling.from_(source.whole), 1)
     rows, reads_whole = (totals.rows[0][0], True) if totals else (profile.rows, False)
     is_whole = reads_whole
 
@@ -92,17 +92,17 @@ async def _scanned(source: TableSource, profile: TableProfile) -> TableProfile:
         seen = columns[column.name]
         found = None
         if (seen.is_listed or seen.is_null) and may_be_listed(column, []):
-            within = source.name if reads_whole else slices(column)
-            found = await source.run(
-                f"SELECT DISTINCT {source.cut(column)} FROM {within}", MAX_LISTED + 2
-            )
+            within = source.whole if reads_whole else source.slices([column.name], profile)
+            distinct = exp.select(source.cut(column)).distinct()
+            found = await source.run(distinct.from_(within), MAX_LISTED + 2)
             is_whole &= found is not None
         columns[column.name] = (
             _with_values(source, column, seen, found) if found else replace(seen, is_null=False)
         )
 
     if ranged and not totals:
-        totals = await source.run(f"SELECT COUNT(*){extremes} FROM {slices(*ranged)}", 1)
+        within = source.slices((c.name for c in ranged), profile)
+        totals = await source.run(totalling.from_(within), 1)
     for place, column in enumerate(ranged if totals else ()):
         low, high = totals.rows[0][1 + 2 * place : 3 + 2 * place] if totals else (None, None)
         seen = replace(columns[column.name], low=None, high=None, is_null=low is None)

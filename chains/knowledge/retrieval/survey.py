@@ -13,7 +13,7 @@ from typing import Any
 
 from chains.database.view import View
 from chains.knowledge.joins.finding import Guess
-from chains.knowledge.joins.overlaps import read_overlaps
+from chains.knowledge.joins.overlaps import with_overlaps
 from chains.knowledge.layout import Layout
 from chains.knowledge.profile.facts import Profiles, TableProfile, shape_of
 from chains.knowledge.profile.profile_store import ProfileStore, is_large
@@ -210,13 +210,8 @@ class Survey:
         await self._confirm(view, name, [*self.layout.guesses.get(name, []), *by_values])
 
     async def _confirm(self, view: View, name: str, guesses: list[Guess]) -> None:
-        profile, clutter = self._profiles[name], self.layout.clutter
-        # A shard holds only some of the keys, so a miss there would prove nothing.
-        plain = [
-            g for g in guesses if not any(j.key.target_table in clutter.families for j in g.rivals)
-        ]
-        found = await read_overlaps(self._source(view, name), plain, self.layout.entries, profile)
-        self._profiles[name] = replace(profile, overlaps={**profile.overlaps, **found})
+        source, profile = self._source(view, name), self._profiles[name]
+        self._profiles[name] = await with_overlaps(source, profile, guesses, self.layout)
 
     async def _read_names(self, view: View, name: str, column: str, room: int) -> int:
         """Returns how many it added."""
@@ -226,12 +221,7 @@ class Survey:
         return len(seen.names) - len(profile.columns[column].names)
 
     def _source(self, view: View, name: str) -> TableSource:
-        """A family is read through its newest shard that has rows: some are made in advance."""
-        table = self.layout.entries[name]
-        if family := self.layout.clutter.families.get(name):
-            filled = (m for m in reversed(family.members) if self._estimates.get(m.qualified_name))
-            table = next(filled, table)
-        return TableSource(view, table, masks=self._masks)
+        return TableSource.of_entry(view, self.layout, name, self._estimates, masks=self._masks)
 
     def _unfinished(self, names: Iterable[str]) -> list[tuple[str, str]]:
         return [

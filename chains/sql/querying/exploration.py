@@ -1,17 +1,16 @@
 """The three ways to look round a database, for the agent's own model and for other callers."""
 
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, StringConstraints, field_validator
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.database.catalog.schema import Column, Table
 from chains.errors import QueryError, QueryTimeoutError, ToolError
 from chains.knowledge.profile.column_summary import MAX_VALUE_CHARACTERS
 from chains.knowledge.profile.facts import is_sampled
-from chains.knowledge.profile.table_source import QUERY_SECONDS
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.value_index import StoredValue
 from chains.notices import Notice
@@ -94,8 +93,17 @@ async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[st
     found = await tabular.run(lambda: database.schema.values.like(asked.query, asked.limit, *place))
     if table and column and is_sampled(column):
         # The index holds only a large table's first rows.
-        with suppress(QueryError, QueryTimeoutError):
+        try:
             found = await _search_column(asked, table, column, database) + found
+        except (QueryError, QueryTimeoutError):
+            if not found:
+                raise ToolError(
+                    Notice(
+                        "sql.column_not_searched",
+                        "{column} could not be searched in full, so it may still hold that value.",
+                        column=column.name,
+                    )
+                ) from None
     return [stored._asdict() for stored in dict.fromkeys(found)][: asked.limit]
 
 
@@ -103,13 +111,11 @@ async def _search_column(
     asked: FindValues, table: Table, column: Column, database: OpenDatabase
 ) -> list[StoredValue]:
     escaped = "".join(f"!{c}" if c in "!%_" else c for c in asked.query)
-    pattern = exp.Literal.string(f"%{escaped}%").sql(database.schema.dialect.sqlglot)
-    name = database.schema.quote(column.name)
-    result = await database.view.query(
-        f"SELECT DISTINCT {name} FROM {database.schema.sql_names[table.qualified_name]} "
-        f"WHERE LOWER({name}) LIKE LOWER({pattern}) ESCAPE '!' LIMIT {asked.limit}",
-        timeout=QUERY_SECONDS,
-    )
+    text = own_queries.as_text(column.name)
+    is_like = exp.Lower(this=text).like(exp.Lower(this=exp.convert(f"%{escaped}%")))
+    values = exp.select(text).distinct().from_(own_queries.table(*table.key))
+    query = values.where(exp.Escape(this=is_like, expression=exp.convert("!")))
+    result = await own_queries.run(database.view, query, asked.limit, internal=False)
     cells = sorted((str(cell)[:MAX_VALUE_CHARACTERS] for (cell,) in result.rows), key=len)
     return [StoredValue(table.qualified_name, column.name, cell) for cell in cells]
 

@@ -28,7 +28,7 @@ from chains.runtime.schemas import Step, validate
 from chains.sql.prompting import wording
 from chains.sql.prompting.model_styles import ModelStyle
 from chains.sql.querying.checks.case import Case
-from chains.sql.querying.checks.review import ABSENT_VALUE, examine
+from chains.sql.querying.checks.review import ABSENT_VALUE, UNCHECKED, examine
 from chains.sql.querying.conversation import Call, Conversation, tidied
 from chains.sql.querying.execution import execute
 from chains.sql.querying.exploration import EXPLORERS, described
@@ -244,9 +244,10 @@ class QueryLoop:
         case = Case(ran, database.schema, self._questions, database.view.today(), fetched)
         findings = await examine(case, database)
         self._doubted = {tidied(sql), tidied(ran)}
+        warnings = (*result.warnings, *(finding.text for finding in findings))
+        findings = [finding for finding in findings if finding.kind != UNCHECKED]
         # A model that takes no second look may still have a value's spelling mended.
         is_open = any(self._style.takes_second_look or f.kind == ABSENT_VALUE for f in findings)
-        warnings = (*result.warnings, *(finding.text for finding in findings))
         self._ending = Ending(
             ran,
             result,

@@ -7,7 +7,7 @@ import threading
 import weakref
 from contextlib import closing
 
-from chains.database import Database, sample_database_url
+from chains.database import Database, own_queries, sample_database_url
 from chains.errors import DatabaseUnavailableError
 from chains.knowledge.profile import profiling, table_source
 from chains.knowledge.retrieval import survey
@@ -30,7 +30,7 @@ def idle():
 async def test_reading_is_bounded_on_an_endless_table(make_database, known, monkeypatch):
     monkeypatch.setattr(survey, "MAX_VALUES", 500)
     monkeypatch.setattr(table_source, "SCANNED_ROWS", 2_000)
-    monkeypatch.setattr(table_source, "QUERY_SECONDS", 1)
+    monkeypatch.setattr(own_queries, "QUERY_SECONDS", 1)
     numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
     database = make_database(
         f"""CREATE VIEW a_stuck AS {numbers} SELECT MAX(i) AS last FROM n;

@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
+import sqlglot
 
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent, create_sql_tools
@@ -12,6 +13,7 @@ from tests.support.scripted_model import Fail, run_sql
 ASK = {"question": "What share of products is dear?", "mode": "rows"}
 CUT = "SELECT SUM(price > 10) / COUNT(*) FROM products"
 RIGHT = "SELECT SUM(price > 10) * 1.0 / COUNT(*) FROM products"
+NOT_CHECKED = review.NOT_CHECKED.text
 WARNING = "SUM(price > 10) / COUNT(*) divides whole numbers, so the fraction is dropped."
 
 
@@ -63,27 +65,50 @@ async def test_the_tool_warns(shop):
 async def test_a_check_that_crashes_costs_only_its_own_finding(agent, scripted, monkeypatch):
     monkeypatch.setitem(review.CHECKS, "fan-out", lambda case: 1 / 0)
     scripted.say(run_sql(CUT), run_sql(CUT))
-    assert (await agent.ainvoke(ASK))["warnings"] == [WARNING]
+    assert (await agent.ainvoke(ASK))["warnings"] == [WARNING, NOT_CHECKED]
+
+
+async def test_a_query_too_long_to_check_says_so_and_gets_no_second_look(agent, scripted):
+    scripted.say(run_sql(RIGHT.replace(" FROM ", " " * 20_000 + "FROM ", 1)))
+    assert (await agent.ainvoke(ASK))["warnings"] == [NOT_CHECKED]
+    assert len(scripted.requests) == 1
+
+
+async def test_a_probe_that_fails_is_logged_and_told(agent, scripted, monkeypatch, caplog):
+    failing = sqlglot.parse_one("SELECT 1 FROM customers WHERE JSON_EXTRACT('{}', city)", "sqlite")
+    doubt = Suspicion("It repeats rows.", "", (Probe(failing),))
+    monkeypatch.setitem(review.CHECKS, "fan-out", lambda case: iter([doubt]))
+    scripted.say(run_sql(RIGHT))
+    [warning] = (await agent.ainvoke(ASK))["warnings"]
+    assert (warning.code, len(scripted.requests)) == ("sql.not_proved", 1)
+    [logged] = [each.getMessage() for each in caplog.records if "own_queries" in each.name]
+    # The server quotes the cell after these words.
+    assert "customers" in logged
+    assert "JSON path" in logged
+    assert logged.endswith("…")
 
 
 async def test_slow_probes_share_one_deadline_and_prove_nothing(
-    make_agent, make_database, scripted, monkeypatch
+    make_agent, make_database, scripted, monkeypatch, caplog
 ):
     endless = (
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT 1 FROM n WHERE i ="
     )
-    slow = [Suspicion(f"{n}", "", (Probe(f"{endless} -{n}", must_find=False),)) for n in range(8)]
+    probes = [Probe(sqlglot.parse_one(f"{endless} -{n}"), must_find=False) for n in range(8)]
+    slow = [Suspicion(f"{n}", "", (probe,)) for n, probe in enumerate(probes)]
     monkeypatch.setitem(review.CHECKS, "fan-out", lambda case: iter(slow))
     monkeypatch.setattr(review, "SECONDS", 0.2)
     events = []
     scripted.say(run_sql(RIGHT))
     result = await make_agent(make_database(on_query=events.append)).ainvoke(ASK)
-    assert result["warnings"] == []
+    assert [warning.code for warning in result["warnings"]] == ["sql.not_proved"]
+    assert "failed" not in caplog.text
     assert 1 <= sum(endless in event.sql for event in events) <= 2
 
 
 async def test_a_query_that_doubles_at_each_step_is_given_up(known, shop, caplog):
     steps = [f"t{n + 1} AS (SELECT * FROM t{n} UNION ALL SELECT * FROM t{n})" for n in range(60)]
     sql = f"WITH t0 AS (SELECT * FROM customers), {', '.join(steps)} SELECT 1 FROM t60 WHERE id = 1"
-    assert review.suspicions(Case(sql, await known(shop), [], date.today(), None)) == []
+    [(kind, _)] = review.suspicions(Case(sql, await known(shop), [], date.today(), None))
+    assert kind == review.UNCHECKED
     assert "RecursionError" in caplog.text

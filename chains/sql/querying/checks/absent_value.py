@@ -12,7 +12,7 @@ from chains.knowledge.profile.codes import Codes, is_deletion_flag
 from chains.knowledge.profile.facts import is_sampled
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
-from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, about, any_row
 from chains.sql.querying.checks.comparisons import Comparison, is_negated
 from chains.text.characters import fold
 from chains.text.words import words
@@ -55,17 +55,17 @@ def _check_value(
         return
     if not is_mistyped and _is_plainly_held(case, block, test, origins[0], text):
         return
-    operator = "LIKE" if test.operator == "LIKE" else "="
-    condition = f"{case.about(test.subject, COLUMN)} {operator} {case.write(test.value)}"
+    condition = (test.subject.like if test.operator == "LIKE" else test.subject.eq)(test.value)
+    shown = case.write(about(condition, exp.var(schema.quote(column.name))))
     places = [*origins, *_other_shards(case, table, column)]
     # An empty table lacks every value, through no fault of the query.
-    probes = case.any_row(places, condition, must_find=False), case.any_row(places, "1 = 1")
+    probes = any_row(places, condition, must_find=False), any_row(places)
     yield Suspicion(
         Notice(
             "sql.absent_value",
             "No row of {table} has {condition}.{instead}",
             table=case.name_of(table),
-            condition=one_line(condition.replace(COLUMN, schema.quote(column.name)), 200),
+            condition=one_line(shown, 200),
             instead=_stored_instead(case, origins[0], text, codes),
         ),
         _ADVICE,

@@ -1,6 +1,7 @@
 """What every check is given, and what it gives back."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.database.catalog.schema import Table
 from chains.database.results import QueryResult
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
@@ -22,7 +24,7 @@ MAX_PROBED_TABLES = 40
 class Probe(NamedTuple):
     """A query whose only answer is whether it finds a row, so that no cell is read."""
 
-    sql: str
+    query: exp.Query
     must_find: bool = True
 
 
@@ -74,57 +76,46 @@ class Case:
         return family.pattern if family else self.schema.sql_names[table.qualified_name]
 
     def write(self, node: exp.Expr) -> str:
-        return node.sql(self.schema.dialect.sqlglot, comments=False)
+        return own_queries.write(node, self.schema.dialect)
 
     def show(self, node: exp.Expr) -> str:
         return shorten(self.write(node), 120)
 
-    def about(self, node: exp.Expr, name: str) -> str:
-        """An expression over one column, for a probe in which that column is called `name`."""
-        column = exp.Var(this=name)
-        return self.write(node.transform(lambda n: column.copy() if type(n) is exp.Column else n))
 
-    def any_row(
-        self, origins: Iterable[Origin], condition: str, *, must_find: bool = True
-    ) -> Probe:
-        """`COLUMN` in the condition stands for each origin's column."""
-        names, quote = self.schema.sql_names, self.schema.quote
-        selects = dict.fromkeys(
-            f"SELECT 1 FROM {names[table.qualified_name]} "
-            f"WHERE {condition.replace(COLUMN, quote(column.name))}"
-            for table, column in origins
+def about(node: exp.Expr, column: exp.Expr) -> exp.Expr:
+    """A copy of an expression over one column, with `column` in that one's place."""
+    return node.transform(lambda each: column.copy() if type(each) is exp.Column else each)
+
+
+def any_row(origins: Iterable[Origin], *conditions: exp.Expr, must_find: bool = True) -> Probe:
+    """The conditions are over one column, which stands for each origin's."""
+    places = list(dict.fromkeys((table.key, column.name) for table, column in origins))
+    selects = (
+        own_queries.rows_of(
+            own_queries.table(*table),
+            *(about(each, own_queries.column(name)) for each in conditions),
         )
         # Absence is proved only by all of them.
-        kept = list(selects)[: MAX_PROBED_TABLES if must_find else None]
-        return Probe(f"{' UNION ALL '.join(kept)} LIMIT 1", must_find)
+        for table, name in places[: MAX_PROBED_TABLES if must_find else None]
+    )
+    return Probe(own_queries.union_all(*selects), must_find)
 
-    def rows_of(self, block: Block, *conditions: str, is_filtered: bool = True) -> str:
-        """The FROM and WHERE of a SELECT, with more conditions."""
-        args = block.select.args
-        read = "".join(
-            text if (text := self.write(part)).startswith(",") else f" {text}"
-            for part in (args.get("from_"), *(args.get("joins") or ()))
-            if part
-        )
-        own = [self.write(args["where"].this)] if is_filtered and args.get("where") else []
-        return read + _where([*own, *conditions])
 
-    def rows_in(self, block: Block, source: Source, *conditions: str) -> str:
-        """The same for one source alone, with the conditions that concern only it."""
-        own = map(self.write, block.conditions_on(source))
-        return f" FROM {self.write(source.node)}{_where([*own, *conditions])}"
+def joined_rows(block: Block, *conditions: exp.Expr, is_filtered: bool = True) -> exp.Select:
+    """A SELECT's own FROM and WHERE, with more conditions. It selects nothing yet."""
+    kept = ("from_", "joins", "where") if is_filtered else ("from_", "joins")
+    parts = deepcopy({name: block.select.args.get(name) for name in kept})
+    return exp.Select(**parts).where(*conditions)
 
-    def within(self, node: exp.Expr, sql: str, *, offset: int = 0) -> Probe:
-        """A probe that can read the CTEs that `node` can."""
-        ctes = list(ctes_before(node))[::-1]
+
+def source_rows(block: Block, source: Source, *conditions: exp.Expr) -> exp.Select:
+    """The rows of one source alone, with the SELECT's conditions that concern only it."""
+    return own_queries.rows_of(source.node.copy(), *block.conditions_on(source), *conditions)
+
+
+def within(node: exp.Expr, query: exp.Select) -> Probe:
+    """A probe that can read the CTEs that `node` can."""
+    if ctes := list(ctes_before(node))[::-1]:
         is_recursive = any(cte.parent and cte.parent.args.get("recursive") for cte in ctes)
-        start = f"WITH {'RECURSIVE ' * is_recursive}{', '.join(map(self.write, ctes))} "
-        return Probe(f"{start if ctes else ''}{sql} LIMIT 1{f' OFFSET {offset}' if offset else ''}")
-
-
-# No query that ran can hold this character.
-COLUMN = "\0"
-
-
-def _where(conditions: Sequence[str]) -> str:
-    return f" WHERE {' AND '.join(f'({each})' for each in conditions)}" if conditions else ""
+        query.set("with_", exp.With(expressions=deepcopy(ctes), recursive=is_recursive))
+    return Probe(query)

@@ -8,7 +8,7 @@ from sqlglot import exp
 from chains.knowledge.profile.column_summary import EPOCH_SECONDS, EPOCH_UNITS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
-from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, any_row
 from chains.sql.querying.checks.comparisons import written_text
 
 # In place of a scale, where the query takes the column for a date.
@@ -52,14 +52,14 @@ def _check_use(
     if not (assumed or scale == _AS_DATE) or (assumed and assumed == unit):
         return
     low, high = EPOCH_SECONDS
-    ranges: dict[str, str] = {
-        each: f"{COLUMN} BETWEEN {low * size} AND {high * size}"
+    ranges: dict[str, exp.Expr] = {
+        each: exp.column(name).between(low * size, high * size)
         for each, size in EPOCH_UNITS.items()
     }
-    as_assumed = ranges.pop(assumed, "")
+    as_assumed = ranges.pop(assumed, None)
     # To prove that no row is as assumed takes a whole scan, which the profile can save.
-    probes = [case.any_row(origins, as_assumed, must_find=False)] if assumed and not unit else []
-    probes.append(case.any_row(origins, " OR ".join(ranges.values())))
+    probes = [any_row(origins, as_assumed, must_find=False)] if as_assumed and not unit else []
+    probes.append(any_row(origins, exp.or_(*ranges.values())))
     stored: str = Notice("sql.in_another_unit", " in another unit") if assumed else ""
     if unit:
         stored = Notice("sql.in_unit", " in {unit}", unit=_READINGS.get(unit, unit))

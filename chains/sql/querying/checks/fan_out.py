@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
-from chains.sql.querying.checks.case import Case, Probe, Suspicion
+from chains.sql.querying.checks.case import Case, Probe, Suspicion, joined_rows, source_rows, within
 from chains.sql.querying.checks.keys import keys_of, unsettled
 from chains.text.characters import fold
 from chains.text.words import terms
@@ -56,7 +57,7 @@ def _check_call(case: Case, block: Block, call: exp.AggFunc) -> Iterator[Suspici
             yield from _check_row_count(case, block, call, grouped, named)
             return
     for path, many in _repeats([], block, measured, grouped):
-        if probe := _probe(case, call, path, many):
+        if probe := _probe(call, path, many):
             yield _suspicion(case, call, path[-1][1], many[0], probe)
 
 
@@ -75,7 +76,7 @@ def _check_row_count(
     else:
         free = unsettled(block, [], grouped) if isinstance(call, exp.Count) else []
         sides = [source for source in named[:1] if source in free and many[source]]
-    probes = [_probe(case, call, [*path, (block, side)], many[side]) for side in sides]
+    probes = [_probe(call, [*path, (block, side)], many[side]) for side in sides]
     if sides and all(probes):
         other = next((each for each in sides if each in many[sides[0]]), many[sides[0]][0])
         yield _suspicion(case, call, sides[0], other, *filter(None, probes))
@@ -154,14 +155,14 @@ def _inside(source: Source, fields: set[Field]) -> set[Field]:
     return {value for value in values if isinstance(value, Field)}
 
 
-def _probe(case: Case, call: exp.AggFunc, path: Path, many: list[Source]) -> Probe | None:
+def _probe(call: exp.AggFunc, path: Path, many: list[Source]) -> Probe | None:
     """Finds a measured row that comes twice in one group, under the query's own conditions."""
     top, (block, source) = path[0][0], path[-1]
     if not (key := next(filter(None, keys_of(source)), None)):
-        return _probe_many_side(case, block, many)
-    columns = [_column(case, source, name) for name in sorted(key)]
+        return _probe_many_side(block, many)
+    columns = [_column(source, name) for name in sorted(key)]
     with ExitStack() as restore:
-        # The key is handed up through each subquery, for as long as the probe takes to write.
+        # The key is handed up through each subquery, for as long as the probe takes to build.
         for depth in reversed(range(1, len(path))):
             outer, inner = path[depth - 1][1], path[depth][0]
             names = [exp.to_identifier(f"repeated_{depth}_{n}") for n in range(len(columns))]
@@ -169,19 +170,17 @@ def _probe(case: Case, call: exp.AggFunc, path: Path, many: list[Source]) -> Pro
                 inner.select.append("expressions", alias := exp.Alias(this=column, alias=name))
                 restore.callback(alias.pop)
             columns = [outer.column(name.copy()) for name in names]
-        keys = list(map(case.write, columns))
-        conditions = [f"{each} IS NOT NULL" for each in keys]
+        conditions = [own_queries.is_not(each, None) for each in columns]
         if call.this and call.this.find(exp.Column) and not call.this.is_star:
-            conditions.append(f"({case.write(call.this)}) IS NOT NULL")
+            conditions.append(own_queries.is_not(call.this, None))
             if isinstance(call, exp.Sum):
-                conditions.append(f"({case.write(call.this)}) <> 0")
+                conditions.append(exp.paren(call.this).neq(0))
         if isinstance(call.parent, exp.Filter):
-            conditions.append(case.write(call.parent.expression.this))
-        rows = case.rows_of(top, *conditions)
-        return _twice(case, top, [*keys, *map(case.write, top.groups)], rows)
+            conditions.append(call.parent.expression.this)
+        return _twice(top, [*columns, *top.groups], joined_rows(top, *conditions))
 
 
-def _probe_many_side(case: Case, block: Block, many: list[Source]) -> Probe | None:
+def _probe_many_side(block: Block, many: list[Source]) -> Probe | None:
     """With no key to know a measured row by, finds two rows that it would join."""
     for other in many:
         links = [{each, other} for each in block.sources if each not in many]
@@ -189,26 +188,27 @@ def _probe_many_side(case: Case, block: Block, many: list[Source]) -> Probe | No
         shared = [c for c in block.conditions if any(map(block.sources_in(c).issuperset, links))]
         if pairs and len(shared) <= len(pairs):
             names = sorted({f.name for pair in pairs for f in pair if f.source is other})
-            keys = [case.write(_column(case, other, name)) for name in names]
-            rows = case.rows_in(block, other, *(f"{each} IS NOT NULL" for each in keys))
-            groups = [case.write(g) for g in block.groups if block.sources_in(g) == {other}]
-            return _twice(case, block, [*keys, *groups], rows)
+            keys = [_column(other, name) for name in names]
+            rows = source_rows(block, other, *(own_queries.is_not(each, None) for each in keys))
+            groups = [each for each in block.groups if block.sources_in(each) == {other}]
+            return _twice(block, [*keys, *groups], rows)
     return None
 
 
-def _column(case: Case, source: Source, name: str) -> exp.Column:
+def _column(source: Source, name: str) -> exp.Column:
+    """`name` is folded, and the engine may want it as the subquery or the table spells it."""
+    for output in source.branches[0].select.selects if source.branches else ():
+        written = output.args.get("alias") or output.this
+        if isinstance(written, exp.Identifier) and fold(written.name) == name:
+            return source.column(written.copy())
     origins = Field(source, name).origins()
     stored = next((column.name for _, column in origins if fold(column.name) == name), name)
-    return source.column(
-        exp.Identifier(this=stored, quoted=case.schema.dialect.quote(stored) != stored)
-    )
+    return source.column(exp.to_identifier(stored, quoted=True))
 
 
-def _twice(case: Case, block: Block, values: list[str], rows: str) -> Probe:
+def _twice(block: Block, values: list[exp.Expr], rows: exp.Select) -> Probe:
     names = [f"k{place}" for place in range(len(values))]
-    listed = ", ".join(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
-    return case.within(
-        block.select,
-        f"SELECT 1 FROM (SELECT {listed}{rows} LIMIT {_SAMPLED_ROWS}) AS probe "
-        f"GROUP BY {', '.join(names)} HAVING COUNT(*) > 1",
-    )
+    listed = (exp.paren(value).as_(name) for value, name in zip(values, names, strict=True))
+    sampled = rows.select(*listed, append=False).limit(_SAMPLED_ROWS).subquery("probe")
+    grouped = own_queries.rows_of(sampled).group_by(*map(exp.column, names))
+    return within(block.select, grouped.having(own_queries.count() > 1))

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field
-from chains.sql.querying.checks.case import Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, joined_rows, within
 
 _WHOLE = (exp.Count, exp.Length, exp.RowNumber, exp.Rank, exp.DenseRank, exp.Predicate)
 _OF_BOTH = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
@@ -38,7 +39,7 @@ def check(case: Case) -> Iterator[Suspicion]:
                         division=case.show(division),
                     ),
                     "Multiply the dividend by 1.0 first.",
-                    () if is_sure else (case.within(block.select, _losses(case, block, division)),),
+                    () if is_sure else (within(block.select, _losses(block, division)),),
                 )
 
 
@@ -114,11 +115,12 @@ def _is_meant(block: Block, division: exp.Div) -> bool:
     return False
 
 
-def _losses(case: Case, block: Block, division: exp.Div) -> str:
-    dividend, divisor = case.write(division.this), case.write(division.expression)
+def _losses(block: Block, division: exp.Div) -> exp.Select:
+    exact = division.copy()
+    exact.set("this", exp.paren(division.this) * exp.Literal.number("1.0"))
     clause = division.find_ancestor(exp.AggFunc, exp.Where, exp.Select)
-    is_grouped = block.groups and isinstance(clause, exp.Select)
-    groups = f" GROUP BY {', '.join(map(case.write, block.groups))}" if is_grouped else ""
-    rows = case.rows_of(block, is_filtered=not isinstance(clause, exp.Where))
-    lost = f"({dividend}) / ({divisor}) <> ({dividend}) * 1.0 / ({divisor})"
-    return f"SELECT 1 FROM (SELECT {lost} AS lost{rows}{groups}) AS probe WHERE lost"
+    rows = joined_rows(block, is_filtered=not isinstance(clause, exp.Where))
+    if isinstance(clause, exp.Select):
+        rows = rows.group_by(*(each.copy() for each in block.groups))
+    tested = rows.select(division.neq(exact).as_("lost"))
+    return own_queries.rows_of(tested.subquery("probe"), exp.column("lost"))

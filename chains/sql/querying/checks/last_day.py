@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Origin
-from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, any_row
 from chains.sql.querying.checks.comparisons import Comparison, written_text
 from chains.sql.querying.checks.periods import periods_in
 
@@ -24,7 +24,7 @@ def check(case: Case) -> Iterator[Suspicion]:
         if origins[0][1].type == "integer":
             lost = _lost_unix_times(case, test)
         else:
-            lost = _lost_rows(case, test, origins[0]) if _may_hold_times(case, origins[0]) else ""
+            lost = _lost_rows(case, test, origins[0]) if _may_hold_times(case, origins[0]) else None
         if lost:
             name, day = origins[0][1].name, case.show(test.value)
             yield Suspicion(
@@ -36,7 +36,7 @@ def check(case: Case) -> Iterator[Suspicion]:
                     day=day,
                 ),
                 f"End the range with {name} < the next day.",
-                (case.any_row(origins, lost),),
+                (any_row(origins, lost),),
             )
 
 
@@ -47,41 +47,42 @@ def _may_hold_times(case: Case, origin: Origin) -> bool:
     return kind == "datetime"
 
 
-def _lost_rows(case: Case, test: Comparison, origin: Origin) -> str:
-    """The condition that they meet. Empty if the value is no bare date."""
-    bound = case.write(test.value)
+def _lost_rows(case: Case, test: Comparison, origin: Origin) -> exp.Expr | None:
+    """The condition that they meet. None if the value is no bare date."""
+    column, bound = test.subject, test.value
     if not (found := _DAY.fullmatch(written_text(test.value))):
         is_day = not written_text(test.value) and _is_a_day(test.value)
         # "30 days ago or earlier" is a cut-off, and promises no whole day.
         is_shifted = isinstance(test.value, _SHIFTS) or test.value.args.get("zone")
         if is_shifted and test.operator == "<=" and not isinstance(test.node, exp.Between):
-            return ""
-        return f"{COLUMN} > {bound} AND DATE({COLUMN}) = {bound}" if is_day else ""
+            return None
+        return (column > bound) & exp.Date(this=column.copy()).eq(bound) if is_day else None
     if found[4] and test.operator == "=":
-        return ""
+        return None
     # As text, 2025-01-31T09:00 comes after 2025-01-31 23:59:59.
     if found[4] == " 23:59:59" and not (
         case.has_loose_types and "T" in str(case.schema.seen(*origin).high or "T")
     ):
-        return ""
+        return None
     day = date(*map(int, found.groups()[:3]))
     if test.operator == "<=" and day.day == 1 and not _is_asked_for(case, day):
-        return ""  # It stands for the end of the month before.
-    start = f"'{day} 24'" if found[4] == " 23:59:59" else bound
-    return f"{COLUMN} > {start} AND {COLUMN} < '{day + timedelta(1)}'"
+        return None  # It stands for the end of the month before.
+    start = f"{day} 24" if found[4] == " 23:59:59" else bound
+    return (column > start) & (column < str(day + timedelta(1)))
 
 
-def _lost_unix_times(case: Case, test: Comparison) -> str:
+def _lost_unix_times(case: Case, test: Comparison) -> exp.Expr | None:
     """As with `created <= UNIX_TIMESTAMP('2025-01-31') * 1000`."""
-    bound = case.write(test.value)
-    days = [found for found in _DAY.finditer(bound) if bound[found.end() :].startswith("'")]
+    later = test.value.copy()
+    texts = [each for each in later.find_all(exp.Literal) if _DAY.fullmatch(each.name)]
+    days = [found for each in texts if (found := _DAY.fullmatch(each.name))]
     if len(days) != 1 or days[0][4] or test.value.is_string:
-        return ""
+        return None
     day = date(*map(int, days[0].groups()[:3]))
     if day.day == 1 and not _is_asked_for(case, day):
-        return ""
-    later = bound.replace(days[0][0], str(day + timedelta(1)))
-    return f"{COLUMN} > {bound} AND {COLUMN} < {later}"
+        return None
+    texts[0].set("this", str(day + timedelta(1)))
+    return (test.subject > test.value) & (test.subject < later)
 
 
 def _is_a_day(value: exp.Expr) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.parsing import parse
 from chains.knowledge.profile.codes import is_deletion_flag, live_rows
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source, conjuncts
-from chains.sql.querying.checks.case import Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, source_rows, within
 from chains.sql.querying.checks.keys import unsettled
 from chains.text.characters import fold
 from chains.text.words import terms
@@ -33,7 +34,7 @@ def check_standing_filter(case: Case) -> Iterator[Suspicion]:
                 continue
             for column in columns:
                 column.set("table", None)
-            rows = case.rows_in(block, source, f"({case.write(part)}) IS NOT TRUE")
+            rows = source_rows(block, source, own_queries.is_not(part, True))
             yield Suspicion(
                 Notice(
                     "sql.filter_left_out",
@@ -43,7 +44,7 @@ def check_standing_filter(case: Case) -> Iterator[Suspicion]:
                     condition=case.show(part),
                 ),
                 "Add it, unless the question asks for those rows.",
-                (case.within(block.select, f"SELECT 1{rows}"),),
+                (within(block.select, rows),),
             )
 
 
@@ -58,7 +59,8 @@ def check_soft_delete(case: Case) -> Iterator[Suspicion]:
         # A flag says more surely than a time of deletion does.
         flags.sort(key=lambda flag: flag.type in ("date", "datetime"))
         if live := next(filter(None, (_live_test(case, table, flag) for flag in flags)), ""):
-            rows = case.rows_in(block, source, f"NOT ({live})")
+            is_live = exp.condition(live, dialect=case.schema.dialect.sqlglot)
+            rows = source_rows(block, source, exp.paren(is_live).not_())
             yield Suspicion(
                 Notice(
                     "sql.deleted_rows",
@@ -67,7 +69,7 @@ def check_soft_delete(case: Case) -> Iterator[Suspicion]:
                     table=case.name_of(table),
                 ),
                 f"Live rows have {live}.",
-                (case.within(block.select, f"SELECT 1{rows}"),),
+                (within(block.select, rows),),
             )
 
 

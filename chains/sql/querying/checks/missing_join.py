@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
-from chains.sql.querying.checks.case import Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, source_rows, within
 from chains.sql.querying.checks.keys import pinned, unsettled
 from chains.text.characters import fold
 
@@ -56,7 +56,7 @@ def _check_pair(
     pair = [next((each for each in island if each in many), None) for island in (ones, others)]
     if pair[0] and pair[1] and not _CROSS_JOIN.search(case.sql):
         probes = (
-            case.within(block.select, f"SELECT 1{case.rows_in(block, source)}", offset=1)
+            within(block.select, source_rows(block, source).offset(1))
             for source in filter(None, pair)
         )
         advice = "Join them, through other tables if need be, or write CROSS JOIN if it is meant."

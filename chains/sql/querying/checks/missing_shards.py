@@ -12,7 +12,7 @@ from chains.database.catalog.shards import Family
 from chains.knowledge.profile.column_summary import EPOCH_SECONDS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block
-from chains.sql.querying.checks.case import COLUMN, Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, any_row
 from chains.sql.querying.checks.comparisons import Comparison, written_text
 from chains.sql.querying.checks.periods import Span, months_from, periods_in
 from chains.text.characters import plain
@@ -110,7 +110,7 @@ def _suspicion(
         )
     )
     column = filters[0][0].origins(_column(filters[0][1]))[0][1] if filters else None
-    conditions = [case.about(test.node, COLUMN) for _, test in filters] or ["1 = 1"]
+    conditions = dict.fromkeys(test.node for _, test in filters)
     places = [(table, column or table.columns[0]) for table in reversed(missing)]
     return Suspicion(
         Notice(
@@ -122,7 +122,7 @@ def _suspicion(
             tables=listed,
         ),
         "Read all that are needed, with UNION ALL.",
-        (case.any_row(places, " AND ".join(dict.fromkeys(conditions))),),
+        (any_row(places, *conditions),),
     )
 
 

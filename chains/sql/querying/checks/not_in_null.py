@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, branches_of
-from chains.sql.querying.checks.case import Case, Suspicion
+from chains.sql.querying.checks.case import Case, Suspicion, within
 from chains.sql.querying.checks.comparisons import is_negated
 
 _ADVICE = "Use NOT EXISTS, or keep NULLs out of the list."
@@ -33,10 +34,9 @@ def check(case: Case) -> Iterator[Suspicion]:
                 first = branches_of(query)[0].selects[0]
                 name = first.args.get("alias") or exp.to_identifier("listed")
                 first.replace(exp.Alias(this=first.unalias().copy(), alias=name))
-                sql = (
-                    f"SELECT 1 FROM ({case.write(query)}) AS probe WHERE {case.write(name)} IS NULL"
-                )
-                yield Suspicion(text, _ADVICE, (case.within(node, sql),))
+                is_null = exp.Column(this=name.copy()).is_(exp.null())
+                probe = within(node, own_queries.rows_of(query.subquery("probe"), is_null))
+                yield Suspicion(text, _ADVICE, (probe,))
 
 
 def _may_be_null(block: Block) -> bool:

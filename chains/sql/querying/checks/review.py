@@ -9,10 +9,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from sqlglot import exp
+
+from chains.database import own_queries
+from chains.database.guard.lexing import classify
 from chains.database.results import QueryResult
 from chains.database.view import View
 from chains.errors import AskServeError
 from chains.knowledge.retrieval.index_cache import OpenDatabase
+from chains.notices import Notice
 from chains.sql.querying.checks import (
     absent_value,
     backup_table,
@@ -33,6 +38,8 @@ MAX_FINDINGS = 4
 _MAX_SUSPICIONS_A_KIND = 8
 
 ABSENT_VALUE = "absent value"
+# The kind of a finding that only says what could not be checked. A model can do nothing about it.
+UNCHECKED = "unchecked"
 CHECKS: dict[str, Callable[[Case], Iterator[Suspicion]]] = {
     "backup table": backup_table.check,
     "missing join": missing_join.check,
@@ -46,6 +53,14 @@ CHECKS: dict[str, Callable[[Case], Iterator[Suspicion]]] = {
     "standing filter": left_out_filter.check_standing_filter,
     "soft delete": left_out_filter.check_soft_delete,
 }
+
+NOT_CHECKED = Suspicion(
+    Notice(
+        "sql.not_checked",
+        "This query could not be checked for common mistakes, such as a join that repeats rows.",
+    ),
+    "",
+)
 
 logger = logging.getLogger(__name__)
 
@@ -76,45 +91,60 @@ async def examine(case: Case, database: OpenDatabase) -> list[Finding]:
             profiled = await asyncio.wait_for(database.with_profiles(tables), SECONDS / 4)
             suspected = await asyncio.to_thread(suspicions, replace(case, schema=profiled.schema))
     findings: dict[str, Finding] = {}
+    unproved: list[Finding] = []
     for kind, (text, advice, probes) in suspected:
-        if text not in findings and len(findings) < MAX_FINDINGS and await prober.agree(probes):
+        if text in findings or len(findings) == MAX_FINDINGS:
+            continue
+        if (is_proved := await prober.agree(probes)) is None:
+            doubt = Notice(
+                "sql.not_proved",
+                "A check could not be finished, so this may or may not be true: {doubt}",
+                doubt=text,
+            )
+            unproved.append(Finding(UNCHECKED, doubt, ""))
+        elif is_proved:
             findings[text] = Finding(kind, text, advice)
-    return list(findings.values())
+    return [*findings.values(), *unproved[:1]]
 
 
 def suspicions(case: Case) -> list[tuple[str, Suspicion]]:
     found: list[tuple[str, Suspicion]] = []
+    is_parsed = not isinstance(case.query.tree, exp.Null)
+    is_read = is_parsed or classify(case.sql, case.schema.dialect)[0] != "query"
     for kind, check in CHECKS.items():
         try:
             found.extend((kind, each) for each in islice(check(case), _MAX_SUSPICIONS_A_KIND))
         except Exception as error:
             # The query ran, so its rows are owed. The error's text could quote it.
             logger.warning("The %s check could not read a query: %s", kind, type(error).__name__)
-    return found
+            is_read = False
+    return found if is_read else [*found, (UNCHECKED, NOT_CHECKED)]
 
 
 class _Prober:
     def __init__(self, view: View) -> None:
         self._view = view
         self._deadline = time.monotonic() + SECONDS
-        self._found: dict[str, bool | None] = {}
+        self._found: dict[exp.Query, bool | None] = {}
 
-    async def agree(self, probes: Sequence[Probe]) -> bool:
-        for sql, must_find in probes:
-            if sql not in self._found:
-                self._found[sql] = await self._finds_a_row(sql)
-            if self._found[sql] is not must_find:
+    async def agree(self, probes: Sequence[Probe]) -> bool | None:
+        """None if one of them has no answer, and no other disagrees."""
+        verdict: bool | None = True
+        for query, must_find in probes:
+            if query not in self._found:
+                self._found[query] = await self._finds_a_row(query)
+            if self._found[query] is None:
+                verdict = None
+            elif self._found[query] is not must_find:
                 return False
-        return True
+        return verdict
 
-    async def _finds_a_row(self, sql: str) -> bool | None:
+    async def _finds_a_row(self, query: exp.Query) -> bool | None:
         # One slow probe leaves time for the others.
         seconds = min(self._deadline - time.monotonic(), SECONDS / 2)
         if seconds <= 0 or len(self._found) >= MAX_PROBES:
             return None
-        try:
+        with suppress(AskServeError, TimeoutError):
             async with asyncio.timeout(seconds):
-                result = await self._view.query(sql, max_rows=1, timeout=seconds, internal=True)
-        except (AskServeError, TimeoutError):
-            return None
-        return bool(result.rows)
+                return bool((await own_queries.run(self._view, query, 1, seconds)).rows)
+        return None

@@ -101,6 +101,7 @@ def found(store, share_values, monkeypatch, caplog):
         find.probes = [event for event in events if event.sql.startswith(("SELECT 1", "WITH"))]
         assert not [event for event in find.probes if event.error_code]
         assert "could not read" not in caplog.text
+        assert "sample or probe" not in caplog.text
         return findings
 
     return find
