@@ -17,8 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from chains.database import Database, Table
-from chains.knowledge.joins.finding import Join, declared_joins
-from chains.knowledge.layout import Layout
+from chains.knowledge.joins import Join, Layout, declared_joins
 from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.sql import SqlAgentOptions
 

@@ -30,7 +30,7 @@ from sqlglot import exp
 
 from benchmarks.schemas import tables_of
 from chains.database import Column, Database, Table
-from chains.knowledge.profile import profile_store
+from chains.knowledge.retrieval import survey
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent
 
@@ -182,7 +182,7 @@ async def main() -> None:
     folder = parser.parse_args().beaver
     with (
         tempfile.TemporaryDirectory() as scratch,
-        mock.patch.object(profile_store, "user_cache_path", lambda _: Path(scratch)),
+        mock.patch.object(survey, "user_cache_path", lambda _: Path(scratch)),
         # So that both sizes are read whole, and their costs can be compared.
         mock.patch("chains.knowledge.retrieval.survey.TOTAL_SECONDS", 600),
     ):

@@ -14,8 +14,7 @@ from typing import Any
 
 from benchmarks.renamed_schemas import in_pinyin
 from chains.database.catalog.schema import Column, ForeignKey, Table
-from chains.knowledge.joins.finding import Join
-from chains.knowledge.joins.graph import JoinGraph
+from chains.knowledge.joins import Join, JoinGraph
 from chains.knowledge.retrieval.table_index import TableIndex
 from chains.text import english
 from chains.text.business_words import BUSINESS_WORDS

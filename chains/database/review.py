@@ -81,7 +81,7 @@ def review(
         )
         for name in sorted((scope.schema.routines & dialect.functions) - set(functions))
     ]
-    account = session.account(granted if narrowed else None, schemas, dialect.quote)
+    account = session.account(granted if narrowed else None, schemas)
     copies = list(map(scope.short_name, scope.excluded_copies))
     return Review(account, warnings, _closed(scope), copies)
 

@@ -7,9 +7,7 @@ from dataclasses import replace
 from chains.database.catalog.schema import Column, ForeignKey, Table
 from chains.database.engines.dialect import Dialect
 from chains.knowledge.file.format import Knowledge, TableNotes
-from chains.knowledge.joins.finding import Guess, Join
-from chains.knowledge.joins.graph import JoinGraph
-from chains.knowledge.layout import Layout
+from chains.knowledge.joins import Guess, Join, JoinGraph, Layout
 from chains.knowledge.profile.codes import Codes, Dictionary, codes_in
 from chains.knowledge.profile.facts import ColumnProfile, Profiles, TableProfile
 from chains.text.characters import fold

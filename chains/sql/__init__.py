@@ -1,7 +1,6 @@
 """Questions in plain language, answered from a database."""
 
-from chains.knowledge.file.format import Knowledge, load_knowledge
-from chains.knowledge.file.reloading import KnowledgeFiles
+from chains.knowledge.file.format import Knowledge, KnowledgeFiles, load_knowledge
 from chains.sql.chain import create_sql_agent
 from chains.sql.plain_sql import create_sql_runner
 from chains.sql.prompting.pattern_examples import starter_questions

@@ -1,7 +1,7 @@
 import pytest
 
 from chains.database import Column, Table
-from chains.knowledge.layout import Layout
+from chains.knowledge.joins import Layout
 
 
 def tables(text):

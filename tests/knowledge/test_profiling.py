@@ -6,7 +6,7 @@ import pytest
 
 from chains.database import Database
 from chains.knowledge import descriptions
-from chains.knowledge.profile import profiling, table_source
+from chains.knowledge.profile import profiling
 from tests.support.database_servers import run_sql
 
 ROWS = 6_000
@@ -61,7 +61,7 @@ async def test_a_status_in_only_the_newest_rows_of_a_large_table_is_found(
 ):
     monkeypatch.setattr(profiling, "WHOLE_ROWS", 100)
     monkeypatch.setattr(profiling, "SAMPLE_ROWS", 4)
-    monkeypatch.setattr(table_source, "SCANNED_ROWS", 400)
+    monkeypatch.setattr(profiling, "SCANNED_ROWS", 400)
     fill(url, key)
     with closing(Database(url)) as database:
         schema = await known(database)

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from chains.database import Database
-from chains.knowledge.profile import profile_store
+from chains.knowledge.retrieval import survey
 from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent
@@ -105,7 +105,7 @@ def first_prompt(make_agent, scripted, prompt):
 
 @pytest.fixture(autouse=True)
 def kept_profiles(tmp_path, monkeypatch):
-    monkeypatch.setattr(profile_store, "user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(survey, "user_cache_path", lambda _: tmp_path / "cache")
     return tmp_path / "cache" / "profiles"
 
 

@@ -18,7 +18,7 @@ from chains.errors import InputError, UnavailableError
 from chains.notices import Notice
 
 if TYPE_CHECKING:
-    from chains.knowledge.learning.learner import Lesson, Progress
+    from chains.knowledge.learning.learner import LearningResult, Progress
 
 
 def learn(
@@ -138,7 +138,9 @@ def _progress() -> Iterator["Progress"]:
         yield advance
 
 
-def _report(lesson: "Lesson", file: Path, *, dry_run: bool, with_model: bool) -> Iterator[str]:
+def _report(
+    lesson: "LearningResult", file: Path, *, dry_run: bool, with_model: bool
+) -> Iterator[str]:
     from chains.knowledge.learning.drafts import counted
 
     def reasons(counts: Counter[str]) -> list[str]:

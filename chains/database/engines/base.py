@@ -1,6 +1,7 @@
 """What every engine provides for connecting: a `Connector`, and the `Session` that it opens."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import timedelta, tzinfo
@@ -22,11 +23,16 @@ LOCK_TIMEOUT = Notice(
     "database.lock_timeout",
     "The database stopped the query: it waited too long for another session's lock.",
 )
+RAN_TOO_LONG = Notice("database.ran_too_long", "The database stopped the query: it ran too long.")
+NO_ROWS = Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
+ABANDONED = Notice("database.abandoned", "the query was abandoned")
 LONGEST_MESSAGE = 1000
 
 Activity = Literal["working", "locked", "idle"]
-Quote = Callable[[str], str]
-Encoder = Callable[[Any], Any] | None
+# A result column's type, and what makes JSON of its cells, if they need it.
+Encoding = tuple[ColumnType, Callable[[Any], Any] | None]
+# Runs one of an engine's own statements.
+Rows = Callable[..., Sequence[Any]]
 Pages = Generator[QueryResult, None, None]
 # A table's schema and name.
 TableKey = tuple[str, str]
@@ -126,7 +132,7 @@ class Session(ABC):
 
     def check_wanted(self) -> None:
         if self.abandoned:
-            raise ConnectionLostError(Notice("database.abandoned", "the query was abandoned"))
+            raise ConnectionLostError(ABANDONED)
 
     @abstractmethod
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult: ...
@@ -157,9 +163,7 @@ class Session(ABC):
     def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
         """The query of each view. It may leave views out, and name others."""
 
-    def account(
-        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
-    ) -> Account:
+    def account(self, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
         """`tables` is what the suggested account should read; None means all of `schemas`."""
         return Account()
 
@@ -208,20 +212,28 @@ def with_indexes(table: Table, indexes: Iterable[Index]) -> Table:
     )
 
 
+def columns_by_table(rows: Iterable[Sequence[str]]) -> dict[TableKey, set[str]]:
+    """From rows of a schema, a table and a column."""
+    found = defaultdict(set)
+    for schema, table, column in rows:
+        found[schema, table].add(column)
+    return found
+
+
 def result_of(
     names: Sequence[str],
-    readings: Sequence[tuple[ColumnType, Encoder]],
+    encodings: Sequence[Encoding],
     rows: list[list[Any]],
     cuts: Sequence[str] = (),
 ) -> QueryResult:
     """Encodes `rows` in place."""
-    for index, (_, encode) in enumerate(readings):
+    for index, (_, encode) in enumerate(encodings):
         if encode is not None:
             for row in rows:
                 if row[index] is not None:
                     row[index] = encode(row[index])
     return QueryResult(
-        [{"name": name, "type": kind} for name, (kind, _) in zip(names, readings, strict=True)],
+        [{"name": name, "type": kind} for name, (kind, _) in zip(names, encodings, strict=True)],
         rows,
         bool(cuts),
         tuple(cuts),

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import URL
 
-from chains.database.engines.base import ConnectionLostError, Session
+from chains.database.engines.base import RAN_TOO_LONG, ConnectionLostError, Session
 from chains.database.limits import QueryLimits
 from chains.errors import QueryTimeoutError
 from chains.notices import Notice, cause_of
@@ -48,9 +48,7 @@ class FileSession(Session):
             # The pool's deadline comes first.
             return self._child.call(*arguments, seconds=timeout + 0.5)
         except ChildTimeoutError:
-            raise QueryTimeoutError(
-                Notice("database.ran_too_long", "The database stopped the query: it ran too long.")
-            ) from None
+            raise QueryTimeoutError(RAN_TOO_LONG) from None
         except ChildEndedError:
             raise ConnectionLostError(
                 Notice("database.reader_ended", "the process that reads it has ended")

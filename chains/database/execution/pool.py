@@ -11,8 +11,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from chains.database.engines.base import ConnectionLostError, Session
-from chains.database.execution.watchdog import LOOK_SECONDS, Lookout, timeout_error
+from chains.database.engines.base import ABANDONED, ConnectionLostError, Session
+from chains.database.execution.watchdog import CHECK_SECONDS, Watchdog, timeout_error
 from chains.database.limits import QueryLimits
 from chains.errors import AskServeError, DatabaseUnavailableError, OverloadedError, QueryError
 from chains.notices import Notice
@@ -79,7 +79,7 @@ class Pool:
         self._idle: deque[tuple[Session, float]] = deque()
         self._jobs: dict[Ticket, _Job] = {}
         self._queue = FairQueue(limits.pool_size, max_waiting=limits.max_waiting, keeps_room=True)
-        self._lookout = Lookout()
+        self._watchdog = Watchdog()
         self._lock = threading.Lock()
 
     @property
@@ -107,8 +107,8 @@ class Pool:
     async def require_answer(self) -> None:
         """Raise if the server that holds our busy connections has stopped answering."""
         sessions = self._busy_sessions()
-        if sessions and await self._lookout.server_is_silent(sessions[0]):
-            raise self._silent(LOOK_SECONDS)
+        if sessions and await self._watchdog.server_is_silent(sessions[0]):
+            raise self._silent(CHECK_SECONDS)
 
     def close(self) -> None:
         """Stop running queries and close every connection. A later call connects again."""
@@ -127,17 +127,17 @@ class Pool:
         session = job.session
         if not job.started:
             sessions = [] if job.party.is_background else self._busy_sessions()
-            is_silent = sessions and await self._lookout.server_is_silent(sessions[0])
+            is_silent = sessions and await self._watchdog.server_is_silent(sessions[0])
             return self._silent(seconds) if is_silent else self._overloaded()
         if session is None and not job.outcome.done():
             return self._silent(seconds)
         if session is None or job.party.is_background:
             return timeout_error("working", seconds)
-        finding = await self._lookout.at_session(session)
-        if finding == "silent":
+        diagnosis = await self._watchdog.diagnose(session)
+        if diagnosis == "silent":
             return self._silent(seconds)
-        has_just_ended = finding == "idle" and job.outcome.done()
-        return timeout_error("working" if has_just_ended else finding, seconds)
+        has_just_ended = diagnosis == "idle" and job.outcome.done()
+        return timeout_error("working" if has_just_ended else diagnosis, seconds)
 
     def _busy_sessions(self) -> list[Session]:
         with self._lock:
@@ -177,7 +177,7 @@ class Pool:
                     # The server has probably restarted, and a read is safe to repeat.
                     self.close_idle()
             if job.stopped:
-                raise ConnectionLostError(Notice("database.abandoned", "the query was abandoned"))
+                raise ConnectionLostError(ABANDONED)
             return self._attempt(job, work, self._connect())
         except ConnectionLostError as error:
             raise self._unavailable(str(error)) from None
@@ -186,7 +186,7 @@ class Pool:
         job.session = session
         try:
             if job.stopped:
-                raise ConnectionLostError(Notice("database.abandoned", "the query was abandoned"))
+                raise ConnectionLostError(ABANDONED)
             return work(session)
         except QueryError:
             raise

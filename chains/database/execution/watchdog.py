@@ -9,11 +9,11 @@ from chains.database.engines.base import Activity, ConnectionLostError, Session
 from chains.errors import QueryError, QueryTimeoutError
 from chains.notices import Notice
 
-Finding = Activity | Literal["silent", "reading schema"]
+Diagnosis = Activity | Literal["silent", "reading schema"]
 
-LOOK_SECONDS = 1.5
+CHECK_SECONDS = 1.5
 _REUSE_SECONDS = 1
-_CAUSES: dict[Finding, str] = {
+_CAUSES: dict[Diagnosis, str] = {
     "working": Notice("database.timeout_working", "Filter or aggregate more narrowly."),
     "locked": Notice(
         "database.timeout_locked",
@@ -31,37 +31,37 @@ _CAUSES: dict[Finding, str] = {
 }
 
 
-def timeout_error(finding: Finding, seconds: float) -> QueryTimeoutError:
+def timeout_error(diagnosis: Diagnosis, seconds: float) -> QueryTimeoutError:
     return QueryTimeoutError(
         Notice(
             "database.timeout",
             "The query was stopped after {seconds:g} s. {cause}",
             seconds=seconds,
-            cause=_CAUSES[finding],
+            cause=_CAUSES[diagnosis],
         )
     )
 
 
-class Lookout:
+class Watchdog:
     """It opens at most two connections at a time, each for a moment."""
 
     def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(2, thread_name_prefix="askserve-lookout")
+        self._threads = ThreadPoolExecutor(2, thread_name_prefix="askserve-watchdog")
         self._shared: tuple[float, Future[Activity]] | None = None
 
-    async def at_session(self, session: Session) -> Finding:
+    async def diagnose(self, session: Session) -> Diagnosis:
         was_reading_schema = session.reads_schema
-        finding = await _finding(self._threads.submit(_activity, session))
-        is_plain = finding in ("working", "idle")
-        return "reading schema" if was_reading_schema and is_plain else finding
+        diagnosis = await _diagnosis(self._threads.submit(_activity, session))
+        is_plain = diagnosis in ("working", "idle")
+        return "reading schema" if was_reading_schema and is_plain else diagnosis
 
     async def server_is_silent(self, session: Session) -> bool:
-        """However many ask, one look serves them."""
-        started, look = self._shared or (0, None)
-        if look is None or (look.done() and time.monotonic() > started + _REUSE_SECONDS):
-            look = self._threads.submit(_activity, session)
-            self._shared = time.monotonic(), look
-        return await _finding(look) == "silent"
+        """However many ask, one check serves them."""
+        started, check = self._shared or (0, None)
+        if check is None or (check.done() and time.monotonic() > started + _REUSE_SECONDS):
+            check = self._threads.submit(_activity, session)
+            self._shared = time.monotonic(), check
+        return await _diagnosis(check) == "silent"
 
 
 def _activity(session: Session) -> Activity:
@@ -71,9 +71,9 @@ def _activity(session: Session) -> Activity:
         return "working"  # A refusal, such as of one more connection, says nothing against it.
 
 
-async def _finding(look: Future[Activity]) -> Finding:
-    """Giving up on a look that has not begun also ends it for others who wait for it."""
-    waiter = asyncio.wrap_future(look)
-    await asyncio.wait([waiter], timeout=LOOK_SECONDS)
+async def _diagnosis(check: Future[Activity]) -> Diagnosis:
+    """Giving up on a check that has not begun also ends it for others who wait for it."""
+    waiter = asyncio.wrap_future(check)
+    await asyncio.wait([waiter], timeout=CHECK_SECONDS)
     waiter.cancel()
-    return look.result() if look.done() and not look.cancelled() else "silent"
+    return check.result() if check.done() and not check.cancelled() else "silent"

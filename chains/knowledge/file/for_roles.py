@@ -18,11 +18,11 @@ from chains.database.catalog.schema import Catalog
 from chains.database.view import View
 from chains.errors import OverloadedError
 from chains.knowledge.file.format import Example, GlossaryEntry, Knowledge, TableNotes
-from chains.knowledge.own_rows.citing import Citer
+from chains.knowledge.own_rows.citations import CitationFinder
 from chains.knowledge.own_rows.names import names_for
 from chains.knowledge.own_rows.probing import UNKNOWN, look_up, trusted_until
-from chains.knowledge.own_rows.retelling import STAND_INS, Reteller
-from chains.knowledge.parsing import parse
+from chains.knowledge.own_rows.redaction import PLACEHOLDERS, Redactor
+from chains.knowledge.retrieval.parsed_query import parse
 from chains.notices import Notice
 from chains.runtime.lanes import RETRY_AFTER, tabular
 
@@ -86,15 +86,15 @@ def within(knowledge: Knowledge, view: View) -> Knowledge:
 async def for_own_rows(knowledge: Knowledge, view: View) -> OwnKnowledge:
     """For what `within` gave."""
 
-    def narrowed(teller: Reteller) -> tuple[Knowledge, bool]:
-        examples = tuple(each for each in knowledge.examples if teller.allows(each))
-        tables = {name: _own_notes(name, each, teller) for name, each in knowledge.tables.items()}
-        glossary = tuple(filter(None, (_own_entry(each, teller) for each in knowledge.glossary)))
-        notes = teller.rule(knowledge.notes).text
+    def narrowed(redactor: Redactor) -> tuple[Knowledge, bool]:
+        examples = tuple(each for each in knowledge.examples if redactor.allows(each))
+        tables = {name: _own_notes(name, each, redactor) for name, each in knowledge.tables.items()}
+        glossary = tuple(filter(None, (_own_entry(each, redactor) for each in knowledge.glossary)))
+        notes = redactor.rule(knowledge.notes).text
         parts = {"notes": notes, "tables": tables, "glossary": glossary, "examples": examples}
-        return knowledge.model_copy(update=parts), teller.has_lost_rules
+        return knowledge.model_copy(update=parts), redactor.has_lost_rules
 
-    (own, lacks_rules), until = await _retold(view, narrowed)
+    (own, lacks_rules), until = await _redacted(view, narrowed)
     return OwnKnowledge(own, lacks_rules, until)
 
 
@@ -107,11 +107,11 @@ async def may_show(examples: Sequence[Example], view: View, *, whole: bool = Fal
     if not (view.is_of_role and any(shown)):
         return shown
 
-    def cite_own_rows(teller: Reteller) -> list[bool]:
+    def cite_own_rows(redactor: Redactor) -> list[bool]:
         pairs = zip(shown, examples, strict=True)
-        return [is_shown and teller.allows(example) for is_shown, example in pairs]
+        return [is_shown and redactor.allows(example) for is_shown, example in pairs]
 
-    shown, until = await _retold(view, cite_own_rows)
+    shown, until = await _redacted(view, cite_own_rows)
     if whole and not until:
         raise OverloadedError(_UNFINISHED, retry_after=RETRY_AFTER)
     return shown
@@ -122,11 +122,11 @@ async def own_query(example: Example, view: View) -> str:
     [is_in_scope] = await _are_in_scope([example], view)
     if not (is_in_scope and view.is_of_role):
         return example.sql if is_in_scope else ""
-    return (await _retold(view, lambda teller: teller.query(example), fresh=True))[0]
+    return (await _redacted(view, lambda redactor: redactor.query(example), fresh=True))[0]
 
 
-async def _retold(
-    view: View, work: Callable[[Reteller], T], *, fresh: bool = False
+async def _redacted(
+    view: View, work: Callable[[Redactor], T], *, fresh: bool = False
 ) -> tuple[T, float]:
     """The work is done once to learn what it cites, and again with the answers.
 
@@ -135,13 +135,13 @@ async def _retold(
     started, catalog = time.monotonic(), await view.catalog()
     names = await names_for(view, catalog)
 
-    def cited() -> Reteller:
-        work(teller := Reteller(view, _shared(view, catalog).citer, names))
-        return teller
+    def cited() -> Redactor:
+        work(redactor := Redactor(view, _shared(view, catalog).finder, names))
+        return redactor
 
-    teller = await tabular.run(cited)
-    teller.answers = answers = await look_up(view, teller.asked, fresh=fresh)
-    result = await tabular.run(partial(work, teller))
+    redactor = await tabular.run(cited)
+    redactor.answers = answers = await look_up(view, redactor.asked, fresh=fresh)
+    result = await tabular.run(partial(work, redactor))
     is_unfinished = names is None or UNKNOWN in answers.values()
     return result, 0 if is_unfinished else trusted_until(started)
 
@@ -166,24 +166,24 @@ def _is_in_scope(view: View, hidden: HiddenNames, example: Example) -> bool:
     return not hidden.are_in(" ".join([example.question, *comments]), is_question=True)
 
 
-def _own_notes(name: str, notes: TableNotes, teller: Reteller) -> TableNotes:
-    if not (tables := teller.citer.tables_named(name)):
+def _own_notes(name: str, notes: TableNotes, redactor: Redactor) -> TableNotes:
+    if not (tables := redactor.finder.tables_named(name)):
         return TableNotes()
-    columns = {each: teller.rule(text, tables, each).text for each, text in notes.columns.items()}
-    condition = teller.rule(notes.filter, tables)
-    if notes.filter and (teller.is_asking or not condition.is_same):
-        parts = [teller.rule(part, tables) for part in _conjuncts(notes.filter, teller.view)]
-        teller.has_lost_rules |= not all(part.is_same for part in parts)
+    columns = {each: redactor.rule(text, tables, each).text for each, text in notes.columns.items()}
+    condition = redactor.rule(notes.filter, tables)
+    if notes.filter and (redactor.is_asking or not condition.is_same):
+        parts = [redactor.rule(part, tables) for part in _conjuncts(notes.filter, redactor.view)]
+        redactor.has_lost_rules |= not all(part.is_same for part in parts)
         condition = condition._replace(text=" AND ".join(p.text for p in parts if p.is_same))
-    told = {"notes": teller.rule(notes.notes, tables).text, "filter": condition.text}
+    told = {"notes": redactor.rule(notes.notes, tables).text, "filter": condition.text}
     return notes.model_copy(update={**told, "columns": columns})
 
 
-def _own_entry(entry: GlossaryEntry, teller: Reteller) -> GlossaryEntry | None:
+def _own_entry(entry: GlossaryEntry, redactor: Redactor) -> GlossaryEntry | None:
     """A term for rows that the caller does not have is their name, or their code's meaning."""
-    meaning = teller.rule(entry.meaning).text
-    terms = [term for term in (entry.term, *entry.aliases) if teller.rule(term).text == term]
-    if not terms or (meaning != entry.meaning and _picks_no_row(meaning, teller.view)):
+    meaning = redactor.rule(entry.meaning).text
+    terms = [term for term in (entry.term, *entry.aliases) if redactor.rule(term).text == term]
+    if not terms or (meaning != entry.meaning and _picks_no_row(meaning, redactor.view)):
         return None
     parts = {"term": terms[0], "aliases": tuple(terms[1:]), "meaning": meaning}
     return entry.model_copy(update=parts)
@@ -195,7 +195,7 @@ def _picks_no_row(condition: str, view: View) -> bool:
             return (any if isinstance(test, exp.And) else all)(map(is_never_true, test.flatten()))
         given = (each.sql().strip("'") for each in test.expressions or [test.expression])
         is_positive = isinstance(test, exp.EQ | exp.In | exp.Like) and not test.args.get("negate")
-        return is_positive and not test.args.get("query") and set(given) <= set(STAND_INS)
+        return is_positive and not test.args.get("query") and set(given) <= set(PLACEHOLDERS)
 
     tree = parse(f"({condition}\n)", view.dialect.sqlglot)
     return tree is not None and is_never_true(tree)
@@ -210,13 +210,13 @@ def _conjuncts(condition: str, view: View) -> list[str]:
 
 class _Shared(NamedTuple):
     hidden: HiddenNames
-    citer: Citer
+    finder: CitationFinder
 
 
 def _shared(view: View, catalog: Catalog) -> _Shared:
     with _lock:
         if catalog not in _by_catalog:
-            _by_catalog[catalog] = _Shared(HiddenNames(view), Citer(view, catalog))
+            _by_catalog[catalog] = _Shared(HiddenNames(view), CitationFinder(view, catalog))
         return _by_catalog[catalog]
 
 

@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from chains.database.catalog.schema import Column
 from chains.knowledge.known_schema import KnownSchema
-from chains.knowledge.parsing import parse
 from chains.knowledge.profile.facts import is_sampled
+from chains.knowledge.retrieval.parsed_query import parse
 from chains.text.characters import fold
 from chains.text.personal_data import has_personal_data, may_identify, personal_kind
 
@@ -40,7 +40,7 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-class Discretion:
+class Privacy:
     """The guard keeps `hidden` names out of queries, and this keeps them out of prose."""
 
     def __init__(self, schema: KnownSchema, hidden: Collection[str], *, share_values: bool) -> None:

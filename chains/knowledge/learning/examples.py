@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 
 from chains.database.view import View
 from chains.errors import QueryError, QueryTimeoutError
-from chains.knowledge.learning.drafts import Discretion, Draft
-from chains.knowledge.learning.history import History, Seen
+from chains.knowledge.learning.drafts import Draft, Privacy
+from chains.knowledge.learning.history import History, KnownQuery
 from chains.knowledge.learning.statements import PARAMETER
 from chains.notices import Notice
 
@@ -18,11 +18,11 @@ _MAX_SQL_CHARACTERS = 4_000
 class Examples:
     """`left_out` counts, by reason, the queries that have a question and are no example."""
 
-    def __init__(self, view: View, history: History, discretion: Discretion) -> None:
+    def __init__(self, view: View, history: History, privacy: Privacy) -> None:
         self.left_out: Counter[str] = Counter()
         self._view = view
         self._queries = history.queries
-        self._discretion = discretion
+        self._discretion = privacy
 
     async def with_questions(self) -> AsyncIterator[Draft]:
         asked = [seen for seen in self._queries if seen.question]
@@ -49,7 +49,7 @@ class Examples:
                 found.append(first[shape].sql)
         return found
 
-    async def _fault(self, seen: Seen) -> str:
+    async def _fault(self, seen: KnownQuery) -> str:
         if PARAMETER in seen.sql:
             return Notice("learn.has_parameters", "with parameters")
         if len(seen.sql) > _MAX_SQL_CHARACTERS or len(seen.question) > MAX_QUESTION_CHARACTERS:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.known_schema import KnownSchema
-from chains.knowledge.learning.drafts import Discretion, Draft
+from chains.knowledge.learning.drafts import Draft, Privacy
 from chains.knowledge.learning.history import History
-from chains.knowledge.learning.reading import Kept, Reading
+from chains.knowledge.learning.row_reader import FilterCounts, RowReader
 from chains.knowledge.learning.usage import Condition
 from chains.knowledge.profile.codes import codes_in, is_deletion_flag, live_rows
 from chains.knowledge.profile.facts import ColumnProfile, Place
@@ -27,23 +27,23 @@ class _Votes:
 
 
 async def draft_filters(
-    schema: KnownSchema, history: History, reading: Reading, discretion: Discretion
+    schema: KnownSchema, history: History, reader: RowReader, privacy: Privacy
 ) -> AsyncIterator[Draft]:
     totals, votes = _count(history)
-    for name in reading.tables:
+    for name in reader.tables:
         table, total = schema.entries[name], totals[name]
         for column in () if table.is_view else table.columns:
             own = votes.get((name, column.name), _Votes())
             usual, count = next(iter(own.conditions.most_common(1)), (None, 0))
             is_usual = count >= _FEWEST_TO_SUGGEST and 2 * count > total
-            live = _live_rows(schema, table, column, discretion.share_values)
-            if usual and is_usual and (usual.sql == live or _may_tell(discretion, usual)):
+            live = _live_rows(schema, table, column, privacy.share_values)
+            if usual and is_usual and (usual.sql == live or _may_tell(privacy, usual)):
                 sql, evidence = usual.sql, f"in {count} of {total} past queries and views of it"
             elif live:
                 sql, evidence = live, "a soft-delete flag"
             else:
                 continue
-            if (kept := await reading.kept((name, column.name), sql)) is None:
+            if (kept := await reader.kept((name, column.name), sql)) is None:
                 continue
             if usual and sql != live:
                 doubt = _doubt_of_habit(schema, column, usual, count, total)
@@ -79,8 +79,8 @@ def _count(history: History) -> tuple[Counter[str], dict[Place, _Votes]]:
     return totals, votes
 
 
-def _may_tell(discretion: Discretion, condition: Condition) -> bool:
-    return discretion.allows_sql(f"SELECT 1 WHERE {condition.sql}")
+def _may_tell(privacy: Privacy, condition: Condition) -> bool:
+    return privacy.allows_sql(f"SELECT 1 WHERE {condition.sql}")
 
 
 def _live_rows(schema: KnownSchema, table: Table, column: Column, share_values: bool) -> str:
@@ -93,7 +93,7 @@ def _live_rows(schema: KnownSchema, table: Table, column: Column, share_values: 
     return f"{schema.quote(column.name)} {test}" if test else ""
 
 
-def _doubt_of_flag(schema: KnownSchema, table: Table, column: Column, kept: Kept) -> str:
+def _doubt_of_flag(schema: KnownSchema, table: Table, column: Column, kept: FilterCounts) -> str:
     is_two_way = column.type in ("date", "datetime", "boolean")
     seen = schema.seen(table, column)
     if not is_deletion_flag(replace(column, comment="")):

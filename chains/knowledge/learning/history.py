@@ -16,7 +16,7 @@ from chains.errors import QueryError
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.query_files import PastQuery
 from chains.knowledge.learning.usage import Usage, UsageReader
-from chains.knowledge.parsing import parse
+from chains.knowledge.retrieval.parsed_query import parse
 from chains.notices import Notice
 from chains.text.characters import fold
 
@@ -37,7 +37,7 @@ _UNPARSED = Notice("learn.unparsed", "not parsed")
 
 
 @dataclass
-class Seen:
+class KnownQuery:
     """`shape` is the same for queries that differ only in their values."""
 
     sql: str
@@ -49,8 +49,8 @@ class Seen:
 
 class History:
     def __init__(self, view: View, schema: KnownSchema) -> None:
-        self.queries: list[Seen] = []
-        self.views: dict[str, Seen] = {}
+        self.queries: list[KnownQuery] = []
+        self.views: dict[str, KnownQuery] = {}
         self.skipped: Counter[str] = Counter()
         self._view = view
         self._schema = schema
@@ -60,7 +60,7 @@ class History:
 
     async def read_views(self) -> None:
         for name, sql in sorted((await self._view.view_definitions()).items()):
-            if isinstance(seen := await self._read(sql, "", 1), Seen):
+            if isinstance(seen := await self._read(sql, "", 1), KnownQuery):
                 self.views[name] = seen
 
     async def read_queries(
@@ -89,7 +89,7 @@ class History:
                 waiting.append((sql, times))
         for done, (sql, times) in enumerate(waiting, start=1):
             seen = await self._read(sql, questions.get(sql, ""), times)
-            if isinstance(seen, Seen):
+            if isinstance(seen, KnownQuery):
                 self.queries.append(seen)
             else:
                 self.skipped[seen] += times
@@ -102,7 +102,7 @@ class History:
             shapes[seen.shape].append(seen.usage)
         return list(shapes.values())
 
-    async def _read(self, sql: str, question: str, times: int) -> Seen | str:
+    async def _read(self, sql: str, question: str, times: int) -> KnownQuery | str:
         """Or why it is skipped."""
         tree = await asyncio.to_thread(parse, sql, self._view.dialect.sqlglot)
         if tree and tree.find(exp.DML, exp.Into):
@@ -116,7 +116,7 @@ class History:
             return _UNPARSED
         if not usage.tables:
             return Notice("learn.no_visible_table", "about no visible table")
-        return Seen(sql, question, _VALUES.sub("?", plain_sql(sql)), times, usage)
+        return KnownQuery(sql, question, _VALUES.sub("?", plain_sql(sql)), times, usage)
 
     async def _learn_schemas(self, nodes: Iterable[exp.Table]) -> None:
         """The guard knows whether `shop.orders` is this database's `orders`."""

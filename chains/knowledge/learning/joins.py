@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterable
 
 from chains.knowledge.file.format import StatedJoin
-from chains.knowledge.joins.finding import Join
+from chains.knowledge.joins import Join
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.drafts import Draft, counted
 from chains.knowledge.learning.history import History
-from chains.knowledge.learning.reading import Reading
+from chains.knowledge.learning.row_reader import RowReader
 from chains.knowledge.learning.usage import Link, Side, link_of
 from chains.text.characters import fold
 from chains.text.words import stem, words
@@ -17,11 +17,11 @@ _FEW_VALUES = 0.3
 
 
 async def draft_joins(
-    schema: KnownSchema, history: History, reading: Reading, stated: Iterable[StatedJoin]
+    schema: KnownSchema, history: History, reader: RowReader, stated: Iterable[StatedJoin]
 ) -> AsyncIterator[Draft]:
     known = {
         link_of(*_sides(schema, join)): join
-        for name in reading.tables
+        for name in reader.tables
         for join in schema.joins.held_by(name)
     }
     used = _uses(history)
@@ -46,9 +46,9 @@ async def draft_joins(
             share = schema.profiles[join.table].overlaps[join.condition]
             evidence = [f"{share:.0%} of the values tried are in {one.table}", *evidence]
         else:
-            many, one, is_single = await _directed(schema, reading, link, partners)
-            overlap = await reading.overlap(many, one)
-            if not reading.has_time():
+            many, one, is_single = await _directed(schema, reader, link, partners)
+            overlap = await reader.overlap(many, one)
+            if not reader.has_time():
                 continue  # Untested, it would be recorded as offered and never tried again.
             is_other_way = _is_key(schema, many) and frozenset((many.table, one.table)) in linked
             if is_single is False:
@@ -65,10 +65,10 @@ async def draft_joins(
 
 
 async def _directed(
-    schema: KnownSchema, reading: Reading, link: Link, partners: Counter[Side]
+    schema: KnownSchema, reader: RowReader, link: Link, partners: Counter[Side]
 ) -> tuple[Side, Side, bool | None]:
     """The many side, the one side, and whether that is known to have each value once."""
-    singles = {side: await _is_single(schema, reading, side) for side in link}
+    singles = {side: await _is_single(schema, reader, side) for side in link}
     many, one = sorted(
         link,
         key=lambda side: (
@@ -112,10 +112,10 @@ def _is_key(schema: KnownSchema, side: Side) -> bool:
     return schema.tables[side.table].is_unique(side.columns)
 
 
-async def _is_single(schema: KnownSchema, reading: Reading, side: Side) -> bool | None:
+async def _is_single(schema: KnownSchema, reader: RowReader, side: Side) -> bool | None:
     if _is_key(schema, side):
         return True
-    repeats = await reading.repeats(side)
+    repeats = await reader.repeats(side)
     return None if repeats is None else not repeats
 
 

@@ -14,7 +14,7 @@ from chains.errors import AskServeError
 from chains.knowledge.file.format import Knowledge
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.drafted_file import DraftedFile, read_existing
-from chains.knowledge.learning.drafts import Discretion, Draft
+from chains.knowledge.learning.drafts import Draft, Privacy
 from chains.knowledge.learning.examples import Examples
 from chains.knowledge.learning.filters import draft_filters
 from chains.knowledge.learning.history import History
@@ -22,7 +22,7 @@ from chains.knowledge.learning.joins import draft_joins
 from chains.knowledge.learning.model_drafts import MAX_NOTES, MAX_QUESTIONS, ModelDrafts
 from chains.knowledge.learning.notes import draft_notes
 from chains.knowledge.learning.query_files import read_queries
-from chains.knowledge.learning.reading import Reading
+from chains.knowledge.learning.row_reader import RowReader
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 
 Progress = Callable[[str, int, int], None]  # a step, how much of it is done, and how much there is
@@ -40,7 +40,7 @@ class LearningOptions:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LearningResult:
     """`file` is not yet saved."""
 
     file: DraftedFile
@@ -61,7 +61,7 @@ async def learn(
     options: LearningOptions,
     model: BaseChatModel | None = None,
     progress: Progress = lambda *_: None,
-) -> Lesson:
+) -> LearningResult:
     # A fault in a file should not wait for the profile.
     await asyncio.to_thread(read_existing, file)
     past = []
@@ -74,32 +74,32 @@ async def learn(
     await history.read_views()
     await history.read_queries(past, options.database_names, partial(progress, "Queries"))
 
-    reading = Reading(view, schema, options.seconds)
+    reader = RowReader(view, schema, options.seconds)
     queried = {name for seen in history.queries for name in seen.usage.tables}
-    findings = await reading.profile(queried, partial(progress, "Tables"))
+    findings = await reader.profile(queried, partial(progress, "Tables"))
     schema = await asyncio.to_thread(schema.with_findings, findings)
 
-    discretion = Discretion(schema, view.withheld_names(), share_values=options.share_values)
-    examples = Examples(view, history, discretion)
+    privacy = Privacy(schema, view.withheld_names(), share_values=options.share_values)
+    examples = Examples(view, history, privacy)
     current = await asyncio.to_thread(DraftedFile, file, schema)
-    drafts = await asyncio.to_thread(list, draft_notes(schema, history, discretion))
-    drafts += [d async for d in draft_filters(schema, history, reading, discretion)]
-    drafts += [d async for d in draft_joins(schema, history, reading, current.knowledge.joins)]
+    drafts = await asyncio.to_thread(list, draft_notes(schema, history, privacy))
+    drafts += [d async for d in draft_filters(schema, history, reader, privacy)]
+    drafts += [d async for d in draft_joins(schema, history, reader, current.knowledge.joins)]
     drafts += [d async for d in examples.with_questions()]
     fault = ""
     if model:
         queries = await examples.without_questions(MAX_QUESTIONS)
-        writer = ModelDrafts(model, schema, discretion)
+        writer = ModelDrafts(model, schema, privacy)
         fault = await _ask_model(writer, current, queries, _bare_tables(schema), drafts, progress)
 
     # Read again, as it may have been edited meanwhile.
     drafted = await asyncio.to_thread(DraftedFile, file, schema)
     await asyncio.to_thread(drafted.add, drafts)
-    return Lesson(
+    return LearningResult(
         drafted,
-        tables=len(reading.tables),
-        profiled=len(reading.profiles),
-        ran_out_of_time=reading.ran_out,
+        tables=len(reader.tables),
+        profiled=len(reader.profiles),
+        ran_out_of_time=reader.ran_out,
         views=len(history.views),
         queries=sum(seen.times for seen in history.queries),
         skipped=+history.skipped,

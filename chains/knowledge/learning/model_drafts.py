@@ -4,7 +4,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from chains.knowledge.known_schema import KnownSchema
-from chains.knowledge.learning.drafts import Discretion, Draft
+from chains.knowledge.learning.drafts import Draft, Privacy
 from chains.knowledge.literals import one_line
 from chains.models import Reply
 from chains.text.personal_data import Masker
@@ -21,10 +21,10 @@ _NOTE = "Say briefly what one row of this table is. If that is unclear, reply UN
 
 
 class ModelDrafts:
-    def __init__(self, model: BaseChatModel, schema: KnownSchema, discretion: Discretion) -> None:
+    def __init__(self, model: BaseChatModel, schema: KnownSchema, privacy: Privacy) -> None:
         self._model = model
         self._schema = schema
-        self._discretion = discretion
+        self._discretion = privacy
 
     async def question_for(self, sql: str) -> Draft | None:
         tables = [self._described(t.qualified_name) for t in self._schema.tables_named_in([sql])]

@@ -6,17 +6,17 @@ from sqlglot import exp
 
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.known_schema import KnownSchema
-from chains.knowledge.learning.drafts import Discretion, Draft
-from chains.knowledge.learning.history import History, Seen
+from chains.knowledge.learning.drafts import Draft, Privacy
+from chains.knowledge.learning.history import History, KnownQuery
 from chains.knowledge.literals import one_line
-from chains.knowledge.parsing import parse
 from chains.knowledge.profile.codes import codes_in
+from chains.knowledge.retrieval.parsed_query import parse
 
 _MAX_CODES = 40
 _VIEW_NOTE_CHARACTERS = 600
 
 
-def draft_notes(schema: KnownSchema, history: History, discretion: Discretion) -> Iterator[Draft]:
+def draft_notes(schema: KnownSchema, history: History, privacy: Privacy) -> Iterator[Draft]:
     for name, table in schema.entries.items():
         if name in schema.clutter.originals:
             continue
@@ -27,28 +27,28 @@ def draft_notes(schema: KnownSchema, history: History, discretion: Discretion) -
             evidence = f"{len(family.members)} tables have this name and shape"
             yield Draft("table note", evidence, name, text=text)
         elif name in history.views:
-            text = _purpose(schema, history.views[name], discretion)
+            text = _purpose(schema, history.views[name], privacy)
             yield Draft("table note", "the view's definition", name, text=text)
         for column in table.columns:
-            yield from _column_note(schema, table, column, discretion)
+            yield from _column_note(schema, table, column, privacy)
 
 
 def _column_note(
-    schema: KnownSchema, table: Table, column: Column, discretion: Discretion
+    schema: KnownSchema, table: Table, column: Column, privacy: Privacy
 ) -> Iterator[Draft]:
     place = table.qualified_name, column.name
-    codes = schema.dictionary_codes(table, column) if discretion.share_values else {}
+    codes = schema.dictionary_codes(table, column) if privacy.share_values else {}
     if unit := schema.seen(table, column).epoch_unit:
         evidence = "read so, its values fall between 1990 and 2050"
         yield Draft("column note", evidence, *place, f"Unix time in {unit}")
     elif len(codes) <= _MAX_CODES and not codes.keys() <= codes_in(column.comment).keys():
         text = one_line(", ".join(f"{code}={label}" for code, label in codes.items()), 9_000)
         holders = (name for name, each in schema.profiles.items() if codes in each.codes.values())
-        if discretion.allows_prose(text):
+        if privacy.allows_prose(text):
             yield Draft("column note", f"the dictionary table {next(holders)}", *place, text)
 
 
-def _purpose(schema: KnownSchema, view: Seen, discretion: Discretion) -> str:
+def _purpose(schema: KnownSchema, view: KnownQuery, privacy: Privacy) -> str:
     """Such as "From orders. Only rows with orders.status = 2. One row for each city."."""
     dialect = schema.dialect.sqlglot
 
@@ -59,7 +59,7 @@ def _purpose(schema: KnownSchema, view: Seen, discretion: Discretion) -> str:
         return bare.sql(dialect, comments=False)
 
     def told(texts: list[str]) -> list[str]:
-        return [text for text in texts if discretion.allows_sql(f"SELECT 1 WHERE {text}")]
+        return [text for text in texts if privacy.allows_sql(f"SELECT 1 WHERE {text}")]
 
     sentences = [f"From {', '.join(sorted(view.usage.tables))}"]
     if isinstance(tree := parse(view.sql, dialect), exp.Select):

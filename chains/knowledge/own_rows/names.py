@@ -19,9 +19,8 @@ from chains.database.view import View
 from chains.errors import QueryError, QueryTimeoutError, TooLargeError
 from chains.knowledge.own_rows.probing import LEAST_TRUST, trusted_until
 from chains.knowledge.own_rows.values import DATE, Citation, Place, Value, places_in
-from chains.knowledge.profile.code_tables import dictionary_roles
-from chains.knowledge.profile.column_summary import MAX_VALUE_CHARACTERS
-from chains.knowledge.profile.facts import is_sampled
+from chains.knowledge.profile.codes import dictionary_columns
+from chains.knowledge.profile.facts import MAX_VALUE_CHARACTERS, is_sampled
 from chains.text.characters import UNSPACED, fold
 from chains.text.words import STOP_WORDS, stem, units
 
@@ -73,7 +72,7 @@ class Names:
                     break
 
 
-class _Reading:
+class _Loader:
     """It runs on a thread of its own, so that it outlives the request that began it."""
 
     def __init__(self, view: View, version: str, earlier: Names | None) -> None:
@@ -99,22 +98,24 @@ async def names_for(view: View, catalog: Catalog) -> Names | None:
     """None until they have first been read. All views of one role share them."""
     version = view.whole.fingerprint
     with _lock:
-        reading = _readings.get(catalog)
-        if reading is None or reading.version != version or time.monotonic() >= reading.until:
-            earlier = reading.names if reading and reading.version == version else None
-            reading = _readings[catalog] = _Reading(view, version, earlier)
+        loader = _loaders.get(catalog)
+        if loader is None or loader.version != version or time.monotonic() >= loader.until:
+            earlier = loader.names if loader and loader.version == version else None
+            loader = _loaders[catalog] = _Loader(view, version, earlier)
     # While they are read again, the last ones stand in after a moment.
-    seconds = reading.started + (0.5 if reading.names else _PATIENCE) - time.monotonic()
-    if not reading.done.done() and seconds > 0:
+    seconds = loader.started + (0.5 if loader.names else _PATIENCE) - time.monotonic()
+    if not loader.done.done() and seconds > 0:
         with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.wrap_future(reading.done), seconds)
-    return reading.names
+            await asyncio.wait_for(asyncio.wrap_future(loader.done), seconds)
+    return loader.names
 
 
 async def _read(view: View, deadline: float) -> Names:
     names = Names(await view.catalog())
     # `learn` copies a dictionary's labels into notes on other tables, so those come first.
-    tables = sorted(await cells_withheld(view), key=lambda t: (t.is_view, not dictionary_roles(t)))
+    tables = sorted(
+        await cells_withheld(view), key=lambda t: (t.is_view, not dictionary_columns(t))
+    )
     places = [
         (place, table.is_view)
         for table in tables
@@ -146,5 +147,5 @@ async def _distinct(whole: View, place: Place, room: int, *, is_view: bool) -> l
     return []
 
 
-_readings: WeakKeyDictionary[Catalog, _Reading] = WeakKeyDictionary()
+_loaders: WeakKeyDictionary[Catalog, _Loader] = WeakKeyDictionary()
 _lock = threading.Lock()

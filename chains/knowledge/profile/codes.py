@@ -33,6 +33,50 @@ _LIVE_LABEL = re.compile(
     r"|(?<!not )\b(active|normal|a?live|false)\b",
     re.IGNORECASE,
 )
+_DICTIONARY = re.compile(
+    r"dict|lookup|enum|code_?(list|table|value|item)|sys_?code|字典|码表", re.I
+)
+# For each part that a column plays, its names from the surest down.
+_ROLES = {
+    "kind": (
+        r"(\w+_)?(type|kind|category|group)(_?(code|key|id))?|\w*(类型|分类|类别)",
+        r"dict_?(id|code)",
+    ),
+    "label": (
+        r"(\w+_)?(label|text|meaning)|\w*标签",
+        r"(item|data)_?name",
+        r"(\w+_)?name|\w*名称",
+        r"(\w+_)?desc\w*",
+    ),
+    "code": (
+        r"(\w+_)?(value|val)|\w*值",
+        r"(item|data|lookup)_?(code|key)",
+        r"(\w+_)?(code|key)|\w*(编码|代码)",
+    ),
+}
+
+
+class DictionaryColumns(NamedTuple):
+    """The columns of a dictionary table. A table that only names the kinds has no `code`."""
+
+    kind: str
+    code: str
+    label: str
+
+
+def dictionary_columns(table: Table) -> DictionaryColumns | None:
+    if not _DICTIONARY.search(table.name):
+        return None
+    found: dict[str, str] = {}
+    for role in _ROLES:
+        free = [each.name for each in table.columns if each.name not in found.values()]
+        for names in _ROLES[role]:
+            if hits := [name for name in free if re.fullmatch(names, name, re.IGNORECASE)]:
+                found[role] = hits[0]
+                break
+    if "kind" not in found or "label" not in found:
+        return None
+    return DictionaryColumns(found["kind"], found.get("code", ""), found["label"])
 
 
 @lru_cache(maxsize=20_000)

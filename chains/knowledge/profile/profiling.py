@@ -1,29 +1,155 @@
 """Reads a table's profile, within limits that hold for any size of table."""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sqlglot import exp
 
 from chains.database import own_queries
-from chains.database.catalog.schema import Column
+from chains.database.catalog.references import key_of
+from chains.database.catalog.schema import Column, Table
 from chains.database.results import QueryResult
-from chains.knowledge.profile.code_tables import with_codes
-from chains.knowledge.profile.column_summary import (
+from chains.database.view import View
+from chains.errors import ForbiddenError, QueryError, QueryTimeoutError, TooLargeError
+from chains.knowledge.joins import Guess, Join, Layout
+from chains.knowledge.profile.codes import dictionary_columns
+from chains.knowledge.profile.facts import (
     MAX_LISTED,
+    MAX_VALUE_CHARACTERS,
     RANGED,
+    ColumnProfile,
+    TableProfile,
     holds_names,
     is_name,
+    is_sampled,
     may_be_listed,
+    shape_of,
     summarize,
 )
-from chains.knowledge.profile.facts import ColumnProfile, TableProfile, shape_of
-from chains.knowledge.profile.table_source import SCANNED_ROWS, TableSource
+from chains.text.personal_data import has_personal_data, may_identify, personal_kind
+
+SCANNED_ROWS = 50_000
+TABLE_SECONDS = 6.0
+
+_MAX_COLUMNS = 200
+_DATES = ("date", "datetime")
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}")
+# Where in a large table's keys its slices start. New values are likeliest near the end.
+_SLICE_STARTS = (0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.965, 0.98)
 
 SAMPLE_ROWS = 200
 WHOLE_ROWS = 200_000
+
+_DICTIONARY_ROWS = 5_000
+_LOOKUP_COLUMNS = 4
+_LOOKUP = re.compile(
+    r"type|status|state|kind|categor|_cat$|code|level|reason|^ref_|类型|状态|分类", re.I
+)
+
+_OVERLAP_ROWS = 5_000
+_OVERLAP_VALUES = 50
+
+
+class TableSource:
+    """A query that fails or runs out of time costs only what it would have found."""
+
+    def __init__(self, view: View, table: Table, *, masks: bool) -> None:
+        self.view = view
+        self.table = table
+        self.masks = masks
+        self.columns = [c for c in table.columns if is_sampled(c) and c.type != "json"][
+            :_MAX_COLUMNS
+        ]
+        self.started = time.monotonic()
+
+    @classmethod
+    def of_entry(
+        cls, view: View, layout: Layout, name: str, estimates: Mapping[str, int], *, masks: bool
+    ) -> "TableSource":
+        """A family is read through its newest shard that has rows: some are made in advance."""
+        family = layout.clutter.families.get(name)
+        shards = reversed(family.members) if family else ()
+        filled = (shard for shard in shards if estimates.get(shard.qualified_name))
+        return cls(view, next(filled, layout.entries[name]), masks=masks)
+
+    @property
+    def whole(self) -> exp.Table:
+        return own_queries.table(*self.table.key)
+
+    def slices(self, names: Iterable[str], profile: TableProfile) -> exp.Subquery:
+        """SCANNED_ROWS rows: the newest, and runs from all over the table if its key allows."""
+        listed = exp.select(*map(own_queries.column, names))
+        select, order = listed.from_(self.whole), self.newest_first()
+        if not order:
+            return select.limit(SCANNED_ROWS).subquery("s")
+        key = self.table.primary_key[:1]
+        seen = profile.columns.get(key[0]) if key else None
+        share = SCANNED_ROWS * 2 // 5
+        parts = [select.order_by(*order).limit(share)]
+        if seen and isinstance(seen.low, int) and isinstance(seen.high, int):
+            name, size = own_queries.column(key[0]), (SCANNED_ROWS - share) // len(_SLICE_STARTS)
+            starts = (int(seen.low + (seen.high - seen.low) * place) for place in _SLICE_STARTS)
+            parts += (select.where(name >= start).order_by(name).limit(size) for start in starts)
+        else:
+            parts.append(select.limit(SCANNED_ROWS - share))
+        each = (listed.from_(part.subquery(f"p{n}")) for n, part in enumerate(parts))
+        return own_queries.union_all(*each).subquery("s")
+
+    def newest_first(self) -> list[exp.Ordered]:
+        """An order that an index gives. A date's is surer than that of a key which is no number."""
+        table, dialect = self.table, self.view.dialect
+        names = table.primary_key
+        dates = [c.name for c in table.columns if c.type in _DATES and c.name in table.indexed]
+        if dates and not (names and self.column(names[0]).type == "integer"):
+            names = (dates[0],)
+        key = list(map(own_queries.column, names))
+        if not key and dialect.row_order and not (table.is_view or self.view.is_filtered(table)):
+            key = [exp.column(dialect.row_order)]
+        return [own_queries.descending(each, dialect) for each in key]
+
+    def select(self) -> exp.Select:
+        listed = [self.stored(c) if c.type in RANGED else self.cut(c) for c in self.columns]
+        return exp.select(*listed or [exp.convert(1)]).from_(self.whole)
+
+    def stored(self, column: Column, function: type[exp.AggFunc] | None = None) -> exp.Expr:
+        """Where dates are compared as the text that is stored, they must not be tidied into ISO."""
+        name = own_queries.column(column.name)
+        value = function(this=name) if function else name
+        is_text = self.view.dialect.stores_dates_as_text and column.type in _DATES
+        return exp.Coalesce(this=value, expressions=[exp.null()]) if is_text else value
+
+    def cut(self, column: Column) -> exp.Expr:
+        """Long enough to tell a cell that is too long, and to see personal data at the cut."""
+        name, declared = own_queries.column(column.name), column.declared_type.lower()
+        is_long = column.type == "text" and declared.endswith(("text", "clob"))
+        return own_queries.beginning(name, 2 * MAX_VALUE_CHARACTERS) if is_long else name
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.table.columns if column.name == name)
+
+    def may_keep(self, column: str, *cells: Any) -> bool:
+        """For cells beyond the first rows, which may not have shown what the column is for."""
+        return not self.masks or not any(
+            has_personal_data(str(cell)) or (may_identify(cell) and personal_kind(column))
+            for cell in cells
+        )
+
+    async def run(self, query: exp.Query, limit: int) -> QueryResult | None:
+        if limit < 1 or time.monotonic() - self.started > TABLE_SECONDS:
+            return None
+        try:
+            result = await own_queries.run(self.view, query, limit)
+        except (QueryError, QueryTimeoutError, ForbiddenError, TooLargeError):
+            return None
+        # Warehouses keep keys and codes as NUMERIC, which a result gives as text.
+        for place, column in enumerate(result.columns):
+            for row in result.rows if column["type"] in ("decimal", "integer") else ():
+                if isinstance(row[place], str) and _WHOLE_NUMBER.fullmatch(row[place]):
+                    row[place] = int(row[place])
+        return result
 
 
 async def read_profile(source: TableSource, estimate: int | None, room: int) -> TableProfile:
@@ -51,7 +177,7 @@ async def read_profile(source: TableSource, estimate: int | None, room: int) -> 
         profile = replace(profile, rows=len(rows), is_whole=True)
     elif not source.table.is_view:  # A view may compute every row before its last.
         profile = await _scanned(source, profile)
-    profile = await with_codes(source, profile, rows)
+    profile = await _with_codes(source, profile, rows)
     return replace(profile, seconds=time.monotonic() - source.started)
 
 
@@ -121,3 +247,89 @@ def _with_values(
     if len(found.rows) == MAX_LISTED + 2:  # There are others, so these give no range.
         fuller = replace(fuller, low=None, high=None)
     return replace(fuller, has_more_names=has_more, has_null=seen.has_null or fuller.has_null)
+
+
+async def _with_codes(
+    source: TableSource, profile: TableProfile, rows: Sequence[Sequence[Any]]
+) -> TableProfile:
+    """For a table that explains codes: a dictionary of many kinds, or a short list of one."""
+    key, sampled = key_of(source.table), [column.name for column in source.columns]
+    if (roles := dictionary_columns(source.table)) and set(filter(None, roles)) <= set(sampled):
+        third = roles.code or (key.name if key else roles.kind)
+        listed = map(own_queries.column, (roles.kind, third, roles.label))
+        found = await source.run(exp.select(*listed).from_(source.whole), _DICTIONARY_ROWS)
+        codes: dict[str, dict[str, str]] = {}
+        kind_names = {}
+        for row in found.rows if found else ():
+            kind, code, label = (str(cell)[:MAX_VALUE_CHARACTERS] for cell in row)
+            if None in row or not source.may_keep(roles.label, code, label):
+                continue
+            if roles.code:
+                codes.setdefault(kind, {})[code] = label
+            else:
+                kind_names[kind] = kind_names[code] = kind, label
+        return replace(profile, codes=codes, kind_names=kind_names)
+    is_lookup = (
+        _LOOKUP.search(source.table.name)
+        and len(source.table.columns) <= _LOOKUP_COLUMNS
+        and 1 < len(rows) <= MAX_LISTED
+    )
+    labels = [
+        name
+        for name, seen in profile.columns.items()
+        if len(seen.names) == len(rows) and (not key or name != key.name)
+    ]
+    if (
+        is_lookup
+        and key
+        and key.name in profile.columns
+        and labels
+        and not profile.columns[key.name].personal_format
+    ):
+        code_at, label_at = sampled.index(key.name), sampled.index(labels[0])
+        return replace(profile, codes={"": {str(row[code_at]): row[label_at] for row in rows}})
+    return profile
+
+
+async def with_overlaps(
+    source: TableSource, profile: TableProfile, guesses: Iterable[Guess], layout: Layout
+) -> TableProfile:
+    """Tests guessed joins: does the target hold the column's values?"""
+    overlaps = dict(profile.overlaps)
+    for guess in guesses:
+        # A shard holds only some of the keys, so a miss there would prove nothing.
+        if any(join.key.target_table in layout.clutter.families for join in guess.rivals):
+            continue
+        for join in guess.rivals:
+            seen = profile.columns.get(join.key.columns[0])
+            if seen and (seen.values or seen.personal_format):
+                target = layout.entries[join.key.target_table]
+                if (share := await _overlap(source, join, target, guess.is_likely)) is not None:
+                    overlaps[join.condition] = share
+                    if guess.is_likely and share == 1:
+                        break
+    return replace(profile, overlaps=overlaps)
+
+
+async def _overlap(source: TableSource, join: Join, target: Table, is_likely: bool) -> float | None:
+    [own], [far] = join.key.columns, join.key.target_columns
+    value, key = exp.column("v", "d"), own_queries.column(far, "t")
+    # Zero and the empty text often stand for "none".
+    is_set = {"integer": value > 0, "decimal": value > 0, "text": value.neq("")}.get(
+        source.column(own).type, own_queries.is_not(value, None)
+    )
+    first_rows = (
+        exp.select(own_queries.column(own).as_("v")).from_(source.whole).limit(_OVERLAP_ROWS)
+    )
+    values = exp.select(value).distinct().from_(first_rows.subquery("d")).where(is_set)
+    any_row = exp.select(exp.convert(1).as_("one")).from_(own_queries.table(*target.key)).limit(1)
+    counts = exp.select(
+        *(own_queries.count(exp.Distinct(expressions=[each])) for each in (value, key)),
+        exp.select(own_queries.count()).from_(any_row.subquery("e")).subquery(),
+    )
+    joined = counts.from_(values.limit(_OVERLAP_VALUES).subquery("d")).join(
+        exp.Join(this=own_queries.table(*target.key, "t"), side="LEFT", on=key.eq(value))
+    )
+    result = await source.run(joined, 1)
+    held, matched, has_rows = result.rows[0] if result else (0, 0, 0)
+    return min(matched / held, 1) if has_rows and held >= (1 if is_likely else 2) else None

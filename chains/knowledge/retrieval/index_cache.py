@@ -3,26 +3,31 @@
 import asyncio
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from chains.database import Database, Databases
 from chains.database.catalog.schema import Catalog, Table
 from chains.database.view import View
 from chains.knowledge.file.for_roles import for_own_rows, within
-from chains.knowledge.file.format import Example, Knowledge
-from chains.knowledge.file.reloading import KnowledgeFiles
-from chains.knowledge.layout import Layout
+from chains.knowledge.file.format import Example, Knowledge, KnowledgeFiles
+from chains.knowledge.joins import Layout
 from chains.knowledge.options import KnowledgeOptions
-from chains.knowledge.retrieval.builds import Builds
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.survey import Survey
 from chains.knowledge.retrieval.table_index import TableIndex
 from chains.notices import Notice
 from chains.runtime.lanes import tabular
 from chains.text.personal_data import Masker
+
+T = TypeVar("T")
+
+# Agents with different knowledge may share a database, and a file may be edited many times.
+_KEPT_BUILDS = 4
+_builder = ThreadPoolExecutor(4, thread_name_prefix="askserve-index")
 
 _TABLES_IN_QUESTION = 8
 _NO_KNOWLEDGE = Knowledge()
@@ -31,6 +36,27 @@ _LACKS_RULES = Notice(
     "Some of your team's notes on this database were left out, as they may hold values from rows "
     "that are not yours. Check that the query follows your team's definitions.",
 )
+
+
+class Builds(Generic[T]):
+    """Builds a thing once, off the event loop, however many requests and loops need it."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Hashable, tuple[object, Future[T]]] = {}
+        self._lock = threading.Lock()
+
+    async def get(self, key: Hashable, basis: object, build: Callable[[], T]) -> T:
+        """What was built under `key` stands while its `basis` is the same object."""
+        with self._lock:
+            known, future = self._latest.get(key, (None, None))
+            if future is None or known is not basis or (future.done() and future.exception()):
+                future = _builder.submit(build)
+                self._latest[key] = basis, future
+                if len(self._latest) > _KEPT_BUILDS:
+                    del self._latest[next(iter(self._latest))]
+        return (
+            future.result() if future.done() else await asyncio.shield(asyncio.wrap_future(future))
+        )
 
 
 class OpenDatabase(NamedTuple):
@@ -57,9 +83,10 @@ class OpenDatabase(NamedTuple):
         findings = await self.survey.wait(self.view, names, self.patience)
         if findings is self.schema.findings:
             return self
-        # Kept by the survey, and so by the view: it holds that view's rows.
         bare = self.schema.bare or self.schema
-        building = self.survey.derived.get(id(bare), findings, lambda: bare.with_findings(findings))
+        with _lock:
+            builds = _profiled.setdefault(self.survey, Builds())
+        building = builds.get(id(bare), findings, lambda: bare.with_findings(findings))
         return self._replace(schema=await building)
 
 
@@ -166,4 +193,6 @@ class _Indexes:
 # The agent and the tools share these.
 _indexes: WeakKeyDictionary[Catalog, _Indexes] = WeakKeyDictionary()
 _surveys: WeakKeyDictionary[View, dict[bool, Survey]] = WeakKeyDictionary()
+# By survey, and so by view: each holds that view's rows.
+_profiled: WeakKeyDictionary[Survey, Builds[IndexedSchema]] = WeakKeyDictionary()
 _lock = threading.Lock()

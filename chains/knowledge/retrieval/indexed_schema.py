@@ -1,23 +1,53 @@
 """A schema with the indexes that lead from a question to its tables, values and examples."""
 
+import heapq
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
+from itertools import islice
 from typing import Self
 
 from chains.database.catalog.schema import Table
 from chains.database.engines.dialect import Dialect
-from chains.knowledge.descriptions import Descriptions
+from chains.knowledge.descriptions import Descriptions, TableMap
 from chains.knowledge.file.format import Example, GlossaryEntry, Knowledge
+from chains.knowledge.joins import Layout
 from chains.knowledge.known_schema import KnownSchema
-from chains.knowledge.layout import Layout
 from chains.knowledge.retrieval.survey import Findings
 from chains.knowledge.retrieval.table_index import Ranking, TableIndex
-from chains.knowledge.retrieval.text_index import TextIndex
 from chains.knowledge.retrieval.value_index import StoredValue, ValueIndex
-from chains.knowledge.table_map import TableMap
-from chains.text.words import stem, units
+from chains.text.chinese import simplified
+from chains.text.words import stem, terms, units
+
+_MAX_TERMS = 100
 
 _COPY_DISCOUNT = 0.5
+
+
+class TextIndex:
+    """Ranks short texts, such as example questions, by cosine similarity of their rarer words."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._holders = defaultdict(list)
+        term_sets = [set(terms(simplified(text))) for text in texts]
+        for place, held in enumerate(term_sets):
+            for term in held:
+                self._holders[term].append(place)
+        self._weights = {
+            term: math.log(1 + len(texts) / len(holders)) ** 2
+            for term, holders in self._holders.items()
+        }
+        self._lengths = [math.sqrt(sum(map(self._weights.__getitem__, held))) for held in term_sets]
+
+    def nearest(self, query: str, limit: int) -> list[int]:
+        scores: dict[int, float] = defaultdict(float)
+        asked = terms(simplified(query)) if self._weights else []
+        shared = (term for term in dict.fromkeys(asked) if term in self._weights)
+        for term in islice(shared, _MAX_TERMS):
+            for place in self._holders[term]:
+                scores[place] += self._weights[term] / self._lengths[place]
+        return heapq.nlargest(limit, scores, key=lambda place: (scores[place], -place))
 
 
 class IndexedSchema(KnownSchema):

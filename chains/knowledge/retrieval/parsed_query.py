@@ -1,13 +1,26 @@
-"""What a query names, read against the schema. The database's guard decides what may run."""
+"""A query as a tree, and what it names. The database's guard decides whether it may run."""
 
 from collections.abc import Iterator
 
+import sqlglot
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from chains.database.catalog.schema import Column, Table
-from chains.knowledge.parsing import parse
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.text.characters import fold
+
+_MAX_CHARACTERS = 20_000
+
+
+def parse(sql: str, dialect: str) -> exp.Expr | None:
+    if len(sql) > _MAX_CHARACTERS:
+        return None
+    try:
+        statements = sqlglot.parse(sql, read=dialect)
+    except (SqlglotError, RecursionError):
+        return None
+    return statements[0] if statements else None
 
 
 class ParsedQuery:

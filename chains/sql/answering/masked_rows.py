@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from chains.knowledge.parsing import parse
+from chains.knowledge.retrieval.parsed_query import parse
 from chains.text.personal_data import Masker, has_personal_data, personal_kind
 
 # More than any prompt shows of one cell.

@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from chains.database.results import ColumnType, QueryResult
-from chains.knowledge.parsing import parse
+from chains.knowledge.retrieval.parsed_query import parse
 
 _MAX_ARRANGEMENTS = 720
 

@@ -9,8 +9,7 @@ from sqlglot import exp
 from chains.database import own_queries
 from chains.database.catalog.schema import Column, Table
 from chains.errors import QueryError, QueryTimeoutError, ToolError
-from chains.knowledge.profile.column_summary import MAX_VALUE_CHARACTERS
-from chains.knowledge.profile.facts import is_sampled
+from chains.knowledge.profile.facts import MAX_VALUE_CHARACTERS, is_sampled
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.value_index import StoredValue
 from chains.notices import Notice

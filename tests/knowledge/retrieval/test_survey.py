@@ -9,7 +9,7 @@ from contextlib import closing
 
 from chains.database import Database, own_queries, sample_database_url
 from chains.errors import DatabaseUnavailableError
-from chains.knowledge.profile import profiling, table_source
+from chains.knowledge.profile import profiling
 from chains.knowledge.retrieval import survey
 from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.sql import SqlAgentOptions
@@ -29,7 +29,7 @@ def idle():
 
 async def test_reading_is_bounded_on_an_endless_table(make_database, known, monkeypatch):
     monkeypatch.setattr(survey, "MAX_VALUES", 500)
-    monkeypatch.setattr(table_source, "SCANNED_ROWS", 2_000)
+    monkeypatch.setattr(profiling, "SCANNED_ROWS", 2_000)
     monkeypatch.setattr(own_queries, "QUERY_SECONDS", 1)
     numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
     database = make_database(

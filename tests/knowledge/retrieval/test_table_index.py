@@ -9,10 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chains.database.catalog.schema import Column, ForeignKey, Table
-from chains.knowledge.joins.finding import Join
-from chains.knowledge.joins.graph import JoinGraph
+from chains.knowledge.joins import Join, JoinGraph
+from chains.knowledge.retrieval.indexed_schema import TextIndex
 from chains.knowledge.retrieval.table_index import TableIndex
-from chains.knowledge.retrieval.text_index import TextIndex
 
 # The same four tables in each habit: stores, employees, customers and orders.
 SHOPS = {

@@ -2,14 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
 
 from chains.database.catalog.schema import Column, ForeignKey, Table
-from chains.database.engines.base import Index, Schema, TableKey, with_indexes
+from chains.database.engines.base import Index, Rows, Schema, TableKey, with_indexes
 from chains.database.engines.duckdb.cells import type_of
-
-Rows = Callable[[str], Sequence[Any]]
 
 _PIECES = re.compile(r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|\w+""")
 

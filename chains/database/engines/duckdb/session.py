@@ -13,6 +13,7 @@ from chains.database.catalog.schema import Table
 from chains.database.engines.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
+    NO_ROWS,
     ConnectionLostError,
     Connector,
     Pages,
@@ -106,11 +107,11 @@ class DuckDBSession(FileSession):
         try:
             with self._checked(statement):
                 names, declared = self._describe(statement, limits)
-                readings = [
+                encodings = [
                     (kind, cells.ENCODERS.get(kind)) for kind in map(cells.type_of, declared)
                 ]
                 for rows in paging.split(self._every_row(statement, declared, limits), limits):
-                    yield result_of(names, readings, rows)
+                    yield result_of(names, encodings, rows)
         except _OutOfMemoryError:
             if self._needs_all_memory:
                 raise
@@ -209,9 +210,7 @@ class DuckDBSession(FileSession):
                 )
             )
         if kind == "NotAQueryError":
-            return QueryRefusedError(
-                Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
-            )
+            return QueryRefusedError(NO_ROWS)
         if kind == "NotATableError":
             return QueryRefusedError(
                 Notice("duckdb.only_tables", "A query may read only this database's tables.")

@@ -1,15 +1,13 @@
 """Reads MySQL's information_schema: one query for each kind of thing, however many tables."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from chains.database.catalog.schema import Column, ForeignKey, Table
-from chains.database.engines.base import Quote, Schema, TableKey, with_indexes
+from chains.database.engines.base import Rows, Schema, TableKey, columns_by_table, with_indexes
 from chains.database.engines.mysql.server import Product
 from chains.database.results import ColumnType
-
-Rows = Callable[..., Sequence[Any]]
 
 _KINDS: dict[ColumnType, str] = {
     "integer": "tinyint smallint mediumint int bigint year bit",
@@ -160,18 +158,13 @@ def view_definitions(rows: Rows, views: Sequence[Table]) -> dict[TableKey, str]:
     return {(schema, name): text for schema, name, text in listed if text}
 
 
-def live_columns(rows: Rows, quote: Quote, tables: Sequence[Table]) -> dict[TableKey, set[str]]:
+def live_columns(rows: Rows, tables: Sequence[Table]) -> dict[TableKey, set[str]]:
     """Reading the tables first holds off any change to them until the transaction ends."""
-    names = [f"{quote(table.schema)}.{quote(table.name)}" for table in tables]
+    names = [".".join(f"`{part.replace('`', '``')}`" for part in table.key) for table in tables]
     rows(" UNION ALL ".join(f"(SELECT 1 FROM {name} LIMIT 0)" for name in names))
     one = (
         "SELECT table_schema, table_name, column_name FROM information_schema.columns "
         "WHERE table_schema = %s AND table_name = %s"
     )
-    found = defaultdict(set)
-    for schema, table, column in rows(
-        " UNION ALL ".join([one] * len(tables)) + f" LIMIT {2**62}",
-        [part for each in tables for part in (each.schema, each.name)],
-    ):
-        found[schema, table].add(column)
-    return found
+    every = " UNION ALL ".join([one] * len(tables)) + f" LIMIT {2**62}"
+    return columns_by_table(rows(every, [part for each in tables for part in each.key]))

@@ -1,5 +1,7 @@
-"""Opens a PyMySQL connection from a URL."""
+"""Opens PyMySQL connections: a session's, and a second one to look at its thread or stop it."""
 
+import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -8,11 +10,13 @@ from pymysql.converters import encoders
 from sqlalchemy import URL, Engine, create_engine
 from sqlalchemy.dialects.mysql.pymysql import MySQLDialect_pymysql
 
-from chains.database.engines.base import CONNECT_SECONDS, ConnectionLostError
+from chains.database.engines.base import CONNECT_SECONDS, Activity, ConnectionLostError
 from chains.database.engines.mysql import tls
 
 SILENT_SECONDS = 60
 _shared_unverified_context = cache(tls.unverified_context)
+
+_STATE = "SELECT command, state FROM information_schema.processlist WHERE id = %s"
 
 
 class _Connection(pymysql.Connection):
@@ -57,3 +61,20 @@ def _options(url: URL) -> dict[str, Any]:
         # PyMySQL would take a password given as text for Latin-1.
         "password": (url.password or options.get("password", "")).encode(),
     }
+
+
+def activity(url: URL, thread: int) -> Activity:
+    with connect(url, CONNECT_SECONDS) as other, suppress(pymysql.Error):
+        cursor = other.cursor()
+        cursor.execute(_STATE, [thread])
+        for command, state in cursor:
+            if re.match("Waiting for .*(lock|flush)", state or ""):
+                return "locked"
+            if command == "Sleep":
+                return "idle"
+    return "working"
+
+
+def kill_query(url: URL, thread: int) -> None:
+    with connect(url, CONNECT_SECONDS) as other, suppress(pymysql.Error):
+        other.query(f"KILL QUERY {thread}")

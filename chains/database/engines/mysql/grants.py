@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import Account, Quote
-from chains.database.engines.mysql.catalog import Rows, live_columns
+from chains.database.engines.base import Account, Rows
+from chains.database.engines.mysql.catalog import live_columns
+from chains.database.engines.mysql.dialect import DIALECT
 from chains.errors import ConfigurationError
 from chains.notices import Notice
 
@@ -52,12 +53,11 @@ def require_read_only(rows: Rows) -> None:
         )
 
 
-def account(
-    rows: Rows, quote: Quote, tables: Sequence[Table] | None, schemas: Sequence[str]
-) -> Account:
+def account(rows: Rows, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
     """SHOW VIEW lets the service see what a view reads, and on MariaDB a table's foreign keys."""
     views = [table for table in tables or () if table.is_view]
-    live = live_columns(rows, quote, views) if views else {}
+    live = live_columns(rows, views) if views else {}
+    quote = DIALECT.quote
 
     def rights_on(table: Table) -> str:
         listed = f" ({', '.join(quote(column.name) for column in table.columns)})"

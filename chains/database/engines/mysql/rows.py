@@ -8,9 +8,9 @@ from typing import Any
 from pymysql.constants import COMMAND, FIELD_TYPE, FLAG
 from pymysql.protocol import MysqlPacket
 
+from chains.database.engines.base import Encoding
 from chains.database.execution import capping, json_cells
 from chains.database.limits import QueryLimits
-from chains.database.results import ColumnType
 
 _BINARY_CHARSET = 63
 _FULL_PACKET = 2**24 - 1
@@ -41,10 +41,9 @@ def _bit_reader(field: Any, values: Iterable[bytes | None]) -> Callable[[bytes],
     return lambda data: json_cells.integer(int(data) if is_decimal else int.from_bytes(data))
 
 
-Reading = tuple[ColumnType, Callable[[Any], Any] | None]
-_READINGS: dict[int, Reading] = {
-    getattr(FIELD_TYPE, name): reading
-    for names, reading in dict[str, Reading](
+_ENCODINGS: dict[int, Encoding] = {
+    getattr(FIELD_TYPE, name): encoding
+    for names, encoding in dict[str, Encoding](
         {
             "TINY SHORT INT24 LONG LONGLONG YEAR": ("integer", json_cells.integer),
             "FLOAT DOUBLE": ("float", json_cells.floating),
@@ -60,11 +59,11 @@ _READINGS: dict[int, Reading] = {
 }
 
 
-def reading_of(field: Any, values: Iterable[Any] = ()) -> Reading:
+def encoding_of(field: Any, values: Iterable[Any] = ()) -> Encoding:
     if field.type_code == FIELD_TYPE.BIT:
         return "integer", _bit_reader(field, values)
     is_binary = field.charsetnr == _BINARY_CHARSET
-    return _READINGS.get(
+    return _ENCODINGS.get(
         field.type_code, ("bytes", json_cells.binary) if is_binary else ("text", None)
     )
 

@@ -3,7 +3,7 @@
 import socket
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta, tzinfo
 from operator import itemgetter
@@ -17,12 +17,13 @@ from chains.database.engines.base import (
     CATALOG_SECONDS,
     CONNECT_SECONDS,
     LOCK_TIMEOUT,
+    NO_ROWS,
+    RAN_TOO_LONG,
     Account,
     Activity,
     ConnectionLostError,
     Connector,
     Pages,
-    Quote,
     Schema,
     Server,
     Session,
@@ -30,10 +31,10 @@ from chains.database.engines.base import (
     TableKey,
     result_of,
 )
-from chains.database.engines.mysql import catalog, grants, threads
-from chains.database.engines.mysql.connecting import connect, open_for_loading
+from chains.database.engines.mysql import catalog, grants
+from chains.database.engines.mysql.connecting import activity, connect, kill_query, open_for_loading
 from chains.database.engines.mysql.dialect import DIALECT
-from chains.database.engines.mysql.rows import reading_of, returns_rows, stream
+from chains.database.engines.mysql.rows import encoding_of, returns_rows, stream
 from chains.database.engines.mysql.server import Product
 from chains.database.execution import capping, paging
 from chains.database.limits import QueryLimits
@@ -55,13 +56,9 @@ _BEGIN = "START TRANSACTION READ ONLY"
 _CHAIN = "ROLLBACK AND CHAIN"
 
 
-def _quote(name: str) -> str:
-    return f"`{name.replace('`', '``')}`"
-
-
 def _result(fields: Sequence[Any], rows: list[list[Any]], cuts: Sequence[str] = ()) -> QueryResult:
-    readings = [reading_of(field, map(itemgetter(at), rows)) for at, field in enumerate(fields)]
-    return result_of([field.name for field in fields], readings, rows, cuts)
+    encodings = [encoding_of(field, map(itemgetter(at), rows)) for at, field in enumerate(fields)]
+    return result_of([field.name for field in fields], encodings, rows, cuts)
 
 
 class MySQLSession(Session):
@@ -104,7 +101,7 @@ class MySQLSession(Session):
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
         with self._running(statement, limits) as (fields, cut_by_server):
             names = [field.name for field in fields]
-            kinds = [reading_of(field)[0] for field in fields]
+            kinds = [encoding_of(field)[0] for field in fields]
             unread = stream(self._connection, limits)
             rows, cuts = capping.take(unread, names, limits, kinds)
             # If sql_select_limit applied, the end of the result comes next.
@@ -124,13 +121,11 @@ class MySQLSession(Session):
                 self._rows(f"EXPLAIN {statement.text}")
 
     def schema_version(self, schemas: Sequence[str]) -> object:
-        self._limit(self._catalog_limits)
-        with self._transaction():
+        with self._catalog_transaction():
             return catalog.version(self._rows, self._schemas(schemas))
 
     def read_schema(self, schemas: Sequence[str]) -> Schema:
-        self._limit(self._catalog_limits)
-        with self._transaction():
+        with self._catalog_transaction():
             return catalog.read(self._rows, self._schemas(schemas), self._product)
 
     def describe_server(self) -> Server:
@@ -139,26 +134,22 @@ class MySQLSession(Session):
         return Server(self._product.title, offset, self._product.conventions)
 
     def row_estimates(self, tables: Sequence[Table]) -> dict[TableKey, int]:
-        self._limit(self._catalog_limits)
-        with self._transaction():
+        with self._catalog_transaction():
             return catalog.row_estimates(self._rows, sorted({each.schema for each in tables}))
 
     def view_definitions(self, views: Sequence[Table]) -> dict[TableKey, str]:
-        self._limit(self._catalog_limits)
-        with self._transaction():
+        with self._catalog_transaction():
             return catalog.view_definitions(self._rows, views)
 
-    def account(
-        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
-    ) -> Account:
+    def account(self, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
         with self._transaction():
-            return grants.account(self._rows, quote, tables, self._schemas(schemas))
+            return grants.account(self._rows, tables, self._schemas(schemas))
 
     def activity(self) -> Activity:
-        return threads.activity(self._url, self._connection.thread_id())
+        return activity(self._url, self._connection.thread_id())
 
     def interrupt(self) -> None:
-        threads.kill_query(self._url, self._connection.thread_id())
+        kill_query(self._url, self._connection.thread_id())
 
     def sever(self) -> None:
         if wire := self._connection._sock:
@@ -182,9 +173,7 @@ class MySQLSession(Session):
             result = self._connection._result
             if not result.unbuffered_active:
                 self.reusable = False
-                raise QueryRefusedError(
-                    Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
-                )
+                raise QueryRefusedError(NO_ROWS)
             by_server: list[str] = []
             try:
                 yield result.fields, by_server
@@ -210,13 +199,11 @@ class MySQLSession(Session):
 
     def _check(self, statement: Statement) -> None:
         if statement.relies_on:
-            statement.check_columns(catalog.live_columns(self._rows, _quote, statement.relies_on))
+            statement.check_columns(catalog.live_columns(self._rows, statement.relies_on))
         if not self._is_read_only:
             grants.require_read_only(self._rows)
         elif not returns_rows(self._connection, statement.text):
-            raise QueryRefusedError(
-                Notice("database.returns_no_rows", "Only a query that returns rows is allowed.")
-            )
+            raise QueryRefusedError(NO_ROWS)
 
     def _limit(self, limits: QueryLimits) -> None:
         # The pool's deadline comes first. This one holds if our process dies.
@@ -251,6 +238,10 @@ class MySQLSession(Session):
             rows: Sequence[Any] = cursor.fetchall()
             return rows
 
+    def _catalog_transaction(self) -> AbstractContextManager[None]:
+        self._limit(self._catalog_limits)
+        return self._transaction()
+
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         """Ends by opening the next one, which holds no lock or snapshot until it reads."""
@@ -273,11 +264,7 @@ class MySQLSession(Session):
         except pymysql.Error as error:
             code, message = error.args[0], str(error.args[-1])
             if code in _TIMED_OUT:
-                raise QueryTimeoutError(
-                    Notice(
-                        "database.ran_too_long", "The database stopped the query: it ran too long."
-                    )
-                ) from None
+                raise QueryTimeoutError(RAN_TOO_LONG) from None
             if code == _LOCK_WAIT:
                 raise QueryTimeoutError(LOCK_TIMEOUT) from None
             if code in _DISCONNECTED or not self._connection.open:

@@ -1,14 +1,19 @@
 """Reads PostgreSQL's catalog: one query for each kind of thing, however many tables."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from chains.database.catalog.schema import Column, ForeignKey, Table
-from chains.database.engines.base import Account, Quote, Schema, TableKey, with_indexes
+from chains.database.engines.base import (
+    Account,
+    Rows,
+    Schema,
+    TableKey,
+    columns_by_table,
+    with_indexes,
+)
+from chains.database.engines.postgresql.dialect import DIALECT
 from chains.database.results import ColumnType
-
-Rows = Callable[[str], Sequence[Any]]
 
 _KINDS: dict[ColumnType, str] = {
     "boolean": "bool",
@@ -198,10 +203,7 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
 
 
 def live_columns(rows: Rows, tables: Sequence[Table]) -> dict[TableKey, set[str]]:
-    found = defaultdict(set)
-    for schema, table, column in rows(_LIVE_COLUMNS.format(_names(tables))):
-        found[schema, table].add(column)
-    return found
+    return columns_by_table(rows(_LIVE_COLUMNS.format(_names(tables))))
 
 
 def view_definitions(rows: Rows, views: Sequence[Table]) -> dict[TableKey, str]:
@@ -213,9 +215,8 @@ def _names(tables: Sequence[Table]) -> str:
     return ", ".join("'" + table.name.replace("'", "''") + "'" for table in tables)
 
 
-def account(
-    rows: Rows, quote: Quote, tables: Sequence[Table] | None, schemas: Sequence[str]
-) -> Account:
+def account(rows: Rows, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
+    quote = DIALECT.quote
     [(database,)] = rows("SELECT current_database()")
     used = {table.schema for table in (read(rows, schemas).tables if tables is None else tables)}
     listed = ", ".join(map(quote, sorted(used))) or "public"

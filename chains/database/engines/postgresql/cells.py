@@ -43,7 +43,7 @@ _ENCODERS: dict[ColumnType, Callable[[Any], Any]] = {
 }
 
 
-class Reading(NamedTuple):
+class CellFormat(NamedTuple):
     """`unpack` is applied to a cell before its size is capped, and `encode` after."""
 
     kind: ColumnType
@@ -51,16 +51,16 @@ class Reading(NamedTuple):
     encode: Callable[[Any], Any] | None
 
 
-def reading_of(field: psycopg.Column) -> Reading:
+def format_of(field: psycopg.Column) -> CellFormat:
     known = psycopg.postgres.types.get(field.type_code)
     kind = TYPES.get(known.name, "text") if known else "text"
-    reading = Reading(kind, _bytes if kind == "bytes" else None, _ENCODERS.get(kind))
+    cell_format = CellFormat(kind, _bytes if kind == "bytes" else None, _ENCODERS.get(kind))
     if not known or field.type_code != known.array_oid:
-        return reading
-    return Reading("json", partial(_array_as_json, reading, known.delimiter), None)
+        return cell_format
+    return CellFormat("json", partial(_array_as_json, cell_format, known.delimiter), None)
 
 
-def _array_as_json(element: Reading, delimiter: str, text: str) -> str:
+def _array_as_json(element: CellFormat, delimiter: str, text: str) -> str:
     """Works piece by piece, so that the beginning of an array gives the beginning of its JSON."""
     marks = {"{": "[", "}": "]", delimiter: ", ", "NULL": "null"}
     piece = rf'"((?:[^"\\]|\\.)*+)\\?("|\Z)|[^{{}}{delimiter}"]++|.'
@@ -136,11 +136,11 @@ def _long(field: psycopg.Column) -> str:
     return "" if field.internal_size or is_short or name == "numeric" else name
 
 
-def unpacked(readings: Sequence[Reading], rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
-    steps = [(index, each.unpack) for index, each in enumerate(readings) if each.unpack]
+def unpacked(formats: Sequence[CellFormat], rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
+    steps = [(index, each.unpack) for index, each in enumerate(formats) if each.unpack]
     for row in rows:
         cells = list(row)
-        is_oversized = len(cells) > len(readings) and cells.pop() == "t"
+        is_oversized = len(cells) > len(formats) and cells.pop() == "t"
         for index, unpack in steps:
             if cells[index] is not None:
                 cells[index] = unpack(cells[index])

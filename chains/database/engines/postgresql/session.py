@@ -14,12 +14,12 @@ from chains.database.engines.base import (
     CONNECT_SECONDS,
     LOCK_TIMEOUT,
     LONGEST_MESSAGE,
+    RAN_TOO_LONG,
     Account,
     Activity,
     ConnectionLostError,
     Connector,
     Pages,
-    Quote,
     Schema,
     Server,
     Session,
@@ -66,31 +66,31 @@ class PostgreSQLSession(Session):
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
         with self._checked(statement, limits) as fields, self._connection.cursor() as cursor:
             if statement.wants_plan:
-                names, readings = ["QUERY PLAN"], [cells.Reading("text", None, None)]
+                names, formats = ["QUERY PLAN"], [cells.CellFormat("text", None, None)]
                 command = f"EXPLAIN (ANALYZE false) {statement.text}"
             else:
                 names = [field.name for field in fields]
-                readings = [cells.reading_of(field) for field in fields]
+                formats = [cells.format_of(field) for field in fields]
                 self._declare(cells.with_cut_cells(statement.text, fields, limits))
                 command = f"FETCH {limits.max_rows + 1} FROM result"
 
             # Row by row, so that the size cap also bounds memory.
             stream: Any = cursor.stream(command.encode())
             with closing(stream):
-                kinds = [reading.kind for reading in readings]
-                arriving = cells.unpacked(readings, self._wire.counted(stream))
+                kinds = [cell_format.kind for cell_format in formats]
+                arriving = cells.unpacked(formats, self._wire.counted(stream))
                 rows, cuts = capping.take(arriving, names, limits, kinds)
                 if len(rows) == limits.max_rows:
                     next(stream, None)  # Reaching its end spares a cancel request.
-        return result_of(names, [(each.kind, each.encode) for each in readings], rows, cuts)
+        return result_of(names, [(each.kind, each.encode) for each in formats], rows, cuts)
 
     def pages(self, statement: Statement, limits: QueryLimits) -> Pages:
         with self._checked(statement, limits) as fields, closing(self._declared_rows()) as every:
             names = [field.name for field in fields]
-            readings = [cells.reading_of(field) for field in fields]
+            formats = [cells.format_of(field) for field in fields]
             self._declare(cells.with_cut_cells(statement.text, fields, limits))
-            for rows in paging.split(cells.unpacked(readings, self._wire.counted(every)), limits):
-                yield result_of(names, [(each.kind, each.encode) for each in readings], rows)
+            for rows in paging.split(cells.unpacked(formats, self._wire.counted(every)), limits):
+                yield result_of(names, [(each.kind, each.encode) for each in formats], rows)
 
     def validate(self, statement: Statement) -> None:
         with self._checked(statement, self._limits):
@@ -119,11 +119,9 @@ class PostgreSQLSession(Session):
         with self._catalog_transaction():
             return catalog.view_definitions(self._rows, views)
 
-    def account(
-        self, tables: Sequence[Table] | None, schemas: Sequence[str], quote: Quote
-    ) -> Account:
+    def account(self, tables: Sequence[Table] | None, schemas: Sequence[str]) -> Account:
         with self._catalog_transaction():
-            return catalog.account(self._rows, quote, tables, schemas)
+            return catalog.account(self._rows, tables, schemas)
 
     def activity(self) -> Activity:
         listed = f"SELECT wait_event_type, state FROM pg_stat_activity WHERE pid = {self._backend}"
@@ -236,11 +234,7 @@ class PostgreSQLSession(Session):
                 self.reusable = False
                 raise ConnectionLostError(message) from None
             if error.sqlstate == _TIMED_OUT:
-                raise QueryTimeoutError(
-                    Notice(
-                        "database.ran_too_long", "The database stopped the query: it ran too long."
-                    )
-                ) from None
+                raise QueryTimeoutError(RAN_TOO_LONG) from None
             # The server's hints are left out: they suggest names, and hidden ones among them.
             if error.sqlstate == _UNKNOWN_FUNCTION:
                 message = Notice(

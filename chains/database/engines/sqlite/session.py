@@ -1,10 +1,12 @@
 """SQLite, opened read-only and behind an authorizer."""
 
+import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from chains.database.engines.base import (
     Activity,
     ConnectionLostError,
     Connector,
+    Encoding,
     Pages,
     Schema,
     Server,
@@ -25,9 +28,8 @@ from chains.database.engines.base import (
 )
 from chains.database.engines.file_session import FileSession
 from chains.database.engines.sqlite import catalog, worker
-from chains.database.engines.sqlite.cells import reading_of
 from chains.database.engines.sqlite.dialect import DIALECT
-from chains.database.execution import capping, paging
+from chains.database.execution import capping, json_cells, paging
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError
@@ -43,6 +45,61 @@ _ADDED_IN = {
 }
 
 
+def _stored(value: Any) -> Any:
+    encode = _STORED[type(value)][1]
+    return encode(value) if encode else value
+
+
+def _decimal(value: float, scale: int) -> str:
+    """Pads to the declared scale, and never rounds to it."""
+    whole, _, fraction = f"{Decimal(repr(value)):f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0').ljust(scale, '0')}".rstrip(".")
+
+
+def _all_parse(cells: list[Any], shape: str, parse: Callable[[str], object]) -> bool:
+    try:
+        return all(re.match(shape, cell) and parse(cell) is not None for cell in cells)
+    except (TypeError, ValueError):
+        return False
+
+
+_STORED: dict[type, Encoding] = {
+    int: ("integer", json_cells.integer),
+    float: ("float", json_cells.floating),
+    str: ("text", None),
+    bytes: ("bytes", json_cells.binary),
+}
+
+
+def encoding_of(cells: list[Any], origin: Column | None) -> Encoding:
+    """Any column may hold anything, so its declared type counts only if every value fits it."""
+    stored = set(map(type, cells))
+    declared = origin.type if origin else "unknown"
+    if not cells:
+        return declared, None
+    if origin and declared == "decimal" and stored <= {int, float}:
+        scale = re.search(r",\s*(\d{1,2})\s*\)", origin.declared_type)
+        places = int(scale[1]) if scale else 0
+        return (
+            "decimal",
+            lambda cell: (
+                str(_stored(cell)) if abs(cell) == float("inf") else _decimal(cell, places)
+            ),
+        )
+    if declared == "boolean" and stored == {int} and set(cells) <= {0, 1}:
+        return "boolean", bool
+    if declared in ("date", "datetime"):
+        if _all_parse(cells, r"\d{4}-\d\d-\d\d\Z", date.fromisoformat):
+            return "date", None
+        if _all_parse(cells, r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d", datetime.fromisoformat):
+            return "datetime", json_cells.clock
+    if declared == "time" and _all_parse(cells, r"\d\d:\d\d", time.fromisoformat):
+        return "time", json_cells.clock
+    if declared == "json" and stored == {str}:
+        return "json", None
+    return _STORED[stored.pop()] if len(stored) == 1 else ("unknown", _stored)
+
+
 def _origins(statement: Statement, reply: dict[str, Any]) -> Sequence[Column | None]:
     count = len(reply["names"])
     return statement.origins if len(statement.origins) == count else [None] * count
@@ -51,11 +108,11 @@ def _origins(statement: Statement, reply: dict[str, Any]) -> Sequence[Column | N
 def _result(
     statement: Statement, reply: dict[str, Any], rows: list[list[Any]], cuts: Sequence[str] = ()
 ) -> QueryResult:
-    readings = [
-        reading_of([row[index] for row in rows if row[index] is not None], origin)
+    encodings = [
+        encoding_of([row[index] for row in rows if row[index] is not None], origin)
         for index, origin in enumerate(_origins(statement, reply))
     ]
-    result = result_of(reply["names"], readings, rows, cuts)
+    result = result_of(reply["names"], encodings, rows, cuts)
     if not reply["has_invalid_text"]:
         return result
     note = Notice(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from chains.database.catalog.schema import Column, Table
-from chains.knowledge.joins.finding import Join
+from chains.knowledge.joins import Join
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.knowledge.retrieval.value_index import key_of

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from sqlglot import exp
 
 from chains.database.catalog.schema import Column, Table
-from chains.knowledge.joins.graph import JoinGraph
+from chains.knowledge.joins import JoinGraph
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.text.characters import fold
 

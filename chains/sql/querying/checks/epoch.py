@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from chains.knowledge.profile.column_summary import EPOCH_SECONDS, EPOCH_UNITS, epoch_unit
+from chains.knowledge.profile.facts import EPOCH_SECONDS, EPOCH_UNITS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
 from chains.sql.querying.checks.case import Case, Suspicion, any_row

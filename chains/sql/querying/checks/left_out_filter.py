@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from chains.database import own_queries
 from chains.database.catalog.schema import Column, Table
-from chains.knowledge.parsing import parse
 from chains.knowledge.profile.codes import is_deletion_flag, live_rows
+from chains.knowledge.retrieval.parsed_query import parse
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source, conjuncts
 from chains.sql.querying.checks.case import Case, Suspicion, source_rows, within

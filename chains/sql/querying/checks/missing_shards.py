@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from chains.database.catalog.schema import Table
 from chains.database.catalog.shards import Family
-from chains.knowledge.profile.column_summary import EPOCH_SECONDS, epoch_unit
+from chains.knowledge.profile.facts import EPOCH_SECONDS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block
 from chains.sql.querying.checks.case import Case, Suspicion, any_row

@@ -8,21 +8,25 @@ from sqlglot import exp
 
 from chains.database import own_queries
 from chains.database.view import View
-from chains.knowledge.joins.finding import Guess, inferred_join
-from chains.knowledge.joins.overlaps import with_overlaps
+from chains.knowledge.joins import Guess, inferred_join
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.usage import Side
-from chains.knowledge.parsing import parse
 from chains.knowledge.profile.facts import Place, TableProfile
-from chains.knowledge.profile.profiling import SAMPLE_ROWS, read_profile
-from chains.knowledge.profile.table_source import SCANNED_ROWS, TableSource
+from chains.knowledge.profile.profiling import (
+    SAMPLE_ROWS,
+    SCANNED_ROWS,
+    TableSource,
+    read_profile,
+    with_overlaps,
+)
+from chains.knowledge.retrieval.parsed_query import parse
 from chains.knowledge.retrieval.survey import Findings
 
 # The rest is for testing joins and filters.
 _PROFILE_SHARE = 0.75
 
 
-class Kept(NamedTuple):
+class FilterCounts(NamedTuple):
     """Of the rows that were read: how many pass a filter, and how many have NULL in its column."""
 
     rows: int
@@ -30,7 +34,7 @@ class Kept(NamedTuple):
     nulls: int
 
 
-class Reading:
+class RowReader:
     """It reads afresh: a file that lasts should not be drafted from a profile of last week."""
 
     def __init__(self, view: View, schema: KnownSchema, seconds: float) -> None:
@@ -91,7 +95,7 @@ class Reading:
         tested = await with_overlaps(self._source(many.table), profile, [guess], layout)
         return tested.overlaps.get(join.condition)
 
-    async def kept(self, place: Place, condition: str) -> Kept | None:
+    async def kept(self, place: Place, condition: str) -> FilterCounts | None:
         """None if the test fails or there is no time for it."""
         source, profile = self._source(place[0]), self.profiles.get(place[0])
         if profile is None or not (test := parse(condition, self._view.dialect.sqlglot)):
@@ -101,7 +105,7 @@ class Reading:
         passing = count(exp.case().when(test, exp.convert(1)))
         counts = exp.select(count(), passing, count() - count(own_queries.column(place[1])))
         found = await self._row(source, counts.from_(rows))
-        return Kept(*found) if found else None
+        return FilterCounts(*found) if found else None
 
     async def _row(self, source: TableSource, query: exp.Select) -> Sequence[int]:
         found = await source.run(query, 1) if self.has_time() else None

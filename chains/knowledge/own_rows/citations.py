@@ -14,13 +14,13 @@ from chains.knowledge.file.format import Example, tables_by_name
 from chains.knowledge.own_rows import in_prose, in_sql
 from chains.knowledge.own_rows.names import Names
 from chains.knowledge.own_rows.values import MAX_PLACES, TEXTUAL, Citation, Place, Value, places_in
-from chains.knowledge.parsing import parse
+from chains.knowledge.retrieval.parsed_query import parse
 from chains.text.characters import fold
 
 _KEPT_TEXTS = 5_000
 
 
-class Citer:
+class CitationFinder:
     """It holds nothing of any row, so all views of one role share it."""
 
     def __init__(self, view: View, catalog: Catalog) -> None:

@@ -1,1 +1,0 @@
-"""Which tables join which."""
