@@ -16,7 +16,7 @@ from chains.database.catalog.schema import Table
 from chains.database.engines import read_url
 from chains.errors import AskServeError, ConfigurationError, DatabaseUnavailableError
 from chains.notices import Notice, cause_of
-from chains.spreadsheets.cache import Copy, cache_folder, stamp_of
+from chains.spreadsheets.cache import CachedDatabase, cache_folder, stamp_of
 from chains.spreadsheets.limits import (
     MAX_FILES,
     SUFFIXES,
@@ -37,7 +37,7 @@ class Files(ABC):
 
     is_private = False
 
-    def __init__(self, title: str, copy: Copy) -> None:
+    def __init__(self, title: str, copy: CachedDatabase) -> None:
         self.title = title
         self.copy = copy
         self.url = URL.create("duckdb", database=str(copy.file)).render_as_string()
@@ -99,7 +99,7 @@ class LocalFiles(Files):
 
     def __init__(self, path: Path, limits: FileLimits = FileLimits()) -> None:  # noqa: B008
         key = sha256(bytes(path)).hexdigest()[:32]
-        super().__init__(str(path), Copy(cache_folder("files") / key))
+        super().__init__(str(path), CachedDatabase(cache_folder("files") / key))
         self._path = path
         self._limits = limits
         self._stamp: list[int] = []

@@ -49,5 +49,5 @@ _WRITERS: dict[ColumnType, Callable[[Any], str]] = {
 
 
 def text_writer(kind: ColumnType) -> Callable[[Any], str]:
-    """For any value but NULL."""
+    """The function for a column's values, which is never given NULL."""
     return _WRITERS.get(kind, _plain)

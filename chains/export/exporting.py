@@ -1,6 +1,6 @@
 """Writes a result to a temporary file, which is handed over only once it is whole.
 
-So every failure comes before the first byte, and a slow reader holds no connection.
+That way every failure comes before the first byte, and a slow reader holds no connection.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from chains.export.csv_file import csv_pieces
 from chains.notices import Notice, in_chinese
 
 Format = Literal["csv", "xlsx"]
-# With their media types.
+# Each format's media type.
 FORMATS: dict[Format, str] = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",

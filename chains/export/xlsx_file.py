@@ -197,7 +197,7 @@ _READERS: dict[ColumnType, Callable[[str], Number | None]] = {
 
 
 def cell_maker(kind: ColumnType) -> Callable[[Any], Number | bool | str]:
-    """For any value but NULL."""
+    """The function for a column's values, which is never given NULL."""
     write, read = text_writer(kind), _READERS.get(kind)
 
     def make(value: Any) -> Number | bool | str:

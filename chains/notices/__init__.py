@@ -50,7 +50,7 @@ class Notice(str):
         return {"text": self[:], "code": self.code, "params": params}
 
     def __str__(self) -> str:
-        """So that `str(error)` is still the notice that the error was raised with."""
+        """Returns itself, so that `str(error)` is still the notice that the error holds."""
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,12 +77,12 @@ def filled(
 
 
 def notices_in(value: object) -> list[dict[str, Any]]:
-    """Each notice anywhere in an output, once, as JSON."""
+    """The distinct notices anywhere in an output, as JSON."""
     return [notice.as_json() for notice in dict.fromkeys(_found(value, _MAX_DEPTH))]
 
 
 def with_restored(value: Any, notices: list[dict[str, Any]]) -> Any:
-    """An output that went through JSON, with what `notices_in` gave for it put back."""
+    """Turns an output's strings back into the notices that `notices_in` listed for it."""
     known = {each["text"]: Notice.from_json(each) for each in notices}
 
     def restored(item: Any, depth: int) -> Any:
@@ -146,7 +146,7 @@ def in_chinese(text: str) -> str:
 
 NONE = Notice("cause.none", "none")
 NO_PERMISSION = Notice("cause.no_permission", "Permission denied")
-_OF_THE_SYSTEM: dict[str, str] = {
+_SYSTEM_ERRORS: dict[str, str] = {
     each: each
     for each in (
         NO_PERMISSION,
@@ -167,4 +167,4 @@ _OF_THE_SYSTEM: dict[str, str] = {
 def cause_of(error: OSError) -> str:
     """The system's own words, without a path or an address. The rarer ones stay a plain string."""
     words = (error.strerror or str(error)).partition(" (while")[0]
-    return _OF_THE_SYSTEM.get(words, words)
+    return _SYSTEM_ERRORS.get(words, words)

@@ -1,4 +1,4 @@
-"""Keeps the DuckDB file that some files were read into, until they change."""
+"""Caches the DuckDB file that spreadsheets were read into, until they change."""
 
 import json
 import shutil
@@ -25,20 +25,20 @@ def cache_folder(kind: str) -> Path:
 
 
 def stamp_of(path: Path) -> list[int]:
-    """A copy that keeps its original's size and time still has a new time of change."""
+    """Includes ctime, which changes even when a replacement keeps the size and mtime."""
     found = path.stat()
     return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
 
 
 @cache
 def _reader_version() -> str:
-    """Another release may read the same file otherwise."""
+    """A hash of the reader's code: another release may read the same file differently."""
     sources = sorted(Path(__file__).parent.glob("*.py"))
     return sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()[:16]
 
 
-class Copy:
-    """Only its owner can read it, and other processes never see half of it. Its methods block."""
+class CachedDatabase:
+    """A DuckDB file that only its owner can read, replaced atomically. Its methods block."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -89,4 +89,4 @@ class Copy:
             with suppress(OSError):
                 used = max(each.stat().st_mtime for each in (folder, *folder.iterdir()))
                 if used < time.time() - KEPT_SECONDS:
-                    Copy(folder).delete()
+                    CachedDatabase(folder).delete()

@@ -8,8 +8,8 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from chains.spreadsheets.layout import Block
+from chains.spreadsheets.patterns import NARROW, WIDE
 from chains.spreadsheets.sheet import Sheet, as_texts
-from chains.spreadsheets.spellings import NARROW, WIDE
 
 _SPACE = r"[\s\x00\x{3000}\x{200b}\x{feff}]"
 # Space at the ends, a no-break space, a loose accent, or ="0012" as exports write it for Excel.

@@ -58,7 +58,7 @@ class Collection:
         )
 
     def add(self, path: Path, name: str) -> None:
-        """All of a file's tables, or none."""
+        """Adds all of a file's tables, or none."""
         before, notes = len(self._written), list[Notice]()
         try:
             check_size(name, path.stat().st_size, self._limits.max_bytes)
@@ -93,7 +93,7 @@ class Collection:
         return self._reading
 
     def _next_table(self) -> str:
-        """No name of a file or a sheet holds a slash."""
+        """A temporary name. It has a slash, so no file or sheet can clash with it."""
         self._count += 1
         self._written.append(f'"/{self._count}"')
         return self._written[-1]
@@ -194,7 +194,7 @@ class Collection:
             )
 
     def _explained(self, error: BaseException, name: str) -> BaseException:
-        """Any other failure is the file's: a reader may panic at what it does not expect."""
+        """An unknown failure counts as a damaged file: a reader may panic on unexpected input."""
         if isinstance(error, AskServeError | KeyboardInterrupt):
             return error
         if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
@@ -208,10 +208,10 @@ class Collection:
 
 
 def _is_tabbed_text(start: bytes) -> bool:
-    """Many an export that is named .xls."""
+    """Many exports named .xls are really tab-separated text."""
     return b"\t" in start and b"<" not in start
 
 
 def _table_name(text: str) -> str:
-    """A dot would read as a schema's name."""
+    """Replaces dots, which SQL would read as following a schema's name."""
     return as_name(unicodedata.normalize("NFC", text).replace(".", "_").replace("/", "_")) or "data"

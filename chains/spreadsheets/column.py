@@ -1,19 +1,19 @@
-"""One column on its way from text to a type."""
+"""A column of text cells, and the type that it is given."""
 
 from dataclasses import dataclass, field
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import Cells, matches, narrow
+from chains.spreadsheets.patterns import NOTHING
 from chains.spreadsheets.reading import EXAMPLES, cited
-from chains.spreadsheets.spellings import NOTHING
 
 # Up to this share of a column, or this many of its cells, may be words among numbers or dates.
 _STRAY_SHARE, _FEW_STRAYS = 0.05, 3
 
 
 @dataclass(frozen=True)
-class Habits:
-    """What the sheet as a whole suggests, for a column that could be read in two ways."""
+class Conventions:
+    """The sheet's usual decimal mark and date order, for a column that has two readings."""
 
     decimal_comma: bool = False
     # A file with semicolons may come from where the comma is the decimal mark.

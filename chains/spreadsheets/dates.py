@@ -2,8 +2,8 @@
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import literal, matches
-from chains.spreadsheets.column import Column, Habits
-from chains.spreadsheets.spellings import (
+from chains.spreadsheets.column import Column, Conventions
+from chains.spreadsheets.patterns import (
     DATE,
     DATE_HEADING,
     DURATION,
@@ -24,7 +24,7 @@ _CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%p%I:%M
 _DAY = rf"^({YEAR_FIRST}|{YEAR_LAST}|{SHORT_YEAR}|{MONTH_NAMED})(?:(?:,? |T)?({TIME}))?$"
 
 
-def read_dates(column: Column, habits: Habits, sample: str) -> None:
+def read_dates(column: Column, conventions: Conventions, sample: str) -> None:
     """`sample` is one of its cells."""
     cell = column.source
     for pattern, kind in _PLAIN.items():
@@ -35,7 +35,7 @@ def read_dates(column: Column, habits: Habits, sample: str) -> None:
     if _is_like(column, sample, ZONED_DATETIME):
         _read_as(column, f"try_cast({_where(cell, ZONED_DATETIME)} AS TIMESTAMPTZ)")
     elif _is_like(column, sample, DATE):
-        _read_written(column, habits, sample)
+        _read_written(column, conventions, sample)
     elif column.count(matches(cell, r"(?:2[4-9]|[3-9]\d|\d{3,}):\d\d:.*"))[0]:
         _read_as(column, f"try_cast({_where(cell, DURATION)} AS INTERVAL)")
     elif _is_like(column, sample, r".*\d[:时点]\d\d.*"):
@@ -43,7 +43,7 @@ def read_dates(column: Column, habits: Habits, sample: str) -> None:
 
 
 def read_digits_as_dates(column: Column) -> bool:
-    """Only its heading tells 20260105 from an amount."""
+    """Reads 20260105 as a date if the heading names one. Otherwise it may be an amount."""
     if not DATE_HEADING.search(column.name):
         return False
     cell = column.source
@@ -87,7 +87,7 @@ def _clock(text: str) -> str:
 
 
 def _day(order: str) -> str:
-    """Of `day`, the part of a cell before any time."""
+    """SQL that parses the column `day`, which is the part of a cell before any time."""
     spaced = r"regexp_replace(day, '(\d)(?:st|nd|rd|th)?[-/.,年月日号 ]+|[-., ]+', '\1 ', 'g')"
     words = f"replace(trim({spaced}), 'Sept ', 'Sep ')"
     formats = {
@@ -104,13 +104,13 @@ def _day(order: str) -> str:
     return f"(CASE {cases} END)::DATE"
 
 
-def _read_written(column: Column, habits: Habits, sample: str) -> None:
+def _read_written(column: Column, conventions: Conventions, sample: str) -> None:
     """A column has few different days, so each is worked out once."""
     cells, table = column.cells, f"days_{column.source}"
     day, time = (f"regexp_extract({column.text}, {literal(_DAY)}, {part})" for part in (1, 2))
-    is_day_first = habits.day_first
+    is_day_first = conventions.day_first
     if is_day_first is None:
-        is_day_first = habits.has_semicolons or "/" not in sample
+        is_day_first = conventions.has_semicolons or "/" not in sample
     orders = [_DAY_FIRST, _MONTH_FIRST][:: 1 if is_day_first else -1]
     orders.insert(0 if not column.name.isascii() and "/" in sample else 2, _YEAR_FIRST)
     readings = ", ".join(f"{_day(order)} AS d{place}" for place, order in enumerate(orders))

@@ -102,7 +102,7 @@ def _reader(text: str, separator: str, *, strict: bool = False) -> Iterator[list
 
 
 def _separator_of(start: str) -> str:
-    """The one that splits the most lines alike. A comma may be a decimal one, so it comes last."""
+    """The separator that splits most lines alike. A comma may be decimal, so it loses ties."""
 
     def score(separator: str) -> int:
         rows = [row for row in islice(_reader(start, separator), 100) if "".join(row).strip()]

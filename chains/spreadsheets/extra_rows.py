@@ -1,4 +1,4 @@
-"""Leaves out the rows that are no data: repeated headings, totals and closing remarks."""
+"""Leaves out the rows that are not data: repeated headings, totals and closing remarks."""
 
 import math
 import re
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import Cells, literal, matches, narrow
+from chains.spreadsheets.patterns import KEY, NAMED_TOTAL, TOTAL, kind_of
 from chains.spreadsheets.reading import cited
-from chains.spreadsheets.spellings import KEY, NAMED_TOTAL, TOTAL, kind_of
 
 # A total's label is in one of a table's first columns.
 LABEL_COLUMNS = 4
@@ -69,7 +69,7 @@ def _repeated_headings(cells: Cells, headings: list[list[str]]) -> list[Notice]:
 
 
 def _remarks(cells: Cells) -> list[Notice]:
-    """Words below the table, which an empty row, a total or their own wording sets apart."""
+    """Leaves out remarks below the table: after a gap or a total, or worded as a note."""
     last = _rows(cells, f"ORDER BY n DESC LIMIT {_LAST_ROWS}")
 
     def may_be_remark(row: _Row) -> bool:
@@ -149,7 +149,7 @@ def _is_plainly_total(row: _Row, suspects: list[_Row]) -> bool:
 
 
 def _adding_up(cells: Cells, suspects: list[_Row], keys: set[int]) -> list[_Row]:
-    """Those with a figure that is the sum of the rows back to some earlier total, or to the top."""
+    """The suspects that equal the sum of the rows since an earlier total, or since the top."""
     seen = (each for row in suspects[:50] for each in enumerate(row.cells))
     places = sorted({at for at, text in seen if kind_of(text) == "number"} - keys)[:20]
     if not places:
@@ -195,7 +195,7 @@ def _plus(sums: list[float], more: list[float | None] | None) -> list[float]:
 
 
 def _figure(name: str) -> str:
-    """Near enough to tell a sum by, however it is written."""
+    """SQL for a cell's approximate number, good enough to recognise a sum."""
     text = narrow(name)
     pointed = f"regexp_replace({text}, '(?:\\.(\\d{{3}}))?,(\\d\\d?)$', '\\1.\\2')"
     digits = f"try_cast(regexp_replace({pointed}, '[^0-9.]', '', 'g') AS DOUBLE)"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from chains.notices import Notice
+from chains.spreadsheets.patterns import KEY, NAMED_TOTAL, Kind, kind_of
 from chains.spreadsheets.reading import cited
 from chains.spreadsheets.sheet import Sheet
-from chains.spreadsheets.spellings import KEY, NAMED_TOTAL, Kind, kind_of
 
 # How many rows are looked at to tell headings from data.
 _LOOKED_AT = 60
@@ -31,7 +31,7 @@ class Block:
 
 
 class _Rows:
-    """The first rows from some place on that are not empty."""
+    """A sample of a sheet: the first non-empty rows from `start` on."""
 
     def __init__(self, sheet: Sheet, start: int, end: int) -> None:
         self.places: list[int] = []
@@ -62,7 +62,7 @@ class _Rows:
         return 2 * len(alike) > len(typed) and not self._are_periods(alike, row)
 
     def is_heading(self, row: list[str]) -> bool:
-        """Only words, and some of them above numbers or dates."""
+        """Whether the row is all text, some of it above numbers or dates."""
         kinds = set(map(kind_of, row)) - {""}
         return kinds == {"text"} and bool(self.typed_cells(row))
 
@@ -185,7 +185,7 @@ def _headings_in(sheet: Sheet, rows: _Rows) -> tuple[int, int]:
         return 2 * rows.filled[at] > rows.width
 
     def may_head(at: int) -> bool:
-        """For a row with gaps, right above one that is full."""
+        """Whether a row with gaps is a heading for the full row right below it."""
         if at < 0 or rows.places[at] + 1 != rows.places[at + 1] or is_remark(at):
             return False
         row, below = rows.cells[at], rows.cells[at + 1]
@@ -253,7 +253,7 @@ def _spread(sheet: Sheet, rows: _Rows, at: int, end: int) -> list[str]:
 
 
 def _fill_merged(sheet: Sheet, block: Block) -> None:
-    """A label that spans rows is true of each. An amount is not, or it would be summed twice."""
+    """Copies a merged label to each of its rows, but not an amount, which would sum twice."""
     filled, single = [], []
     for (top, left), (bottom, _) in sheet.merges:
         if not (block.top <= top < min(bottom, block.end) and left < len(sheet.rows[top])):

@@ -4,8 +4,8 @@ import re
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import literal, matches
-from chains.spreadsheets.column import Column, Habits
-from chains.spreadsheets.spellings import (
+from chains.spreadsheets.column import Column, Conventions
+from chains.spreadsheets.patterns import (
     COMMA_NUMBER,
     KEY,
     NEVER_AMOUNT,
@@ -27,16 +27,16 @@ _NO_UNIT = r"\d[eE][-+]?\d|[-+\d.,() ']"
 _SAME_UNITS = {"¥": "元", "RMB": "元", "CNY": "元", "US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
 
 
-def read_numbers(column: Column, habits: Habits) -> None:
+def read_numbers(column: Column, conventions: Conventions) -> None:
     if NEVER_AMOUNT.search(column.name):
         _note_rounded_codes(column)
     elif KEY.search(column.name) and column.count(matches(column.source, _DOTTED_CODE))[0]:
         return
-    elif habits.has_semicolons or habits.decimal_comma:
+    elif conventions.has_semicolons or conventions.decimal_comma:
         if not _read_plain(column, PLAIN_INTEGER):
-            _read_written(column, habits)
+            _read_written(column, conventions)
     elif not _read_plain(column, PLAIN_NUMBER):
-        _read_written(column, habits)
+        _read_written(column, conventions)
 
 
 def _read_plain(column: Column, pattern: str) -> bool:
@@ -55,7 +55,7 @@ def _read_plain(column: Column, pattern: str) -> bool:
 
 
 def _type(digits: int, scale: int) -> str:
-    """Wide enough that the product of two columns does not overflow."""
+    """A SQL type wide enough that the product of two columns does not overflow."""
     if scale > 18 or digits + scale > 36:
         return "DOUBLE"
     if scale <= 0 and digits <= 18:
@@ -63,7 +63,7 @@ def _type(digits: int, scale: int) -> str:
     return f"DECIMAL({18 if scale <= 4 and digits + scale <= 11 else 38}, {max(scale, 0)})"
 
 
-def _read_written(column: Column, habits: Habits) -> None:
+def _read_written(column: Column, conventions: Conventions) -> None:
     text = column.text
     by_point, by_comma = matches(text, POINT_NUMBER), matches(text, COMMA_NUMBER)
     has_mark = f"regexp_matches({text}, '[.,]')"
@@ -82,7 +82,7 @@ def _read_written(column: Column, habits: Habits) -> None:
             )
         return
     is_unclear = points == commas and marked > 0
-    has_comma = commas > points or (is_unclear and habits.decimal_comma)
+    has_comma = commas > points or (is_unclear and conventions.decimal_comma)
     fits = by_comma if has_comma else by_point
     if max(points, commas) < column.count(f"{by_point} OR {by_comma}")[0]:
         _note_mixed(column, column.examples(f"{fits} AND {has_mark}", 1), f"NOT {fits}")
@@ -112,8 +112,8 @@ def _read_written(column: Column, habits: Habits) -> None:
                 column=column.name,
             )
         )
-    if (has_comma and not habits.has_semicolons) or (
-        is_unclear and (habits.has_semicolons or has_comma)
+    if (has_comma and not conventions.has_semicolons) or (
+        is_unclear and (conventions.has_semicolons or has_comma)
     ):
         unclear = f"{fits} AND {has_mark}"
         (value,) = column.cells.one(
@@ -132,7 +132,7 @@ def _read_written(column: Column, habits: Habits) -> None:
 
 
 def _convert(column: Column, fits: str, has_comma: bool, shapes: str) -> None:
-    """Only what some cell needs is worked out for each."""
+    """Builds the column's SQL, with only the steps that some cell needs."""
     text = column.text
     digits = f"regexp_extract({text}, {literal(_DIGITS)})"
     for mark in (".", " ") if has_comma else (",", " ", "'"):
@@ -160,7 +160,7 @@ def _unit(text: str) -> str:
 
 
 def _shapes(column: Column, fits: str) -> list[str]:
-    """Such as (¥0) for (¥1,234.50)."""
+    """The distinct shapes of the cells, such as (¥0) for (¥1,234.50)."""
     shape = f"regexp_replace({column.text}, {literal(_DIGITS)}, '0')"
     return [
         each for (each,) in column.cells.all(f"SELECT DISTINCT {shape} FROM cells WHERE {fits}")

@@ -10,12 +10,12 @@ import duckdb
 from chains.notices import Notice
 from chains.spreadsheets import dates, numbers
 from chains.spreadsheets.cells import UNTIDY, Cells, literal, matches, quoted
-from chains.spreadsheets.column import Column, Habits
+from chains.spreadsheets.column import Column, Conventions
 from chains.spreadsheets.extra_rows import LABEL_COLUMNS, leave_out_extra_rows
 from chains.spreadsheets.layout import Block
+from chains.spreadsheets.patterns import BOOLEAN, NAMED_TOTAL, NOTHING, kind_of, narrowed
 from chains.spreadsheets.reading import Note, cited
 from chains.spreadsheets.sheet import Sheet
-from chains.spreadsheets.spellings import BOOLEAN, NAMED_TOTAL, NOTHING, kind_of, narrowed
 
 _SAMPLED_CELLS = 200
 _SAMPLED_ROWS = 10_000
@@ -26,12 +26,12 @@ def write_table(
     db: duckdb.DuckDBPyConnection, table: str, sheet: Sheet, block: Block, scratch: Path
 ) -> list[Note]:
     cells = Cells(db, sheet, block, scratch)
-    habits = _habits(sheet, block)
-    notes = _written_at_once(cells, table, block, habits) if _is_long(sheet, block) else None
+    conventions = _conventions(sheet, block)
+    notes = _written_at_once(cells, table, block, conventions) if _is_long(sheet, block) else None
     if notes is None:
         cells.load()
         notes = list(map(Note, leave_out_extra_rows(cells, block.headings)))
-        columns, named = _columns(cells, block, habits)
+        columns, named = _columns(cells, block, conventions)
         values = ", ".join(f"{each.value} AS {quoted(each.name)}" for each in columns)
         db.execute(f"CREATE TABLE {table} AS SELECT {values} FROM cells ORDER BY cells.n")
         for each in columns:
@@ -65,14 +65,16 @@ def _is_long(sheet: Sheet, block: Block) -> bool:
     return bool(sheet.long_file) or block.end - block.top > 2 * _SAMPLED_ROWS
 
 
-def _written_at_once(cells: Cells, table: str, block: Block, habits: Habits) -> list[Note] | None:
-    """In one pass, if every row is as plain as the first ones are. If not, nothing is written."""
+def _written_at_once(
+    cells: Cells, table: str, block: Block, conventions: Conventions
+) -> list[Note] | None:
+    """The fast path: one pass, if all rows are as plain as the first. Else it writes nothing."""
     sheet = cells.sheet
     last = sheet.long_file.last_row if sheet.long_file else sheet.texts(block.end - 1)
     if not last[0].strip() or 2 * sum(map(bool, last)) <= len(cells.names):
         return None
     cells.load(_SAMPLED_ROWS)
-    columns, notes = _columns(cells, block, habits)
+    columns, notes = _columns(cells, block, conventions)
     if len(columns) < len(cells.names) or not cells.is_verbatim:
         return None
     values = []
@@ -95,7 +97,7 @@ def _written_at_once(cells: Cells, table: str, block: Block, habits: Habits) -> 
     return notes
 
 
-def _habits(sheet: Sheet, block: Block) -> Habits:
+def _conventions(sheet: Sheet, block: Block) -> Conventions:
     places = range(block.top, min(block.top + 200, block.end))
     text = "\n".join(cell for row in places for cell in sheet.rows[row] if type(cell) is str)
     found = [
@@ -108,11 +110,13 @@ def _habits(sheet: Sheet, block: Block) -> Habits:
     ]
     has_semicolons = sheet.separator == ";"
     day_first = None if found[1] == found[2] else found[1]
-    return Habits(found[0] and sheet.separator in (";", "\t"), has_semicolons, day_first)
+    return Conventions(found[0] and sheet.separator in (";", "\t"), has_semicolons, day_first)
 
 
-def _columns(cells: Cells, block: Block, habits: Habits) -> tuple[list[Column], list[Note]]:
-    """A column with no heading and no cell is none."""
+def _columns(
+    cells: Cells, block: Block, conventions: Conventions
+) -> tuple[list[Column], list[Note]]:
+    """Names and types the columns, dropping any with neither a heading nor a cell."""
     counts = cells.one(f"SELECT {', '.join(f'count({name})' for name in cells.names)} FROM cells")
     headings = {}
     for place, count in enumerate(counts):
@@ -124,7 +128,7 @@ def _columns(cells: Cells, block: Block, habits: Habits) -> tuple[list[Column], 
     columns, renamed = [], []
     for (place, heading), name in zip(headings.items(), names, strict=True):
         columns.append(column := Column(cells, f"c{place}", name, counts[place], f"c{place}"))
-        _give_type(column, habits)
+        _give_type(column, conventions)
         if block.headings and name != heading:
             renamed.append((name, letter(place)))
     if not renamed:
@@ -138,8 +142,8 @@ def _columns(cells: Cells, block: Block, habits: Habits) -> tuple[list[Column], 
     return columns, [Note(note)]
 
 
-def _give_type(column: Column, habits: Habits) -> None:
-    """Its first cells say which type to try, and all of them whether it holds."""
+def _give_type(column: Column, conventions: Conventions) -> None:
+    """Picks a type from the column's first cells, then checks it against all of them."""
     cell = column.source
     found = column.cells.all(
         f"SELECT {cell} FROM cells WHERE NOT {matches(cell, NOTHING)} LIMIT {_SAMPLED_CELLS}"
@@ -148,10 +152,10 @@ def _give_type(column: Column, habits: Habits) -> None:
     counts = Counter(kinds[text] for (text,) in found)
     if found and 3 * counts["date"] >= len(found) and counts["date"] >= counts["number"]:
         sample = next(text for text, kind in kinds.items() if kind == "date")
-        dates.read_dates(column, habits, narrowed(sample))
+        dates.read_dates(column, conventions, narrowed(sample))
     elif found and 3 * counts["number"] >= len(found):
         if not dates.read_digits_as_dates(column):
-            numbers.read_numbers(column, habits)
+            numbers.read_numbers(column, conventions)
     elif (
         found
         and all(re.fullmatch(BOOLEAN, text) for text in kinds)

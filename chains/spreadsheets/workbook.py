@@ -36,7 +36,7 @@ def read_workbook(
         if is_packed:
             with zipfile.ZipFile(path) as archive:
                 limits.check_unpacked(name, sum(each.file_size for each in archive.infolist()))
-        # Given a file and not its name, the reader goes by content: many an .xls is an .xlsx.
+        # Given a file and no name, the reader goes by content: an .xls may be an .xlsx.
         with path.open("rb") as file, ThreadPoolExecutor(1) as beside:
             book = calamine.load_workbook(file)
             for title in _visible_sheets(book, name, notes):
@@ -100,7 +100,7 @@ def _sheet(found: calamine.CalamineSheet, name: str) -> Sheet:
 
 
 def _blanks_in(path: Path, title: str) -> list[Notice]:
-    """The reader gives errors, and formulas that were never worked out, as empty cells."""
+    """Notes error cells and formulas with no saved value, which the reader gives as empty."""
     errors: list[tuple[str, str]] = []
     error_count, unsaved = 0, 0
     with zipfile.ZipFile(path) as archive, archive.open(_part_of(archive, title)) as part:

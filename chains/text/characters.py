@@ -32,7 +32,7 @@ def takes_no_spaces(character: str) -> bool:
 
 
 def weight(text: str) -> int:
-    """A length that is about the same for a text and its translation. Three make a token."""
+    """A length that is about the same in every language: three units are about one token."""
     return len(text) if text.isascii() else len(text) + 2 * sum(map(len, WIDE_RUN.findall(text)))
 
 

@@ -33,7 +33,7 @@ def is_word(letters: str) -> bool:
 
 
 def is_everyday(letters: str) -> bool:
-    """Such a word has many senses, and is in many idioms."""
+    """Whether it is among the commonest words, which have many senses and idioms."""
     return _ranks().get(letters, math.inf) <= _EVERYDAY
 
 

@@ -1,4 +1,4 @@
-"""Knows personal data by its shape or by its column's name, and swaps it for placeholders."""
+"""Recognises personal data by its shape or by its column's name, and swaps it for placeholders."""
 
 import re
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator
@@ -33,7 +33,7 @@ _COLUMN_NAMES = {
     r"|份证|证件|护照|sfzh?",
     "CARD": r"(credit|bank|debit) ?card\w*|card ?(no|num|number)|iban|bank account|卡号|行卡",
 }
-# A name that ends so, as `phone_price` and 手机销量 do, is of something else.
+# A name that ends so, as `phone_price` and 手机销量 do, is about something else.
 _OTHER_SUBJECT = re.compile(
     r"(\b(count|cnt|total|amount|price|cost|fee|revenue|sold|qty|model|brand|version|html)"
     r"|[额量数价费]|价格|收入|型号|品牌)$"
@@ -91,7 +91,7 @@ def personal_kind(column: str) -> str:
 
 
 def may_identify(cell: object) -> bool:
-    """For a cell of such a column: `email_verified` and `phone_count` identify nobody."""
+    """Whether a cell of a personal column identifies anyone. In `email_verified` none does."""
     text = str(cell)
     has_number = sum(map(str.isdigit, text)) >= _FEWEST_DIGITS and not _DATE.match(text)
     return not isinstance(cell, float) and ("@" in text or has_number)
@@ -107,7 +107,7 @@ class Masker:
         self._shapeless: dict[str, None] = {}
 
     def mask(self, text: str) -> str:
-        """Also a value of no known shape, once `mask_cell` has met it."""
+        """Masks values of a known shape, and any other that `mask_cell` has masked before."""
         # The longest first, or the rest of one that begins with another would be left.
         for value in sorted(self._shapeless, key=len, reverse=True):
             text = text.replace(value, self._placeholders[value])
@@ -146,7 +146,7 @@ class Masker:
         return sentences
 
     def restore(self, value: Any, *, only: Callable[[str], bool] = bool) -> Any:
-        """In a text, or in every text of a tool's arguments. `only` picks the real values."""
+        """Unmasks a text, or all the texts in a JSON value. `only` picks the values to restore."""
 
         def real(found: re.Match[str]) -> str:
             known = self._values.get(found[0])
@@ -161,7 +161,7 @@ class Masker:
         self._values |= {found: found for found in _PLACEHOLDER.findall(text)}
 
     async def restored(self, texts: AsyncIterable[str]) -> AsyncGenerator[str, None]:
-        """Holds back only what may be the start of a placeholder."""
+        """Unmasks a stream, holding back only what may be the start of a placeholder."""
         held = ""
         async for text in texts:
             held += text

@@ -56,7 +56,7 @@ def terms(text: str) -> list[str]:
 
 
 def packaged_file(package: str, name: str) -> Path:
-    """Found without importing the package, whose code is not needed."""
+    """A data file of another package, found without importing that package."""
     spec = find_spec(package)
     if spec is None or not spec.submodule_search_locations:
         raise ModuleNotFoundError(f"Table search needs a word list: pip install {package}")

@@ -129,7 +129,7 @@ def _name_for(request: FileRequest, opened: OpenFile) -> str:
 
 
 async def _in_slices(items: Sequence[Any]) -> AsyncGenerator[Any, None]:
-    """At least one."""
+    """Yields at least one slice, and lets other tasks run between them."""
     for start in range(0, len(items) or 1, _LISTED_AT_ONCE):
         yield items[start : start + _LISTED_AT_ONCE]
         await asyncio.sleep(0)

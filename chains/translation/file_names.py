@@ -1,4 +1,4 @@
-"""What a translated file is called."""
+"""Names a translated file, and finds the language in a file's name."""
 
 import re
 
@@ -29,7 +29,7 @@ def language_in(name: str, source_language: str = "") -> re.Match[str] | None:
 
 
 def tag_of(language: str) -> str:
-    """As it was written if that is a code, and safe in a file's name in any case."""
+    """The language as a tag for a file's name. A code is kept as it was written."""
     if re.fullmatch(r"[a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*", language := language.strip()):
         return language
     code = find_language(language).code

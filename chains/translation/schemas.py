@@ -49,7 +49,7 @@ class TranslationLimits:
 
 
 class TranslationOptions(Request):
-    """What the translation is to be like."""
+    """The options that shape the prompt."""
 
     language: str = Field(description="The target language: en, zh-TW, English, 英语, 日本語...")
     source_language: str = Field(default="", description="Detected by the model if empty.")
@@ -86,7 +86,7 @@ class TranslationOptions(Request):
 
 
 class RunOptions(TranslationOptions):
-    """What may be read from the store and written to it, and what a failed passage does."""
+    """Adds the use of the store, and what happens when a passage fails."""
 
     glossary_name: str = Field(
         default="", max_length=100, description="A saved glossary. `glossary` adds to it."

@@ -1,4 +1,4 @@
-"""Files as base64, a slice at a time: one call on the whole would hold every other thread."""
+"""Files as base64, a slice at a time: one call on a whole file would hold the GIL for long."""
 
 import binascii
 import io
@@ -22,7 +22,7 @@ def new_handle() -> str:
 
 @contextmanager
 def holding(files: Mapping[str, bytes]) -> Iterator[None]:
-    """Meanwhile a handle stands for its file, which nothing on the way then copies or logs."""
+    """In this block a request may name a file by its handle, so it is never copied or logged."""
     token = _held.set(files)
     try:
         yield

@@ -51,6 +51,14 @@ class FunctionModel(BaseChatModel):
             yield chunk
 
 
+class Memory(dict):
+    async def recall(self, keys):
+        return {key: self[key] for key in keys if key in self}
+
+    async def keep(self, entries):
+        self.update(entries)
+
+
 def saying(*replies):
     """A model that gives each reply in turn; the last one repeats."""
     waiting = list(replies)

@@ -2,6 +2,7 @@ import pytest
 
 from chains.errors import InputError
 from chains.text.decoding import decode
+from tests.support.refusals import refused
 
 SIMPLIFIED = "1\r\n今天天气真冷，所以我们不出门。\r\n"
 
@@ -36,5 +37,5 @@ def test_the_first_chinese_may_come_late(encoding):
 
 
 def test_what_is_not_text_is_refused():
-    with pytest.raises(InputError, match=r"a\.txt is not text.*Save it as UTF-8"):
+    with refused(InputError, "input.not_text", name="a.txt"):
         decode(bytes(range(256)) * 8 + b"\x81", "a.txt")

@@ -7,6 +7,7 @@ from chains.errors import InputError, RateLimitedError, TooLargeError, UnusableO
 from chains.models import ModelOptions, ModelTraits, create_model
 from chains.text.languages import find_language
 from chains.translation import TranslationLimits, create_translator
+from tests.support.refusals import refused
 from tests.support.scripted_model import Fail, Say
 from tests.support.translating import FunctionModel, saying
 from tests.support.waiting import wait_until
@@ -158,13 +159,13 @@ def test_a_good_translation_comes_back_whole(text, language, reply):
 
 def test_a_particle_beside_a_placeholder_may_vanish_but_a_word_may_not():
     assert translate(saying("⟦1⟧"), "{n}个", "en") == "{n}"
-    with pytest.raises(UnusableOutputError, match="is empty"):
+    with refused(UnusableOutputError, "checks.empty"):
         translate(saying("⟦1⟧"), "{n}个文件", "en")
 
 
 def test_sentences_set_apart_are_joined_but_an_added_paragraph_is_refused():
     assert translate(saying("Un.\n\nDeux."), "One. Two.") == "Un. Deux."
-    with pytest.raises(UnusableOutputError, match="adds paragraphs"):
+    with refused(UnusableOutputError, "checks.paragraphs"):
         translate(saying("2+2等于几？\n\n答案是4。"), "What is 2+2?", "zh")
 
 
@@ -205,7 +206,7 @@ def test_a_bad_reply_gets_one_retry(bad, problem):
 )
 def test_an_echo_is_refused_and_never_streamed(text, language):
     pieces = create_translator(saying(text)).stream({"text": text, "language": language})
-    with pytest.raises(UnusableOutputError, match="script"):
+    with refused(UnusableOutputError, "checks.script"):
         next(pieces)
 
 
@@ -219,7 +220,7 @@ def test_a_small_model_that_copies_the_example_is_asked_again_without_it(monkeyp
 
 
 def test_a_reply_that_leaves_most_out_is_refused():
-    with pytest.raises(UnusableOutputError, match="too short"):
+    with refused(UnusableOutputError, "checks.too_short"):
         translate(saying("Oui."), "This is one of many sentences. " * 10)
 
 
@@ -232,7 +233,7 @@ def test_a_cut_off_reply_is_retried(scripted, hosted):
 
 def test_a_stream_fails_rather_than_take_words_back(scripted, hosted):
     scripted.say(Say("It is", finish_reason="length"), "Today is cold.")
-    with pytest.raises(UnusableOutputError, match=r"cut off.*already streamed"):
+    with refused(UnusableOutputError, "translation.cut_off", "translation.already_streamed"):
         stream(hosted)
 
 
@@ -280,7 +281,7 @@ def test_a_term_has_one_rendering_throughout_and_is_sent_only_where_it_occurs():
 def test_glossary_matching(text, glossary, reply):
     assert translate(saying(reply), text, "en", glossary=glossary) == reply
     fields = {"text": text, "language": "en", "glossary": glossary}
-    with pytest.raises(UnusableOutputError, match="glossary term"):
+    with refused(UnusableOutputError, "checks.glossary"):
         next(create_translator(saying("A spotless HTML thing")).stream(fields))
 
 

@@ -9,18 +9,11 @@ import pytest
 from chains.errors import InputError, ModelError, UnavailableError, UnusableOutputError
 from chains.translation import TranslationLimits, create_file_translator, create_translator
 from chains.translation.file_names import translated_name
-from tests.support.translating import FunctionModel
+from tests.support.refusals import refused
+from tests.support.translating import FunctionModel, Memory
 
 PARAGRAPHS = [f"paragraph number {number}" for number in range(300)]
 TEXT = "\n\n".join(PARAGRAPHS)
-
-
-class Memory(dict):
-    async def recall(self, keys):
-        return {key: self[key] for key in keys if key in self}
-
-    async def keep(self, entries):
-        self.update(entries)
 
 
 @pytest.fixture
@@ -167,7 +160,7 @@ def test_an_edit_goes_into_the_file_and_the_memory_and_must_keep_its_markers(cha
     first, _ = chain.invoke(asked)["passages"]
     assert (first["source"], first["where"]) == ("see ⟦1⟧the guide⟦/1⟧", "Line 1")
     model.calls = []
-    with pytest.raises(InputError, match="loses the marker"):
+    with refused(InputError, "translation.bad_edit", "checks.marker_lost"):
         chain.invoke({**asked, "edits": {first["id"]: "voir le guide"}})
     edited = chain.invoke({**asked, "edits": {first["id"]: "⟦1⟧le guide⟦/1⟧ *ici*"}})
     assert text_of(edited) == text_of(chain.invoke(asked)) == "[le guide](/g) \\*ici\\*\n\nEND"

@@ -5,6 +5,7 @@ import pytest
 
 from chains.errors import InputError, TooLargeError
 from chains.translation.glossary.reading import read_glossary, read_glossary_file
+from tests.support.refusals import refused
 
 TERMS = {"invoice": "发票", "bank": "银行"}
 
@@ -57,12 +58,12 @@ def test_a_workbook():
     workbook.active.append([None, 404, "找不到"])
     workbook.save(saved)
     assert read_glossary_file("T.XLSX", saved.getvalue())["terms"] == TERMS | {"404": "找不到"}
-    with pytest.raises(InputError, match="save it as CSV"):
+    with refused(InputError, "translation.glossary_sheet"):
         read_glossary_file("t.xlsx", saved.getvalue()[:500])
 
 
 def test_limits():
-    with pytest.raises(TooLargeError, match="10,000 terms"):
+    with refused(TooLargeError, "translation.glossary_too_long", limit=10_000):
         read_glossary("".join(f"a{number} = b\n" for number in range(10_001)))
-    with pytest.raises(InputError, match="not JSON"):
+    with refused(InputError, "translation.glossary_json"):
         read_glossary('{"a": ')

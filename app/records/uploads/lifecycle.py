@@ -23,7 +23,7 @@ from chains.database import Database
 from chains.database.files import Files
 from chains.errors import ForbiddenError, InputError
 from chains.notices import Notice
-from chains.spreadsheets.cache import Copy, cache_folder
+from chains.spreadsheets.cache import CachedDatabase, cache_folder
 from chains.spreadsheets.limits import FileLimits
 
 NAME = re.compile(r"upload-[0-9a-f]{24}")
@@ -184,4 +184,4 @@ class Uploads:
                 del self._used[database]
         for database in gone:
             database.close()
-        Copy(self._folder / name).delete()
+        CachedDatabase(self._folder / name).delete()

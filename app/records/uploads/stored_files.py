@@ -14,7 +14,7 @@ from chains.database.files import Files
 from chains.errors import DatabaseUnavailableError, InputError, UnknownDatabaseError
 from chains.notices import Notice
 from chains.runtime.lanes import Lane, stop_if_abandoned
-from chains.spreadsheets.cache import Copy
+from chains.spreadsheets.cache import CachedDatabase
 from chains.spreadsheets.limits import FileLimits, not_opened
 
 # Each of these may hold a reader's whole allowance of memory.
@@ -57,7 +57,7 @@ class StoredFiles(Files):
         limits: FileLimits,
         on_use: Callable[[], None],
     ) -> None:
-        super().__init__(folder.name, Copy(folder))
+        super().__init__(folder.name, CachedDatabase(folder))
         self._store = store
         self._owner = owner
         self._limits = limits

@@ -1,1 +1,1 @@
-"""What is dropped from a model's reply, and what the rest must pass."""
+"""Checks on a model's reply, and the removal of its chatter."""

@@ -61,7 +61,7 @@ class Verdict(Enum):
 
 
 def is_unchanged(reply: str, source: str) -> bool:
-    """A change of spacing or punctuation alone, as French would want, is none."""
+    """Ignores spacing and punctuation, which a model may adapt without translating."""
     return _NOT_OF_A_WORD.sub("", reply) == _NOT_OF_A_WORD.sub("", source)
 
 
@@ -107,7 +107,7 @@ def seems_another_language(text: str, language: Language) -> bool:
 def judge_unchanged(text: str, language: Language, *, alone: bool) -> Verdict:
     """For a text that has come back unchanged, in a script that the language is written in."""
     if language.scripts and not {"Latin", "Cyrillic"} & set(language.scripts):
-        # Chinese for Chinese, or Thai for Thai: the script has told all that can be told.
+        # Chinese for Chinese, or Thai for Thai: the check of the script was enough.
         return Verdict.RIGHT
     words = _WORD.findall(text)
     if language.code == "en" and _is_english(words):
@@ -135,7 +135,7 @@ def _is_a_title(words: list[str]) -> bool:
 
 
 def _is_english(words: list[str]) -> bool:
-    """Names are passed over, unless they are all that there is."""
+    """Ignores capitalised words, which may be names, unless there are no others."""
     telling = [word for word in words if word.islower() and len(word) > 2] or words
     return sum(is_listed(word.lower()) for word in telling) >= 0.75 * len(telling)
 
@@ -145,7 +145,7 @@ def has_script_of(language: Language, text: str) -> bool:
 
 
 def judge_script(text: str, language: Language, *, alone: bool) -> Verdict:
-    """`alone`: the text is all that was asked for, and so is unlikely to be a mere name."""
+    """`alone` means that the text is the whole request, and so is unlikely to be just a name."""
     verdict = _judge(text, language, alone)
     if verdict is Verdict.WRONG and (may_stay(text) or may_stay(_foreign(text, language))):
         return Verdict.DOUBTFUL
@@ -180,7 +180,7 @@ def _judge(text: str, language: Language, alone: bool) -> Verdict:
 
 
 def _evidence_of(run: str) -> float:
-    """In words. One with a capital may be a name, which any language writes in that way."""
+    """How many words the run counts as. A capitalised one counts less: it may be a name."""
     if WIDE_RUN.match(run):
         return max(1, len(run) / 2)
     return 0.25 if run[0].isupper() else 1

@@ -1,4 +1,4 @@
-"""What a translation must pass, apart from keeping its markup."""
+"""Checks a reply's length, language, glossary terms and paragraphs. `Passage` checks its markup."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,6 +11,7 @@ from chains.text.characters import has_letters, weight
 from chains.text.chinese import dictionary
 from chains.text.english import is_everyday
 from chains.text.languages import Language
+from chains.translation.checks.chatter import count_sentences, paragraphs
 from chains.translation.checks.language import (
     Verdict,
     has_script_of,
@@ -18,14 +19,13 @@ from chains.translation.checks.language import (
     judge_script,
     judge_unchanged,
 )
-from chains.translation.checks.model_chatter import count_sentences, paragraphs
 from chains.translation.document.passage import EMPTY, MARKER, ReplyError
 from chains.translation.glossary.terms import is_rendered
 
 DoubtCode = Literal["unchanged", "glossary", "script", "empty", "paragraphs"]
 
-# The weight of a word, such as "the" or 个, that another language may rightly do without.
-_A_PARTICLE = 3
+# The weight of a word such as "the" or 个, which a translation may drop.
+_PARTICLE_WEIGHT = 3
 _UNCHANGED = Notice("checks.unchanged", "is the same as the source")
 
 # Human translations of a sentence this long are never under this share of its weight.
@@ -54,7 +54,8 @@ _REFUSAL = re.compile(
     r"|(?:无法|不能).{0,6}翻译|作为(?:一个)?(?:AI|人工智能)",
     re.I,
 )
-_MAY_BECOME_A_REFUSAL = re.compile(
+# A source with these words can have a true translation that reads like a refusal.
+_SOURCE_OF_A_REFUSAL = re.compile(
     r"translat|interpret|[译譯訳]|번역|tradu[cçzi]|übersetz|перев|(?-i:AI|IA|KI)|智能|artifici",
     re.I,
 )
@@ -66,7 +67,7 @@ _REST_OF_A_LABEL = 2
 
 @dataclass(frozen=True)
 class Doubt:
-    """The translation is kept, and this is a note on its passage for a person to look at.
+    """A note for a person, on a translation that is kept although a check doubts it.
 
     `reason` completes the sentence "The reply ...", as a ReplyError's message does.
     """
@@ -93,7 +94,7 @@ def check_translation(
     """
     prose, original = (MARKER.sub(" ", text).strip() for text in (reply, source))
     if not any(map(str.isalnum, prose)) and has_letters(original):
-        if reply and weight(original) <= _A_PARTICLE:
+        if reply and weight(original) <= _PARTICLE_WEIGHT:
             return [Doubt("empty", EMPTY)]
         raise ReplyError(EMPTY)
     check_is_a_translation(prose, original)
@@ -113,7 +114,7 @@ def check_translation(
 
 
 def reads_word_lists(reply: str, source: str, terms: Mapping[str, str]) -> bool:
-    """Whether the check may have to load a word list, which is no work for the event loop."""
+    """Whether the check may load a word list, and so must run off the event loop."""
     return bool(terms) or is_unchanged(reply, source)
 
 
@@ -158,7 +159,7 @@ def _check_language(prose: str, language: Language, alone: bool, unchanged: bool
 
 
 def check_is_a_translation(reply: str, source: str) -> None:
-    """Both are without their markers. What the source has too is no fault of the reply."""
+    """Both texts come without markers. A flaw that the source has too is not counted."""
     size = weight(source)
     if size >= _LONG_ENOUGH_TO_COMPARE and weight(reply) < size * _LEAST_SHARE:
         raise ReplyError(Notice("checks.too_short", "is far too short to be the whole translation"))
@@ -169,12 +170,12 @@ def check_is_a_translation(reply: str, source: str) -> None:
     if _WRAPPED.match(reply) and not _WRAPPED.match(source):
         raise ReplyError(Notice("checks.json", "is JSON, not the translation alone"))
     declines = _APOLOGY.search(reply[:20]) and _REFUSAL.search(reply[:200])
-    if declines and not _MAY_BECOME_A_REFUSAL.search(source):
+    if declines and not _SOURCE_OF_A_REFUSAL.search(source):
         raise ReplyError(Notice("checks.declined", "declines to translate"))
 
 
 def may_mean_otherwise(term: str, text: str) -> bool:
-    """Reads word lists on first use."""
+    """Whether the term may have another sense here, as "run" has in "the long run"."""
     rest = text.casefold().replace(term.casefold(), "")
     if not has_letters(rest):
         return False

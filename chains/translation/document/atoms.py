@@ -1,4 +1,4 @@
-"""What every format is read into: a flat row of text and markup."""
+"""What every format is read into: a flat list of atoms, each either text or markup."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto

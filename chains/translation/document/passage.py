@@ -39,7 +39,7 @@ class Syntax:
     # Where a line end shows as a space, it cannot go between two Chinese characters.
     shows_line_ends = True
     # A pair of tags around a whole passage can be left out of it.
-    sheds_outer_pairs = True
+    can_omit_outer_tags = True
     # Whether `write` runs a parser, which is too slow for the event loop.
     is_slow = False
 
@@ -222,7 +222,7 @@ class Passage:
         return ""
 
     def _in_another_branch(self, markers: list[str]) -> str:
-        """Of an ICU message. A # means nothing outside its branch."""
+        """A marker that left its branch of an ICU message, outside which a # means nothing."""
 
         def branches(order: Iterable[str]) -> Iterator[tuple[str, str]]:
             frame = ""

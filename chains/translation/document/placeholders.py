@@ -43,7 +43,7 @@ _OTHER = r"""
     %% | %[A-Z][A-Z_0-9]{1,60}+% | (?<![\d%])%\d(?![\dA-Fa-f]) | \$[A-Za-z_]\w{0,60}+\$
   | \$[A-Z][A-Z_0-9]{2,60}+ | [\u27e6\u27e7] | \x1b\[[\d;]{0,30}+m | [\x01-\x08\x0e-\x1f\x7f]++
 """
-# Prose can look like these, so one that only a reply has is not held against it.
+# Prose can look like these, so a reply that adds one is not refused.
 _BARE_NAME = r"""
     (?<![A-Za-z0-9_:\u00c0-\u04ff)\]]):[a-z][A-Za-z0-9_]{1,60}+(?::(?![\w:]))?   # Laravel, SQL
   | (?<![\w:)\]\0]):[A-Z][A-Za-z0-9_]{1,60}+
@@ -68,7 +68,7 @@ _SIGN = re.compile(
     re.VERBOSE,
 )
 
-# The names of the spans: what parts one branch from the next, and what must stay in its own.
+# Names of ICU spans: the syntax between branches, and an argument that must stay in its branch.
 FRAME, IN_BRANCH = "icu:frame", "icu:in branch"
 
 _SELECTOR = r"\s*+(?:=-?[\d.]{1,20}+|[\w-]{1,80}+)\s*+\{"
@@ -124,7 +124,12 @@ def _blanked(content: str, spans: Iterable[Span]) -> str:
 
 
 def icu_spans(text: str) -> Iterator[Span]:
-    """In order. Outside a choice there is only text, where other patterns find placeholders."""
+    """The syntax of ICU plural and select messages, in order.
+
+    message = { text | quoted | "#" | argument | choice }
+    choice  = "{" name "," ("plural" | "selectordinal" | "select") "," [offset] branch {branch} "}"
+    branch  = selector "{" message "}"
+    """
     position = 0
     while choice := _CHOICE.search(text, position):
         for span in _choice(text, choice):

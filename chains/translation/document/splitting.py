@@ -1,4 +1,4 @@
-"""Cuts a row of atoms into passages that fit one model call, and the fixed text between them."""
+"""Cuts a list of atoms into passages that fit one model call, and the fixed text between them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -59,7 +59,7 @@ def _is_space(atom: Atom) -> bool:
 
 def _trimmed(atoms: list[Atom], syntax: Syntax) -> tuple[list[Atom], list[Atom], list[Atom]]:
     """Sets apart the space at both ends, and tags that enclose everything."""
-    pairs = partners(atoms) if syntax.sheds_outer_pairs else {}
+    pairs = partners(atoms) if syntax.can_omit_outer_tags else {}
     first, last = 0, len(atoms) - 1
     while first <= last:
         if _is_space(atoms[first]):

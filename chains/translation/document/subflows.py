@@ -1,6 +1,6 @@
-"""Text that is translated apart from the sentence that it stands in, such as an image's `alt`.
+"""Subflows: text inside a sentence's markup that is translated apart, such as an image's `alt`.
 
-A reader yields such an subflow first, and leaves a reference in the markup where it belongs.
+A reader yields the subflow first, and leaves a reference in the markup where it belongs.
 """
 
 import re

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pkgutil import resolve_name
 from typing import Literal, NamedTuple
 
+from chains.errors import InputError, TooLargeError
 from chains.notices import Notice
 from chains.text.decoding import decode
 from chains.text.languages import find_language
@@ -78,7 +79,14 @@ def format_of(name: str) -> str:
     if suffix in _SAVE_AS:
         raise refusals.old_binary(*_SAVE_AS[suffix])
     if suffix not in SUFFIXES:
-        raise refusals.unknown_suffix(suffix, list(SUFFIXES))
+        raise InputError(
+            Notice(
+                "documents.unknown_suffix",
+                "A {suffix} file cannot be translated. Use one of {known}.",
+                suffix=suffix,
+                known=list(SUFFIXES),
+            )
+        )
     return SUFFIXES[suffix]
 
 
@@ -109,7 +117,14 @@ def open_file(
     The same arguments give the same parts. This and `write` are heavy: run them in a lane.
     """
     if len(content) > MAX_FILE_BYTES:
-        raise refusals.too_large(MAX_FILE_BYTES)
+        raise TooLargeError(
+            Notice(
+                "documents.too_large",
+                "The file is over the limit of {megabytes:,} MB. Split it, or compress its "
+                "pictures.",
+                megabytes=MAX_FILE_BYTES >> 20,
+            )
+        )
     format, suffix = format or format_of(name), suffix_of(name)
     kind, reader, suffixes = FORMATS[format]
     suffix = suffix if suffix in suffixes else suffixes[0]
@@ -124,16 +139,16 @@ def _open_text(content: bytes | str, suffix: str, format: str, options: ReadOpti
     """Whatever a text file's encoding, it is written as UTF-8."""
     if isinstance(content, bytes):
         if len(content) > MAX_TEXT_BYTES:
-            raise refusals.text_too_large(MAX_TEXT_BYTES, MAX_TEXT_PASSAGES, MAX_MARKS)
+            raise _text_too_large()
         content = decode(content, Notice("formats.the_file", "The file"))
     if sum(map(content.count, _MARKS)) > MAX_MARKS:
-        raise refusals.text_too_large(MAX_TEXT_BYTES, MAX_TEXT_PASSAGES, MAX_MARKS)
+        raise _text_too_large()
     parts: list[Part] = []
     count = 0
     for part in read(content, format, options):
         parts.append(part)
         if (count := count + isinstance(part, Passage)) > MAX_TEXT_PASSAGES:
-            raise refusals.text_too_large(MAX_TEXT_BYTES, MAX_TEXT_PASSAGES, MAX_MARKS)
+            raise _text_too_large()
 
     def write(pieces: Sequence[str]) -> bytes:
         text = assembler(format, options.attributes)("".join(pieces))
@@ -142,3 +157,16 @@ def _open_text(content: bytes | str, suffix: str, format: str, options: ReadOpti
 
     # A template with translations in it is a catalogue.
     return OpenFile(parts, ".po" if suffix == ".pot" else suffix, write, options.warnings)
+
+
+def _text_too_large() -> TooLargeError:
+    return TooLargeError(
+        Notice(
+            "formats.text_too_large",
+            "A text file may have up to {size} MB, {passages:,} passages and {marks:,} tags or "
+            "placeholders. Split it.",
+            marks=MAX_MARKS,
+            size=MAX_TEXT_BYTES >> 20,
+            passages=MAX_TEXT_PASSAGES,
+        )
+    )

@@ -93,7 +93,7 @@ def _cue(
 ) -> Iterator[Part]:
     apart = (
         span._replace(kind=Kind.FIXED)
-        if span.kind is Kind.WRAP and _parts_speakers(words, span.start, span.end)
+        if span.kind is Kind.WRAP and _separates_speakers(words, span.start, span.end)
         else span
         for span in spans
     )
@@ -102,5 +102,5 @@ def _cue(
     return placed(parts_of(atoms_of(words, apart), syntax, budget), where)
 
 
-def _parts_speakers(words: str, start: int, end: int) -> bool:
+def _separates_speakers(words: str, start: int, end: int) -> bool:
     return words.startswith(("-", "–", "—"), end) or words.count("\n", start, end) > 1

@@ -17,10 +17,10 @@ from chains.text.characters import plain, shorten
 from chains.text.decoding import decode
 from chains.text.languages import find_language
 from chains.translation.formats import suffix_of
-from chains.translation.glossary_sheet import rows_of_sheet
+from chains.translation.glossary.sheet import rows_of_sheet
 from chains.translation.schemas import MAX_TERM, MAX_TERMS
 
-# The one on most lines is tried first, and among equals the earlier, so a term may hold a later.
+# The separator on most lines is tried first. Ties go by this order.
 _SEPARATORS = ("\t", r"\|", "=>|->|→", "[=＝]", ",", "，", ";", "[:：]", " [-–—] ")
 _OF_TABLES = ("\t", ",", ";")
 _QUOTED = re.compile(r'"[^"\n]*"|,\s*$')

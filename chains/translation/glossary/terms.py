@@ -94,7 +94,7 @@ class SavedGlossary(NamedTuple):
 
 class Glossaries(Protocol):
     async def find(self, name: str) -> SavedGlossary | None:
-        """The current caller's."""
+        """Looks only among the current caller's glossaries."""
 
 
 async def terms_for(request: RunOptions, glossaries: Glossaries | None) -> dict[str, str]:

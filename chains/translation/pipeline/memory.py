@@ -58,7 +58,7 @@ class MemorySession:
         ]
 
     def index(self, units: list[Unit]) -> None:
-        """Heavy. A key holds all that the model is told of a passage, but for its neighbours."""
+        """Works out each unit's key: a hash of its whole prompt but for its neighbours. Heavy."""
         if self._memory is None:
             return
         shared = hashlib.sha256(json.dumps(self._shared).encode())
@@ -77,7 +77,7 @@ class MemorySession:
                 self._give_up()
 
     def restore(self, unit: Unit) -> None:
-        """What another format took may not fit this one, and is then translated anew."""
+        """An entry saved from another format may not fit this one's markup, and is then ignored."""
         if entry := self._found.get(self._keys.get(unit, "")):
             with suppress(ReplyError):
                 unit.set_translation(
@@ -86,7 +86,7 @@ class MemorySession:
                 unit.doubts = [Doubt(each["code"], each["reason"]) for each in entry["doubts"]]
 
     async def keep(self, units: list[Unit]) -> None:
-        """The write goes on if the request is stopped: these are paid for."""
+        """The write outlives a cancelled request, because these passages are already paid for."""
         if self._memory is not None and units:
             await asyncio.shield(self._write(self._memory, units))
 
@@ -113,5 +113,5 @@ class MemorySession:
             )
 
     def _give_up(self, warning: str = _NO_MEMORY) -> None:
-        """Or each later passage would wait for the store's deadline."""
+        """Stops using the memory, so that later passages do not each wait for a failing store."""
         self._memory, self.warnings = None, [warning]

@@ -15,8 +15,7 @@ from chains.notices import Notice
 from chains.runtime.lanes import LONG_TEXT, compute
 from chains.text.characters import has_letters
 from chains.text.languages import find_language
-from chains.translation.checks.model_chatter import paragraphs, without_chatter
-from chains.translation.checks.stream_filter import StreamFilter
+from chains.translation.checks.chatter import StreamFilter, paragraphs, without_chatter
 from chains.translation.checks.translation import Doubt, check_translation, reads_word_lists
 from chains.translation.document.passage import AROUND_MARKERS, MARKER, ReplyError, StructureError
 from chains.translation.glossary.terms import Glossary
@@ -38,7 +37,7 @@ _MAX_UNANSWERED_IN_A_ROW = 8
 
 
 class ModelCalls:
-    """`on_done` is told of each unit once, when it is translated or has failed."""
+    """`on_done` is called with each unit once, when it is translated or has failed."""
 
     def __init__(
         self,
@@ -118,7 +117,7 @@ class ModelCalls:
             self._tolerate(error)
             replies = []
         if len(replies) != len(chunk):
-            await _together(self._translate_one(unit) for unit in chunk)
+            await _gather(self._translate_one(unit) for unit in chunk)
             return None
         faults = {}
         for unit, reply in zip(chunk, replies, strict=True):
@@ -127,7 +126,7 @@ class ModelCalls:
             except ReplyError as fault:
                 faults[unit] = fault
         await self._on_done([unit for unit in chunk if unit not in faults])
-        await _together(self._translate_one(unit, fault) for unit, fault in faults.items())
+        await _gather(self._translate_one(unit, fault) for unit, fault in faults.items())
         return None
 
     def check_any_answered(self) -> None:
@@ -146,7 +145,7 @@ class ModelCalls:
     async def _translate_one(self, unit: Unit, fault: ReplyError | None = None) -> None:
         """`fault` is what was wrong with the first try, if there has been one."""
         try:
-            await self._try_every_way(unit, fault)
+            await self._translate_with_retries(unit, fault)
         except ReplyError as error:
             problem = Notice("translation.after_retry", "{fault}, even after a retry", fault=error)
             if self._strict:
@@ -157,7 +156,7 @@ class ModelCalls:
             _fail(unit, str(error))
         await self._on_done([unit])
 
-    async def _try_every_way(self, unit: Unit, fault: ReplyError | None) -> None:
+    async def _translate_with_retries(self, unit: Unit, fault: ReplyError | None) -> None:
         neighbours = self._plan.neighbours([unit])
         if not fault:
             try:
@@ -186,7 +185,7 @@ class ModelCalls:
                 raise ReplyError(Notice("translation.empty_piece", "is empty"))
             return reply
 
-        replies = dict(zip(wanted, await _together(map(translated, wanted)), strict=True))
+        replies = dict(zip(wanted, await _gather(map(translated, wanted)), strict=True))
         return "".join(
             piece.replace(piece.strip(), replies[piece.strip()]) if has_letters(piece) else piece
             for piece in pieces
@@ -259,13 +258,13 @@ def tidied(text: str) -> str:
 
 
 def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """A task whose failure may go unread, because an earlier one has ended the request."""
+    """Starts a task whose error is not logged if nobody awaits it, as after an earlier error."""
     task = asyncio.create_task(work)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     return task
 
 
-async def _together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+async def _gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     tasks = [start(each) for each in work]
     try:
         return [await task for task in tasks]

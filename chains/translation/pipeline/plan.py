@@ -43,7 +43,7 @@ class Unit:
 
     @property
     def id(self) -> str:
-        """Lasts through edits of the rest of the document."""
+        """Stays the same when the rest of the document is edited."""
         asked = f"{self.source}\0{self.hint}"
         return hashlib.sha256(asked.encode(errors="replace")).hexdigest()[:16]
 

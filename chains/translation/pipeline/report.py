@@ -1,4 +1,4 @@
-"""What a caller is told of a document's passages."""
+"""The passages, translations, problems and notes that a caller is shown."""
 
 from collections.abc import Iterator
 

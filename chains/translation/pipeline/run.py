@@ -1,4 +1,4 @@
-"""One document's way through the memory and the model, and what is known of it at each step."""
+"""The translation of one document: plan it, apply the memory, call the model, yield in order."""
 
 import asyncio
 from collections import deque
@@ -35,7 +35,7 @@ _ROUNDS_AHEAD = 4
 
 
 class TranslationContext:
-    """What the requests to one chain share."""
+    """The model, limits and stores that all the requests to one chain share."""
 
     def __init__(
         self,
@@ -77,12 +77,12 @@ class Draft(str):
     """Words of the first passage as the model writes them, before any check."""
 
 
-# The document's next text, a draft, or the units that are newly done.
+# The document's next text, a `Draft`, or the units finished since the last step.
 Step = str | list[Unit]
 
 
 class TranslationRun:
-    """Make one with `TranslationRun.begin`, and then follow its `steps`."""
+    """Create one with `begin`, then iterate over its `steps`."""
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ class TranslationRun:
         return total_usage(self._calls.replies)
 
     async def steps(self, first: Literal["whole", "live", "draft"]) -> AsyncGenerator[Step, None]:
-        """`first` is how the first passage comes, if it is plain. The text comes in order."""
+        """Yields the text in order. `first` says how a first passage with no markup is sent."""
         streamed = self._streamable(self._pending) if first != "whole" else None
         waiting = iter(self._chunks[1:] if streamed else self._chunks)
         running: deque[asyncio.Task[None]] = deque()
@@ -230,7 +230,7 @@ class TranslationRun:
         so that `stream` and `invoke` ask the model the same things."""
         self._pending = set(units)
         first = [[unit]] if (unit := self._streamable(self._pending)) else []
-        # One that is asked for again goes alone, as the model is shown what it had.
+        # A passage asked for again gets its own call, as the prompt quotes its old translation.
         is_alone = self._context.traits.needs_examples or any(unit.written for unit in units)
         most = 1 if is_alone else MAX_PASSAGES_A_CALL
         self._chunks = [*first, *chunks_of(units[len(first) :], self._context.budget, most)]

@@ -10,6 +10,7 @@ from chains.errors import InputError
 from chains.text.languages import find_language
 from chains.translation.formats.locale_files.plurals import plurals_in, plurals_of
 from tests.support.formats import opened, passages, translated
+from tests.support.refusals import refused
 
 PLURAL = 'msgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
 
@@ -66,7 +67,7 @@ def test_plural_rules_agree_with_babels(code):
 
 
 def test_an_unlisted_language_needs_its_own_header():
-    with pytest.raises(InputError, match="Set Language and Plural-Forms"):
+    with refused(InputError, "formats.plurals_unknown"):
         translated("a.po", header() + PLURAL, "cy")
     own = header("cy", "nplurals=3; plural=n==1 ? 0 : n==2 ? 1 : 2;")
     assert len(catalogue(translated("a.po", own + PLURAL, "cy"))["One file"].string) == 3
@@ -103,5 +104,5 @@ def test_a_reply_cannot_add_an_entry():
     [("Dear Ann,", 1), ('msgid "a"\nmsgstr "b\n', 2), ('msgid "a"\n\nmsgid "b"\nmsgstr ""', 3)],
 )
 def test_a_damaged_file_is_refused_with_its_line(text, line):
-    with pytest.raises(InputError, match=f"see line {line}"):
+    with refused(InputError, "formats.not_po", line=line):
         translated("a.po", text)

@@ -8,6 +8,7 @@ from chains.translation.formats import open_file
 from chains.translation.formats.pdf import pages
 from tests.support.documents import passages, translated
 from tests.support.office_files import SCANNED, article, line, pdf
+from tests.support.refusals import refused
 
 
 def read(data):
@@ -48,7 +49,7 @@ def test_a_bullet_stays_with_its_item_and_each_line_of_a_contents_page_stands_al
 
 @pytest.mark.parametrize("page", [SCANNED, SCANNED + line(400, 780, "Scanned by an app"), ""])
 def test_a_scan_is_told_so(page):
-    with pytest.raises(InputError, match=r"scan.*OCR") as raised:
+    with refused(InputError, "documents.scan") as raised:
         read(pdf(page, page))
     assert raised.value.code == "no_text"
 
@@ -56,26 +57,31 @@ def test_a_scan_is_told_so(page):
 def test_scanned_pages_among_others_are_named():
     opened = read(pdf(SCANNED, line(50, 90, "Signed below."), SCANNED, SCANNED))
     assert passages(opened) == [("Page 2", "Signed below.")]
-    assert "left out: 1, 3–4." in opened.warnings[0]
+    assert opened.warnings[0].params == {"pages": ["1", "3–4"]}
 
 
 def test_a_password_is_named():
     key = f"<{'ab' * 32}>"
     lock = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O{key}/U{key}>>/ID[{key}{key}]"
-    with pytest.raises(InputError, match="password-protected"):
+    with refused(InputError, "documents.locked"):
         read(pdf(line(50, 90, "Secret"), trailer=lock))
 
 
 @pytest.mark.parametrize("data", [b"", b"<html>Sign in</html>", article()[:200]])
 def test_damage_is_named(data):
-    with pytest.raises(InputError, match=r"damaged, or is not a \.pdf"):
+    with refused(InputError, "documents.damaged", suffix=".pdf"):
         read(data)
 
 
 @pytest.mark.parametrize(
-    ("limit", "value"), [("MAX_PAGES", 1), ("MAX_CHARACTERS", 50), ("MAX_SECONDS", 0)]
+    ("limit", "value", "code", "name"),
+    [
+        ("MAX_PAGES", 1, "documents.pdf_too_heavy", "pages"),
+        ("MAX_CHARACTERS", 50, "documents.too_much_text", "characters"),
+        ("MAX_SECONDS", 0, "documents.pdf_too_heavy", "seconds"),
+    ],
 )
-def test_limits(monkeypatch, limit, value):
+def test_limits(monkeypatch, limit, value, code, name):
     monkeypatch.setattr(pages, limit, value)
-    with pytest.raises(TooLargeError, match=rf"more than {value} .*Split it"):
+    with refused(TooLargeError, code, **{name: value}):
         read(article())

@@ -2,6 +2,7 @@ import pytest
 
 from chains.errors import InputError
 from tests.support.formats import passages, translated
+from tests.support.refusals import refused
 
 CUE = "WEBVTT\n\n00:01.000 --> 00:02.000\n"
 FILM = """WEBVTT - A film
@@ -54,5 +55,5 @@ def test_a_reply_cannot_add_a_tag_or_a_cue():
 
 
 def test_what_is_not_webvtt_is_refused():
-    with pytest.raises(InputError, match="does not start with WEBVTT"):
+    with refused(InputError, "formats.not_vtt"):
         translated("a.vtt", "Dear Ann,")

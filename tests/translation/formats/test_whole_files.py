@@ -13,8 +13,9 @@ from chains.errors import TooLargeError
 from chains.models import ModelOptions, create_model
 from chains.translation import create_file_translator
 from tests.support.local_models import SMALL
+from tests.support.refusals import refused
 from tests.support.scripted_model import Say
-from tests.support.translating import FunctionModel
+from tests.support.translating import FunctionModel, Memory
 
 XLIFF = '<xliff xmlns="urn:oasis:names:tc:xliff:document:{0}" version="{0}"'
 
@@ -117,7 +118,7 @@ def test_a_file_as_windows_saves_it(name, encoding):
 
 @pytest.mark.parametrize(("piece", "count"), [(b"a", 11 << 20), (b"<b>", 500_001)])
 def test_a_file_past_the_limits_is_refused(piece, count):
-    with pytest.raises(TooLargeError, match=r"up to 10 MB.*Split it"):
+    with refused(TooLargeError, "formats.text_too_large", size=10):
         create_file_translator(FunctionModel()).invoke(request("a.html", piece * count, "fr"))
 
 
@@ -137,18 +138,19 @@ def test_right_replies_that_a_check_doubts_are_notes():
 
 
 @pytest.fixture(scope="module")
-def small_model(embedded_engine):
+def real_translator(embedded_engine):
+    """Every file has the same sentences, so with one memory the slow model says each once."""
     patience = {"timeout": 600, "stall_timeout": 600}
     options = ModelOptions(provider="local", model=SMALL, max_tokens=24, **patience)
     model = create_model(options)
-    yield model
+    yield create_file_translator(model, memory=Memory())
     model.close()
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_the_real_models_words_land_in_a_valid_file(small_model, name):
+def test_the_real_models_words_land_in_a_valid_file(real_translator, name):
     fields = request(name, FILES[name][0].format(*ENGLISH).encode(), "fr")
-    result = create_file_translator(small_model).invoke(fields | {"review": True})
+    result = real_translator.invoke(fields | {"review": True})
     said = {each["id"]: each["translation"] for each in result["translations"]}
     expected = {said[each["id"]] or each["source"] for each in result["passages"]}
     assert set(read_back(name, result)) == expected != set(ENGLISH)

@@ -4,6 +4,7 @@ import pytest
 
 from chains.errors import InputError, TooLargeError
 from tests.support.formats import opened, passages, translated
+from tests.support.refusals import refused
 
 
 def old(units, target=""):
@@ -94,7 +95,7 @@ def test_a_reply_stays_text():
 def test_an_outside_entity_is_never_read(tmp_path):
     (secret := tmp_path / "secret").write_text("hidden")
     doctype = f'<!DOCTYPE xliff [<!ENTITY e SYSTEM "{secret.as_uri()}">]>'
-    with pytest.raises(InputError, match="an entity of its own, e, at line 1"):
+    with refused(InputError, "formats.xml_entity", name="e", line=1):
         translated("a.xlf", doctype + new("<unit><segment><source>&e;</source></segment></unit>"))
 
 

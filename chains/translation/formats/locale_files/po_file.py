@@ -47,7 +47,7 @@ _CREDITS = ("translator-credits", "translator_credits")
 
 @dataclass
 class Entry:
-    """Its comments are from `start` to `keys_start`, and its translations from there on."""
+    """Offsets mark where its comments, its keys and its translations start, in that order."""
 
     start: int
     line: int = 0
@@ -153,7 +153,7 @@ class _Catalogue:
         self._is_own = is_same_language(declared, language)
         self._keeps = self._is_own or declared in ("", "LANGUAGE")
         written, usual = plurals_in(self._field("Plural-Forms")), plurals_of(language)
-        # A template often has English's rule, so only the language's own file is taken at its word.
+        # A template often has English's rule, so trust only a file in the target language.
         self._plurals = (written or usual) if self._is_own else usual
         if not self._plurals and self._keeps:
             self._plurals = written
@@ -197,10 +197,10 @@ class _Catalogue:
         return self._line_end.join(['msgstr ""', *(f'"{escaped(line)}\\n"' for line in lines)])
 
     def _translations(self, entry: Entry) -> Iterator[Part]:
-        """Nothing, if the entry stays as it is."""
+        """Yields nothing if the entry stays as it is."""
         msgid, forms = entry.keys["msgid"], self._forms(entry)
         is_kept = self._keeps and not entry.is_fuzzy and len(entry.translations) == len(forms)
-        # A translation that repeats its source is a stand-in, as after a failure.
+        # A translation that repeats its source counts as missing, as after a failure.
         sources = ("", msgid, entry.keys.get("msgid_plural"))
         done = [is_kept and translation not in sources for translation in entry.translations]
         self.kept += any(done)

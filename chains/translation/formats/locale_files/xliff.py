@@ -38,13 +38,13 @@ _OPENING, _CLOSING = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 _TO_TRANSLATE = ("new", "needs-translation")
 _ESCAPED = re.compile("[&<>\r]")
 
-# The bytes from one place to another, and what takes their place.
+# A range of bytes, and what replaces it.
 _Edit = tuple[int, int, list[Part]]
 
 
 @dataclass(eq=False, slots=True)
 class Element:
-    """Places are in bytes. The content is from `inner_start` to `inner_end`, as `children`."""
+    """Offsets are in bytes. The content is from `inner_start` to `inner_end`, as `children`."""
 
     tag: str
     attributes: dict[str, str]
@@ -205,7 +205,7 @@ class _File:
             yield source.end, source.end, [f"{indent}<{tag}{space}>", *parts, f"</{tag}>"]
 
     def _read(self, source: Element) -> Iterator[Part]:
-        """Each inline tag is a NUL in the content, as markup is that a parser has found."""
+        """Each inline tag becomes a NUL in the content, which the placeholder patterns skip."""
         pieces, tags, spans, length = [], {}, [], 0
         for piece in self._inline(source):
             if not isinstance(piece, str):
@@ -270,7 +270,7 @@ def _language_attribute(element: Element) -> str:
 
 
 def _is_finished(holder: Element, target: Element, is_filled: bool) -> bool:
-    """A target that repeats its source is a stand-in, unless someone has approved it."""
+    """A target that repeats its source counts as missing, unless someone has approved it."""
     state = target.attributes.get("state") or holder.attributes.get("state", "")
     if holder.attributes.get("approved") == "yes" or state in ("final", "signed-off", "reviewed"):
         return bool(target.children)
@@ -278,7 +278,7 @@ def _is_finished(holder: Element, target: Element, is_filled: bool) -> bool:
 
 
 def _role_of(code: Element) -> tuple[Kind, str]:
-    """The two halves of a pair share an id. Angular tells them by its start."""
+    """The two halves of a pair share an id. Angular prefixes it with START_ and CLOSE_."""
     attributes = code.attributes
     name = attributes.get("startRef") or attributes.get("rid") or attributes.get("id", "")
     if code.name in _OPENING or (code.name == "x" and name.startswith("START_")):

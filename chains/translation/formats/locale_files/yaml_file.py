@@ -67,7 +67,7 @@ def read_yaml(text: str, options: ReadOptions) -> Iterator[Part]:
 
 
 def _read(scalar: _Scalar, raw: str, budget: int, language: Language) -> list[Part]:
-    """Nothing, if the value stays as it is."""
+    """Empty if the value stays as it is."""
     value, key = scalar.value, str(scalar.keys[-1]) if scalar.keys else ""
     setting = (language.tag or value) if scalar.is_locale else setting_for(language, key, value)
     if setting != value:

@@ -41,7 +41,7 @@ class Unquoted(Embedded):
     value: str
     in_brackets: bool = False
 
-    sheds_outer_pairs = False
+    can_omit_outer_tags = False
 
     def encode(self, written: str) -> str:
         is_unsafe = _NEEDS_QUOTES.search(written) or _UNWRITABLE.search(written)

@@ -45,7 +45,7 @@ def block_parser(max_nesting: int) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": max_nesting}).enable("table").disable("inline")
     ruler = parser.block.ruler
     ruler.at("reference", _link_definition)
-    rules: list[RuleFuncBlockType] = [_heed_the_caller, _admonition, _opaque]
+    rules: list[RuleFuncBlockType] = [_stop_if_abandoned, _admonition, _opaque]
     for rule in rules:
         ruler.before("table", rule.__name__, rule, _INTERRUPTS)
     ruler.before("code", "indented prose", _indented_prose)
@@ -63,8 +63,8 @@ def _link_definition(state: StateBlock, line: int, end: int, silent: bool) -> bo
     return not is_footnote and reference(state, line, end, silent)
 
 
-def _heed_the_caller(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A rule that matches nothing. The parser tries it on each block, and on each line of one."""
+def _stop_if_abandoned(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Matches nothing. As a rule it runs on every line, which lets a long parse be stopped."""
     stop_if_abandoned()
     return False
 

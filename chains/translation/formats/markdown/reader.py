@@ -56,9 +56,9 @@ def read_markdown(text: str, options: ReadOptions) -> Iterator[Part]:
         else:
             spans = inline_spans(prose.content, definitions, elements)
             # After a heading's # or a cell's |, nothing can start another block.
-            sheltered = opener.markup.startswith("#") or (in_cell and file.follows_pipe(prose))
-            sheltered = sheltered or opener.type == "title_open"
-            syntax = Markdown(definitions, in_cell=in_cell, starts_line=not sheltered)
+            follows_mark = opener.markup.startswith("#") or (in_cell and file.follows_pipe(prose))
+            follows_mark = follows_mark or opener.type == "title_open"
+            syntax = Markdown(definitions, in_cell=in_cell, starts_line=not follows_mark)
         yield body[position : prose.start]
         names = anchors.of(prose.content, definitions) if opener.type == "heading_open" else ()
         for part in parts_of(atoms_of(prose.content, spans, prose.raw), syntax, options.budget):

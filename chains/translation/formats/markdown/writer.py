@@ -32,11 +32,11 @@ class Markdown(Syntax):
     starts_line: bool
 
     shows_line_ends = False
-    sheds_outer_pairs = False
+    can_omit_outer_tags = False
     is_slow = True
 
     def write(self, passage: Passage, translated: list[Atom]) -> str:
-        """Tries the lightest touch first: a clean translation is written as it came."""
+        """Tries the least escaping first, so a clean translation is written as it came."""
         source = "".join(atom.bare for atom in passage.atoms)
         expected = self._markup_of(source)
         atoms = _with_labels(_with_space_outside_emphasis(translated))
@@ -137,7 +137,7 @@ def _is_spaced(neighbour: Atom, kind: Kind) -> bool:
 
 
 def _padded(atoms: list[Atom]) -> list[Atom]:
-    """`_重点_` and `**重点。**` are only emphasis if a space parts them from the next word."""
+    """`_重点_` and `**重点。**` are only emphasis if a space separates them from the next word."""
     padded = []
     for index, atom in enumerate(atoms):
         if _is_emphasis(atom, Kind.OPEN) and index and atoms[index - 1].bare[-1].isalnum():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from chains.notices import Notice
 from chains.translation.document.atoms import Kind
 from chains.translation.formats.office.items import Item, Style, text_items
 from chains.translation.formats.office.locales import Locale
@@ -18,16 +19,28 @@ from chains.translation.formats.office.markup import (
     with_attribute,
     with_child,
 )
-from chains.translation.formats.office.package import vocabulary
+from chains.translation.formats.office.package import namespace_of
 from chains.translation.formats.office.paragraphs import Reader, Template
 
-DRAWING = vocabulary("a", "drawingml")
+DRAWING = namespace_of("a", "drawingml")
+CHARTS_LEFT = Notice("documents.charts", "The text in charts is left in the source language.")
 # SmartArt is saved twice: as what was typed, and as it was last drawn.
 DIAGRAMS = ("diagramData", "diagramDrawing")
 
 _ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*["']([^"']*)""")
-_UNSEEN = {"lang", "altLang", "dirty", "err", "noProof", "smtClean", "smtId", "kern", "spc", "bmk"}
-_UNSEEN_CHILDREN = {"a:ea", "a:cs", "a:sym", "a:rtl"}
+_INVISIBLE = {
+    "lang",
+    "altLang",
+    "dirty",
+    "err",
+    "noProof",
+    "smtClean",
+    "smtId",
+    "kern",
+    "spc",
+    "bmk",
+}
+_INVISIBLE_CHILDREN = {"a:ea", "a:cs", "a:sym", "a:rtl"}
 _AFTER_EAST_ASIAN_FONT = {"a:cs", "a:sym", "a:hlinkClick", "a:hlinkMouseOver", "a:rtl", "a:extLst"}
 
 
@@ -91,6 +104,8 @@ class Shapes:
 def _style_of(xml: str) -> Style:
     properties = next(children(xml))
     set_here = dict(_ATTRIBUTE.findall(properties.head))
-    looks = {f"{name}={value}" for name, value in set_here.items() if name not in _UNSEEN}
-    looks |= {each.xml for each in children(properties.inner) if each.name not in _UNSEEN_CHILDREN}
+    looks = {f"{name}={value}" for name, value in set_here.items() if name not in _INVISIBLE}
+    looks |= {
+        each.xml for each in children(properties.inner) if each.name not in _INVISIBLE_CHILDREN
+    }
     return Style(xml, frozenset(looks), set_here.get("u", "none") != "none")

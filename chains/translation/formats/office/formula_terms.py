@@ -17,7 +17,7 @@ _COLUMN = re.compile(r"\[@?((?:[^\[\]']|'.)++)\]")
 _MAX_PATTERNS = 200
 
 
-class Terms:
+class FormulaTerms:
     def __init__(self) -> None:
         self.has_formulas = False
         self._whole: set[str] = set()
@@ -32,7 +32,7 @@ class Terms:
         return any(_fits(text, pattern) for pattern in self._patterns)
 
     def learn(self, xml: str) -> None:
-        """From a sheet, a table or the workbook's own part."""
+        """Collects the terms in the XML of a sheet, a table or the workbook."""
         for element, formula in dict.fromkeys(_FORMULA.findall(xml)):
             self.has_formulas = True
             if '"' in formula or "[" in formula or "&quot;" in formula or "INDIRECT" in formula:

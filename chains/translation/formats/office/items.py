@@ -20,7 +20,7 @@ class Style(NamedTuple):
 
 
 class Item(NamedTuple):
-    """Some of a paragraph. `text` is a TEXT's words, and for other kinds a name, such as "link".
+    """A piece of a paragraph. `text` is a TEXT's words, and for other kinds a name, such as "link".
 
     KEPT stands for something that is read as part of the sentence, and ORDERED for something
     that is not, such as a bookmark. WRAP is a line break.
@@ -52,7 +52,7 @@ def text_items(text: str, style: Style, runs: Runs) -> Iterator[Item]:
 
 
 def coalesced(items: Iterable[Item]) -> list[Item]:
-    """Text that looks the same is one item, however it was split, and no word is cut in two."""
+    """Joins neighbouring text that looks the same, and moves bookmarks out of words."""
     row: list[Item] = []
     texts: list[str] = []
     unseen: list[Item] = []

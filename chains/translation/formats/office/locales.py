@@ -1,4 +1,4 @@
-"""What Office must be told of a language: its tag, its direction, and fonts that can show it."""
+"""What Office needs to know of a language: its tag, its direction, and fonts that can show it."""
 
 import re
 from typing import NamedTuple
@@ -24,7 +24,7 @@ _SIMPLE_SCRIPTS = {"Latin", "Cyrillic", "Greek", "Han", "Hangul"}
 
 
 class Fonts(NamedTuple):
-    """Two that come with Office, and a pattern for the names of others that would do."""
+    """Two fonts that come with Office, and a pattern for others that have the same glyphs."""
 
     for_pages: str
     for_slides: str

@@ -12,6 +12,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from lxml import etree
 
+from chains.errors import InputError, TooLargeError
+from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.formats import refusals
 from chains.translation.formats.office.markup import attribute, find_all
@@ -32,19 +34,19 @@ _UNUSUAL = re.compile(rb"<[!?]|</[^>\s]*+\s")
 _PROLOG = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 
 
-class Vocabulary(NamedTuple):
+class Namespace(NamedTuple):
     """A namespace, as the usual and the Strict files name it, and the prefix that Office uses."""
 
     prefix: str | None
     names: tuple[str, ...]
 
 
-def vocabulary(prefix: str | None, name: str) -> Vocabulary:
+def namespace_of(prefix: str | None, name: str) -> Namespace:
     usual = f"http://schemas.openxmlformats.org/{name}/2006/main"
-    return Vocabulary(prefix, (usual, f"http://purl.oclc.org/ooxml/{name}/main"))
+    return Namespace(prefix, (usual, f"http://purl.oclc.org/ooxml/{name}/main"))
 
 
-_RELATIONSHIPS = Vocabulary(None, ("http://schemas.openxmlformats.org/package/2006/relationships",))
+_RELATIONSHIPS = Namespace(None, ("http://schemas.openxmlformats.org/package/2006/relationships",))
 
 
 class Link(NamedTuple):
@@ -59,7 +61,14 @@ class _Checker:
     """A parser's target that builds nothing. Entities are declared in a DOCTYPE, so it has none."""
 
     def doctype(self, *_: object) -> None:
-        raise refusals.has_doctype()
+        raise InputError(
+            Notice(
+                "documents.doctype",
+                "The file's XML has a DOCTYPE, which Office never writes and which could read "
+                "other files. Open it in Office and save it again.",
+            ),
+            code="damaged_file",
+        )
 
     def close(self) -> None:
         pass
@@ -76,24 +85,40 @@ class Package:
             raise refusals.locked() if _ENCRYPTED in data else refusals.old_binary(program, suffix)
         # Counted first, because listing millions of members is itself slow.
         if data.count(_DIRECTORY_ENTRY) > MAX_MEMBERS:
-            raise refusals.too_many_members(MAX_MEMBERS)
+            raise TooLargeError(
+                Notice(
+                    "documents.too_many_members",
+                    "The file holds more than {limit:,} slides, pictures and other parts. "
+                    "Split it.",
+                    limit=MAX_MEMBERS,
+                )
+            )
         with self._damage():
             self._archive = ZipFile(io.BytesIO(data))
         self._members = {_key(member.filename): member for member in self._archive.infolist()}
+        self._unread = set(self._members)
+        self._check_members()
+
+    def _check_members(self) -> None:
         members = self._members.values()
         if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-            raise refusals.unpacks_too_large(MAX_UNPACKED_BYTES)
+            raise TooLargeError(
+                Notice(
+                    "documents.unpacks_too_large",
+                    "Unpacked, the file is over the limit of {megabytes:,} MB. Split it.",
+                    megabytes=MAX_UNPACKED_BYTES >> 20,
+                )
+            )
         if any(member.flag_bits & 1 for member in members):
             raise refusals.locked()
         # The other methods, which Office does not read, unpack with no bound on memory.
         if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
-            raise refusals.damaged(program, suffix)
-        self._unread = set(self._members)
+            raise refusals.damaged(self._program, self._suffix)
 
-    def main(self, words: Vocabulary, root: str) -> tuple[str, str]:
-        """The name and XML of the part that the rest hangs from."""
+    def main(self, namespace: Namespace, root: str) -> tuple[str, str]:
+        """The name and XML of the package's main part."""
         for link in self.links("", "officeDocument"):
-            xml = self.xml(link.name, words)
+            xml = self.xml(link.name, namespace)
             if re.search(rf"<{root}[\s>]", xml):
                 return link.name, xml
         raise refusals.damaged(self._program, self._suffix)
@@ -113,23 +138,30 @@ class Package:
                     links.append(Link(attribute(found.head, "Id"), kind, target))
         return sorted(links, key=lambda link: (kinds.index(link.kind), len(link.name), link.name))
 
-    def xml(self, name: str, words: Vocabulary) -> str:
-        """A part, well-formed and spelled as `markup` expects."""
+    def xml(self, name: str, namespace: Namespace) -> str:
+        """A part, checked to be well-formed, and normalised as `markup` expects."""
         member = self._members[name]
         self._xml_bytes += member.file_size
         if self._xml_bytes > MAX_XML_BYTES:
-            raise refusals.too_much_xml(MAX_XML_BYTES)
+            raise TooLargeError(
+                Notice(
+                    "documents.too_much_xml",
+                    "Unpacked, the file's text and tables are over the limit of {megabytes:,} MB. "
+                    "Split it.",
+                    megabytes=MAX_XML_BYTES >> 20,
+                )
+            )
         self._unread.discard(name)
         with self._damage():
             data = b"".join(self._chunks(member))
             etree.fromstring(data, _parser(target=_Checker()))
-            if not _is_usual(data, words):
-                return _respelled(data, words)
+            if not _is_normalised(data, namespace):
+                return _normalised(data, namespace)
             # As a parser reads line ends.
             return data.decode().replace("\r\n", "\n")
 
-    def check_the_rest(self) -> None:
-        """Damage must show before a translation is paid for, not when it is written."""
+    def check_unread_parts(self) -> None:
+        """Unpacks the unread parts, so that damage shows before a translation is paid for."""
         with self._damage():
             for name in self._unread:
                 for _ in self._chunks(self._members[name]):
@@ -180,24 +212,24 @@ def _parser(target: _Checker | None = None) -> etree.XMLParser:
     )
 
 
-def _is_usual(data: bytes, words: Vocabulary) -> bool:
+def _is_normalised(data: bytes, namespace: Namespace) -> bool:
     declaration = _DECLARATION.match(data)
     if not declaration or _UNUSUAL.search(data, declaration.end()):
         return False
-    declares = f"xmlns:{words.prefix}" if words.prefix else "xmlns"
+    declares = f"xmlns:{namespace.prefix}" if namespace.prefix else "xmlns"
     return all(
         data.endswith(f'{declares}="'.encode(), 0, found.start())
-        for name in words.names
+        for name in namespace.names
         for found in re.finditer(re.escape(name.encode()), data)
     )
 
 
-def _respelled(data: bytes, words: Vocabulary) -> str:
+def _normalised(data: bytes, namespace: Namespace) -> str:
     """As UTF-8 with the usual prefix. Programs other than Office choose their own."""
-    root = etree.fromstring(data, _parser())
-    name = next((name for name in words.names if name in root.nsmap.values()), words.names[0])
+    root, usual = etree.fromstring(data, _parser()), namespace.names
+    name = next((each for each in usual if each in root.nsmap.values()), usual[0])
     prefixes = {prefix: other for prefix, other in root.nsmap.items() if other != name}
-    prefixes[words.prefix] = name
+    prefixes[namespace.prefix] = name
     copy = etree.Element(root.tag, dict(root.items()), prefixes)  # type: ignore[arg-type]
     copy.extend(root)
     return _PROLOG + etree.tostring(copy, encoding="unicode")

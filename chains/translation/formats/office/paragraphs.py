@@ -116,7 +116,7 @@ class Reader:
             )
             return Paragraph(xml, head, tail, runs, (), first, [item.text], item.style)
         self._count(sum([len(item.text) for item in joined if item.kind is Kind.TEXT]))
-        row, before = _Row(runs, joined), self._passages
+        row, before = _Atoms(runs, joined), self._passages
         untranslated = []
         for part in filter(None, parts_of(row.atoms, _RUN_TEXT, self._budget)):
             if isinstance(part, Passage):
@@ -149,7 +149,7 @@ class Reader:
             raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
 
 
-class _Row:
+class _Atoms:
     """The atoms of one paragraph, and the marks that their codes stand for."""
 
     def __init__(self, runs: Runs, items: list[Item]) -> None:
@@ -163,7 +163,9 @@ class _Row:
             for item in items:
                 self._add_text(item, base)
             return
-        for fixed, group in groupby(_settled(items), key=lambda item: item.kind is Kind.FIXED):
+        for fixed, group in groupby(
+            _with_passage_ends(items), key=lambda item: item.kind is Kind.FIXED
+        ):
             if fixed:
                 self._add(Kind.FIXED, _Mark("".join(item.xml for item in group)))
             else:
@@ -176,7 +178,7 @@ class _Row:
         self.marks.append(mark)
 
     def _add_stretch(self, items: list[Item]) -> None:
-        seen = [at for at, item in enumerate(items) if _is_seen(item)] or [len(items)]
+        seen = [at for at, item in enumerate(items) if _is_visible(item)] or [len(items)]
         bases = _base_styles(items)
         styles = [bases[-1]]
         self._add(Kind.FIXED, _Mark("", styles[0]))
@@ -229,12 +231,12 @@ def _text_atoms(text: str) -> Iterable[Atom]:
     return atoms_of(text, merged(spans)) if spans else (text_atom(text),)
 
 
-def _is_seen(item: Item) -> bool:
+def _is_visible(item: Item) -> bool:
     return item.kind is not Kind.ORDERED and not item.text.isspace()
 
 
-def _settled(items: list[Item]) -> list[Item]:
-    """Decides where passages end: at most line breaks, and at a pair that holds such an end."""
+def _with_passage_ends(items: list[Item]) -> list[Item]:
+    """Marks as FIXED most line breaks, and any pair that spans one or is not closed."""
     opened: list[int] = []
     for at, item in enumerate(items):
         kind = item.kind

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 
 from chains.notices import Notice
 from chains.translation.document.reader import OpenFile, ReadOptions
-from chains.translation.formats import refusals
-from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
+from chains.translation.formats.office.drawing import CHARTS_LEFT, DIAGRAMS, DRAWING, Shapes
 from chains.translation.formats.office.locales import locale_of
 from chains.translation.formats.office.markup import attribute, find, find_all
-from chains.translation.formats.office.package import Package, vocabulary
+from chains.translation.formats.office.package import Package, namespace_of
 from chains.translation.formats.office.paragraphs import (
     Reader,
     Template,
     changed_parts,
 )
 
-_SLIDES = vocabulary("p", "presentationml")
+_SLIDES = namespace_of("p", "presentationml")
 _MASTER = Notice("places.master", "Slide master")
 _PLACEHOLDER = re.compile(r"<p:ph\b(?![^>]*\"ftr\")")
 
@@ -49,12 +48,12 @@ def open_slides(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     for name in (*layouts, *(link.name for link in package.links(main, "slideMaster"))):
         if name not in templates:
             templates[name] = _read_master(shapes, package.xml(name, DRAWING))
-    package.check_the_rest()
+    package.check_unread_parts()
 
     def write(pieces: Sequence[str]) -> bytes:
         return package.write(changed_parts(templates, pieces))
 
-    return OpenFile(reader.parts, suffix, write, [refusals.CHARTS] if has_charts else [])
+    return OpenFile(reader.parts, suffix, write, [CHARTS_LEFT] if has_charts else [])
 
 
 def _theme_font(package: Package, main: str) -> str:

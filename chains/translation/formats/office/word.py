@@ -7,16 +7,15 @@ from functools import partial
 from chains.notices import Notice
 from chains.translation.document.passage import Where, named
 from chains.translation.document.reader import OpenFile, ReadOptions
-from chains.translation.formats import refusals
-from chains.translation.formats.office.drawing import DIAGRAMS, DRAWING, Shapes
+from chains.translation.formats.office.drawing import CHARTS_LEFT, DIAGRAMS, DRAWING, Shapes
 from chains.translation.formats.office.locales import Locale, locale_of
 from chains.translation.formats.office.markup import find_all, next_element
-from chains.translation.formats.office.package import Package, vocabulary
+from chains.translation.formats.office.package import Package, namespace_of
 from chains.translation.formats.office.paragraphs import Reader, Template, fill, is_changed
 from chains.translation.formats.office.word_items import TRACKED, Fields, Items, unbound
 from chains.translation.formats.office.word_runs import WordRuns
 
-_WORD = vocabulary("w", "wordprocessingml")
+_WORD = namespace_of("w", "wordprocessingml")
 _STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
 _MARGINS = {
     "header": Notice("places.header", "Header"),
@@ -28,6 +27,16 @@ _NOTES: dict[str, Callable[[int], str]] = {
     "comment": lambda n: Notice("places.comment", "Comment {n}", n=n),
 }
 _SMART_ART = Notice("places.smart_art", "SmartArt")
+_TRACKED_INSERTIONS = Notice(
+    "documents.tracked_insertions",
+    "Tracked insertions are left in the source language. To have them translated, accept the "
+    "changes in Word first.",
+)
+_IMPORTED_TEXT = Notice(
+    "documents.imported_text",
+    "Text that the document imports from an embedded file is left in the source language. To "
+    "have it translated, save the document again in Word first.",
+)
 # Stands for a text box's paragraphs while the paragraph that holds the box is read.
 _BOX = re.compile("\x02(\\d+)\x02")
 _LANDMARK = re.compile(r"<(/?)w:(tbl|tr|tc|footnote|endnote|comment)(?=[\s>])([^>]*)>")
@@ -52,12 +61,12 @@ def open_word(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
         link.name: stories.runs.styles(package.xml(link.name, _WORD))
         for link in (package.links(main, "styles") if locale.fonts else ())
     }
-    warnings = [refusals.TRACKED_INSERTIONS] if stories.items.has_insertions else []
+    warnings = [_TRACKED_INSERTIONS] if stories.items.has_insertions else []
     if package.links(main, "aFChunk"):
-        warnings.append(refusals.IMPORTED_TEXT)
+        warnings.append(_IMPORTED_TEXT)
     if package.links(main, "chart"):
-        warnings.append(refusals.CHARTS)
-    package.check_the_rest()
+        warnings.append(CHARTS_LEFT)
+    package.check_unread_parts()
 
     def write(pieces: Sequence[str]) -> bytes:
         boxes = any(is_changed(box, pieces) for box in stories.boxes)
@@ -72,7 +81,7 @@ def open_word(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
 
 
 class _Stories:
-    """A story is a row of paragraphs and tables, such as the body or the inside of a text box."""
+    """A story is a sequence of paragraphs and tables, such as the body or a text box."""
 
     def __init__(self, reader: Reader, locale: Locale) -> None:
         self.runs = WordRuns(locale)

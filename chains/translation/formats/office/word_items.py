@@ -28,7 +28,7 @@ _PLAIN_RUNS = re.compile(
 )
 _TEXTS = re.compile(_TEXT)
 _SPACES = re.compile(r"[\r\n\t]")
-# Word works these out again.
+# Word regenerates these.
 _DROPPED = {"w:proofErr", "w:lastRenderedPageBreak", "w:softHyphen"}
 _AROUND_TEXT = {
     "w:hyperlink": "link",
@@ -38,7 +38,7 @@ _AROUND_TEXT = {
     "w:dir": "direction",
     "w:bdo": "direction",
 }
-_READ_AS_WORDS = {
+_IN_THE_SENTENCE = {
     "w:ins": TRACKED,
     "w:moveTo": TRACKED,
     "w:fldSimple": "field",
@@ -91,15 +91,15 @@ class Items:
             yield from self._of_run(element)
         elif around := _around_text(element):
             start, end = around
-            name = _AROUND_TEXT.get(name) or _READ_AS_WORDS[name]
+            name = _AROUND_TEXT.get(name) or _IN_THE_SENTENCE[name]
             yield Item(Kind.OPEN, element.head + unbound(element.inner[:start]), name)
             yield from self.of(element.inner[start:end])
             yield Item(Kind.CLOSE, element.inner[end:] + element.tail, name)
         elif name in ("w:del", "w:moveFrom"):
             yield Item(Kind.ORDERED, element.xml, TRACKED)
-        elif name in _READ_AS_WORDS:
-            self.has_insertions |= _READ_AS_WORDS[name] == TRACKED and "</w:t>" in element.inner
-            yield Item(Kind.KEPT, element.xml, _READ_AS_WORDS[name])
+        elif name in _IN_THE_SENTENCE:
+            self.has_insertions |= _IN_THE_SENTENCE[name] == TRACKED and "</w:t>" in element.inner
+            yield Item(Kind.KEPT, element.xml, _IN_THE_SENTENCE[name])
         elif name not in _DROPPED:
             yield Item(Kind.ORDERED, element.xml, "bookmark")
 
@@ -124,8 +124,8 @@ class Items:
                 yield Item(Kind.WRAP, xml, "line break")
             elif name in ("w:br", "w:tab", "w:ptab"):
                 yield Item(Kind.FIXED, xml, "")
-            elif name in _READ_AS_WORDS or "<wp:inline" in child.inner:
-                yield Item(Kind.KEPT, xml, _READ_AS_WORDS.get(name, "picture"))
+            elif name in _IN_THE_SENTENCE or "<wp:inline" in child.inner:
+                yield Item(Kind.KEPT, xml, _IN_THE_SENTENCE.get(name, "picture"))
             elif name not in _DROPPED:
                 yield Item(Kind.ORDERED, xml, name.partition(":")[2].removesuffix("Reference"))
 
@@ -163,7 +163,8 @@ class Fields:
 
     def __init__(self) -> None:
         self._open: list[_Field] = []
-        self._closed_to_us = 0
+        # How many of the open fields hide their content from translation.
+        self._opaque_fields = 0
 
     def gather(self, items: Iterable[Item], xml: str) -> Iterable[Item]:
         return self._gathered(items) if self._open or "<w:fldChar" in xml else items
@@ -171,16 +172,16 @@ class Fields:
     def _gathered(self, items: Iterable[Item]) -> Iterator[Item]:
         held: list[Item] = []
         depth = len(self._open)
-        is_whole = not self._closed_to_us
+        is_whole = not self._opaque_fields
         for item in items:
             steps = _FIELD_STEP.findall(item.xml)
-            if not steps and not self._closed_to_us:
+            if not steps and not self._opaque_fields:
                 yield item
                 continue
             held.append(item)
             for step, code in steps:
                 self._take(step, code)
-            if not self._closed_to_us:
+            if not self._opaque_fields:
                 change, depth = len(self._open) - depth, len(self._open)
                 kind = {0: Kind.KEPT, 1: Kind.OPEN, -1: Kind.CLOSE}.get(change, Kind.FIXED)
                 movable = is_whole and _is_balanced(held)
@@ -192,15 +193,15 @@ class Fields:
     def _take(self, step: str, code: str) -> None:
         if step == "begin":
             self._open.append(_Field())
-            self._closed_to_us += 1
+            self._opaque_fields += 1
         elif not self._open:
             return
         elif step == "end":
-            self._closed_to_us -= not self._open.pop().shows_prose
+            self._opaque_fields -= not self._open.pop().shows_prose
         elif not (field := self._open[-1]).shows_prose:
             field.code = (field.code + code)[:100]
             field.shows_prose = step == "separate" and bool(_SHOWS_PROSE.match(field.code))
-            self._closed_to_us -= field.shows_prose
+            self._opaque_fields -= field.shows_prose
 
 
 def _as_one(items: list[Item], kind: Kind) -> Item:

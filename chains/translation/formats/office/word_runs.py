@@ -15,7 +15,7 @@ from chains.translation.formats.office.markup import (
 )
 
 # Word starts a new run for these as people type, or as it converts a PDF.
-_UNSEEN = {
+_INVISIBLE = {
     f"w:{name}"
     for name in ["lang", "noProof", "kern", "spacing", "w", "szCs", "bCs", "iCs", "cs", "rtl"]
 }
@@ -49,7 +49,7 @@ def style_of(properties: str) -> Style:
     for child in children(next(children(properties)).inner) if properties else ():
         if child.name == "w:rFonts":
             looks.add(attribute(child.head, "w:ascii"))
-        elif child.name not in _UNSEEN:
+        elif child.name not in _INVISIBLE:
             looks.add(child.xml)
             on_space |= child.name in _ON_SPACE and attribute(child.head, "w:val") != "none"
     return Style(properties, frozenset(looks - {""}), on_space)
@@ -115,13 +115,13 @@ class WordRuns:
             language = with_attribute(language, "w:val", locale.tag or "x-none")
         if locale.complex_script:
             language = with_attribute(language, "w:bidi", locale.tag)
-            xml = _with_twins(xml)
+            xml = _with_complex_script_styles(xml)
         xml = with_child(xml, "w:rFonts", fonts if "=" in fonts else "", own.keys() - {"w:rStyle"})
         xml = with_child(xml, "w:rtl", "<w:rtl/>" * locale.right_to_left, _AFTER_RTL)
         return with_child(xml, "w:lang", language, _AFTER_LANG)
 
 
-def _with_twins(xml: str) -> str:
+def _with_complex_script_styles(xml: str) -> str:
     """Arabic, Hindi or Thai take their bold, italics and size from properties of their own."""
     for name in ("w:b", "w:i", "w:sz"):
         if (found := find(xml, name)) and not find(xml, f"{name}Cs"):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.text.characters import has_letters
 from chains.translation.document.reader import OpenFile, ReadOptions
-from chains.translation.formats import refusals
-from chains.translation.formats.office.formula_terms import Terms
+from chains.translation.formats.office.formula_terms import FormulaTerms
 from chains.translation.formats.office.items import Item, Style, text_items
 from chains.translation.formats.office.markup import (
     attribute,
@@ -19,7 +19,7 @@ from chains.translation.formats.office.markup import (
     unescape,
     with_attribute,
 )
-from chains.translation.formats.office.package import Package, vocabulary
+from chains.translation.formats.office.package import Package, namespace_of
 from chains.translation.formats.office.paragraphs import (
     Paragraph,
     Reader,
@@ -28,7 +28,7 @@ from chains.translation.formats.office.paragraphs import (
     is_changed,
 )
 
-_SHEETS = vocabulary(None, "spreadsheetml")
+_SHEETS = namespace_of(None, "spreadsheetml")
 _TEXT_CELL = re.compile(
     r"""<c(\s[^>]*?(?<=\s)t\s*=\s*["'](?:s|inlineStr|str)["'][^>]*+)(?<!/)>\s*+"""
     r"<(v|is)(?:\s[^>]*+)?(?<!/)>"
@@ -37,7 +37,7 @@ _TABLE_COLUMN = re.compile(r"""<tableColumn\s(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""
 # A table repeats these cells' texts, and Excel calls the file damaged if they differ.
 _LABELS = ("name", "totalsRowLabel")
 _LINE_FEED = re.compile("_x000a_", re.IGNORECASE)
-_UNSEEN = {"charset", "family", "scheme", "rFont", "name"}
+_INVISIBLE = {"charset", "family", "scheme", "rFont", "name"}
 
 
 def open_workbook(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
@@ -55,7 +55,7 @@ def open_workbook(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
         for name in titles
         for link in package.links(name, "table")
     }
-    terms = Terms()
+    terms = FormulaTerms()
     for xml in (book, *sheets.values(), *tables.values()):
         terms.learn(xml)
     for link in package.links(main, "pivotCacheDefinition"):
@@ -68,7 +68,7 @@ def open_workbook(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     cells = _Cells(reader, terms, "".join(shared.values()), "".join(tables.values()), fonts)
     templates = {name: cells.read_sheet(xml, titles[name]) for name, xml in sheets.items()}
     templates |= {name: cells.shared_strings(xml) for name, xml in shared.items()}
-    package.check_the_rest()
+    package.check_unread_parts()
 
     def write(pieces: Sequence[str]) -> bytes:
         pieces, labels = cells.with_distinct_labels(pieces)
@@ -81,13 +81,20 @@ def open_workbook(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
             changed[main] = book.replace(calculation.head, anew, 1)
         return package.write(changed)
 
-    kept = cells.kept
-    warnings = [refusals.cells_that_formulas_name(len(kept), kept[0])] if kept else []
-    return OpenFile(reader.parts, suffix, write, warnings)
+    if not cells.kept:
+        return OpenFile(reader.parts, suffix, write)
+    warning = Notice(
+        "documents.cells_kept",
+        "Texts that formulas, drop-down lists or pivot tables look for are left as they are, so "
+        "that results do not change: {count:,}, the first in {first}.",
+        count=len(cells.kept),
+        first=cells.kept[0],
+    )
+    return OpenFile(reader.parts, suffix, write, [warning])
 
 
 def _cell_fonts(package: Package, main: str) -> dict[str, str]:
-    """By the number of a cell's format."""
+    """The XML of each cell format's font, by the format's index."""
     styles = "".join(package.xml(link.name, _SHEETS) for link in package.links(main, "styles"))
     listed, formats = find(styles, "fonts"), find(styles, "cellXfs")
     if not listed or not formats:
@@ -103,7 +110,7 @@ class _Cells:
     """Each different text is read once, at the first cell that has it."""
 
     def __init__(
-        self, reader: Reader, terms: Terms, shared: str, tables: str, fonts: dict[str, str]
+        self, reader: Reader, terms: FormulaTerms, shared: str, tables: str, fonts: dict[str, str]
     ) -> None:
         self.kept: list[str] = []
         self._fonts = fonts
@@ -167,7 +174,7 @@ class _Cells:
         return label._replace(xml=inner) if isinstance(label, Paragraph) else inner
 
     def _items(self, inner: str, font: str) -> Iterator[Item]:
-        # Excel leaves the cell's own font unsaid in the first run, and spells it out in the others.
+        # Excel omits the cell's own font in the first run, and writes it out in the others.
         plain = self._style(font)._replace(xml="")
         for child in children(inner):
             if child.name == "t":
@@ -205,12 +212,12 @@ class _Cells:
 
 
 def _style_of(xml: str) -> Style:
-    inside = [each for each in children(next(children(xml)).inner) if each.name not in _UNSEEN]
+    inside = [each for each in children(next(children(xml)).inner) if each.name not in _INVISIBLE]
     return Style(xml, frozenset(each.xml for each in inside), "<u" in xml)
 
 
 def _text_of(inner: str) -> str:
-    """Without the guide to pronunciation, which comes last."""
+    """A cell's text, without the pronunciation guide that may follow it."""
     return "".join(unescape(each.inner) for each in find_all(inner.partition("<rPh")[0], "t"))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import docx
 
+from chains.errors import InputError
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.text.characters import has_letters
@@ -27,7 +28,14 @@ def open_pdf(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     unread = [number for number, page in enumerate(pages, 1) if page.is_unread]
     is_stamp = len(unread) == len(pages) and len(text) < _STAMP_CHARACTERS
     if is_stamp or not text or (unread and not has_letters(text)):
-        raise refusals.scan()
+        raise InputError(
+            Notice(
+                "documents.scan",
+                "The PDF has no text that can be copied: it is a scan, or its letters are drawn as "
+                "shapes. Run text recognition (OCR) on it first.",
+            ),
+            code="no_text",
+        )
     if len(blocks) > MAX_PASSAGES:
         raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES)
     opened = word.open_word(_as_word(blocks), ".docx", options)
@@ -35,9 +43,13 @@ def open_pdf(data: bytes, suffix: str, options: ReadOptions) -> OpenFile:
     for part in opened.parts:
         if isinstance(part, Passage):
             part.where = Notice("places.page", "Page {n}", n=page_of[named(part.where)])
-    return replace(
-        opened, warnings=[refusals.pages_without_text(_ranges(unread))] if unread else []
+    warning = Notice(
+        "documents.pages_without_text",
+        "These pages are scans, or have text that cannot be copied, and that is left out: {pages}. "
+        "Run text recognition (OCR) on them first.",
+        pages=_ranges(unread),
     )
+    return replace(opened, warnings=[warning] if unread else [])
 
 
 def _as_word(blocks: list[Block]) -> bytes:

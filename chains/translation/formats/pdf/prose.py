@@ -38,7 +38,7 @@ class Block:
 
 
 def blocks_of(pages: list[Page]) -> list[Block]:
-    margins, bodies = _without_running_lines(pages)
+    margins, bodies = _without_headers_and_footers(pages)
     numbered = [(n, line) for n, body in enumerate(bodies, 1) for line in lines_in_order(body)]
     lines = [line for _, line in numbered]
     compounds = {word.lower() for line in lines for word in _COMPOUND.findall(line.text)}
@@ -56,8 +56,8 @@ def blocks_of(pages: list[Page]) -> list[Block]:
     return sorted([*blocks, *margins], key=lambda block: block.page)
 
 
-def _without_running_lines(pages: list[Page]) -> tuple[list[Block], list[list[Fragment]]]:
-    """Page numbers go. A header, footer or watermark is kept once, outside the flow of the text."""
+def _without_headers_and_footers(pages: list[Page]) -> tuple[list[Block], list[list[Fragment]]]:
+    """Drops page numbers. A header, footer or watermark is kept once, outside the text's flow."""
 
     def key(fragment: Fragment) -> tuple[str, int]:
         text = fragment.text.lower()

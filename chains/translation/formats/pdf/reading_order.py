@@ -86,13 +86,13 @@ def _columns(block: list[Fragment], gutters: list[float]) -> list[list[Fragment]
 
 
 def _is_prose(side: list[Fragment]) -> bool:
-    """Most of its text is in long lines."""
+    """Whether most of its text is in long lines."""
     lengths = [weight(each.text) for each in side]
     return bool(side) and 2 * sum(each for each in lengths if each >= _PROSE) > sum(lengths)
 
 
 def _is_drawn_by_cell(block: list[Fragment], covered: Spans) -> bool:
-    """Whether it is a table of several rows, with each cell's lines drawn one after another."""
+    """Whether the block is a table whose cells are drawn whole, one after another."""
 
     def column(fragment: Fragment) -> int:
         return sum(start <= fragment.left for start, _ in covered)

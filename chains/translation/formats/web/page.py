@@ -103,7 +103,7 @@ class _Tag:
 
     @property
     def submits_its_label(self) -> bool:
-        """The server may be looking for that very word."""
+        """A named submit button sends its label, which the server may compare."""
         is_submit = self.name == "input" and self.word("type") == "submit"
         return is_submit and bool(self.raw("name") and self.raw("value"))
 

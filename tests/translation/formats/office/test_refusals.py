@@ -20,14 +20,14 @@ COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504)
 def refusal(name, data, kind=InputError):
     with pytest.raises(kind) as raised:
         open_file(name, data, 1800, "zh")
-    return raised.value.code, str(raised.value)
+    return raised.value.code, raised.value.args[0]
 
 
 @pytest.mark.parametrize("suffix", WHOLE)
 def test_an_old_binary_file_is_told_what_to_become_even_if_renamed(suffix):
     for name in (f"a{suffix}", f"A{suffix[:-1].upper()}"):
         code, message = refusal(name, COMPOUND_FILE)
-        assert code == "old_format" and f"Save As to make a {suffix} file" in message
+        assert code == "old_format" and message.params["suffix"] == suffix
 
 
 @pytest.mark.parametrize("suffix", WHOLE)
@@ -35,7 +35,7 @@ def test_a_password_is_named(suffix):
     locked = io.BytesIO()
     OOXMLFile(io.BytesIO(WHOLE[suffix]())).encrypt("secret", locked)
     code, message = refusal(f"a{suffix}", locked.getvalue())
-    assert code == "password_protected" and "save a copy without the password" in message
+    assert code == "password_protected" and message.code == "documents.locked"
 
 
 @pytest.mark.parametrize("suffix", WHOLE)
@@ -44,7 +44,7 @@ def test_damage_is_named(suffix):
     other = deck() if suffix == ".docx" else report()
     for data in (b"", b"<html>Sign in</html>", whole[: len(whole) // 2], other):
         code, message = refusal(f"a{suffix}", data)
-        assert code == "damaged_file" and f"save it again as {suffix}" in message
+        assert code == "damaged_file" and message.params["suffix"] == suffix
 
 
 @pytest.mark.parametrize("text", [b"<w:b>", b"&nbsp;", b"\xff", b"&#1;"])
@@ -68,24 +68,25 @@ def test_no_entity_is_read(tmp_path, encoding):
         return text.replace("UTF-8", encoding).encode(encoding)
 
     data = repacked(word_file(run("Hello")), {BODY: with_entity})
-    assert "DOCTYPE" in refusal("a.docx", data)[1]
+    assert refusal("a.docx", data)[1].code == "documents.doctype"
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "value", "said"),
+    ("module", "limit", "value", "code"),
     [
-        (formats, "MAX_FILE_BYTES", 1000, "The file is over the limit"),
-        (package, "MAX_UNPACKED_BYTES", 100_000, "Unpacked, the file is over"),
-        (package, "MAX_XML_BYTES", 1000, "text and tables are over"),
-        (package, "MAX_MEMBERS", 5, "more than 5 slides"),
-        (paragraphs, "MAX_CHARACTERS", 50, "more than 50 characters"),
-        (paragraphs, "MAX_PASSAGES", 5, "or 5 passages"),
+        (formats, "MAX_FILE_BYTES", 1000, "too_large"),
+        (package, "MAX_UNPACKED_BYTES", 100_000, "unpacks_too_large"),
+        (package, "MAX_XML_BYTES", 1000, "too_much_xml"),
+        (package, "MAX_MEMBERS", 5, "too_many_members"),
+        (paragraphs, "MAX_CHARACTERS", 50, "too_much_text"),
+        (paragraphs, "MAX_PASSAGES", 5, "too_much_text"),
     ],
 )
-def test_limits(monkeypatch, module, limit, value, said):
+def test_limits(monkeypatch, module, limit, value, code):
     monkeypatch.setattr(module, limit, value)
     message = refusal("a.docx", report(), TooLargeError)[1]
-    assert said in message and "Split it" in message
+    assert message.code == f"documents.{code}"
+    assert (value >> 20 if limit.endswith("BYTES") else value) in message.params.values()
 
 
 @pytest.mark.parametrize(("declared", "code"), [(2**31, "too_large"), (10, "damaged_file")])

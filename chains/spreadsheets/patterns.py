@@ -74,7 +74,7 @@ def narrowed(text: str) -> str:
 
 
 def kind_of(cell: str) -> Kind:
-    """Empty for a cell that says nothing of its column."""
+    """Empty for a blank cell or one that means "no value"."""
     text = narrowed(cell)
     if not text or _NOTHING.fullmatch(text):
         return ""

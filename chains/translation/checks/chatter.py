@@ -7,6 +7,14 @@ import re
 
 import regex
 
+from chains.text.languages import Language
+from chains.translation.checks.language import (
+    Verdict,
+    has_script_of,
+    judge_script,
+    seems_another_language,
+)
+
 MAX_PREAMBLE = 160
 # How a preamble can begin. A stream waits while its start could still be one of these.
 OPENERS = (
@@ -14,19 +22,8 @@ OPENERS = (
     *("sure", "certainly", "of course", "okay", "ok,", "ok!", "absolutely"),
     *("translation", "translated", "the translat", "this translates", "this is the translat"),
     *("english", "the english", "in english", "chinese translation", "french translation"),
-    *(
-        "好的",
-        "当然",
-        "當然",
-        "以下是",
-        "以下为",
-        "以下為",
-        "下面是",
-        "翻译",
-        "翻譯",
-        "译文",
-        "譯文",
-    ),
+    *("好的", "当然", "當然", "以下是", "以下为", "以下為", "下面是"),
+    *("翻译", "翻譯", "译文", "譯文"),
     *("中文翻", "中文译", "英文翻", "英语翻", "这句话的", "这段话的", "这是翻译", "翻訳", "以下は"),
     *("번역", "다음은", "voici", "bien sûr", "traduction", "hier ist", "übersetzung", "aquí está"),
     *("aquí tienes", "claro", "traducción", "tradução", "ecco", "traduzione", "вот пер", "перевод"),
@@ -34,8 +31,8 @@ OPENERS = (
 _TRANSLATING = re.compile(
     r"translat|[译譯訳]|번역|tradu[cçzi]|übersetz|перев[оеё]д|vertal|tłumacz|çeviri", re.I
 )
-# 翻译 is also an interpreter.
-_MAY_BECOME_TRANSLATING = re.compile(rf"{_TRANSLATING.pattern}|interpr[eèé]t|dolmetsch|통역", re.I)
+# A source with these words explains them in the reply. 翻译 also means "interpreter".
+_SOURCE_OF_TRANSLATING = re.compile(rf"{_TRANSLATING.pattern}|interpr[eèé]t|dolmetsch|통역", re.I)
 _LANGUAGE = re.compile(r"english|chinese|french|german|spanish|japanese|[中英日][文语]", re.I)
 _LANGUAGE_LABEL = re.compile(rf"(?:{_LANGUAGE.pattern})(?: version| text|版本?)?[*_ ]*[:：]", re.I)
 _PREAMBLE = re.compile(rf"[^:：]{{1,{MAX_PREAMBLE}}}(?!(?<=\d)[:：]\d)[:：][*_]*+\s*+")
@@ -51,7 +48,7 @@ NOTE_IN_BRACKETS = re.compile(rf"[(（\[【]{_NOTE_LABEL}", re.I)
 _BRACKETED_NOTE = re.compile(
     rf" ?{NOTE_IN_BRACKETS.pattern}(?:[^()（）\[\]【】]|[(（][^()（）]*+[)）])*+[)）\]】]", re.I
 )
-# Labels so plain that they count in the middle of a line too.
+# Labels such as "Translator's note:", which are unmistakable even in the middle of a line.
 SIGNED_NOTE = regex.compile(
     r"[*_]{0,2}(?:\btranslat(?:or['’]?s?|ion) notes?|[译譯]者?[注註]|訳注)[*_ ]{0,3}[:：]", regex.I
 )
@@ -67,6 +64,13 @@ _FENCED = re.compile(r"```[\w-]*+\n(.*)\n```", re.DOTALL)
 QUOTES = {'"': '"', "“": "”", "「": "」", "«": "»"}
 _ANY_QUOTE = re.compile(r"""["“”„«»「」『』《》‘]|(?<!\w)'|['’](?!\w)""")
 _BLANK_LINES = re.compile(r"\n\s*\n")
+
+_OPENER_STARTS = {opener[:length] for opener in OPENERS for length in range(len(opener))}
+_OPENING_BRACKETS = frozenset("(（[【")
+_MAY_START_CHATTER = _OPENING_BRACKETS | {"\n", "⟦", "⟧", "\\", "\ufffd"}
+_LONGEST_NOTE_LABEL = 24
+# A reply that has not reached the right script by now is only used once it has been checked.
+_LONGEST_WAIT = 400
 
 
 def paragraphs(text: str) -> list[str]:
@@ -115,7 +119,7 @@ def _without_preamble(reply: str, source: str) -> str:
 
 
 def _is_about_translating(text: str, source: str) -> bool:
-    return bool(_TRANSLATING.search(text) and not _MAY_BECOME_TRANSLATING.search(source))
+    return bool(_TRANSLATING.search(text) and not _SOURCE_OF_TRANSLATING.search(source))
 
 
 def _ends_with_colon(text: str) -> bool:
@@ -171,3 +175,68 @@ def _is_complete(reply: str, source: str) -> bool:
 
 def count_sentences(text: str) -> int:
     return 1 + len(re.findall(r"""[.!?]["”’)]?\s+\S|[。！？][”’」）]?\s*[\w“「⟦]""", text))
+
+
+class StreamFilter:
+    """Streams the start of a one-line translation, and holds back what may prove to be chatter.
+
+    It stops for good at the first thing that cannot be judged without the whole reply.
+    """
+
+    def __init__(self, source: str, language: Language, example_reply: str) -> None:
+        self._source = source
+        self._language = language
+        self._example_reply = example_reply
+        self._held = ""
+        self._started = False
+        self._stopped = False
+
+    def feed(self, token: str) -> str:
+        if self._stopped:
+            return ""
+        self._held += token
+        if not self._started:
+            self._held = self._held.lstrip()
+            self._started = self._starts_well(self._held)
+            self._stopped = not self._started and len(self._held) > _LONGEST_WAIT
+            if not self._started:
+                return ""
+        end = len(self._held) if _MAY_START_CHATTER.isdisjoint(self._held) else self._safe_length()
+        if note := SIGNED_NOTE.search(self._held, partial=True):
+            end = min(end, note.start())
+        released = self._held[:end].rstrip()
+        self._held = self._held[len(released) :]
+        self._stopped = self._stopped or len(self._held) > _LONGEST_WAIT
+        return released
+
+    def _starts_well(self, start: str) -> bool:
+        if start.lstrip("*_# ").lower() in _OPENER_STARTS or start.startswith(("`", "{")):
+            return False
+        if self._example_reply.startswith(start.rstrip()):
+            return False
+        if start[0] in QUOTES and not has_quotes(self._source):
+            return False
+        if opens_like_a_preamble(start):
+            opening = start[: MAX_PREAMBLE + 1]
+            if len(start) <= MAX_PREAMBLE or any(mark in opening for mark in ":：\n"):
+                return False
+        # An echo of the source can begin with a name in the right script.
+        if self._source.startswith(start) and self._source_is_foreign():
+            return False
+        return has_script_of(self._language, start)
+
+    def _source_is_foreign(self) -> bool:
+        if judge_script(self._source, self._language, alone=True) is not Verdict.RIGHT:
+            return True
+        return seems_another_language(self._source, self._language)
+
+    def _safe_length(self) -> int:
+        for at, character in enumerate(self._held):
+            if character not in _MAY_START_CHATTER:
+                continue
+            if character not in _OPENING_BRACKETS or NOTE_IN_BRACKETS.match(self._held, at):
+                self._stopped = True
+                return at
+            if len(self._held) - at <= _LONGEST_NOTE_LABEL:
+                return at
+        return len(self._held)
