@@ -16,12 +16,9 @@ from app.gc_tuning import freezing_what_loads
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
 from app.http.middleware.delivery import Delivery
-from app.http.middleware.document_intake import DocumentIntake
-from app.http.middleware.error_boundary import ErrorBoundary
 from app.http.middleware.identifying import Identifier
-from app.http.middleware.observing import Observer
-from app.http.middleware.rate_limits import RateLimiting, RateLimits
-from app.http.middleware.upload_intake import UploadIntake
+from app.http.middleware.intake import Intake
+from app.http.middleware.observing import ErrorBoundary, Observer
 from app.http.routes import playground
 from app.http.routes.conversations import conversation_routes, turn_routes
 from app.http.routes.curating import curating_routes
@@ -32,7 +29,6 @@ from app.http.routes.listings import listing_routes
 from app.http.routes.mcp import add_mcp
 from app.http.routes.me import me_routes
 from app.http.routes.openai_style.completions import openai_routes
-from app.http.routes.resource_metadata import resource_metadata_routes
 from app.http.routes.runnables.batches import Batches
 from app.http.routes.runnables.mounting import ERROR_REPLIES, mount
 from app.http.routes.sharing import sharing_routes
@@ -40,8 +36,8 @@ from app.http.routes.sign_in import sign_in_routes
 from app.http.routes.status import status_routes
 from app.http.routes.translations import translation_routes
 from app.http.routes.uploads import upload_routes
-from app.identity.budgets import Budgets
 from app.identity.ledgers import open_ledger
+from app.identity.limits import Budgets, RateLimits
 from app.settings import Settings, load_settings
 from app.telemetry import traces
 from app.telemetry.logs import configure_logging
@@ -69,6 +65,22 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
             await identifier.close()
             await close_connections()
 
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=settings.cors_origins,
+        allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
+        allow_headers=["*"],
+        expose_headers=["Retry-After", "X-Request-ID", "X-Row-Count", "Content-Disposition"],
+    )
+    # Outermost first.
+    middleware = [
+        Middleware(Observer),
+        *([cors] if settings.cors_origins else []),
+        Middleware(ErrorBoundary),
+        Middleware(Access, identifier, budgets, rate_limits),
+        Middleware(Intake, settings, services.uploads),
+        Middleware(Delivery, settings.max_unread_bytes, settings.client_timeout),
+    ]
     app = FastAPI(
         title="AskServe",
         version=version("askserve"),
@@ -76,7 +88,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         openapi_url=None,
         responses=ERROR_REPLIES,
         lifespan=lifespan,
-        middleware=_middleware(settings, services, identifier, rate_limits, budgets),
+        middleware=middleware,
         exception_handlers={RequestValidationError: handle_error, HTTPException: handle_error},
     )
     app.state.oidc = settings.oidc
@@ -89,7 +101,6 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     for runner in services.tool_runners:
         mount(app, runner, f"/tools/{runner.name}")
     add_mcp(app, services)
-    app.include_router(resource_metadata_routes(identifier))
     app.include_router(status_routes(services))
     app.include_router(envelope_routes(services.sql_agent))
     app.include_router(openai_routes(services))
@@ -104,33 +115,6 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(playground.router)
     add_docs(app)
     return app
-
-
-def _middleware(
-    settings: Settings,
-    services: Services,
-    identifier: Identifier,
-    rate_limits: RateLimits,
-    budgets: Budgets,
-) -> list[Middleware]:
-    """Outermost first."""
-    cors = Middleware(
-        CORSMiddleware,
-        allow_origins=settings.cors_origins,
-        allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
-        allow_headers=["*"],
-        expose_headers=["Retry-After", "X-Request-ID", "X-Row-Count", "Content-Disposition"],
-    )
-    return [
-        Middleware(Observer),
-        *([cors] if settings.cors_origins else []),
-        Middleware(ErrorBoundary),
-        Middleware(Access, identifier, budgets),
-        Middleware(RateLimiting, rate_limits),
-        Middleware(UploadIntake, services.uploads, settings.client_timeout),
-        Middleware(DocumentIntake, settings),
-        Middleware(Delivery, settings.max_unread_bytes, settings.client_timeout),
-    ]
 
 
 @cache

@@ -30,6 +30,7 @@ from app.records.recorded_chain import RecordedChain
 from app.records.translations import StoredGlossaries, StoredMemory
 from app.records.uploads.lifecycle import Uploads
 from app.settings import DatabaseSettings, Settings
+from app.settings.values import A_DATABASE, names_nothing
 from app.store.connection import SECONDS, Store
 from app.store.isolation import check_isolated
 from app.telemetry import metrics, traces
@@ -292,16 +293,8 @@ class Services:
             )
         for name, key in self.settings.keys.items():
             if unknown := set(key.databases or ()) - entries.keys() - configured.keys():
-                raise ConfigurationError(
-                    Notice(
-                        "settings.key_database_unknown",
-                        "keys.{key}.databases names {name!r}, which is not a database; there "
-                        "are: {known}.",
-                        key=name,
-                        name=min(unknown),
-                        known=", ".join(entries),
-                    )
-                )
+                setting = f"keys.{name}.databases"
+                raise ConfigurationError(names_nothing(setting, min(unknown), A_DATABASE, entries))
         return entries
 
     def _those_set(self, *names: str) -> dict[str, Any]:

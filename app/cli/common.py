@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,10 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from chains.caller import UNCONFINED, acting_as
+from chains.errors import InputError, UnavailableError
 from chains.notices import Notice, in_chinese
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from app.settings import Settings
+    from app.store.connection import Store
     from app.wiring import Services
 
 ConfigOption = Annotated[
@@ -47,6 +51,45 @@ def open_services(config: Path | None = None, database: str | None = None) -> It
         yield services
 
 
+@contextmanager
+def open_store(config: Path | None) -> Iterator["Store"]:
+    """An operator is told the cause of a failure, which callers are not."""
+    from app.store.connection import Store, StoreUnavailableError
+
+    with closing(Store(settings_from(config).store_url.get_secret_value())) as store:
+        try:
+            yield store
+        except StoreUnavailableError as error:
+            raise UnavailableError(
+                Notice(
+                    "terminal.store_down",
+                    "The store at {url} cannot be used: {cause}",
+                    url=store.safe_url,
+                    cause=error.__notes__[0],
+                )
+            ) from None
+
+
+def allow_only_one(options: Mapping[str, object]) -> None:
+    """Of these options, by name, with their values."""
+    if len(given := [name for name, value in options.items() if value]) > 1:
+        raise InputError(
+            Notice(
+                "terminal.either", "Choose either {one} or {other}.", one=given[0], other=given[1]
+            )
+        )
+
+
+def progress_bars(*, transient: bool = False) -> "Progress":
+    """A transient one is only for a person who is watching."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns, console = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
+    is_hidden = transient and not console.is_terminal
+    return Progress(*columns, console=console, transient=transient, disable=is_hidden)
+
+
 def note(message: str) -> None:
     """Notices go to standard error, so that standard output can be piped."""
     print(printable(localised(message)), file=sys.stderr, flush=True)
@@ -61,7 +104,7 @@ def report(error: Exception) -> None:
 
 
 def localised(text: str) -> str:
-    from app.settings.language import reads_chinese
+    from app.settings.standard import reads_chinese
 
     return in_chinese(text) if reads_chinese() else text
 

@@ -10,8 +10,6 @@ from app.identity.roles import caller_id, caller_of_role
 from app.registry import granted_by
 from app.settings import Settings
 from chains.caller import Caller
-from chains.errors import ConfigurationError
-from chains.notices import NONE, Notice
 
 _MADE_UP = "auto-"
 
@@ -54,16 +52,7 @@ class Keys:
 
 def caller_of_key(settings: Settings, key_name: str) -> Caller:
     """The caller of `[keys.NAME]`. Its own databases and routes only narrow its role's."""
-    if (key := settings.keys.get(key_name)) is None:
-        known = ", ".join(settings.keys) or NONE
-        raise ConfigurationError(
-            Notice(
-                "settings.no_such_key",
-                "There is no key {name!r}; there are: {known}.",
-                name=key_name,
-                known=known,
-            )
-        )
+    key = settings.keys[key_name]
     if key.role:
         granted = caller_of_role(settings, key.role, key.attributes)
     else:

@@ -5,8 +5,7 @@ from ipaddress import ip_address, ip_network
 
 from starlette.datastructures import Headers
 
-from app.identity.people import Person
-from app.identity.roles import caller_id
+from app.identity.roles import Person, caller_id
 from app.settings.sign_in import ProxySettings
 from chains.caller import Attribute
 from chains.errors import UnauthenticatedError

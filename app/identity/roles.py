@@ -1,16 +1,20 @@
-"""From a role's settings to a caller's rights."""
+"""From a role's settings, or a person as a provider or a proxy describes them, to a caller."""
 
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from app.chain_options import choose_databases
 from app.registry import granted_by
 from app.settings import Settings
 from app.settings.roles import RoleSettings, ScopeSettings
-from chains.caller import Attribute, Caller, RoleScope
+from app.settings.values import A_DATABASE, names_nothing
+from chains.caller import NOBODY, Attribute, Caller, RoleScope
 from chains.errors import ConfigurationError
-from chains.notices import NONE, Notice
+from chains.notices import Notice
+
+MAX_NAME_CHARACTERS = 200
 
 
 def caller_id(kind: str, *names: str) -> str:
@@ -26,16 +30,7 @@ def caller_of_role(
     settings: Settings, role_name: str, attributes: Mapping[str, Attribute] | None = None
 ) -> Caller:
     """A member of the role. Raises if the role does not fit the databases that are served."""
-    if (role := settings.roles.get(role_name)) is None:
-        known = ", ".join(settings.roles) or NONE
-        raise ConfigurationError(
-            Notice(
-                "settings.no_such_role",
-                "There is no role {name!r}; there are: {known}.",
-                name=role_name,
-                known=known,
-            )
-        )
+    role = settings.roles[role_name]
     _check_databases(settings, role_name, role)
     return Caller(
         name=role_name,
@@ -68,17 +63,9 @@ def _check_databases(settings: Settings, role_name: str, role: RoleSettings) -> 
     if not (role.scope or role.databases):
         return
     served = choose_databases(settings)
-    there_are = Notice("settings.there_are", "there are: {known}.", known=", ".join(served))
     if unknown := set(role.databases or ()) - served.keys() - settings.databases.keys():
-        raise ConfigurationError(
-            Notice(
-                "settings.role_database_unknown",
-                "roles.{role}.databases names {name!r}, which is not a database; {known}",
-                role=role_name,
-                name=min(unknown),
-                known=there_are,
-            )
-        )
+        setting = f"roles.{role_name}.databases"
+        raise ConfigurationError(names_nothing(setting, min(unknown), A_DATABASE, served))
     for name in role.scope:
         setting = f"roles.{role_name}.scope.{name}"
         if name in settings.databases and name not in served:
@@ -93,14 +80,8 @@ def _check_databases(settings: Settings, role_name: str, role: RoleSettings) -> 
                 )
             )
         if name not in served:
-            raise ConfigurationError(
-                Notice(
-                    "settings.scope_unknown",
-                    "{setting} names no database; {known}",
-                    setting=setting,
-                    known=there_are,
-                )
-            )
+            section = f"roles.{role_name}.scope"
+            raise ConfigurationError(names_nothing(section, name, A_DATABASE, served))
         for other, entry in served.items():
             is_granted = role.databases is None or other in role.databases
             if is_granted and other not in role.scope and entry.url == served[name].url:
@@ -114,3 +95,46 @@ def _check_databases(settings: Settings, role_name: str, role: RoleSettings) -> 
                         role=role_name,
                     )
                 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Person:
+    id: str
+    name: str
+    groups: tuple[str, ...]
+    attributes: Mapping[str, Attribute]
+    # Empty if they have none. None if the source may just have left it out.
+    email: str | None = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confirmation:
+    """In how many seconds a session is next confirmed, and whether its browser must do that."""
+
+    due_in: float
+    by_redirect: bool
+
+
+class Roles:
+    """Every role is checked here, so a wrong one stops start-up."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._in_order = [
+            (frozenset(role.groups), caller_of_role(settings, name))
+            for name, role in settings.roles.items()
+        ]
+        self._defaults = {
+            way: caller_of_role(settings, section.default_role)
+            for way, section in (("oidc", settings.oidc), ("proxy", settings.proxy))
+            if section and section.default_role
+        }
+
+    def caller_of(self, person: Person) -> Caller:
+        """The first role that matches, never a union: two roles' filters have no safe sum."""
+        matching = (role for groups, role in self._in_order if not groups.isdisjoint(person.groups))
+        return replace(
+            next(matching, self._defaults.get(kind_of(person.id), NOBODY)),
+            id=person.id,
+            name=person.name[:MAX_NAME_CHARACTERS],
+            attributes=person.attributes,
+        )

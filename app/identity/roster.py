@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from functools import partial
 
-from app.identity.people import MAX_NAME_CHARACTERS, Person, Roles
+from app.identity.roles import MAX_NAME_CHARACTERS, Person, Roles
 from app.identity.store_buffers import BatchedLookup, Write, WriteBehind
 from app.store import people
 from app.store.connection import Store

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from app.identity.store_buffers import GRACE_SECONDS, BatchedLookup, Write, WriteBehind
 from app.store import sessions
 from app.store.connection import Store, StoreUnavailableError
-from app.store.sessions import Row
+from app.store.tables import Row
 from chains.errors import UnauthenticatedError, UnavailableError
 from chains.notices import Notice
 

@@ -1,7 +1,9 @@
 """Puts each query on record: on disk as it starts, and again before its rows go anywhere."""
 
 import asyncio
+import math
 import secrets
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -9,9 +11,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from app.records.activity import Activity, current_activity, route
-from app.records.audit_allowance import Allowance
-from app.records.audit_writer import AuditWriter
-from app.records.journal import Record
+from app.records.journal import AuditWriter, Record
 from app.store import audit
 from app.store.connection import SECONDS, Store, StoreUnavailableError
 from app.store.tables import now
@@ -27,6 +27,8 @@ _SHARE_A_DAY = 8
 _SECONDS = 3 * SECONDS
 _started: ContextVar[Record | None] = ContextVar("started", default=None)
 _owed: ContextVar[list[Future[bool]] | None] = ContextVar("owed", default=None)
+_DAY = 86_400_000
+_OVERHEAD = 256
 
 
 class AuditUnavailableError(UnavailableError):
@@ -162,3 +164,43 @@ def _record(database: str, sql: str, outcome: str) -> dict[str, Any]:
         "is_internal": False,
         **dict.fromkeys(("rows", "input_tokens", "output_tokens"), 0),
     }
+
+
+class Allowance:
+    """Keeps one caller from filling the store through the audit, which may drop nothing that ran.
+
+    It counts bytes for each caller and UTC day, in this process. 0 means no limit.
+    """
+
+    def __init__(self, bytes_a_day: int) -> None:
+        self._most = bytes_a_day or math.inf
+        self._day = 0
+        self._spent: Counter[str] = Counter()
+        self._refused: set[str] = set()
+
+    def require(self, caller: str) -> None:
+        if self._is_spent(caller):
+            raise QuotaError(
+                Notice(
+                    "store.audit_quota",
+                    "Your queries today have filled your share of the audit. Try again tomorrow, "
+                    "or ask the operator to raise ASKSERVE_QUOTA_BYTES.",
+                )
+            )
+
+    def admits(self, record: Record, *, has_run: bool) -> bool:
+        """Whatever ran is admitted. Of a caller's refusals past the limit, only the day's first."""
+        caller = record["caller_id"]
+        if self._is_spent(caller) and not has_run:
+            is_first = caller not in self._refused
+            self._refused.add(caller)
+            return is_first
+        self._spent[caller] += _OVERHEAD + len(
+            f"{record['sql']}{record['question']}".encode(errors="replace")
+        )
+        return True
+
+    def _is_spent(self, caller: str) -> bool:
+        if (day := now() // _DAY) != self._day:
+            self._day, self._spent, self._refused = day, Counter(), set()
+        return self._spent[caller] >= self._most

@@ -10,7 +10,7 @@ from pydantic import Field, StringConstraints, field_validator
 
 from app.store import glossaries, translation_memory
 from app.store.connection import Store
-from app.store.tables import now
+from app.store.tables import Row, now
 from chains.caller import named_caller
 from chains.runtime.schemas import Request
 from chains.text.languages import find_language
@@ -96,7 +96,7 @@ class StoredGlossaries:
         row = await self._store().read(partial(glossaries.find, owner=named_caller().id, name=name))
         return SavedGlossary(row.language, row.terms) if row else None
 
-    async def outlines(self) -> list[glossaries.Row]:
+    async def outlines(self) -> list[Row]:
         return await self._store().read(partial(glossaries.outlines, owner=named_caller().id))
 
     async def save(self, glossary: NamedGlossary) -> None:

@@ -13,12 +13,10 @@ from app.settings.databases import DatabaseSection, DatabaseSettings
 from app.settings.model import ModelSection
 from app.settings.reading import read_environment, read_file
 from app.settings.roles import RoleSettings, ScopeSettings
-from app.settings.service import ServiceSection
+from app.settings.service import ServiceSection, StoreSection, UploadSection
 from app.settings.sign_in import OidcSettings, ProxySettings
-from app.settings.store import StoreSection
+from app.settings.standard import pass_to_libraries
 from app.settings.tools import McpServerSettings, ToolSection
-from app.settings.tracing import pass_to_libraries
-from app.settings.uploads import UploadSection
 from app.settings.values import Section
 from chains.errors import ConfigurationError
 from chains.notices import Notice

@@ -2,16 +2,12 @@
 
 from typing import Annotated, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    SecretStr,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from app.settings.roles import Attributes, RoleSettings
 from app.settings.sign_in import OidcSettings, ProxySettings
 from app.settings.values import (
+    A_ROLE,
     NO_SECRET,
     Budget,
     Key,
@@ -22,9 +18,10 @@ from app.settings.values import (
     Section,
     Size,
     as_plain,
+    names_nothing,
     split_on_commas,
 )
-from chains.notices import NONE, Notice
+from chains.notices import Notice
 
 
 def _split_keys(value: object) -> object:
@@ -77,16 +74,6 @@ class AccessSection(Section):
                 )
             )
         for name, entry in self.keys.items():
-            if entry.role and entry.role not in self.roles:
-                raise ValueError(
-                    Notice(
-                        "settings.key_role_unknown",
-                        "keys.{key}.role names {role!r}, which is not a role; there are: {known}.",
-                        key=name,
-                        role=entry.role,
-                        known=", ".join(self.roles) or NONE,
-                    )
-                )
             if entry.attributes and not entry.role:
                 raise ValueError(
                     Notice(
@@ -98,19 +85,13 @@ class AccessSection(Section):
         return self
 
     @model_validator(mode="after")
-    def _check_default_roles(self) -> Self:
-        for name, section in (("oidc", self.oidc), ("proxy", self.proxy)):
-            if section and section.default_role and section.default_role not in self.roles:
-                raise ValueError(
-                    Notice(
-                        "settings.default_role_unknown",
-                        "{section}.default_role names {role!r}, which is not a role; there are: "
-                        "{known}.",
-                        section=name,
-                        role=section.default_role,
-                        known=", ".join(self.roles) or NONE,
-                    )
-                )
+    def _check_roles(self) -> Self:
+        named = {f"keys.{name}.role": entry.role for name, entry in self.keys.items()}
+        for way, section in (("oidc", self.oidc), ("proxy", self.proxy)):
+            named[f"{way}.default_role"] = section.default_role if section else None
+        for setting, role in named.items():
+            if role and role not in self.roles:
+                raise ValueError(names_nothing(setting, role, A_ROLE, self.roles))
         return self
 
     @property

@@ -3,10 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import (
-    Field,
-    SecretStr,
-)
+from pydantic import Field, SecretStr
 
 from app.settings.values import NO_SECRET, DatabaseName, Names, Port, Seconds, Section, Size
 

@@ -1,18 +1,12 @@
 """The kinds of value that settings take, read as people type them."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    SecretStr,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
-from chains.notices import Notice
+from chains.notices import NONE, Notice
 from chains.text.characters import plain
 
 
@@ -94,7 +88,21 @@ DatabaseName = Annotated[
 ]
 Provider = Annotated[str, BeforeValidator(as_plain), AfterValidator(_check_provider)]
 NO_SECRET = SecretStr("")
+A_ROLE = Notice("settings.a_role", "a role")
+A_DATABASE = Notice("settings.a_database", "a database")
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+def names_nothing(setting: str, name: str, kind: str, known: Iterable[str]) -> Notice:
+    """`kind` is A_ROLE or A_DATABASE."""
+    return Notice(
+        "settings.names_nothing",
+        "{setting} names {name!r}, which is not {kind}; there are: {known}.",
+        setting=setting,
+        name=name,
+        kind=kind,
+        known=", ".join(known) or NONE,
+    )

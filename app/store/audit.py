@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.store.tables import audit, counters
+from app.store.tables import Row, audit, counters
 
-Row = sa.Row[*tuple[Any, ...]]
 STARTED = "started"
 
 _KNOWN = sa.select(*audit.c["id", "outcome", "input_tokens", "output_tokens"]).where(

@@ -11,8 +11,15 @@ from typing import NamedTuple
 
 from app.store import migrating, people, tables
 from app.store.audit import STARTED
-from app.store.file import StoreFile, connect, damage_in, shows_damage, size_of, sync_folder
-from app.store.locks import LockedError
+from app.store.file import (
+    LockedError,
+    StoreFile,
+    connect,
+    damage_in,
+    shows_damage,
+    size_of,
+    sync_folder,
+)
 from chains.errors import InputError
 from chains.notices import Notice
 

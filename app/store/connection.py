@@ -18,8 +18,7 @@ import sqlalchemy as sa
 from platformdirs import user_data_path
 
 from app.store import migrating
-from app.store.file import DamagedStoreError, StoreFile, shows_damage
-from app.store.reserve import Reserve, shows_no_room
+from app.store.file import DamagedStoreError, Reserve, StoreFile, shows_damage, shows_no_room
 from chains.database.engines import read_url
 from chains.errors import ConfigurationError, UnavailableError
 from chains.notices import Notice

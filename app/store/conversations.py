@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.store.quotas import admit, weight_of
-from app.store.tables import conversations, feedback, links, now, turns
+from app.store.tables import Row, conversations, feedback, links, now, turns
 from chains.errors import InputError
 from chains.notices import Notice
 from chains.text.characters import fold, shorten
@@ -21,7 +21,6 @@ _PAGE_BYTES = 8 << 20
 # More at once could outlast the store's deadline, or a full disk's reserve.
 _DELETED_BYTES, _DELETED_TURNS = 4 << 20, 200
 
-Row = sa.Row[*tuple[Any, ...]]
 
 # Every saved turn runs these, and building one costs more than running it.
 _BY_KEY = conversations.select().where(conversations.c.key == sa.bindparam("wanted"))

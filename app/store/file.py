@@ -1,18 +1,25 @@
-"""A SQLite store's file: who has it open, and whether it is sound."""
+"""A SQLite store's file: who has it open, whether it is sound, and the disk space kept for it."""
 
+import errno
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from app.store.locks import LockedError, hold
 from chains.errors import ConfigurationError
 from chains.notices import Notice
 
 _WAIT_SECONDS = 15
 # Writers wait while a checkpoint waits for readers.
 _CHECKPOINT_SECONDS = 0.3
+# Several times what one transaction deletes.
+MAX_RESERVE_BYTES = 32 << 20
+_STEP = 256 << 10
+_RESERVE_SECONDS = 5
+# SQLite reports a user's quota, or a limit on a file's size, as a plain failure to write.
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 class DamagedStoreError(ConfigurationError):
@@ -143,3 +150,80 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def shows_no_room(error: BaseException) -> bool:
+    cause = getattr(error, "orig", None) or error
+    if isinstance(cause, OSError):
+        return cause.errno in (errno.ENOSPC, errno.EDQUOT)
+    return getattr(cause, "sqlite_errorcode", None) in _NO_ROOM
+
+
+class Reserve:
+    """Disk space held back beside the file: a delete must write before it frees anything."""
+
+    def __init__(self, file: StoreFile) -> None:
+        self._file = file
+        self._path = file.folder / "reserve"
+
+    @property
+    def is_lent(self) -> bool:
+        """The room that the disk seems to have is then not for others to take."""
+        return self._path.exists() and not size_of(self._path)
+
+    def is_whole(self) -> bool:
+        """It grows with the store, if it can."""
+        if self._is_short():
+            with self._lock():
+                self._fill()
+        return not self._is_short()
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """What the borrower writes to the -wal file is given back afterwards."""
+        with self._lock():
+            self._path.write_bytes(b"")
+            try:
+                self._file.checkpoint()
+                yield
+            finally:
+                self._file.checkpoint()
+                self._fill()
+
+    def _lock(self) -> closing[sqlite3.Connection]:
+        self._file.make_folder()
+        return closing(hold(self._file.folder / "reserve.lock", seconds=_RESERVE_SECONDS))
+
+    def _is_short(self) -> bool:
+        stored = size_of(self._file.path) + size_of(self._file.wal)
+        return size_of(self._path) < min(max(stored - _STEP, _STEP), MAX_RESERVE_BYTES)
+
+    def _fill(self) -> None:
+        with suppress(OSError), self._path.open("ab", buffering=0) as file:
+            while self._is_short():
+                if sys.platform == "linux":
+                    os.posix_fallocate(file.fileno(), size_of(self._path), _STEP)
+                else:
+                    file.write(os.urandom(_STEP))
+
+
+class LockedError(OSError):
+    pass
+
+
+def hold(path: Path, *, seconds: float = 0, shared: bool = False) -> sqlite3.Connection:
+    """A lock between processes, until the result is closed or its holder dies.
+
+    SQLite's locks work on every system. The file stays empty.
+    """
+    lock = sqlite3.connect(path, timeout=seconds, isolation_level=None, check_same_thread=False)
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN" if shared else "BEGIN EXCLUSIVE")
+        lock.execute("SELECT 1 FROM sqlite_master")
+    except sqlite3.Error as error:
+        lock.close()
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise LockedError(f"another process holds {path}") from None
+        raise OSError(f"{path}: {error}") from None
+    return lock

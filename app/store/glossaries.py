@@ -7,14 +7,12 @@ import sqlalchemy as sa
 
 from app.store.conversations import key_of
 from app.store.quotas import admit, weight_of
-from app.store.tables import glossaries, now
+from app.store.tables import Row, glossaries, now
 from chains.errors import TooLargeError
 from chains.notices import Notice
 from chains.text.characters import plain
 
 MAX_GLOSSARIES = 200
-
-Row = sa.Row[*tuple[Any, ...]]
 
 
 def _named(owner: str, name: str) -> Any:

@@ -6,10 +6,9 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from app.store.quotas import admit, weight_of
-from app.store.tables import links, now
+from app.store.tables import Row, links, now
 
 Kind = Literal["share", "pin"]
-Row = sa.Row[*tuple[Any, ...]]
 
 
 def add(connection: sa.Connection, kind: Kind, link: dict[str, Any]) -> str:

@@ -6,15 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.store import sessions
-from app.store.tables import counters, now, people
+from app.store.tables import Row, counters, now, people
 from app.store.tables import sessions as session_rows
 
 # Long ago, and as wide in SQLite as a time of today: signing someone out needs no more room.
 NEVER = 1 << 32
 # The counter that holds when everyone was last signed out, those who are not yet listed too.
 EVERYONE = "signed out"
-
-Row = sa.Row[*tuple[Any, ...]]
 
 
 def find(connection: sa.Connection, id: str) -> Row | None:

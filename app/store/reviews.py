@@ -6,9 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.store.quotas import admit, weight_of
-from app.store.tables import feedback, now
-
-Row = sa.Row[*tuple[Any, ...]]
+from app.store.tables import Row, feedback, now
 
 
 def add(connection: sa.Connection, entry: dict[str, Any]) -> str:

@@ -5,14 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.store.tables import now, sessions
+from app.store.tables import Row, now, sessions
 
 # A page that was left open can still sign out at the provider, which wants the session's ID token.
 _KEPT_AFTER_EXPIRY = 7 * 86_400_000
 _PRUNED_AT_ONCE = 20
 _FIND = sessions.select().where(sessions.c.key.in_(sa.bindparam("keys", expanding=True)))
-
-Row = sa.Row[*tuple[Any, ...]]
 
 
 def is_live(row: Row) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy.dialects import mysql
 from chains.database.access.scope import STORE_PREFIX
 from chains.notices import notices_in, with_restored
 
+Row = sa.Row[*tuple[Any, ...]]
 metadata = sa.MetaData()
 
 

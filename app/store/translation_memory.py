@@ -6,9 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.store.quotas import admit, weight_of
-from app.store.tables import memory, now
-
-Row = sa.Row[*tuple[Any, ...]]
+from app.store.tables import Row, memory, now
 
 
 def find(connection: sa.Connection, keys: Sequence[str]) -> list[Row]:

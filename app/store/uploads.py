@@ -5,9 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.store.tables import now, upload_parts, uploads
+from app.store.tables import Row, now, upload_parts, uploads
 
-Row = sa.Row[*tuple[Any, ...]]
 PART_BYTES = 2 * 2**20
 _DELETED_AT_ONCE = 5
 

@@ -8,11 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.store.quotas import admit, weight_of
-from app.store.tables import counters, now, verified
+from app.store.tables import Row, counters, now, verified
 from chains.caller import Caller
 from chains.knowledge.retrieval.verified import question_key
-
-Row = sa.Row[*tuple[Any, ...]]
 
 # Asked twice a second, and building it costs more than running it.
 _CHANGED = (

@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from app.settings.tracing import TraceSettings, trace_settings
+from app.settings.standard import TraceSettings, trace_settings
 from chains.database import QueryEvent
 from chains.runtime import tracing
 

@@ -3,16 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, note, settings_from
+from app.cli.common import ConfigOption, allow_only_one, note, open_store
 from app.cli.tables import show_table, write_csv
-from chains.errors import InputError, UnavailableError
+from chains.errors import InputError
 from chains.notices import Notice
 from chains.text.characters import plain, shorten
 
@@ -53,36 +52,20 @@ def audit(
 ) -> None:
     """List or export the audit trail, or sum it by person."""
     from app.store.audit import Selection
-    from app.store.connection import Store, StoreUnavailableError
 
-    if as_json and as_csv:
-        raise InputError(Notice("terminal.json_or_csv", "Choose either --json or --csv."))
+    allow_only_one({"--json": as_json, "--csv": as_csv})
     times = _moment(since, "--since"), _moment(until, "--until")
     selection = Selection(
         *times, caller.strip(), database.strip(), plain(outcome), search, internal
     )
     is_export = as_json or as_csv
-    names = (
-        ("caller", "queries", "not_run", *_COUNTS, *(("caller_id",) if is_export else ()))
-        if summary
-        else _EXPORTED
-        if is_export
-        else _SHOWN
-    )
-    with closing(Store(settings_from(config).store_url.get_secret_value())) as store:
-        try:
-            records = _records(store, selection, summary, limit or (None if is_export else 50))
-            rows = ([_cell(name, record._mapping[name]) for name in names] for record in records)
-            _print(names, rows, as_json=as_json, as_csv=as_csv)
-        except StoreUnavailableError as error:
-            raise UnavailableError(
-                Notice(
-                    "terminal.store_unreadable",
-                    "The store at {url} cannot be read: {cause}",
-                    url=store.safe_url,
-                    cause=error.__notes__[0],
-                )
-            ) from None
+    names: tuple[str, ...] = _EXPORTED if is_export else _SHOWN
+    if summary:
+        names = ("caller", "queries", "not_run", *_COUNTS, *(("caller_id",) if is_export else ()))
+    with open_store(config) as store:
+        records = _records(store, selection, summary, limit or (None if is_export else 50))
+        rows = ([_cell(name, record._mapping[name]) for name in names] for record in records)
+        _print(names, rows, as_json=as_json, as_csv=as_csv)
 
 
 def _print(

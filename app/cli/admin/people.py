@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, localised, note, settings_from
+from app.cli.common import ConfigOption, localised, note, open_store
 from app.cli.tables import show_table
-from chains.errors import InputError, UnavailableError
+from chains.errors import InputError
 from chains.notices import Notice
 from chains.text.characters import plain
 
 if TYPE_CHECKING:
     from app.store.connection import Store
-    from app.store.people import Row
+    from app.store.tables import Row
 
 people = typer.Typer(invoke_without_command=True)
 
@@ -103,9 +103,7 @@ def sign_out(
 
 @contextmanager
 def _opened(config: Path | None) -> Iterator["Store"]:
-    from app.store.connection import Store, StoreUnavailableError
-
-    with closing(Store(settings_from(config).store_url.get_secret_value())) as store:
+    with open_store(config) as store:
         if store.is_new:
             # Signing everyone out of an empty store would look like success.
             raise InputError(
@@ -116,17 +114,7 @@ def _opened(config: Path | None) -> Iterator["Store"]:
                     url=store.safe_url,
                 )
             )
-        try:
-            yield store
-        except StoreUnavailableError as error:
-            raise UnavailableError(
-                Notice(
-                    "people.store_down",
-                    "The store at {url} cannot be used: {cause}",
-                    url=store.safe_url,
-                    cause=error.__notes__[0],
-                )
-            ) from None
+        yield store
 
 
 def _only(who: str, rows: list["Row"]) -> "Row":

@@ -63,7 +63,7 @@ def restore(
 @contextmanager
 def _store_file(config: Path | None) -> Iterator["StoreFile"]:
     from app.store.connection import Store
-    from app.store.locks import LockedError
+    from app.store.file import LockedError
 
     own = Store(settings_from(config).store_url.get_secret_value())
     if not own.on_disk:

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.asking.exporting import rows_for, write_output
-from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable, warn
+from app.cli.common import (
+    ConfigOption,
+    DatabaseOption,
+    allow_only_one,
+    note,
+    open_services,
+    printable,
+    warn,
+)
 from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import InputError
@@ -46,20 +54,8 @@ def ask(
     ] = None,
 ) -> None:
     """Ask a database a question; print the SQL, the rows and the answer."""
-    if as_csv and (as_json or show_prompt):
-        raise InputError(
-            Notice(
-                "terminal.either_or_csv",
-                "Choose either {option} or --csv.",
-                option="--json" if as_json else "--show-prompt",
-            )
-        )
-    if output and (as_json or as_csv or show_prompt):
-        raise InputError(
-            Notice(
-                "export.output_alone", "--output does not go with --json, --csv or --show-prompt."
-            )
-        )
+    shown = "--json" if as_json else "--show-prompt"
+    allow_only_one({shown: as_json or show_prompt, "--csv": as_csv, "--output": output})
     with (
         open_services(config, database) as services,
         acting_as(_caller(services.settings, as_whom, attribute or [])),
@@ -83,7 +79,8 @@ def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
         if attributes:
             raise InputError(Notice("terminal.attribute_needs_as", "--attribute needs --as."))
         return UNCONFINED
-    from app.identity import caller_of_key, caller_of_role
+    from app.identity.keys import caller_of_key
+    from app.identity.roles import caller_of_role
 
     if name not in settings.keys and name not in settings.roles:
         known = ", ".join([*settings.keys, *settings.roles]) or NONE

@@ -30,7 +30,7 @@ def rows_for(services: "Services", question: str) -> Any:
 
 def write_output(services: "Services", question: str, output: Path) -> None:
     from app.records.activity import Activity, route
-    from app.settings.language import reads_chinese
+    from app.settings.standard import reads_chinese
     from chains.export import FORMATS, export
     from chains.runtime.blocking import wait_for
 

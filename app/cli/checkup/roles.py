@@ -4,7 +4,8 @@ from collections.abc import AsyncIterator
 
 from app.cli.checkup.findings import Finding
 from app.cli.checkup.scope import closed_tables, copies_excluded
-from app.identity import caller_of_key, caller_of_role
+from app.identity.keys import caller_of_key
+from app.identity.roles import caller_of_role
 from app.wiring import Services
 from chains.caller import Caller, acting_as
 from chains.database import Database, own_queries

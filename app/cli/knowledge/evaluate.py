@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, note, open_services
+from app.cli.common import (
+    ConfigOption,
+    DatabaseOption,
+    allow_only_one,
+    note,
+    open_services,
+    progress_bars,
+)
 from chains.errors import InputError, UnavailableError
 from chains.notices import Notice, cause_of
 
@@ -51,10 +58,7 @@ def evaluate(
     from chains.sql.evaluation.outcomes import Journal, summarize
     from chains.sql.evaluation.running import Evaluation
 
-    if database and databases:
-        raise InputError(
-            Notice("terminal.database_or_databases", "Choose either --database or --databases.")
-        )
+    allow_only_one({"--database": database, "--databases": databases})
     cases = read_cases(file)
     if sample:
         cases = random.Random(seed).sample(cases, min(sample, len(cases)))
@@ -132,8 +136,6 @@ def _run(
     concurrency: int,
     resume: bool,
 ) -> list["Outcome"]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
 
     finished = journal.finished() if resume else []
     reused = evaluation.reusable(cases, finished)
@@ -146,8 +148,7 @@ def _run(
                 count=len(finished) - len(reused),
             )
         )
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True)) as progress:
+    with progress_bars() as progress:
         correct = sum(outcome.status == "correct" for outcome in reused.values())
         bar = progress.add_task(f"{correct} correct", total=len(cases), completed=len(reused))
 

@@ -13,11 +13,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, note, open_services, printable
+from app.cli.common import (
+    ConfigOption,
+    DatabaseOption,
+    note,
+    open_services,
+    printable,
+    progress_bars,
+)
 from chains.errors import InputError, UnavailableError
 from chains.notices import Notice
 
 if TYPE_CHECKING:
+    from rich.progress import TaskID
+
     from chains.knowledge.learning.learner import LearningResult, Progress
 
 
@@ -123,12 +132,8 @@ def _check_writable(file: Path) -> None:
 
 @contextmanager
 def _progress() -> Iterator["Progress"]:
-    from rich import progress
-    from rich.console import Console
-
-    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
-    with progress.Progress(*columns, console=Console(stderr=True)) as bars:
-        tasks: dict[str, progress.TaskID] = {}
+    with progress_bars() as bars:
+        tasks: dict[str, TaskID] = {}
 
         def advance(step: str, done: int, total: int) -> None:
             if step not in tasks:

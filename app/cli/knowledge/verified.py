@@ -58,5 +58,5 @@ def import_examples(
             )
         )
     print(f"Imported {count:,} of {len(examples):,}.")
-    if any(problem["reason"].startswith("Not imported") for problem in problems):
+    if any(getattr(problem["reason"], "code", "") == "store.not_imported" for problem in problems):
         raise InputError(Notice("terminal.examples_fail", "Some examples do not run."))

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from app.cli.common import localised, note, printable, warn
+from app.cli.common import localised, note, printable, progress_bars, warn
 from chains.errors import InputError, TooLargeError, UnusableOutputError
 from chains.notices import NO_PERMISSION, Notice, cause_of
 
@@ -148,20 +148,15 @@ def _request_for(file: Path, options: Options) -> Options:
 
 
 def _translated(services: "Services", request: Options, label: str) -> Result:
-    from rich.console import Console
     from rich.markup import escape
-    from rich.progress import MofNCompleteColumn, Progress
 
     from app.registry import TRANSLATE_FILE
     from chains.runtime.base import add_up
 
-    translator, console = services.chain(TRANSLATE_FILE), Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    translator = services.chain(TRANSLATE_FILE)
     title = localised(Notice("translation.translating", "Translating {name}", name=label))
     chunks = []
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with progress_bars(transient=True) as bar:
         task = bar.add_task(escape(printable(title)), total=None)
         for chunk in translator.stream(request):
             chunks.append(chunk)

@@ -1,4 +1,4 @@
-"""Who may call what. Everything needs a caller unless it is listed here as public."""
+"""Who may call what, and how often. Everything needs a caller unless it is listed as public."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from app import registry
 from app.http.browsers import is_navigation, own_address, page_address
 from app.http.middleware.identifying import Identifier
 from app.http.scopes import MCP, MCP_METADATA, is_openai_style, route_path
-from app.identity.budgets import Budgets
+from app.identity.limits import Budgets, RateLimits
 from chains.caller import NOBODY, Caller, acting_as, current_caller
 from chains.errors import AskServeError, ForbiddenError, UnauthenticatedError
 from chains.notices import Notice
@@ -29,16 +29,24 @@ OWN_TRANSLATIONS = Caller(
 )
 # These answer with only what the caller may use.
 OPEN_TO_EVERY_KEY = ("/openapi.json", "/tools", "/databases")
+# The page reads a glossary as it is typed.
+_NOT_COUNTED = (*ABOUT_THE_CALLER, "/read-glossary")
 # The page names whose text it is showing, since another tab may have changed the session.
 EXPECTED_CALLER = "x-askserve-caller"
 _ANONYMOUS = replace(NOBODY, name="anonymous")
 
 
 class Access:
-    def __init__(self, app: ASGIApp, identifier: Identifier, budgets: Budgets) -> None:
+    def __init__(
+        self, app: ASGIApp, identifier: Identifier, budgets: Budgets, rates: RateLimits
+    ) -> None:
         self.app = app
         self.identifier = identifier
         self.budgets = budgets
+        self.rates = rates
+        # The model refuses a spent budget anywhere. These are refused before a stream has its 200.
+        routes = [path for each in registry.CHAINS if each.needs_model for path in each.all_routes]
+        self._need_a_model = Caller(routes=frozenset([*routes, "/v1/chat/completions"]))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -66,7 +74,16 @@ class Access:
             send = _uncached(send)
         caller = self.budgets.metered(caller)
         with acting_as(replace(caller, request_id=current_caller().request_id)):
+            if scope.get("method") == "POST" and path not in _NOT_COUNTED:
+                await self._charge(caller, path)
             await self.app(scope, receive, send)
+
+    async def _charge(self, caller: Caller, path: str) -> None:
+        """Only a POST runs something, so only a POST counts. A batch counts its own items."""
+        if caller.meter and self._need_a_model.may_use_route(path):
+            await caller.meter.reserve(0)
+        if not path.endswith("/batch"):
+            await self.rates.spend(1)
 
     def _is_public(self, scope: Scope, path: str) -> bool:
         if path in OIDC_STEPS and scope.get("method") == "GET":

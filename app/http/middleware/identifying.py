@@ -11,9 +11,8 @@ from starlette.types import Scope
 from app.http.browsers import SESSION, Cookies, check_origin
 from app.http.scopes import MCP, route_path, sign_of_proxy, socket_peer
 from app.identity.keys import Keys
-from app.identity.people import Person, Roles
 from app.identity.proxy import NO_USER_HEADER, Proxy
-from app.identity.roles import kind_of
+from app.identity.roles import Person, Roles, kind_of
 from app.identity.roster import Roster
 from app.identity.sessions import Sessions, session_ended
 from app.settings import Settings

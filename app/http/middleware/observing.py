@@ -1,4 +1,4 @@
-"""Gives each request an id, a log line and a place in the metrics."""
+"""The outermost layers: each request gets an id, a log line, metrics, and a reply if it fails."""
 
 import logging
 import re
@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.http.errors import error_response
 from app.http.middleware.access import PROBES
+from app.http.notices import note_wish_for_notices
 from app.http.scopes import route_path
 from app.records.activity import route
 from app.records.auditing import holding_replies
@@ -112,3 +114,27 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
         "error": code or None,
     }
     logger.info("request", extra={"fields": fields})
+
+
+class ErrorBoundary:
+    """Answers for whatever is raised further in, by a route or by another middleware."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = False
+
+        async def note_start(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        if scope["type"] == "http":
+            note_wish_for_notices(scope)
+        try:
+            await self.app(scope, receive, note_start)
+        except Exception as error:
+            if started or scope["type"] != "http":
+                raise
+            await error_response(scope, error)(scope, receive, send)

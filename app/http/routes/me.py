@@ -6,8 +6,8 @@ from pydantic import BaseModel
 from app.http.middleware.access import may_use
 from app.http.middleware.identifying import Method
 from app.http.routes.runnables.mounting import mounted_in
-from app.identity.budgets import Budget
-from app.identity.people import Confirmation
+from app.identity.limits import Budget
+from app.identity.roles import Confirmation
 from app.wiring import Services
 from chains.caller import current_caller
 

@@ -7,11 +7,7 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
-from starlette.types import Scope
 
-from app import registry
-from app.http.browsers import is_navigation
-from app.http.scopes import route_path
 from chains.notices import chinese_texts
 
 _POLICY = (
@@ -72,18 +68,6 @@ async def page_file(path: str, request: Request) -> Response:
     if path in ("", "index.html"):
         return RedirectResponse("../playground")
     return await _send(path, request)
-
-
-def page_instead(scope: Scope, path: str) -> Response | None:
-    """For a browser that opens LangServe's page of the Runnable at `path`: ours, if it has one.
-
-    LangServe's would show a chat's stream as a JSON object for each token, and no error.
-    """
-    asked = route_path(scope)
-    is_page = asked.endswith(("/playground/", "/playground/index.html"))
-    if is_page and is_navigation(scope) and (entry := registry.find(path[1:])) and entry.page:
-        return RedirectResponse(f"{'../' * (asked.count('/') - 1)}playground#{entry.page}")
-    return None
 
 
 async def _send(path: str, request: Request) -> Response:

@@ -10,10 +10,10 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from app.http.browsers import SESSION, Cookies, is_navigation, own_address, page_address
 from app.http.errors import error_response
 from app.http.middleware.identifying import Identifier, credentials_in
-from app.http.scopes import route_path
+from app.http.scopes import MCP, MCP_METADATA, route_path
 from app.identity.roles import kind_of
 from app.identity.sessions import MOST_OF_A_KEY, new_cookie
-from app.store.sessions import Row
+from app.store.tables import Row
 from chains.errors import AskServeError, UnauthenticatedError
 from chains.notices import Notice
 
@@ -132,6 +132,20 @@ def _add_oidc(
         if attempt and _ATTEMPT_NAME.fullmatch(name):
             cookies.drop(response, name)
         return response
+
+    @router.get(MCP_METADATA)
+    async def metadata(request: Request) -> JSONResponse:
+        """Tells an MCP client where people sign in (RFC 9728)."""
+        published = await oidc.provider.published()
+        document = {
+            "resource": own_address(request.scope, identifier.public_url) + MCP,
+            "resource_name": "AskServe",
+            # In the provider's own spelling, which a client compares exactly.
+            "authorization_servers": [published.metadata["issuer"]],
+            "scopes_supported": oidc.settings.scopes,
+            "bearer_methods_supported": ["header"],
+        }
+        return JSONResponse(document, headers={"Cache-Control": "no-store"})
 
 
 def _attempt_name(state: str) -> str:

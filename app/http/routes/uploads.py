@@ -8,13 +8,13 @@ from fastapi import APIRouter, Depends, Request, Response
 from sqlglot import exp
 from starlette.datastructures import FormData, UploadFile
 
-from app.http.middleware.upload_intake import FORM, MAX_FILES, THE_UPLOAD, no_files
+from app.http.middleware.intake import FORM, MAX_FILES, THE_UPLOAD, no_files
 from app.http.routes.common import found, json_reply
 from app.http.routes.conversations import RecordId
 from app.http.routes.listings import outlines
 from app.records.saved_turns import as_time
 from app.records.uploads.lifecycle import Received
-from app.store.uploads import Row
+from app.store.tables import Row
 from app.wiring import Services
 from chains.database import Database, Table, own_queries
 from chains.errors import InputError, QueryError

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from app.identity.people import Person
-from app.identity.roles import caller_id
+from app.identity.roles import Person, caller_id
 from app.settings import Settings
 from app.settings.roles import as_attribute
 from app.settings.sign_in import OidcSettings

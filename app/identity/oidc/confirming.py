@@ -12,15 +12,14 @@ import sqlalchemy as sa
 from app.identity.oidc import tokens
 from app.identity.oidc.provider import CALL_TIMEOUT, unavailable
 from app.identity.oidc.sign_in import Grant, OidcSignIn
-from app.identity.people import Confirmation, Person
+from app.identity.roles import Confirmation, Person
 from app.identity.roster import Roster
 from app.identity.sessions import MOST_OF_A_PERSON, Sessions, new_cookie, session_ended
 from app.identity.store_buffers import in_background
 from app.settings.roles import as_attribute
 from app.store import sessions
 from app.store.connection import Store, StoreUnavailableError
-from app.store.sessions import Row
-from app.store.tables import now
+from app.store.tables import Row, now
 from chains.errors import AskServeError, UnauthenticatedError
 from chains.notices import Notice
 

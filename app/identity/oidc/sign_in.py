@@ -17,7 +17,7 @@ from app.identity.oidc.claims import ClaimReader
 from app.identity.oidc.client import Client
 from app.identity.oidc.provider import Provider
 from app.identity.oidc.sealing import Seal
-from app.identity.people import Person
+from app.identity.roles import Person
 from app.settings import Settings
 from app.settings.sign_in import OidcSettings
 from chains.errors import ForbiddenError, UnauthenticatedError, UnavailableError

@@ -17,7 +17,7 @@ from app.records.uploads.stored_files import StoredFiles
 from app.settings import Settings
 from app.store import uploads
 from app.store.connection import Store, StoreUnavailableError
-from app.store.tables import now
+from app.store.tables import Row, now
 from chains.caller import current_caller
 from chains.database import Database
 from chains.database.files import Files
@@ -92,7 +92,7 @@ class Uploads:
                 database = self._named[key] = self._open_database(files)
             return database
 
-    async def listed(self, name: str | None = None) -> list[uploads.Row]:
+    async def listed(self, name: str | None = None) -> list[Row]:
         return await self._store.read(partial(uploads.of, owner=current_caller().id, upload=name))
 
     async def add(self, files: Mapping[str, Received]) -> str:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from app.store import uploads
 from app.store.connection import Store
+from app.store.tables import Row
 from chains.database.files import Files
 from chains.errors import DatabaseUnavailableError, InputError, UnknownDatabaseError
 from chains.notices import Notice
@@ -64,7 +65,7 @@ class StoredFiles(Files):
         self._on_use = on_use
         self._making = threading.Lock()
 
-    async def find(self) -> uploads.Row | None:
+    async def find(self) -> Row | None:
         found = await self._store.read(partial(uploads.of, owner=self._owner, upload=self.title))
         return found[0] if found else None
 
@@ -103,7 +104,7 @@ class StoredFiles(Files):
                         add = partial(uploads.add_part, upload=self.title, data=data)
                         self._store.run(partial(add, number=next(numbers)), writes=True)
 
-    def _fetch(self, row: uploads.Row) -> None:
+    def _fetch(self, row: Row) -> None:
         with self._making:
             if reading := self.copy.reading_for(self.title):
                 self.reading, self.version = reading, self.title

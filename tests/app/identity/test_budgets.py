@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from app.identity.budgets import Budget, end_of
 from app.identity.ledgers import Ledger
+from app.identity.limits import Budget, end_of
 from app.identity.redis_counts import RedisCounts
 from askserve_client import AskServe
 from chains.caller import Caller, acting_as

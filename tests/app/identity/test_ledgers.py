@@ -8,10 +8,9 @@ from datetime import UTC
 
 import pytest
 
-from app.http.middleware import rate_limits
 from app.identity import ledgers
-from app.identity.budgets import Budget
 from app.identity.ledgers import Ledger, StoreLedger
+from app.identity.limits import Budget, RateLimits
 from app.identity.redis_counts import RedisCounts
 from app.store import counts
 from app.store.connection import Store
@@ -47,7 +46,7 @@ def worker():
 async def admitted(ledger, rate="10/hour", count=1, caller="ann"):
     with acting_as(Caller(id=caller, rate_limit=rate)):
         try:
-            await rate_limits.RateLimits(ledger).spend(count)
+            await RateLimits(ledger).spend(count)
         except RateLimitedError:
             return False
     return True
@@ -79,14 +78,14 @@ async def test_workers_share_one_rate_and_a_restart_keeps_a_budget(request, work
 @pytest.mark.parametrize("place", ["file_url", "redis_url"])
 async def test_the_window_moves_and_a_refusal_costs_nothing(request, worker, place, monkeypatch):
     url, clock = request.getfixturevalue(place), [now() // 36_000 * 36_000]
-    for module in ("http.middleware.rate_limits", "store.counts", "identity.redis_counts"):
+    for module in ("identity.limits", "store.counts", "identity.redis_counts"):
         monkeypatch.setattr(f"app.{module}.now", lambda: clock[0])
     ledger = worker(url)
 
     async def wait_for(count):
         with acting_as(Caller(id="bob", rate_limit="10 / Hour")):
             try:
-                return await rate_limits.RateLimits(ledger).spend(count)
+                return await RateLimits(ledger).spend(count)
             except RateLimitedError as error:
                 return error.retry_after
 

@@ -16,7 +16,7 @@ from joserfc.jwk import RSAKey
 
 from app.identity.oidc import provider as provider_module
 from app.identity.oidc.sign_in import OidcSignIn
-from app.identity.people import Person, Roles
+from app.identity.roles import Person, Roles
 from chains.errors import ConfigurationError, UnauthenticatedError, UnavailableError
 from tests.support.identity_provider import IdentityProvider, authorize, team_settings
 from tests.support.service import Service, environment

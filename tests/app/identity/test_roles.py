@@ -1,7 +1,7 @@
 import pytest
 
-from app.identity import caller_of_key, caller_of_role
-from app.identity.keys import Keys, made_up_key
+from app.identity.keys import Keys, caller_of_key, made_up_key
+from app.identity.roles import caller_of_role
 from chains.caller import RoleScope
 from chains.errors import ConfigurationError
 
@@ -67,7 +67,7 @@ def test_ids_are_not_shared_and_survive_a_new_order_or_a_new_secret(load):
         ("[roles.r.scope.shop]\nrow_filter.a = 'b'", "did you mean row_filters"),
         ("[roles.r.scope.shop]\nrow_filters.a = ' '", "roles.r.scope.shop.row_filters.a in"),
         ("[roles.r.scope.shop]\nrow_filters = {a.b = 'x', 'a.b' = 'y'}", "a.b has two filters"),
-        ("[roles.r.scope.Shop]", "roles.r.scope.Shop names no database; there are: shop, hr"),
+        ("[roles.r.scope.Shop]", "roles.r.scope names 'Shop', .*; there are: shop, hr"),
         ("[roles.r]\ndatabases = ['shops']", "roles.r.databases names 'shops'"),
         ("[databases.b]\nurl = 'sqlite:///shop.db'\n[roles.r.scope.shop]", "'b', .* same URL"),
         ("", "no role 'r'"),

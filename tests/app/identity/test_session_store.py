@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from app.http.middleware.identifying import Identifier
 from app.identity import store_buffers
-from app.identity.people import Person, Roles
+from app.identity.roles import Person, Roles
 from app.identity.roster import Roster
 from app.identity.sessions import Sessions, new_cookie
 from app.store import people

@@ -13,10 +13,9 @@ from starlette.responses import JSONResponse, Response
 
 from app import registry
 from app.http.errors import Failure, failure_of
-from app.http.middleware.rate_limits import RateLimits
 from app.http.notices import with_notices
-from app.http.routes.runnables.invoking import LargeOutput
-from app.http.routes.runnables.serialization import to_json, with_body
+from app.http.routes.runnables.serialization import LargeOutput, to_json, with_body
+from app.identity.limits import RateLimits
 from chains.errors import InputError, TooLargeError
 from chains.notices import Notice
 from chains.runtime.large_json import encode

@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from langchain_core.runnables import Runnable
 from langserve import add_routes
@@ -16,13 +17,13 @@ from sse_starlette import EventSourceResponse
 from starlette.routing import BaseRoute, Match, NoMatchFound
 from starlette.types import Receive, Scope, Send
 
+from app import registry
+from app.http.browsers import is_navigation
 from app.http.errors import ErrorReply
 from app.http.middleware.access import PUBLIC_PAGES
-from app.http.routes.playground import page_instead
 from app.http.routes.runnables.batches import Batches
 from app.http.routes.runnables.event_stream import EventStream
-from app.http.routes.runnables.invoking import reply_to
-from app.http.routes.runnables.serialization import ExactSerializer, parse_body, with_body
+from app.http.routes.runnables.serialization import ExactSerializer, parse_body, reply_to, with_body
 from app.http.routes.runnables.streams import LeanStreams
 from app.http.scopes import route_path
 from chains.errors import ConfigurationError
@@ -74,8 +75,12 @@ class MountedRunnable(BaseRoute):
         raise NoMatchFound(name, path_params)
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if own_page := page_instead(scope, self.path):
-            await own_page(scope, receive, send)
+        # LangServe's page would show a chat's stream as a JSON object for each token, and no error.
+        asked = route_path(scope)
+        is_page = asked.endswith(("/playground/", "/playground/index.html"))
+        if is_page and is_navigation(scope) and (own := registry.find(self.path[1:])) and own.page:
+            address = f"{'../' * (asked.count('/') - 1)}playground#{own.page}"
+            await RedirectResponse(address)(scope, receive, send)
             return
         router = self._router or await asyncio.to_thread(self.router)
         await router(scope, receive, send)

@@ -1,6 +1,7 @@
 """JSON in and out."""
 
 import codecs
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,12 +9,13 @@ import orjson
 import pydantic_core
 from langserve.serialization import WellKnownLCSerializer
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Message
 
 from app.http.notices import with_notices
 from chains.errors import InputError
 from chains.notices import Notice
-from chains.runtime.large_json import Sealed
+from chains.runtime.large_json import Sealed, encode
 
 # RemoteRunnable's parser takes these characters for line ends.
 _LINE_BREAKS = {mark.encode(): f"\\u{ord(mark):04x}".encode() for mark in "\u0085\u2028\u2029"}
@@ -79,3 +81,20 @@ def with_body(request: Request, body: dict[str, Any]) -> Request:
         return {"type": "http.request", "body": orjson.dumps(body)}
 
     return Request(request.scope, receive)
+
+
+class LargeOutput(Exception):  # noqa: N818
+    """Carries an output past LangServe, which would copy it four times on the event loop."""
+
+    def __init__(self, output: Any, run_id: object) -> None:
+        super().__init__()
+        self.output = with_notices(output)
+        self.metadata = {"run_id": str(run_id), "feedback_tokens": []}
+
+
+async def reply_to(handling: Awaitable[Response]) -> Response:
+    try:
+        return await handling
+    except LargeOutput as large:
+        body = await encode({"output": large.output, "metadata": large.metadata}, to_json)
+    return Response(body, media_type="application/json")

@@ -7,7 +7,7 @@ from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
 from langserve.callbacks import AsyncEventAggregatorCallback
 
 from app.http.notices import with_notices
-from app.http.routes.runnables.invoking import LargeOutput
+from app.http.routes.runnables.serialization import LargeOutput
 from chains.runtime.base import Chain, add_up
 from chains.runtime.large_json import Sealed, is_large
 from chains.runtime.trace_filter import filtered

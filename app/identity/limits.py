@@ -1,17 +1,19 @@
-"""Model tokens for each caller and period of the calendar."""
+"""Each caller's limits: model tokens in a period of the calendar, requests in a moving window."""
 
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import accumulate
 from typing import Any
 
 from app.identity.ledgers import Ledger
 from app.settings import Settings
 from app.store.counts import Charge
-from chains.caller import Caller
-from chains.errors import ConfigurationError, RateLimitedError, UnavailableError
+from app.store.tables import now
+from chains.caller import Caller, current_caller
+from chains.errors import ConfigurationError, RateLimitedError, TooLargeError, UnavailableError
 from chains.notices import Notice
 from chains.text.time_zones import find_zone
 
@@ -27,6 +29,9 @@ _EACH = {
     "week": Notice("access.each_week", "each week"),
     "month": Notice("access.each_month", "each month"),
 }
+_MILLISECONDS = {"second": 1_000, "minute": 60_000, "hour": 3_600_000, "day": 86_400_000}
+# Requests in one such part of the window share a count, so a caller has no more counts than this.
+_PARTS = 100
 
 
 def end_of(period: str, now: datetime) -> datetime:
@@ -119,3 +124,50 @@ class Budgets:
         limit, _, period = caller.token_budget.partition("/")
         budget = Budget(caller.id, int(limit), period, self._ledger, self._zone)
         return replace(caller, meter=budget)
+
+
+class RateLimits:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    async def spend(self, count: int) -> None:
+        caller = current_caller()
+        if not (rate := caller.rate_limit):
+            return
+        most, period = (part.strip() for part in rate.casefold().split("/"))
+        if (ceiling := int(most) - count) < 0:
+            raise TooLargeError(
+                Notice(
+                    "access.batch_over_rate",
+                    "A batch of {count} can never fit the rate limit of {rate}.",
+                    count=count,
+                    rate=rate,
+                )
+            )
+        window = _MILLISECONDS[period]
+        ends = now() + window
+        ends -= ends % (window // _PARTS)
+        charge = Charge(f"requests/{period}:{caller.id}", count, ends, ceiling)
+        try:
+            held = await self._ledger.add(charge)
+        except UnavailableError:
+            raise UnavailableError(
+                Notice(
+                    "access.rate_unchecked",
+                    "The rate limit cannot be checked because Redis does not answer.",
+                ),
+                retry_after=1,
+            ) from None
+        if charge.fits(held):
+            return
+        times, excess = sorted(held), held.total() - ceiling
+        lapsed = zip(times, accumulate(held[each] for each in times), strict=True)
+        fits_at = next(time for time, amount in lapsed if amount >= excess)
+        raise RateLimitedError(
+            Notice(
+                "access.rate_spent",
+                "The rate limit of {rate} is used up. Try again later.",
+                rate=rate,
+            ),
+            retry_after=max((fits_at - now()) / 1000, 1),
+        )

@@ -1,4 +1,4 @@
-"""Takes in a request to /translate-file, whose body may be far larger than any other.
+"""The body of a request to translate a file, which may be far larger than any other.
 
 Parsing such a body as JSON would hold the event loop several times over. So each long `file` is
 cut out and decoded in a lane, and the rest of the service sees a small body with a handle in it.
@@ -6,24 +6,15 @@ cut out and decoded in a lane, and the rest of the service sees a small body wit
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
-
-from app.http.middleware.intake import Intake, SizeCheck, check_json_size
-from app.http.scopes import route_path
-from app.registry import TRANSLATE_FILE
+from app.http.shares import Shares
 from app.settings import Settings
-from chains.caller import current_caller
-from chains.errors import OverloadedError, TooLargeError
+from chains.errors import TooLargeError
 from chains.notices import Notice
 from chains.runtime.lanes import LONG_TEXT, RETRY_AFTER, compute, stop_if_abandoned
 from chains.translation import transfer
 
-_ROUTE = f"{TRANSLATE_FILE.route}/"
 # No other string that a key named "file" can have, as in a glossary, is nearly this long.
 _LONG_FILE = re.compile(rb'"file"\s{0,99}:\s{0,99}"(?=[^"]{20000})')
 _LONGEST_ESCAPE = 6
@@ -33,56 +24,19 @@ _BODIES_OF_THE_REST = 4
 _GROWTH = 1.45
 # All callers together may hold this many times what one may.
 _SHARES = 2
+_BUSY = Notice(
+    "translation.too_many_files", "Too many large files are being translated. Try again shortly."
+)
 
 
-class DocumentIntake(Intake):
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        super().__init__(app, settings.max_body_bytes, settings.client_timeout)
+class DocumentBodies:
+    def __init__(self, settings: Settings) -> None:
         self._max_file = settings.max_document_bytes
         self._max_rest = settings.max_body_bytes * _BODIES_OF_THE_REST
-        self._max_body = int(self._max_file * _GROWTH) + self._max_rest
-        self._held: Counter[str] = Counter()
+        self.max_bytes = most = int(self._max_file * _GROWTH) + self._max_rest
+        self.shares = Shares(_BUSY, each=most, total=most * _SHARES, retry_after=RETRY_AFTER)
 
-    async def take_in(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] != "POST" or not route_path(scope).startswith(_ROUTE):
-            await super().take_in(scope, receive, send)
-            return
-        with self._room(int(Headers(scope=scope).get("content-length", self._max_body))) as check:
-            if (body := await self.read_body(scope, receive, check)) is None:
-                return
-            rest, files = await self._without_files(body)
-            del body
-            with transfer.holding(files):
-                await self.run_while_connected(scope, rest, receive, send)
-
-    @contextmanager
-    def _room(self, expected: int) -> Iterator[SizeCheck]:
-        """A large body is counted until its reply ends, since its document is held as long."""
-        caller, taken = current_caller().id, 0
-
-        def check(size: int) -> None:
-            nonlocal taken
-            if size > self._max_body:
-                raise self._too_large()
-            if size > self.max_body_bytes and not taken:
-                own, everyones = self._held[caller] + expected, self._held.total() + expected
-                if own > self._max_body or everyones > self._max_body * _SHARES:
-                    raise OverloadedError(
-                        Notice(
-                            "translation.too_many_files",
-                            "Too many large files are being translated. Try again shortly.",
-                        ),
-                        retry_after=RETRY_AFTER,
-                    )
-                self._held[caller] = own
-                taken = expected
-
-        try:
-            yield check
-        finally:
-            self._held -= Counter({caller: taken})
-
-    async def _without_files(self, body: bytearray) -> tuple[bytes, dict[str, bytes]]:
+    async def without_files(self, body: bytearray) -> tuple[bytes, dict[str, bytes]]:
         if len(body) > LONG_TEXT:
             return await compute(lambda: self._cut(body), characters=len(body))
         return self._cut(body)
@@ -96,7 +50,7 @@ class DocumentIntake(Intake):
             handle = transfer.new_handle()
             files[handle] = transfer.decoded(_slices(body, found.end(), end))
             if len(files[handle]) > self._max_file:
-                raise self._too_large()
+                raise self.too_large()
             rest += body[at : found.end()] + handle.encode()
             at = end
         if len(rest) + len(body) - at > self._max_rest:
@@ -107,11 +61,9 @@ class DocumentIntake(Intake):
                     limit=self._max_rest,
                 )
             )
-        whole = bytes(rest + body[at:])
-        check_json_size(whole)
-        return whole, files
+        return bytes(rest + body[at:]), files
 
-    def _too_large(self) -> TooLargeError:
+    def too_large(self) -> TooLargeError:
         return TooLargeError(
             Notice(
                 "translation.file_too_large",

@@ -1,6 +1,8 @@
-"""The standard variables of OpenTelemetry and LangSmith, which those libraries read themselves."""
+"""Standard variables that are not ours: OpenTelemetry's, LangSmith's and the locale's."""
 
+import locale
 import os
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ class TraceSettings(NamedTuple):
 
 
 def pass_to_libraries(environment: Mapping[str, str]) -> None:
-    """They know nothing of .env."""
+    """OpenTelemetry and LangSmith read their own variables, and know nothing of .env."""
     os.environ.update(
         {name: text for name, text in environment.items() if name.startswith(_THEIRS)}
     )
@@ -36,3 +38,12 @@ def trace_settings() -> TraceSettings:
         with_content=content in ("true", "span_only", "span_and_event"),
         is_named=bool(read("SERVICE_NAME")) or "service.name=" in read("RESOURCE_ATTRIBUTES"),
     )
+
+
+def reads_chinese() -> bool:
+    """By the variables that gettext reads, in its order. Windows sets none of them."""
+    variables = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
+    name = next(filter(None, map(os.environ.get, variables)), None)
+    if name is None and sys.platform == "win32":
+        name = locale.getlocale()[0]
+    return (name or "").lower().startswith(("zh", "chinese"))
