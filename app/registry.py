@@ -104,7 +104,9 @@ TRANSLATE = Entry(
 )
 SQL = Entry(
     name="sql",
-    build=lambda services: sql.create_sql_runner(services.databases),
+    build=lambda services: sql.create_sql_runner(
+        services.databases, options=services.sql_options, knowledge=services.knowledge
+    ),
     needs_model=False,
     gives_rows=True,
     tool="sql_execute",

@@ -70,7 +70,13 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         allow_origins=settings.cors_origins,
         allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
         allow_headers=["*"],
-        expose_headers=["Retry-After", "X-Request-ID", "X-Row-Count", "Content-Disposition"],
+        expose_headers=[
+            "Retry-After",
+            "X-Request-ID",
+            "X-Row-Count",
+            "X-Warnings",
+            "Content-Disposition",
+        ],
     )
     # Outermost first.
     middleware = [

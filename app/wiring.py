@@ -189,8 +189,8 @@ class Services:
         return self.chain(registry.SQL_AGENT)
 
     @property
-    def sql_runner(self) -> Chain[Any, Any]:
-        return self.chain(registry.SQL)
+    def sql_runner(self) -> sql.SqlRunner:
+        return cast(sql.SqlRunner, self.chain(registry.SQL))
 
     @cached_property
     def tools(self) -> list[BaseTool]:

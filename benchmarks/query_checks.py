@@ -32,8 +32,8 @@ from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql import Knowledge, SqlAgentOptions
 from chains.sql.querying.checks.case import Case
-from chains.sql.querying.checks.review import review, suspicions
-from chains.sql.querying.execution import execute
+from chains.sql.querying.checks.review import suspicions
+from chains.sql.querying.execution import check, execute
 from tests.support.database_servers import MariaDB, run_sql
 
 TARGET = 0.03
@@ -88,7 +88,7 @@ async def seed(faults, database, question, right, kind, wrong):
     with suppress(QueryError, QueryTimeoutError):
         result = await database.view.query(wrong, max_rows=20_000, timeout=1)
         if result.rows != right.rows:
-            found = await review(wrong, database, result, [question])
+            found = (await check(wrong, result, database, [question])).findings
             faults[kind].append((any(each.kind == kind for each in found), wrong))
 
 
@@ -102,7 +102,7 @@ async def spider(folder, faults):
                 sql, result = await ran(gold["sql"], database)
                 case = Case(sql, database.schema, [gold["question"]], date.today(), result)
                 tally.suspect(case)
-                findings = await review(sql, database, result, case.questions)
+                findings = (await check(sql, result, database, case.questions)).findings
                 tally.alarm(case, [(each.kind, each.text) for each in findings])
                 if not findings and sql not in seen:
                     seen.add(sql)
@@ -124,7 +124,7 @@ async def chinook(folder, faults):
                 result = await database.view.query(right)
                 case = Case(right, database.schema, [question], date.today(), result)
                 tally.suspect(case)
-                findings = await review(right, database, result, [question])
+                findings = (await check(right, result, database, [question])).findings
                 tally.alarm(case, [(each.kind, each.text) for each in findings])
                 await seed(faults, database, question, result, kind, wrong)
     return [tally]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 import tomllib
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -21,12 +22,14 @@ from chains.knowledge.file.for_roles import may_show
 from chains.knowledge.file.format import Example, Knowledge
 from chains.notices import Notice
 from chains.runtime.schemas import describe_faults
+from chains.sql.plain_sql import SqlRunner
 from chains.sql.prompting.extraction import unfenced
 from chains.text.characters import fold, narrow
 from chains.text.questions import names_a_relative_time
 
 Row = sa.Row[*tuple[Any, ...]]
 MAX_IMPORTED = 20_000
+_IMPORT_CHECK_SECONDS = 10
 _AT_ONCE = 200
 _SEARCHED_AT_ONCE = 1_000
 _FIXED_DATE = re.compile(
@@ -46,7 +49,9 @@ _FAULT_WITHHELD = Notice("store.fault_withheld", "It no longer runs. Run it your
 class Curator:
     """It sees only the queries that could be its examples, and its own."""
 
-    def __init__(self, library: Library, databases: Databases, name: str) -> None:
+    def __init__(
+        self, library: Library, databases: Databases, runner: SqlRunner, name: str
+    ) -> None:
         self._caller = current_caller()
         if not self._caller.curator:
             raise ForbiddenError(
@@ -55,7 +60,7 @@ class Curator:
                 )
             )
         self._view = databases.get(name).view()
-        self._databases = databases
+        self._databases, self._runner = databases, runner
         self._name = library.key_of(self._view.name)
         self._store, self._library = library.store, library
 
@@ -112,7 +117,8 @@ class Curator:
     async def doubts(self, question: str, sql: str, review: str = "") -> list[str]:
         entry = await self._find(reviews.find, review) if review else None
         is_follow_up = entry and entry.is_follow_up and entry.question == question
-        return [*doubts_about(question, sql), *([_FOLLOW_UP] if is_follow_up else [])]
+        findings = await self._runner.findings(unfenced(sql), self._view.name, question)
+        return [*findings, *doubts_about(question, sql), *([_FOLLOW_UP] if is_follow_up else [])]
 
     async def import_knowledge(self, text: str) -> tuple[int, list[dict[str, str]]]:
         return await self.import_examples((await asyncio.to_thread(_read_knowledge, text)).examples)
@@ -131,6 +137,8 @@ class Curator:
             )
         pairs, problems = [], list[dict[str, str]]()
         taken = await self._out_of_reach([example.question for example in examples])
+        # Those that are left are checked whenever they run, as every verified query is.
+        checks_end = time.monotonic() + _IMPORT_CHECK_SECONDS
         for example in examples:
             try:
                 if verified.id_of(self._name, example.question) in taken:
@@ -138,6 +146,8 @@ class Curator:
                 await self._view.check(example.sql, strict_quotes=True)
                 pairs.append((example.question, example.sql))
                 reasons = doubts_about(example.question, example.sql)
+                if time.monotonic() < checks_end:
+                    reasons = await self.doubts(example.question, example.sql)
             except QueryError as error:
                 reasons = [Notice("store.not_imported", "Not imported: {problem}", problem=error)]
             problems += ({"question": example.question, "reason": reason} for reason in reasons)

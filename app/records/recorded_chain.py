@@ -20,6 +20,7 @@ from app.store.connection import Store, StoreFullError, StoreUnavailableError
 from app.store.tables import now
 from chains.caller import current_caller
 from chains.database import Databases
+from chains.database.query_run import without_repeated_rows
 from chains.errors import AskServeError, InputError, QuotaError
 from chains.notices import Notice
 from chains.runtime.base import Chain, add_up
@@ -91,7 +92,7 @@ def new_turn(
         "recap": recap_of(result["answer"], result.get("sql", "")),
         "created": now(),
         "is_follow_up": is_follow_up,
-        "result": result,
+        "result": without_repeated_rows(result),
         "rights": rights,
     }
 

@@ -1,14 +1,15 @@
-"""A saved turn as its owner may see it now, and the query in it."""
+"""A saved turn as its owner may see it now, and its query runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import sqlalchemy as sa
 
 from app.records.rights import digest_of, may_drift, still_hold
 from app.registry import ASSISTANT
 from chains.database import Databases
+from chains.database.query_run import QueryRun, with_repeated_rows
 from chains.errors import AskServeError, InputError
 from chains.notices import Notice
 
@@ -23,6 +24,7 @@ _NOTHING: dict[str, Any] = {
     "rows": [],
     "truncated": False,
     "steps": [],
+    "queries": [],
 }
 
 
@@ -30,29 +32,38 @@ def as_time(milliseconds: int) -> str:
     return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
 
 
-class Query(NamedTuple):
-    database: str
-    question: str
-    result: Mapping[str, Any]
-    step: int | None = None
+def output_of(turn: Row) -> dict[str, Any]:
+    """The reply as it was sent."""
+    saved = turn.result
+    return with_repeated_rows(saved if "queries" in saved else _with_runs(turn))
 
 
-def queries_in(turn: Row) -> Iterator[Query]:
-    if turn.result.get("sql"):
-        yield Query(turn.database, turn.question, turn.result)
+def _with_runs(turn: Row) -> dict[str, Any]:
+    """A turn that was saved at revision 0004 has no list of runs."""
+    runs = [_as_run(turn.result, turn.database, turn.question)] if turn.result.get("sql") else []
     for number, step in enumerate(turn.result["steps"] if turn.kind == ASSISTANT.name else ()):
-        result = step.get("result")
-        if step["tool"] == "ask_database" and isinstance(result, dict) and result.get("sql"):
-            asked = step["arguments"]
-            yield Query(asked.get("database") or "", asked["question"], result, number)
+        reply, asked = step.get("result"), step["arguments"]
+        if step["tool"] == "ask_database" and isinstance(reply, dict) and reply.get("sql"):
+            run = _as_run(reply, asked.get("database") or "", asked["question"])
+            runs.append(run | {"name": f"result_{len(runs) + 1}", "step": number})
+    return {**turn.result, "queries": runs}
 
 
-def query_of(turn: Row, step: int | None, *, edited: bool = True) -> Query:
+def _as_run(reply: Mapping[str, Any], database: str, question: str) -> QueryRun:
+    run = {"name": "result_1", "database": database, "question": question, **reply}
+    return cast(QueryRun, {key: run[key] for key in QueryRun.__annotations__ if key in run})
+
+
+def _edited_run(turn: Row) -> QueryRun:
+    return _as_run(turn.edit["result"], turn.database, turn.question)
+
+
+def run_of(turn: Row, step: int | None, *, edited: bool = True) -> QueryRun:
     """The last, unless a step is named. SQL that its owner has edited takes the model's place."""
     if edited and turn.edit:
-        return Query(turn.database, turn.question, {**turn.edit["result"], "answer": ""})
-    found = [query for query in queries_in(turn) if step in (None, query.step)]
-    if not found:
+        return _edited_run(turn)
+    runs: list[QueryRun] = output_of(turn)["queries"]
+    if not (found := [run for run in runs if step in (None, run.get("step"))]):
         raise InputError(
             Notice("store.turn_has_no_query", "No query ran in that turn.")
             if step is None
@@ -61,30 +72,27 @@ def query_of(turn: Row, step: int | None, *, edited: bool = True) -> Query:
     return found[-1]
 
 
-def chart_of(turn: Row, query: Query) -> Any:
+def chart_of(turn: Row, run: QueryRun) -> Any:
     """The page keeps the assistant's choices by step."""
-    if query.step is None:
+    if "step" not in run:
         return turn.chart
     steps = (turn.chart or {}).get("steps")
-    return steps.get(str(query.step)) if isinstance(steps, dict) else None
+    return steps.get(str(run["step"])) if isinstance(steps, dict) else None
 
 
 async def shown(turn: Row, databases: Databases) -> dict[str, Any]:
-    queries = list(queries_in(turn))
+    output = output_of(turn)
     view = {
         "id": turn.id,
         "question": turn.question,
         "database": turn.database,
         "created": as_time(turn.created),
         "chart": turn.chart,
-        **_result(turn.result, await may_be_shown(turn.rights, turn.kind, queries, databases)),
+        **_result(output, await may_be_shown(turn.rights, turn.kind, output["queries"], databases)),
     }
     if edit := turn.edit:
-        again = [Query(turn.database, turn.question, edit["result"])]
-        result = _result(
-            edit["result"], await may_be_shown(edit["rights"], turn.kind, again, databases)
-        )
-        view["edit"] = {**result, "created": as_time(edit["created"])}
+        is_shown = await may_be_shown(edit["rights"], turn.kind, [_edited_run(turn)], databases)
+        view["edit"] = {**_result(edit["result"], is_shown), "created": as_time(edit["created"])}
     return view
 
 
@@ -96,7 +104,7 @@ def _result(result: Mapping[str, Any], is_shown: bool) -> dict[str, Any]:
 
 
 async def may_be_shown(
-    rights: Mapping[str, str], kind: str, queries: list[Query], databases: Databases
+    rights: Mapping[str, str], kind: str, runs: list[QueryRun], databases: Databases
 ) -> bool:
     """Where rights depend on data, only running a query again shows that they still hold."""
     if not still_hold(rights, kind, databases):
@@ -105,10 +113,10 @@ async def may_be_shown(
         return True
     try:
         # One with no columns was only to be written, and is not run now either.
-        for query in (each for each in queries if each.result["columns"]):
-            now = await databases.get(query.database).query(query.result["sql"], internal=True)
-            if digest_of(vars(now)) != digest_of(query.result):
+        for run in (each for each in runs if each["columns"]):
+            now = await databases.get(run["database"]).query(run["sql"], internal=True)
+            if digest_of(vars(now)) != digest_of(run):
                 return False
     except AskServeError:
         return False
-    return bool(queries)
+    return bool(runs)

@@ -12,7 +12,7 @@ from chains.database.access.scope import STORE_PREFIX
 from chains.errors import ConfigurationError
 from chains.notices import Notice
 
-VERSIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
+VERSIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008")
 VERSION_TABLE = f"{STORE_PREFIX}version"
 _VERSION = sa.table(VERSION_TABLE, sa.column("version_num"))
 _LOCK = sa.Table(

@@ -112,6 +112,8 @@ links = _table(
     *_of(Words, "author", "question", "sql", "answer"),
     *_of(sa.BigInteger, "created"),
     sa.Column("chart", Document),
+    # The author's query run, without its rows. A link from before revision 0008 has none.
+    sa.Column("run", Document),
     *_weight("links", "owner", "kind"),
     _index("links_of", "owner", "kind", "number"),
     _index("links_in", "conversation"),

@@ -38,7 +38,7 @@ class Outbox:
     """Knows what private data one question has read, and decides on its outside calls."""
 
     def __init__(self, request: AssistantRequest, masker: Masker) -> None:
-        self._masker = masker
+        self.masker = masker
         earlier = [turn.content for turn in request.history if turn.role == "user"]
         self._messages = [*earlier, request.question]
         starts_private = (
@@ -67,7 +67,7 @@ class Outbox:
         else:
             return AssistantStep(tool=tool.name, arguments=written)
         # The person may send what they typed themselves. No other value is ever put back.
-        offered = self._masker.restore(written, only=self._own_words.include)
+        offered = self.masker.restore(written, only=self._own_words.include)
         visible = map_texts(offered, lambda text: _INVISIBLE.sub("", text), names=True)
         return AssistantStep(tool=tool.name, arguments=visible, error=reason, held=True)
 

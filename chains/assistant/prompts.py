@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from chains.assistant.reach import keeps_values, masks_personal_data
 from chains.assistant.schemas import AssistantRequest
-from chains.assistant.served_results import keeps_values
 from chains.assistant.tool_runner import ToolRunner
-from chains.assistant.tools.ask_database import masks_personal_data
 from chains.models import ModelTraits
 from chains.runtime.schemas import Turn
 from chains.sql.prompting.quoted_results import mask_repeated, without_results
@@ -42,9 +41,9 @@ _EXAMPLES = [
 
 def opening(
     request: AssistantRequest, traits: ModelTraits, tools: Mapping[str, ToolRunner], room: int
-) -> tuple[list[AnyMessage], bool]:
+) -> tuple[list[BaseMessage], bool]:
     """The messages of the first call, and whether old turns were left out to fit `room`."""
-    messages: list[AnyMessage] = [SystemMessage(f"{_INSTRUCTIONS}\nToday is {date.today()}.")]
+    messages: list[BaseMessage] = [SystemMessage(f"{_INSTRUCTIONS}\nToday is {date.today()}.")]
     if traits.needs_examples:
         messages += _examples(tools)
     turns = list(_recalled(request.history, tools.values()))
@@ -55,7 +54,7 @@ def opening(
     return [*messages, *turns, HumanMessage(request.question)], shortened
 
 
-def _recalled(turns: Sequence[Turn], tools: Collection[ToolRunner]) -> Iterator[AnyMessage]:
+def _recalled(turns: Sequence[Turn], tools: Collection[ToolRunner]) -> Iterator[BaseMessage]:
     """Earlier turns, with no more of the rows than the model was shown at the time."""
     options = SqlAgentOptions(
         share_values=not any(keeps_values(each.tool) for each in tools),
@@ -76,8 +75,8 @@ def _recalled(turns: Sequence[Turn], tools: Collection[ToolRunner]) -> Iterator[
         yield AIMessage(text)
 
 
-def _examples(tool_names: Collection[str]) -> list[AnyMessage]:
-    messages: list[AnyMessage] = []
+def _examples(tool_names: Collection[str]) -> list[BaseMessage]:
+    messages: list[BaseMessage] = []
     for number, (question, name, arguments, result, answer) in enumerate(_EXAMPLES):
         if name in tool_names:
             call_id = f"example_{number}"

@@ -18,6 +18,19 @@ def is_read_only(tool: BaseTool) -> bool:
     return (tool.metadata or {}).get("read_only") is True
 
 
+def is_ask_database(tool: BaseTool) -> bool:
+    return "shares_values" in (tool.metadata or {})
+
+
+def keeps_values(tool: BaseTool) -> bool:
+    """Whether it returns rows that no model may see."""
+    return (tool.metadata or {}).get("shares_values") is False
+
+
+def masks_personal_data(tool: BaseTool) -> bool:
+    return bool((tool.metadata or {}).get("masks_personal_data"))
+
+
 def source_of(tool: BaseTool) -> str:
     """Data may go back to its source: an MCP server, a declared tool, or the undeclared ones."""
     metadata = tool.metadata or {}

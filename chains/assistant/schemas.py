@@ -5,6 +5,7 @@ from typing import Any, NotRequired
 from pydantic import AliasChoices, ConfigDict, Field
 from typing_extensions import TypedDict
 
+from chains.database.query_run import QueryRun
 from chains.runtime.schemas import History, Question, Request, Step, Usage
 
 MAX_APPROVED_CALLS = 32
@@ -50,6 +51,7 @@ class NumberedStep(AssistantStep):
 class AssistantResult(TypedDict):
     answer: str
     steps: list[AssistantStep]
+    queries: list[QueryRun]
     warnings: list[str]
     usage: Usage
     # Whether the conversation may hold rows, files or other private data by now.

@@ -2,26 +2,20 @@
 
 from typing import Any
 
-from langchain_core.tools import BaseTool
-
 from chains.notices import Notice
 from chains.sql.tools import ROWS_WITHHELD
 
 # These were written by a model that saw no cell, or were shown to it. A new field stays back.
 _FIELDS_WITHOUT_CELLS = ("answer", "sql", "columns", "truncated", "steps", "usage", "verified")
+_RUN_FIELDS_WITHOUT_CELLS = (*_FIELDS_WITHOUT_CELLS, "name", "database", "question", "step")
 # Any other warning, such as one on how a file was read, may quote a cell.
 _WARNINGS_WITHOUT_CELLS = ("sql.", "database.", "model.", "assistant.", "store.")
-
-
-def keeps_values(tool: BaseTool) -> bool:
-    """Whether it returns rows that no model may see."""
-    return (tool.metadata or {}).get("shares_values") is False
 
 
 def without_rows(result: dict[str, Any]) -> dict[str, Any]:
     """Of the SQL agent. The count stays, or no rows would read as nothing found."""
     served = {name: result[name] for name in _FIELDS_WITHOUT_CELLS if name in result}
-    served |= {"rows": [], "warnings": _harmless(result["warnings"])}
+    served |= {"rows": [], "queries": _runs(result), "warnings": harmless(result["warnings"])}
     if result["columns"]:
         served["row_count"] = len(result["rows"])
         served["warnings"].append(ROWS_WITHHELD)
@@ -36,12 +30,20 @@ def steps_without_rows(result: dict[str, Any], tool_names: set[str]) -> dict[str
             return {**step, "result": without_rows(step["result"])}
         return step
 
-    kept = {**result, "warnings": _harmless(result["warnings"])}
+    kept = {**result, "queries": _runs(result), "warnings": harmless(result["warnings"])}
     for key in result.keys() & {"steps", "progress"}:
         kept[key] = list(map(served, result[key]))
     return kept
 
 
-def _harmless(warnings: list[str]) -> list[str]:
+def _runs(result: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {name: run[name] for name in _RUN_FIELDS_WITHOUT_CELLS if name in run}
+        | {"warnings": harmless(run["warnings"])}
+        for run in result.get("queries", ())
+    ]
+
+
+def harmless(warnings: list[str]) -> list[str]:
     notices = (each for each in warnings if isinstance(each, Notice))
     return [each for each in notices if each.code.startswith(_WARNINGS_WITHOUT_CELLS)]

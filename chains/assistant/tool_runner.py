@@ -18,8 +18,10 @@ from pydantic_core import to_jsonable_python
 
 from chains.assistant.arguments import JsonSchema, check_arguments, input_type_for, schema_of
 from chains.assistant.options import TOOL_TIMEOUT
-from chains.assistant.served_results import keeps_values, without_rows
+from chains.assistant.reach import is_ask_database, keeps_values
+from chains.assistant.served_results import without_rows
 from chains.caller import caller_for
+from chains.database.query_run import without_repeated_rows
 from chains.errors import AskServeError, DeadlineError, InputError, ToolError
 from chains.notices import Notice, notices_in, with_restored
 from chains.runtime import tracing
@@ -70,10 +72,11 @@ class ToolRunner(Chain[Any, Any]):
 
     async def serve(self, given: object, config: RunnableConfig) -> Any:
         """The result for another program's model."""
-        if not keeps_values(self.tool):
-            return await self.call(given, config)
-        # The caller's callbacks would stream it the runs within, and their rows.
-        return without_rows(await self.call(given, {**config, "callbacks": []}))
+        if keeps_values(self.tool):
+            # The caller's callbacks would stream it the runs within, and their rows.
+            return without_rows(await self.call(given, {**config, "callbacks": []}))
+        result = await self.call(given, config)
+        return without_repeated_rows(result) if is_ask_database(self.tool) else result
 
     async def call(self, given: object, config: RunnableConfig, call_id: str = "") -> Any:
         """The whole result. `call_id` is what the service's own model knows the call by."""

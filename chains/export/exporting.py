@@ -3,7 +3,7 @@
 That way every failure comes before the first byte, and a slow reader holds no connection.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from tempfile import TemporaryFile
@@ -35,9 +35,15 @@ class Export:
 
 
 async def export(
-    view: View, sql: str, format: Format, *, question: str = "", language: str = "en"
+    view: View,
+    sql: str,
+    format: Format,
+    *,
+    question: str = "",
+    language: str = "en",
+    findings: Sequence[str] = (),
 ) -> Export:
-    """`question` goes on a workbook's second sheet, whose headings are in `language`: en or zh."""
+    """`question` and `findings` go on a workbook's second sheet, in `language`: en or zh."""
 
     def write(result: WholeResult) -> Export:
         with ExitStack() as on_failure:
@@ -48,11 +54,11 @@ async def export(
                     file.write(piece)
             else:
                 say = in_chinese if language == "zh" else str
-                _write_workbook(file, result, view, _origin(view, sql, question), say)
+                _write_workbook(file, result, view, _origin(view, sql, question), findings, say)
             size = file.seek(0, 2)
             file.seek(0)
             on_failure.pop_all()
-        return Export(file, size, result.rows, list(result.warnings))
+        return Export(file, size, result.rows, list(dict.fromkeys([*findings, *result.warnings])))
 
     def write_or_explain(result: WholeResult) -> Export:
         try:
@@ -82,7 +88,12 @@ def _origin(view: View, sql: str, question: str) -> list[_Fact]:
 
 
 def _write_workbook(
-    file: IO[bytes], result: WholeResult, view: View, origin: list[_Fact], say: Callable[[str], str]
+    file: IO[bytes],
+    result: WholeResult,
+    view: View,
+    origin: list[_Fact],
+    findings: Sequence[str],
+    say: Callable[[str], str],
 ) -> None:
     from chains.export.xlsx_file import open_workbook
 
@@ -91,7 +102,8 @@ def _write_workbook(
             book.add_page(page)
             _check_size(book.unpacked_bytes, view)
         facts = [*origin, (Notice("export.rows", "Rows"), "integer", result.rows)]
-        facts += [(Notice("export.note", "Note"), "text", say(each)) for each in result.warnings]
+        notes = map(say, dict.fromkeys([*findings, *result.warnings]))
+        facts += [(Notice("export.note", "Note"), "text", each) for each in notes]
         book.add_facts(
             say(Notice("export.query", "Query")),
             [(say(label), kind, value) for label, kind, value in facts],

@@ -13,7 +13,7 @@ from langchain_core.runnables.config import (
     get_async_callback_manager_for_config,
     var_child_runnable_config,
 )
-from langchain_core.tracers.context import _tracing_v2_is_enabled, tracing_v2_callback_var
+from langchain_core.tracers.context import _tracing_v2_is_enabled
 from langchain_core.tracers.langchain import LangChainTracer
 
 from chains.runtime.tracing import code_of
@@ -49,15 +49,6 @@ def filtered(config: RunnableConfig | None) -> RunnableConfig | None:
     for listed in lists:
         listed[:] = [twins[id(each)] for each in listed]
     return {**config, "callbacks": manager}
-
-
-def forget_callbacks() -> None:
-    """For the rest of this task, a run has only the callbacks that it is given.
-
-    One that is given none takes its LangSmith client from the run around it, filter included.
-    """
-    var_child_runnable_config.set(None)
-    tracing_v2_callback_var.set(None)
 
 
 def _is_unfiltered(tracer: LangChainTracer) -> bool:

@@ -2,7 +2,7 @@
 
 from chains.knowledge.file.format import Knowledge, KnowledgeFiles, load_knowledge
 from chains.sql.chain import create_sql_agent
-from chains.sql.plain_sql import create_sql_runner
+from chains.sql.plain_sql import SqlRunner, create_sql_runner
 from chains.sql.prompting.pattern_examples import starter_questions
 from chains.sql.schemas import SqlAgentOptions
 from chains.sql.tools import create_sql_tools
@@ -11,6 +11,7 @@ __all__ = [
     "Knowledge",
     "KnowledgeFiles",
     "SqlAgentOptions",
+    "SqlRunner",
     "create_sql_agent",
     "create_sql_runner",
     "create_sql_tools",

@@ -3,8 +3,9 @@
 from asyncio import to_thread
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
+from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -12,21 +13,28 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.utils import AddableDict
 
 from chains.database import Database, Databases
+from chains.database.query_run import reply_fields
+from chains.database.results import QueryResult
 from chains.knowledge.file.format import Knowledge
 from chains.knowledge.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.knowledge.retrieval.verified import VerifiedQueries
-from chains.models import total_usage
+from chains.models import Reply, total_usage
 from chains.models.calls.masking import masked
 from chains.runtime import tracing
 from chains.runtime.base import Chain
 from chains.runtime.lanes import compute
-from chains.runtime.schemas import Step
 from chains.sql.answering.answer import Answer
 from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
 from chains.sql.prompting.model_styles import style_for
-from chains.sql.querying.loop import Ending, QueryLoop
-from chains.sql.querying.verified import run_verified, similar_examples
-from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult, Stage
+from chains.sql.querying.execution import (
+    UNFETCHED,
+    CheckedQuery,
+    check,
+    execute_verified,
+    similar_examples,
+)
+from chains.sql.querying.loop import QueryLoop
+from chains.sql.schemas import SqlAgentOptions, SqlAgentRequest, SqlAgentResult
 from chains.sql.tools import tool_definitions
 
 
@@ -51,55 +59,45 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     async def run(
         self, request: SqlAgentRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
-        # 1 and 2. A verified query runs as it is. Otherwise the model writes one.
-        database, earlier, query = None, list[Exchange](), None
-        if run_known := await self._find_verified(request):
-            if request.progress:
-                yield AddableDict(progress=["running"])
-            query = await run_known()
-        if query is None:
+        # 1. A verified query runs as it is. For any other question, find what bears on it.
+        remark, replies, earlier = "", list[Reply](), list[Exchange]()
+        run_verified = await self._find_verified(request)
+        if run_verified and request.progress:
+            yield AddableDict(progress=["running"])
+        if run_verified and (ran := await run_verified()):
+            database = await self._indexes.open(request.database)
+            checked = await check(*ran, database, [request.question])
+            query: CheckedQuery | None = replace(checked, is_verified=True)
+        else:
             with tracing.span("retrieval", attributes={"gen_ai.operation.name": "retrieval"}):
                 database, earlier, prompt = await self._retrieve(request)
-            finding = self._find_query(request, database, earlier, prompt, config)
-            async with aclosing(finding) as events:
-                async for event in events:
-                    if isinstance(event, Ending):
-                        query = event
-                    elif not isinstance(event, str):
-                        yield AddableDict(steps=[event])
-                    elif request.progress:
-                        yield AddableDict(progress=[event])
-        query = cast(Ending, query)
+
+            # 2. The model explores and tries until a query runs.
+            loop = QueryLoop(self._style, database, request, earlier, prompt, config)
+            async with aclosing(loop.run()) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+            query, remark, replies = loop.query, loop.remark, loop.replies
 
         # 3. The rows go out at once, from the database and never through the model.
-        result = query.result
-        yield AddableDict(
-            sql=query.sql,
-            columns=result.columns,
-            rows=result.rows,
-            truncated=result.truncated,
-            **({"verified": True} if query.is_verified else {}),
-        )
+        runs = [query.as_run(database, request.question)] if query else []
+        yield AddableDict(reply_fields(runs))
 
         # 4. The answer: one small call, with no tools and no schema.
-        database = database or await self._indexes.open(request.database)
         answer = Answer(self._style, request.question, earlier, database, config)
-        if query.remark:
-            await answer.check_numbers(query.remark, result)
+        if query is None:
+            await answer.check_numbers(remark, UNFETCHED)
         elif request.mode == "answer":
-            async with aclosing(answer.write(query.sql, result, query.tree)) as texts:
+            async with aclosing(answer.write(query.sql, query.result, query.tree)) as texts:
                 async for text in texts:
                     yield AddableDict(answer=text)
+        of_runs = [warning for run in runs for warning in run["warnings"]]
         yield AddableDict(
-            answer=query.remark,
+            answer=remark,
             steps=[],
-            warnings=[
-                *self._style.traits.warnings,
-                *database.warnings,
-                *query.warnings,
-                *answer.warnings,
-            ],
-            usage=total_usage([*query.replies, *answer.replies]),
+            queries=runs,
+            warnings=[*self._style.traits.warnings, *database.warnings, *of_runs, *answer.warnings],
+            usage=total_usage([*replies, *answer.replies]),
         )
 
     async def afirst_prompt(self, input: Any) -> list[BaseMessage]:
@@ -128,30 +126,14 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
 
     async def _find_verified(
         self, request: SqlAgentRequest
-    ) -> Callable[[], Awaitable[Ending | None]] | None:
+    ) -> Callable[[], Awaitable[tuple[str, QueryResult] | None]] | None:
         """After earlier turns, the same words may mean something else."""
         if self._verified is None or request.history:
             return None
         view = self._indexes.databases.get(request.database).view()
         if (known := (await self._verified.of(view.name)).same(request.question)) is None:
             return None
-        return partial(run_verified, known, view, self._verified, fetch=request.mode != "sql")
-
-    async def _find_query(
-        self,
-        request: SqlAgentRequest,
-        database: OpenDatabase,
-        earlier: list[Exchange],
-        prompt: list[BaseMessage],
-        config: RunnableConfig,
-    ) -> AsyncGenerator[Stage | Step | Ending, None]:
-        """The model explores and tries until a query runs."""
-        asked = request.question, earlier, database
-        questions = [request.question, *(each.question for each in reversed(earlier))]
-        loop = QueryLoop(self._style, database, questions, config, fetch=request.mode != "sql")
-        async with aclosing(loop.run(prompt, lambda: self._style.second_prompt(*asked))) as events:
-            async for event in events:
-                yield event
+        return partial(execute_verified, known, view, self._verified, fetch=request.mode != "sql")
 
 
 def create_sql_agent(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import AliasChoices, Field, field_validator
 from typing_extensions import TypedDict
 
+from chains.database.query_run import QueryRun
 from chains.database.results import ResultColumn
 from chains.errors import ConfigurationError
 from chains.knowledge.options import KnowledgeOptions
@@ -69,6 +70,7 @@ class SqlAgentResult(TypedDict):
     columns: list[ResultColumn]
     rows: list[list[Any]]
     truncated: bool
+    queries: list[QueryRun]
     steps: list[Step]
     warnings: list[str]
     usage: Usage

@@ -15,8 +15,7 @@ from chains.knowledge.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.notices import Notice
 from chains.runtime.blocking import wait_for
 from chains.runtime.schemas import Request, describe_faults
-from chains.sql.querying.checks.review import review
-from chains.sql.querying.execution import execute
+from chains.sql.querying.execution import check, execute
 from chains.sql.querying.exploration import EXPLORERS, Explorer
 from chains.sql.schemas import DatabaseName, Sql, SqlAgentOptions, SqlResult
 
@@ -68,15 +67,15 @@ def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
 
 async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> SqlExecuteResult:
     ran, result = await execute(asked.sql, database)
-    doubts = [finding.text for finding in await review(ran, database, result)]
+    run = (await check(ran, result, database)).as_run(database, "")
     kept_back = () if database.share_values else result.notes
-    warnings = [each for each in result.warnings if each not in kept_back]
+    warnings = [each for each in run["warnings"] if each not in kept_back]
     return {
         "columns": result.columns,
         "rows": result.rows if database.share_values else [],
         "row_count": len(result.rows),
         "truncated": result.truncated,
-        "warnings": [*warnings, *doubts, *([] if database.share_values else [ROWS_WITHHELD])],
+        "warnings": [*warnings, *([] if database.share_values else [ROWS_WITHHELD])],
     }
 
 

@@ -87,8 +87,8 @@ class Connection:
 
     async def download(
         self, path: str, body: Mapping[str, Any], write: Callable[[bytes], Awaitable[object]]
-    ) -> int:
-        """Returns the number of rows. The timeout is for the reply's start, then for each piece."""
+    ) -> tuple[int, list[str]]:
+        """The number of rows, and warnings. The timeout is for the start, then for each piece."""
         async with self._opened(path, body) as response:
             if not (rows := response.headers.get("X-Row-Count", "")).isdecimal():
                 raise _foreign(response)
@@ -97,7 +97,7 @@ class Connection:
                 async with self._deadline(response):
                     piece = await anext(pieces, None)
                 if piece is None:
-                    return int(rows)
+                    return int(rows), json.loads(response.headers.get("X-Warnings", "[]"))
                 await write(piece)
 
     @asynccontextmanager

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+import warnings
 from asyncio import to_thread
 from pathlib import Path
 from typing import Literal
@@ -24,7 +25,8 @@ class Exports:
     ) -> int:
         """Writes a .csv or .xlsx file, and returns its number of rows.
 
-        `path` is touched only once the whole file has arrived.
+        `path` is touched only once the whole file has arrived. A doubt about the rows is issued as
+        a Python warning, since a CSV file has no place for it.
         """
         target = Path(path)
         if (format := target.suffix.lower()[1:]) not in ("csv", "xlsx"):
@@ -33,12 +35,14 @@ class Exports:
         partial = target.with_name(f".askserve-{uuid.uuid4().hex}.tmp")
         try:
             with await to_thread(partial.open, "xb") as file:
-                rows = await self._connection.download(
+                rows, doubts = await self._connection.download(
                     "/export", {**asked, "format": format}, lambda data: to_thread(file.write, data)
                 )
             await to_thread(partial.replace, target)
         finally:
             await to_thread(partial.unlink, missing_ok=True)
+        for doubt in doubts:
+            warnings.warn(f"{target.name}: {doubt}", stacklevel=1)
         return rows
 
     export, aexport = both_ways(_export)

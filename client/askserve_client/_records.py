@@ -35,7 +35,7 @@ class Records:
         pages = await self._pages(_path("conversations", id))
         turns = [turn for page in reversed(pages) for turn in page["turns"]]
         for turn in turns:
-            RowReader()(read_steps(turn))
+            read_steps(turn)
             RowReader()(turn.get("edit"))
         conversation: Conversation = pages[0]
         conversation["turns"] = turns

@@ -126,6 +126,18 @@ class SqlOutput(TypedDict):
     truncated: bool
 
 
+class QueryRun(SqlOutput):
+    """`warnings` has the findings of the checks. `step` is its place in the assistant's steps."""
+
+    name: str
+    database: str
+    question: str
+    sql: str
+    warnings: list[str]
+    verified: NotRequired[bool]
+    step: NotRequired[int]
+
+
 class SqlAgentInput(TypedDict):
     question: str
     history: NotRequired[Sequence[Turn | BaseMessage]]
@@ -139,6 +151,7 @@ class SqlAgentInput(TypedDict):
 class SqlAgentOutput(SqlOutput):
     answer: str
     sql: str
+    queries: list[QueryRun]
     steps: list[Step]
     warnings: list[str]
     usage: Usage
@@ -160,6 +173,7 @@ class AssistantInput(TypedDict):
 class AssistantOutput(TypedDict):
     answer: str
     steps: list[Step]
+    queries: list[QueryRun]
     warnings: list[str]
     usage: Usage
     private: bool

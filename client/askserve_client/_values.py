@@ -78,11 +78,13 @@ class RowReader:
         for row in output.get("rows", ()):
             for index, convert in self._converters:
                 row[index] = convert(row[index])
+        for run in output.get("queries", ()):
+            RowReader()(run)
         return output
 
 
-def read_steps(output: dict[str, Any]) -> dict[str, Any]:
+def read_steps(output: dict[str, Any]) -> Any:
     for step in output.get("steps", ()):
         if step["tool"] in TOOLS_WITH_ROWS:
             RowReader()(step.get("result"))
-    return output
+    return RowReader()(output)

@@ -7,6 +7,7 @@ from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 
+from chains.agent.loop import REPEATED
 from chains.assistant import AssistantLimits, create_assistant, create_tools
 from chains.caller import Caller, acting_as
 from chains.errors import InputError, RateLimitedError, UnusableOutputError
@@ -189,7 +190,7 @@ async def test_at_the_budget_it_answers_with_what_it_has(model, scripted):
     result = await create_assistant(model, create_tools(), limits=limits).ainvoke(ASK)
     assert (result["answer"], result["steps"]) == ("So far, 21.5.", [SUM_STEP] * 2)
     assert "limit of 3 model calls" in result["warnings"][0]
-    assert results_in(scripted.requests[-1]) == ["21.5", "21.5"]
+    assert results_in(scripted.requests[-1]) == ["21.5", f"21.5\n{REPEATED}"]
 
 
 async def test_a_loop_that_repeats_itself_is_stopped(model, scripted):

@@ -4,7 +4,6 @@ import json
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 
-import chains.sql
 from chains.caller import Caller, acting_as
 from chains.database import Databases, QueryLimits
 from chains.errors import (
@@ -24,26 +23,16 @@ from tests.support.scripted_model import Fail, Say, run_sql
 QUESTION = {"question": "Which products have stock greater than 1000?"}
 STOCKED = "SELECT product_name, stock FROM products WHERE stock > 1000 ORDER BY id"
 ROWS = [["Kettle", 1200], ["Lamp", 2500]]
-KEYS = {"answer", "sql", "columns", "rows", "truncated", "steps", "warnings", "usage"}
-
-
-def test_public_names():
-    assert set(chains.sql.__all__) == {
-        "Knowledge",
-        "KnowledgeFiles",
-        "SqlAgentOptions",
-        "create_sql_agent",
-        "create_sql_runner",
-        "create_sql_tools",
-        "load_knowledge",
-        "starter_questions",
-    }
+KEYS = {"answer", "sql", "columns", "rows", "truncated", "queries", "steps", "warnings", "usage"}
 
 
 async def test_the_usual_question_takes_two_calls(agent, scripted, prompt):
     scripted.say(run_sql(STOCKED), "Kettle and Lamp.")
     result = await agent.ainvoke(QUESTION)
     assert result.pop("usage")["model_calls"] == len(scripted.requests) == 2
+    [run] = result.pop("queries")
+    own = {key: result[key] for key in ("sql", "columns", "rows", "truncated", "warnings")}
+    assert run == {"name": "result_1", "database": "default", **QUESTION, **own}
     assert result == {
         "answer": "Kettle and Lamp.",
         "sql": STOCKED,

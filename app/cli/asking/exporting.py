@@ -28,6 +28,10 @@ def rows_for(services: "Services", question: str) -> Any:
     return result
 
 
+def _not_of_cuts(warnings: list[str]) -> list[str]:
+    return [each for each in warnings if getattr(each, "code", "") not in _CUTS]
+
+
 def write_output(services: "Services", question: str, output: Path) -> None:
     from app.records.activity import Activity, route
     from app.settings.standard import reads_chinese
@@ -44,14 +48,13 @@ def write_output(services: "Services", question: str, output: Path) -> None:
         print(printable(result["sql"]), flush=True)
         view, language = services.databases.get().view(), "zh" if reads_chinese() else "en"
         route.set("ask --output")
+        found = _not_of_cuts(result["queries"][-1]["warnings"])
+        about: dict[str, Any] = {"question": question, "language": language, "findings": found}
         with Activity(question).as_current():
-            done = wait_for(
-                export(view, result["sql"], format, question=question, language=language)
-            )
+            done = wait_for(export(view, result["sql"], format, **about))
         with done.file:
             while data := done.file.read(2**20):
                 write(data)
-    others = (each for each in result["warnings"] if getattr(each, "code", "") not in _CUTS)
-    for warning in dict.fromkeys([*others, *done.warnings]):
+    for warning in dict.fromkeys([*_not_of_cuts(result["warnings"]), *done.warnings]):
         warn(warning)
     note(Notice("export.written", "Wrote {name}. Rows: {rows:,}.", name=output, rows=done.rows))

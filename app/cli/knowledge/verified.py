@@ -29,7 +29,7 @@ def export(
     from chains.runtime.blocking import wait_for
 
     with open_services(config, database) as services:
-        curator = Curator(services.library, services.databases, "")
+        curator = Curator(services.library, services.databases, services.sql_runner, "")
         print(wait_for(curator.export("eval" if form is Form.EVAL else "knowledge")), end="")
 
 
@@ -46,7 +46,7 @@ def import_examples(
 
     examples = load_knowledge(file).examples
     with open_services(config, database) as services:
-        curator = Curator(services.library, services.databases, "")
+        curator = Curator(services.library, services.databases, services.sql_runner, "")
         count, problems = wait_for(curator.import_examples(examples))
     for problem in problems:
         note(

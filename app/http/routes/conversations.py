@@ -12,13 +12,14 @@ from app.http.routes.common import Cursor, Limit, found, json_reply, position, r
 from app.records.activity import Activity
 from app.records.recorded_chain import CONVERSATION_ID, new_turn, not_saved, recap_of
 from app.records.rights import rights_over, usable_kinds
-from app.records.saved_turns import Row, as_time, queries_in, query_of, shown
+from app.records.saved_turns import Row, as_time, output_of, run_of, shown
 from app.registry import SQL, SQL_AGENT
 from app.store import conversations, links, reviews
 from app.store.connection import StoreUnavailableError
 from app.store.tables import now
 from app.wiring import Services
 from chains.caller import current_caller
+from chains.database.query_run import QueryRun, reply_fields
 from chains.errors import InputError, QuotaError
 from chains.notices import Notice
 from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, Request
@@ -87,13 +88,13 @@ def _require_own_sql(services: Services, question: str, sql: str, database: str)
         require_route(SQL.route)
 
 
-async def _run(services: Services, question: str, sql: str, database: str) -> dict[str, Any]:
+async def _run(services: Services, question: str, sql: str, database: str) -> QueryRun:
     with Activity(question).as_current():
-        return {"sql": sql, **await services.sql_runner.ainvoke({"sql": sql, "database": database})}
+        return await services.sql_runner.run_checked(sql, database, question)
 
 
 async def _saved(
-    services: Services, save: Callable[[Any], None], turn: str, result: dict[str, Any]
+    services: Services, save: Callable[[Any], None], turn: str, result: QueryRun
 ) -> Response:
     """The result goes out whether or not it can be saved, and has `turn` only if it was."""
     try:
@@ -172,16 +173,17 @@ def conversation_routes(services: Services) -> APIRouter:
     async def run_typed_sql(
         name: Annotated[str, Path(max_length=200, pattern=CONVERSATION_ID)], typed: Typed
     ) -> Response:
-        """Runs SQL as /sql does, and saves it as a turn, under `question` or else as its own."""
+        """Runs and checks SQL, and saves it as a turn, under `question` or else as its own."""
         sql = unfenced(typed.sql)
         _require_own_sql(services, typed.question, sql, typed.database)
         result = await _run(services, typed.question, sql, typed.database)
-        database = services.databases.get(typed.database).name
+        database = result["database"]
+        listed = {"queries": [result], "warnings": result["warnings"]}
         turn = new_turn(
             SQL_AGENT.name,
             database,
             typed.question or shorten(sql, MAX_QUESTION_CHARACTERS),
-            {**result, "answer": "", "steps": []},
+            {**reply_fields([result]), "answer": "", "steps": [], **listed},
             rights_over([database], services.databases),
         )
 
@@ -225,7 +227,7 @@ def turn_routes(services: Services) -> APIRouter:
 
     @router.post("/run")
     async def run_edited_sql(turn: RecordId, edit: Edit) -> Response:
-        """Runs SQL as /sql does, and keeps it with its result as the turn's `edit`."""
+        """Runs and checks SQL, and keeps it with its result as the turn's `edit`."""
         row = await own_turn(services, turn)
         if row.kind != SQL_AGENT.name:
             raise InputError(
@@ -234,7 +236,9 @@ def turn_routes(services: Services) -> APIRouter:
         sql = unfenced(edit.sql)
         if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):
             _require_own_sql(services, row.question, sql, row.database)
-        result = await _run(services, row.question, sql, row.database)
+        runs = output_of(row)["queries"]
+        question = runs[-1]["question"] if runs else row.question
+        result = await _run(services, question, sql, row.database)
         kept = {
             "result": result,
             "rights": rights_over([row.database], services.databases),
@@ -256,17 +260,16 @@ def turn_routes(services: Services) -> APIRouter:
     async def give_feedback(turn: RecordId, given: Feedback) -> dict[str, str]:
         """Puts the turn on the review list of its database, without its rows or its answer."""
         row, caller = await own_turn(services, turn), current_caller()
-        has_query = any(queries_in(row))
-        query = query_of(row, given.step, edited=False) if has_query else None
-        database = services.databases.get(query.database if query else row.database)
+        run = run_of(row, given.step, edited=False) if output_of(row)["queries"] else None
+        database = services.databases.get(run["database"] if run else row.database)
         entry = {
             "turn": row.id,
             "conversation": row.conversation,
             "owner": caller.id,
             "author": caller.name,
             "database": services.library.key_of(database.name),
-            "question": query.question if query else row.question,
-            "sql": query.result["sql"] if query else "",
+            "question": (run and run["question"]) or row.question,
+            "sql": run["sql"] if run else "",
             "corrected_sql": unfenced(given.sql),
             "comment": given.comment,
             "correct": given.correct,

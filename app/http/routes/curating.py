@@ -31,7 +31,7 @@ def curating_routes(services: Services) -> APIRouter:
     router = APIRouter(tags=["curating"], prefix="/databases/{name}")
 
     def curator(name: str) -> Curator:
-        return Curator(services.library, services.databases, name)
+        return Curator(services.library, services.databases, services.sql_runner, name)
 
     @router.get("/review")
     async def review_list(name: str, cursor: Cursor = "", limit: Limit = 50) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def curating_routes(services: Services) -> APIRouter:
 
     @router.post("/verified/check")
     async def check(name: str, given: Verifying) -> dict[str, Any]:
-        """The warnings that verifying would give. Nothing is run or changed."""
+        """The warnings that verifying would give. Nothing is changed."""
         warnings = await curator(name).doubts(given.question, given.sql, given.review)
         return dict(with_notices({"warnings": warnings}))
 

@@ -1,6 +1,7 @@
 """`POST /export`: a query's whole result, as a download."""
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, contextmanager
@@ -17,15 +18,17 @@ from app.wiring import Services
 from chains.caller import current_caller
 from chains.errors import OverloadedError
 from chains.export import FORMATS, Format, export
-from chains.notices import Notice
+from chains.notices import Notice, in_chinese
 from chains.runtime import lanes
 from chains.runtime.schemas import MAX_QUESTION_CHARACTERS
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.schemas import SqlRequest
+from chains.text.characters import shorten
 
 # Each is a file on disk until it has been read.
 MAX_FOR_A_CALLER, MAX_FOR_ALL = 8, 32
 DOWNLOAD_SECONDS = 3600
+_MAX_HEADER_WARNINGS, _MAX_HEADER_BYTES = 8, 2500
 _READ_AT_ONCE = 16 * PIECE_BYTES
 
 
@@ -34,9 +37,9 @@ class ExportRequest(SqlRequest):
     question: str = Field(
         default="",
         max_length=MAX_QUESTION_CHARACTERS,
-        description="For the audit, and a workbook's second sheet.",
+        description="For the audit, the checks, and a workbook's second sheet.",
     )
-    language: Literal["en", "zh"] = Field(default="en", description="Of that sheet's headings.")
+    language: Literal["en", "zh"] = Field(default="en", description="Of that sheet, and warnings.")
 
 
 class _UnderWay:
@@ -77,12 +80,14 @@ def export_routes(services: Services) -> APIRouter:
         with services.databases.before_running(asked.database, asked.sql):
             held.enter_context(under_way.place())
         with Activity(asked.question).as_current():
+            view, sql = services.databases.view_for(asked.database, asked.sql), unfenced(asked.sql)
             done = await export(
-                services.databases.view_for(asked.database, asked.sql),
-                unfenced(asked.sql),
+                view,
+                sql,
                 asked.format,
                 question=asked.question,
                 language=asked.language,
+                findings=await services.sql_runner.findings(sql, asked.database, asked.question),
             )
         # Freeing a large file takes a while, and nobody need wait for it.
         held.callback(asyncio.get_running_loop().run_in_executor, None, done.file.close)
@@ -91,11 +96,21 @@ def export_routes(services: Services) -> APIRouter:
             "Content-Disposition": f'attachment; filename="result.{asked.format}"',
             "Cache-Control": "no-store",
             "X-Row-Count": str(done.rows),
+            "X-Warnings": _as_header(done.warnings, asked.language),
         }
         pieces = _pieces(done.file)
         return StreamingResponse(pieces, headers=headers, media_type=FORMATS[asked.format])
 
     return router
+
+
+def _as_header(warnings: list[str], language: str) -> str:
+    """A JSON list. A proxy takes few bytes of headers, so the texts are cut until they fit."""
+    texts, limit = warnings[:_MAX_HEADER_WARNINGS], 1000
+    texts = list(map(in_chinese, texts)) if language == "zh" else texts
+    while len(header := json.dumps([shorten(text, limit) for text in texts])) > _MAX_HEADER_BYTES:
+        limit //= 2
+    return header
 
 
 async def _pieces(file: IO[bytes]) -> AsyncIterator[bytes]:

@@ -20,10 +20,12 @@ from app.http.routes.mcp_listing import described
 from app.http.scopes import MCP
 from app.wiring import Services
 from chains.assistant import ToolRunner, create_tool_runner
-from chains.assistant.served_results import keeps_values, steps_without_rows
+from chains.assistant.reach import keeps_values
+from chains.assistant.served_results import steps_without_rows
 from chains.assistant.tool_runner import as_text, compact
 from chains.assistant.tools.common import chain_as_tool
 from chains.caller import current_caller
+from chains.database.query_run import without_repeated_rows
 from chains.errors import AskServeError
 from chains.runtime.lanes import compute
 from chains.runtime.large_json import encode, is_large, pieces_of
@@ -119,8 +121,9 @@ class _Endpoint:
         try:
             result = await tool.serve(call.arguments or {}, {})
             keeping = {each.name for each in self._tools if keeps_values(each.tool)}
-            if keeping and self._is_assistant(tool):
-                result = steps_without_rows(result, keeping)
+            if self._is_assistant(tool):
+                result = without_repeated_rows(result)
+                result = steps_without_rows(result, keeping) if keeping else result
             structured = result if isinstance(result, dict) else {"result": result}
             if is_large(result):
                 text, structured = await _large_result.get().stand_ins(result, structured)

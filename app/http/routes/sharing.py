@@ -20,12 +20,13 @@ from app.http.routes.common import (
 from app.http.routes.conversations import Chart, RecordId, SqlText, StepNumber, Title, own_turn
 from app.records.activity import Activity
 from app.records.rights import are_the_same, digest_of, routes_to_rows
-from app.records.saved_turns import Query, Row, as_time, chart_of, query_of
+from app.records.saved_turns import Row, as_time, chart_of, run_of
 from app.records.uploads.stored_files import upload_is_private
 from app.store import conversations, links
 from app.store.tables import now
 from app.wiring import Services
 from chains.caller import current_caller
+from chains.database.query_run import QueryRun, reply_with
 from chains.errors import ForbiddenError, InputError, QueryError
 from chains.notices import Notice
 from chains.runtime import schemas
@@ -49,8 +50,8 @@ def sharing_routes(services: Services) -> APIRouter:
     async def link(kind: links.Kind, turn: str, choice: Choice | None) -> str:
         row, caller = await own_turn(services, turn), current_caller()
         choice = choice or Choice()
-        query = _chosen(row, choice)
-        database = services.databases.get(query.database)
+        run = _chosen(row, choice)
+        database = services.databases.get(run["database"])
         if kind == "share" and database.view().is_private:
             raise upload_is_private()
         values = {
@@ -59,21 +60,23 @@ def sharing_routes(services: Services) -> APIRouter:
             "owner": caller.id,
             "author": caller.name,
             "database": database.name,
-            "question": choice.title or query.question,
-            "sql": query.result["sql"],
-            "answer": _answer_to_share(query) if kind == "share" else "",
-            "rows_digest": await asyncio.to_thread(digest_of, query.result),
-            "chart": chart_of(row, query),
+            "question": choice.title or run["question"] or row.question,
+            "sql": run["sql"],
+            "answer": _answer_to_share(row, run) if kind == "share" else "",
+            "rows_digest": await asyncio.to_thread(digest_of, run),
+            "chart": chart_of(row, run),
+            "run": {"question": run["question"], "warnings": run["warnings"]},
         }
         return await store.write(partial(links.add, kind=kind, link=values))
 
-    async def run(row: Row, request: Request) -> Response:
+    async def run_link(row: Row, request: Request) -> Response:
         require_route(*routes_to_rows())
         await request.app.state.batches.rate_limits.spend(1)
+        authors = row.run or {"question": row.question, "warnings": []}
         try:
             with Activity(row.question).as_current():
-                result = await services.sql_runner.ainvoke(
-                    {"sql": row.sql, "database": row.database}
+                run = await services.sql_runner.run_checked(
+                    row.sql, row.database, authors["question"]
                 )
         except QueryError:
             if row.owner == current_caller().id:
@@ -86,16 +89,20 @@ def sharing_routes(services: Services) -> APIRouter:
                 ),
                 code="not_runnable",
             ) from None
-        answer = {"answer": row.answer} if row.answer and await still_fits(row, result) else {}
+        # The author's words may quote the author's rows. Any other viewer has the fresh findings.
+        fits = (row.answer or authors["warnings"]) and await still_fits(row, run)
+        if fits:
+            run["warnings"] = list(dict.fromkeys([*run["warnings"], *authors["warnings"]]))
+        answer = {"answer": row.answer} if fits and row.answer else {}
         facts = {"ran": as_time(now()), "own": row.owner == current_caller().id}
-        return await json_reply({**_outline(row), **result, **answer, **facts})
+        return await json_reply({**run, **_outline(row), **answer, **facts})
 
-    async def still_fits(row: Row, result: dict[str, Any]) -> bool:
+    async def still_fits(row: Row, run: QueryRun) -> bool:
         """Equal rows are not enough: "East has 3 customers" is no answer for the north's 3."""
         rights = await store.read(partial(conversations.rights_of, names=[row.turn]))
         return (
             are_the_same(rights.get(row.turn, {}), services.databases)
-            and await asyncio.to_thread(digest_of, result) == row.rows_digest
+            and await asyncio.to_thread(digest_of, run) == row.rows_digest
         )
 
     async def own_pin(pin: str) -> Row:
@@ -131,7 +138,7 @@ def sharing_routes(services: Services) -> APIRouter:
     @router.get("/shared/{token}")
     async def open_share(token: RecordId, request: Request) -> Response:
         """`answer` is there only for a viewer with its author's view, and the same rows."""
-        return await run(
+        return await run_link(
             found(await store.read(partial(links.find, kind="share", token=token)), "link"), request
         )
 
@@ -150,7 +157,7 @@ def sharing_routes(services: Services) -> APIRouter:
 
     @router.get("/pins/{pin}")
     async def open_pin(pin: RecordId, request: Request) -> Response:
-        return await run(await own_pin(pin), request)
+        return await run_link(await own_pin(pin), request)
 
     @router.patch("/pins/{pin}", status_code=204)
     async def change_pin(pin: RecordId, changes: PinChanges) -> None:
@@ -166,21 +173,23 @@ def sharing_routes(services: Services) -> APIRouter:
     return router
 
 
-def _chosen(turn: Row, choice: Choice) -> Query:
+def _chosen(turn: Row, choice: Choice) -> QueryRun:
     """Another browser may have edited the turn, and nobody should share SQL unseen."""
     is_own_sql = choice.sql and choice.sql == turn.result.get("sql", "").strip()
-    query = query_of(turn, choice.step, edited=not is_own_sql)
-    if choice.sql not in ("", query.result["sql"].strip()):
+    run = run_of(turn, choice.step, edited=not is_own_sql)
+    if choice.sql not in ("", run["sql"].strip()):
         raise InputError(
             Notice("store.other_sql", "That turn has other SQL now. Run yours again first.")
         )
-    return query
+    return run
 
 
-def _answer_to_share(query: Query) -> str:
-    """A link carries no warnings, so an answer that needs one stays behind."""
-    codes = (getattr(warning, "code", "") for warning in query.result["warnings"])
-    return "" if "sql.unsupported_numbers" in codes else str(query.result["answer"])
+def _answer_to_share(turn: Row, run: QueryRun) -> str:
+    """Not one about other SQL or rows, nor one with a number that the rows do not support."""
+    reply = reply_with(run, turn.result)
+    codes = (getattr(warning, "code", "") for warning in reply["warnings"])
+    is_of_run = (reply["sql"], reply["rows"]) == (run["sql"], run["rows"])
+    return str(reply["answer"]) if is_of_run and "sql.unsupported_numbers" not in codes else ""
 
 
 def _outline(row: Row) -> dict[str, Any]:

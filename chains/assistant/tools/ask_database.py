@@ -6,6 +6,8 @@ from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from pydantic import Field
 
+from chains.assistant.reach import keeps_values
+from chains.assistant.served_results import harmless
 from chains.assistant.tools.common import chain_as_tool
 from chains.errors import AskServeError
 from chains.runtime.schemas import Question, Request
@@ -40,14 +42,6 @@ def ask_database_tool(sql_agent: Runnable[Any, Any]) -> BaseTool:
     )
 
 
-def is_ask_database(tool: BaseTool) -> bool:
-    return "shares_values" in (tool.metadata or {})
-
-
-def masks_personal_data(tool: BaseTool) -> bool:
-    return bool((tool.metadata or {}).get("masks_personal_data"))
-
-
 def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> dict[str, Any]:
     """The rows come last, so that a result which is cut loses only rows."""
     sql, names = result["sql"], [column["name"] for column in result["columns"]]
@@ -59,7 +53,10 @@ def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> 
         "row_count": len(result["rows"]),
         "truncated": result["truncated"],
     }
-    if _shares_values(tool):
+    warnings = [each for run in result.get("queries", ()) for each in run["warnings"]]
+    if warnings := harmless(warnings) if keeps_values(tool) else warnings:
+        shape["warnings"] = list(map(masker.mask, warnings))
+    if not keeps_values(tool):
         return {"answer": answer, **shape, "rows": rows}
     if not result["sql"]:
         # No query ran, so this is a question back from a model that saw no values either.
@@ -68,11 +65,7 @@ def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> 
 
 
 def error_for_model(tool: BaseTool, error: AskServeError) -> str:
-    if _shares_values(tool):
+    if not keeps_values(tool):
         return str(error)
     # A database's message may quote the value that it stumbled on, and other errors may quote that.
     return f"The question could not be answered ({error.code})."
-
-
-def _shares_values(tool: BaseTool) -> bool:
-    return bool((tool.metadata or {})["shares_values"])

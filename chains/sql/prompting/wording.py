@@ -36,7 +36,6 @@ SEARCH_WITHOUT_TOOLS = "reply with the one line `find_tables: KEY WORDS`"
 CUT_OFF = "Your reply was cut off at the length limit, so nothing ran. Write a shorter query."
 EMPTY_REPLY = "Your reply was empty. Write the query."
 FAILED = "Error: {error}\nWrite a corrected query."
-REPEATED = "You have sent this before, with the same outcome. Try another way, or say why not."
 NOTHING_FOUND = "Nothing was found. Try other words, in the language of the schema and its data."
 LOOKED_ROUND = (
     "{rows}\nNow write the query. If this list is itself the answer, send the same again."

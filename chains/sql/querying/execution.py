@@ -1,14 +1,67 @@
-"""Runs SQL that a model wrote."""
+"""Runs SQL that a model wrote or a curator verified, and checks it."""
 
 import asyncio
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 
+from sqlglot import exp
+
+from chains.database.query_run import QueryRun
 from chains.database.results import QueryResult
+from chains.database.view import View
 from chains.errors import QueryError
+from chains.knowledge.file.for_roles import may_show, own_query
+from chains.knowledge.file.format import Example
 from chains.knowledge.retrieval.index_cache import OpenDatabase
+from chains.knowledge.retrieval.verified import VerifiedIndex, VerifiedQueries, VerifiedQuery
 from chains.notices import Notice
 from chains.sql.prompting.extraction import unfenced
+from chains.sql.querying.checks.case import Case
+from chains.sql.querying.checks.review import Finding, examine
 from chains.sql.querying.repair import explain_failure, requote_strings
+
+_EXAMPLES, _CANDIDATES = 3, 8
+# Stands for the result of a query that was not run.
+UNFETCHED = QueryResult([], [])
+
+
+@dataclass(frozen=True)
+class CheckedQuery:
+    """A query run, with what only the agent needs: advice for the model, and the parsed SQL."""
+
+    sql: str
+    result: QueryResult
+    findings: Sequence[Finding] = ()
+    tree: exp.Expr | None = None
+    is_verified: bool = False
+
+    def warned(self, *warnings: str) -> "CheckedQuery":
+        return replace(
+            self, result=replace(self.result, warnings=(*warnings, *self.result.warnings))
+        )
+
+    def as_run(self, database: OpenDatabase, question: str) -> QueryRun:
+        run = QueryRun(
+            name="result_1",
+            database=database.view.name,
+            question=question,
+            sql=self.sql,
+            columns=self.result.columns,
+            rows=self.result.rows,
+            truncated=self.result.truncated,
+            warnings=[*self.result.warnings, *(finding.text for finding in self.findings)],
+        )
+        return {**run, "verified": True} if self.is_verified else run
+
+
+async def check(
+    sql: str, result: QueryResult, database: OpenDatabase, questions: Sequence[str] = ()
+) -> CheckedQuery:
+    """`questions` are the latest first."""
+    fetched = result if result.columns else None
+    case = Case(sql, database.schema, questions, database.view.today(), fetched)
+    return CheckedQuery(sql, result, await examine(case, database), case.query.tree)
 
 
 async def execute(
@@ -19,11 +72,7 @@ async def execute(
     if database.schema.dialect.reads_unknown_quoted_name_as_text and '"' in sql:
         sql, requoted = await asyncio.to_thread(requote_strings, sql, database.schema)
     try:
-        if fetch:
-            result = await database.view.query(sql, strict_quotes=True)
-        else:
-            await database.view.check(sql, strict_quotes=True)
-            result = QueryResult([], [])
+        result = await _query(sql, database.view, fetch=fetch)
     except QueryError as error:
         explained = await asyncio.to_thread(explain_failure, sql, error, database)
         raise type(error)(explained, code=error.code) from None
@@ -34,3 +83,36 @@ async def execute(
         for word in requoted
     ]
     return sql, replace(result, warnings=(*result.warnings, *notes))
+
+
+async def execute_verified(
+    query: VerifiedQuery, view: View, library: VerifiedQueries, *, fetch: bool
+) -> tuple[str, QueryResult] | None:
+    """None if it does not run for this caller, or would show it a value from another's rows."""
+    sql = await own_query(_as_example(query), view)
+    try:
+        if sql:
+            return sql, await _query(sql, view, fetch=fetch)
+        # It may be withheld only because it is broken.
+        await view.check(query.sql, strict_quotes=True, internal=True)
+    except QueryError as error:
+        # A role's own limits are no fault of the query's.
+        if not view.is_of_role or await view.fails_for_all(query.sql):
+            await library.set_aside(view.name, query, str(error))
+    return None
+
+
+async def similar_examples(question: str, view: View, index: VerifiedIndex) -> tuple[Example, ...]:
+    found = list(map(_as_example, await asyncio.to_thread(index.similar, question, _CANDIDATES)))
+    return tuple(compress(found, await may_show(found, view)))[:_EXAMPLES]
+
+
+async def _query(sql: str, view: View, *, fetch: bool) -> QueryResult:
+    if fetch:
+        return await view.query(sql, strict_quotes=True)
+    await view.check(sql, strict_quotes=True)
+    return UNFETCHED
+
+
+def _as_example(query: VerifiedQuery) -> Example:
+    return Example.model_construct(question=query.question, sql=query.sql)

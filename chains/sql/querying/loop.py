@@ -1,17 +1,16 @@
 """Step 2: the model explores and tries queries until one runs."""
 
 import json
+import re
 from asyncio import to_thread
-from collections.abc import AsyncGenerator, Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
-from sqlglot import exp
 
+from chains.agent.loop import Call, Limit, ToolLoop
 from chains.database.guard.lexing import classify
-from chains.database.results import QueryResult
 from chains.errors import (
     AskServeError,
     InputError,
@@ -26,13 +25,13 @@ from chains.models import Reply
 from chains.notices import Notice, joined
 from chains.runtime.schemas import Step, validate
 from chains.sql.prompting import wording
+from chains.sql.prompting.extraction import find_sql, unfenced
+from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.model_styles import ModelStyle
-from chains.sql.querying.checks.case import Case
-from chains.sql.querying.checks.review import ABSENT_VALUE, UNCHECKED, examine
-from chains.sql.querying.conversation import Call, Conversation, tidied
-from chains.sql.querying.execution import execute
+from chains.sql.querying.checks.review import ABSENT_VALUE, UNCHECKED
+from chains.sql.querying.execution import CheckedQuery, check, execute
 from chains.sql.querying.exploration import EXPLORERS, described
-from chains.sql.schemas import Stage
+from chains.sql.schemas import SqlAgentRequest
 from chains.text.characters import shorten
 from chains.text.inert_markdown import inert
 from chains.text.personal_data import personal_kind
@@ -40,147 +39,145 @@ from chains.text.personal_data import personal_kind
 _MAX_CALLS_A_REPLY = 8
 _MAX_RESULT_CHARACTERS = 12_000
 _DESCRIBED = 20
-_NO_ROWS = QueryResult([], [])
+_SPACING = re.compile(r"""('[^']*'|"[^"]*")|\s+""")
+_WRITTEN_SEARCH = re.compile(r"^[^\w\n]*find_tables\s*[:：(]\s*([^`)\n]+)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Ending:
-    """What the loop came to: `sql` with its `result`, or else the model's `remark`."""
+class QueryLoop(ToolLoop):
+    """It ends with a `query` that ran, or else with the model's `remark`.
 
-    sql: str = ""
-    result: QueryResult = _NO_ROWS
-    remark: str = ""
-    warnings: tuple[str, ...] = ()
-    replies: tuple[Reply, ...] = ()
-    # False while the model has a second look at a query that ran.
-    is_final: bool = True
-    is_verified: bool = False
-    # As the checks parsed it, which spares the answer doing so again.
-    tree: exp.Expr | None = None
+    A query with a finding does not end it at once: the model gets one second look.
+    """
 
-    def settled(self, *warnings: str) -> "Ending":
-        return replace(self, warnings=(*warnings, *self.warnings), is_final=True)
-
-
-class QueryLoop:
     def __init__(
         self,
         style: ModelStyle,
         database: OpenDatabase,
-        questions: Sequence[str],
+        request: SqlAgentRequest,
+        earlier: Sequence[Exchange],
+        prompt: list[BaseMessage],
         config: RunnableConfig,
-        *,
-        fetch: bool,
     ) -> None:
+        super().__init__(prompt, database.masker, config, max_model_calls=style.max_calls)
+        self.query: CheckedQuery | None = None
+        self.remark = ""
         self._style = style
         self._database = database
-        self._questions = questions
-        self._config = config
-        self._fetch = fetch
-        self._ending = Ending(is_final=False)
+        self._earlier = earlier
+        self._questions = [request.question, *(each.question for each in reversed(earlier))]
+        self._fetch = request.mode != "sql"
+        self._is_watched = request.progress
         self._doubted: set[str] = set()
         self._last_failure: tuple[str, InputError] | None = None
+        # The calls of the latest reply that may still run.
+        self._runnable: list[Call] = []
 
-    async def run(
-        self, prompt: list[BaseMessage], second_prompt: Callable[[], list[BaseMessage]]
-    ) -> AsyncGenerator[Stage | Step | Ending, None]:
-        """Yields each stage as it begins, each step as it ends, and last of all the ending."""
-        talk = Conversation(prompt, self._database.masker)
-        while not (
-            self._ending.is_final or talk.is_stuck or len(talk.replies) >= self._style.max_calls
-        ):
-            if len(talk.replies) == 1 and not self._ending.sql:
-                talk.messages = await to_thread(second_prompt) or talk.messages
-            try:
-                async for step in self._turn(talk):
-                    yield step
-            except AskServeError:
-                if not self._ending.sql:
-                    raise
-                break  # The second look failed, and the first result stands.
-        if not self._ending.sql and not self._ending.remark:
-            raise self._out_of_calls(talk)
-        yield replace(self._ending.settled(), replies=tuple(talk.replies))
+    async def converse(self) -> None:
+        try:
+            await super().converse()
+        except AskServeError:
+            # If only the second look failed, the first result stands.
+            if not self.query:
+                raise
 
-    async def _turn(self, talk: Conversation) -> AsyncGenerator[Stage | Step, None]:
-        yield "writing"
-        reply = await Reply(self._style.of_queries, talk.to_send(), self._config).read()
-        if calls := talk.hear(reply):
-            async for step in self._take(calls, talk):
-                yield step
-            if mended := await self._try_mended(calls[-1]):
-                yield mended
-            if self._ending.sql and not self._style.takes_second_look:
-                self._ending = self._ending.settled()
-        elif not reply.cut_off and (prose := reply.text.strip()):
-            self._ending = self._ending.settled() if self._ending.sql else self._remark(prose)
-        if not self._ending.is_final:
-            talk.notice_repeat(calls)
+    async def ask(self) -> Reply:
+        if len(self.replies) == 1 and not self.query:
+            asked = self._questions[0], self._earlier, self._database
+            self.messages = await to_thread(self._style.second_prompt, *asked) or self.messages
+        if self._is_watched:
+            self.send(progress=["writing"])
+        return await self.reply_of(self._style.of_queries).read()
 
-    def _remark(self, prose: str) -> Ending:
-        failure = self._last_failure
-        warnings = (
-            (
+    async def calls_in(self, reply: Reply) -> list[Call]:
+        if (calls := await super().calls_in(reply)) or reply.cut_off:
+            return calls
+        if sql := find_sql(reply.text):
+            tool, written = "sql_execute", {"sql": sql}
+        elif search := _WRITTEN_SEARCH.search(reply.text):
+            tool, written = "find_tables", {"query": search[1]}
+        else:
+            return []
+        return [Call(Step(tool=tool, arguments=self.masker.restore(written)), written, id=None)]
+
+    def hear(self, reply: Reply) -> None:
+        if reply.cut_off or not (prose := reply.text.strip()):
+            # Half a query may run, and mean something else.
+            complaint = wording.CUT_OFF if reply.cut_off else wording.EMPTY_REPLY
+            self.messages += [AIMessage(shorten(reply.text, 500) or "…"), HumanMessage(complaint)]
+            return
+        self.is_done = True
+        if self.query:
+            return
+        self.remark = inert(self.masker.restore(prose))
+        if self._last_failure:
+            self.warn(
                 Notice(
                     "sql.last_query_failed",
                     "No query ran. The last one failed: {problem}",
-                    problem=failure[1],
-                ),
+                    problem=self._last_failure[1],
+                )
             )
-            if failure
-            else ()
-        )
-        return Ending(remark=inert(self._database.masker.restore(prose)), warnings=warnings)
 
-    async def _take(
-        self, calls: list[Call], talk: Conversation
-    ) -> AsyncGenerator[Stage | Step, None]:
-        had_result = bool(self._ending.sql)
-        for number, call in enumerate(calls):
-            if number >= _MAX_CALLS_A_REPLY or bool(self._ending.sql) != had_result:
-                talk.tell(call, "Not run: too many calls at once.")
-                continue
-            step = Step(tool=call.tool, arguments=call.arguments)
-            if call.tool == "sql_execute":
-                yield "running"
-            try:
-                step["result"], feedback = await self._dispatch(call)
-            except InputError as error:
-                step["error"], feedback = str(error), wording.FAILED.format(error=error)
-            talk.tell(call, feedback)
-            yield step
-            if self._ending.is_final:
-                if any(other.tool == "sql_execute" for other in calls[number + 1 :]):
-                    warning = Notice(
-                        "sql.several_queries", "The model wrote several queries, and only one ran."
-                    )
-                    self._ending = self._ending.settled(warning)
-                return
+    async def run_calls(self, message: AIMessage, calls: list[Call]) -> None:
+        self._runnable = calls[:_MAX_CALLS_A_REPLY]
+        await super().run_calls(message, calls)
+        if not self.is_done:
+            await self._try_mended(calls[-1])
+        elif self.query and any(c.tool == "sql_execute" and not c.is_listed for c in calls):
+            self.query = self.query.warned(
+                Notice("sql.several_queries", "The model wrote several queries, and only one ran.")
+            )
+        if self.query and not self._style.takes_second_look:
+            self.is_done = True
 
-    async def _try_mended(self, call: Call) -> Step | None:
+    def report(self, call: Call) -> None:
+        if self._is_watched and call.tool == "sql_execute" and call in self._runnable:
+            self.send(progress=["running"])
+
+    async def perform(self, call: Call) -> str:
+        if call not in self._runnable:
+            call.is_listed = False
+            return "Not run: too many calls at once."
+        had_result = bool(self.query)
+        try:
+            call.step["result"], outcome = await self._dispatch(call)
+        except InputError as error:
+            call.step["error"], outcome = str(error), wording.FAILED.format(error=error)
+        if self.is_done or bool(self.query) != had_result:
+            self._runnable = []
+        return outcome
+
+    def gist_of(self, call: Call) -> str:
+        """A query is the same whatever its spacing."""
+        sql = _sql_of(call)
+        return _tidied(sql) if isinstance(sql, str) else super().gist_of(call)
+
+    async def _try_mended(self, call: Call) -> None:
         """The model is not told of a mend that fails: it has its own query's error to go by."""
-        if self._ending.is_final or call.tool != "sql_execute" or not isinstance(call.sql, str):
-            return None
-        if not (sql := await self._style.mended(call.sql, self._database.schema)):
-            return None
+        if not isinstance(written := _sql_of(call), str):
+            return
+        if not (sql := await self._style.mended(written, self._database.schema)):
+            return
         failure = self._last_failure
         try:
             summary, _ = await self._execute(sql)
         except InputError:
             self._last_failure = failure
-            return None
-        warning = Notice(
-            "sql.mended", "The model's query did not fit the data, and was mended. Check it."
+            return
+        self.is_done = True
+        self.query = self.query and self.query.warned(
+            Notice(
+                "sql.mended", "The model's query did not fit the data, and was mended. Check it."
+            )
         )
-        self._ending = self._ending.settled(warning)
-        return Step(tool=call.tool, arguments={"sql": sql}, result=summary)
+        self.send(steps=[Step(tool=call.tool, arguments={"sql": sql}, result=summary)])
 
     async def _dispatch(self, call: Call) -> tuple[Any, str]:
         """Returns the step's result, and what the model is told."""
-        if call.fault:
-            raise ToolError(call.fault)
+        if call.refusal:
+            raise ToolError(call.refusal)
         if call.tool == "sql_execute":
-            return await self._execute(call.sql)
+            return await self._execute(_sql_of(call))
         if (explorer := EXPLORERS.get(call.tool)) is None:
             raise ToolError(
                 Notice(
@@ -189,7 +186,9 @@ class QueryLoop:
                     tools=", ".join(EXPLORERS),
                 )
             )
-        result = await explorer.run(validate(explorer.arguments, call.arguments), self._database)
+        result = await explorer.run(
+            validate(explorer.arguments, call.step["arguments"]), self._database
+        )
         if call.tool == "find_tables":
             # Whole descriptions save the model a call to describe_tables.
             text = await described(
@@ -197,13 +196,13 @@ class QueryLoop:
                 self._database,
             )
         elif call.tool == "find_values":
-            mask = self._database.masker.mask_cell
+            mask = self.masker.mask_cell
             shown = [v | {"value": mask(v["value"], personal_kind(v["column"]))} for v in result]
             text = json.dumps(shown, ensure_ascii=False)
         else:
             text = result
         return result, shorten(
-            self._database.masker.mask(text), _MAX_RESULT_CHARACTERS
+            self.masker.mask(text), _MAX_RESULT_CHARACTERS
         ) if result else wording.NOTHING_FOUND
 
     async def _execute(self, sql: object) -> tuple[Any, str]:
@@ -211,16 +210,15 @@ class QueryLoop:
             raise ToolError(
                 Notice("sql.needs_sql", "sql_execute takes the query as a string named sql.")
             )
-        is_second_look = bool(self._ending.sql) and not self._is_listing(self._ending.sql)
-        if tidied(sql) in self._doubted:
-            self._ending = self._ending.settled()
-            return self._summary(), ""
+        if self.query and _tidied(sql) in self._doubted:
+            self.is_done = True
+            return self._summary(self.query), ""
+        is_second_look = self.query is not None and not self._is_listing(self.query.sql)
         try:
             ran, result = await execute(sql, self._database, fetch=self._fetch)
         except InputError as error:
             self._last_failure = sql, error
-            if is_second_look:
-                self._ending = self._ending.settled()
+            self.is_done = is_second_look
             raise
         except QueryTimeoutError as error:
             raise QueryTimeoutError(
@@ -231,56 +229,44 @@ class QueryLoop:
                     sql=shorten(sql, 2000),
                 )
             ) from None
+        self._doubted = {_tidied(sql), _tidied(ran)}
         if not is_second_look and self._is_listing(ran) and self._style.takes_second_look:
             # It is the answer only if the model says so, having seen it.
-            self._doubted, self._ending = (
-                {tidied(sql), tidied(ran)},
-                Ending(ran, result, warnings=result.warnings, is_final=False),
-            )
+            self.query = CheckedQuery(ran, result)
             rows = "\n".join(render_rows(result.rows, _MAX_RESULT_CHARACTERS))
-            return self._summary(), wording.LOOKED_ROUND.format(rows=rows)
-        fetched = result if self._fetch else None
-        database = self._database
-        case = Case(ran, database.schema, self._questions, database.view.today(), fetched)
-        findings = await examine(case, database)
-        self._doubted = {tidied(sql), tidied(ran)}
-        warnings = (*result.warnings, *(finding.text for finding in findings))
-        findings = [finding for finding in findings if finding.kind != UNCHECKED]
+            return self._summary(self.query), wording.LOOKED_ROUND.format(rows=rows)
+        self.query = await check(ran, result, self._database, self._questions)
+        findings = [each for each in self.query.findings if each.kind != UNCHECKED]
         # A model that takes no second look may still have a value's spelling mended.
         is_open = any(self._style.takes_second_look or f.kind == ABSENT_VALUE for f in findings)
-        self._ending = Ending(
-            ran,
-            result,
-            warnings=warnings,
-            is_final=is_second_look or not is_open,
-            tree=case.query.tree,
-        )
+        self.is_done = is_second_look or not is_open
         listed = "\n".join(f"- {finding.text} {finding.advice}" for finding in findings)
-        return self._summary(), wording.SECOND_LOOK.format(findings=listed)
+        return self._summary(self.query), wording.SECOND_LOOK.format(findings=listed)
 
     def _is_listing(self, sql: str) -> bool:
         """The model may see one whole. `DESCRIBE SELECT` is a plan, which may quote cells."""
         return classify(sql, self._database.schema.dialect)[0] == "listing"
 
-    def _summary(self) -> dict[str, Any]:
-        result = self._ending.result
-        fetched = {"row_count": len(result.rows), "truncated": result.truncated}
+    def _summary(self, query: CheckedQuery) -> dict[str, Any]:
+        fetched = {"row_count": len(query.result.rows), "truncated": query.result.truncated}
         return fetched if self._fetch else {"checked": True}
 
-    def _out_of_calls(self, talk: Conversation) -> AskServeError:
+    async def wrap_up(self, limit: Limit) -> None:
+        if self.query:
+            return
         spent: str = Notice(
-            "sql.calls_spent", "No query ran in {count} model call(s).", count=len(talk.replies)
+            "sql.calls_spent", "No query ran in {count} model call(s).", count=len(self.replies)
         )
-        if talk.is_stuck:
+        if limit == "repeats":
             spent = joined(spent, Notice("sql.repeating", "The model kept repeating itself."))
         if self._last_failure is None:
-            cut_off = talk.replies[-1].cut_off
+            cut_off = self.replies[-1].cut_off
             why = (
                 Notice("sql.reply_cut_off", "Its reply was cut off at the token limit.")
                 if cut_off
                 else Notice("sql.wrote_no_query", "It wrote no query.")
             )
-            return UnusableOutputError(
+            raise UnusableOutputError(
                 Notice(
                     "sql.no_query",
                     "{spent} {why} Rephrase the question or use another model.",
@@ -290,7 +276,7 @@ class QueryLoop:
             )
         sql, error = self._last_failure
         kind = QueryRefusedError if isinstance(error, QueryRefusedError) else UnusableOutputError
-        return kind(
+        raise kind(
             Notice(
                 "sql.every_query_failed",
                 "{spent} Last SQL: {sql} Why it failed: {problem}",
@@ -299,3 +285,13 @@ class QueryLoop:
                 problem=error,
             )
         )
+
+
+def _sql_of(call: Call) -> object:
+    arguments = call.step["arguments"] if call.tool == "sql_execute" else {}
+    return arguments.get("sql") or arguments.get("query")
+
+
+def _tidied(sql: str) -> str:
+    """Spacing within quotes is part of a value, and stays."""
+    return _SPACING.sub(lambda found: found[1] or " ", unfenced(sql).rstrip("; \n")).strip()

@@ -4,9 +4,11 @@
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from chains.database.query_run import QueryRun
+from chains.database.results import ResultColumn
 from chains.notices import Notice
 from chains.text.characters import shorten
 
@@ -27,10 +29,9 @@ def prose(text: str) -> str:
     return _LIVE_IN_PROSE.sub(_escape, text)
 
 
-def query_blocks(result: Mapping[str, Any], say: Callable[[str], str]) -> Iterator[str]:
+def query_blocks(result: QueryRun, say: Callable[[str], str]) -> Iterator[str]:
     """The table, what it leaves out, and the SQL."""
-    if not (sql := result["sql"]):
-        return
+    sql = result["sql"]
     if result["columns"]:
         table, shown = _table(result["columns"], result["rows"])
         yield table
@@ -44,7 +45,7 @@ def warning_block(warning: str) -> str:
     return f"> ⚠ {_text(warning)}"
 
 
-def _table(columns: Sequence[Mapping[str, str]], rows: Sequence[Sequence[Any]]) -> tuple[str, int]:
+def _table(columns: Sequence[ResultColumn], rows: Sequence[Sequence[Any]]) -> tuple[str, int]:
     lines = [
         _line([_cell(column["name"]) for column in columns]),
         _line(["---:" if column["type"] in _NUMBERS else "---" for column in columns]),
@@ -57,7 +58,7 @@ def _table(columns: Sequence[Mapping[str, str]], rows: Sequence[Sequence[Any]]) 
     return "\n".join(lines), len(lines) - 2
 
 
-def _notes(result: Mapping[str, Any], shown: int) -> Iterator[str]:
+def _notes(result: QueryRun, shown: int) -> Iterator[str]:
     rows = result["rows"]
     if result["truncated"]:
         yield Notice(

@@ -102,17 +102,11 @@ async def _answer(chunks: Any, chat: Chat, *, is_guarded: bool) -> Reply:
             if text := chunk.get("answer"):
                 yield markdown.prose(text) if is_guarded else text
     output = add_up(sent)
-    results = [output] if "sql" in output else _asked_of_databases(output)
     say = in_chinese if chat.last.is_chinese else str
     warnings = [*output["warnings"], *([_ONLY_TEXT] if chat.last.has_attachments else [])]
     blocks = [
-        *(block for result in results for block in markdown.query_blocks(result, say)),
+        *(block for run in output["queries"] for block in markdown.query_blocks(run, say)),
         *(markdown.warning_block(say(warning)) for warning in warnings),
     ]
     yield "\n\n".join([""] * bool(output["answer"]) + blocks)
     yield Tokens(output["usage"]["input_tokens"], output["usage"]["output_tokens"])
-
-
-def _asked_of_databases(output: dict[str, Any]) -> list[dict[str, Any]]:
-    steps = (step for step in output["steps"] if step["tool"] == "ask_database")
-    return [step["result"] for step in steps if "result" in step]

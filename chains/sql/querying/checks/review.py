@@ -13,7 +13,6 @@ from sqlglot import exp
 
 from chains.database import own_queries
 from chains.database.guard.lexing import classify
-from chains.database.results import QueryResult
 from chains.database.view import View
 from chains.errors import AskServeError
 from chains.knowledge.retrieval.index_cache import OpenDatabase
@@ -71,16 +70,8 @@ class Finding(NamedTuple):
     advice: str
 
 
-async def review(
-    sql: str, database: OpenDatabase, result: QueryResult | None, questions: Sequence[str] = ()
-) -> list[Finding]:
-    """Only what is proved. `questions` are the latest first, and `result` is None if unfetched."""
-    return await examine(
-        Case(sql, database.schema, questions, database.view.today(), result), database
-    )
-
-
 async def examine(case: Case, database: OpenDatabase) -> list[Finding]:
+    """Only what is proved."""
     if not (suspected := await asyncio.to_thread(suspicions, case)):
         return []
     prober = _Prober(database.view)

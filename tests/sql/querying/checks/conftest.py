@@ -6,7 +6,7 @@ from chains.database import Database
 from chains.database.view import View
 from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.sql import SqlAgentOptions
-from chains.sql.querying.checks.review import review
+from chains.sql.querying.execution import check as check_query
 from chains.sql.querying.execution import execute
 from tests.support.database_servers import run_sql
 
@@ -97,7 +97,7 @@ def found(store, share_values, monkeypatch, caplog):
         opened = await opened.with_profiles(opened.schema.tables.values())
         ran, result = await execute(sql, opened)
         events.clear()
-        findings = await review(ran, opened, result, questions)
+        findings = (await check_query(ran, result, opened, questions)).findings
         find.probes = [event for event in events if event.sql.startswith(("SELECT 1", "WITH"))]
         assert not [event for event in find.probes if event.error_code]
         assert "could not read" not in caplog.text

@@ -1,0 +1,1 @@
+"""The tool loop that the SQL agent and the assistant share."""

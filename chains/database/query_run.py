@@ -1,0 +1,52 @@
+"""A query with all that is known of it. Turns, links, exports and tools carry it whole."""
+
+from collections.abc import Mapping
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from chains.database.results import ResultColumn
+
+
+class QueryRun(TypedDict):
+    """`warnings` has the findings of the checks. `question` is empty for typed SQL."""
+
+    name: str
+    database: str
+    question: str
+    sql: str
+    columns: list[ResultColumn]
+    # Left out only by `without_repeated_rows`.
+    rows: NotRequired[list[list[Any]]]
+    truncated: bool
+    warnings: list[str]
+    verified: NotRequired[bool]
+    # In the assistant's output: the place in `steps` of the call that ran it.
+    step: NotRequired[int]
+
+
+def reply_fields(runs: list[QueryRun]) -> dict[str, Any]:
+    """What a reply of the SQL agent has of its last run, as keys of its own."""
+    last: Mapping[str, Any] = runs[-1] if runs else {}
+    nothing = {"sql": "", "columns": [], "rows": [], "truncated": False}
+    return nothing | {key: last[key] for key in (*nothing, "verified") if key in last}
+
+
+def reply_with(run: QueryRun, output: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The SQL agent's reply that ran it: the output itself, or a step of the assistant's."""
+    return output["steps"][run["step"]]["result"] if "step" in run else output
+
+
+def without_repeated_rows(output: Mapping[str, Any]) -> dict[str, Any]:
+    """A reply has its last run's rows as its own. The store and a model need them only once."""
+
+    def shortened(run: QueryRun) -> Mapping[str, Any]:
+        is_repeat = run.get("rows") == reply_with(run, output)["rows"]
+        return {key: value for key, value in run.items() if key != "rows" or not is_repeat}
+
+    return {**output, "queries": list(map(shortened, output.get("queries", ())))}
+
+
+def with_repeated_rows(output: Mapping[str, Any]) -> dict[str, Any]:
+    runs = [{"rows": reply_with(run, output)["rows"], **run} for run in output["queries"]]
+    return {**output, "queries": runs}
