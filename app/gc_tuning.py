@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_modules_spared = 0
+_modules_frozen = 0
 
 
 @contextmanager
@@ -15,19 +15,19 @@ def freezing_what_loads() -> Iterator[None]:
     try:
         yield
     finally:
-        _spare()
+        _freeze()
         gc.enable()
         if _after_a_pass not in gc.callbacks:
             gc.callbacks.append(_after_a_pass)
 
 
 def _after_a_pass(phase: str, details: dict[str, int]) -> None:
-    """Just then there is no garbage to keep by mistake, and libraries load only so often."""
-    if phase == "stop" and details["generation"] == 2 and len(sys.modules) > _modules_spared:
-        _spare()
+    """After a full pass no garbage can be frozen by mistake. Freeze only if more has loaded."""
+    if phase == "stop" and details["generation"] == 2 and len(sys.modules) > _modules_frozen:
+        _freeze()
 
 
-def _spare() -> None:
-    global _modules_spared
-    _modules_spared = len(sys.modules)
+def _freeze() -> None:
+    global _modules_frozen
+    _modules_frozen = len(sys.modules)
     gc.freeze()

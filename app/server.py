@@ -15,8 +15,8 @@ from app import registry
 from app.gc_tuning import freezing_what_loads
 from app.http.errors import handle_error
 from app.http.middleware.access import Access
+from app.http.middleware.authentication import Authenticator
 from app.http.middleware.delivery import Delivery
-from app.http.middleware.identifying import Identifier
 from app.http.middleware.intake import Intake
 from app.http.middleware.observing import ErrorBoundary, Observer
 from app.http.routes import playground
@@ -51,7 +51,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     settings = settings or load_settings()
     configure_logging(settings)
     services = services or Services(settings)
-    identifier = Identifier(settings, services.store)
+    authenticator = Authenticator(settings, services.store)
     ledger = open_ledger(settings, services.store, services.maintenance)
     rate_limits, budgets = RateLimits(ledger), Budgets(settings, ledger)
 
@@ -62,7 +62,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
             async with traces.exporting():
                 # uvicorn hands this state to each `Connection`.
                 yield {"client_timeout": settings.client_timeout}
-            await identifier.close()
+            await authenticator.close()
             await close_connections()
 
     cors = Middleware(
@@ -83,7 +83,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         Middleware(Observer),
         *([cors] if settings.cors_origins else []),
         Middleware(ErrorBoundary),
-        Middleware(Access, identifier, budgets, rate_limits),
+        Middleware(Access, authenticator, budgets, rate_limits),
         Middleware(Intake, settings, services.uploads),
         Middleware(Delivery, settings.max_unread_bytes, settings.client_timeout),
     ]
@@ -114,7 +114,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(listing_routes(services))
     app.include_router(export_routes(services))
     app.include_router(me_routes(services))
-    app.include_router(sign_in_routes(identifier))
+    app.include_router(sign_in_routes(authenticator))
     for routes in (conversation_routes, turn_routes, sharing_routes, curating_routes):
         app.include_router(routes(services))
     app.include_router(upload_routes(services))

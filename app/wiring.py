@@ -160,7 +160,7 @@ class Services:
     @cached_property
     def sql_options(self) -> sql.SqlAgentOptions:
         return sql.SqlAgentOptions(
-            **self._those_set("schema_budget", "share_values", "mask_personal_data")
+            **self._given("schema_budget", "share_values", "mask_personal_data")
         )
 
     @cached_property
@@ -220,7 +220,7 @@ class Services:
         ]
 
     async def read_files(self) -> list[str]:
-        """Those that are databases, and what was assumed. A fault is for `database_faults`."""
+        """Reads the files that are databases, and gives what was assumed. Faults are ignored."""
         notes: list[str] = []
         with acting_as(UNCONFINED):
             for files in filter(None, (each.files for each in self.databases)):
@@ -276,8 +276,8 @@ class Services:
     def _query_limits(self) -> QueryLimits:
         return QueryLimits(
             timeout=self.settings.query_timeout,
-            **self._those_set("max_rows", "max_cell_bytes", "max_result_bytes", "pool_size"),
-            **self._those_set("max_export_rows", "max_export_bytes", "export_timeout"),
+            **self._given("max_rows", "max_cell_bytes", "max_result_bytes", "pool_size"),
+            **self._given("max_export_rows", "max_export_bytes", "export_timeout"),
         )
 
     @cached_property
@@ -297,7 +297,7 @@ class Services:
                 raise ConfigurationError(names_nothing(setting, min(unknown), A_DATABASE, entries))
         return entries
 
-    def _those_set(self, *names: str) -> dict[str, Any]:
+    def _given(self, *names: str) -> dict[str, Any]:
         """The rest keep the defaults of the class that takes them."""
         values = {name: getattr(self.settings, name) for name in names}
         return {name: value for name, value in values.items() if value is not None}

@@ -14,6 +14,7 @@ from chains.caller import UNCONFINED, acting_as
 from chains.errors import ConfigurationError
 from chains.notices import Notice, cause_of
 from chains.runtime.addresses import is_loopback
+from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -37,9 +38,9 @@ def serve(
     _allow_many_sockets()
     new_key = None
     if not (settings.needs_sign_in or settings.allow_anonymous or is_loopback(settings.host)):
-        from app.identity.keys import made_up_key
+        from app.identity.keys import generate_key
 
-        new_key = made_up_key()
+        new_key = generate_key()
         settings = settings_from(config, database, api_keys=new_key, **flags)
 
     with freezing_what_loads():
@@ -87,7 +88,6 @@ def _allow_many_sockets() -> None:
 
 def _announce(services: "Services", new_key: str | None) -> None:
     from chains.models import traits_of
-    from chains.runtime.blocking import wait_for
 
     settings, model = services.settings, traits_of(services.model)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)

@@ -33,7 +33,7 @@ STATUSES: dict[type, int] = {
     errors.UnavailableError: 503,
     errors.DeadlineError: 504,
 }
-_OF_THE_ROUTER: dict[str, str] = {
+_ROUTER_NOTICES: dict[str, str] = {
     each: each
     for each in (
         Notice("http.not_found", "Not Found"),
@@ -101,7 +101,7 @@ def failure_of(error: Exception) -> Failure:
             status = error.status_code
             name = HTTPStatus(status).name.lower()
             code = errors.InputError.code if status in (400, 422) else name
-            detail = _OF_THE_ROUTER.get(str(error.detail), str(error.detail))
+            detail = _ROUTER_NOTICES.get(str(error.detail), str(error.detail))
             return Failure(status, detail, code, dict(error.headers or {}))
     logger.error("Unexpected error", exc_info=error)
     detail = Notice(

@@ -11,7 +11,7 @@ from chains.notices import notices_in
 _wanted = ContextVar("wants_notices", default=False)
 
 
-def note_wish_for_notices(scope: Scope) -> None:
+def read_notices_header(scope: Scope) -> None:
     _wanted.set(Headers(scope=scope).get("x-askserve-notices", "").lower() == "true")
 
 

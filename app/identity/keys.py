@@ -11,12 +11,12 @@ from app.registry import granted_by
 from app.settings import Settings
 from chains.caller import Caller
 
-_MADE_UP = "auto-"
+_GENERATED = "auto-"
 
 
-def made_up_key() -> str:
+def generate_key() -> str:
     """Each start has a new one, and all are one caller, whose conversations outlast a restart."""
-    return _MADE_UP + secrets.token_urlsafe(24)
+    return _GENERATED + secrets.token_urlsafe(24)
 
 
 class Keys:
@@ -24,11 +24,11 @@ class Keys:
         self._callers: dict[bytes, Caller] = {}
         for number, secret in enumerate(settings.api_keys, 1):
             key = secret.get_secret_value()
-            is_made_up = number == 1 and re.fullmatch(rf"{_MADE_UP}[\w-]{{32}}", key)
+            is_generated = number == 1 and re.fullmatch(rf"{_GENERATED}[\w-]{{32}}", key)
             # Its place in the list may change, so the key itself says who this is.
             self._callers[_digest(key)] = Caller(
                 name=f"key-{number}",
-                id=caller_id("listed-key", _MADE_UP if is_made_up else key),
+                id=caller_id("listed-key", _GENERATED if is_generated else key),
                 curator=True,
                 rate_limit=settings.rate_limit,
             )

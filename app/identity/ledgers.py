@@ -46,7 +46,7 @@ class Ledger:
         self._has_work = self._is_posting = False
 
     async def add(self, charge: Charge) -> Held:
-        """Gives what the account held before. A charge with no ceiling is made come what may."""
+        """Gives what the account held before. A charge with no ceiling is always made."""
         if charge.ceiling is None:
             self._owe(charge)
             charge = replace(charge, amount=0)
@@ -67,7 +67,7 @@ class Ledger:
             raise
 
     def _take_back(self, charge: Charge, outcome: Future[Held]) -> None:
-        """Its caller had stopped waiting by the time that it was posted."""
+        """Refunds a charge whose caller had stopped waiting by the time that it was posted."""
         if not (outcome.cancelled() or outcome.exception()) and charge.fits(outcome.result()):
             self._owe(replace(charge, amount=-charge.amount))
             self._wake()
@@ -127,18 +127,18 @@ class StoreLedger(Ledger):
     def __init__(self, store: Store) -> None:
         super().__init__(self._post_to_store)
         self._store = store
-        self._is_alone = False
+        self._is_offline = False
 
     def catch_up(self) -> None:
         """Tries the store again, so that no request has to wait for it."""
-        if self._is_alone or self._owed:
+        if self._is_offline or self._owed:
             self._wake()
 
     async def _ask(self, charge: Charge) -> Held:
-        if not self._is_alone:
+        if not self._is_offline:
             with suppress(UnavailableError):
                 return await super()._ask(charge)
-            self._is_alone = True
+            self._is_offline = True
         with self._lock:
             held = _live(self._last_read.get(charge.account, {}))
             held.update(_live(self._owed.get(charge.account, {})))
@@ -154,7 +154,7 @@ class StoreLedger(Ledger):
             # A full store can still be read.
             self._last_read = dict(self._store.run(counts.read_all, writes=False))
             raise
-        self._is_alone = False
+        self._is_offline = False
         return before
 
 

@@ -16,9 +16,9 @@ from app.store.tables import Row
 from chains.errors import UnauthenticatedError, UnavailableError
 from chains.notices import Notice
 
-MOST_OF_A_PERSON = 50
+MAX_PER_PERSON = 50
 # A whole team may share a key.
-MOST_OF_A_KEY = 1_000
+MAX_PER_KEY = 1_000
 _COOKIE = re.compile(r"[\w-]{43}", re.ASCII)
 
 
@@ -50,7 +50,7 @@ class Sessions:
         await self._store.write(add, urgent=True)
 
     async def find(self, cookie: str) -> Row | None:
-        """Even if it has expired or was ended."""
+        """Finds a session even if it has expired or was ended."""
         return await self._rows.get(_key(cookie)) if _COOKIE.fullmatch(cookie) else None
 
     async def live(self, cookie: str) -> Row | None:
@@ -61,7 +61,7 @@ class Sessions:
         return row if sessions.is_live(row) and not self._is_ended_here(key) else None
 
     async def end(self, cookie: str) -> tuple[Row | None, bool]:
-        """What it was, and whether the store has its end. If not, it is told when it is back."""
+        """The session, and whether its end is stored. If not, that is written when it can be."""
         key, row = _key(cookie), None
         with suppress(UnavailableError):
             if (row := await self.find(cookie)) is None:

@@ -28,7 +28,7 @@ _WRITES_AT_ONCE = 50
 
 
 def in_background(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """It outlives the request that starts it, and is no caller's."""
+    """A task that outlives the request that starts it, and has no caller."""
     task = asyncio.create_task(work, context=contextvars.Context())
     task.add_done_callback(lambda task: task.cancelled() or task.exception())
     return task
@@ -112,7 +112,7 @@ class BatchedLookup(Generic[T]):
             self._following = in_background(self._follow())
 
     async def _follow(self) -> None:
-        """Or an outage would bring back a session that another replica had ended long before."""
+        """Keeps the cache fresh, or an outage would bring back a session ended elsewhere."""
         while self._known:
             await asyncio.sleep(SECONDS_BETWEEN_ROUNDS)
             now = time.monotonic()

@@ -26,7 +26,7 @@ _SHARE_A_DAY = 8
 # As long as the store may take to open, as it stands in for a journal that cannot be written.
 _SECONDS = 3 * SECONDS
 _started: ContextVar[Record | None] = ContextVar("started", default=None)
-_owed: ContextVar[list[Future[bool]] | None] = ContextVar("owed", default=None)
+_unconfirmed: ContextVar[list[Future[bool]] | None] = ContextVar("unconfirmed", default=None)
 _DAY = 86_400_000
 _OVERHEAD = 256
 
@@ -50,7 +50,7 @@ class Auditor:
     def __init__(
         self, store: Store, wake: Callable[[], None], *, is_required: bool, quota_bytes: int = 0
     ) -> None:
-        self._allowance = Allowance(quota_bytes // _SHARE_A_DAY)
+        self._quota = AuditQuota(quota_bytes // _SHARE_A_DAY)
         self.writer = AuditWriter(store)
         self._store = store
         self._wake = wake
@@ -61,7 +61,7 @@ class Auditor:
         record, earlier = _record(database, sql, audit.STARTED), _started.get()
         if earlier and earlier["sql"] == record["sql"]:
             return
-        self._allowance.require(record["caller_id"])
+        self._quota.require(record["caller_id"])
         _started.set(record)
         if self._is_required:
             try:
@@ -84,7 +84,7 @@ class Auditor:
         if activity := current_activity():
             activity.note_database(query.database)
             activity.last_record = activity.last_record if query.internal else record
-        if not self._allowance.admits(record, has_run=query.error_code != QuotaError.code):
+        if not self._quota.admits(record, has_run=query.error_code != QuotaError.code):
             return None
         if query.internal or query.error_code:
             self._add_before_reply(record)
@@ -93,14 +93,14 @@ class Auditor:
 
     def refused(self, database: str, sql: str, code: str) -> None:
         """For a query that never got as far as its database."""
-        if self._allowance.admits(record := _record(database, sql, code), has_run=False):
+        if self._quota.admits(record := _record(database, sql, code), has_run=False):
             self._add_before_reply(record)
 
     def end(self, activity: Activity, database: str, outcome: str) -> None:
         """A question's tokens go on its last query's record, or on one of their own."""
         record = activity.last_record or _record(database, "", outcome)
         tokens = {"input_tokens": activity.input_tokens, "output_tokens": activity.output_tokens}
-        if activity.last_record or self._allowance.admits(record, has_run=any(tokens.values())):
+        if activity.last_record or self._quota.admits(record, has_run=any(tokens.values())):
             self._add_before_reply({**record, "question": activity.question, **tokens})
 
     async def _require(self, record: Record, written: Future[bool]) -> None:
@@ -114,8 +114,8 @@ class Auditor:
     def _add_before_reply(self, record: Record) -> None:
         written = self._add(record)
         # Batches are written in order, so the latest stands for all.
-        if (owed := _owed.get()) is not None:
-            owed[:] = [written]
+        if (unconfirmed := _unconfirmed.get()) is not None:
+            unconfirmed[:] = [written]
 
     def _add(self, record: Record) -> Future[bool]:
         self._wake()
@@ -124,18 +124,18 @@ class Auditor:
 
 @contextmanager
 def holding_replies() -> Iterator[Callable[[], Awaitable[None]]]:
-    """For one request. What it gives waits for the records that no query's rows wait for."""
-    owed: list[Future[bool]] = []
+    """Gives a function that waits until the request's refusals and token counts are on disk."""
+    unconfirmed: list[Future[bool]] = []
 
     async def until_recorded() -> None:
-        if owed:
-            await _is_written(owed.pop())
+        if unconfirmed:
+            await _is_written(unconfirmed.pop())
 
-    token = _owed.set(owed)
+    token = _unconfirmed.set(unconfirmed)
     try:
         yield until_recorded
     finally:
-        _owed.reset(token)
+        _unconfirmed.reset(token)
 
 
 async def _is_written(written: Future[bool]) -> bool:
@@ -166,7 +166,7 @@ def _record(database: str, sql: str, outcome: str) -> dict[str, Any]:
     }
 
 
-class Allowance:
+class AuditQuota:
     """Keeps one caller from filling the store through the audit, which may drop nothing that ran.
 
     It counts bytes for each caller and UTC day, in this process. 0 means no limit.

@@ -152,7 +152,7 @@ class AuditWriter:
         self._lock = threading.Lock()
 
     def add(self, record: Record) -> Future[bool]:
-        """Whether it is on disk. If not, it is tried again later. Do not cancel the future."""
+        """Whether the record is on disk. If not, it is retried. Do not cancel the future."""
         with self._lock:
             if self._bytes > _MAX_WAITING_BYTES:
                 if not self._dropped:
@@ -171,7 +171,7 @@ class AuditWriter:
         return _settled(self._write_batch())
 
     def deliver(self, seconds: float = 1) -> None:
-        """It blocks. What the store cannot take waits for the next time."""
+        """Blocking. What the store cannot take waits for the next time."""
         with self._lock:
             again, self._unwritten = self._unwritten, []
         if again:
@@ -182,7 +182,7 @@ class AuditWriter:
             self._note_fault(error)
 
     def close(self, seconds: float) -> None:
-        """It blocks. A later `add` still works."""
+        """Blocking. A later `add` still works."""
         if self._batch or self._written.running():
             self._written.result(seconds)
         self._journal.close()

@@ -36,7 +36,7 @@ class Library:
         self._refreshing = threading.Lock()
         self._loaded: Future[None] = Future()
         self._loaded.set_running_or_notify_cancel()
-        self._patient_until: float | None = None
+        self._wait_until: float | None = None
 
     def key_of(self, database: str) -> str:
         """What its verified queries and reviews are stored under. An upload has none."""
@@ -49,8 +49,8 @@ class Library:
             return VerifiedIndex()
         if not self._loaded.done():
             self._wake()
-            self._patient_until = self._patient_until or time.monotonic() + _FIRST_LOAD_SECONDS
-            if not self.store.is_new and (seconds := self._patient_until - time.monotonic()) > 0:
+            self._wait_until = self._wait_until or time.monotonic() + _FIRST_LOAD_SECONDS
+            if not self.store.is_new and (seconds := self._wait_until - time.monotonic()) > 0:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.wrap_future(self._loaded), seconds)
         return self._indexes[self._keys[database]]
@@ -71,7 +71,7 @@ class Library:
             await asyncio.wait_for(asyncio.to_thread(self.refresh), SECONDS)
 
     def refresh(self) -> None:
-        """It blocks."""
+        """Blocking. Reads what has changed in the store."""
         with self._refreshing:
             try:
                 while rows := self.store.run(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.store.tables import Row, audit, counters
+from app.store.tables import Row, audit
 
 STARTED = "started"
 
@@ -106,9 +106,3 @@ def use_by_person(connection: sa.Connection, selection: Selection) -> list[Row]:
 def delete_older(connection: sa.Connection, moment: int, limit: int) -> int:
     old = connection.scalars(sa.select(audit.c.number).where(audit.c.time < moment).limit(limit))
     return connection.execute(audit.delete().where(audit.c.number.in_(old.all()))).rowcount
-
-
-def beat(connection: sa.Connection) -> None:
-    """The smallest write."""
-    own = counters.c.name == "heartbeat"
-    connection.execute(counters.update().where(own).values(value=counters.c.value + 1))

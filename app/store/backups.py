@@ -81,7 +81,7 @@ def _require_file(path: Path) -> None:
 
 
 def _require_unused(path: Path) -> None:
-    """By what takes none of our locks, such as an earlier release or a `sqlite3` shell."""
+    """Finds users of the file that take none of our locks, such as a `sqlite3` shell."""
     try:
         with closing(connect(path, "rw", 1)) as connection:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -93,7 +93,7 @@ def _require_unused(path: Path) -> None:
 
 @contextmanager
 def _copy_of(source: Path, folder: Path) -> Iterator[Path]:
-    """It is sound, and holds no session: one that has been ended since must not come back."""
+    """A checked copy, without sessions: one that has been ended since must not come back."""
     with tempfile.TemporaryDirectory(dir=folder, prefix=".askserve-") as scratch:
         (copy := Path(scratch, "copy")).touch(mode=0o600)
         if damage := damage_in(source):

@@ -110,7 +110,7 @@ class Store:
         return await self._in_time(work, writes=True, urgent=urgent)
 
     def run(self, work: Callable[[sa.Connection], T], *, writes: bool, urgent: bool = False) -> T:
-        """It blocks. The caller is told no more than that it failed, and the log has the cause."""
+        """Blocking. A failure tells the caller no cause; the log has it."""
         try:
             try:
                 return self._attempt(work, writes, urgent)
@@ -130,7 +130,7 @@ class Store:
             await asyncio.wait_for(self._writers.run(self.tidy), SECONDS)
 
     def tidy(self, *, has_deleted: bool = False) -> None:
-        """It blocks. It finishes `forget_deleted`, which a long read can hold up."""
+        """Blocking. Finishes `forget_deleted`, which a long read can hold up."""
         if (has_deleted or self._holds_deleted) and self.on_disk and self._engine:
             with self._writing:
                 self._holds_deleted = not self.on_disk.checkpoint()

@@ -60,7 +60,7 @@ class StoreFile:
                 self._opened.unlink()
 
     def suspect(self) -> None:
-        """It is checked before it is next opened."""
+        """Marks the file to be checked before it is next opened."""
         with suppress(OSError):
             self._suspected.touch()
 
@@ -143,7 +143,7 @@ def size_of(path: Path) -> int:
 
 
 def sync_folder(folder: Path) -> None:
-    """Makes its names last. Windows cannot open a folder, and needs no such step."""
+    """Makes the folder's entries durable. Windows cannot open a folder, and needs no such step."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -168,11 +168,11 @@ class Reserve:
 
     @property
     def is_lent(self) -> bool:
-        """The room that the disk seems to have is then not for others to take."""
+        """While it is, the disk's free space is the reserve's, and others must not fill it."""
         return self._path.exists() and not size_of(self._path)
 
     def is_whole(self) -> bool:
-        """It grows with the store, if it can."""
+        """Grows the reserve with the store, and tells whether it has its full size."""
         if self._is_short():
             with self._lock():
                 self._fill()

@@ -13,7 +13,7 @@ from chains.runtime.addresses import is_loopback
 
 
 def check_isolated(store: Store, databases: Mapping[str, DatabaseSettings]) -> None:
-    """Under another name for its host, the store's tables are still in no database's scope."""
+    """A host's alias escapes this check, but no scope ever shows the store's tables."""
     own = store.address
     for name, entry in databases.items():
         address, connector = read_url(url_of(entry.url.get_secret_value()))

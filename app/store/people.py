@@ -29,7 +29,7 @@ def outlines(connection: sa.Connection) -> list[Row]:
 
 
 def signed_out(connection: sa.Connection, ids: Sequence[str]) -> dict[str, int]:
-    """When each last was, or 0."""
+    """When each person was last signed out, or 0."""
     query = sa.select(people.c.id, people.c.signed_out)
     found = connection.execute(query.where(people.c.id.in_(ids), people.c.signed_out > NEVER))
     own = {row.id: row.signed_out for row in found}
@@ -38,7 +38,7 @@ def signed_out(connection: sa.Connection, ids: Sequence[str]) -> dict[str, int]:
 
 
 def confirm(connection: sa.Connection, record: Mapping[str, Any]) -> None:
-    """An older word, such as a token's, never replaces a newer one."""
+    """Older claims, such as a token's, never replace newer ones."""
     named = people.c.id == record["id"]
     if connection.scalar(sa.select(people.c.id).where(named)):
         is_newer = people.c.confirmed <= record["confirmed"]

@@ -26,7 +26,7 @@ class _Share:
 
 
 _OWNER: Any = sa.bindparam("owner")
-_turns, _links, _said = tables.turns.c, tables.links.c, tables.feedback.c
+_turns, _links, _feedback = tables.turns.c, tables.links.c, tables.feedback.c
 _verified, _memory, _terms = tables.verified.c, tables.memory.c, tables.glossaries.c
 _SHARES: dict[Kind, _Share] = {
     "turns": _Share(
@@ -42,7 +42,7 @@ _SHARES: dict[Kind, _Share] = {
     ),
     "feedback": _Share(
         Notice("store.your_feedback", "conversations with feedback"),
-        *(16, 1024, _said.weight, _said.owner == _OWNER),
+        *(16, 1024, _feedback.weight, _feedback.owner == _OWNER),
     ),
     "verified": _Share(
         Notice("store.your_verified", "verified queries"),

@@ -16,7 +16,7 @@ def begin(connection: sa.Connection, upload: dict[str, Any]) -> None:
 
 
 def count(connection: sa.Connection, owner: str) -> int:
-    """Those on their way in too."""
+    """Includes uploads that are still arriving."""
     query = sa.select(sa.func.count()).where(uploads.c.owner == owner, uploads.c.expires > now())
     return connection.scalar(query) or 0
 

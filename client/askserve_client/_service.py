@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import httpx
 
-from askserve_client._background import await_for, wait_for
+from askserve_client._background import await_for, both_ways, wait_for
 from askserve_client._connection import Connection
 from askserve_client._export import Exports
 from askserve_client._records import Records
@@ -66,25 +66,20 @@ class AskServe(Exports, Records, TranslationRecords, Uploads):
     def tool(self, name: str) -> RemoteTool:
         return RemoteTool(self._connection, f"/tools/{quote(name, safe='')}", self._batch_size)
 
-    def list_tools(self) -> list[ToolInfo]:
-        return cast(list[ToolInfo], wait_for(self._connection.call("GET", "/tools")))
+    async def _list_tools(self) -> list[ToolInfo]:
+        return list(await self._connection.call("GET", "/tools"))
 
-    async def alist_tools(self) -> list[ToolInfo]:
-        return cast(list[ToolInfo], await await_for(self._connection.call("GET", "/tools")))
-
-    def list_databases(self) -> list[DatabaseInfo]:
+    async def _list_databases(self) -> list[DatabaseInfo]:
         """The databases that this key may use. The first is the default."""
-        return cast(list[DatabaseInfo], wait_for(self._connection.call("GET", "/databases")))
+        return list(await self._connection.call("GET", "/databases"))
 
-    async def alist_databases(self) -> list[DatabaseInfo]:
-        return cast(list[DatabaseInfo], await await_for(self._connection.call("GET", "/databases")))
-
-    def me(self) -> Me:
+    async def _me(self) -> Me:
         """Who this key is, what it may use, and what is left of its token budget."""
-        return cast(Me, wait_for(self._connection.call("GET", "/me")))
+        return cast(Me, await self._connection.call("GET", "/me"))
 
-    async def ame(self) -> Me:
-        return cast(Me, await await_for(self._connection.call("GET", "/me")))
+    list_tools, alist_tools = both_ways(_list_tools)
+    list_databases, alist_databases = both_ways(_list_databases)
+    me, ame = both_ways(_me)
 
     def close(self) -> None:
         """Close the connections now rather than on collection. A later call opens new ones."""

@@ -22,6 +22,7 @@ from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import InputError
 from chains.notices import NONE, Notice
+from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -104,8 +105,6 @@ def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
 
 def _show_prompt(agent: Any, question: str, *, as_json: bool) -> None:
     from langchain_core.messages import convert_to_openai_messages
-
-    from chains.runtime.blocking import wait_for
 
     messages = convert_to_openai_messages(wait_for(agent.afirst_prompt({"question": question})))
     if as_json:

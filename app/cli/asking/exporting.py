@@ -7,6 +7,7 @@ from app.cli.common import note, printable, warn
 from app.cli.translation.files import destination
 from chains.errors import InputError, UnusableOutputError
 from chains.notices import Notice
+from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
     from app.wiring import Services
@@ -36,7 +37,6 @@ def write_output(services: "Services", question: str, output: Path) -> None:
     from app.records.activity import Activity, route
     from app.settings.standard import reads_chinese
     from chains.export import FORMATS, export
-    from chains.runtime.blocking import wait_for
 
     format = next((each for each in FORMATS if output.suffix.lower() == f".{each}"), None)
     if format is None:

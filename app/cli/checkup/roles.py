@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from app.cli.checkup.findings import Finding
-from app.cli.checkup.scope import closed_tables, copies_excluded
+from app.cli.checkup.databases import closed_tables, copies_excluded
+from app.cli.checkup.findings import Finding, failed, ok, warning
 from app.identity.keys import caller_of_key
 from app.identity.roles import caller_of_role
 from app.wiring import Services
@@ -21,7 +21,7 @@ async def check_role(services: Services, name: str) -> AsyncIterator[Finding]:
         caller_of_key(settings, key) for key, each in settings.keys.items() if each.role == name
     ]
     if not keys and not settings.roles[name].groups:
-        yield Finding("warning", Notice("doctor.role_unused", "No key and no group has this role."))
+        yield warning(Notice("doctor.role_unused", "No key and no group has this role."))
     for database in services.databases:
         if role.may_use_database(database.name):
             async for finding in _check_scope(database, role, keys):
@@ -39,29 +39,25 @@ async def _check_scope(
     database: Database, role: Caller, keys: list[Caller]
 ) -> AsyncIterator[Finding]:
     if (scope := role.scopes.get(database.name)) is None:
-        yield Finding("ok", Notice("doctor.role_sees_all", "It sees all that the database shows."))
+        yield ok(Notice("doctor.role_sees_all", "It sees all that the database shows."))
         return
     try:
         review = await database.review_role(scope)
     except FaultyRowFilterError as error:
-        yield Finding(
-            "FAILED",
-            Notice("doctor.role_broken", "No query of this role runs. {fault}", fault=error.fault),
+        yield failed(
+            Notice("doctor.role_broken", "No query of this role runs. {fault}", fault=error.fault)
         )
         return
     except UnmatchedHiddenColumnError as error:
-        yield Finding(
-            "FAILED",
+        yield failed(
             Notice(
                 "doctor.role_hidden_unmatched",
                 "hidden_columns matches nothing with: {names}",
                 names=", ".join(error.entries),
-            ),
+            )
         )
         return
-    yield Finding(
-        "ok", Notice("doctor.visible", "Visible tables and views: {count:,}.", count=review.visible)
-    )
+    yield ok(Notice("doctor.visible", "Visible tables and views: {count:,}.", count=review.visible))
     if review.filtered:
         more = (
             Notice("doctor.more_tables", " and {count:,} more", count=len(review.filtered) - 20)
@@ -75,24 +71,23 @@ async def _check_scope(
             if review.attributes
             else ""
         )
-        yield Finding(
-            "ok",
+        yield ok(
             Notice(
                 "doctor.rows_limited",
                 "Rows are limited in {tables}{more}{by}.",
                 tables=", ".join(review.filtered[:20]),
                 more=more,
                 by=by,
-            ),
+            )
         )
     if review.heirs:
         heirs = [f"{name} ({', '.join(parents)})" for name, parents in review.heirs.items()]
-        text = Notice(
+        inherited = Notice(
             "doctor.heirs", "These take the filter of what they refer to: {tables}.", tables=heirs
         )
-        yield Finding("ok", text)
-    for warning in review.warnings:
-        yield Finding("warning", warning)
+        yield ok(inherited)
+    for text in review.warnings:
+        yield warning(text)
     listed = {"allowed_views": scope.allowed_views, "open_tables": scope.open_tables}
     for finding in (
         *copies_excluded(review.copies),
@@ -104,18 +99,16 @@ async def _check_scope(
             with acting_as(key):
                 view = database.view()
             # A value that is none of an enum's fails only once it is in place.
-            for table in [each for each in (await view.catalog()).tables if view.is_filtered(each)][
-                :20
-            ]:
+            filtered = list(filter(view.is_filtered, (await view.catalog()).tables))
+            for table in filtered[:20]:
                 rows = own_queries.rows_of(own_queries.table(*table.key))
                 await view.query(own_queries.write(rows.limit(0), view.dialect))
         except (ForbiddenError, QueryError, QueryTimeoutError) as error:
-            yield Finding(
-                "FAILED",
+            yield failed(
                 Notice(
                     "doctor.key_told",
                     "The key {key!r} is told: {problem}",
                     key=key.name,
                     problem=error,
-                ),
+                )
             )

@@ -9,6 +9,7 @@ import typer
 from app.cli.common import ConfigOption, DatabaseOption, note, open_services
 from chains.errors import InputError
 from chains.notices import Notice
+from chains.runtime.blocking import wait_for
 
 verified = typer.Typer(help="Export or import a database's verified queries.", no_args_is_help=True)
 
@@ -26,7 +27,6 @@ def export(
 ) -> None:
     """Print them as a knowledge file, or as cases for `askserve eval`."""
     from app.records.curating import Curator
-    from chains.runtime.blocking import wait_for
 
     with open_services(config, database) as services:
         curator = Curator(services.library, services.databases, services.sql_runner, "")
@@ -41,7 +41,6 @@ def import_examples(
 ) -> None:
     """Verify the examples of a knowledge file. The exit status is 1 if one does not run."""
     from app.records.curating import Curator
-    from chains.runtime.blocking import wait_for
     from chains.sql import load_knowledge
 
     examples = load_knowledge(file).examples

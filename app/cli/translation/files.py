@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from app.cli.common import localised, note, printable, progress_bars, warn
 from chains.errors import InputError, TooLargeError, UnusableOutputError
 from chains.notices import NO_PERMISSION, Notice, cause_of
+from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
     from app.wiring import Services
@@ -58,7 +59,6 @@ def translate_folder(
     services: "Services", options: Options, folder: Path, output: Path | None
 ) -> bool:
     """A file that cannot be read is passed over, but a fault of the service ends the run."""
-    from chains.runtime.blocking import wait_for
     from chains.translation import FileRequest
     from chains.translation.file_names import tag_of
     from chains.translation.glossary.terms import terms_for

@@ -9,6 +9,7 @@ from app.cli.common import ConfigOption, note, open_services, printable, warn
 from app.cli.translation.files import read_file
 from chains.errors import InputError
 from chains.notices import Notice
+from chains.runtime.blocking import wait_for
 
 glossary = typer.Typer(help="Save, list or delete glossaries.", no_args_is_help=True)
 memory = typer.Typer(help="Clear the translation memory.", no_args_is_help=True)
@@ -23,7 +24,6 @@ def save(
 ) -> None:
     """Save a glossary, for `askserve translate --glossary NAME`."""
     from app.records.translations import NamedGlossary
-    from chains.runtime.blocking import wait_for
     from chains.runtime.schemas import validate
 
     new = validate(NamedGlossary, {"name": name, "language": to, "terms": terms_in(file)})
@@ -35,7 +35,6 @@ def save(
 @glossary.command("list")
 def list_glossaries(config: ConfigOption = None) -> None:
     """Print each glossary's name, language and number of terms."""
-    from chains.runtime.blocking import wait_for
 
     with open_services(config) as services:
         for row in wait_for(services.glossaries.outlines()):
@@ -45,7 +44,6 @@ def list_glossaries(config: ConfigOption = None) -> None:
 @glossary.command("delete")
 def delete(name: str, config: ConfigOption = None) -> None:
     """Delete a glossary."""
-    from chains.runtime.blocking import wait_for
     from chains.translation.glossary.terms import no_glossary
 
     with open_services(config) as services:
@@ -56,7 +54,6 @@ def delete(name: str, config: ConfigOption = None) -> None:
 @memory.command("clear")
 def clear(config: ConfigOption = None) -> None:
     """Forget every passage that was translated or edited in the terminal, or without a key."""
-    from chains.runtime.blocking import wait_for
 
     with open_services(config) as services:
         count = wait_for(services.translation_memory.clear())

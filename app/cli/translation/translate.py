@@ -18,6 +18,7 @@ from app.cli.translation.files import (
 from app.cli.translation.glossary import terms_in
 from chains.errors import InputError
 from chains.notices import Notice
+from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
     from app.wiring import Services
@@ -111,7 +112,6 @@ def translate(
 
 def _is_saved(services: "Services", name: str) -> bool:
     """A name that could be a file's is taken for a missing file unless it is a saved glossary's."""
-    from chains.runtime.blocking import wait_for
 
     return not Path(name).suffix or wait_for(services.glossaries.find(name)) is not None
 

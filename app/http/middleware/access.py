@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import registry
 from app.http.browsers import is_navigation, own_address, page_address
-from app.http.middleware.identifying import Identifier
+from app.http.middleware.authentication import Authenticator
 from app.http.scopes import MCP, MCP_METADATA, is_openai_style, route_path
 from app.identity.limits import Budgets, RateLimits
 from chains.caller import NOBODY, Caller, acting_as, current_caller
@@ -38,10 +38,10 @@ _ANONYMOUS = replace(NOBODY, name="anonymous")
 
 class Access:
     def __init__(
-        self, app: ASGIApp, identifier: Identifier, budgets: Budgets, rates: RateLimits
+        self, app: ASGIApp, authenticator: Authenticator, budgets: Budgets, rates: RateLimits
     ) -> None:
         self.app = app
-        self.identifier = identifier
+        self.authenticator = authenticator
         self.budgets = budgets
         self.rates = rates
         # The model refuses a spent budget anywhere. These are refused before a stream has its 200.
@@ -53,11 +53,11 @@ class Access:
             await self.app(scope, receive, send)
             return
         path = route_path(scope)
-        if path == MCP and self.identifier.oidc:
-            address = own_address(scope, self.identifier.public_url)
+        if path == MCP and self.authenticator.oidc:
+            address = own_address(scope, self.authenticator.public_url)
             scope["resource_metadata"] = address + MCP_METADATA
         try:
-            caller, scope["signed_in_with"] = await self.identifier.identify(scope)
+            caller, scope["signed_in_with"] = await self.authenticator.identify(scope)
         except AskServeError as error:
             is_page = path == "/docs" or path.endswith("/playground/")
             has_own_sign_in = path != "/playground/" and isinstance(error, UnauthenticatedError)
@@ -87,10 +87,10 @@ class Access:
 
     def _is_public(self, scope: Scope, path: str) -> bool:
         if path in OIDC_STEPS and scope.get("method") == "GET":
-            return self.identifier.oidc is not None
+            return self.authenticator.oidc is not None
         # A session that has ended here may still be open at the provider.
         is_open = _is_public_page(path) or path == "/sign-out"
-        return path in PROBES or (is_open and self.identifier.settings.needs_sign_in)
+        return path in PROBES or (is_open and self.authenticator.settings.needs_sign_in)
 
 
 def may_use(caller: Caller, path: str) -> bool:

@@ -14,14 +14,14 @@ PIECE_BYTES = 64 << 10
 SHARES = 4
 RETRY_AFTER = 2
 # `Connection` should be first, since only it can close the socket at once.
-_PATIENCE = 1.25
+_TIMEOUT_FACTOR = 1.25
 
 
 class Delivery:
     def __init__(self, app: ASGIApp, max_unread_bytes: int, timeout: float) -> None:
         self.app = app
         self._unread = _UnreadBytes(max_unread_bytes)
-        self._timeout = timeout * _PATIENCE
+        self._timeout = timeout * _TIMEOUT_FACTOR
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

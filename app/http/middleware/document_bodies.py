@@ -19,9 +19,9 @@ from chains.translation import transfer
 _LONG_FILE = re.compile(rb'"file"\s{0,99}:\s{0,99}"(?=[^"]{20000})')
 _LONGEST_ESCAPE = 6
 # Beside its file, a request may hold a text and the translations that it already has.
-_BODIES_OF_THE_REST = 4
+_REST_FACTOR = 4
 # Base64 adds a third, and line ends and escapes a little more.
-_GROWTH = 1.45
+_BASE64_FACTOR = 1.45
 # All callers together may hold this many times what one may.
 _SHARES = 2
 _BUSY = Notice(
@@ -32,8 +32,8 @@ _BUSY = Notice(
 class DocumentBodies:
     def __init__(self, settings: Settings) -> None:
         self._max_file = settings.max_document_bytes
-        self._max_rest = settings.max_body_bytes * _BODIES_OF_THE_REST
-        self.max_bytes = most = int(self._max_file * _GROWTH) + self._max_rest
+        self._max_rest = settings.max_body_bytes * _REST_FACTOR
+        self.max_bytes = most = int(self._max_file * _BASE64_FACTOR) + self._max_rest
         self.shares = Shares(_BUSY, each=most, total=most * _SHARES, retry_after=RETRY_AFTER)
 
     async def without_files(self, body: bytearray) -> tuple[bytes, dict[str, bytes]]:

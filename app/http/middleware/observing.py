@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.http.errors import error_response
 from app.http.middleware.access import PROBES
-from app.http.notices import note_wish_for_notices
+from app.http.notices import read_notices_header
 from app.http.scopes import route_path
 from app.records.activity import route
 from app.records.auditing import holding_replies
@@ -131,7 +131,7 @@ class ErrorBoundary:
             await send(message)
 
         if scope["type"] == "http":
-            note_wish_for_notices(scope)
+            read_notices_header(scope)
         try:
             await self.app(scope, receive, note_start)
         except Exception as error:

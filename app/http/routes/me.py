@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from app.http.middleware.access import may_use
-from app.http.middleware.identifying import Method
+from app.http.middleware.authentication import Method
 from app.http.routes.runnables.mounting import mounted_in
 from app.identity.limits import Budget
 from app.identity.roles import Confirmation

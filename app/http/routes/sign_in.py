@@ -9,10 +9,10 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
 from app.http.browsers import SESSION, Cookies, is_navigation, own_address, page_address
 from app.http.errors import error_response
-from app.http.middleware.identifying import Identifier, credentials_in
+from app.http.middleware.authentication import Authenticator, credentials_in
 from app.http.scopes import MCP, MCP_METADATA, route_path
 from app.identity.roles import kind_of
-from app.identity.sessions import MOST_OF_A_KEY, new_cookie
+from app.identity.sessions import MAX_PER_KEY, new_cookie
 from app.store.tables import Row
 from chains.errors import AskServeError, UnauthenticatedError
 from chains.notices import Notice
@@ -33,20 +33,20 @@ _RETURN_ADDRESS = re.compile(r"(\w[\w.+$-]*/?)(?:(?<=/)[\w+$-][\w.+$-]*/?)*(#[!-
 logger = logging.getLogger("askserve")
 
 
-def sign_in_routes(identifier: Identifier) -> APIRouter:
-    router, settings = APIRouter(include_in_schema=False), identifier.settings
+def sign_in_routes(authenticator: Authenticator) -> APIRouter:
+    router, settings = APIRouter(include_in_schema=False), authenticator.settings
 
     @router.post("/sign-in")
     async def sign_in_with_key(request: Request) -> Response:
         """Trades a key for a session, which /docs and LangServe's pages then share."""
-        if not (caller := identifier.keys.find(credentials_in(request.headers)[1])):
+        if not (caller := authenticator.keys.find(credentials_in(request.headers)[1])):
             raise UnauthenticatedError(
                 Notice("access.bad_key", "The key is not valid. Ask the operator for one.")
             )
-        cookies, cookie = Cookies(request.scope, identifier.public_url), new_cookie()
-        proof = identifier.keys.proof_for(caller, cookie)
-        await identifier.sessions.begin(cookie, caller.id, proof, most=MOST_OF_A_KEY)
-        await identifier.sessions.end(cookies.get(SESSION))
+        cookies, cookie = Cookies(request.scope, authenticator.public_url), new_cookie()
+        proof = authenticator.keys.proof_for(caller, cookie)
+        await authenticator.sessions.begin(cookie, caller.id, proof, most=MAX_PER_KEY)
+        await authenticator.sessions.end(cookies.get(SESSION))
         response = JSONResponse({})
         cookies.set(response, SESSION, cookie)
         return response
@@ -54,46 +54,46 @@ def sign_in_routes(identifier: Identifier) -> APIRouter:
     @router.post("/sign-out")
     async def sign_out(request: Request) -> Response:
         """`url` is where the browser should go to end the provider's or the proxy's session."""
-        identifier.check_site(request.scope)
-        cookies = Cookies(request.scope, identifier.public_url)
-        row, is_written = await identifier.sessions.end(cookie := cookies.get(SESSION))
+        authenticator.check_site(request.scope)
+        cookies = Cookies(request.scope, authenticator.public_url)
+        row, is_written = await authenticator.sessions.end(cookie := cookies.get(SESSION))
         method, url = request.scope.get("signed_in_with"), None
         # With no session left to say so, it may have been a person's.
         was_person = not method and (row is None or kind_of(row.owner) == "oidc")
         if method == "proxy" and settings.proxy:
             url = settings.proxy.sign_out_url or None
-        elif was_person and identifier.oidc:
-            url = await identifier.oidc.sign_out_address(_id_token(identifier, cookie, row))
+        elif was_person and authenticator.oidc:
+            url = await authenticator.oidc.sign_out_address(_id_token(authenticator, cookie, row))
         response = JSONResponse({"url": url}, 200 if is_written else 202)
         cookies.drop(response, SESSION)
-        if was_person and identifier.oidc:
+        if was_person and authenticator.oidc:
             # The provider may remember this person, and would sign the next one in as them.
             cookies.set(response, SIGNED_OUT, "1", _A_YEAR)
         return response
 
-    if identifier.oidc and identifier.oidc_sessions:
-        _add_oidc(router, identifier, identifier.oidc, identifier.oidc_sessions)
+    if authenticator.oidc and authenticator.oidc_sessions:
+        _add_oidc(router, authenticator, authenticator.oidc, authenticator.oidc_sessions)
     return router
 
 
-def _id_token(identifier: Identifier, cookie: str, row: Row | None) -> str:
-    if not (row and identifier.oidc_sessions):
+def _id_token(authenticator: Authenticator, cookie: str, row: Row | None) -> str:
+    if not (row and authenticator.oidc_sessions):
         return ""
-    grant = identifier.oidc_sessions.grant_in(cookie, row)
+    grant = authenticator.oidc_sessions.grant_in(cookie, row)
     return grant.id_token if grant else ""
 
 
 def _add_oidc(
-    router: APIRouter, identifier: Identifier, oidc: "OidcSignIn", people: "OidcSessions"
+    router: APIRouter, authenticator: Authenticator, oidc: "OidcSignIn", people: "OidcSessions"
 ) -> None:
     @router.get("/sign-in")
     async def begin(request: Request, next: str = "", silent: bool = False) -> Response:
-        cookies = Cookies(request.scope, identifier.public_url)
+        cookies = Cookies(request.scope, authenticator.public_url)
         is_safe = len(next) <= MAX_RETURN_CHARACTERS and _RETURN_ADDRESS.fullmatch(next)
         try:
             attempt = await oidc.begin(
                 # A forged Host gains nothing: a provider sends codes only to a registered address.
-                f"{own_address(request.scope, identifier.public_url)}/sign-in/callback",
+                f"{own_address(request.scope, authenticator.public_url)}/sign-in/callback",
                 next if is_safe else "playground",
                 ask_again=bool(cookies.get(SIGNED_OUT)),
                 silent=silent,
@@ -114,7 +114,7 @@ def _add_oidc(
         if silent and is_navigation(request.scope):
             # A frame that has been at another site may send no cookie, so the page asks again.
             return _empty_frame()
-        cookies, name = Cookies(request.scope, identifier.public_url), _attempt_name(state)
+        cookies, name = Cookies(request.scope, authenticator.public_url), _attempt_name(state)
         attempt, cookie = cookies.get(name), cookies.get(SESSION)
         try:
             grant, then = await oidc.finish(attempt, answer)
@@ -122,7 +122,7 @@ def _add_oidc(
         except AskServeError as error:
             is_refused = silent and answer.get("error") == "access_denied"
             if is_refused and oidc.attempt_of(attempt, answer):
-                await identifier.sessions.end(cookie)
+                await authenticator.sessions.end(cookie)
             response = _failure(request, error)
         else:
             response = JSONResponse({}) if silent else RedirectResponse(f"../{then}", 303)
@@ -138,7 +138,7 @@ def _add_oidc(
         """Tells an MCP client where people sign in (RFC 9728)."""
         published = await oidc.provider.published()
         document = {
-            "resource": own_address(request.scope, identifier.public_url) + MCP,
+            "resource": own_address(request.scope, authenticator.public_url) + MCP,
             "resource_name": "AskServe",
             # In the provider's own spelling, which a client compares exactly.
             "authorization_servers": [published.metadata["issuer"]],

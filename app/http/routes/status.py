@@ -18,7 +18,7 @@ from chains.notices import Notice
 
 # /readyz needs no key, so its checks are shared and cannot be used to load a database.
 SECONDS_BETWEEN_CHECKS = 1
-# It takes its turns at the store apart from whoever asked.
+# The probe queues at the store as a caller of its own.
 _PROBER = Caller(id="readiness", databases=frozenset(), routes=frozenset())
 
 

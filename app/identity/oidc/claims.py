@@ -15,7 +15,7 @@ from chains.errors import UnauthenticatedError
 from chains.notices import Notice
 
 # These describe the token, and differ from one sign-in to the next.
-_OF_THE_TOKEN = frozenset(
+_TOKEN_CLAIMS = frozenset(
     {"iss", "aud", "exp", "iat", "nbf", "jti", "nonce", "azp", "sid", "at_hash", "c_hash"}
     | {"auth_time", "session_state"}
 )
@@ -56,7 +56,7 @@ class ClaimReader:
         groups = self._groups_in(claims)
         groups = groups if isinstance(groups, list) else [groups]
         attributes = {}
-        for name in claims.keys() - _OF_THE_TOKEN:
+        for name in claims.keys() - _TOKEN_CLAIMS:
             if name != self._oidc.groups_claim or name in self.filtered_on:
                 with suppress(ValueError):
                     attributes[name] = as_attribute(claims[name])

@@ -33,7 +33,7 @@ class Client:
     async def completed(
         self, claims: dict[str, Any], access_token: str, expected: set[str]
     ) -> dict[str, Any]:
-        """With what the ID token leaves out. An outage must not pass for the loss of `expected`."""
+        """Adds the claims that the ID token omits. An outage must not look like lost claims."""
         if entra.leaves_out(claims, self._oidc.groups_claim):
             known = self._reader.known_groups
             groups = await entra.groups_among(self._provider, known, access_token)

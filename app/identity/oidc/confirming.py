@@ -9,12 +9,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.identity.directory import PeopleDirectory
 from app.identity.oidc import tokens
 from app.identity.oidc.provider import CALL_TIMEOUT, unavailable
 from app.identity.oidc.sign_in import Grant, OidcSignIn
 from app.identity.roles import Confirmation, Person
-from app.identity.roster import Roster
-from app.identity.sessions import MOST_OF_A_PERSON, Sessions, new_cookie, session_ended
+from app.identity.sessions import MAX_PER_PERSON, Sessions, new_cookie, session_ended
 from app.identity.store_buffers import in_background
 from app.settings.roles import as_attribute
 from app.store import sessions
@@ -37,8 +37,10 @@ logger = logging.getLogger("askserve")
 
 
 class OidcSessions:
-    def __init__(self, oidc: OidcSignIn, store: Store, all_: Sessions, roster: Roster) -> None:
-        self._oidc, self._sessions, self._roster = oidc, all_, roster
+    def __init__(
+        self, oidc: OidcSignIn, store: Store, all_: Sessions, directory: PeopleDirectory
+    ) -> None:
+        self._oidc, self._sessions, self._directory = oidc, all_, directory
         self._write = partial(store.write, urgent=True)
         self._lasts = oidc.settings.confirm_minutes * 60_000
         self._refreshing: dict[str, asyncio.Task[None]] = {}
@@ -53,9 +55,9 @@ class OidcSessions:
         if silent:
             # It neither undoes a sign-out, nor swaps one person for another unseen.
             raise session_ended()
-        cookie, entry = new_cookie(), self._roster.entry(grant.person, now())
+        cookie, entry = new_cookie(), self._directory.entry(grant.person, now())
         await self._sessions.begin(
-            cookie, grant.person.id, self._sealed(cookie, grant), most=MOST_OF_A_PERSON, also=entry
+            cookie, grant.person.id, self._sealed(cookie, grant), most=MAX_PER_PERSON, also=entry
         )
         return cookie
 
@@ -185,7 +187,7 @@ class OidcSessions:
         def keep(connection: sa.Connection) -> bool:
             is_kept = sessions.change(connection, row.key, lease, **values)
             if is_kept and confirmed:
-                self._roster.entry(grant.person, confirmed)(connection)
+                self._directory.entry(grant.person, confirmed)(connection)
             return is_kept
 
         return await self._write(keep)

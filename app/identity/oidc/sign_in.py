@@ -69,7 +69,7 @@ class OidcSignIn:
     async def person_of_token(
         self, text: str, resources: Sequence[str] = ()
     ) -> tuple[Person, int | None]:
-        """And when it was issued, in milliseconds."""
+        """The person, and when the token was issued, in milliseconds."""
         claims = await tokens.verify_bearer(self.provider, text, self.settings, resources)
         if str(claims.get("nonce")).startswith(_OUR_NONCE):
             raise tokens.refusal(Notice("access.token_of_session", "it is a browser session's"))

@@ -32,7 +32,7 @@ READING_SECONDS = 120
 _UNPACKED_TIMES = 20
 _HOUR = 3_600_000
 # Each open connection is a process, so only the latest few uploads keep theirs, and not for long.
-_AWAKE, _AWAKE_SECONDS = 8, 300
+_KEPT_OPEN, _OPEN_SECONDS = 8, 300
 _REMEMBERED_SECONDS = 3_600
 _SWEEP_SECONDS = 60
 
@@ -58,7 +58,7 @@ class Uploads:
         self._open_database = open_database
         # Another service on this machine may have another store.
         self._folder = cache_folder(f"uploads-{sha256(store.safe_url.encode()).hexdigest()[:16]}")
-        # By owner and name. One that the store has never vouched for is held by its request alone.
+        # By owner and name. Weak, so that a made-up name lasts no longer than its request.
         self._named = WeakValueDictionary[tuple[str, str], Database]()
         self._used: dict[Database, float] = {}
         self._sweep_at = 0.0
@@ -80,7 +80,7 @@ class Uploads:
             )
 
     def database(self, name: str) -> Database | None:
-        """None unless it is named as uploads are. Whether it is the caller's shows at its use."""
+        """None unless the name is an upload's. Its owner is checked when it is used."""
         if not NAME.fullmatch(name):
             return None
         self.require_allowed()
@@ -140,7 +140,7 @@ class Uploads:
             latest_first = sorted(self._used.items(), key=lambda each: -each[1])
         for place, (database, used) in enumerate(latest_first):
             idle = time.monotonic() - used
-            if place >= _AWAKE or idle > _AWAKE_SECONDS:
+            if place >= _KEPT_OPEN or idle > _OPEN_SECONDS:
                 database.close_idle()
             if idle > _REMEMBERED_SECONDS:
                 with self._lock:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import make_url
 
-from app.cli.checkup.doctor import _check_models
+from app.cli.checkup.models import check_models
 from chains.models import ModelOptions, ModelTraits, create_model
 from chains.models.calls.base_model import ManagedModel
 from chains.runtime.blocking import wait_for
@@ -35,7 +35,7 @@ def findings_of(model):
     services = SimpleNamespace(model=model)
 
     async def collect():
-        return [f"{verdict} {text}" async for verdict, text in _check_models(services)]
+        return [f"{verdict} {text}" async for verdict, text in check_models(services)]
 
     return wait_for(collect())
 

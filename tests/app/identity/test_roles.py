@@ -1,6 +1,6 @@
 import pytest
 
-from app.identity.keys import Keys, caller_of_key, made_up_key
+from app.identity.keys import Keys, caller_of_key, generate_key
 from app.identity.roles import caller_of_role
 from chains.caller import RoleScope
 from chains.errors import ConfigurationError
@@ -90,5 +90,5 @@ def test_the_key_made_up_at_each_start_is_always_the_same_caller(load):
         known = Keys(load("", api_keys=",".join(keys)))
         return [known.find(key).id for key in keys]
 
-    kept, other = ids(made_up_key(), made_up_key())
-    assert ids(made_up_key()) == [kept] != [other]
+    kept, other = ids(generate_key(), generate_key())
+    assert ids(generate_key()) == [kept] != [other]

@@ -8,10 +8,10 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 
-from app.http.middleware.identifying import Identifier
+from app.http.middleware.authentication import Authenticator
 from app.identity import store_buffers
+from app.identity.directory import PeopleDirectory
 from app.identity.roles import Person, Roles
-from app.identity.roster import Roster
 from app.identity.sessions import Sessions, new_cookie
 from app.store import people
 from app.store import sessions as rows
@@ -43,7 +43,7 @@ def rename(store, old, new):
 
 @pytest.mark.parametrize("store", [None, "mariadb_url", "postgres_url"], indirect=True)
 async def test_each_engine_bounds_leases_and_ends_sessions(store, load):
-    sessions, roster = Sessions(store, 1), Roster(store, Roles(load("")))
+    sessions, directory = Sessions(store, 1), PeopleDirectory(store, Roles(load("")))
     cookies = [await begun(sessions, most=2) for _ in range(4)]
     live = list(filter(None, await asyncio.gather(*map(sessions.live, cookies))))
     assert len(live) == 2
@@ -51,14 +51,14 @@ async def test_each_engine_bounds_leases_and_ends_sessions(store, load):
     assert sum(await asyncio.gather(*(asyncio.to_thread(taking) for _ in range(4)))) == 1
 
     ann = Person(id="oidc:ann", name="安 😀", groups=("a",), attributes={"shops": (1, 2)})
-    await store.write(roster.entry(ann, now()))
-    await store.write(roster.entry(Person(id=ann.id, name="", groups=(), attributes={}), 5))
+    await store.write(directory.entry(ann, now()))
+    await store.write(directory.entry(Person(id=ann.id, name="", groups=(), attributes={}), 5))
     [listed] = await store.read(people.outlines)
     assert (listed.name, listed.sessions) == ("安 😀", 2)
     assert await store.write(partial(people.sign_out, id=ann.id)) == 2
     assert not any(await asyncio.gather(*map(sessions.live, cookies)))
     with pytest.raises(UnauthenticatedError):
-        await roster.admit_token(ann, now() - 60_000)
+        await directory.admit_token(ann, now() - 60_000)
     assert await store.write(partial(people.delete_older, moment=now() + 1, limit=9)) == 1
 
 
@@ -101,11 +101,11 @@ async def test_sessions_wait_behind_no_other_work(store):
 
 
 async def test_a_key_reads_no_store_and_a_new_key_ends_its_sessions(store, load):
-    def asked(identifier, name, value):
+    def asked(authenticator, name, value):
         scope = {"type": "http", "path": "/me", "headers": [(name, value.encode())]}
-        return identifier.identify(scope)
+        return authenticator.identify(scope)
 
-    old, new = (Identifier(load(f"keys.a.key = '{key}'"), store) for key in ("old", "new"))
+    old, new = (Authenticator(load(f"keys.a.key = '{key}'"), store) for key in ("old", "new"))
     caller, _ = await asked(old, b"authorization", "Bearer old")
     assert not store.file.exists()
     cookie = new_cookie()

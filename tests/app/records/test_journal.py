@@ -13,6 +13,7 @@ from app.records.journal import Journal
 from app.store import audit
 from app.store.connection import Store, StoreUnavailableError
 from chains.database import Database
+from tests.app.store.writing import beat
 from tests.support.database_servers import run_sql
 
 KILLED = """import json, os, sys, pathlib
@@ -26,7 +27,7 @@ input()"""
 @pytest.fixture
 def store(tmp_path):
     with closing(Store(f"sqlite:///{tmp_path}/store.sqlite")) as store:
-        store.run(audit.beat, writes=True)
+        store.run(beat, writes=True)
         yield store
 
 

@@ -12,24 +12,25 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.settings import Settings
-from app.store import audit, tables
+from app.store import tables
 from app.store.connection import Store, StoreUnavailableError
 from app.wiring import Services
 from chains.database import Database
 from chains.errors import ConfigurationError, QueryError
 from tests.app.records.team import TOTAL, Team
+from tests.app.store.writing import beat
 from tests.support.database_servers import run_sql
 from tests.support.service import run_cli
 from tests.support.waiting import eventually, wait_until
 
 VERIFIED = "/databases/shop/verified"
 MIGRATE = """import logging, sys
-from app.store import audit, connection
+from app.store import connection, tables
 logging.basicConfig(level="INFO")
 store = connection.Store(sys.argv[1])
 print(flush=True)
 input()
-store.run(audit.beat, writes=True)"""
+store.run(lambda each: each.execute(tables.counters.update().values(value=1)), writes=True)"""
 
 
 def test_replicas_that_start_together_migrate_once_to_the_tables_in_use(url):
@@ -81,10 +82,10 @@ def test_an_acknowledged_turn_survives_a_kill_and_replicas_share_all(url, script
 
 async def test_a_newer_store_is_refused_untouched(url):
     with closing(Store(url)) as store:
-        await store.write(audit.beat)
+        await store.write(beat)
     run_sql(url, "UPDATE askserve_store_version SET version_num = '9999'")
     with closing(Store(url)) as store, pytest.raises(StoreUnavailableError) as refusal:
-        await store.write(audit.beat)
+        await store.write(beat)
     assert "newer release" in refusal.value.__notes__[0]
     assert run_sql(url, "SELECT SUM(value) FROM askserve_store_counters") == [(1,)]
 
@@ -93,7 +94,7 @@ async def test_it_cannot_be_asked(url):
     with pytest.raises(ConfigurationError, match="is the store"):
         Services(Settings(store_url=url, database_url=url)).databases  # noqa: B018
     with closing(Store(url)) as store, closing(Database(url)) as database:
-        await store.write(audit.beat)
+        await store.write(beat)
         assert (await database.catalog()).tables == ()
         with pytest.raises(QueryError):
             await database.query("SELECT * FROM askserve_store_turns")
@@ -150,16 +151,16 @@ async def test_a_write_that_was_given_up_does_not_happen_later(tmp_path, monkeyp
     url, given_up = f"sqlite:///{tmp_path}/s", threading.Event()
 
     def slow(connection):
-        audit.beat(connection)
+        beat(connection)
         given_up.wait(30)
 
     with closing(Store(url)) as store:
-        await store.write(audit.beat)
+        await store.write(beat)
         with monkeypatch.context() as patch, pytest.raises(StoreUnavailableError):
             patch.setattr("app.store.connection.SECONDS", 0.2)
             await store.write(slow)
         given_up.set()
-        await store.write(audit.beat)
+        await store.write(beat)
     assert run_sql(url, "SELECT SUM(value) FROM askserve_store_counters") == [(2,)]
 
 

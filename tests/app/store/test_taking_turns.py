@@ -6,16 +6,16 @@ from contextlib import closing
 
 import pytest
 
-from app.store import audit
 from app.store.connection import Store
 from chains.caller import Caller, acting_as
+from tests.app.store.writing import beat
 
 
 @pytest.mark.parametrize("verb", ["read", "write"])
 async def test_one_callers_pile_of_work_does_not_come_before_anothers(tmp_path, verb):
     permits = threading.Semaphore(0)
     with closing(Store(f"sqlite:///{tmp_path}/s")) as store:
-        await store.write(audit.beat)
+        await store.write(beat)
         use = getattr(store, verb)
         with acting_as(Caller(name="greedy")):
             pile = [asyncio.create_task(use(lambda _: permits.acquire())) for _ in range(50)]

@@ -57,8 +57,8 @@ def openai_routes(services: Services) -> APIRouter:
         }
         if not request.stream:
             return await json_reply(await _whole(reply, head))
-        usage_apart = bool(request.stream_options and request.stream_options.include_usage)
-        return EventStream(_chunks(reply, head, usage_apart=usage_apart))
+        separate_usage = bool(request.stream_options and request.stream_options.include_usage)
+        return EventStream(_chunks(reply, head, separate_usage=separate_usage))
 
     return router
 
@@ -78,7 +78,7 @@ async def _whole(reply: Reply, head: dict[str, Any]) -> dict[str, Any]:
 
 
 async def _chunks(
-    reply: Reply, head: dict[str, Any], *, usage_apart: bool
+    reply: Reply, head: dict[str, Any], *, separate_usage: bool
 ) -> AsyncGenerator[dict[str, Any], None]:
     """Unless it is asked for in a chunk with no choice, the usage comes with the last choice."""
     head, role = {**head, "object": "chat.completion.chunk"}, {"role": "assistant"}
@@ -89,9 +89,9 @@ async def _chunks(
     async with aclosing(reply):
         async for piece in reply:
             if isinstance(piece, Tokens):
-                if usage_apart:
+                if separate_usage:
                     yield chunk(role, "stop")
-                last = {**head, "choices": []} if usage_apart else chunk(role, "stop")
+                last = {**head, "choices": []} if separate_usage else chunk(role, "stop")
                 yield {**last, "usage": _usage(piece)}
             elif piece:
                 yield chunk({**role, "content": piece})

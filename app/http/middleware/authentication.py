@@ -10,10 +10,10 @@ from starlette.types import Scope
 
 from app.http.browsers import SESSION, Cookies, check_origin
 from app.http.scopes import MCP, route_path, sign_of_proxy, socket_peer
+from app.identity.directory import PeopleDirectory
 from app.identity.keys import Keys
 from app.identity.proxy import NO_USER_HEADER, Proxy
 from app.identity.roles import Person, Roles, kind_of
-from app.identity.roster import Roster
 from app.identity.sessions import Sessions, session_ended
 from app.settings import Settings
 from app.store.connection import Store
@@ -32,7 +32,7 @@ Method = Literal["none", "key", "token", "proxy", "key_session", "oidc_session"]
 _WITHOUT_SESSION = re.compile(r"/sign-in|/sign-in/callback|/sign-out|/playground(/.*)?")
 
 
-class Identifier:
+class Authenticator:
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
         self.keys = Keys(settings)
@@ -41,7 +41,7 @@ class Identifier:
         self.oidc_sessions: OidcSessions | None = None
         self.public_url = settings.oidc.public_url.rstrip("/") if settings.oidc else ""
         self._roles = Roles(settings)
-        self._roster = Roster(store, self._roles)
+        self._directory = PeopleDirectory(store, self._roles)
         self._proxy = Proxy(settings.proxy) if settings.proxy else None
         # "*" lets any site send a key that it holds. It never lends a site its visitor's session.
         own = "/".join(self.public_url.split("/")[:3])
@@ -57,7 +57,7 @@ class Identifier:
 
             self.oidc = sign_in.OidcSignIn(settings, settings.oidc)
             self.oidc_sessions = confirming.OidcSessions(
-                self.oidc, store, self.sessions, self._roster
+                self.oidc, store, self.sessions, self._directory
             )
 
     async def close(self) -> None:
@@ -65,7 +65,7 @@ class Identifier:
         if self.oidc_sessions:
             await self.oidc_sessions.close()
         await self.sessions.close()
-        await self._roster.close()
+        await self._directory.close()
 
     async def identify(self, scope: Scope) -> tuple[Caller, Method]:
         headers = Headers(scope=scope)
@@ -83,7 +83,7 @@ class Identifier:
         # Before tokens and wrong keys, because a proxy may pass on credentials of its own.
         if person := self._named_by_proxy(scope, headers):
             check_origin(scope, self._trusted_sites)
-            self._roster.note(person)
+            self._directory.note(person)
             return self._roles.caller_of(person), "proxy"
         if scheme == "bearer":
             if self.oidc and key.count(".") == 2:
@@ -91,7 +91,7 @@ class Identifier:
                 is_for_mcp = self.public_url and route_path(scope) == MCP
                 resources = [self.public_url + MCP] if is_for_mcp else []
                 person, issued = await self.oidc.person_of_token(key, resources)
-                await self._roster.admit_token(person, issued)
+                await self._directory.admit_token(person, issued)
                 return self._roles.caller_of(person), "token"
         elif not _WITHOUT_SESSION.fullmatch(route_path(scope)) and (
             cookie := self.cookie_in(scope)

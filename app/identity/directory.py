@@ -18,7 +18,7 @@ _MOST_REMEMBERED = 10_000
 _ASSUMED_AGE = 86_400_000
 
 
-class Roster:
+class PeopleDirectory:
     def __init__(self, store: Store, roles: Roles) -> None:
         self._roles = roles
         self._signed_out = BatchedLookup(store, people.signed_out)
