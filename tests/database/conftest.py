@@ -12,8 +12,9 @@ def engine(request):
 
 @pytest.fixture(scope="session")
 def server_of(request):
-    names = {"mysql": "mariadb_server", "postgresql": "postgres_server"}
-    return lambda engine: request.getfixturevalue(names[engine])
+    """An engine that is not a file needs a fixture `ENGINE_server`, with `create_database`."""
+    names = {"mysql": "mariadb", "postgresql": "postgres"}
+    return lambda engine: request.getfixturevalue(f"{names.get(engine, engine)}_server")
 
 
 @pytest.fixture(scope="session")

@@ -5,13 +5,15 @@ import pytest
 from sqlalchemy import make_url
 
 from chains.database import QueryLimits
-from chains.database.engines import read_url
+from chains.database.engines import ENGINES, read_url
 from chains.database.engines.base import Statement
 from chains.errors import QueryError
+from chains.export import export
+from tests.export.files import read_csv, read_workbook
 from tests.support.database_servers import connect, run_sql
 
-ENGINES = ["mysql", "postgresql", "sqlite", "duckdb"]
-SERVERS, FILES = ENGINES[:2], ENGINES[2:]
+FILES = [engine for engine in ENGINES if read_url(f"{engine}:///name")[1].database_is_a_path]
+SERVERS = [engine for engine in ENGINES if engine not in FILES]
 
 OFFICE = [
     "CREATE TABLE teams (id INTEGER PRIMARY KEY, title VARCHAR(40) NOT NULL)",
@@ -43,6 +45,18 @@ def product(selected, tables):
 
 SUM = " + ".join(f"d{n}.n" for n in range(11))
 SLOW = product(f"sum({SUM}) AS running_marker", 11)
+NUMBER = "d0.n + 10 * d1.n + 100 * d2.n + 1000 * d3.n"
+NUMBERS = product(f"{NUMBER} AS n", 4)
+ENDLESS = product(f"{SUM} AS running_marker", 11)
+
+
+async def exported(database, sql, format="csv"):
+    done = await export(database.view(), sql, format)
+    with done.file:
+        data = done.file.read()
+    rows = read_csv(data) if format == "csv" else read_workbook(data)["Result"]
+    assert (done.size, done.rows) == (len(data), len(rows) - 1)
+    return rows
 
 
 def default_schema(engine, url):

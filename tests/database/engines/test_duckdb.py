@@ -14,9 +14,14 @@ from chains.errors import (
     ConfigurationError,
     DatabaseUnavailableError,
     QueryError,
+    QueryFailedError,
     QueryRefusedError,
 )
-from tests.database.helpers import outcome, session_for
+from tests.database.helpers import (
+    exported,
+    outcome,
+    session_for,
+)
 from tests.database.row_filters.shop import member, statements
 from tests.support.database_servers import connect
 from tests.support.waiting import eventually
@@ -167,3 +172,10 @@ def test_each_listed_function_can_be_called(office):
 def test_it_cannot_be_the_store(tmp_path):
     with pytest.raises(ConfigurationError, match="cannot hold the store"):
         Store(f"duckdb:///{tmp_path}/store.duckdb")
+
+
+async def test_a_query_gets_all_of_its_memory_if_it_needs_it(office, opened):
+    sql = "SELECT count(DISTINCT md5(range::TEXT)) AS n FROM range(1200000)"
+    assert await exported(opened(office), sql) == [["n"], ["1200000"]]
+    with pytest.raises(QueryFailedError, match="may use 64 MiB"):
+        await exported(opened(f"{office}?memory_mb=64"), sql)

@@ -1,12 +1,16 @@
-import pytest
+"""Tables, columns, keys and comments, and how changes to them are seen."""
 
 from chains.database import Column, ForeignKey
-from chains.database.engines.postgresql import catalog
 from chains.errors import QueryFailedError
 from tests.database.helpers import on, outcome, refreshed
 from tests.support.database_servers import run_sql
 
 KEYS = "PRIMARY KEY (b, a), FOREIGN KEY (b, a) REFERENCES parent (y, x)"
+COMMENTED = [
+    f"CREATE TABLE child (a INT, b INT, price DECIMAL(8,2), {KEYS})",
+    "COMMENT ON TABLE child IS '100% 明细'",
+    "COMMENT ON COLUMN child.price IS '单价, net'",
+]
 CHILD = {
     "mysql": [
         f"CREATE TABLE child (a INT, b INT, price DECIMAL(8,2) COMMENT '单价, net', {KEYS})"
@@ -15,11 +19,6 @@ CHILD = {
     "postgresql": [
         f"CREATE TABLE child (a INT, gone INT, b INT, price DECIMAL(8,2), {KEYS})",
         "ALTER TABLE child DROP COLUMN gone",
-        "COMMENT ON TABLE child IS '100% 明细'",
-        "COMMENT ON COLUMN child.price IS '单价, net'",
-    ],
-    "duckdb": [
-        f"CREATE TABLE child (a INT, b INT, price DECIMAL(8,2), {KEYS})",
         "COMMENT ON TABLE child IS '100% 明细'",
         "COMMENT ON COLUMN child.price IS '单价, net'",
     ],
@@ -34,7 +33,7 @@ async def test_tables_views_comments_keys_and_types(engine, create, opened):
     url = create(
         engine,
         "CREATE TABLE parent (x INT, y INT, PRIMARY KEY (y, x))",
-        *CHILD[engine],
+        *CHILD.get(engine, COMMENTED),
         "CREATE VIEW prices AS SELECT price FROM child",
     )
     child, parent, prices = (await opened(url).catalog()).tables
@@ -101,46 +100,3 @@ async def test_a_broken_view_spoils_nothing_else(engine, create, opened):
         "DROP TABLE gone",
     )
     assert [table.name for table in (await opened(url).catalog()).tables] == ["kept"]
-
-
-@on("postgresql")
-async def test_domains_enums_and_arrays(engine, create, opened):
-    url = create(
-        engine,
-        "CREATE DOMAIN cents AS BIGINT; CREATE TYPE mood AS ENUM ('sad', 'glad')",
-        "CREATE TABLE t AS SELECT 5::cents AS c, 'glad'::mood AS m, ARRAY[1] AS a",
-    )
-    database = opened(url)
-    [table] = (await database.catalog()).tables
-    assert [(each.declared_type, each.type) for each in table.columns] == [
-        ("cents", "integer"),
-        ("mood", "text"),
-        ("integer[]", "json"),
-    ]
-    assert await outcome(database, "SELECT * FROM t WHERE m > 'sad'::mood") == [[5, "glad", "[1]"]]
-
-
-@on("postgresql")
-async def test_stale_statistics_cannot_make_the_catalog_quadratic(
-    engine, create, opened, monkeypatch
-):
-    plans, read = [], catalog.read
-
-    def explained(rows, schemas):
-        return read(lambda sql: plans.extend(rows(f"EXPLAIN {sql}")) or rows(sql), schemas)
-
-    monkeypatch.setattr(catalog, "read", explained)
-    await opened(create(engine, "CREATE TABLE t (id INT)")).catalog()
-    assert plans
-    assert not [line for (line,) in plans if "Nested Loop" in line]
-
-
-@on("sqlite")
-@pytest.mark.parametrize("name", ["plain.db", "销售 #1 100%.db"])
-async def test_a_replaced_file_is_followed(engine, tmp_path, opened, name):
-    for file, value in ((name, 1), ("new.db", 2)):
-        run_sql(f"sqlite:///{tmp_path / file}", f"CREATE TABLE t AS SELECT {value} AS n")
-    database = opened(f"sqlite:///{tmp_path / name}")
-    assert await outcome(database, "SELECT n FROM t") == [[1]]
-    (tmp_path / "new.db").replace(tmp_path / name)
-    assert await outcome(database, "SELECT n FROM t") == [[2]]

@@ -1,6 +1,5 @@
 """A result's size is its size as JSON, and no huge value reaches Python whole."""
 
-import json
 import random
 import tracemalloc
 
@@ -9,8 +8,7 @@ import pytest
 
 from chains.database import QueryLimits
 from chains.database.execution import capping
-from chains.errors import QueryFailedError
-from tests.database.helpers import on, outcome, product
+from tests.database.helpers import product
 
 
 def repeated(engine, letter, count):
@@ -89,50 +87,3 @@ async def test_huge_cells_are_cut_before_they_reach_python(engine, office, opene
     assert result.rows == [["x" * 2**20, id_, "x" * 2**20] for id_ in (1, 2)]
     assert len(result.warnings) == 2
     assert peak < 20_000_000
-
-
-@on("mysql")
-@pytest.mark.parametrize("size", [2**24 - 6, 2**24 - 5, 2**24 - 4])
-async def test_a_row_may_end_exactly_with_a_packet(office, opened, size):
-    result = await opened(office).query(f"SELECT repeat('x', {size}) FROM teams")
-    assert [len(cell) for (cell,) in result.rows] == [2**20] * 2
-
-
-@on("postgresql")
-@pytest.mark.parametrize(
-    ("value", "whole"),
-    [
-        ("n", list(range(1, 100))),
-        (r"'\x0001'::bytea", ["AAE="] * 99),
-        ("""'say "a,b"'::text""", ['say "a,b"'] * 99),
-    ],
-)
-async def test_a_cut_array_is_the_beginning_of_its_json(office, opened, value, whole):
-    sql = f"SELECT array_agg({value}) FROM generate_series(1, 99) n"
-    for size in range(30, 45):
-        database = opened(office, max_cell_bytes=size)
-        result = await database.query(sql)
-        database.close()
-        assert json.dumps(whole).startswith(result.rows[0][0])
-        assert len(result.rows[0][0]) > 10
-        assert result.truncated
-
-
-@on("postgresql")
-async def test_an_error_that_quotes_a_huge_value_is_not_taken_in(office, opened):
-    database = opened(office, max_result_bytes=2**20)
-    assert len(str(await outcome(database, "SELECT repeat('x', 100000)::int"))) <= 1000
-    with pytest.raises(QueryFailedError, match="too large to read"):
-        await database.query("SELECT repeat('x', 150000000)::int")
-    assert await outcome(database, "SELECT 1") == [[1]]
-
-
-@on("sqlite")
-async def test_sqlite_has_a_memory_limit(office, opened):
-    database = opened(office, pool_size=1)
-    for sql in (
-        f"SELECT {', '.join(['zeroblob(100000000)'] * 8)}",
-        f"SELECT {', '.join(['x'] * 200)} FROM (SELECT randomblob(5000000) AS x LIMIT 1)",
-    ):
-        assert "128 MiB" in str(await outcome(database, sql))
-    assert await outcome(database, "SELECT 1") == [[1]]

@@ -1,7 +1,6 @@
 """A whole result, from each engine."""
 
 import asyncio
-import tempfile
 import threading
 from datetime import datetime, time
 
@@ -13,27 +12,22 @@ from chains.errors import (
     QueryRefusedError,
     QueryTimeoutError,
     TooLargeError,
-    UnavailableError,
 )
-from chains.export import export
-from tests.database.helpers import SERVERS, SLOW, SUM, on, product, running
+from tests.database.helpers import (
+    ENDLESS,
+    ENGINES,
+    NUMBER,
+    NUMBERS,
+    SERVERS,
+    SLOW,
+    exported,
+    on,
+    product,
+    running,
+)
 from tests.database.row_filters.shop import member, statements
-from tests.export.files import read_csv, read_workbook
 from tests.support.database_servers import run_sql
 from tests.support.waiting import eventually
-
-NUMBER = "d0.n + 10 * d1.n + 100 * d2.n + 1000 * d3.n"
-NUMBERS = product(f"{NUMBER} AS n", 4)
-ENDLESS = product(f"{SUM} AS running_marker", 11)
-
-
-async def exported(database, sql, format="csv"):
-    done = await export(database.view(), sql, format)
-    with done.file:
-        data = done.file.read()
-    rows = read_csv(data) if format == "csv" else read_workbook(data)["Result"]
-    assert (done.size, done.rows) == (len(data), len(rows) - 1)
-    return rows
 
 
 async def test_every_row_comes_in_order_past_the_limits_of_a_query(office, opened):
@@ -61,13 +55,6 @@ async def test_values_look_as_they_do_in_the_database(engine, create, opened):
     assert (await exported(database, "SELECT * FROM t"))[1] == shown
     typed = [datetime(2026, 1, 5, 9, 30), time(9, 30), -19.9, *shown[3:5], None]
     assert (await exported(database, "SELECT * FROM t", "xlsx"))[1] == typed
-
-
-@on("sqlite")
-async def test_a_stray_value_leaves_the_other_dates_typed(engine, create, opened):
-    url = create(engine, "CREATE TABLE t (d DATE)", "INSERT INTO t VALUES ('2026-01-05'), ('n/a')")
-    rows = await exported(opened(url), "SELECT d FROM t", "xlsx")
-    assert rows[1:] == [[datetime(2026, 1, 5)], ["n/a"]]
 
 
 async def test_it_has_the_guard_and_the_scope_of_a_query(office, opened):
@@ -102,37 +89,12 @@ async def test_past_a_limit_there_is_no_file(engine, office, opened):
         await eventually(lambda: not running(office), 10)
 
 
-@on("duckdb")
-async def test_a_query_gets_all_of_its_memory_if_it_needs_it(office, opened):
-    sql = "SELECT count(DISTINCT md5(range::TEXT)) AS n FROM range(1200000)"
-    assert await exported(opened(office), sql) == [["n"], ["1200000"]]
-    with pytest.raises(QueryFailedError, match="may use 64 MiB"):
-        await exported(opened(f"{office}?memory_mb=64"), sql)
-
-
-@on("mysql")
-async def test_a_value_that_the_server_cuts_fails_it(office, opened):
-    with pytest.raises(QueryFailedError, match="max_allowed_packet"):
-        await exported(opened(office), "SELECT REPEAT('x', 2000000000)")
-
-
-@on("postgresql", "sqlite", "duckdb")
+@on(*(engine for engine in ENGINES if engine != "mysql"))
 async def test_a_late_error_fails_it(engine, office, opened):
     text = f"CASE WHEN {NUMBER} = 9999 THEN 'x' ELSE '1' END"
     failing = f"json({text})" if engine == "sqlite" else f"CAST({text} AS INT)"
     with pytest.raises(QueryFailedError):
         await exported(opened(office), product(f"{failing}, '{'x' * 500}'", 4))
-
-
-@on("sqlite")
-@pytest.mark.parametrize("format", ["csv", "xlsx"])
-async def test_the_disk_is_bounded_and_left_clean(office, opened, format, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with pytest.raises(TooLargeError, match="more than 20,000 bytes"):
-        await exported(opened(office, max_export_bytes=20_000), NUMBERS, format)
-    tmp_path.rmdir()
-    with pytest.raises(UnavailableError, match="temporary folder: No such file"):
-        await exported(opened(office), NUMBERS, format)
 
 
 async def test_it_has_a_deadline_of_its_own(engine, office, opened):

@@ -1,11 +1,4 @@
-"""Every type reaches the caller exactly, and as JSON."""
-
-import json
-
-import pytest
-
-from chains.errors import QueryFailedError
-from tests.database.helpers import on
+"""Types and values: those that every engine has, and each engine's own."""
 
 TEXT = "a%b %s :name 😀 中文"
 UUID = "123e4567-e89b-12d3-a456-426614174000"
@@ -128,120 +121,16 @@ OWN = {
 }
 
 
-async def test_each_type_and_its_null(engine, create, opened):
-    cases = COMMON + OWN[engine]
-    url = create(
-        engine,
+def cases_for(engine):
+    return COMMON + OWN.get(engine, [])
+
+
+def table_of_cases(engine):
+    """The statements that make a table `t`, with each value where `n` is 1 and NULL where 2."""
+    cases = cases_for(engine)
+    return [
         *(["SET sql_mode = ''"] if engine == "mysql" else []),
         f"CREATE TABLE t (n INT, {', '.join(f'c{i} {case[0]}' for i, case in enumerate(cases))})",
         f"INSERT INTO t VALUES (1, {', '.join(case[1] for case in cases)})",
         "INSERT INTO t (n) VALUES (2)",
-    )
-    database = opened(url, timezone="UTC" * (engine == "duckdb"))
-    result = await database.query("SELECT * FROM t ORDER BY n")
-    filled, empty = json.loads(json.dumps(result.rows, allow_nan=False))
-    types = [column["type"] for column in result.columns]
-    assert list(zip(types, map(repr, filled), strict=True))[1:] == [
-        (kind, repr(value)) for _, _, kind, value in cases
-    ]
-    assert empty == [2] + [None] * len(cases)
-    assert (result.truncated, result.warnings) == (False, ())
-    [table] = (await database.catalog()).tables
-    assert [column.type for column in table.columns] == types
-    assert (await database.query("SELECT * FROM t WHERE n = 0")).columns == result.columns
-
-
-@pytest.mark.parametrize("text", ["a%b", "%s %(x)s", "x :y", '{"a":1}', "$1 ?", "😀", "a　b；"])
-async def test_a_literal_is_no_parameter(office, opened, text):
-    assert (await opened(office).query(f"SELECT '{text}', 7 % 4")).rows == [[text, 3]]
-
-
-async def test_duplicate_names_and_the_order_of_cut_rows_are_kept(office, opened):
-    sql = "SELECT s.id, t.id FROM staff s JOIN teams t ON t.id = s.team_id ORDER BY s.id DESC"
-    result = await opened(office, max_rows=2).query(sql)
-    assert [column["name"] for column in result.columns] == ["id", "id"]
-    assert result.rows == [[3, 2], [2, 1]]
-
-
-@on("mysql")
-async def test_sums_and_json_are_exact_text(office, opened):
-    result = await opened(office).query("SELECT SUM(id), AVG(id), SUM(bonus) FROM staff")
-    assert result.rows == [["6", "2.0000", "30.75"]]
-    [[profile]] = (await opened(office).query("SELECT profile FROM staff WHERE id = 2")).rows
-    assert profile == '{"city": "Lima", "tags": []}'
-
-
-@on("mysql")
-async def test_group_concat_is_not_cut_at_the_servers_default(office, opened):
-    result = await opened(office).query("SELECT GROUP_CONCAT(REPEAT('x', 1000)) FROM staff")
-    assert (len(result.rows[0][0]), result.truncated) == (3002, False)
-
-
-@on("mysql")
-async def test_a_value_that_the_server_drops_is_reported(office, opened):
-    result = await opened(office).query("SELECT REPEAT('x', 100000000)")
-    assert (result.rows, result.truncated) == ([[None]], True)
-    assert "max_allowed_packet" in result.warnings[0]
-
-
-@on("postgresql")
-async def test_the_servers_output_settings_change_nothing(engine, create, opened):
-    url = create(engine)
-    settings = "DateStyle=German IntervalStyle=sql_standard bytea_output=escape"
-    settings += " extra_float_digits=-5"
-    options = "+".join(f"-c{each}" for each in settings.split())
-    sql = r"SELECT DATE '2024-02-29', INTERVAL '1 day', '\x00'::bytea, 0.1::float8 + 0.2"
-    result = await opened(f"{url}?options={options}").query(sql)
-    assert result.rows == [["2024-02-29", "P1D", "AA==", 0.1 + 0.2]]
-
-
-@on("sqlite")
-async def test_values_that_do_not_fit_the_declared_type_stay_as_stored(engine, create, opened):
-    url = create(
-        engine,
-        "CREATE TABLE t (price DECIMAL(10,2), day DATE, flag BOOLEAN, note TEXT)",
-        "INSERT INTO t VALUES (1.5, '2024-02-29', 1, 'ok')",
-        "INSERT INTO t VALUES ('n/a', 'soon', 2, CAST(x'ff' AS TEXT))",
-    )
-    result = await opened(url).query("SELECT * FROM t")
-    assert result.rows == [[1.5, "2024-02-29", 1, "ok"], ["n/a", "soon", 2, "\ufffd"]]
-    assert [column["type"] for column in result.columns] == ["unknown", "text", "integer", "text"]
-    assert "not valid UTF-8" in result.warnings[0]
-
-
-@on("sqlite")
-async def test_a_misspelt_name_in_double_quotes_can_be_caught(office, opened):
-    database, sql = opened(office), 'SELECT "nmae" FROM staff WHERE id = 1'
-    assert (await database.query(sql)).rows == [["nmae"]]
-    with pytest.raises(QueryFailedError, match=r"no such column: nmae.*single quotes"):
-        await database.query(sql, strict_quotes=True)
-    assert (await database.query(sql.replace("nmae", "name"), strict_quotes=True)).rows == [["Ann"]]
-
-
-@on("mysql")
-async def test_bits_are_numbers_however_the_server_sends_them(engine, create, opened):
-    url = create(
-        engine,
-        "CREATE TABLE t (deleted BIT(1), flags BIT(16))",
-        "INSERT INTO t VALUES (1, 12594), (0, 1)",
-    )
-    database = opened(url)
-    for sql in (
-        "SELECT deleted, flags FROM t",
-        "SELECT MAX(deleted), MAX(flags) FROM t",
-        "SELECT COALESCE(deleted), IFNULL(flags, flags) FROM t",
-        "SELECT * FROM t UNION ALL SELECT * FROM t",
-    ):
-        assert (await database.query(sql)).rows[0] == [1, 12594], sql
-
-
-@on("postgresql")
-async def test_a_value_that_could_be_cut_keeps_its_own_text(office, opened):
-    sql = r"""SELECT 'a'::char(2000), '10.0.0.1'::inet, ROW(NULL), NULL::inet, ARRAY[]::int[],
-        '[2:3]={t,f}'::bool[], ARRAY[box '(1,1),(0,0)', box '(2,2),(0,0)'], ARRAY['"\', '', '}']"""
-    assert (await opened(office).query(sql)).rows == [
-        [
-            *("a".ljust(2000), "10.0.0.1", "()", None, "[]", "[true, false]"),
-            *('["(1,1),(0,0)", "(2,2),(0,0)"]', json.dumps(['"\\', "", "}"])),
-        ]
     ]

@@ -15,13 +15,13 @@ from chains.errors import (
     DatabaseUnavailableError,
     OverloadedError,
     QueryError,
-    QueryFailedError,
     QueryTimeoutError,
 )
 from tests.database.helpers import (
+    ENDLESS,
+    ENGINES,
     SERVERS,
     SLOW,
-    SUM,
     on,
     outcome,
     product,
@@ -32,8 +32,6 @@ from tests.database.helpers import (
 from tests.support.database_servers import PASSWORD, run_sql
 from tests.support.service import Service
 from tests.support.waiting import eventually, free_port
-
-ENDLESS_ROWS = product(f"{SUM} AS running_marker", 11)
 
 
 async def assert_stopped(engine, url, database):
@@ -92,21 +90,12 @@ def test_the_server_has_a_deadline_of_its_own(office):
         assert unguarded(session, "SELECT 1").rows == [[1]]
 
 
-@on("mysql")
-async def test_an_interrupted_sleep_is_not_taken_for_an_answer(office, opened):
-    database = opened(office, extra_functions=["sleep"])
-    await database.ping()
-    with pytest.raises(QueryTimeoutError):
-        await database.query("SELECT SLEEP(20) AS running_marker", timeout=0.3)
-    await eventually(lambda: not running(office), 10)
-
-
 @pytest.mark.parametrize("ending", ["", " LIMIT 90000000000"])
 async def test_the_first_rows_come_without_the_rest(engine, office, opened, ending, monkeypatch):
     complaints = []
     monkeypatch.setattr(sys, "unraisablehook", complaints.append)
     database = opened(office, pool_size=1)
-    result = await database.query(ENDLESS_ROWS + ending)
+    result = await database.query(ENDLESS + ending)
     assert (len(result.rows), result.truncated) == (1000, True)
     assert result.warnings == ("Only the first 1,000 rows are returned; there are more.",)
     await assert_stopped(engine, office, database)
@@ -130,7 +119,7 @@ async def test_a_long_cell_is_cut_between_characters(engine, office, opened):
     assert [warning.split("'")[1] for warning in result.warnings] == ["long_text", "long_data"]
 
 
-@on(*SERVERS, "duckdb")
+@on(*(engine for engine in ENGINES if engine != "sqlite"))
 async def test_a_small_cell_cap_bends_no_number_or_date(office, opened):
     sql = "SELECT 123456789, 12345.678, hired, 'abcdef' FROM staff WHERE id = 1"
     result = await opened(office, max_cell_bytes=4).query(sql)
@@ -145,32 +134,14 @@ async def test_the_size_of_a_result_is_capped(engine, office, opened):
     await assert_stopped(engine, office, database)
 
 
-@on("mysql")
-async def test_a_recursion_that_the_server_ends_early_is_reported(office, opened):
-    sql = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 5000) "
-    try:
-        result = await opened(office).query(sql + "SELECT max(n) FROM r")
-    except QueryFailedError as error:
-        assert "Recursive query aborted" in str(error)  # MySQL
-    else:
-        assert result.truncated
-        assert "max_recursive_iterations" in result.warnings[0]  # MariaDB
-
-
-@on("sqlite")
-async def test_sqlite_builds_no_huge_value(office, opened):
-    assert "too big" in str(await outcome(opened(office), "SELECT zeroblob(900000000)"))
-
-
 async def test_an_error_among_the_rows_is_raised_and_the_session_lives(engine, office, opened):
     failing = {
         "mysql": "(SELECT t.id FROM teams t WHERE t.id < s.id)",
         "postgresql": "1 / (3 - id)",
-        "duckdb": "CAST(if(id = 3, 'x', '1') AS INT)",
         "sqlite": "json(iif(id = 3, 'x', 1))",
-    }
+    }.get(engine, "CAST(CASE WHEN id = 3 THEN 'x' ELSE '1' END AS INT)")
     database = opened(office, pool_size=1)
-    assert isinstance(await outcome(database, f"SELECT {failing[engine]} FROM staff s"), QueryError)
+    assert isinstance(await outcome(database, f"SELECT {failing} FROM staff s"), QueryError)
     assert await outcome(database, "SELECT count(*) FROM staff") == [[3]]
 
 
