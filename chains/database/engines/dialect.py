@@ -7,6 +7,7 @@ from functools import cached_property
 from importlib.resources import files
 from typing import Literal
 
+import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token
 
@@ -78,8 +79,16 @@ class Dialect:
         text = (files(__package__) / self.name / "functions.txt").read_text("utf-8")
         return frozenset(re.sub("#.*", "", text).split())
 
+    @cached_property
+    def _keywords(self) -> frozenset[str]:
+        """The server's, and those that only the guard's parser would not take for a name."""
+        grammar = sqlglot.Dialect.get_or_raise(self.sqlglot)
+        parser, words = grammar.parser_class, grammar.tokenizer_class.KEYWORDS
+        own = (word for word, token in words.items() if token not in parser.ID_VAR_TOKENS)
+        return self.reserved_words | set(map(str.lower, (*own, *parser.NO_PAREN_FUNCTION_PARSERS)))
+
     def quote(self, name: str) -> str:
-        if self.plain_name.fullmatch(name) and name.lower() not in self.reserved_words:
+        if self.plain_name.fullmatch(name) and name.lower() not in self._keywords:
             return name
         return (
             self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark

@@ -1,6 +1,7 @@
 """Tables, columns, keys and comments, and how changes to them are seen."""
 
 from chains.database import Column, ForeignKey
+from chains.database.engines import dialect_named
 from chains.errors import QueryFailedError
 from tests.database.helpers import on, outcome, refreshed
 from tests.support.database_servers import run_sql
@@ -100,3 +101,12 @@ async def test_a_broken_view_spoils_nothing_else(engine, create, opened):
         "DROP TABLE gone",
     )
     assert [table.name for table in (await opened(url).catalog()).tables] == ["kept"]
+
+
+async def test_a_name_as_it_is_quoted_for_a_model_can_be_queried(engine, create, opened):
+    quote = dialect_named(engine).quote
+    words = ["any", "charset", "force", "grant", "if", "install", "qualify", "rollback", "xor"]
+    columns = [f"{quote(word)} INT" for word in words]
+    database = opened(create(engine, f"CREATE TABLE t ({', '.join(columns)})"))
+    for name in map(quote, words):
+        assert await outcome(database, f"SELECT {name}, 1 FROM t WHERE {name} = 1") == []

@@ -37,7 +37,7 @@ OUT_OF_SCOPE = [
 @pytest.fixture
 def own_rows(engine):
     filters = {NAMES[table]: written(condition, engine) for table, condition in FILTERS.items()}
-    return member(filters, {"own": 2})
+    return member(filters, {"own": 2}, open_tables=(NAMES["customers"],))
 
 
 async def test_row_filters_equal_a_cut_copy(engine, shop_of, opened, own_rows):
