@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from os import PathLike, fspath
 
 from chains.caller import RoleScope, caller_for
-from chains.database.access.rights import Rights
 from chains.database.access.row_filters.attributes import values_for
 from chains.database.access.scope import ScopeRules
+from chains.database.access.visibility import Rights
 from chains.database.catalog.schema import Catalog, Table
 from chains.database.catalog.schema_cache import SchemaCache
 from chains.database.engines import location_of, read_url

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from chains.caller import RoleScope
-from chains.database.access.rights import FilteredScope
 from chains.database.access.row_filters.policy import FaultyRowFilterError, RowPolicy
 from chains.database.access.scope import Closure, Scope
 from chains.database.engines.base import Account, Session
@@ -46,8 +45,8 @@ def review_role(
     attributes: Iterable[str],
 ) -> RoleReview:
     """What the database's own scope, `whole`, leaves out is no matter of the role's."""
-    policy = scope.policy if isinstance(scope, FilteredScope) else None
-    filtered = [each.table for each in scope.visible if policy and policy.filters(each)]
+    policy = scope.policy
+    filtered = [each.table for each in scope.visible if scope.is_filtered(each)]
     heirs = {
         scope.short_name(table): list(dict.fromkeys(scope.short_name(k.parent) for k in links))
         for table in filtered
@@ -61,7 +60,7 @@ def review_role(
         list(attributes),
         unmatched,
         {name: each for name, each in closed.items() if name not in closed_for_all},
-        [scope.short_name(table) for table in scope.excluded_copies if whole.find(*table.key)],
+        [scope.short_name(table) for table in scope.excluded_copies if whole.find(table.key)],
         heirs,
     )
 
@@ -106,7 +105,7 @@ def _unmatched(scope: Scope, open_tables: list[str]) -> list[str]:
 
 def _closed(scope: Scope) -> dict[str, Closure]:
     tables = scope.schema.tables
-    return {scope.short_name(t): closure for t in tables if (closure := scope.why_closed(*t.key))}
+    return {scope.short_name(t): closure for t in tables if (closure := scope.why_closed(t.key))}
 
 
 def _with_sound_filters(

@@ -165,6 +165,8 @@ QUERIES = {
         FROM 订单 PIVOT (sum(金额) FOR 城市 IN ('北京', '上海'))
         FROM (PIVOT 订单 ON 城市 IN ('北京', '上海') USING sum(金额))
         FROM 订单 UNPIVOT (v FOR k IN (编号, 金额))
+        FROM (WITH o AS (FROM 订单) PIVOT o ON 城市 IN ('北京') USING sum(金额))
+        FROM 订单 JOIN teams ON id = 编号 PIVOT (sum(金额) FOR 城市 IN ('北京'))
         SELECT 城市, sum(金额) FROM 订单 GROUP BY ROLLUP (城市)""",
     "sqlite": """
         SELECT [name], `id`, x'41', 0x10, id == 1, main.staff.name, NAME AS 'label' FROM main.STAFF WHERE name = 'Ann'

@@ -1,11 +1,10 @@
 """Answers SHOW TABLES, SHOW COLUMNS and DESCRIBE from what is visible, on every engine."""
 
 import re
-from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from chains.database.access.scope import Scope, ascii_lower
-from chains.database.catalog.schema import Table
+from chains.database.engines.base import TableKey
 from chains.database.engines.dialect import Dialect
 from chains.database.execution import capping
 from chains.database.guard.from_items import no_such_table
@@ -15,8 +14,9 @@ from chains.errors import QueryFailedError, QueryRefusedError
 from chains.notices import NONE, Notice
 
 _NAME = r'(?:[\w$]++|`(?:[^`]|``)++`|"(?:[^"]|"")++")'
-_TABLE = rf"(?:(?P<qualifier>{_NAME})\s*+\.\s*+)?(?P<table>{_NAME})"
-_FROM = rf"(?:\s++(?:from|in)\s++(?P<schema>{_NAME}))?"
+_DOTTED = rf"{_NAME}(?:\s*+\.\s*+{_NAME}){{0,2}}"
+_TABLE = rf"(?P<table>{_DOTTED})"
+_FROM = rf"(?:\s++(?:from|in)\s++(?P<schema>{_DOTTED}))?"
 _TEXT = r"""(?P<like>'[^']{0,200}'|"[^"]{0,200}")"""
 _LIKE = rf"(?:\s++like\s*+{_TEXT})?"
 _FORMS = [
@@ -44,16 +44,18 @@ def answer(command: str, dialect: Dialect, scope: Scope, limits: QueryLimits) ->
                 "COLUMNS FROM a table, DESCRIBE a table, and EXPLAIN of a query, with no options.",
             )
         )
-    parts = {key: _unquoted(text, dialect) for key, text in match.groupdict("").items()}
+    parts = match.groupdict("")
+    schema, table = (
+        tuple(_unquoted(name, dialect) for name in re.findall(_NAME, parts.get(key, "")))
+        for key in ("schema", "table")
+    )
     if "schemas" in parts:
         names, rows = ["Database"], [[name] for name in _schemas(scope)]
     elif "table" in parts:
-        names, rows = _columns(
-            parts.get("schema") or parts["qualifier"], parts["table"], dialect, scope
-        )
+        names, rows = _columns(schema + table[-1:] if schema else table, dialect, scope)
     else:
-        names, rows = _tables(parts["schema"], bool(parts["full"]), scope)
-    if like := parts["like"] or parts.get("column"):
+        names, rows = _tables(schema, bool(parts["full"]), scope)
+    if like := _unquoted(parts["like"] or parts.get("column", ""), dialect):
         pattern = re.sub(r"\\[%_]|[%_*?\[]", lambda mark: _WILDCARDS[mark[0]], like.lower())
         rows = [row for row in rows if fnmatchcase(row[0].lower(), pattern)]
     kept, cuts = capping.take(rows, names, limits)
@@ -69,20 +71,22 @@ def _unquoted(text: str, dialect: Dialect) -> str:
 
 
 def _schemas(scope: Scope) -> list[str]:
-    return sorted({each.table.schema for each in scope.visible})
+    return sorted({".".join(each.table.namespace) for each in scope.visible})
 
 
-def _tables(schema: str, full: bool, scope: Scope) -> Listing:
-    tables: Sequence[Table] = [each.table for each in scope.visible]
+def _tables(schema: tuple[str, ...], full: bool, scope: Scope) -> Listing:
+    tables = [each.table for each in scope.visible]
     if schema:
-        tables = [table for table in tables if scope.fold(table.schema) == scope.fold(schema)]
+        tables = [
+            each.table for each in scope.visible if scope.find((*schema, each.table.name)) is each
+        ]
         if not tables:
             choices = ", ".join(_schemas(scope)) or NONE
             raise QueryFailedError(
                 Notice(
                     "database.no_visible_table",
                     "No table is visible in {schema}. Choose from: {choices}.",
-                    schema=schema[:80],
+                    schema=".".join(schema)[:80],
                     choices=choices,
                 )
             )
@@ -96,10 +100,10 @@ def _tables(schema: str, full: bool, scope: Scope) -> Listing:
     return [title] + ["Table_type"] * full, rows
 
 
-def _columns(schema: str, name: str, dialect: Dialect, scope: Scope) -> Listing:
-    visible = scope.find(schema, name)
+def _columns(name: TableKey, dialect: Dialect, scope: Scope) -> Listing:
+    visible = scope.find(name)
     if not visible:
-        raise no_such_table(schema, name, dialect, scope)
+        raise no_such_table(name, dialect, scope)
     table = scope.published(visible.table)
     keys = dict.fromkeys(table.indexed, "MUL")
     keys |= {key[0]: "UNI" for key in table.unique_keys if len(key) == 1}

@@ -11,32 +11,51 @@ from chains.text.characters import plain
 
 
 class Patterns:
-    """Dotted names, matched from the right, in any letter case, with `*` for any text."""
+    """Dotted names, in any letter case, with `*` for any text."""
 
-    def __init__(self, entries: Iterable[str]) -> None:
+    def __init__(self, entries: Iterable[str], schema: Schema) -> None:
+        self._catalog = plain(schema.catalog)
         self._patterns = {
             entry: re.compile(re.escape(plain(entry)).replace(r"\*", ".*"), re.DOTALL)
             for entry in entries
         }
         self.unmatched = list(self._patterns)
 
-    def match(self, *spellings: str) -> bool:
-        names = [plain(name) for name in spellings] if self._patterns else []
-        hits = [
-            entry for entry, pattern in self._patterns.items() if any(map(pattern.fullmatch, names))
+    def matching(self, names: Sequence[TableKey], *column: str) -> list[str]:
+        """The entries that match one of a table's names, or one of them followed by a column.
+
+        The connection's own catalog counts only for an entry with a part for it. Otherwise
+        `shop*` would match every table of a database that is called `shop`.
+        """
+        if not self._patterns:
+            return []
+        texts = [plain(".".join(name + column)) for name in names]
+        with_catalog = texts + [
+            f"{self._catalog}.{text}"
+            for name, text in zip(names, texts, strict=True)
+            if self._catalog and len(name) == 2
         ]
-        if hits:
+        return [
+            entry
+            for entry, pattern in self._patterns.items()
+            for has_catalog in [pattern.pattern.count(r"\.") >= 2 + len(column)]
+            if any(map(pattern.fullmatch, with_catalog if has_catalog else texts))
+        ]
+
+    def match(self, names: Sequence[TableKey], *column: str) -> bool:
+        """The entries that do are no longer `unmatched`."""
+        if hits := self.matching(names, *column):
             self.unmatched = [entry for entry in self.unmatched if entry not in hits]
         return bool(hits)
 
+    def name_exactly(self, key: TableKey) -> bool:
+        """With no `*`, so the operator has this very table in mind."""
+        return any("*" not in plain(entry) for entry in self.matching(spellings(key)))
 
-def spellings(key: TableKey) -> tuple[str, str]:
-    return ".".join(key), key[1]
 
-
-def names_exactly(entries: Iterable[str], key: TableKey) -> bool:
-    """With no `*`, so the operator has this very table in mind."""
-    return not {*map(plain, spellings(key))}.isdisjoint(map(plain, entries))
+def spellings(key: TableKey) -> list[TableKey]:
+    """In full, and bare, which stands for a table of that name in any schema."""
+    return [key, key[-1:]]
 
 
 def find_hidden_columns(
@@ -49,7 +68,7 @@ def find_hidden_columns(
     """
     if not entries:
         return {}, []
-    hiding, lineage = Patterns(entries), lineage_of(schema)
+    hiding, lineage = Patterns(entries, schema), lineage_of(schema)
     relatives: dict[TableKey, list[TableKey]] = defaultdict(list)
     for child, ancestors in schema.ancestors.items():
         relatives[child] += ancestors
@@ -58,12 +77,8 @@ def find_hidden_columns(
     hidden = {}
     for table in schema.tables:
         names = [n for each in [table.key, *relatives[table.key]] for n in spellings(each)]
-        owners = ["", *(f"{name}." for name in {*names, *lineage.inherited_names(table)})]
-        hidden[table.key] = {
-            column.name
-            for column in table.columns
-            if hiding.match(*(owner + column.name for owner in owners))
-        }
+        owners = list({(), *names, *lineage.inherited_names(table)})
+        hidden[table.key] = {each.name for each in table.columns if hiding.match(owners, each.name)}
     for group in lineage.groups.values():
         shards = [each for each in group if hidden[each.key] and not is_named_as_copy(each.name)]
         for shard in {frozenset(hidden[each.key]): each for each in shards}.values():
@@ -112,13 +127,13 @@ def _withholding(owner: str, schema: Schema) -> list[TableKey] | None:
 
     None if they do not: then the entry is misspelt, or its column has been renamed.
     """
-    pattern = Patterns([owner])
+    pattern = Patterns([owner], schema)
     meant, whole = set(), set()
     for table in schema.tables:
-        if pattern.match(*spellings(table.key)):
+        if pattern.match(spellings(table.key)):
             meant.add(table.key)
         # MySQL's account has a view whole, to see its definition, however little else it has.
-        is_excused = table.is_view and schema.restricted and not names_exactly([owner], table.key)
+        is_excused = table.is_view and schema.restricted and not pattern.name_exactly(table.key)
         if table.key not in schema.restricted and not is_excused:
             whole.add(table.key)
     explained = not meant & whole if meant else bool(schema.tables) and not whole

@@ -4,11 +4,10 @@ import re
 from collections.abc import Set
 from dataclasses import replace
 
-from chains.database.access.definitions import admitted_definitions
-from chains.database.access.scope import Scope, loosely
+from chains.database.access.scope import loosely
+from chains.database.access.views import admitted_definitions
 from chains.database.catalog.schema import Table
 from chains.database.engines.base import Session
-from chains.database.engines.dialect import Dialect
 from chains.database.guard.admission import Admitted
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
@@ -19,13 +18,17 @@ _MASK = "(hidden)"
 
 
 def explain(
-    session: Session,
-    query: Admitted,
-    dialect: Dialect,
-    scope: Scope,
-    functions: Set[str],
-    limits: QueryLimits,
+    session: Session, query: Admitted, functions: Set[str], limits: QueryLimits
 ) -> QueryResult:
+    dialect, scope = query.sources.dialect, query.sources.scope
+    if scope.policy:
+        raise QueryRefusedError(
+            Notice(
+                "database.explain_counts_rows",
+                "EXPLAIN is not allowed where your role's rows are limited: a plan counts every "
+                "row. Run the query itself.",
+            )
+        )
     tables = list(query.tables)
     unfolded: set[Table] = set()
     while views := list({each.table for each in tables if each.table.is_view} - unfolded):
@@ -47,7 +50,7 @@ def explain(
     # Masking the caller's own words would confirm a guess.
     known = set(map(loosely, [*names, *re.findall(r"\w+", query.parsed.text)]))
     columns = {name for each in tables for name in each.hidden}
-    children = {loosely(key[1]) for key in scope.schema.ancestors if not scope.find(*key)}
+    children = {loosely(key[-1]) for key in scope.schema.ancestors if not scope.find(key)}
     spellings = [re.escape(name) for name in columns | children if not re.fullmatch(r"\w+", name)]
     words = re.compile("|".join([*spellings, r"\w+"]), re.IGNORECASE)
 

@@ -5,14 +5,17 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from chains.database.access.patterns import Patterns, find_hidden_columns, names_exactly, spellings
+from chains.database.access.patterns import Patterns, find_hidden_columns, spellings
 from chains.database.catalog.lineage import lineage_of
 from chains.database.catalog.schema import Catalog, Column, ForeignKey, Table
 from chains.database.engines.base import Schema, TableKey
 from chains.errors import ConfigurationError
 from chains.notices import Notice
+
+if TYPE_CHECKING:
+    from chains.database.access.row_filters.policy import RowPolicy
 
 T = TypeVar("T")
 # The tables of the service's own store are in no scope, wherever they are found.
@@ -63,9 +66,10 @@ class ScopeRules:
     def hides_anything(self) -> bool:
         return self.limits_tables or bool(self.hidden_columns)
 
-    def allows_view(self, view: Table) -> bool:
-        is_allowed = Patterns(self.allowed_views).match(*spellings(view.key))
-        return is_allowed or names_exactly(self.tables or (), view.key)
+    def allowed_views_in(self, schema: Schema) -> set[TableKey]:
+        allowed, listed = Patterns(self.allowed_views, schema), Patterns(self.tables or (), schema)
+        views = (table.key for table in schema.tables if table.is_view)
+        return {key for key in views if allowed.match(spellings(key)) or listed.name_exactly(key)}
 
 
 class Closure(NamedTuple):
@@ -122,10 +126,15 @@ class Scope:
     """What callers may see of one version of the schema."""
 
     def __init__(
-        self, schema: Schema, *layers: ScopeRules, closed: Mapping[TableKey, Closure] | None = None
+        self,
+        schema: Schema,
+        *layers: ScopeRules,
+        closed: Mapping[TableKey, Closure] | None = None,
+        policy: "RowPolicy | None" = None,
     ) -> None:
-        """A table must pass all `layers`, and not be among `closed`."""
-        self.closed = closed or {}
+        """A table must pass all `layers`, and not be `closed`. `policy` holds the row filters."""
+        closed = {**(closed or {}), **(policy.closed if policy else {})}
+        self.policy = policy
         self.schema = schema
         self.limits_tables = any(rules.limits_tables for rules in layers)
         entries = [entry for rules in layers for entry in rules.hidden_columns]
@@ -146,31 +155,35 @@ class Scope:
             columns = tuple(column for column in table.columns if column.name not in hidden)
             if table.key in left_out or not columns or table.name.lower().startswith(STORE_PREFIX):
                 continue
-            if table.key in self.closed:
-                self._closures |= dict.fromkeys(self._keys(table.key), self.closed[table.key])
+            if table.key in closed:
+                self._closures |= self._indexed(table.key, closed[table.key])
             else:
                 loose = frozenset(map(loosely, hidden))
                 self.visible.append(VisibleTable(replace(table, columns=columns), loose, table))
-                self._by_name |= dict.fromkeys(self._keys(table.key), self.visible[-1])
+                self._by_name |= self._indexed(table.key, self.visible[-1])
         for key, root in schema.partitions.items():
-            if key not in left_out and (parent := self.find(*root)):
+            if key not in left_out and (parent := self.find(root)):
                 self._add_partition(key, parent)
 
     def fold(self, name: str) -> str:
         return name if self.schema.case_sensitive else ascii_lower(name)
 
-    def find(self, schema: str, name: str) -> VisibleTable | None:
-        return self._by_name.get((self.fold(schema), self.fold(name)))
+    def find(self, name: TableKey) -> VisibleTable | None:
+        """By any name that a query may give it."""
+        return self._by_name.get(self._lookup_key(name))
+
+    def is_filtered(self, visible: VisibleTable) -> bool:
+        return self.policy is not None and visible.whole.key in self.policy.filtered
 
     def has_table(self, name: str) -> bool:
         """Visible or not."""
         return any(self.fold(table.name) == self.fold(name) for table in self.schema.tables)
 
-    def why_closed(self, schema: str, name: str) -> Closure | None:
-        return self._closures.get((self.fold(schema), self.fold(name)))
+    def why_closed(self, name: TableKey) -> Closure | None:
+        return self._closures.get(self._lookup_key(name))
 
-    def parent_of_closed_partition(self, schema: str, name: str) -> Table | None:
-        return self._closed_partitions.get((self.fold(schema), self.fold(name)))
+    def parent_of_closed_partition(self, name: TableKey) -> Table | None:
+        return self._closed_partitions.get(self._lookup_key(name))
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -183,20 +196,21 @@ class Scope:
     def _left_out_by(self, rules: ScopeRules) -> set[TableKey]:
         if not rules.limits_tables:
             return set()
-        schema, listed = self.schema, rules.tables
-        allowed, excluded = Patterns(listed or ()), Patterns(rules.exclude_tables)
+        schema = self.schema
+        allowed = Patterns(rules.tables or (), schema)
+        excluded = Patterns(rules.exclude_tables, schema)
         left_out = {
             key
             for key in (*(table.key for table in schema.tables), *schema.partitions)
             for each in (key, *schema.ancestors.get(key, ()))
-            if excluded.match(*self._spellings(each))
+            if excluded.match(self._names(each))
         }
         lineage = lineage_of(schema) if rules.exclude_tables else None
         for table in schema.tables:
-            is_copy = lineage and excluded.match(*lineage.inherited_names(table))
-            if listed is not None and not allowed.match(*self._spellings(table.key)):
+            is_copy = lineage and excluded.match(lineage.inherited_names(table))
+            if rules.tables is not None and not allowed.match(self._names(table.key)):
                 left_out.add(table.key)
-            elif is_copy and not (table.key in left_out or names_exactly(listed or (), table.key)):
+            elif is_copy and not (table.key in left_out or allowed.name_exactly(table.key)):
                 self.excluded_copies.append(table)
                 left_out.add(table.key)
         self.unmatched_tables += allowed.unmatched
@@ -206,21 +220,24 @@ class Scope:
     def _add_partition(self, key: TableKey, parent: VisibleTable) -> None:
         """Which partition a row is in could tell of a hidden column."""
         if parent.hidden:
-            self._closed_partitions |= dict.fromkeys(self._keys(key), parent.table)
+            self._closed_partitions |= self._indexed(key, parent.table)
         else:
-            partition = replace(parent, table=replace(parent.table, schema=key[0], name=key[1]))
-            self._by_name |= dict.fromkeys(self._keys(key), partition)
+            partition = replace(parent, table=replace(parent.table, schema=key[-2], name=key[-1]))
+            self._by_name |= self._indexed(key, partition)
 
-    def _keys(self, key: TableKey) -> list[TableKey]:
-        schemas = [key[0], ""] if key in self.schema.bare_names else [key[0]]
-        return [(self.fold(schema), self.fold(key[1])) for schema in schemas]
+    def _names(self, key: TableKey) -> list[TableKey]:
+        return spellings(key) if key in self.schema.bare_names else [key]
 
-    def _spellings(self, key: TableKey) -> list[str]:
-        return [".".join(key), *([key[1]] if key in self.schema.bare_names else [])]
+    def _indexed(self, key: TableKey, value: T) -> dict[TableKey, T]:
+        return dict.fromkeys(map(self._lookup_key, self._names(key)), value)
+
+    def _lookup_key(self, name: TableKey) -> TableKey:
+        """Only the connection's own catalog is dropped, so another never finds a table of ours."""
+        key, own = tuple(map(self.fold, name)), self.fold(self.schema.catalog)
+        return key[1:] if own and len(key) == 3 and key[0] == own else key
 
     def short_name(self, table: Table) -> str:
-        is_bare = table.key in self.schema.bare_names
-        return table.name if is_bare else table.qualified_name
+        return ".".join(self._names(table.key)[-1])
 
     def by_short_name(self, tables: Iterable[Table], facts: Mapping[TableKey, T]) -> dict[str, T]:
         keys = {self.short_name(table): table.key for table in tables}

@@ -21,7 +21,7 @@ async def cells_withheld(view: View) -> list[Table]:
     scope, found = view.latest_scope, []
     for table in (await view.whole.catalog()).tables:
         if (own := shown.get(table.qualified_name)) is None:
-            if scope and scope.why_closed(table.schema, table.name) and not table.is_view:
+            if scope and scope.why_closed(table.key) and not table.is_view:
                 found.append(table)
         elif view.is_filtered(own):
             found.append(table)
@@ -39,7 +39,7 @@ class HiddenNames:
         chosen, self._concealed = set[str](), set[str]()
         scope = view.latest_scope
         for table in scope.schema.tables if scope else ():
-            own = scope and scope.find(table.schema, table.name)
+            own = scope and scope.find(table.key)
             lacked = {fold(c.name) for c in table.columns if not (own and c in own.table.columns)}
             if own:
                 names |= {f"{fold(table.name)}.{column}" for column in lacked}
@@ -47,7 +47,7 @@ class HiddenNames:
                 self._concealed |= lacked
             else:
                 self._concealed.add(fold(table.name))
-                if not (scope and scope.why_closed(table.schema, table.name)):
+                if not (scope and scope.why_closed(table.key)):
                     chosen |= {fold(table.name), *(lacked if view.is_of_role else ())}
         self._words = {name for name in names if name.isalpha()}
         # An excluded table's column called "year" must not cost everybody a note on the year.

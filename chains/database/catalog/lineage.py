@@ -5,17 +5,25 @@ A rule about a table must hold for them too, and one that is made next month nee
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 from itertools import combinations
+from typing import TypeVar
 
 from chains.database.catalog.references import Words, split_key_word, telling_words
 from chains.database.catalog.schema import Table
-from chains.database.catalog.shards import COPY_WORD, Clutter, likeness, without_copy_words
+from chains.database.catalog.shards import (
+    COPY_WORD,
+    Clutter,
+    column_names,
+    likeness,
+    without_copy_words,
+)
 from chains.database.engines.base import Schema, TableKey
 from chains.text.characters import plain
 from chains.text.words import stem, words
 
+T = TypeVar("T")
 ALIKE = 0.5
 _MOST_COLUMNS = 0.75
 # `orders_7` and `orders2024`, but not `t1`.
@@ -27,11 +35,22 @@ _KEPT = re.compile(rf"^(?:{_KEPT_WORD})[_ -]*(?=.)|(?<=.)[_ -]*(?:{_KEPT_WORD})$
 _COPY = re.compile(f"{COPY_WORD}|{_KEPT_WORD}")
 _SHORTEST_GLUED = 4
 _MOST_ALIKE = 20
-_ANY_SCHEMA = "*"
+_ANYWHERE = ("*",)
 
 
 def lineage_of(schema: Schema) -> "Lineage":
     return _lineage(tuple(schema.tables), schema.bare_names)
+
+
+def reachable(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> list[T]:
+    """The starts and all that steps lead to from them, the nearest first."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for item in found:
+        newest = [each for each in dict.fromkeys(step(item)) if each not in seen]
+        seen.update(newest)
+        found += newest
+    return found
 
 
 class Lineage:
@@ -39,36 +58,31 @@ class Lineage:
 
     def __init__(self, tables: Sequence[Table], bare_names: Set[TableKey]) -> None:
         self._bare_names = bare_names
-        self._existing = {(plain(table.schema), plain(table.name)) for table in tables}
+        self._tables = {table.key: table for table in tables}
+        self._existing = {tuple(map(plain, table.key)) for table in tables}
         self.groups = _groups(tables)
         self._stems: dict[TableKey, list[TableKey]] = defaultdict(list)
         for name, members in self.groups.items():
             for table in members:
                 self._stems[table.key].append(name)
-        self._by_name: dict[tuple[str, str], list[Table]] = defaultdict(list)
-        self._by_columns: dict[tuple[str, frozenset[str]], dict[str, Table]] = defaultdict(dict)
+        self._by_name: dict[TableKey, list[Table]] = defaultdict(list)
+        self._by_columns: dict[object, dict[str, Table]] = defaultdict(dict)
         for table in tables:
-            homes = {table.schema, _ANY_SCHEMA, *[""] * (table.key in bare_names)}
-            for home in homes:
+            for namespace in {table.namespace, _ANYWHERE, *[()] * (table.key in bare_names)}:
                 for spelling in name_spellings(table.name):
-                    self._by_name[home, spelling].append(table)
+                    self._by_name[*namespace, spelling].append(table)
             if not is_named_as_copy(table.name):
                 # One shard stands for all.
-                alike = self._by_columns[table.schema, _columns(table)]
+                alike = self._by_columns[table.namespace, column_names(table)]
                 if len(alike) < _MOST_ALIKE:
                     alike.setdefault(_SHARD_PART.sub("", table.name), table)
-        self._direct = {table.key: list(self._originals(table)) for table in tables}
+        self._direct = {t.key: [each.key for each in self._direct_originals(t)] for t in tables}
 
     def originals(self, table: Table) -> list[Table]:
-        """Those that it has its data from, directly or through others."""
-        found, waiting = {table.key: table}, [table]
-        while waiting:
-            newest = {each.key: each for each in self._direct[waiting.pop().key]}
-            waiting += (each for key, each in newest.items() if key not in found)
-            found |= newest
-        return [each for each in found.values() if each is not table]
+        """The tables that it has its data from, directly or through others."""
+        return [self._tables[key] for key in reachable([table.key], self._direct.__getitem__)[1:]]
 
-    def inherited_names(self, table: Table) -> list[str]:
+    def inherited_names(self, table: Table) -> list[TableKey]:
         """Whatever a rule says of these holds for the table.
 
         Another schema may be another tenant's, so a name with its schema stays within that.
@@ -76,36 +90,35 @@ class Lineage:
         names = []
         originals = self.originals(table)
         for original in originals:
-            is_near = original.schema == table.schema or is_named_as_copy(table.schema)
-            names += [original.qualified_name] * is_near
-            names += [original.name] * (original.key in self._bare_names)
-        unkept = _KEPT.sub("", _SHARD_PART.sub("", plain(table.name)))
-        near = (each for each in (table, *originals) if each.schema == table.schema)
+            is_near = original.namespace == table.namespace or is_named_as_copy(table.schema)
+            names += [original.key] * is_near
+            names += [original.key[-1:]] * (original.key in self._bare_names)
+        unmarked = _KEPT.sub("", _SHARD_PART.sub("", plain(table.name)))
+        near = (each for each in (table, *originals) if each.namespace == table.namespace)
         stems = {name for each in near for name in self._stems[each.key]}
-        for schema, name in {*stems, (plain(table.schema), unkept)}:
-            if (schema, name) not in self._existing:
-                names += [f"{schema}.{name}", *[name] * (table.key in self._bare_names)]
+        for name in {*stems, (*map(plain, table.namespace), unmarked)} - self._existing:
+            names += [name, *[name[-1:]] * (table.key in self._bare_names)]
         return names
 
-    def _originals(self, table: Table) -> Iterator[Table]:
-        homes = [_ANY_SCHEMA] if is_named_as_copy(table.schema) else {table.schema, ""}
+    def _direct_originals(self, table: Table) -> Iterator[Table]:
+        namespaces = [_ANYWHERE] if is_named_as_copy(table.schema) else [table.namespace, ()]
         named = [
             (other, rest)
             for part, rest in dict.fromkeys(cuts(table.name))
-            for home in homes
-            for other in self._by_name.get((home, part), ())
+            for namespace in namespaces
+            for other in self._by_name.get((*namespace, part), ())
             if other is not table
         ]
         for other, rest in named:
             is_marked = all(word.isdigit() or word == "q" for word in rest)
             is_marked = is_marked or not _COPY.sub("", re.sub(r"\d", "", _spaced(rest))).strip()
-            if other.schema != table.schema and not rest:
+            if other.namespace != table.namespace and not rest:
                 is_marked = is_named_as_copy(table.schema)
             if _shares_data(table, other) if is_marked else _has_its_data(table, other, rest):
                 yield other
         if not named and is_named_as_copy(table.name):
             # Such as `tmp_0412`, or `people_old` now that the table is called `staff`.
-            yield from self._by_columns.get((table.schema, _columns(table)), {}).values()
+            yield from self._by_columns.get((table.namespace, column_names(table)), {}).values()
 
 
 _lineage = lru_cache(maxsize=4)(Lineage)
@@ -126,7 +139,7 @@ def _groups(tables: Sequence[Table]) -> dict[TableKey, list[Table]]:
         # What was `orders` before it was split may live on as `orders_old`.
         earlier = (_SHARD_PART.sub("", each) for each in without_copy_words(name))
         for bare in dict.fromkeys([name, *earlier]):
-            groups[owner, bare].append(table)
+            groups[*owner.split(".", 1 if table.catalog else 0), bare].append(table)
     return dict(groups)
 
 
@@ -166,12 +179,8 @@ def is_named_as_copy(name: str) -> bool:
     return bool(_COPY.search(plain(name)))
 
 
-def _columns(table: Table) -> frozenset[str]:
-    return frozenset(column.name.lower() for column in table.columns)
-
-
 def _shares_data(table: Table, other: Table) -> bool:
-    shared = _columns(table) & _columns(other)
+    shared = column_names(table) & column_names(other)
     return likeness(table, other) > ALIKE or any(not split_key_word(name)[1] for name in shared)
 
 
@@ -179,7 +188,7 @@ def _has_its_data(table: Table, other: Table, rest: Words) -> bool:
     """For a name that adds more than marks. `order_types` and `orders` may both be (id, name)."""
     if any(key.target_table == table.qualified_name for key in other.foreign_keys):
         return False
-    shared = _columns(table) & _columns(other)
+    shared = column_names(table) & column_names(other)
     telling = [name for name in shared if telling_words(name) and not split_key_word(name)[1]]
     if telling and any(_COPY.fullmatch(word) for word in _spaced(rest).split()):
         return True

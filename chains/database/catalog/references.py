@@ -159,10 +159,10 @@ class References:
 
 def _own_keys(tables: Sequence[Table]) -> dict[str, Column]:
     """Beside `parts`, the `part_id` of `asset_parts` refers to it, even if it is a key there."""
-    holders: dict[tuple[str, Words], list[tuple[Table, Column]]] = defaultdict(list)
+    holders: dict[tuple[tuple[str, ...], Words], list[tuple[Table, Column]]] = defaultdict(list)
     for table in tables:
         if key := key_of(table):
-            holders[table.schema, name_words(key.name)].append((table, key))
+            holders[table.namespace, name_words(key.name)].append((table, key))
     keys = {}
     for group in holders.values():
         subject = split_key_word(group[0][1].name)[0]
@@ -198,7 +198,7 @@ def _first_word(table: Table) -> str:
 def _nearness(one: Table, other: Table) -> int:
     pairs = zip(name_words(one.name), name_words(other.name), strict=False)
     shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-    return shared + _SAME_SCHEMA * (one.schema == other.schema)
+    return shared + _SAME_SCHEMA * (one.namespace == other.namespace)
 
 
 def _is_same_kind(one: Column, other: Column) -> bool:

@@ -28,7 +28,7 @@ class ForeignKey:
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """`schema` is empty for the connection's default schema.
+    """`catalog` is empty for the connection's own. So is `schema` for its default, in a `Catalog`.
 
     `unique_keys` are the unique indexes besides the primary key, and `indexed` the columns that
     lead an index. Neither counts an index over only some rows.
@@ -43,14 +43,21 @@ class Table:
     is_view: bool = False
     unique_keys: tuple[tuple[str, ...], ...] = ()
     indexed: tuple[str, ...] = ()
+    catalog: str = ""
+
+    @property
+    def namespace(self) -> tuple[str, ...]:
+        if self.catalog:
+            return self.catalog, self.schema
+        return (self.schema,) if self.schema else ()
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return *self.namespace, self.name
 
     @property
     def qualified_name(self) -> str:
-        return f"{self.schema}.{self.name}" if self.schema else self.name
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.schema, self.name
+        return ".".join(self.key) if self.schema else self.name
 
     def is_unique(self, columns: Iterable[str]) -> bool:
         held = set(columns)

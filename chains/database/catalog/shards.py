@@ -70,14 +70,12 @@ class Family:
             text += f" (only {', '.join(self.parts)})" if few else " (with gaps)"
         needed = "those that the period touches" if self.period else "all of them"
         text += f". Query {needed} with UNION ALL"
-        if lacking := _columns(self.newest).difference(set.intersection(*self._shapes())):
+        shared = frozenset.intersection(*map(column_names, self.members))
+        if lacking := column_names(self.newest) - shared:
             text += f". Older ones lack {', '.join(sorted(lacking))}"
         if self.unnumbered:
             text += f". {self.unnumbered.qualified_name} has the same columns"
         return text
-
-    def _shapes(self) -> list[set[str]]:
-        return [_columns(member) for member in self.members]
 
     def _is_unbroken(self) -> bool:
         if self.period == "day":
@@ -133,7 +131,7 @@ def _copies(
 ) -> dict[str, Table]:
     originals = {}
     for table in tables:
-        prefix = f"{fold(table.schema)}." if table.schema else ""
+        prefix = "".join(f"{fold(part)}." for part in table.namespace)
         for match in filter(None, (name.fullmatch(fold(table.name)) for name in names)):
             original = by_name.get(prefix + match["original"])
             if original and _is_a_copy(table, original):
@@ -144,7 +142,7 @@ def _copies(
 
 def _is_a_copy(table: Table, original: Table) -> bool:
     """A `book_copy` with a `book_id` that `book` lacks is about books, and no copy of them."""
-    added = {name.replace("_", "") for name in _columns(table) - _columns(original)}
+    added = {name.replace("_", "") for name in column_names(table) - column_names(original)}
     name = original.name.lower().replace("_", "")
     is_about_it = not added.isdisjoint({f"{name}id", f"{name.removesuffix('s')}id"})
     return likeness(table, original) >= _COPY_ALIKE and not is_about_it
@@ -180,12 +178,12 @@ def _subject(table: Table) -> str:
     return re.sub(r"[\d\W_]", "", table.comment)
 
 
-def _columns(table: Table) -> set[str]:
-    return {column.name.lower() for column in table.columns}
+def column_names(table: Table) -> frozenset[str]:
+    return frozenset(column.name.lower() for column in table.columns)
 
 
 def likeness(one: Table, other: Table) -> float:
-    ours, theirs = _columns(one), _columns(other)
+    ours, theirs = column_names(one), column_names(other)
     return len(ours & theirs) / max(len(ours), len(theirs), 1)
 
 

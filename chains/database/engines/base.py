@@ -34,8 +34,8 @@ Encoding = tuple[ColumnType, Callable[[Any], Any] | None]
 # Runs one of an engine's own statements.
 Rows = Callable[..., Sequence[Any]]
 Pages = Generator[QueryResult, None, None]
-# A table's schema and name.
-TableKey = tuple[str, str]
+# A table's dotted name in its parts: (name,), (schema, name) or (catalog, schema, name).
+TableKey = tuple[str, ...]
 # An index's columns, with "" for an expression, and whether it is unique.
 Index = tuple[tuple[str, ...], bool]
 
@@ -72,7 +72,7 @@ class Statement:
     def check_columns(self, live: Mapping[TableKey, Set[str]]) -> None:
         for table in self.relies_on:
             known = {column.name for column in table.columns}
-            if not known.issuperset(live.get((table.schema, table.name), ())):
+            if not known.issuperset(live.get(table.key, ())):
                 raise StaleSchemaError
 
 
@@ -87,9 +87,11 @@ class Schema:
     """
 
     tables: Sequence[Table]
-    bare_names: frozenset[tuple[str, str]]
+    bare_names: frozenset[TableKey]
     # Which CTEs of its WITH clause a CTE can read. With RECURSIVE, "earlier" includes itself.
     cte_reach: Literal["earlier", "earlier, and itself after UNION", "all if recursive", "all"]
+    # The connection's own, where a name may have one. Its tables' keys leave it out.
+    catalog: str = ""
     case_sensitive: bool = False
     # Even where tables' names do not.
     ctes_ignore_case: bool = False
@@ -98,7 +100,7 @@ class Schema:
     routines: frozenset[str] = frozenset()
     field_functions: frozenset[str] = frozenset()
     value_types: frozenset[str] = frozenset()
-    restricted: frozenset[tuple[str, str]] = frozenset()
+    restricted: frozenset[TableKey] = frozenset()
     ancestors: Mapping[TableKey, Sequence[TableKey]] = field(default_factory=dict)
     partitions: Mapping[TableKey, TableKey] = field(default_factory=dict)
     # The SQL of each generated column, by its table and name.

@@ -1,7 +1,7 @@
 """How an engine's SQL is read and written. Nothing here, or in an engine's own, needs a driver."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -32,7 +32,7 @@ class Dialect:
     # may cover only operators and keywords. Strings are seen as ''', and quoted names as """.
     stand_ins: Sequence[tuple[re.Pattern[str], str]]
     query_may_start_with_from: bool
-    # Given a query's text, tokens and nodes, refuses forms that only this engine has.
+    # Given a query's text, tokens and nodes, refuses what `nodes` cannot tell apart.
     check_grammar: Callable[[str, Sequence[Token], Sequence[exp.Expr]], None] | None
     names_may_start_with_digit: bool
     # If so, names are then compared exactly. If not, a column's or function's case never counts.
@@ -76,8 +76,18 @@ class Dialect:
     @cached_property
     def functions(self) -> frozenset[str]:
         """The built-in functions known to be harmless."""
-        text = (files(__package__) / self.name / "functions.txt").read_text("utf-8")
-        return frozenset(re.sub("#.*", "", text).split())
+        return frozenset(_without_comments(self.name, "functions.txt").split())
+
+    @cached_property
+    def nodes(self) -> Mapping[str, Set[str]]:
+        """The sqlglot nodes that a query may hold, each with the arguments that it may have."""
+        allowed: dict[str, set[str]] = {}
+        text = f"{_without_comments('nodes.txt')}\n{_without_comments(self.name, 'nodes.txt')}"
+        for line in text.splitlines():
+            nodes, _, arguments = line.partition(":")
+            for node in nodes.split():
+                allowed.setdefault(node, set()).update(arguments.split())
+        return allowed
 
     @cached_property
     def _keywords(self) -> frozenset[str]:
@@ -95,4 +105,8 @@ class Dialect:
         )
 
     def quote_table(self, table: Table) -> str:
-        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
+        return ".".join(map(self.quote, table.key))
+
+
+def _without_comments(*path: str) -> str:
+    return re.sub("#.*", "", files(__package__).joinpath(*path).read_text("utf-8"))

@@ -8,9 +8,8 @@ from sqlglot.tokenizer_core import TokenType
 from chains.database.access.scope import Scope, VisibleTable
 from chains.database.engines.base import Statement
 from chains.database.engines.dialect import Dialect
-from chains.database.guard.columns import HiddenColumns
-from chains.database.guard.cte_names import renamed_ctes
-from chains.database.guard.editing import Edit, Rewritten, edited
+from chains.database.guard.columns import check_hidden_columns
+from chains.database.guard.editing import Edit, Rewritten, edited, renamed_ctes
 from chains.database.guard.from_items import FromItems
 from chains.database.guard.functions import check_fields_and_types, check_functions
 from chains.database.guard.lexing import lex
@@ -37,7 +36,7 @@ def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[st
     sources = FromItems(query, dialect, scope)
     try:
         if any(table.hidden for table in sources.tables.values()):
-            HiddenColumns(query, sources).check()
+            check_hidden_columns(query, sources)
         if dialect.fields_call_functions:
             check_fields_and_types(query, sources, extra_functions)
         outputs = [] if dialect.reports_result_types else sources.outputs(query.root)

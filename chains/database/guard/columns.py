@@ -5,12 +5,13 @@ visible. A hidden name and a misspelt one get the same refusal, so neither confi
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from chains.database.access.scope import loosely
-from chains.database.guard.from_items import FromItem, FromItems, UnknownNameError
+from chains.database.guard.from_items import FromItem, FromItems
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryRefusedError
 from chains.notices import Notice, joined
@@ -44,12 +45,30 @@ _UNNAMED_COLUMNS: dict[type, str] = {
 _LISTED_COLUMNS = 200
 
 
-class HiddenColumns:
+def check_hidden_columns(query: Parsed, sources: FromItems) -> None:
+    """The refusal lists the visible columns, so that a model can repair the query."""
+    if fault := next(_Faults(query, sources).find(), None):
+        quote = sources.dialect.quote
+        tables = {each.table.key: each.table for each in sources.tables.values() if each.hidden}
+        listings = [
+            Notice(
+                "guard.columns_of",
+                "{table} has the columns {columns}.",
+                table=quote(table.name),
+                columns=", ".join(quote(each.name) for each in table.columns[:_LISTED_COLUMNS]),
+            )
+            for table in tables.values()
+        ]
+        raise QueryRefusedError(joined(fault, *listings))
+
+
+class _Faults:
+    """Yields a notice for each way in which a query might read a hidden column."""
+
     def __init__(self, query: Parsed, sources: FromItems) -> None:
         self._query = query
         self._sources = sources
         tables = list(sources.tables.values())
-        self._guarded = {each.table.qualified_name: each for each in tables if each.hidden}
         self._hidden = _ROW_IDS.union(*(each.hidden for each in tables))
         self._known = {loosely(column.name) for each in tables for column in each.table.columns}
         self._known |= _BARE_WORDS
@@ -63,45 +82,39 @@ class HiddenColumns:
             loosely(table.alias_or_name) for table in query.find(exp.Table) if self._hides(table)
         }
 
-    def check(self) -> None:
+    def find(self) -> Iterator[str]:
         for node in self._query.nodes:
             if isinstance(node, exp.Column) and self._sources.dialect.dots_reach_into_values:
-                self._check_dots(node)
+                yield from self._in_dots(node)
             is_pattern = isinstance(node, exp.Anonymous) and node.name.lower() == "columns"
             if form := "COLUMNS()" if is_pattern else _UNNAMED_COLUMNS.get(type(node)):
-                raise self._refusal(
-                    Notice(
-                        "guard.unnamed_columns",
-                        "{form} is not allowed with this table: name the columns.",
-                        form=form,
-                    )
+                yield Notice(
+                    "guard.unnamed_columns",
+                    "{form} is not allowed with this table: name the columns.",
+                    form=form,
                 )
             if isinstance(node, exp.Star):
-                self._check_star(node)
+                yield from self._in_star(node)
             elif isinstance(node, exp.Column) and not isinstance(node.this, exp.Star):
-                self._check_name(node, node.this, node.args.get("table"))
+                yield from self._in_name(node, node.this, node.args.get("table"))
             elif isinstance(node, exp.Join):
-                self._check_join(node)
+                yield from self._in_join(node)
             elif isinstance(node, exp.TableAlias) and node.parent:
-                self._check_alias(node, node.parent)
+                yield from self._in_alias(node, node.parent)
             elif self._hides(node) and (node.args.get("indexed") or node.args.get("partition")):
                 # Either may order or select rows by a hidden column.
-                raise self._refusal(
-                    Notice(
-                        "guard.index_named", "This table's indexes and partitions may not be named."
-                    )
+                yield Notice(
+                    "guard.index_named", "This table's indexes and partitions may not be named."
                 )
             elif isinstance(node, exp.Match):
-                raise self._refusal(
-                    Notice("guard.match", "MATCH is not allowed with this table: use LIKE.")
-                )
-        self._check_words()
+                yield Notice("guard.match", "MATCH is not allowed with this table: use LIKE.")
+        yield from self._in_words()
 
     def _hides(self, table: exp.Expr) -> bool:
         visible = self._sources.tables.get(id(table))
         return bool(visible and visible.hidden)
 
-    def _check_star(self, star: exp.Star) -> None:
+    def _in_star(self, star: exp.Star) -> Iterator[str]:
         parent, select = star.parent, star.parent_select
         if isinstance(parent, exp.Anonymous) and parent.name.lower() == "count":
             return
@@ -121,66 +134,53 @@ class HiddenColumns:
             and not any(select.args.get(each) for each in ("distinct", "group", "having", "order"))
         )
         if spreads and not only_exists:
-            raise self._refusal(
-                Notice(
-                    "guard.star", "* is not allowed on this table: list the columns that you need."
-                )
+            yield Notice(
+                "guard.star", "* is not allowed on this table: list the columns that you need."
             )
 
-    def _check_dots(self, column: exp.Column) -> None:
+    def _in_dots(self, column: exp.Column) -> Iterator[str]:
         """Any part before a dot may be a column, and any part after one a table's whole row."""
         *qualifiers, last = column.parts
-        schemas = {loosely(each.table.schema) for each in self._sources.tables.values()}
+        namespaces = (each.table.namespace for each in self._sources.tables.values())
+        schemas = set(map(loosely, chain([self._sources.scope.schema.catalog], *namespaces)))
         for part in qualifiers:
             name = loosely(part.name)
             if name in self._hidden or not (name in self._known or name in schemas):
-                raise self._no_such_column(part.name)
+                yield self._no_such_column(part.name)
         if qualifiers and loosely(last.name) in self._rows:
             select, name = column.parent_select, self._sources.name(last)
             near = self._sources.named(select, column.table) if select and not column.db else []
             if not any(self._offers(each, name) for each in near):
-                raise self._refusal(
-                    Notice(
-                        "guard.whole_row",
-                        "{name} stands for a whole row: list the columns that you need.",
-                        name=name,
-                    )
-                )
+                yield _whole_row(name)
 
-    def _check_join(self, join: exp.Join) -> None:
+    def _in_join(self, join: exp.Join) -> Iterator[str]:
         select = join.parent_select
         sources = self._sources.of(select) if select else []
         if not any(each.hidden for each in sources):
             return
         if join.method == "NATURAL":
-            raise self._refusal(
-                Notice(
-                    "guard.natural_join",
-                    "NATURAL JOIN is not allowed on this table: write JOIN ... ON.",
-                )
+            yield Notice(
+                "guard.natural_join",
+                "NATURAL JOIN is not allowed on this table: write JOIN ... ON.",
             )
         for name in join.args.get("using") or ():
             hidden = any(self._is_hidden_in(each, name.name) for each in sources)
             if hidden or not any(self._offers(each, self._sources.name(name)) for each in sources):
-                raise self._no_such_column(name.name)
+                yield self._no_such_column(name.name)
 
-    def _check_alias(self, alias: exp.TableAlias, item: exp.Expr) -> None:
+    def _in_alias(self, alias: exp.TableAlias, item: exp.Expr) -> Iterator[str]:
         """A column list, or one alias over a join, would give hidden columns new names."""
         if self._hides(item) and alias.args.get("columns"):
-            raise self._refusal(
-                Notice("guard.alias_renames", "This table's alias may not rename its columns.")
-            )
+            yield Notice("guard.alias_renames", "This table's alias may not rename its columns.")
         if isinstance(item, exp.Subquery):
             members = item.this.walk(prune=lambda node: isinstance(node, exp.Select))
             if any(map(self._hides, members)):
-                raise self._refusal(
-                    Notice(
-                        "guard.join_alias",
-                        "A parenthesised join of this table may not have an alias.",
-                    )
+                yield Notice(
+                    "guard.join_alias",
+                    "A parenthesised join of this table may not have an alias.",
                 )
 
-    def _check_name(self, column: exp.Column, word: exp.Expr, table: exp.Expr | None) -> None:
+    def _in_name(self, column: exp.Column, word: exp.Expr, table: exp.Expr | None) -> Iterator[str]:
         name, qualifier = self._sources.name(word), self._sources.name(table)
         if not qualifier and self._orders_by_output(column, name):
             return
@@ -198,21 +198,15 @@ class HiddenColumns:
                     continue
                 if qualifier:
                     if loosely(qualifier) == loosely(source.alias):
-                        raise self._no_such_column(name)
+                        yield self._no_such_column(name)
                 elif self._is_hidden_in(source, name):
-                    raise self._no_such_column(name)
+                    yield self._no_such_column(name)
                 elif not is_sure and self._is_whole_row(source, name):
-                    raise self._refusal(
-                        Notice(
-                            "guard.whole_row",
-                            "{name} stands for a whole row: list the columns that you need.",
-                            name=name,
-                        )
-                    )
+                    yield _whole_row(name)
             if is_sure:
                 return
         if not bound and (loosely(name) in self._hidden or loosely(name) not in self._known):
-            raise self._no_such_column(name)
+            yield self._no_such_column(name)
 
     def _enclosing(self, clause: exp.Expr) -> Iterator[tuple[exp.Select, str | None]]:
         """The SELECTs that a name may refer to, outwards, each with the clause that holds it."""
@@ -256,8 +250,8 @@ class HiddenColumns:
             if isinstance(item, exp.Alias)
         )
 
-    def _check_words(self) -> None:
-        """Refuses a hidden name that the parser took for something that was not checked."""
+    def _in_words(self) -> Iterator[str]:
+        """A hidden name that the parser took for something that was not checked."""
         understood = {
             node.meta.get("start")
             for node in self._query.find(exp.Identifier)
@@ -274,7 +268,7 @@ class HiddenColumns:
                 token.token_type is TokenType.STRING
             )
             if not (is_call or is_unit or is_text):
-                raise self._no_such_column(token.text)
+                yield self._no_such_column(token.text)
 
     def _offers(self, source: FromItem, name: str) -> bool:
         key = self._sources.column_key
@@ -284,35 +278,18 @@ class HiddenColumns:
         is_hidden = bool(source.hidden) and loosely(name) in source.hidden | _ROW_IDS
         return is_hidden and not self._offers(source, name)
 
-    def _no_such_column(self, name: str) -> UnknownNameError:
-        may_be_text = self._sources.dialect.reads_unknown_quoted_name_as_text
-        advice = (
-            Notice("guard.may_be_text", " If it is text, put it in single quotes.")
-            if may_be_text
-            else ""
-        )
-        return UnknownNameError(
-            self._refusal(
-                Notice(
-                    "guard.no_such_column",
-                    "No such column: {name}.{advice}",
-                    name=name[:80],
-                    advice=advice,
-                )
-            )
+    def _no_such_column(self, name: str) -> str:
+        advice = ""
+        if self._sources.dialect.reads_unknown_quoted_name_as_text:
+            advice = Notice("guard.may_be_text", " If it is text, put it in single quotes.")
+        return Notice(
+            "guard.no_such_column", "No such column: {name}.{advice}", name=name[:80], advice=advice
         )
 
-    def _refusal(self, reason: str) -> QueryRefusedError:
-        quote = self._sources.dialect.quote
-        listings = [
-            Notice(
-                "guard.columns_of",
-                "{table} has the columns {columns}.",
-                table=quote(each.table.name),
-                columns=", ".join(
-                    quote(column.name) for column in each.table.columns[:_LISTED_COLUMNS]
-                ),
-            )
-            for each in self._guarded.values()
-        ]
-        return QueryRefusedError(joined(reason, *listings))
+
+def _whole_row(name: str) -> str:
+    return Notice(
+        "guard.whole_row",
+        "{name} stands for a whole row: list the columns that you need.",
+        name=name,
+    )

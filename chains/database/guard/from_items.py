@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import dropwhile
 
 from sqlglot import exp
 
 from chains.database.access.scope import Scope, VisibleTable, ascii_lower
 from chains.database.catalog.schema import Column
+from chains.database.engines.base import TableKey
 from chains.database.engines.dialect import Dialect
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryError, QueryFailedError, QueryRefusedError
@@ -17,13 +19,6 @@ from chains.notices import Notice
 Output = tuple[str, Column | None]
 _SYSTEM_PREFIXES = ("sqlite_", "pg_", "duckdb_")
 _MOST_OUTPUTS = 5000
-
-
-class UnknownNameError(Exception):
-    """A newer catalog may know the name. If it does not, `error` is raised."""
-
-    def __init__(self, error: QueryError) -> None:
-        self.error = error
 
 
 @dataclass(frozen=True)
@@ -51,10 +46,10 @@ class FromItems:
         self._outputs: dict[int, list[Output]] = {}
         for table in query.find(exp.Table):
             if not isinstance(table.this, exp.Func) and not table.args.get("rows_from"):
-                self._resolve(table, table.parts)
+                self._resolve(table)
         for table, call in table_calls(query, dialect):
             if scope.has_table(call.name):
-                self._resolve(table, [*table.parts[:-1], call])
+                self._resolve(table)
                 if (visible := self.tables.get(id(table))) and visible.hidden:
                     raise QueryRefusedError(
                         Notice(
@@ -62,27 +57,9 @@ class FromItems:
                             "This table may not be searched whole: use LIKE.",
                         )
                     )
-        for lateral in query.find(exp.Lateral):
-            if isinstance(lateral.this, (exp.Identifier, exp.Column)):
-                raise QueryRefusedError(
-                    Notice("guard.lateral", "LATERAL must be followed by a subquery or a function.")
-                )
-        # SQLite reads `x IN name` as `x IN (SELECT * FROM name)`.
-        if any(test.args.get("field") for test in query.find(exp.In)):
-            raise QueryRefusedError(
-                Notice(
-                    "guard.in_needs_parentheses",
-                    "IN needs parentheses: write IN (SELECT ...) or IN (1, 2).",
-                )
-            )
 
     def name(self, node: exp.Expr | None) -> str:
-        """A name as the server stores it: PostgreSQL lowers one that is not quoted."""
-        if node is None:
-            return ""
-        if self.dialect.lowers_unquoted_names and not node.args.get("quoted"):
-            return ascii_lower(node.name)
-        return node.name
+        return stored_name(node, self.dialect)
 
     def column_key(self, name: str) -> str:
         return name if self.dialect.lowers_unquoted_names else ascii_lower(name)
@@ -105,22 +82,16 @@ class FromItems:
             self._outputs[id(query)] = self._work_out_outputs(query)[:_MOST_OUTPUTS]
         return self._outputs[id(query)]
 
-    def _resolve(self, node: exp.Table, parts: list[exp.Expr]) -> None:
-        *qualifiers, name = [self.name(part) for part in parts] or [""]
-        is_bare = not qualifiers and not isinstance(node.this, exp.Func)
-        if is_bare and (cte := self._find_cte(node, name)):
+    def _resolve(self, node: exp.Table) -> None:
+        name = table_name(node, self.dialect)
+        is_bare = len(name) == 1 and isinstance(node.this, exp.Identifier)
+        is_dummy = is_bare and not node.this.quoted and name[0].lower() == self.dialect.dummy_table
+        if is_bare and (cte := self._find_cte(node, name[0])):
             self.ctes[id(node)] = cte
-        elif visible := self.scope.find(qualifiers[-1] if qualifiers else "", name):
+        elif visible := self.scope.find(name):
             self.tables[id(node)] = visible
-        elif not (
-            name
-            and not qualifiers
-            and name.lower() == self.dialect.dummy_table
-            and not node.this.args.get("quoted")
-        ):
-            raise UnknownNameError(
-                no_such_table(".".join(qualifiers), name, self.dialect, self.scope)
-            )
+        elif not is_dummy:
+            raise no_such_table(name, self.dialect, self.scope)
 
     def _find_cte(self, node: exp.Expr, name: str) -> exp.CTE | None:
         """A CTE shadows a table only where the server lets it be seen."""
@@ -201,6 +172,21 @@ class FromItems:
         return next(found, None)
 
 
+def stored_name(node: exp.Expr | None, dialect: Dialect) -> str:
+    """A name as the server stores it: PostgreSQL lowers one that is not quoted."""
+    if not node:
+        return ""
+    is_lowered = dialect.lowers_unquoted_names and not node.args.get("quoted")
+    return ascii_lower(node.name) if is_lowered else node.name
+
+
+def table_name(node: exp.Table | exp.Column, dialect: Dialect) -> TableKey:
+    """Every part that was written of a table's name, or of a column's qualifier."""
+    parts = ("catalog", "db", "this" if isinstance(node, exp.Table) else "table")
+    written = dropwhile(lambda part: part is None, map(node.args.get, parts))
+    return tuple(stored_name(part, dialect) for part in written)
+
+
 def table_calls(query: Parsed, dialect: Dialect) -> Iterator[tuple[exp.Table, exp.Anonymous]]:
     """Each `FROM name(...)` that may be the search of a table rather than a function's call."""
     for table in query.find(exp.Table) if dialect.tables_take_arguments else ():
@@ -208,12 +194,12 @@ def table_calls(query: Parsed, dialect: Dialect) -> Iterator[tuple[exp.Table, ex
             yield table, table.this
 
 
-def no_such_table(schema: str, name: str, dialect: Dialect, scope: Scope) -> QueryError:
+def no_such_table(name: TableKey, dialect: Dialect, scope: Scope) -> QueryError:
     """The same words for a hidden table as for one that does not exist."""
-    written = f"{schema}.{name}" if schema else name
-    if closure := scope.why_closed(schema, name):
+    written = ".".join(name)
+    if closure := scope.why_closed(name):
         return QueryRefusedError(closure.refusal(written))
-    if parent := scope.parent_of_closed_partition(schema, name):
+    if parent := scope.parent_of_closed_partition(name):
         return QueryRefusedError(
             Notice(
                 "guard.partition",
@@ -225,7 +211,7 @@ def no_such_table(schema: str, name: str, dialect: Dialect, scope: Scope) -> Que
     names = {table.qualified_name.lower(): table for table in scope.catalog.tables}
     close = list(names) if len(names) <= 20 else get_close_matches(written.lower()[:80], names, 5)
     choices = ", ".join(dialect.quote_table(names[key]) for key in close)
-    is_policy = scope.limits_tables or "." in written or name.startswith(_SYSTEM_PREFIXES)
+    is_policy = scope.limits_tables or "." in written or written.startswith(_SYSTEM_PREFIXES)
     such_as = Notice("guard.such_as", ", such as {choices}", choices=choices) if choices else ""
     return (QueryRefusedError if is_policy else QueryFailedError)(
         Notice(

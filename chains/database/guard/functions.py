@@ -9,7 +9,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from chains.database.access.scope import Scope
 from chains.database.engines.dialect import Dialect
-from chains.database.guard.from_items import FromItems, UnknownNameError, table_calls
+from chains.database.guard.from_items import FromItems, table_calls
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryRefusedError
 from chains.notices import Notice
@@ -29,7 +29,7 @@ _WORD = re.compile(r"[\w$]|[^\x00-\x7f]")
 
 
 class Call(NamedTuple):
-    """`name` has its qualifier, if it was written with one."""
+    """`name` has the schema and catalog that it was written with."""
 
     name: str
     is_built_in: bool
@@ -51,12 +51,14 @@ def called_names(query: Parsed, dialect: Dialect) -> dict[int, Call]:
             known = name in dialect.functions or name in _SYNTAX
         else:
             continue
-        qualified = name
-        if index > 1 and tokens[index - 1].token_type is TokenType.DOT:
-            qualified = f"{tokens[index - 2].text.lower()}.{name}"
+        qualifiers: list[str] = []
+        while index > 1 and tokens[index - 1].token_type is TokenType.DOT:
+            index -= 2
+            qualifiers.insert(0, tokens[index].text.lower())
+        if qualifiers:
             builtin = dialect.builtin_function_schema
-            known = known and bool(builtin) and qualified == f"{builtin}.{name}"
-        calls[token.start] = Call(qualified, known)
+            known = known and bool(builtin) and qualifiers == [builtin]
+        calls[token.start] = Call(".".join([*qualifiers, name]), known)
     return calls
 
 
@@ -70,7 +72,7 @@ def check_functions(query: Parsed, dialect: Dialect, scope: Scope, extra: Set[st
     searches = {
         call.meta.get("start")
         for _, call in table_calls(query, dialect)
-        if scope.find("", call.name)
+        if scope.find((call.name,))
     }
     for start, call in called_names(query, dialect).items():
         if start in searches or is_allowed(call, scope, extra):
@@ -95,10 +97,8 @@ def check_fields_and_types(query: Parsed, sources: FromItems, extra: Set[str]) -
             kind = node.args.get("kind")
             name = sources.name(kind.expression if isinstance(kind, exp.Dot) else kind)
             if name not in schema.value_types:
-                raise UnknownNameError(
-                    QueryRefusedError(
-                        Notice("guard.cast", "A cast to {name} is not allowed.", name=name)
-                    )
+                raise QueryRefusedError(
+                    Notice("guard.cast", "A cast to {name} is not allowed.", name=name)
                 )
         elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
             if not isinstance(node.parent, exp.DataType):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import sqlglot
+from rapidfuzz.distance import OSA
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.engines.dialect import Dialect
-from chains.database.guard.typos import STATEMENTS, suggestion
 from chains.errors import QueryRefusedError
 from chains.notices import Notice
 
@@ -62,6 +62,20 @@ _FIRST_WORD = re.compile(r"\w+|.")
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _STRING_PREFIX = re.compile(r"(?:[benx]|u&)?", re.I)
 _QUOTE = re.compile("['\"`]")
+# The first words of statements, in any engine. Any other first word may be a typo.
+_STATEMENTS = frozenset(
+    """abort alter analyse analyze attach backup begin binlog cache call change check checkpoint
+    checksum clone close cluster comment commit copy create deallocate declare delete desc describe
+    detach discard do drop end exec execute explain fetch flush get grant handler help import insert
+    install kill listen load lock merge move notify optimize pragma prepare purge reassign refresh
+    reindex release rename repair replace reset restart revoke rollback savepoint security set show
+    shutdown signal start stop table truncate uninstall unlisten unlock update use vacuum xa
+    """.split()  # noqa: SIM905
+)
+_KEYWORDS = (
+    *("SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "JOIN", "UNION"),
+    *("DISTINCT", "BETWEEN", "WITH", "SHOW", "DESCRIBE", "EXPLAIN"),
+)
 
 
 @dataclass(frozen=True)
@@ -146,7 +160,7 @@ def not_a_read(word: str) -> QueryRefusedError:
 
 def _not_a_query(bare: str, start: int) -> QueryRefusedError:
     word = _FIRST_WORD.findall(bare, start, start + 40)[0]
-    if word.lower() in STATEMENTS:
+    if word.lower() in _STATEMENTS:
         return not_a_read(word)
     line = bare.count("\n", 0, start) + 1
     return QueryRefusedError(
@@ -159,6 +173,17 @@ def _not_a_query(bare: str, start: int) -> QueryRefusedError:
             or Notice("guard.begins_with", " A query begins with SELECT or WITH."),
         )
     )
+
+
+def suggestion(*words: str) -> str:
+    """A sentence about the first word that is one slip away from a keyword, or nothing."""
+    for word in words:
+        for keyword in _KEYWORDS:
+            if OSA.distance(word.upper(), keyword) == 1:
+                return Notice(
+                    "guard.typo", " Did you mean {keyword}, not {word}?", keyword=keyword, word=word
+                )
+    return ""
 
 
 def _with_stand_ins(bare: str, code: str, dialect: Dialect) -> str:

@@ -1,7 +1,8 @@
-"""Parses SQL, and admits it only if the whole tree is one query that writes and locks nothing."""
+"""Parses SQL, and admits one query made only of the nodes and arguments that its engine lists."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -9,13 +10,12 @@ from typing import TypeVar
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError
+from sqlglot.errors import ErrorLevel, ParseError
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.engines.dialect import Dialect
-from chains.database.guard.lexing import lex, not_a_read
-from chains.database.guard.typos import suggestion
+from chains.database.guard.lexing import lex, not_a_read, suggestion
 from chains.errors import QueryRefusedError
 from chains.notices import Notice
 
@@ -23,6 +23,7 @@ NodeT = TypeVar("NodeT")
 
 _PLAIN_CALL = re.compile(r"(ARG_?)?(MAX|MIN)(_BY|_NULL)?|\w*QUANTILE\w*")
 _BEFORE_NAMES = (TokenType.FROM, TokenType.JOIN, TokenType.DOT, TokenType.ALIAS)
+# The parser reads these as names in places where a server does not.
 _REFUSED_WORDS = {
     TokenType.INTO: Notice(
         "guard.into", "INTO is not allowed: a query may only return rows. Remove it."
@@ -31,29 +32,19 @@ _REFUSED_WORDS = {
         "guard.table_statement", "TABLE is not allowed. Write SELECT ... FROM the table."
     ),
 }
-_WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Set, exp.Into)
-_REFUSED_NODES: dict[type | tuple[type, ...], str] = {
-    exp.Lock: Notice(
+# Only the wording, for what models write most often. Whatever is not listed is refused anyway.
+_ADVICE = {
+    "Select.locks": Notice(
         "guard.locking",
         "Locking clauses (FOR UPDATE, FOR SHARE, LOCK IN SHARE MODE) are not allowed.",
     ),
-    (exp.Hint, exp.IndexTableHint): Notice(
-        "guard.hint", "Optimizer and index hints are not allowed. Remove the hint."
+    "Placeholder": Notice(
+        "guard.parameter",
+        "Parameters and variables are not allowed. Write the value into the query.",
     ),
-    (exp.Parameter, exp.SessionParameter, exp.Placeholder): (
-        Notice(
-            "guard.parameter",
-            "Parameters and variables are not allowed. Write the value into the query.",
-        )
-    ),
-    exp.NextValueFor: Notice(
-        "guard.next_value", "NEXT VALUE FOR is not allowed: it changes a sequence."
-    ),
-    exp.Operator: Notice(
-        "guard.operator", "OPERATOR(...) is not allowed. Write the operator itself."
-    ),
-    exp.ObjectIdentifier: Notice(
-        "guard.object_cast", "Casts to object identifier types, such as regclass, are not allowed."
+    # SQLite reads `x IN name` as `x IN (SELECT * FROM name)`.
+    "In.field": Notice(
+        "guard.in_needs_parentheses", "IN needs parentheses: write IN (SELECT ...) or IN (1, 2)."
     ),
 }
 
@@ -98,14 +89,9 @@ def _json_table_column(parser: Parser) -> exp.JSONColumnDef:
     return column
 
 
-@cache
-def _refusal_for(kind: type) -> str | None:
-    return next((text for kinds, text in _REFUSED_NODES.items() if issubclass(kind, kinds)), None)
-
-
 def parse(sql: str, dialect: Dialect) -> Parsed:
     lexed = lex(sql, dialect)
-    for previous, token in zip(lexed.tokens, lexed.tokens[1:], strict=False):
+    for previous, token in pairwise(lexed.tokens):
         is_name = previous.token_type in (TokenType.DOT, TokenType.ALIAS)
         if {previous.token_type, token.token_type} == {TokenType.DOT, TokenType.STRING}:
             raise QueryRefusedError(
@@ -129,11 +115,7 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
 
     nodes = list(root.walk()) if root else []
     for node in nodes:
-        kind: type = type(node)
-        if isinstance(node, _WRITES):
-            raise not_a_read(node.key)
-        if refusal := _refusal_for(kind):
-            raise QueryRefusedError(refusal)
+        _check_listed(node, dialect)
     written_selects = sum(token.token_type is TokenType.SELECT for token in lexed.tokens)
     parsed_selects = sum(isinstance(node, exp.Select) for node in nodes)
     if not isinstance(root, (exp.Query, exp.Values)) or parsed_selects < written_selects:
@@ -143,6 +125,38 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     if dialect.check_grammar:
         dialect.check_grammar(lexed.text, lexed.tokens, nodes)
     return Parsed(lexed.text, lexed.tokens, root, nodes)
+
+
+def _check_listed(node: exp.Expr, dialect: Dialect) -> None:
+    kind = type(node).__name__
+    if (allowed := dialect.nodes.get(kind)) is None:
+        raise _not_listed(kind, node, dialect)
+    for argument, value in node.args.items():
+        if not value or argument in allowed:
+            continue
+        if allowed.isdisjoint(f"{argument}={each.__name__}" for each in type(value).__mro__):
+            part = value[0] if isinstance(value, list) else value
+            shown = part if isinstance(part, exp.Expr) else node
+            raise _not_listed(f"{kind}.{argument}", shown, dialect)
+
+
+def _not_listed(construct: str, node: exp.Expr, dialect: Dialect) -> QueryRefusedError:
+    if isinstance(node, (exp.DML, exp.DDL)):
+        return not_a_read(node.key)
+    text = ""
+    # In no engine's dialect, which would turn it into something that the engine has.
+    with suppress(Exception):
+        text = node.sql(unsupported_level=ErrorLevel.IGNORE).strip()[:80]
+    return QueryRefusedError(
+        _ADVICE.get(construct)
+        or Notice(
+            "guard.construct",
+            "`{text}` ({construct}) is not allowed on {engine}. Write the query without it.",
+            text=text or node.key.upper(),
+            construct=construct,
+            engine=dialect.title,
+        )
+    )
 
 
 def _describe(error: ParseError, tokens: list[Token], dialect: Dialect) -> str:

@@ -10,6 +10,7 @@ import httpx
 import pytest
 
 from chains.database import QueryLimits
+from chains.database.execution.query import Execution
 from chains.errors import (
     ConfigurationError,
     DatabaseUnavailableError,
@@ -71,10 +72,8 @@ async def test_a_query_given_up_before_it_starts_never_runs(engine, office, open
     monkeypatch.setattr("chains.database.execution.pool._INTERRUPT_ATTEMPTS", 1)
     database = opened(office, pool_size=1)
     await database.ping()
-    admit, release = database.view()._admit, threading.Event()
-    monkeypatch.setattr(
-        database.view(), "_admit", lambda *given: release.wait(30) and admit(*given)
-    )
+    admit, release = Execution._admit, threading.Event()
+    monkeypatch.setattr(Execution, "_admit", lambda *given: release.wait(30) and admit(*given))
     with pytest.raises(QueryTimeoutError):
         await database.query(SLOW, timeout=0.2)
     await eventually(lambda: all("interrupt" not in each.name for each in threading.enumerate()))

@@ -9,7 +9,6 @@ from sqlalchemy import make_url
 from chains.database.access.scope import Scope, ScopeRules
 from chains.database.engines import read_url
 from chains.database.guard.admission import admit
-from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.parsing import parse
 from chains.errors import QueryError, QueryRefusedError
 from tests.database.helpers import SERVERS, for_engine, on, outcome, session_for, unguarded
@@ -248,7 +247,7 @@ def test_the_guard_alone(target):
         scope = Scope(session.read_schema(()), ScopeRules())
     before, admitted = target.state(), []
     for sql in ["SELECT id FROM t", *target.statements(WRITES, LOOSENING, GUARD_ONLY)]:
-        with suppress(QueryRefusedError, UnknownNameError):
+        with suppress(QueryRefusedError):
             statement = admit(parse(sql, dialect), dialect, scope, frozenset())
             admitted.append(sql)
             run_sql(target.url, statement.text)

@@ -8,7 +8,6 @@ from contextlib import suppress
 from chains.database.access.scope import Scope, ScopeRules
 from chains.database.engines import read_url
 from chains.database.guard.admission import admit
-from chains.database.guard.from_items import UnknownNameError
 from chains.database.guard.parsing import parse
 from chains.errors import QueryError
 from tests.database.helpers import direct, for_engine, session_for
@@ -95,7 +94,7 @@ def guard_for(url, tables=None, hidden=()):
         scope = Scope(session.read_schema(()), ScopeRules(tables, (), hidden))
 
     def admitted(sql):
-        with suppress(QueryError, UnknownNameError):
+        with suppress(QueryError):
             return admit(parse(sql, dialect), dialect, scope, frozenset()).text
 
     return admitted

@@ -1,12 +1,11 @@
 """An attribute matches exactly, whatever a server would let pass for it."""
 
 import re
-from contextlib import contextmanager
 
 import pytest
 
-from chains.database.access.row_filters import running
 from chains.database.access.row_filters.policy import FaultyRowFilterError
+from chains.database.execution.query import Execution
 from chains.errors import ForbiddenError
 from tests.database.helpers import SERVERS, on
 from tests.database.row_filters.shop import member
@@ -122,15 +121,13 @@ async def test_an_exact_match_still_uses_the_index(engine, create, opened, monke
         "INSERT INTO sales VALUES " + ", ".join(f"({n}, 'r{n}')" for n in range(2000)),
         f"ANALYZE {'TABLE ' * (engine == 'mysql')}sales",
     )
-    sent, prepare = [], running.filtered
+    sent, run = [], Execution._server_pages
 
-    @contextmanager
-    def noted(*given, fenced):
-        with prepare(*given, fenced=fenced) as prepared:
-            sent.append(prepared[0].text)
-            yield prepared
+    def noted(execution, session, statement):
+        sent.append(statement.text)
+        return run(execution, session, statement)
 
-    monkeypatch.setattr(running, "filtered", noted)
+    monkeypatch.setattr(Execution, "_server_pages", noted)
     assert await seen(opened(url), "region = :x", "r7") == [7]
     plan = str(run_sql(url, f"EXPLAIN {sent[0]}"))
     assert "'ref', 'by_region', 'by_region'" in plan or re.search("Scan (using|on) by_region", plan)

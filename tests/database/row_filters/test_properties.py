@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from chains.database.access.row_filters import running
+from chains.database.execution.query import Execution
 from chains.errors import QueryError
 from tests.database.helpers import default_schema
 from tests.database.row_filters.shop import CUT_DOWN, member, statements
@@ -138,11 +138,7 @@ def pair(create, engine, opened):
 
 @pytest.mark.parametrize("form", ["open", "fenced"])
 async def test_a_query_gives_what_it_gives_on_the_copy(pair, engine, form, monkeypatch):
-    if form == "fenced":
-        prepare = running.filtered
-        monkeypatch.setattr(
-            running, "filtered", lambda *given, fenced: prepare(*given, fenced=True)
-        )
+    monkeypatch.setattr(Execution, "_is_fenced", form == "fenced")
     writer = Writer(form, engine)
     drawn = [writer.query(2) for _ in range(QUERIES if form == "open" else QUERIES // 4)]
     answered, differing = 0, []

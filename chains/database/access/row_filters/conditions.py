@@ -8,7 +8,7 @@ from chains.database.access.row_filters.rewriting import rewrite
 from chains.database.access.scope import Scope, VisibleTable, loosely
 from chains.database.engines.base import TableKey
 from chains.database.engines.dialect import Dialect
-from chains.database.guard.cte_names import unused_name
+from chains.database.guard.editing import unused_name
 from chains.database.guard.from_items import FromItems
 from chains.database.guard.parsing import parse
 from chains.errors import QueryRefusedError
@@ -33,7 +33,7 @@ class Naming:
             return unused_name("t", self._numbers[key])
         name = self.entries[key][0].rpartition(".")[2].strip()
         return self.dialect.quote(
-            key[1] if "*" in name or loosely(name) == loosely(key[1]) else name
+            key[-1] if "*" in name or loosely(name) == loosely(key[-1]) else name
         )
 
     def table(self, key: TableKey) -> str:

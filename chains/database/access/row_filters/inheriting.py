@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from chains.database.access.row_filters.reading import Filter
 from chains.database.access.scope import Scope
+from chains.database.catalog.lineage import reachable
 from chains.database.catalog.schema import Table
 from chains.database.engines.base import TableKey
 
@@ -126,20 +127,9 @@ def _by_distance(
     for key, own in declared.items():
         for link in own:
             children[link.parent.key].append(key)
-    waiting = list(filtered)
-    order = dict.fromkeys(waiting, 0)
-    for key in waiting:
-        for child in children[key]:
-            if child not in order and may_inherit(child):
-                order[child] = len(waiting)
-                waiting.append(child)
-    return order
+    found = reachable(filtered, lambda key: filter(may_inherit, children[key]))
+    return {key: number for number, key in enumerate(found)}
 
 
 def _reached(start: TableKey, step: Callable[[TableKey], Iterable[TableKey]]) -> set[TableKey]:
-    found, waiting = {start}, [start]
-    while waiting:
-        newest = set(step(waiting.pop())) - found
-        found |= newest
-        waiting += newest
-    return found
+    return set(reachable([start], step))

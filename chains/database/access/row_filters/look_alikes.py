@@ -223,7 +223,7 @@ class LookAlikes:
     def _index_names(self) -> dict[str, list[Table]]:
         """Of many shards, or of many tenants' tables, a limited one stands for the rest."""
         named = [(table.name, table) for table in self._stored]
-        for (_, stem), group in self._lineage.groups.items():
+        for (*_, stem), group in self._lineage.groups.items():
             named += ((stem, table) for table in group if not table.is_view)
         found: dict[str, list[Table]] = defaultdict(list)
         for name, table in sorted(named, key=lambda pair: pair[1].key not in self._limited):

@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
 from chains.caller import RoleScope
-from chains.database.access.patterns import Patterns, names_exactly, spellings
-from chains.database.access.row_filters import targets
+from chains.database.access.patterns import Patterns, spellings
 from chains.database.access.row_filters.attributes import Place, Values, bound, filled
 from chains.database.access.row_filters.conditions import Conditions, Naming
 from chains.database.access.row_filters.inheriting import Inheritance, declared_links
@@ -16,13 +15,12 @@ from chains.database.access.row_filters.look_alikes import LookAlikes
 from chains.database.access.row_filters.reading import Filter, FilterReader
 from chains.database.access.row_filters.rewriting import rewrite
 from chains.database.access.scope import Closure, Scope, VisibleTable
+from chains.database.catalog.lineage import ALIKE, lineage_of
+from chains.database.catalog.shards import likeness
 from chains.database.engines.base import Schema, Session, Statement, TableKey
 from chains.database.engines.dialect import Dialect
-from chains.database.guard.admission import with_strict_quotes
-from chains.database.guard.cte_names import unused_name
-from chains.database.guard.editing import Rewritten
-from chains.database.guard.from_items import FromItems
-from chains.database.guard.parsing import Parsed
+from chains.database.guard.admission import Admitted, with_strict_quotes
+from chains.database.guard.editing import Rewritten, unused_name
 from chains.errors import ConfigurationError, QueryError
 from chains.notices import Notice
 
@@ -57,18 +55,18 @@ class RowPolicy:
         self._whole = whole = Scope(schema)
         listed = {each.table.key for each in whole.visible}
         self._texts = dict(role.row_filters)
-        self._entries, self._implied = targets.covered(schema, self._texts)
+        self._entries, self._implied = _entries_by_table(schema, self._texts)
         used = {entry for entries in self._entries.values() for entry in entries}
         for entry in self._texts.keys() - used:
             raise _fault(entry, Notice("database.filter_names_no_table", "it names no table"))
-        opened = Patterns(role.open_tables)
-        is_open = {t.key: opened.match(*spellings(t.key)) for t in schema.tables}
+        opened = Patterns(role.open_tables, schema)
+        is_open = {t.key: opened.match(spellings(t.key)) for t in schema.tables}
         self.unmatched_open_tables = opened.unmatched
         # A `*` that was meant for others must not open next month's shard.
         self._entries = {
             key: entries
             for key, entries in self._entries.items()
-            if key in listed and not (key in self._implied and names_exactly(role.open_tables, key))
+            if key in listed and not (key in self._implied and opened.name_exactly(key))
         }
         self.closed: dict[TableKey, Closure] = {}
         self._naming = Naming(whole, dialect, self._entries)
@@ -87,14 +85,11 @@ class RowPolicy:
         cause = Notice(
             "database.closed_parent", "shows the rows of a table that has a filter which it lacks"
         )
-        parents = targets.parents_of_filtered(schema, origins)
+        parents = _parents_of_filtered(schema, origins)
         self.closed |= dict.fromkeys(parents, Closure("parent", cause))
         grounds = {key: inheritance.grounds(key) for key in self.filtered}
         alike = LookAlikes(whole, dialect, links, self._filters, grounds)
         self.closed = alike.closed(self.closed, lambda key: not is_open[key])
-
-    def filters(self, visible: VisibleTable) -> bool:
-        return visible.whole.key in self.filtered
 
     def literals(self, values: Values) -> dict[str, str]:
         """Raises ForbiddenError for a value that does not fit what it is compared with."""
@@ -105,11 +100,9 @@ class RowPolicy:
         collation = self._whole.schema.exact_collation
         return bound(map(sorted, places.values()), values, self._dialect, collation)
 
-    def apply(
-        self, query: Parsed, sources: FromItems, literals: Mapping[str, str], form: Form
-    ) -> Rewritten:
+    def apply(self, query: Admitted, literals: Mapping[str, str], form: Form) -> Rewritten:
         def rows_of(visible: VisibleTable, before: str, after: str) -> str | None:
-            if not self.filters(visible):
+            if visible.whole.key not in self.filtered:
                 return None
             source = self._naming.rows(visible, before, after)
             none = f"{source} WHERE 1 = 0"
@@ -119,7 +112,7 @@ class RowPolicy:
             return {"open": rows, "fenced": fenced, "empty": none}[form]
 
         if not self._dialect.rewords_column_names:
-            return rewrite(query, sources, rows_of)
+            return rewrite(query.parsed, query.sources, rows_of)
         # A filter inside an expression would show in its name, and a name can be read as a value.
         ahead: dict[str, str] = {}
 
@@ -128,7 +121,7 @@ class RowPolicy:
                 return f"SELECT * FROM {ahead.setdefault(rows, unused_name('rows', len(ahead)))}"
             return None
 
-        text, changes = rewrite(query, sources, named)
+        text, changes = rewrite(query.parsed, query.sources, named)
         ctes = ", ".join(f"{name} AS NOT MATERIALIZED ({rows})" for rows, name in ahead.items())
         return Rewritten(f"WITH {ctes} SELECT * FROM ({text}\n)" if ahead else text, changes)
 
@@ -188,3 +181,42 @@ def _fault(entry: str, reason: str) -> FaultyRowFilterError:
             reason=_unmarked(reason),
         )
     )
+
+
+def _entries_by_table(
+    schema: Schema, entries: Iterable[str]
+) -> tuple[dict[TableKey, list[str]], set[TableKey]]:
+    """The entries that hold for each table, and the tables that no entry names itself.
+
+    A filter on a table holds for the tables that inherit from it, and for its shards and copies
+    unless they have one of their own. One that is made next month needs no new setting.
+    """
+    patterns = Patterns(entries, schema)
+    named = {table.key: patterns.matching(spellings(table.key)) for table in schema.tables}
+    found = {key: list(own) for key, own in named.items() if own}
+    for stem, relatives in lineage_of(schema).groups.items():
+        sources = [table for table in relatives if named[table.key]]
+        # Shards may be all that there is of `orders`.
+        by_stem = [] if sources else patterns.matching(spellings(stem))
+        for table in relatives if sources or by_stem else ():
+            if not named[table.key]:
+                inherited = (named[each.key] for each in sources if likeness(each, table) >= ALIKE)
+                if own := by_stem or list(dict.fromkeys(e for group in inherited for e in group)):
+                    found[table.key] = list(dict.fromkeys(found.get(table.key, []) + own))
+    for child, ancestors in schema.ancestors.items():
+        inherited = (found.get(ancestor, []) for ancestor in (child, *ancestors))
+        if child in named and (own := list(dict.fromkeys(e for group in inherited for e in group))):
+            found[child] = own
+    return found, {key for key in found if not named[key]}
+
+
+def _parents_of_filtered(
+    schema: Schema, entries: Mapping[TableKey, Iterable[object]]
+) -> set[TableKey]:
+    """A parent shows its children's rows, so it must have every filter that they have."""
+    return {
+        ancestor
+        for child, ancestors in schema.ancestors.items()
+        for ancestor in ancestors
+        if not set(entries.get(child, ())) <= set(entries.get(ancestor, ()))
+    }

@@ -18,7 +18,7 @@ from chains.database.catalog.schema import Column, Table
 from chains.database.engines.base import Session, Statement, TableKey
 from chains.database.engines.dialect import Dialect
 from chains.database.guard.editing import Edit, edited, span
-from chains.database.guard.from_items import FromItems, UnknownNameError
+from chains.database.guard.from_items import FromItems
 from chains.database.guard.lexing import without_comments
 from chains.database.guard.parsing import parse
 from chains.database.limits import QueryLimits
@@ -80,10 +80,7 @@ class FilterReader:
             raise QueryRefusedError(
                 Notice("database.filter_not_a_condition", "it is not one condition")
             )
-        try:
-            self._sources = FromItems(query, dialect, whole)
-        except UnknownNameError as unknown:
-            raise unknown.error from None
+        self._sources = FromItems(query, dialect, whole)
         tables = (each.table for each in self._sources.tables.values())
         self._owners = {id(column): table for table in tables for column in table.columns}
 

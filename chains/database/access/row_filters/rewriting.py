@@ -7,9 +7,8 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from chains.database.access.scope import VisibleTable, loosely
-from chains.database.guard.cte_names import renamed_ctes
-from chains.database.guard.editing import Edit, Rewritten, edited, span
-from chains.database.guard.from_items import FromItems, from_items
+from chains.database.guard.editing import Edit, Rewritten, edited, renamed_ctes, span
+from chains.database.guard.from_items import FromItems, from_items, table_name
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryRefusedError
 from chains.notices import Notice
@@ -71,8 +70,7 @@ def _unqualified(
     own = {loosely(c.name) for each in sources.tables.values() for c in each.table.columns}
     for column in query.find(exp.Column):
         if column.db:
-            names = (sources.name(column.args[part]) for part in ("db", "table"))
-            if id(meant := sources.scope.find(*names)) in tables:
+            if id(meant := sources.scope.find(table_name(column, sources.dialect))) in tables:
                 if any(
                     loosely(item.alias) == loosely(column.table) and item.visible is not meant
                     for select in query.find(exp.Select)

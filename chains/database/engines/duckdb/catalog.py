@@ -19,7 +19,7 @@ def _own(columns: str, listing: str, order: str = "ALL") -> str:
 
 
 def _columns(rows: Rows) -> dict[TableKey, list[Column]]:
-    found = defaultdict(list)
+    found: dict[TableKey, list[Column]] = defaultdict(list)
     listed = _own(
         "table_name, column_name, data_type, is_nullable, comment", "columns", "column_index"
     )
@@ -76,6 +76,7 @@ def read(rows: Rows) -> Schema:
         tables,
         frozenset(("main", table.name) for table in tables if table.schema == "main"),
         cte_reach="earlier, and itself after UNION",
+        catalog=rows("SELECT system.main.current_database()")[0][0],
         # A default can name no column, so it does no harm among them.
         formulas={
             ((schema, table), name): text

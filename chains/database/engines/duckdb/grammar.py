@@ -46,38 +46,21 @@ def check_grammar(text: str, tokens: Sequence[Token], nodes: Sequence[exp.Expr])
 
 def _check_source(text: str, node: exp.Expr) -> None:
     source = node.this
-    if isinstance(source, (exp.Subquery, exp.Unnest, exp.Values)):
-        return
-    if isinstance(source, exp.Identifier):
-        if not all(
-            _is_plain(text, node.args[part]) for part in ("this", "db") if node.args.get(part)
-        ):
-            raise QueryRefusedError(
-                Notice(
-                    "duckdb.file_named",
-                    "A file cannot be named in a query. Name one of the listed tables, in double "
-                    "quotes if it needs them.",
-                )
+    if isinstance(node, exp.Table) and not all(_is_plain(text, part) for part in node.parts):
+        raise QueryRefusedError(
+            Notice(
+                "duckdb.file_named",
+                "A file cannot be named in a query. Name one of the listed tables, in double "
+                "quotes if it needs them.",
             )
-        if node.args.get("catalog"):
-            raise QueryRefusedError(
-                Notice(
-                    "duckdb.name_parts",
-                    "Name a table as TABLE or SCHEMA.TABLE, with no more parts.",
-                )
-            )
-    elif not isinstance(source, exp.Anonymous) or source.name.lower() not in TABLE_FUNCTIONS:
-        name = (
-            f"{source.name[:80]}()"
-            if isinstance(source, exp.Anonymous)
-            else node.sql("duckdb")[:80]
         )
+    if isinstance(source, exp.Anonymous) and source.name.lower() not in TABLE_FUNCTIONS:
         raise QueryRefusedError(
             Notice(
                 "duckdb.source",
                 "{name} is not allowed in FROM. Name one of the listed tables, or one of "
                 "{functions}.",
-                name=name,
+                name=f"{source.name[:80]}()",
                 functions=sorted(TABLE_FUNCTIONS),
             )
         )

@@ -71,7 +71,8 @@ def read(rows: Rows, schemas: Sequence[str], product: Product) -> Schema:
     def listed(view: str) -> Sequence[Any]:
         return _all_rows(rows, view, ", ".join(_VIEWS[view]), schemas)
 
-    columns, formulas = defaultdict(list), {}
+    columns = defaultdict(list)
+    formulas: dict[tuple[TableKey, str], str] = {}
     for schema, table, _, name, declared, base, nullable, comment, formula in sorted(
         listed("columns"), key=lambda row: int(row[2])
     ):

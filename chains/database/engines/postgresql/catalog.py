@@ -189,6 +189,7 @@ def read(rows: Rows, schemas: Sequence[str]) -> Schema:
         ],
         bare_names=frozenset(bare_names),
         cte_reach="all if recursive",
+        catalog=rows("SELECT current_database()")[0][0],
         case_sensitive=True,
         routines=frozenset(name for name, _, is_users in functions if is_users == "t"),
         field_functions=frozenset(name for name, is_unary, _ in functions if is_unary == "t"),

@@ -1,18 +1,20 @@
-"""Which views would show what is kept from a caller. One that cannot be judged is among them."""
+"""Judges a database's views by their definitions. One that cannot be judged is closed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
 
 from sqlglot import exp
 
-from chains.database.access.scope import Scope, ScopeRules, VisibleTable, ascii_lower, loosely
+from chains.database.access.scope import Scope, ScopeRules, VisibleTable, loosely
+from chains.database.catalog.lineage import reachable
 from chains.database.catalog.schema import Table
-from chains.database.engines.base import TableKey
+from chains.database.engines.base import Session, TableKey
 from chains.database.engines.dialect import Dialect
-from chains.database.guard.columns import HiddenColumns
-from chains.database.guard.from_items import FromItems, UnknownNameError
+from chains.database.guard.admission import Admitted, admit
+from chains.database.guard.columns import check_hidden_columns
+from chains.database.guard.from_items import FromItems, table_name
 from chains.database.guard.functions import Call, called_names, is_allowed
 from chains.database.guard.lexing import without_comments
 from chains.database.guard.parsing import parse
@@ -20,14 +22,20 @@ from chains.errors import QueryError
 from chains.notices import Notice
 
 
-class _Name(NamedTuple):
-    qualifier: str
-    name: str
-    may_be_no_table: bool
+def admitted_definitions(
+    session: Session, views: list[Table], dialect: Dialect, scope: Scope, functions: Set[str]
+) -> Iterator[tuple[Table, Admitted]]:
+    """Only those that a caller could send as a query, so that none names what is hidden."""
+    texts = session.view_definitions(views) if views else {}
+    for view in views:
+        session.check_wanted()
+        with suppress(QueryError):
+            query = parse(without_comments(texts.get(view.key, ""), dialect), dialect)
+            yield view, admit(query, dialect, scope, functions)
 
 
 class Definitions:
-    """What each view reads. Every judgement gives, for each view, the cause for the operator."""
+    """What each view reads. The `over_` methods give the views to close, each with the cause."""
 
     def __init__(
         self, texts: Mapping[TableKey, str], dialect: Dialect, whole: Scope, functions: Set[str]
@@ -35,37 +43,34 @@ class Definitions:
         self.texts, self._dialect, self._whole = texts, dialect, whole
         # A function of the database's own may read any table.
         self._functions = functions - whole.schema.routines
-        self._views = [table for table in whole.schema.tables if table.is_view]
+        self.views = {table.key: table for table in whole.schema.tables if table.is_view}
         self._unknown: dict[TableKey, str] = {}
         self._readers: dict[TableKey, list[Table]] = defaultdict(list)
-        self._sources: dict[TableKey, list[Table]] = defaultdict(list)
+        self._views_read: dict[TableKey, list[TableKey]] = defaultdict(list)
         # Tables that a view may or may not mean, so that no column of them can be traced.
         self._doubtful: set[tuple[TableKey, TableKey]] = set()
-        for view in self._views:
-            self._note(view)
+        for view in self.views.values():
+            self._read(view)
 
     def beneath(self, views: Iterable[Table]) -> list[Table]:
         """With every view that they read, directly or through others."""
-        found = {view.key: view for view in views}
-        for view in (waiting := list(found.values())):
-            newest = {each.key: each for each in self._sources[view.key] if each.key not in found}
-            found |= newest
-            waiting += newest.values()
-        return waiting
+        given = {view.key: view for view in views}
+        keys = reachable(given, self._views_read.__getitem__)
+        return [given.get(key) or self.views[key] for key in keys]
 
     def over_tables(self, guarded: Set[TableKey], rules: ScopeRules) -> dict[TableKey, str]:
         return self._spread(guarded, {}, rules)
 
     def over_hidden(self, rules: ScopeRules) -> dict[TableKey, str]:
         scope = Scope(self._whole.schema, rules)
-        absent = {each.key for each in scope.schema.tables if not scope.find(*each.key)}
+        absent = {each.key for each in scope.schema.tables if not scope.find(each.key)}
         exposing = {
             view.key: Notice(
-                "database.view_reads_hidden", "reads a hidden column of {table}", table=key[1]
+                "database.view_reads_hidden", "reads a hidden column of {table}", table=key[-1]
             )
             for key, hidden in scope.hidden_columns.items()
             for view in (self._readers[key] if hidden else ())
-            if (visible := scope.find(*view.key))
+            if (visible := scope.find(view.key))
             and ((view.key, key) in self._doubtful or not self._keeps_hidden(visible, scope))
         }
         return self._spread(absent, exposing, rules)
@@ -73,7 +78,7 @@ class Definitions:
     def _spread(
         self, guarded: Set[TableKey], exposing: Mapping[TableKey, str], rules: ScopeRules
     ) -> dict[TableKey, str]:
-        allowed = {view.key for view in self._views if rules.allows_view(view)}
+        allowed = rules.allowed_views_in(self._whole.schema)
         found = {
             key: why for key, why in {**exposing, **self._unknown}.items() if key not in allowed
         }
@@ -83,12 +88,12 @@ class Definitions:
             for view in self._readers[source]:
                 if view.key not in found and view.key not in allowed:
                     found[view.key] = Notice(
-                        "database.view_reads", "reads {table}", table=source[1]
+                        "database.view_reads", "reads {table}", table=source[-1]
                     )
                     waiting.append(view.key)
         return found
 
-    def _note(self, view: Table) -> None:
+    def _read(self, view: Table) -> None:
         if (named := _names_in(self.texts.get(view.key, ""), self._dialect)) is None:
             self._unknown[view.key] = Notice(
                 "database.view_unreadable",
@@ -101,17 +106,19 @@ class Definitions:
                 self._unknown[view.key] = Notice(
                     "database.view_calls", "calls {name}(), which may read anything", name=call.name
                 )
-        for qualifier, name, may_be_no_table in tables:
-            meant = self._whole.find(qualifier, name)
-            nearby = None if qualifier else self._whole.find(view.schema, name)
+        for name, may_be_no_table in tables:
+            # The parts that a name leaves out may be the connection's, or the view's own.
+            meant, nearby = self._whole.find(name), self._whole.find(view.key[: -len(name)] + name)
             for each in filter(None, (meant, nearby)):
                 self._readers[each.whole.key].append(view)
-                self._sources[view.key] += [each.whole] * each.whole.is_view
+                self._views_read[view.key] += [each.whole.key] * each.whole.is_view
                 if may_be_no_table or each is not meant:
                     self._doubtful.add((view.key, each.whole.key))
             if not (meant or nearby or may_be_no_table):
                 self._unknown[view.key] = Notice(
-                    "database.view_reads_unlisted", "reads {table}, which is not listed", table=name
+                    "database.view_reads_unlisted",
+                    "reads {table}, which is not listed",
+                    table=".".join(name),
                 )
 
     def _keeps_hidden(self, view: VisibleTable, scope: Scope) -> bool:
@@ -123,8 +130,8 @@ class Definitions:
                 for item in items:
                     item.replace(exp.Null())
                 query = parse(query.root.sql(dialect.sqlglot), dialect)
-            HiddenColumns(query, FromItems(query, dialect, scope)).check()
-        except (QueryError, UnknownNameError, RecursionError):
+            check_hidden_columns(query, FromItems(query, dialect, scope))
+        except (QueryError, RecursionError):
             return False
         return True
 
@@ -143,28 +150,19 @@ def _unseen_items(root: exp.Expr, view: VisibleTable) -> Iterator[exp.Expr]:
 
 
 @lru_cache(maxsize=10_000)
-def _names_in(text: str, dialect: Dialect) -> tuple[frozenset[_Name], frozenset[Call]] | None:
-    """A definition's tables and calls. A CTE that is named like a table is taken for both."""
+def _names_in(text: str, dialect: Dialect) -> tuple[Set[tuple[TableKey, bool]], Set[Call]] | None:
+    """A definition's tables, each with whether it may be a CTE or a function, and its calls."""
     try:
         query = parse(without_comments(text, dialect), dialect)
     except QueryError:
         return None
-    # SQLite reads `x IN name` as `x IN (SELECT * FROM name)`.
-    if any(test.args.get("field") for test in query.find(exp.In)):
-        return None
-
-    def stored(node: exp.Expr | None) -> str:
-        is_lowered = node and dialect.lowers_unquoted_names and not node.args.get("quoted")
-        return "" if node is None else ascii_lower(node.name) if is_lowered else node.name
-
     ctes = {loosely(cte.alias) for cte in query.find(exp.CTE)} | {dialect.dummy_table}
-    tables = (
-        _Name(
-            stored(table.args.get("db")),
-            stored(table.this),
+    tables = {
+        (
+            table_name(table, dialect),
             not table.db and (loosely(table.this.name) in ctes or isinstance(table.this, exp.Func)),
         )
         for table in query.find(exp.Table)
         if table.this
-    )
-    return frozenset(tables), frozenset(called_names(query, dialect).values())
+    }
+    return tables, set(called_names(query, dialect).values())
