@@ -23,8 +23,9 @@ _MAY_BE_A_CELL = re.compile(r"""['"].*|\d+""", re.DOTALL)
 logger = logging.getLogger(__name__)
 
 
-def table(schema: str, name: str, alias: str | None = None) -> exp.Table:
-    return exp.table_(name, db=schema or None, alias=alias, quoted=True)
+def table(*key: str, alias: str | None = None) -> exp.Table:
+    *_, catalog, schema, name = "", "", *key
+    return exp.table_(name, db=schema or None, catalog=catalog or None, alias=alias, quoted=True)
 
 
 def column(name: str, of: str | None = None) -> exp.Column:

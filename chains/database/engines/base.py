@@ -216,7 +216,7 @@ def with_indexes(table: Table, indexes: Iterable[Index]) -> Table:
 
 def columns_by_table(rows: Iterable[Sequence[str]]) -> dict[TableKey, set[str]]:
     """From rows of a schema, a table and a column."""
-    found = defaultdict(set)
+    found: dict[TableKey, set[str]] = defaultdict(set)
     for schema, table, column in rows:
         found[schema, table].add(column)
     return found

@@ -32,7 +32,7 @@ class CitationFinder:
         self._columns: dict[str, list[Place]] = defaultdict(list)
         for place in places_in(catalog.tables):
             self._columns[fold(place.column.name)].append(place)
-        self._tables = {(table.schema, table.name): table for table in catalog.tables}
+        self._tables = {table.key: table for table in catalog.tables}
         # Parsing is most of the work.
         self._read: dict[str, list[Table] | None] = {}
         self._tests_in_sql = lru_cache(_KEPT_TEXTS)(self._parse_tests)
@@ -79,7 +79,7 @@ class CitationFinder:
             if len(read) >= _KEPT_TEXTS:
                 read = self._read = {}
             tables, listed = view.tables_read_by(sql), self._tables
-            own = [listed.get((t.schema, t.name)) or listed.get(("", t.name)) for t in tables or ()]
+            own = [listed.get(t.key) or listed.get((t.name,)) for t in tables or ()]
             read[sql] = None if tables is None or None in own else list(filter(None, own))
         return read[sql]
 

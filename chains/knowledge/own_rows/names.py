@@ -133,7 +133,7 @@ async def _read(view: View, deadline: float) -> Names:
 
 async def _distinct(whole: View, place: Place, room: int, *, is_view: bool) -> list[str]:
     cut = own_queries.beginning(own_queries.as_text(place.column.name), MAX_VALUE_CHARACTERS + 1)
-    cells = exp.select(cut.as_("cell")).from_(own_queries.table(place.schema, place.table))
+    cells = exp.select(cut.as_("cell")).from_(own_queries.table(*place.namespace, place.table))
     for rows in _ROWS:
         query = exp.select("cell").distinct().from_(cells.limit(rows).subquery("first_rows"))
         try:

@@ -136,7 +136,7 @@ class _Probe:
         if time.monotonic() >= self._deadline:
             raise _OutOfTimeError
         cells = exp.select(own_queries.column(place.column.name))
-        query = cells.from_(own_queries.table(place.schema, place.table)).where(test)
+        query = cells.from_(own_queries.table(*place.namespace, place.table)).where(test)
         return [cell for (cell,) in (await own_queries.run(self._view, query, limit)).rows]
 
 

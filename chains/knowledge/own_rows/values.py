@@ -26,14 +26,14 @@ _LONG = 10_000
 class Place(NamedTuple):
     """Lighter to compare than the table and the column themselves."""
 
-    schema: str
+    namespace: tuple[str, ...]
     table: str
     column: Column
     is_key: bool
 
     @property
     def qualified_name(self) -> str:
-        return f"{self.schema}.{self.table}" if self.schema else self.table
+        return ".".join((*self.namespace, self.table))
 
 
 class Value(NamedTuple):
@@ -69,7 +69,7 @@ def places_in(tables: Iterable[Table]) -> list[Place]:
         keys = {*table.primary_key, *(name for key in table.foreign_keys for name in key.columns)}
         for column in table.columns:
             is_key = column.name in keys or bool(_KEY.search(column.name))
-            found.append(Place(table.schema, table.name, column, is_key))
+            found.append(Place(table.namespace, table.name, column, is_key))
     return found
 
 

@@ -328,7 +328,7 @@ async def _overlap(source: TableSource, join: Join, target: Table, is_likely: bo
         exp.select(own_queries.count()).from_(any_row.subquery("e")).subquery(),
     )
     joined = counts.from_(values.limit(_OVERLAP_VALUES).subquery("d")).join(
-        exp.Join(this=own_queries.table(*target.key, "t"), side="LEFT", on=key.eq(value))
+        exp.Join(this=own_queries.table(*target.key, alias="t"), side="LEFT", on=key.eq(value))
     )
     result = await source.run(joined, 1)
     held, matched, has_rows = result.rows[0] if result else (0, 0, 0)
