@@ -9,11 +9,7 @@ from chains.translation.formats.office.drawing import CHARTS_LEFT, DIAGRAMS, DRA
 from chains.translation.formats.office.locales import locale_of
 from chains.translation.formats.office.markup import attribute, find, find_all
 from chains.translation.formats.office.package import Package, namespace_of
-from chains.translation.formats.office.paragraphs import (
-    Reader,
-    Template,
-    changed_parts,
-)
+from chains.translation.formats.office.paragraphs import Reader, Template, changed_parts
 
 _SLIDES = namespace_of("p", "presentationml")
 _MASTER = Notice("places.master", "Slide master")
