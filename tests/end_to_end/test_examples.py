@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import sys
 import tomllib
 
@@ -10,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.scripted_model import run_sql
-from tests.support.service import ROOT, environment
+from tests.support.service import ROOT, environment, run
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("client/*.md")])
 TRANSLATIONS = {
@@ -51,14 +50,7 @@ def test_the_example_runs(service, scripted, tmp_path, language, code):
     path = tmp_path / "example"
     path.write_text(re.sub(r"http://(127\.0\.0\.1|localhost):8000", service.url, code), "utf-8")
     command = [sys.executable, path] if language == "python" else ["sh", "-e", path]
-    result = subprocess.run(
-        command,
-        cwd=tmp_path,
-        env=environment(scripted),
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
+    result = run(command, cwd=tmp_path, env=environment(scripted))
     assert result.returncode == 0, result.stdout + result.stderr
     assert "event: error" not in result.stdout
 

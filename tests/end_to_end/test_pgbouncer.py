@@ -14,6 +14,7 @@ from app.store.tables import now
 from chains.database import Database, QueryLimits
 from chains.errors import QueryTimeoutError
 from tests.support.database_servers import connect, run_sql
+from tests.support.notices import notice
 from tests.support.waiting import eventually, wait_until
 
 ENDLESS = "SELECT count(*) FROM numbers a, numbers b, numbers c"
@@ -95,5 +96,5 @@ async def test_a_locked_table_is_called_locked(pooled, postgres_url):
     ):
         await database.catalog()
         holder.execute("BEGIN; LOCK TABLE numbers")
-        with pytest.raises(QueryTimeoutError, match="waiting for a lock"):
+        with pytest.raises(QueryTimeoutError, match=notice("database.timeout_locked")):
             await database.query("SELECT n FROM numbers")

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.notices import notice
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service, run_cli
 
@@ -125,7 +126,7 @@ def test_an_administrator_can_ask_as_a_key_or_a_role(folder, scripted, whom):
     scripted.say(run_sql(TOTAL))
     done = run_cli("ask", "Total?", "--csv", "--as", *whom, model=scripted, cwd=folder)
     assert done.stdout.split()[-1] == "30"
-    assert "limited to the rows of orders" in done.stderr
+    assert notice("database.rows_limited", tables="orders").search(done.stderr)
 
 
 @pytest.mark.parametrize(
@@ -141,20 +142,23 @@ def test_doctor_checks_every_role(folder, scripted, tmp_path):
         [roles.typo.scope.shop]\nrow_filters.orders = "regoin = :region"\n"""
     (tmp_path / "askserve.toml").write_text(SETTINGS.format(folder=folder) + more, "utf-8")
     report = run_cli("doctor", model=scripted, cwd=tmp_path).stdout.partition("Role regional")[2]
-    for line in (
-        "ok       shop: Rows are limited in orders, refunds, by region.",
-        "ok       shop: These take the filter of what they refer to: refunds (orders).",
-        "warning  shop: all_orders reads orders, so it is refused.",
-        "warning  shop: sales_by_region has the column region",
-        "FAILED   shop: The key 'new' is told: Your role limits rows by the attribute 'region'",
-        "FAILED   shop: No query of this role runs. row_filters.orders: no such column: regoin",
+    for verdict, said in (
+        ("ok", notice("doctor.rows_limited", tables="orders, refunds", by="region")),
+        ("ok", notice("doctor.heirs", tables="refunds (orders)")),
+        ("warning", notice("doctor.closed", table="all_orders", cause="orders")),
+        ("warning +shop: sales_by_region", notice("database.has_filters_column", column="region")),
+        ("FAILED", notice("doctor.key_told", key="new", problem="'region'")),
+        (
+            "FAILED",
+            notice("doctor.role_broken", fault="orders: no such column: regoin"),
+        ),
     ):
-        assert line in report
+        assert re.search(f"{verdict} .*{said.pattern}", report), said
     assert "'east'" not in report
 
     pasted = re.findall(r"(?m)^ +((?:row_filters\.\w+|allowed_views) = .*)", report)
     mended = SETTINGS.replace("[keys.boss]", "\n".join([*pasted, "[keys.boss]"]))
     (tmp_path / "askserve.toml").write_text(mended.format(folder=folder), "utf-8")
     report = run_cli("doctor", model=scripted, cwd=tmp_path).stdout.partition("Role regional")[2]
-    assert "limited in orders, refunds, sales_by_region" in report
+    assert notice("doctor.rows_limited", tables="orders, refunds, sales_by_region").search(report)
     assert "warning" not in report

@@ -10,6 +10,7 @@ import pytest
 from chains.caller import Caller, RoleScope, acting_as
 from chains.database import Database, load_sample
 from chains.sql.evaluation.outcomes import Journal
+from tests.support.notices import notice
 from tests.support.service import Service, run_cli
 
 HERE = Path(__file__).parent
@@ -61,5 +62,5 @@ def test_its_results_open_whole_and_are_neither_overwritten_nor_counted(folder, 
     )
     summary = json.loads(run.stdout)
     assert (summary["correct"], summary["wrong"]) == (0, 2)
-    assert "2 earlier outcome(s)" in run.stderr
+    assert notice("terminal.outcomes_not_reused", count=2).search(run.stderr)
     assert file.read_text("utf-8").startswith(stored)

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support.notices import notice
 from tests.support.scripted_model import Fail, Say, run_sql
 from tests.support.service import COMMAND, environment, run_cli
 
@@ -17,7 +18,7 @@ def test_a_conversation(scripted):
     assert done.returncode == 0, done.stderr
     lines = done.stdout.splitlines()
     assert lines[:2] == ["Wait.", '  calculator {"expression": "6*7"} -> 42']
-    assert "error: Cannot calculate" in lines[2]
+    assert notice("tools.cannot_calculate").search(lines[2].partition("error: ")[2])
     assert lines[3:] == ["It is 42.\ufffd[2J", "Still 42.", "What?"]
     assert "askserve: " in done.stderr
     asked = [[m["content"] for m in body["messages"][1:]] for body in scripted.requests[-2:]]

@@ -9,6 +9,7 @@ from chains.models import ModelOptions, ModelTraits, create_model
 from chains.models.calls.base_model import ManagedModel
 from chains.runtime.blocking import wait_for
 from tests.support import database_servers
+from tests.support.notices import notice
 from tests.support.scripted_model import Fail, Say
 from tests.support.service import run_cli
 from tests.support.waiting import free_port
@@ -110,11 +111,12 @@ def test_a_sound_set_up_passes(scripted):
     scripted.script = sound
     result = run_cli("doctor", model=scripted)
     assert result.returncode == 0, result.stderr
-    assert "scripted streams an answer" in result.stdout
-    assert "scripted calls a tool and reads its result" in result.stdout
+    assert notice("doctor.streams", model="scripted").search(result.stdout)
+    assert notice("doctor.calls_tools", model="scripted").search(result.stdout)
+    assert not notice("doctor.through_prompt").search(result.stdout)
     assert [request["stream"] for request in scripted.requests] == [True, False, False]
     assert scripted.requests[2]["messages"][1]["tool_calls"][0]["signature"] == "c2ln"
-    assert "Visible tables and views: 4." in result.stdout
+    assert notice("doctor.visible", count=4).search(result.stdout)
     assert "warning" not in result.stdout
 
 
@@ -134,7 +136,7 @@ def test_it_names_what_is_out_of_date_in_a_knowledge_file(scripted, tmp_path):
     assert result.returncode == 1
     assert re.search("warning .*products.colour", result.stdout)
     assert re.search("FAILED .*哪些颜色？.*no such column: colour", result.stdout)
-    assert "Examples that run: 1 of 2." in result.stdout
+    assert notice("doctor.examples", ran=1, total=2).search(result.stdout)
 
 
 def test_it_names_a_hidden_column_that_is_misspelt(scripted, tmp_path):
@@ -155,13 +157,13 @@ def test_the_grant_that_it_prints_ends_its_warning(scripted, request, server):
     url = request.getfixturevalue(server)
     assert "products (42 rows)" in run_cli("sample-db", url).stdout
     again = run_cli("sample-db", url)
-    assert (again.returncode, "nothing was changed" in again.stderr) == (1, True)
+    assert again.returncode == 1 and notice("database.sample_tables_taken").search(again.stderr)
 
     report = run_cli("doctor", "--database", url, model=scripted).stdout
-    assert "The account can do more than read" in report
+    assert notice("doctor.account_can_write").search(report)
     grant = report.replace("askserve_reader", "doctors_reader")
     database_servers.run_sql(url, *re.findall(r"(?m)^ +((?:CREATE|GRANT) .*);$", grant))
     reader = make_url(url).set(username="doctors_reader", password="choose-a-password")
     result = run_cli("doctor", "--database", reader.render_as_string(False), model=scripted)
     assert (result.returncode, "warning" in result.stdout) == (0, False), result.stdout
-    assert "Visible tables and views: 4." in result.stdout
+    assert notice("doctor.visible", count=4).search(result.stdout)

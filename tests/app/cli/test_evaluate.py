@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.notices import notice
 from tests.support.scripted_model import Fail, run_sql
 from tests.support.service import run_cli
 
@@ -48,7 +49,7 @@ def evaluate(tmp_path, scripted):
 def test_replayed_gold_scores_in_full_even_across_an_outage(evaluate, scripted, tmp_path):
     stopped = evaluate(GOLD | {"odd ones": Fail(401)})
     assert stopped.returncode == 1
-    assert "1 question(s) are unfinished; run again with --resume" in stopped.stderr
+    assert notice("terminal.unfinished", count=1).search(stopped.stderr)
     with (tmp_path / "q.results.jsonl").open("a") as results:
         results.write('{"question": "half a li')
 

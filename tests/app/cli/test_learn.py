@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from chains.sql import load_knowledge
+from tests.support.notices import notice
 from tests.support.service import run_cli
 
 SHOP = """
@@ -34,7 +35,7 @@ def test_it_drafts_a_file_with_no_model_and_says_how_to_use_it(folder, scripted)
     result = run_cli(*arguments, cwd=folder)
     assert result.returncode == 0, result.stderr
     assert "1 filter, 1 join, 1 example." in result.stderr
-    assert "1 writes or other commands" in result.stderr
+    assert re.search(f"1 {notice('learn.not_a_query').pattern}", result.stderr)
     assert f"ASKSERVE_KNOWLEDGE={file}" in result.stderr
     assert load_knowledge(file).examples[0].question == "有多少订单？"
 
@@ -51,7 +52,7 @@ def test_it_makes_the_configured_file_with_a_model(folder, scripted):
 def test_a_folder_that_is_missing_is_named_before_any_work(folder):
     result = run_cli("learn", "--database", "shop.db", "--output", "absent/a.toml", cwd=folder)
     assert (result.returncode, "Learning" in result.stderr) == (1, False)
-    assert "there is no folder" in result.stderr
+    assert notice("terminal.no_folder", folder="absent").search(result.stderr)
 
 
 def test_doctor_checks_stated_joins_and_standing_filters(folder, scripted):
@@ -72,4 +73,4 @@ def test_doctor_checks_stated_joins_and_standing_filters(folder, scripted):
     assert re.search("FAILED .*joins .*: orders.buyer\n", report)
     assert re.search("FAILED .*filter of members .*no such column: gone", report)
     assert re.search("warning .*filter of orders keeps none", report)
-    assert "Standing filters that run: 1 of 2." in report
+    assert notice("doctor.filters", ran=1, total=2).search(report)

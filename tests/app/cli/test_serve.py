@@ -6,6 +6,7 @@ import sys
 import psutil
 import pytest
 
+from tests.support.notices import notice
 from tests.support.service import COMMAND, Service, run_cli
 from tests.support.waiting import free_port
 
@@ -36,7 +37,8 @@ def test_a_taken_port_is_one_line():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = run_cli("serve", "--port", taken.getsockname()[1])
     [line] = result.stderr.splitlines()
-    assert (result.returncode, "in use" in line, "--port" in line) == (1, True, True)
+    assert result.returncode == 1 and "--port" in line
+    assert notice("cause.address_in_use").search(line)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import docx
 import pytest
 
+from tests.support.notices import notice
 from tests.support.scripted_model import Fail
 from tests.support.service import run_cli
 
@@ -59,17 +60,17 @@ def test_a_failure_leaves_the_output_as_it_was(scripted, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-f", "missing.md"], "missing.md cannot be read"),
-        (["-f", "a.exe"], ".exe file cannot be translated"),
-        (["hello", "--glossary", "legal"], "no glossary named 'legal'"),
-        (["hello", "-o", "missing/out"], "cannot be written"),
+        (["-f", "missing.md"], notice("translation.unreadable", name="missing.md")),
+        (["-f", "a.exe"], notice("documents.unknown_suffix", suffix=".exe")),
+        (["hello", "--glossary", "legal"], notice("translation.no_glossary", name="legal")),
+        (["hello", "-o", "missing/out"], notice("translation.unwritable")),
     ],
 )
 def test_bad_arguments_are_one_line_and_cost_no_call(arguments, message, scripted, tmp_path):
     (tmp_path / "a.exe").write_bytes(b"MZ")
     done = run_cli("translate", "--to", "fr", *arguments, model=scripted, cwd=tmp_path)
     assert done.returncode == 1 and not scripted.requests
-    assert message in done.stderr and done.stderr.count("\n") == 1
+    assert message.search(done.stderr) and done.stderr.count("\n") == 1
 
 
 def test_a_failed_passage_is_listed_and_is_all_that_the_next_run_pays_for(shouting, tmp_path):
@@ -96,7 +97,8 @@ def test_a_failed_passage_is_listed_and_is_all_that_the_next_run_pays_for(shouti
     shouting.say(Fail(401))
     assert run("--no-memory", "-o", "new.docx").returncode == 1
     assert not (tmp_path / "new.docx").exists()
-    assert "forgotten: 3" in run_cli("memory", "clear", model=shouting).stderr
+    cleared = run_cli("memory", "clear", model=shouting)
+    assert notice("translation.forgotten", count=3).search(cleared.stderr)
 
 
 def test_a_folder_with_a_saved_glossary(shouting, tmp_path):
