@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import signal
@@ -35,6 +36,17 @@ def _own_store(tmp_path_factory):
     """No test may read or write the developer's own."""
     os.environ["ASKSERVE_STORE_URL"] = f"sqlite:///{tmp_path_factory.mktemp('store')}/store.sqlite"
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported lives for the whole run, so the garbage collector need never walk it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,7 +1,7 @@
 """axe-core on every view in both themes, and the way to the question box."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 from tests.app.records.team import DATA, Team, change
@@ -9,6 +9,10 @@ from tests.support.browser import ask, button, dialog, editor, open_as
 from tests.support.scripted_model import Fail, Say, run_sql
 
 BUYERS = "SELECT buyer, amount FROM orders"
+VIOLATIONS = """async (options) =>
+  (await axe.run({ resultTypes: ["violations"], ...options })).violations"""
+# A theme changes nothing but colours.
+THEMES = {"dark": {"runOnly": ["color-contrast", "link-in-text-block"]}, "light": {}}
 
 
 @pytest.fixture(scope="module")
@@ -22,10 +26,12 @@ def team(scripted_server, tmp_path_factory):
 
 def findings(page):
     found = []
-    for theme in ("dark", "light"):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    for theme, options in THEMES.items():
         page.emulate_media(color_scheme=theme)
         expect(page.locator("html")).to_have_attribute("data-theme", theme)
-        for violation in Axe().run(page).response["violations"]:
+        for violation in page.evaluate(VIOLATIONS, options):
             if violation["impact"] in ("serious", "critical"):
                 found += [(theme, violation["id"], node["html"]) for node in violation["nodes"]]
     return found

@@ -33,7 +33,8 @@ class Visitor:
 
     def open(self, url, cookies=(), **options):
         defaults = {"locale": "en-US", "viewport": {"width": 1280, "height": 800}}
-        context = self._browser.new_context(**defaults | options)
+        # A turning spinner would keep a core busy with drawing.
+        context = self._browser.new_context(reduced_motion="reduce", **defaults | options)
         self._contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
         context.grant_permissions(["clipboard-read", "clipboard-write"])

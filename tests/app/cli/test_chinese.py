@@ -19,7 +19,12 @@ from tests.support.service import run_cli
 )
 def test_a_command_says_it_in_chinese(scripted, arguments, script, words):
     scripted.say(*script)
-    done = run_cli(*arguments, model=scripted, input="算一下\n", LANGUAGE="", LC_ALL="zh_CN.UTF-8")
+    done = run_cli(*arguments, model=scripted, input="算一下\n", LANGUAGE="zh_CN")
     said = done.stdout + done.stderr
     assert words in said
     assert not re.search(r"\b[a-z]+ [a-z]+ [a-z]+\b", said), said
+
+
+def test_the_locale_is_enough():
+    done = run_cli("serve", ASKSERVE_PROT=1, LANGUAGE="", LC_ALL="zh_CN.UTF-8")
+    assert re.search("[一-鿿]", done.stderr), done.stderr

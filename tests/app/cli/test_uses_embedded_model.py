@@ -1,4 +1,4 @@
-"""`make run`, by the real Makefile, with a pip and an askserve that only record their calls."""
+"""`make run` installs the embedded engine only if it will run."""
 
 import shutil
 import subprocess
@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from tests.support.service import ROOT, environment
+from tests.support.service import ROOT, environment, run
 
-pytestmark = pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+ASK = ["-m", "app.cli.uses_embedded_model"]
 
 
 @pytest.mark.parametrize(
-    ("variables", "files", "arguments", "installs_engine"),
+    ("variables", "files", "arguments", "uses_engine"),
     [
         ({}, {}, "", True),
         ({}, {".env": "DASHSCOPE_API_KEY=\n"}, "--port 9", True),
@@ -22,22 +22,30 @@ pytestmark = pytest.mark.skipif(not shutil.which("make"), reason="make is not in
         ({"OPENAI_API_KEY": "sk-1", "ASKSERVE_FALLBACK_MODEL": "local:"}, {}, "", True),
     ],
 )
-def test_the_engine_is_installed_only_if_it_will_run(
-    tmp_path, variables, files, arguments, installs_engine
-):
-    recorder = '#!/bin/sh\necho "$(basename "$0") $*" >> calls\n'
-    programs = {"pip": recorder, "askserve": recorder}
-    programs["python"] = f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'
-    (tmp_path / ".venv/bin").mkdir(parents=True)
-    for name, text in programs.items():
-        (tmp_path / ".venv/bin" / name).write_text(text)
-        (tmp_path / ".venv/bin" / name).chmod(0o755)
-    for name, text in (files | {"pyproject.toml": "", "constraints.txt": ""}).items():
+def test_the_settings_tell_whether_it_will_run(tmp_path, variables, files, arguments, uses_engine):
+    for name, text in files.items():
         (tmp_path / name).write_text(text, "utf-8")
+    command = [sys.executable, *ASK, *arguments.split()]
+    done = run(command, cwd=tmp_path, env=environment(**variables))
+    assert (done.returncode, "Traceback" in done.stderr) == (int(not uses_engine), False)
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+@pytest.mark.parametrize("uses_engine", [True, False])
+def test_the_makefile_follows_that_answer(tmp_path, uses_engine):
+    """Its programs only record their calls."""
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    for name, status in {"pip": 0, "askserve": 0, "python": int(not uses_engine)}.items():
+        program = tmp_path / ".venv/bin" / name
+        program.write_text(f'#!/bin/sh\necho "{name} $*" >> calls\nexit {status}\n')
+        program.chmod(0o755)
+    for name in ("pyproject.toml", "constraints.txt"):
+        (tmp_path / name).touch()
     shutil.copy(ROOT / "Makefile", tmp_path)
 
-    command = ["make", "run", f"ARGS={arguments}"]
-    subprocess.run(command, cwd=tmp_path, env=environment(MAKEFLAGS="", **variables), check=True)
+    command = ["make", "run", "ARGS=--config own.toml"]
+    subprocess.run(command, cwd=tmp_path, env=environment(MAKEFLAGS=""), check=True)
     calls = (tmp_path / "calls").read_text().splitlines()
-    assert any("[local]" in call for call in calls) == installs_engine
-    assert calls[-1].strip() == f"askserve serve {arguments}".strip()
+    assert f"python {' '.join(ASK)} --config own.toml" in calls
+    assert any("[local]" in call for call in calls) == uses_engine
+    assert calls[-1] == "askserve serve --config own.toml"
