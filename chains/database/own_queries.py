@@ -73,8 +73,12 @@ async def run(
     view: View, query: exp.Query, rows: int, seconds: float = 0, *, internal: bool = True
 ) -> QueryResult:
     """Its first `rows` rows. One that is not `internal` counts as the caller's own."""
+
+    def limited() -> str:
+        return query.limit(rows).sql(view.dialect.sqlglot, comments=False, copy=False)
+
     # A probe holds parts of a caller's query, which may be long.
-    sql = await asyncio.to_thread(lambda: write(query.limit(rows), view.dialect))
+    sql = await asyncio.to_thread(limited)
     seconds = seconds or QUERY_SECONDS
     try:
         return await view.query(sql, max_rows=rows, timeout=seconds, internal=internal)
