@@ -79,7 +79,9 @@ class View(Visibility):
 
     async def catalog(self) -> Catalog:
         await self.source.refresh()
-        return self.current_catalog() or await self._describe(lambda s: self.scope(s).catalog)
+        return self.current_catalog() or await self._describe(
+            lambda session: self.scope(session).catalog
+        )
 
     async def row_estimates(self) -> dict[str, int]:
         """The server's own statistics for visible tables, but for those with a row filter."""

@@ -63,6 +63,10 @@ def default_schema(engine, url):
     return {"mysql": make_url(url).database, "postgresql": "public"}.get(engine, "main")
 
 
+def own_catalog(engine, url):
+    return "test" if engine == "duckdb" else make_url(url).database
+
+
 def on(*engines):
     return pytest.mark.parametrize("engine", engines)
 

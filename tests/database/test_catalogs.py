@@ -4,7 +4,6 @@ from contextlib import closing
 
 import duckdb
 import pytest
-from sqlalchemy import make_url
 
 from chains.caller import RoleScope
 from chains.database import Column, Table
@@ -17,15 +16,14 @@ from chains.database.guard.admission import admit
 from chains.database.guard.parsing import parse
 from chains.database.limits import QueryLimits
 from chains.errors import QueryRefusedError
-from tests.database.helpers import default_schema, on, outcome
+from tests.database.helpers import default_schema, on, outcome, own_catalog
 from tests.database.row_filters.shop import member
 
 with_catalogs = on("postgresql", "duckdb")
 
 
 def full_schema(engine, url):
-    catalog = "test" if engine == "duckdb" else make_url(url).database
-    return f"{catalog}.{default_schema(engine, url)}"
+    return f"{own_catalog(engine, url)}.{default_schema(engine, url)}"
 
 
 async def names(database):

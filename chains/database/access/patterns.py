@@ -43,7 +43,7 @@ class Patterns:
         ]
 
     def match(self, names: Sequence[TableKey], *column: str) -> bool:
-        """The entries that do are no longer `unmatched`."""
+        """Whether any entry matches. Those that do leave `unmatched`."""
         if hits := self.matching(names, *column):
             self.unmatched = [entry for entry in self.unmatched if entry not in hits]
         return bool(hits)
@@ -88,7 +88,7 @@ def find_hidden_columns(
     unmatched = []
     for entry in hiding.unmatched:
         owner, _, name = plain(entry).rpartition(".")
-        holders = _withholding(owner or "*", schema)
+        holders = _explained_by_grants(owner or "*", schema)
         if holders is None:
             unmatched.append(entry)
         for key in holders or ():
@@ -122,7 +122,7 @@ def _add_computed(
             hidden[key].add(column)
 
 
-def _withholding(owner: str, schema: Schema) -> list[TableKey] | None:
+def _explained_by_grants(owner: str, schema: Schema) -> list[TableKey] | None:
     """The tables named `owner`, if column grants explain why a hidden column is not seen in them.
 
     None if they do not: then the entry is misspelt, or its column has been renamed.

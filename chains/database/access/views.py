@@ -58,9 +58,6 @@ class Definitions:
         keys = reachable(given, self._views_read.__getitem__)
         return [given.get(key) or self.views[key] for key in keys]
 
-    def over_tables(self, guarded: Set[TableKey], rules: ScopeRules) -> dict[TableKey, str]:
-        return self._spread(guarded, {}, rules)
-
     def over_hidden(self, rules: ScopeRules) -> dict[TableKey, str]:
         scope = Scope(self._whole.schema, rules)
         absent = {each.key for each in scope.schema.tables if not scope.find(each.key)}
@@ -73,11 +70,12 @@ class Definitions:
             if (visible := scope.find(view.key))
             and ((view.key, key) in self._doubtful or not self._keeps_hidden(visible, scope))
         }
-        return self._spread(absent, exposing, rules)
+        return self.over_tables(absent, rules, exposing)
 
-    def _spread(
-        self, guarded: Set[TableKey], exposing: Mapping[TableKey, str], rules: ScopeRules
+    def over_tables(
+        self, guarded: Set[TableKey], rules: ScopeRules, exposing: Mapping[TableKey, str]
     ) -> dict[TableKey, str]:
+        """Adds to `exposing` each view that reads one of them, or one of `guarded`."""
         allowed = rules.allowed_views_in(self._whole.schema)
         found = {
             key: why for key, why in {**exposing, **self._unknown}.items() if key not in allowed
@@ -126,7 +124,7 @@ class Definitions:
         dialect = self._dialect
         try:
             query = parse(without_comments(self.texts[view.whole.key], dialect), dialect)
-            if items := list(_unseen_items(query.root, view)):
+            if items := list(_hidden_outputs(query.root, view)):
                 for item in items:
                     item.replace(exp.Null())
                 query = parse(query.root.sql(dialect.sqlglot), dialect)
@@ -136,8 +134,8 @@ class Definitions:
         return True
 
 
-def _unseen_items(root: exp.Expr, view: VisibleTable) -> Iterator[exp.Expr]:
-    """None where a column could still decide which rows there are, or their order."""
+def _hidden_outputs(root: exp.Expr, view: VisibleTable) -> Iterator[exp.Expr]:
+    """The select items behind hidden columns, unless they could decide the rows or their order."""
     plain_parts = {"expressions", "from_", "joins", "with_", "where"}
     parts = {name for name, value in root.args.items() if value}
     if not isinstance(root, exp.Select) or len(root.expressions) != len(view.whole.columns):

@@ -53,7 +53,7 @@ class Rights:
         schema = self._source.schema.get(session, checked_after=checked_after)
         with self._lock:
             if self.latest is None or self.latest.schema is not schema:
-                self.latest = self._work_out(session, schema, self._policy(session, schema))
+                self.latest = self._build_scope(session, schema, self._policy(session, schema))
                 _log_unmatched(self.latest)
                 checked_after = None
             scope = self.latest
@@ -73,7 +73,7 @@ class Rights:
         is_same = all(texts.get(each.key) == known.texts.get(each.key) for each in asked)
         with self._lock:
             if self.latest is scope and not is_same:
-                self.latest = self._work_out(session, scope.schema, scope.policy)
+                self.latest = self._build_scope(session, scope.schema, scope.policy)
             return self.latest or scope
 
     def _policy(self, session: Session, schema: Schema) -> RowPolicy | None:
@@ -90,7 +90,7 @@ class Rights:
         self._fault = None
         return policy
 
-    def _work_out(self, session: Session, schema: Schema, policy: RowPolicy | None) -> Scope:
+    def _build_scope(self, session: Session, schema: Schema, policy: RowPolicy | None) -> Scope:
         hiding = [rules for rules in self._layers if rules.hides_anything]
         definitions, causes = None, {}
         if (hiding or policy) and (views := [each for each in schema.tables if each.is_view]):
@@ -98,7 +98,8 @@ class Rights:
             definitions = Definitions(texts, source.dialect, Scope(schema), source.extra_functions)
             # A database's `allowed_views` lifts only its own rules, and a role's only the role's.
             if policy:
-                over = definitions.over_tables({*policy.filtered, *policy.closed}, self._layers[-1])
+                limited = {*policy.filtered, *policy.closed}
+                over = definitions.over_tables(limited, self._layers[-1], {})
                 causes = {key: cause for key, cause in over.items() if key not in policy.filtered}
             for rules in reversed(hiding):
                 causes |= definitions.over_hidden(rules)
@@ -136,7 +137,7 @@ class Visibility:
 
     @property
     def latest_scope(self) -> Scope | None:
-        """That of the latest catalog. It knows what is hidden, so show nothing of it."""
+        """The scope of the latest catalog. It knows what is hidden, so show nothing of it."""
         return self.rights.latest
 
     def scope(self, session: Session, *, checked_after: float | None = None) -> Scope:
@@ -166,7 +167,7 @@ class Visibility:
     def shows_all_that(self, rights_digest: str) -> bool:
         """Whether it may see whatever a view with that digest could."""
         now, then = self.rights_digest.split(":"), rights_digest.split(":")
-        # Naming schemas widens one engine's view and narrows another's, so any change counts.
+        # TableWriter schemas widens one engine's view and narrows another's, so any change counts.
         return now[2:] == then[2:] and all(now[part] in ("", then[part]) for part in (0, 1))
 
     def is_filtered(self, table: Table) -> bool:
@@ -185,7 +186,7 @@ class Visibility:
         return files.notes_on(table, is_whole=not is_narrowed)
 
     def notes(self, tables: Iterable[Table] = ()) -> list[Note]:
-        """Those on the tables, each under its name, and those on what is in no table."""
+        """The notes on these tables, each under its name, and those on the files as a whole."""
         files, scope = self.source.files, self.rights.latest
         notes = [
             Note(on_table(name, text), column)

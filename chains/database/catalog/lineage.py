@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import combinations
 from typing import TypeVar
 
-from chains.database.catalog.references import Words, split_key_word, telling_words
+from chains.database.catalog.references import Words, split_key_word, topic_words
 from chains.database.catalog.schema import Table
 from chains.database.catalog.shards import (
     COPY_WORD,
@@ -28,11 +28,11 @@ ALIKE = 0.5
 _MOST_COLUMNS = 0.75
 # `orders_7` and `orders2024`, but not `t1`.
 _SHARD_PART = re.compile(r"([_-]\d|\d{4})[\dq_-]*$")
-_KEPT_WORD = (
+_ARCHIVE_WORD = (
     "archived?|archiv|history|histori|hist|shadow|snapshots?|staging|fts|audit|历史|归档|快照"
 )
-_KEPT = re.compile(rf"^(?:{_KEPT_WORD})[_ -]*(?=.)|(?<=.)[_ -]*(?:{_KEPT_WORD})$")
-_COPY = re.compile(f"{COPY_WORD}|{_KEPT_WORD}")
+_ARCHIVE_MARK = re.compile(rf"^(?:{_ARCHIVE_WORD})[_ -]*(?=.)|(?<=.)[_ -]*(?:{_ARCHIVE_WORD})$")
+_COPY = re.compile(f"{COPY_WORD}|{_ARCHIVE_WORD}")
 _SHORTEST_GLUED = 4
 _MOST_ALIKE = 20
 _ANYWHERE = ("*",)
@@ -93,7 +93,7 @@ class Lineage:
             is_near = original.namespace == table.namespace or is_named_as_copy(table.schema)
             names += [original.key] * is_near
             names += [original.key[-1:]] * (original.key in self._bare_names)
-        unmarked = _KEPT.sub("", _SHARD_PART.sub("", plain(table.name)))
+        unmarked = _ARCHIVE_MARK.sub("", _SHARD_PART.sub("", plain(table.name)))
         near = (each for each in (table, *originals) if each.namespace == table.namespace)
         stems = {name for each in near for name in self._stems[each.key]}
         for name in {*stems, (*map(plain, table.namespace), unmarked)} - self._existing:
@@ -104,7 +104,7 @@ class Lineage:
         namespaces = [_ANYWHERE] if is_named_as_copy(table.schema) else [table.namespace, ()]
         named = [
             (other, rest)
-            for part, rest in dict.fromkeys(cuts(table.name))
+            for part, rest in dict.fromkeys(name_parts(table.name))
             for namespace in namespaces
             for other in self._by_name.get((*namespace, part), ())
             if other is not table
@@ -158,12 +158,12 @@ def _spaced(found: Words) -> str:
 
 
 def name_spellings(name: str) -> set[str]:
-    """What `cuts` gives for it in another name."""
+    """What `name_parts` gives for it in another name."""
     return {"".join(_words(name)), _glued(name)}
 
 
-def cuts(name: str) -> Iterator[tuple[str, Words]]:
-    """Each part of a name that could be another's, with the rest."""
+def name_parts(name: str) -> Iterator[tuple[str, Words]]:
+    """Each part of a name that could be another table's name, with the words left over."""
     found = _words(name)
     for start, end in combinations(range(len(found) + 1), 2):
         yield "".join(found[start:end]), found[:start] + found[end:]
@@ -189,9 +189,9 @@ def _has_its_data(table: Table, other: Table, rest: Words) -> bool:
     if any(key.target_table == table.qualified_name for key in other.foreign_keys):
         return False
     shared = column_names(table) & column_names(other)
-    telling = [name for name in shared if telling_words(name) and not split_key_word(name)[1]]
-    if telling and any(_COPY.fullmatch(word) for word in _spaced(rest).split()):
+    specific = [name for name in shared if topic_words(name) and not split_key_word(name)[1]]
+    if specific and any(_COPY.fullmatch(word) for word in _spaced(rest).split()):
         return True
     is_same_kind = _words(table.name)[-1:] == _words(other.name)[-1:]
-    is_alike = telling or (is_same_kind and likeness(table, other) >= ALIKE)
+    is_alike = specific or (is_same_kind and likeness(table, other) >= ALIKE)
     return bool(is_alike) and len(shared) >= _MOST_COLUMNS * len(other.columns)

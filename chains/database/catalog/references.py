@@ -70,7 +70,7 @@ _LABEL_WORDS = KEY_WORDS | set(
 )
 
 
-def telling_words(name: str) -> Words:
+def topic_words(name: str) -> Words:
     return tuple(word for word in name_words(name) if word not in _LABEL_WORDS)
 
 

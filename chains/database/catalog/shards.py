@@ -37,7 +37,7 @@ _LISTED_PARTS = 60
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """`members` are in order, and `parts` holds the date or number in each one's name."""
+    """One table's shards. `members` are in order, and `parts` has the date or number of each."""
 
     pattern: str
     members: tuple[Table, ...]

@@ -79,7 +79,7 @@ class FromItems:
     def outputs(self, query: exp.Expr) -> list[Output]:
         if id(query) not in self._outputs:
             self._outputs[id(query)] = []  # What a recursive CTE sees of itself.
-            self._outputs[id(query)] = self._work_out_outputs(query)[:_MOST_OUTPUTS]
+            self._outputs[id(query)] = self._find_outputs(query)[:_MOST_OUTPUTS]
         return self._outputs[id(query)]
 
     def _resolve(self, node: exp.Table) -> None:
@@ -136,7 +136,7 @@ class FromItems:
         # The outputs may be incomplete, so which of them keep their names is unknown.
         return [(self.name(each.find(exp.Identifier)), None) for each in columns]
 
-    def _work_out_outputs(self, query: exp.Expr) -> list[Output]:
+    def _find_outputs(self, query: exp.Expr) -> list[Output]:
         if isinstance(query, exp.Subquery):
             return self._renamed(self.outputs(query.this), query.args.get("alias"))
         if isinstance(query, exp.SetOperation):

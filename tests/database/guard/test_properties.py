@@ -81,7 +81,14 @@ OWN_GRAMMAR = {
         "QUERY": ["with recursive TAB as (QUERY) PLAIN", "PLAIN union by name PLAIN"],
         "PLAIN": ["from SOURCE", "from SOURCE select ITEM"],
         "ITEM": ["* exclude (COL)", "columns('i')", "COL: VALUE", "main.TAB", "#2"],
-        "VALUE": ["TAB['pin']", "[VALUE for COL in [1]]", "{COL: VALUE}", "TAB.COL.COL"],
+        "VALUE": [
+            "TAB['pin']",
+            "[VALUE for COL in [1]]",
+            "{COL: VALUE}",
+            "TAB.COL.COL",
+            "test.main.TAB.COL",
+        ],
+        "TABLE": ["test.main.t"],
         "SOURCE": ["TAB: TABLE", "SOURCE positional join SOURCE", "(unpivot TABLE on id)"],
     }
 }

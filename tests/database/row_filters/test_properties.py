@@ -6,7 +6,7 @@ import pytest
 
 from chains.database.execution.query import Execution
 from chains.errors import QueryError
-from tests.database.helpers import default_schema
+from tests.database.helpers import default_schema, own_catalog
 from tests.database.row_filters.shop import CUT_DOWN, member, statements
 
 TABLES = ["orders", "orders", "order_items", "customers", "goods"]
@@ -29,9 +29,9 @@ class Writer:
         forms = [name, name, f"{mark}{name}{mark}", f"@.{name}", f"@ . /* x */ {mark}{name}{mark}"]
         forms += {
             "mysql": [],
-            "postgresql": [name.upper(), f"ONLY {name}"],
+            "postgresql": [name.upper(), f"ONLY {name}", f"%.@.{name}"],
             "sqlite": [name.title(), f"[{name}]"],
-            "duckdb": [f'"{name.upper()}"', f"(FROM {name})"],
+            "duckdb": [f'"{name.upper()}"', f"(FROM {name})", f"%.@.{name}"],
         }[self.engine]
         return self.pick(*forms)
 
@@ -122,8 +122,9 @@ def pair(create, engine, opened):
     whole, copy = (opened(url, max_rows=50_000) for url in urls)
 
     async def outcome(database, url, sql):
+        sql = sql.replace("%", own_catalog(engine, url)).replace("@", default_schema(engine, url))
         try:
-            result = await database.query(sql.replace("@", default_schema(engine, url)))
+            result = await database.query(sql)
         except QueryError as error:
             return error
         return result.columns, sorted(result.rows, key=repr)

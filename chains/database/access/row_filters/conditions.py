@@ -18,8 +18,8 @@ from chains.notices import Notice
 _MOST_JOINED = 30
 
 
-class Naming:
-    """How a table is written beneath its condition. `entries` are the filters' own names for it."""
+class TableWriter:
+    """Writes a filtered table as SQL. `entries` has the names that its filters are listed under."""
 
     def __init__(
         self, whole: Scope, dialect: Dialect, entries: Mapping[TableKey, Sequence[str]]
@@ -49,23 +49,25 @@ class Naming:
 
 
 class Conditions:
-    """Raises QueryRefusedError for one that cannot be written."""
+    """Raises QueryRefusedError for a condition that cannot be written."""
 
-    def __init__(self, naming: Naming, filters: Filters, inheritance: Inheritance) -> None:
-        self._naming, self._filters, self._inheritance = naming, filters, inheritance
+    def __init__(self, writer: TableWriter, filters: Filters, inheritance: Inheritance) -> None:
+        self._writer, self._filters, self._inheritance = writer, filters, inheritance
         self.reads_unfiltered_tables = False
         self._written: dict[TableKey, str] = {}
         self._full: dict[TableKey, str] = {}
-        self._readings = count()
+        self._rewrites = count()
 
     def of(self, key: TableKey) -> str:
-        """What is inherited only ever narrows: a filter also holds just as it was written."""
+        """A table's own filters as they were written, and whatever it inherits."""
         if key not in self._full:
             parts = [self._as_written(key, ())] if key in self._filters else []
             for read in self._filters.get(key, {}).values():
                 if followed := self._inheritance.followed_by(key, read):
                     parts.append(
-                        self._reading(read.text, {each: self.of(each) for each in followed}.get)
+                        self._with_filters_inside(
+                            read.text, {each: self.of(each) for each in followed}.get
+                        )
                     )
             if key in self._inheritance.links:
                 parts.append(self._inherited(key))
@@ -73,7 +75,7 @@ class Conditions:
         return self._full[key]
 
     def _as_written(self, key: TableKey, within: tuple[TableKey, ...]) -> str:
-        """It reads other tables through their own filters, and its own table whole."""
+        """A filter reads other tables through their own filters, and its own table whole."""
         if key in within:
             raise QueryRefusedError(
                 Notice(
@@ -83,7 +85,7 @@ class Conditions:
             )
 
         def condition(other: TableKey) -> str | None:
-            entries = self._naming.entries
+            entries = self._writer.entries
             if other in self._filters and entries[other] != entries[key]:
                 return self._as_written(other, (*within, key))
             self.reads_unfiltered_tables = True
@@ -91,39 +93,41 @@ class Conditions:
 
         if key not in self._written:
             texts = (read.text for read in self._filters[key].values())
-            self._written[key] = " AND ".join(self._reading(text, condition) for text in texts)
+            self._written[key] = " AND ".join(
+                self._with_filters_inside(text, condition) for text in texts
+            )
         return self._written[key]
 
-    def _reading(self, text: str, condition: Callable[[TableKey], str | None]) -> str:
+    def _with_filters_inside(self, text: str, condition: Callable[[TableKey], str | None]) -> str:
         def rows_of(visible: VisibleTable, before: str, after: str) -> str:
-            rows, own = self._naming.rows(visible, before, after), condition(visible.whole.key)
+            rows, own = self._writer.rows(visible, before, after), condition(visible.whole.key)
             return f"{rows} WHERE {own}" if own else rows
 
-        start, dialect = "SELECT 1 WHERE ", self._naming.dialect
+        start, dialect = "SELECT 1 WHERE ", self._writer.dialect
         query = parse(start + text, dialect)
-        sources = FromItems(query, dialect, self._naming.whole)
-        rewritten = rewrite(query, sources, rows_of, f"filter{next(self._readings)}")
+        sources = FromItems(query, dialect, self._writer.whole)
+        rewritten = rewrite(query, sources, rows_of, f"filter{next(self._rewrites)}")
         return rewritten.text.removeprefix(start)
 
     def _inherited(self, key: TableKey) -> str:
-        """Whatever a row refers to must be permitted, and one that refers to nothing is nobody's.
+        """A row is permitted if it has a parent row, and all of its parent rows are permitted.
 
         EXISTS lets a server start from either table.
         """
-        naming, quote = self._naming, self._naming.dialect.quote
-        alias, tests, empties = naming.alias(key), [], []
+        writer, quote = self._writer, self._writer.dialect.quote
+        alias, tests, empties = writer.alias(key), [], []
         for link in self._inheritance.links[key]:
             parent = link.parent.key
             pairs = zip(link.parent_columns, link.columns, strict=True)
             joins = [
-                f"{naming.alias(parent)}.{quote(far)} = {alias}.{quote(own)}" for far, own in pairs
+                f"{writer.alias(parent)}.{quote(far)} = {alias}.{quote(own)}" for far, own in pairs
             ]
-            if naming.alias(parent) == alias:
+            if writer.alias(parent) == alias:
                 raise QueryRefusedError(
                     Notice("database.namesake_parent", "it refers to a table of its own name")
                 )
             where = " AND ".join([*joins, self.of(parent)])
-            tests.append(f"EXISTS (SELECT 1 FROM {naming.table(parent)} WHERE {where})")
+            tests.append(f"EXISTS (SELECT 1 FROM {writer.table(parent)} WHERE {where})")
             empties.append([f"{alias}.{quote(name)} IS NULL" for name in link.nullable])
         if sum(test.count("EXISTS (") for test in tests) > _MOST_JOINED:
             raise QueryRefusedError(

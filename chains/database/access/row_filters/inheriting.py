@@ -1,4 +1,4 @@
-"""A table that refers to a filtered one by a declared key shows the rows that go with its rows."""
+"""A table with a foreign key to a filtered one shows the rows whose parent rows are permitted."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ from chains.database.catalog.lineage import reachable
 from chains.database.catalog.schema import Table
 from chains.database.engines.base import TableKey
 
-# Those that the settings give each table, by their text.
+# The filters that the settings give each table, by their text.
 Filters = Mapping[TableKey, Mapping[str, Filter]]
 
 
@@ -38,8 +38,8 @@ def declared_links(whole: Scope) -> dict[TableKey, list[Link]]:
     }
 
 
-def grounds_of(text: str, read: Filter) -> set[str]:
-    """What a filter goes by: its attributes, or with none its own words."""
+def criteria_of(text: str, read: Filter) -> set[str]:
+    """What a filter selects rows by: its attributes, or its own text if it has none."""
     return {place.name for place in read.places} or {text}
 
 
@@ -65,8 +65,8 @@ class Inheritance:
         self._keep(lambda key, link: self._is_sound(key, link, order))
         self._keep(lambda key, link: not self._is_implied(key, link))
 
-    def grounds(self, key: TableKey) -> set[str]:
-        return self._grounds(_reached(key, self._needs))
+    def criteria(self, key: TableKey) -> set[str]:
+        return self._criteria(_reached(key, self._needs))
 
     def followed_by(self, key: TableKey, read: Filter) -> list[TableKey]:
         """With no attribute, `item_id IN (SELECT id FROM items)` means the caller's own items."""
@@ -83,11 +83,12 @@ class Inheritance:
         self.links = {key: own for key, own in kept.items() if own}
 
     def _is_sound(self, key: TableKey, link: Link, order: Mapping[TableKey, int]) -> bool:
+        """Whether the link closes no circle, and adds to the table's own filter if it has one."""
         parent = link.parent.key
         if key not in self._filters:
             return order[parent] < order[key] or key not in _reached(parent, self._parents)
         beyond, own = _reached(parent, self._needs), _reached(key, self._reads)
-        return key not in beyond and not self._grounds(beyond) <= self._grounds(own)
+        return key not in beyond and not self._criteria(beyond) <= self._criteria(own)
 
     def _is_implied(self, key: TableKey, link: Link) -> bool:
         """Beside its own `tenant_id`, a row need not be traced to its tenant by other keys too."""
@@ -103,9 +104,9 @@ class Inheritance:
         own = (self._filters.get(each, {}) for each in _reached(key, self._reads))
         return any(read.places for each in own for read in each.values())
 
-    def _grounds(self, keys: Iterable[TableKey]) -> set[str]:
+    def _criteria(self, keys: Iterable[TableKey]) -> set[str]:
         filters = (pair for key in keys for pair in self._filters.get(key, {}).items())
-        return {ground for text, read in filters for ground in grounds_of(text, read)}
+        return {criterion for text, read in filters for criterion in criteria_of(text, read)}
 
     def _parents(self, key: TableKey) -> list[TableKey]:
         return [link.parent.key for link in self.links.get(key, ())]

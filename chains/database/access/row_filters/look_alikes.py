@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
-from chains.database.access.row_filters.inheriting import Filters, Link, grounds_of
+from chains.database.access.row_filters.inheriting import Filters, Link, criteria_of
 from chains.database.access.row_filters.reading import Filter
 from chains.database.access.scope import Closure, Scope
-from chains.database.catalog.lineage import cuts, lineage_of, name_spellings
+from chains.database.catalog.lineage import lineage_of, name_parts, name_spellings
 from chains.database.catalog.references import (
     References,
     Words,
     key_of,
     name_words,
     split_key_word,
-    telling_words,
+    topic_words,
 )
 from chains.database.catalog.schema import Column, Table
 from chains.database.engines.base import TableKey
@@ -38,7 +38,7 @@ class _Subject(NamedTuple):
 
 
 class LookAlikes:
-    """`grounds` has, for each table whose rows are limited, what they are limited by."""
+    """`criteria` has, for each table whose rows are limited, what they are limited by."""
 
     def __init__(
         self,
@@ -46,9 +46,9 @@ class LookAlikes:
         dialect: Dialect,
         links: Mapping[TableKey, Sequence[Link]],
         filters: Filters,
-        grounds: Mapping[TableKey, Set[str]],
+        criteria: Mapping[TableKey, Set[str]],
     ) -> None:
-        self._whole, self._dialect, self._links, self._limited = whole, dialect, links, grounds
+        self._whole, self._dialect, self._links, self._limited = whole, dialect, links, criteria
         self._tables = {each.table.key: each.table for each in whole.visible}
         self._stored = [table for table in self._tables.values() if not table.is_view]
         self._lineage = lineage_of(whole.schema)
@@ -59,25 +59,25 @@ class LookAlikes:
     def closed(
         self, already: Mapping[TableKey, Closure], may_close: Callable[[TableKey], bool]
     ) -> dict[TableKey, Closure]:
-        """What goes with a closed table is closed too.
+        """A table that may hold the rows of a closed one is closed too.
 
-        A filter that a table inherits excuses it only from those with the same grounds.
+        An inherited filter keeps a table open only against filters with the same criteria.
         """
         tables = {t.key: t for t in self._stored if t.key not in self._filters and may_close(t.key)}
         followers: dict[TableKey, list[tuple[TableKey, Link]]] = defaultdict(list)
         for key, table in tables.items():
-            for link in self._ties(table):
+            for link in self._possible_sources(table):
                 followers[link.parent.key].append((key, link))
         found = dict(already)
-        for ground in sorted({each for own in self._limited.values() for each in own}):
-            covered = {key for key, own in self._limited.items() if ground in own}
-            closures = [*self._by_filters(ground, tables)]
+        for criterion in sorted({each for own in self._limited.values() for each in own}):
+            covered = {key for key, own in self._limited.items() if criterion in own}
+            closures = [*self._by_filters(criterion, tables)]
             waiting = sorted({*covered, *already, *(key for key, _ in closures)})
             seen = set(waiting)
             for source in waiting:
                 for key, link in followers[source]:
                     if key not in covered and (key not in seen or source in covered):
-                        closures.append((key, self._by(link)))
+                        closures.append((key, self._closure(link)))
                         waiting += [key] * (key not in seen)
                         seen.add(key)
             for key, closure in closures:
@@ -87,12 +87,12 @@ class LookAlikes:
         return found
 
     def _by_filters(
-        self, ground: str, tables: Mapping[TableKey, Table]
+        self, criterion: str, tables: Mapping[TableKey, Table]
     ) -> Iterator[tuple[TableKey, Closure]]:
         subjects: dict[Words, _Subject] = {}
         for key, own in self._filters.items():
             table = self._tables[key]
-            for text, read in (pair for pair in own.items() if ground in grounds_of(*pair)):
+            for text, read in (pair for pair in own.items() if criterion in criteria_of(*pair)):
                 for subject, is_key in self._subjects_of(table, read):
                     subjects.setdefault(subject, _Subject(table, text, is_key))
                 yield from (pair for pair in self._filtered_by(table, read) if pair[0] in tables)
@@ -122,7 +122,7 @@ class LookAlikes:
             subject, is_key = _subject(column.name)
             for ending in (each for each in _endings(subject) if each in subjects):
                 source, text, needs_key = subjects[ending]
-                is_its_own = not telling_words(column.name) or self._is_named(table, ending, column)
+                is_its_own = not topic_words(column.name) or self._is_named(table, ending, column)
                 if is_its_own and _is_plain_look_up(table):
                     continue
                 if is_key or ending == subject or not needs_key:
@@ -140,7 +140,7 @@ class LookAlikes:
 
     def _is_named(self, table: Table, subject: Words, column: Column) -> bool:
         """Whether it lists regions, as against the region of each customer."""
-        return column is table.columns[0] or telling_words(self._unprefixed(table.name)) == subject
+        return column is table.columns[0] or topic_words(self._unprefixed(table.name)) == subject
 
     def _filtered_by(self, table: Table, read: Filter) -> Iterator[tuple[TableKey, Closure]]:
         """With `customer_id = :me`, a row of `customers` is one caller's as well."""
@@ -153,19 +153,19 @@ class LookAlikes:
                     table=table.name,
                 )
                 back = Link(link.parent_columns, table, link.columns)
-                yield link.parent.key, Closure("look-alike", cause, self._among(back))
+                yield link.parent.key, Closure("look-alike", cause, self._suggested_filter(back))
 
-    def _ties(self, table: Table) -> Iterator[Link]:
-        """To each table whose rows it may hold. One with no columns is by its name."""
+    def _possible_sources(self, table: Table) -> Iterator[Link]:
+        """A link to each table whose rows it may hold. One found by name has no columns."""
         yield from self._joins(table)
         ancestors = self._whole.schema.ancestors.get(table.key, ())
         sources = [*self._lineage.originals(table), *filter(None, map(self._tables.get, ancestors))]
-        for part, rest in cuts(table.name):
+        for part, rest in name_parts(table.name):
             named = self._by_name.get(part, ())
             sources += (each for each in named if self._is_about(table, each, rest))
         yield from (Link((), source, ()) for source in sources)
 
-    def _by(self, link: Link) -> Closure:
+    def _closure(self, link: Link) -> Closure:
         name = link.parent.name
         if not link.columns:
             cause = Notice("database.named_after", "is named after {table}", table=name)
@@ -176,7 +176,7 @@ class LookAlikes:
             table=name,
             columns=link.columns,
         )
-        return Closure("look-alike", cause, self._among(link))
+        return Closure("look-alike", cause, self._suggested_filter(link))
 
     def _joins(self, table: Table) -> Iterator[Link]:
         declared = self._links[table.key]
@@ -196,7 +196,7 @@ class LookAlikes:
                 for target in next(filter(None, named), ()):
                     yield from [Link((column.name,), target, ())] * (target is not table)
 
-    def _among(self, link: Link) -> str:
+    def _suggested_filter(self, link: Link) -> str:
         """Only a table whose rows are limited would limit another's."""
         if link.parent.key not in self._limited or {
             len(link.columns),
@@ -208,9 +208,9 @@ class LookAlikes:
         return f"{quote(link.columns[0])} IN (SELECT {quote(link.parent_columns[0])} FROM {source})"
 
     def _is_about(self, table: Table, other: Table, rest: Words) -> bool:
-        """Not `order_statuses` if `orders` has a `status`.
+        """Whether a table named after `other` may hold its rows. A look-up table does not.
 
-        Of a table that is only closed, it takes more of the same, as `vip_customers` are.
+        If `other` has no filter, both names must end alike, as `vip_customers` and `customers`.
         """
         if other.key not in self._limited:
             return name_words(table.name)[-1:] == name_words(other.name)[-1:]
@@ -256,9 +256,9 @@ def _endings(subject: Words) -> list[Words]:
 
 def _is_plain_look_up(table: Table) -> bool:
     """It has codes for what its name ends in, and their labels."""
-    allowed = [(), *_endings(telling_words(table.name))]
+    allowed = [(), *_endings(topic_words(table.name))]
     return all(
         column.type == "boolean"
-        or (column.type not in ("decimal", "float") and telling_words(column.name) in allowed)
+        or (column.type not in ("decimal", "float") and topic_words(column.name) in allowed)
         for column in table.columns
     )

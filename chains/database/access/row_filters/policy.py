@@ -9,7 +9,7 @@ from typing import Literal
 from chains.caller import RoleScope
 from chains.database.access.patterns import Patterns, spellings
 from chains.database.access.row_filters.attributes import Place, Values, bound, filled
-from chains.database.access.row_filters.conditions import Conditions, Naming
+from chains.database.access.row_filters.conditions import Conditions, TableWriter
 from chains.database.access.row_filters.inheriting import Inheritance, declared_links
 from chains.database.access.row_filters.look_alikes import LookAlikes
 from chains.database.access.row_filters.reading import Filter, FilterReader
@@ -69,14 +69,14 @@ class RowPolicy:
             if key in listed and not (key in self._implied and opened.name_exactly(key))
         }
         self.closed: dict[TableKey, Closure] = {}
-        self._naming = Naming(whole, dialect, self._entries)
+        self._writer = TableWriter(whole, dialect, self._entries)
         self._filters = self._read_filters(session)
         links = declared_links(whole)
         inheritance = Inheritance(
             links, self._filters, lambda key: not (is_open[key] or key in self.closed)
         )
         self.heirs = inheritance.links
-        self._conditions = Conditions(self._naming, self._filters, inheritance)
+        self._conditions = Conditions(self._writer, self._filters, inheritance)
         self._check_all(session)
         self.reads_unfiltered_tables = self._conditions.reads_unfiltered_tables
 
@@ -87,8 +87,8 @@ class RowPolicy:
         )
         parents = _parents_of_filtered(schema, origins)
         self.closed |= dict.fromkeys(parents, Closure("parent", cause))
-        grounds = {key: inheritance.grounds(key) for key in self.filtered}
-        alike = LookAlikes(whole, dialect, links, self._filters, grounds)
+        criteria = {key: inheritance.criteria(key) for key in self.filtered}
+        alike = LookAlikes(whole, dialect, links, self._filters, criteria)
         self.closed = alike.closed(self.closed, lambda key: not is_open[key])
 
     def literals(self, values: Values) -> dict[str, str]:
@@ -104,7 +104,7 @@ class RowPolicy:
         def rows_of(visible: VisibleTable, before: str, after: str) -> str | None:
             if visible.whole.key not in self.filtered:
                 return None
-            source = self._naming.rows(visible, before, after)
+            source = self._writer.rows(visible, before, after)
             none = f"{source} WHERE 1 = 0"
             condition = self._conditions.of(visible.whole.key)
             rows = f"{source} WHERE {filled(condition, literals)}"
@@ -128,8 +128,8 @@ class RowPolicy:
     def _read_filters(self, session: Session) -> dict[TableKey, dict[str, Filter]]:
         found = {}
         for key, entries in self._entries.items():
-            source = self._naming.table(key)
-            with self._judged(key):
+            source = self._writer.table(key)
+            with self._closing_on_error(key):
                 found[key] = {
                     text: FilterReader(session, self._dialect, self._whole, source, text).read()
                     for text in map(self._texts.__getitem__, entries)
@@ -143,17 +143,17 @@ class RowPolicy:
             if key not in self._filters and key not in self.heirs:
                 continue
             shape = (key if key in self.heirs else tuple(self._entries[key])), visible.table.columns
-            with self._judged(key):
+            with self._closing_on_error(key):
                 condition = self._conditions.of(key)
                 if shape not in checked:
-                    sql = f"{self._naming.rows(visible)} WHERE {filled(condition, {})}"
+                    sql = f"{self._writer.rows(visible)} WHERE {filled(condition, {})}"
                     # A misspelt "column" must not pass for a string.
                     session.validate(Statement(with_strict_quotes(sql, self._dialect) or sql))
                     checked.add(shape)
 
     @contextmanager
-    def _judged(self, key: TableKey) -> Iterator[None]:
-        """A filter that does not fit is a fault where it was written, and elsewhere closes."""
+    def _closing_on_error(self, key: TableKey) -> Iterator[None]:
+        """A filter that does not fit its own table is a fault. It closes one that inherits it."""
         try:
             yield
         except QueryError as error:

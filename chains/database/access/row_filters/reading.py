@@ -13,7 +13,7 @@ from chains.database.access.row_filters.attributes import (
     with_marks,
 )
 from chains.database.access.scope import Scope
-from chains.database.catalog.references import telling_words
+from chains.database.catalog.references import topic_words
 from chains.database.catalog.schema import Column, Table
 from chains.database.engines.base import Session, Statement, TableKey
 from chains.database.engines.dialect import Dialect
@@ -30,7 +30,9 @@ _ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.BitwiseAnd, exp.Neg)
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Is, exp.In, *_ORDERINGS)
 # What comes out of these is still the value that went in.
-_KEEPING = frozenset({"lower", "upper", "trim", "ltrim", "rtrim", "coalesce", "ifnull", "nullif"})
+_PASS_THROUGH = frozenset(
+    {"lower", "upper", "trim", "ltrim", "rtrim", "coalesce", "ifnull", "nullif"}
+)
 _WRAPPERS = (exp.Paren, exp.Cast, exp.Collate)
 _KINDS: dict[ColumnType, Kind] = {
     "integer": "number",
@@ -133,7 +135,7 @@ class FilterReader:
 
     def _kind(self, node: exp.Expr, test: exp.Expr | None, others: list[exp.Expr]) -> Kind:
         top = _outermost(node)
-        casts = [_cast_kind(each) for each in _line(node, top) if isinstance(each, exp.Cast)]
+        casts = [_cast_kind(each) for each in _path_up(node, top) if isinstance(each, exp.Cast)]
         if own := next((kind for kind in casts if kind != "text"), None):
             return own
         if isinstance(top.parent, _ARITHMETIC) and not casts:
@@ -177,7 +179,7 @@ class FilterReader:
         return "time" if is_time else _KINDS.get(origin.type, "text")
 
     def _asked_type(self, value: exp.Expr) -> ColumnType:
-        """The server's word on an expression, with no row read. SQLite's needs sample values."""
+        """An expression's type, from the server, with no row read. SQLite needs sample values."""
         dialect, origins = self._dialect, list(map(self._origin, _columns_of(value)))
         probe = exp.Paren(this=value.copy())
         tables: list[str] = []
@@ -208,8 +210,8 @@ class FilterReader:
     def _tested(self) -> list[tuple[Table, Column]]:
         """Beside other tests, one such as `status <> 'draft'` does not say whose a row is."""
         columns = list(self._query.find(exp.Column))
-        telling = [column for column in columns if _tells_whose(column)] or columns
-        origins = filter(None, map(self._origin, telling))
+        specific = [column for column in columns if _identifies_owner(column)] or columns
+        origins = filter(None, map(self._origin, specific))
         return [(self._owners[id(origin)], origin) for origin in origins]
 
 
@@ -218,7 +220,7 @@ def _outermost(node: exp.Expr) -> exp.Expr:
     while parent := node.parent:
         call = parent.name.lower() if isinstance(parent, exp.Anonymous) else ""
         is_branch = isinstance(parent, (exp.If, exp.Case)) and node.arg_key != "this"
-        is_kept = call in _KEEPING or (call in ("if", "iif") and node.index)
+        is_kept = call in _PASS_THROUGH or (call in ("if", "iif") and node.index)
         is_kept = is_kept or (isinstance(parent, exp.Trim) and not parent.expression)
         if not (is_branch or is_kept or isinstance(parent, _WRAPPERS)):
             break
@@ -233,7 +235,7 @@ def _stands_for_null(node: exp.Expr) -> str:
     return call.expressions[-1].name if call and is_nullif else ""
 
 
-def _line(node: exp.Expr | None, top: exp.Expr) -> Iterator[exp.Expr]:
+def _path_up(node: exp.Expr | None, top: exp.Expr) -> Iterator[exp.Expr]:
     while node and node is not top.parent:
         yield node
         node = node.parent
@@ -242,7 +244,7 @@ def _line(node: exp.Expr | None, top: exp.Expr) -> Iterator[exp.Expr]:
 def _compared_with(node: exp.Expr) -> tuple[exp.Expr | None, list[exp.Expr], bool]:
     """The comparison that a value is in, its other sides, and whether NULL would only miss."""
     top, position = _outermost(node), None
-    calls = {each.name.lower() for each in _line(node, top) if isinstance(each, exp.Anonymous)}
+    calls = {each.name.lower() for each in _path_up(node, top) if isinstance(each, exp.Anonymous)}
     is_bare = calls.isdisjoint({"coalesce", "ifnull"})
     if isinstance(top.parent, exp.Tuple):
         top, position = top.parent, top.index
@@ -285,7 +287,7 @@ def _cast_kind(cast: exp.Cast) -> Kind:
     return next((kind for types, kind in _CAST_KINDS if cast.to.this in types), "text")
 
 
-def _tells_whose(column: exp.Column) -> bool:
+def _identifies_owner(column: exp.Column) -> bool:
     test = column.find_ancestor(exp.Predicate, exp.Connector, exp.Select)
     if isinstance(test, exp.Select):
         return column.find_ancestor(exp.Where, exp.Select) is test
@@ -295,4 +297,4 @@ def _tells_whose(column: exp.Column) -> bool:
     if any(map(marked_name, values)) or len(list(test.find_all(exp.Column))) > 1:
         return True
     picks = isinstance(test, (exp.EQ, exp.In, exp.Like)) and not isinstance(test.parent, exp.Not)
-    return picks and bool(telling_words(column.name)) and not set(values) <= {"0", "1", "N", "Y"}
+    return picks and bool(topic_words(column.name)) and not set(values) <= {"0", "1", "N", "Y"}
