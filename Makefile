@@ -27,7 +27,7 @@ check: .venv/.test-installed
 
 bench: .venv/.test-installed
 	$(INSTALL) --quiet --editable '.[bench]'
-	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.callers growth
 	$(BIN)/python -m benchmarks.side_by_side $(ARGS)
 
 $(BIN)/pip:

@@ -1,36 +1,41 @@
-"""Runs published gold queries through the database layer, on servers that it starts.
+"""Published queries through the database layer: any false refusal, or changed value?"""
 
-    python -m benchmarks.gold_queries DATA_FOLDER
-
-DATA_FOLDER holds spider/ (questions.jsonl, databases/), bird/ (queries.jsonl, tables.json),
-chinook/ (the three SQL scripts) and beaver/ (questions.jsonl, schemas/). BEAVER needs MySQL itself,
-named by TEST_MYSQLD. Exits with 1 if a query is refused or a result differs.
-"""
-
-import argparse
-import asyncio
+import itertools
 import json
 import os
 import re
+import shutil
 import sqlite3
 import sys
-import tempfile
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
 import pymysql
 
-from chains.database import Database, QueryLimits
+from benchmarks import rig
+from benchmarks.rig import check, sampled, scaled, scratch
+from benchmarks.rig.datasets import (
+    CHINOOK_SCRIPTS,
+    LIMITS,
+    beaver_schemas,
+    load_chinook,
+    read_lines,
+    spider_databases,
+    statements_in,
+)
+from benchmarks.rig.servers import as_member
+from chains.database import Database, QueryResult
 from chains.database.engines import read_url
 from chains.errors import QueryError, QueryRefusedError
 from tests.support.database_servers import MariaDB, PostgreSQL, run_sql
+from tests.support.scripted_model import ScriptedModel
+from tests.support.scripted_model import run_sql as reply_with
+from tests.support.service import run_cli
 
-LIMITS = QueryLimits(max_rows=1_000_000, max_result_bytes=2**28)
 BIRD_TYPES = {"integer": "BIGINT", "real": "DOUBLE PRECISION", "datetime": "TIMESTAMP NULL"}
-CHINOOK_SCRIPTS = {"sqlite": "Sqlite", "mysql": "MySql", "postgres": "PostgreSql"}
 CHINOOK_TABLES = """Album Artist Customer Employee Genre Invoice InvoiceLine MediaType Playlist
     PlaylistTrack Track"""
 # Names are in PascalCase and all else in one case, so that PostgreSQL's names can be derived.
@@ -55,19 +60,23 @@ CHINOOK_QUERIES = [
     " WHERE CustomerId = i.CustomerId) ORDER BY 1 LIMIT 50 OFFSET 10",
 ]
 
-Creator = Callable[[str], str]
+
+def report(title: str, total: int, faults: list[str]) -> None:
+    check("\n  ".join([f"{title}: {total - len(faults)} of {total}", *faults]), not faults)
 
 
-def read_lines(path: Path) -> list[dict]:
-    with path.open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
-
-
-def report(title: str, total: int, faults: list[str]) -> bool:
-    print(f"{title}: {total - len(faults)} of {total}")
-    for fault in faults:
-        print(f"  {fault}")
-    return not faults
+@contextmanager
+def creator() -> Iterator[Callable[[str], str]]:
+    """Gives a function from a dialect to the URL of a new, empty database."""
+    with MariaDB() as mysql, PostgreSQL() as postgres:
+        servers = {"mysql": mysql, "postgres": postgres}
+        yield (
+            lambda name: (
+                servers[name].create_database()
+                if name in servers
+                else f"sqlite:///{scratch()}/gold.db"
+            )
+        )
 
 
 def same(kind: str, ours: object, stored: object) -> bool:
@@ -79,15 +88,16 @@ def same(kind: str, ours: object, stored: object) -> bool:
     return ours == stored
 
 
-async def spider(folder: Path) -> bool:
-    cases, faults = read_lines(folder / "questions.jsonl"), []
-    for name in sorted({case["db"] for case in cases}):
-        path = folder / "databases" / f"{name}.sqlite"
+async def spider() -> None:
+    """Do the rows equal SQLite's own?"""
+    total, faults = 0, []
+    for path, cases in spider_databases():
+        total += len(cases)
         with (
             closing(Database(f"sqlite:///{path}", limits=LIMITS)) as database,
             closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as own,
         ):
-            for sql in (case["sql"] for case in cases if case["db"] == name):
+            for sql in (case["sql"] for case in cases):
                 expected = own.execute(sql).fetchall()
                 try:
                     result = await database.query(sql)
@@ -100,7 +110,7 @@ async def spider(folder: Path) -> bool:
                     for column, *pair in zip(result.columns, *rows, strict=True)
                 ):
                     faults.append(f"{sql}: the rows differ")
-    return report("Spider, rows equal to SQLite's own", len(cases), faults)
+    report("Spider, rows equal to SQLite's own", total, faults)
 
 
 def bird_tables(schema: dict, url: str) -> list[str]:
@@ -134,75 +144,69 @@ async def objection(database: Database, sql: str) -> str | None:
     return None
 
 
-async def bird(folder: Path, create: Creator) -> bool:
+async def bird() -> None:
+    """Is each query admitted in three dialects, on empty tables?"""
+    folder = rig.data("bird")
     cases = read_lines(folder / "queries.jsonl")
     found: dict[tuple[str, ...], list[str | None]] = {(): [], ("to_hide",): []}
-    for schema in json.loads((folder / "tables.json").read_text("utf-8")):
-        for dialect in CHINOOK_SCRIPTS:
+    schemas = sampled(json.loads((folder / "tables.json").read_text("utf-8")))
+    with creator() as create:
+        for schema, dialect in itertools.product(schemas, CHINOOK_SCRIPTS):
             url = create(dialect)
             run_sql(url, *bird_tables(schema, url))
             key = schema["db_id"], dialect
-            queries = [case["sql"] for case in cases if (case["db"], case["dialect"]) == key]
+            queries = sampled(case["sql"] for case in cases if (case["db"], case["dialect"]) == key)
             for hidden, objections in found.items():
                 with closing(Database(url, hidden_columns=hidden)) as database:
                     objections.extend([await objection(database, sql) for sql in queries])
     plain, hiding = ([each for each in objections if each] for objections in found.values())
-    passed = report("BIRD, admitted in three dialects", len(found[()]), plain)
-    return passed & report("BIRD, admitted when every table hides a column", len(found[()]), hiding)
-
-
-def load_chinook(folder: Path, dialect: str, url: str) -> None:
-    script = (folder / f"Chinook_{CHINOOK_SCRIPTS[dialect]}.sql").read_text("utf-8-sig")
-    # What comes earlier drops and creates a database.
-    script = script[script.index("CREATE TABLE") :]
-    if dialect == "postgres":
-        # N'...' is char(n) there, which drops the trailing spaces that the other two keep.
-        script = re.sub(r"N?('(?:[^']|'')*')", r"\1", script)
-    # The script does not escape its backslashes.
-    mode = ["SET sql_mode = 'NO_BACKSLASH_ESCAPES'"] if dialect == "mysql" else []
-    run_sql(url, *mode, *re.findall(r"(?ms)^(?:CREATE|ALTER|INSERT) .*?;$", script))
+    report("BIRD, admitted in three dialects", len(found[()]), plain)
+    report("BIRD, admitted when every table hides a column", len(found[()]), hiding)
 
 
 def snake_case(sql: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", sql)
 
 
-async def chinook(folder: Path, create: Creator) -> bool:
-    results = []
-    for dialect in CHINOOK_SCRIPTS:
-        url = create(dialect)
-        load_chinook(folder, dialect, url)
-        spell = snake_case if dialect == "postgres" else str
-        with closing(Database(url, limits=LIMITS)) as database:
-            results.append([(await database.query(spell(sql))).rows for sql in CHINOOK_QUERIES])
+async def chinook() -> None:
+    """Do portable queries give the same rows on three engines?"""
+    folder, queries, results = rig.data("chinook"), sampled(CHINOOK_QUERIES), []
+    with creator() as create:
+        for dialect in CHINOOK_SCRIPTS:
+            load_chinook(folder, dialect, url := create(dialect))
+            spell = snake_case if dialect == "postgres" else str
+            with closing(Database(url, limits=LIMITS)) as database:
+                results.append([(await database.query(spell(sql))).rows for sql in queries])
     faults = []
-    for sql, *alike in zip(CHINOOK_QUERIES, *results, strict=True):
+    for sql, *alike in zip(queries, *results, strict=True):
         if not alike[0] or not alike[0] == alike[1] == alike[2]:
             pairs = (rows for rows in zip(*alike, strict=False) if rows.count(rows[0]) < 3)
             faults.append(f"{sql}: {next(pairs, [len(rows) for rows in alike])}")
     title = f"Chinook, alike on three engines ({sum(map(len, results[0])):,} rows)"
-    return report(title, len(CHINOOK_QUERIES), faults)
+    report(title, len(queries), faults)
 
 
-async def beaver(folder: Path) -> bool:
-    cases, faults, invalid = read_lines(folder / "questions.jsonl"), [], []
+async def beaver() -> None:
+    """Is each query admitted and run, on empty tables? It needs MySQL itself, in TEST_MYSQLD."""
+    if not os.environ.get("TEST_MYSQLD"):
+        raise rig.SkippedError("it needs TEST_MYSQLD.")
+    schemas, faults = beaver_schemas(), []
     # The schemas have foreign keys to columns that are not unique, as MySQL allowed before 8.4.
-    options = "--lower-case-table-names=1", "--loose-restrict-fk-on-non-standard-key=OFF"
-    with MariaDB(*options) as server:
-        for name in sorted({case["db"] for case in cases}):
-            run_sql(server.url(), f"CREATE DATABASE {name}")
-            script = (folder / "schemas" / f"{name}.sql").read_text("utf-8")
-            run_sql(server.url(name), *filter(str.strip, script.split(";\n")))
-            with closing(Database(server.url(name))) as database:
-                for sql in (case["sql"] for case in cases if case["db"] == name):
+    flags = "--lower-case-table-names=1", "--loose-restrict-fk-on-non-standard-key=OFF"
+    with MariaDB(*flags) as server:
+        for script, cases in schemas:
+            run_sql(server.url(), f"CREATE DATABASE {script.stem}")
+            run_sql(url := server.url(script.stem), *statements_in(script))
+            with closing(Database(url)) as database:
+                for sql in (case["sql"] for case in cases):
                     try:
                         await database.query(sql)
                     except QueryError as error:
-                        is_ours = runs_directly(server.url(name), sql)
-                        (faults if is_ours else invalid).append(f"{sql[:60]}: {error}")
-    noted = [f"(fails without AskServe too) {text}" for text in invalid]
-    report("BEAVER, admitted and run", len(cases), faults + noted)
-    return not faults
+                        if runs_directly(url, sql):
+                            faults.append(f"{sql[:60]}: {error}")
+                        else:
+                            print(f"Fails without AskServe too: {sql[:60]}: {error}")
+    report("BEAVER, with no fault of ours", sum(len(cases) for _, cases in schemas), faults)
 
 
 def runs_directly(url: str, sql: str) -> bool:
@@ -213,28 +217,74 @@ def runs_directly(url: str, sql: str) -> bool:
     return True
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data.resolve()
-    with MariaDB() as mysql, PostgreSQL() as postgres, tempfile.TemporaryDirectory() as scratch:
+async def outcome(database: Database, sql: str) -> QueryResult | str:
+    try:
+        return await database.query(sql)
+    except QueryError as error:
+        return str(error)
 
-        def create(dialect: str) -> str:
-            if dialect == "sqlite":
-                return f"sqlite:///{tempfile.mkdtemp(dir=scratch)}/gold.db"
-            return (mysql if dialect == "mysql" else postgres).create_database()
 
-        passed = [
-            asyncio.run(spider(data / "spider")),
-            asyncio.run(bird(data / "bird", create)),
-            asyncio.run(chinook(data / "chinook", create)),
-        ]
-    if os.environ.get("TEST_MYSQLD"):
-        passed.append(asyncio.run(beaver(data / "beaver")))
-    else:
-        print("BEAVER: skipped, since TEST_MYSQLD is not set")
-    sys.exit(0 if all(passed) else 1)
+def cut_down(file: Path, copy: Path) -> dict[str, str]:
+    shutil.copyfile(file, copy)
+    with closing(sqlite3.connect(copy)) as connection, connection:
+        names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        tables = [name for (name,) in connection.execute(names)]
+        for table in tables:
+            connection.execute(f'DELETE FROM "{table}" WHERE rowid % 3 = 1')
+    return dict.fromkeys(tables, "rowid % 3 <> :part")
+
+
+async def row_filters() -> None:
+    """Each gold query with a filter on every table, and on a copy with the other rows deleted."""
+    total = same = changed = 0
+    for file, cases in spider_databases():
+        total += len(cases)
+        filters = cut_down(file, smaller := scratch() / file.name)
+        whole, copy = (Database(f"sqlite:///{each}", limits=LIMITS) for each in (file, smaller))
+        with closing(whole), closing(copy):
+            for sql in (case["sql"] for case in cases):
+                with as_member(filters, part=1):
+                    filtered = await outcome(whole, sql)
+                expected, unfiltered = await outcome(copy, sql), await outcome(whole, sql)
+                changed += expected != unfiltered
+                if (
+                    not isinstance(filtered, str)
+                    and not isinstance(expected, str)
+                    and (filtered.columns, filtered.rows) == (expected.columns, expected.rows)
+                ):
+                    same += 1
+                else:
+                    print("Differs:", file.stem, sql)
+    check(f"{same} of {total} give the copy's rows. The filter changes {changed}.", same == total)
+
+
+def score(replies: dict[str, str]) -> float:
+    folder = rig.data("spider")
+
+    def script(body: dict) -> object:
+        return reply_with(replies[body["messages"][1]["content"].rpartition("Question: ")[2]])
+
+    with ScriptedModel(script, record=False) as model:
+        arguments = folder / "questions.jsonl", "--databases", folder / "databases", "--json"
+        run = run_cli("eval", *arguments, "--sample", scaled(515, 4), model=model)
+    if run.returncode:
+        sys.exit(run.stderr)
+    summary = json.loads(run.stdout)
+    return summary["correct"] / summary["questions"]
+
+
+def replay() -> None:
+    """Checks `askserve eval` itself: a model replays Spider's queries, then spoils half."""
+    cases = read_lines(rig.data("spider") / "questions.jsonl")
+    gold = {case["question"].strip(): case["sql"] for case in cases}
+    less_one_row = {
+        question: f"SELECT * FROM ({sql.rstrip('; ')}) LIMIT -1 OFFSET 1"
+        for question, sql in list(gold.items())[1::2]
+    }
+    replayed, spoilt = score(gold), score(gold | less_one_row)
+    check(f"Known queries replayed: {replayed:.1%}", replayed == 1)
+    check(f"Every second one made to drop its first row: {spoilt:.1%}", spoilt < replayed)
 
 
 if __name__ == "__main__":
-    main()
+    rig.run(spider, bird, chinook, beaver, row_filters, replay)

@@ -1,26 +1,17 @@
-"""What the first prompt holds on real warehouses, and what a large schema costs.
+"""What a first prompt knows of a schema, and what that costs. No model is called."""
 
-    python -m benchmarks.prompts [BEAVER_FOLDER]
-
-BEAVER_FOLDER holds schemas/DB.sql and questions.jsonl, with `db`, `question`, `sql` and `tables`.
-The schemas are loaded into SQLite. With no folder, invented schemas of 500 and 5,000 tables are
-compared. No model is called. Exits with 1 if it misses a target.
-"""
-
-import argparse
-import asyncio
 import gc
-import json
+import os
 import random
 import re
 import sqlite3
 import statistics
-import sys
-import tempfile
 import time
 import tracemalloc
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import replace
 from os.path import commonprefix
 from pathlib import Path
 from unittest import mock
@@ -28,9 +19,12 @@ from unittest import mock
 import sqlglot
 from sqlglot import exp
 
-from benchmarks.schemas import tables_of
+from benchmarks import rig
+from benchmarks.rig import check, options, sampled, scaled, scratch
+from benchmarks.rig.datasets import beaver_schemas, sqlite_tables, tables_of
 from chains.database import Column, Database, Table
-from chains.knowledge.retrieval import survey
+from chains.knowledge.joins import Join, Layout, declared_joins
+from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.models import ModelOptions, create_model
 from chains.sql import SqlAgentOptions, create_sql_agent
 
@@ -39,6 +33,8 @@ MODEL = create_model(
 )
 UNKNOWN_TO_SQLITE = re.compile("^(enum|set).*| unsigned")
 PATIENT = SqlAgentOptions(sampling_wait=600)
+
+Pairs = set[frozenset[str]]
 
 
 def create(file: Path, tables: Iterable[Table], rows: int = 0) -> str:
@@ -79,19 +75,15 @@ def shown(prompt: str, table: str) -> tuple[set[str], bool]:
     return set(re.findall(r"\w+", " ".join(detail + entries).lower())), bool(detail)
 
 
-async def beaver(folder: Path, scratch: Path) -> bool:
-    lines = (folder / "questions.jsonl").read_text("utf-8").splitlines()
-    questions = [json.loads(line) for line in lines]
-    print(
-        "| Schema | Questions | Tables and columns | All in detail | Characters | Stable prefix |"
-    )
-    print("| --- " * 6 + "|")
+async def beaver() -> None:
+    """What the first prompt holds on real warehouses, whose schemas are loaded into SQLite."""
+    schemas = beaver_schemas()
+    rig.table("Schema", "Questions", "Tables and columns", "In detail", "Characters", "Stable")
     totals: list[tuple[bool, bool, int, float]] = []
-    for name in sorted({question["db"] for question in questions}):
-        tables = tables_of(folder / "schemas" / f"{name}.sql")
+    for script, asked in schemas:
+        name, tables = script.stem, tables_of(script)
         columns = {t.name.lower(): {c.name.lower() for c in t.columns} for t in tables}
-        asked = [question for question in questions if question["db"] == name]
-        with closing(Database(create(scratch / name, tables))) as database:
+        with closing(Database(create(scratch() / name, tables))) as database:
             agent = create_sql_agent(MODEL, database, options=PATIENT)
             sent = [await agent.afirst_prompt({"question": each["question"]}) for each in asked]
             other = await agent.afirst_prompt({"question": "Anything else?"})
@@ -108,7 +100,10 @@ async def beaver(folder: Path, scratch: Path) -> bool:
         totals += rows
         summary(name, rows)
     complete, _, _, prefix = summary("All", totals)
-    return complete >= 0.98 and prefix >= 0.6
+    check(
+        "98% have all that they need, and 60% of a prompt is stable",
+        complete >= 0.98 and prefix >= 0.6,
+    )
 
 
 def summary(label: str, rows: list[tuple[bool, bool, int, float]]) -> list[float]:
@@ -152,15 +147,16 @@ async def first_question(url: str, question: str) -> tuple[float, float, int]:
         return first, (time.process_time() - started) / 20, len(events)
 
 
-async def scaling(scratch: Path) -> bool:
-    print(
-        "\n| Tables | Profile, CPU s | Peak MB | A question, CPU ms | Queries | After a restart |"
-    )
-    print("| --- " * 6 + "|")
+# So that both sizes are read whole, and their costs can be compared.
+@mock.patch("chains.knowledge.retrieval.survey.TOTAL_SECONDS", 600)
+async def growth() -> None:
+    """Invented schemas of 500 and 5,000 tables."""
+    os.environ["XDG_CACHE_HOME"] = str(scratch())
+    rig.table("Tables", "Profile, CPU s", "Peak MB", "A question, CPU ms", "Queries", "Restarted")
     figures = []
-    for count in (500, 5_000):
+    for count in (scaled(500, 5), 10 * scaled(500, 5)):
         tables = invented(count)
-        url, question = create(scratch / f"{count}", tables, rows=10), f"Status of {tables[1].name}"
+        url, question = create(scratch() / "db", tables, rows=10), f"Status of {tables[1].name}"
         gc.collect()
         first, later, queries = await first_question(url, question)
         tracemalloc.start()
@@ -172,23 +168,89 @@ async def scaling(scratch: Path) -> bool:
         )
         figures.append((first, peak))
     ratios = [large / small for small, large in zip(*figures, strict=True)]
-    print("\nTen times the tables: {:.1f} times the time, {:.1f} times the memory.".format(*ratios))
-    return max(ratios) <= 12
+    said = "Ten times the tables: {:.1f} times the time, {:.1f} times the memory".format(*ratios)
+    check(said, max(ratios) <= 12)
 
 
-async def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("beaver", type=Path, nargs="?")
-    folder = parser.parse_args().beaver
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        mock.patch.object(survey, "user_cache_path", lambda _: Path(scratch)),
-        # So that both sizes are read whole, and their costs can be compared.
-        mock.patch("chains.knowledge.retrieval.survey.TOTAL_SECONDS", 600),
+def pairs(joins: Iterable[Join], database: str) -> Pairs:
+    return {
+        frozenset(
+            f"{database}:{side}".lower()
+            for side in (f"{join.table}.{own}", f"{join.key.target_table}.{far}")
+        )
+        for join in joins
+        for own, far in zip(join.key.columns, join.key.target_columns, strict=True)
+    }
+
+
+def copy_without_keys(file: Path, tables: Iterable[Table], copy: Path) -> None:
+    with closing(sqlite3.connect(copy.as_uri(), uri=True)) as connection:
+        connection.execute("ATTACH ? AS original", [f"file:{file.resolve()}?mode=ro"])
+        for table in tables:
+            parts = [f'"{column.name}" {column.declared_type}' for column in table.columns]
+            if key := ", ".join(f'"{name}"' for name in table.primary_key):
+                parts.append(f"PRIMARY KEY ({key})")
+            connection.execute(f'CREATE TABLE main."{table.name}" ({", ".join(parts)})')
+            connection.execute(
+                f'INSERT INTO main."{table.name}" SELECT * FROM original."{table.name}"'
+            )
+        connection.commit()
+
+
+async def with_rows(files: list[Path]) -> tuple[Pairs, Pairs]:
+    declared: Pairs = set()
+    inferred: Pairs = set()
+    for file in files:
+        tables = await sqlite_tables(file)
+        declared |= pairs(declared_joins(tables), file.stem)
+        copy_without_keys(file, tables, copy := scratch() / file.name)
+        with closing(Database(f"sqlite:///{copy}")) as database:
+            schema = (await IndexCache(database, PATIENT, None).open("")).schema
+        inferred |= pairs(
+            (j for name in schema.entries for j in schema.joins.held_by(name)), file.stem
+        )
+    return declared, inferred
+
+
+async def by_names_alone(wide: Path, known: set[str]) -> tuple[Pairs, Pairs]:
+    """On the schemas that have no rows here."""
+    schemas = defaultdict(list)
+    for table in await sqlite_tables(wide):
+        database, _, name = table.name.partition("__")
+        keys = tuple(
+            replace(k, target_table=k.target_table.partition("__")[2]) for k in table.foreign_keys
+        )
+        schemas[database].append(replace(table, name=name, foreign_keys=keys))
+    declared: Pairs = set()
+    inferred: Pairs = set()
+    for database in sampled(sorted(schemas.keys() - known)):
+        declared |= pairs(declared_joins(schemas[database]), database)
+        bare = [replace(table, foreign_keys=()) for table in schemas[database]]
+        inferred |= pairs(Layout(bare).joins({}), database)
+    return declared, inferred
+
+
+def report(label: str, declared: Pairs, inferred: Pairs) -> None:
+    right = len(declared & inferred)
+    print(
+        f"| {label} | {len(declared)} | {right / len(inferred):.1%} | {right / len(declared):.1%} |"
+    )
+    for kind, wrong in (
+        (("missed", declared - inferred), ("extra", inferred - declared)) if options.verbose else ()
     ):
-        met = await (beaver(folder, Path(scratch)) if folder else scaling(Path(scratch)))
-    sys.exit(not met)
+        print(*sorted(f"{kind}: {' = '.join(sorted(pair))}" for pair in wrong), sep="\n")
+
+
+async def joins() -> None:
+    """Precision and recall of inferred joins, against Spider's declared keys with those removed."""
+    files = sorted(rig.data("spider").glob("databases/*.sqlite"))
+    rig.table("Schemas", "Declared", "Precision", "Recall")
+    report("With rows", *await with_rows(sampled(files)))
+    known = {file.stem for file in files}
+    report("Empty", *await by_names_alone(rig.data("spider") / "wide.sqlite", known))
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    rig.run(
+        beaver, growth, joins, verbose={"action": "store_true", "help": "print each wrong join"}
+    )

@@ -1,29 +1,25 @@
-"""How often the checks on a query alarm on gold queries, and how many seeded faults they find.
+"""How often the checks on a query alarm on gold queries, and how many seeded faults they find."""
 
-    python -m benchmarks.query_checks DATA_FOLDER [--list] [--only NAME ...]
-
-DATA_FOLDER holds spider/ (questions.jsonl, databases/), bird/ (queries.jsonl, tables.json),
-beaver/ (questions.jsonl, schemas/) and chinook/. BIRD and BEAVER have no rows, so a probe proves
-nothing there: the share of queries with a suspicion is the most that rows could make it.
-Exits with 1 if over 3% of Spider's or BIRD's queries alarm.
-"""
-
-import argparse
-import asyncio
 import json
 import random
 import statistics
-import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 
-from benchmarks.gold_queries import LIMITS, load_chinook, read_lines
-from benchmarks.query_faults import chinook_pairs, mutations
+from benchmarks import rig
+from benchmarks.rig import options, sampled, scratch
+from benchmarks.rig.datasets import (
+    LIMITS,
+    beaver_schemas,
+    load_chinook,
+    read_lines,
+    spider_databases,
+    statements_in,
+)
+from benchmarks.rig.seeded_faults import chinook_pairs, mutations
 from chains.database import Database
 from chains.database.catalog.schema import Column, ForeignKey, Table
 from chains.database.engines import read_url
@@ -47,6 +43,7 @@ class Tally:
     suspected: list = field(default_factory=list)
     seconds: list = field(default_factory=list)
     lines: list = field(default_factory=list)
+    faults: dict = field(default_factory=lambda: defaultdict(list))
 
     def suspect(self, case):
         started = time.thread_time()
@@ -59,15 +56,20 @@ class Tally:
         self.alarms.append({kind for kind, _ in findings})
         self.lines += [f"{case.questions[0]}\n  {case.sql}\n  {text}" for _, text in findings[:1]]
 
-    def report(self, is_listed):
+    def report(self):
         cpu = statistics.median(self.seconds) * 1000
         print(f"{self.title}: {len(self.alarms)} queries, median {cpu:.1f} ms of CPU to check")
         for name, sets in (("alarms", self.alarms), ("suspicions", self.suspected)):
             count, kinds = sum(map(bool, sets)), Counter(kind for each in sets for kind in each)
             print(f"  {name}: {count} ({count / len(sets):.1%}) {dict(kinds.most_common())}")
-        if is_listed:
+        if options.verbose:
             print(*dict.fromkeys(self.lines), sep="\n")
-        return sum(map(bool, self.alarms)) / len(self.alarms) <= TARGET
+        if self.title.startswith(("Spider", "BIRD")):
+            rig.check("at most 3% alarm", sum(map(bool, self.alarms)) <= TARGET * len(self.alarms))
+        for kind, outcomes in sorted(self.faults.items()):
+            print(f"Seeded {kind}: {sum(found for found, _ in outcomes)} of {len(outcomes)} found")
+            for sql in (sql for found, sql in outcomes if options.verbose and not found):
+                print(f"  {sql}")
 
 
 async def opened(database):
@@ -92,13 +94,13 @@ async def seed(faults, database, question, right, kind, wrong):
             faults[kind].append((any(each.kind == kind for each in found), wrong))
 
 
-async def spider(folder, faults):
-    tally, cases = Tally("Spider"), read_lines(folder / "questions.jsonl")
-    chance, seen = random.Random(0), set()
-    for name in sorted({case["db"] for case in cases}):
-        with closing(Database(f"sqlite:///{folder}/databases/{name}.sqlite", limits=LIMITS)) as db:
+async def spider():
+    """Gold queries with rows, and each with faults seeded into it."""
+    tally, chance, seen = Tally("Spider"), random.Random(0), set()
+    for file, cases in spider_databases():
+        with closing(Database(f"sqlite:///{file}", limits=LIMITS)) as db:
             database = await opened(db)
-            for gold in (case for case in cases if case["db"] == name):
+            for gold in cases:
                 sql, result = await ran(gold["sql"], database)
                 case = Case(sql, database.schema, [gold["question"]], date.today(), result)
                 tally.suspect(case)
@@ -107,27 +109,28 @@ async def spider(folder, faults):
                 if not findings and sql not in seen:
                     seen.add(sql)
                     for fault in mutations(sql, database.schema, chance):
-                        await seed(faults, database, gold["question"], result, *fault)
-    return [tally]
+                        await seed(tally.faults, database, gold["question"], result, *fault)
+    tally.report()
 
 
-async def chinook(folder, faults):
+async def chinook():
+    """Pairs of a right and a wrong query, for the faults that Spider has no data for."""
+    folder = rig.data("chinook")
     tally = Tally("Chinook, the right query of each pair")
-    with tempfile.TemporaryDirectory() as scratch:
-        url = f"sqlite:///{scratch}/chinook.db"
-        load_chinook(folder, "sqlite", url)
-        statements, pairs = chinook_pairs(random.Random(0))
-        run_sql(url, *statements)
-        with closing(Database(url, limits=LIMITS)) as db:
-            database = await opened(db)
-            for kind, question, right, wrong in pairs:
-                result = await database.view.query(right)
-                case = Case(right, database.schema, [question], date.today(), result)
-                tally.suspect(case)
-                findings = (await check(right, result, database, [question])).findings
-                tally.alarm(case, [(each.kind, each.text) for each in findings])
-                await seed(faults, database, question, result, kind, wrong)
-    return [tally]
+    url = f"sqlite:///{scratch()}/chinook.db"
+    load_chinook(folder, "sqlite", url)
+    statements, pairs = chinook_pairs(random.Random(0))
+    run_sql(url, *statements)
+    with closing(Database(url, limits=LIMITS)) as db:
+        database = await opened(db)
+        for kind, question, right, wrong in sampled(pairs):
+            result = await database.view.query(right)
+            case = Case(right, database.schema, [question], date.today(), result)
+            tally.suspect(case)
+            findings = (await check(right, result, database, [question])).findings
+            tally.alarm(case, [(each.kind, each.text) for each in findings])
+            await seed(tally.faults, database, question, result, kind, wrong)
+    tally.report()
 
 
 def without_rows(tally, schema, question, sql):
@@ -159,51 +162,45 @@ def bird_schema(described, dialect):
     return IndexedSchema(read_url(URLS[dialect])[1].dialect, tables, Knowledge())
 
 
-async def bird(folder, _):
+async def bird():
+    """With no rows, a probe proves nothing: suspicions are the most that rows could confirm."""
+    folder = rig.data("bird")
     tallies = {dialect: Tally(f"BIRD, {dialect}") for dialect in URLS}
     schemas = {
         (described["db_id"], dialect): bird_schema(described, dialect)
         for described in json.loads((folder / "tables.json").read_text("utf-8"))
         for dialect in URLS
     }
-    for case in read_lines(folder / "queries.jsonl"):
+    cases = read_lines(folder / "queries.jsonl")
+    for case in (
+        each for name in URLS for each in sampled(c for c in cases if c["dialect"] == name)
+    ):
         schema = schemas[case["db"], case["dialect"]]
         without_rows(tallies[case["dialect"]], schema, case["question"], case["sql"])
-    return list(tallies.values())
+    for tally in tallies.values():
+        tally.report()
 
 
-async def beaver(folder, _):
-    tally, cases = Tally("BEAVER"), read_lines(folder / "questions.jsonl")
+async def beaver():
+    """With no rows, as for BIRD."""
+    tally, schemas = Tally("BEAVER"), beaver_schemas()
     with MariaDB() as server:
-        for name in sorted({case["db"] for case in cases}):
-            script = (folder / "schemas" / f"{name}.sql").read_text("utf-8")
+        for script, cases in schemas:
             url = server.create_database()
-            run_sql(url, "SET innodb_strict_mode = 0", *filter(str.strip, script.split(";\n")))
+            run_sql(url, "SET innodb_strict_mode = 0", *statements_in(script))
             with closing(Database(url)) as db:
-                options = SqlAgentOptions(share_values=False)
-                schema = (await IndexCache(db, options, None).open("")).schema
-            for case in (case for case in cases if case["db"] == name):
+                no_values = SqlAgentOptions(share_values=False)
+                schema = (await IndexCache(db, no_values, None).open("")).schema
+            for case in cases:
                 without_rows(tally, schema, case["question"], case["sql"])
-    return [tally]
-
-
-def main():
-    sets = {each.__name__: each for each in (spider, bird, beaver, chinook)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--list", action="store_true", help="print each alarm and each miss")
-    parser.add_argument("--only", nargs="+", choices=sets, default=list(sets))
-    asked = parser.parse_args()
-    faults, passed = defaultdict(list), True
-    for name in asked.only:
-        for tally in asyncio.run(sets[name](asked.data.resolve() / name, faults)):
-            passed &= tally.report(asked.list) or name not in ("spider", "bird")
-    for kind, outcomes in sorted(faults.items()):
-        print(f"Seeded {kind}: {sum(found for found, _ in outcomes)} of {len(outcomes)} found")
-        for sql in (sql for found, sql in outcomes if asked.list and not found):
-            print(f"  {sql}")
-    sys.exit(0 if passed else 1)
+    tally.report()
 
 
 if __name__ == "__main__":
-    main()
+    rig.run(
+        spider,
+        bird,
+        beaver,
+        chinook,
+        verbose={"action": "store_true", "help": "print each alarm and miss"},
+    )

@@ -1,42 +1,37 @@
-"""How often `find_tables` returns every table that a question needs, and how fast.
+"""How often `find_tables` returns every table that a question needs, and at what cost."""
 
-    python -m benchmarks.retrieval DATA_FOLDER
-
-DATA_FOLDER holds any of these:
-
-    spider/  wide.sqlite, in which each table is named DB__TABLE, and questions.jsonl with `db`,
-             `question`, `question_zh` and `tables`
-    bird/    tables.json and queries.jsonl; its tables are added to Spider's wide schema
-    beaver/  schemas/DB.sql, and questions.jsonl with `db`, `question` and `tables`
-    mall/mall.sql, ruoyi/ruoyi.sql  MySQL dumps, whose table comments serve as questions
-
-The baseline is plain BM25 with plurals stripped. The halves are split by database.
-"""
-
-import argparse
 import asyncio
+import gc
 import json
 import math
+import random
 import shutil
 import sqlite3
 import statistics
-import tempfile
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import sqlglot
 
-from benchmarks import renamed_schemas as habits
-from benchmarks.schemas import tables_of
-from chains.database import Database
-from chains.database.catalog.schema import Table
+from benchmarks import rig
+from benchmarks.rig import renamed_schemas as habits
+from benchmarks.rig import sampled, scaled, scratch
+from benchmarks.rig.datasets import read_lines, sqlite_tables, tables_of
+from chains.database.catalog.schema import Column, ForeignKey, Table
 from chains.database.engines import dialect_named
+from chains.knowledge.joins import Join, JoinGraph
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
+from chains.knowledge.retrieval.table_index import TableIndex
 from chains.sql import Knowledge
+from chains.text import english
+from chains.text.business_words import BUSINESS_WORDS
+from chains.text.chinese import Dictionary, dictionary
 from chains.text.words import words
 
 FIRST_HALF = {
@@ -46,6 +41,12 @@ FIRST_HALF = {
 }
 
 Search = Callable[[str], list[str]]
+
+SIZES = (1_000, 5_000)
+QUESTIONS = (
+    "Which customers placed the most orders last month, and what was their total refund amount?",
+    "上个月每个地区下单最多的客户是谁，他们的退款金额和优惠券数量是多少？",
+)
 
 
 class Question(NamedTuple):
@@ -66,15 +67,6 @@ class Case(NamedTuple):
         return Case(
             renamed, [q._replace(tables={names[t] for t in q.tables}) for q in self.questions]
         )
-
-
-def read_lines(file: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in file.read_text(encoding="utf-8").split("\n") if line]
-
-
-def tables_in(file: Path) -> Sequence[Table]:
-    with closing(Database(f"sqlite:///{file.resolve()}")) as database:
-        return asyncio.run(database.catalog()).tables
 
 
 def find_tables(tables: Sequence[Table]) -> Search:
@@ -114,7 +106,7 @@ def report(label: str, cases: list[Case], tops: tuple[int, int] = (10, 20)) -> N
     results, baseline, milliseconds = [], [], []
     for tables, questions in cases:
         search, plain = find_tables(tables), plain_bm25(tables)
-        for question in questions:
+        for question in sampled(questions):
             started = time.process_time()
             results.append((question, search(question.text)))
             milliseconds.append(1000 * (time.process_time() - started))
@@ -165,10 +157,8 @@ def add_bird(folder: Path, wide: Path) -> list[Question]:
 
 
 def spider(data: Path) -> Iterator[tuple[str, Case]]:
-    lines, tables = (
-        read_lines(data / "spider/questions.jsonl"),
-        tables_in(data / "spider/wide.sqlite"),
-    )
+    lines = read_lines(data / "spider/questions.jsonl")
+    tables = asyncio.run(sqlite_tables(data / "spider/wide.sqlite"))
     english, chinese = (
         Case(
             tables,
@@ -182,22 +172,23 @@ def spider(data: Path) -> Iterator[tuple[str, Case]]:
     yield "Spider", english
     yield "Spider in Chinese", chinese
     if (data / "bird").is_dir():
-        with tempfile.TemporaryDirectory() as scratch:
-            wide = Path(shutil.copyfile(data / "spider/wide.sqlite", Path(scratch) / "wide"))
-            questions = add_bird(data / "bird", wide)
-            yield "BIRD", Case(tables_in(wide), questions)
+        wide = shutil.copyfile(data / "spider/wide.sqlite", scratch() / "wide")
+        questions = add_bird(data / "bird", wide)
+        yield "BIRD", Case(asyncio.run(sqlite_tables(wide)), questions)
     translate = habits.into_chinese(
         (part.name for table in tables for part in (table, *table.columns)),
         " ".join(question.text for question in chinese.questions),
     )
-    for label, habit in {
-        "prefixed": habits.prefixed,
-        "run together": habits.run_together,
-        "abbreviated": habits.abbreviated,
-        "in Chinese": translate,
-        "in pinyin": lambda name: habits.in_pinyin(translate(name)),
-        "in initials": lambda name: habits.in_pinyin(translate(name), 1),
-    }.items():
+    for label, habit in sampled(
+        {
+            "prefixed": habits.prefixed,
+            "run together": habits.run_together,
+            "abbreviated": habits.abbreviated,
+            "in Chinese": translate,
+            "in pinyin": lambda name: habits.in_pinyin(translate(name)),
+            "in initials": lambda name: habits.in_pinyin(translate(name), 1),
+        }.items()
+    ):
         renamed = habits.renamed(tables, habit)
         yield f"Synthetic: names {label}, English questions", english.on(renamed)
         yield f"Synthetic: names {label}, Chinese questions", chinese.on(renamed)
@@ -210,7 +201,7 @@ def beaver(folder: Path) -> list[Case]:
     ]
     return [
         Case(tables_of(file), [question for question in questions if question.db == file.stem])
-        for file in sorted(folder.glob("schemas/*.sql"))
+        for file in sampled(sorted(folder.glob("schemas/*.sql")))
     ]
 
 
@@ -221,15 +212,15 @@ def commented(file: Path) -> Case:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    print("Per cent in the top 10 / top 20\n")
-    print("| Set | Questions | All | First half | Second half | Plain BM25 | Median ms | Slowest |")
-    print("| --- " * 8 + "|")
+def recall() -> None:
+    """The per cent of questions with all their tables in the top 10 / top 20.
+
+    BIRD's tables are added to Spider's wide schema. The comments of mall and RuoYi serve as
+    questions. The baseline is plain BM25 with plurals stripped. The halves are split by database.
+    """
+    data = rig.data()
+    halves = "First half", "Second half"
+    rig.table("Set", "Questions", "All", *halves, "Plain BM25", "Median ms", "Slowest")
     if (data / "beaver").is_dir():
         report("BEAVER", beaver(data / "beaver"))
     for label, case in spider(data) if (data / "spider").is_dir() else ():
@@ -246,5 +237,72 @@ def main() -> None:
             report(f"Synthetic: {label} (top 3 / 10)", bare, (3, 10))
 
 
+def generated(size: int, spell: Callable[[str], str]) -> list[Table]:
+    """Twelve columns a table, nearly all of distinct names; half of the tables join one hub."""
+    chance = random.Random(0)
+    spelled = {word: spell(word) for word in BUSINESS_WORDS}
+    vocabulary = list(spelled)
+
+    def name() -> tuple[str, str]:
+        picked = chance.sample(vocabulary, 2)
+        return chance.choice(("_", "")).join(map(spelled.__getitem__, picked)), "".join(picked)
+
+    tables: list[Table] = []
+    for place in range(size):
+        columns = tuple(
+            Column(own, "text", "text", comment=said) for own, said in (name() for _ in range(12))
+        )
+        targets = [chance.choice(tables), *tables[: place % 2]] if tables else []
+        keys = tuple(ForeignKey((columns[0].name,), target.name, ("id",)) for target in targets)
+        tables.append(Table(f"t_{name()[0]}_{place}", columns, foreign_keys=keys))
+    return tables
+
+
+def held_by(build: Callable[[], Any]) -> tuple[Any, float, float]:
+    """What is built, its CPU seconds, and the megabytes that it holds beside the tables."""
+    started = time.process_time()
+    built = build()
+    seconds = time.process_time() - started
+    seen, waiting, size = set(), [built], 0
+    while waiting:
+        held = waiting.pop()
+        if id(held) not in seen and not isinstance(held, Table | type | FunctionType):
+            seen.add(id(held))
+            size += sys.getsizeof(held)
+            waiting += [*held, *held.values()] if isinstance(held, dict) else gc.get_referents(held)
+    return built, seconds, size / 1e6
+
+
+def measure(tables: list[Table]) -> list[float]:
+    joins = JoinGraph(tables, [Join(t.name, key) for t in tables for key in t.foreign_keys])
+    index, seconds, megabytes = held_by(lambda: TableIndex(tables, joins))
+    searches = []
+    for question in QUESTIONS:
+        milliseconds = []
+        for turn in range(9):
+            started = time.process_time()
+            index.search(f"{question} {turn}", 20)
+            milliseconds.append(1000 * (time.process_time() - started))
+        searches.append(statistics.median(milliseconds))
+    return [seconds, megabytes, *searches]
+
+
+def cost() -> None:
+    """What table search costs: its word lists on first use, and its index as a schema grows."""
+    sizes = [scaled(size, 10) for size in SIZES]
+    for label, load in (("English words", english.read_ranks), ("Chinese dictionary", Dictionary)):
+        print("{}, on first use: {:.2f} s, {:.0f} MB".format(label, *held_by(load)[1:]))
+    dictionary()
+    rig.table("Names, with Chinese comments", "Tables", "Build s", "MB", "English ms", "Chinese ms")
+    for label, spell in (
+        ("English", lambda word: BUSINESS_WORDS[word][0]),
+        ("Pinyin", habits.in_pinyin),
+    ):
+        small, large = (measure(generated(size, spell)) for size in sizes)
+        ratios = [after / before for before, after in zip(small, large, strict=True)]
+        for size, figures in zip((*sizes, "ratio"), (small, large, ratios), strict=True):
+            print(f"| {label} | {size} |", *(f"{figure:.1f} |" for figure in figures))
+
+
 if __name__ == "__main__":
-    main()
+    rig.run(recall, cost)

@@ -1,12 +1,9 @@
-"""AskServe beside its baselines, in alternating rounds against one scripted model.
+"""AskServe beside its baselines, in alternating rounds against one scripted model."""
 
-python -m benchmarks.side_by_side [--rounds 5] [--only WORD]
-"""
-
-import argparse
 import asyncio
 import compileall
 import json
+import re
 import sys
 import time
 from contextlib import ExitStack
@@ -15,16 +12,42 @@ from statistics import median
 from uuid import uuid4
 
 import aiohttp
-import psutil
-from rich.console import Console
-from rich.table import Table
 
-from benchmarks import workload
-from benchmarks.load_rig import forget_own_settings
+from benchmarks import rig
+from benchmarks.rig import check, options, scaled
+from benchmarks.rig.servers import (
+    model_process,
+)
 from chains.database import load_sample
 from chains.runtime.base import add_up
 from tests.support.database_servers import MariaDB
+from tests.support.scripted_model import Say, run_sql
 from tests.support.service import ROOT, Service
+
+TOKEN_DELAY = 0.01
+CALL_DELAY = 0.3
+
+SENTENCE, TRANSLATED_SENTENCE = "今天天气真冷", "It is really cold today."
+PASSAGE = "仓库里的货物在冬天到来之前已经全部清点完毕，我们随后把清单寄给了每一位客户。" * 10
+# 20 tokens a sentence.
+TRANSLATED_PASSAGE = " ".join(
+    [
+        "All the goods in the warehouse were counted before winter came and we then sent each "
+        "customer the list."
+    ]
+    * 10
+)
+QUESTION = "Which products have stock greater than 1000?"
+SQL = "SELECT product_name, price, stock FROM products WHERE stock > 1000"
+ANSWER = "Several products have more than 1000 in stock, and the table lists each with its price."
+
+# The shortest path that the toolkit's own instructions allow. Its checker makes one more call.
+TOOLKIT_STEPS = [
+    ("sql_db_list_tables", {"tool_input": ""}),
+    ("sql_db_schema", {"table_names": "products"}),
+    ("sql_db_query_checker", {"query": SQL}),
+    ("sql_db_query", {"query": SQL}),
+]
 
 VERIFIED_QUESTION = "What is well stocked?"
 TEAM = """
@@ -36,6 +59,36 @@ key = "member"
 role = "buyer"
 attributes = { most = 100000 }
 """
+# Title, baseline, and the most that AskServe may take: a ratio, or milliseconds over the relay.
+TARGETS = {
+    "stream": ("Server CPU, 200-token stream", "stock", 0.25),
+    "invoke": ("Server CPU, translation invoke", "stock", 0.50),
+    "first token": ("First token, one caller", "relay", 10),
+    "500 streams": ("500 streams at once, total time", "stock", 0.70),
+    "SQL alone": ("SQL answer, alone", "toolkit", 0.40),
+    "SQL crowded": ("SQL answer, 50 at a time", "toolkit", 0.45),
+    "SQL rows": ("SQL rows, against the toolkit's answer", "toolkit", 0.20),
+    "SQL CPU": ("Server CPU, SQL question", "toolkit", 0.20),
+    "team CPU": ("The same with a row filter and a saved turn", "toolkit", 0.30),
+    "verified": ("A verified question's rows, against /sql", "/sql", 2),
+    "ready": ("Start-up to ready", "stock", 1.0),
+    "first reply": ("Start-up to the first translation", "stock", 1.3),
+}
+
+
+def script(body):
+    tools = {tool["function"]["name"] for tool in body.get("tools", ())}
+    last = body["messages"][-1]["content"]
+    if last == SENTENCE:
+        return TRANSLATED_SENTENCE
+    if last == PASSAGE:
+        return Say(TRANSLATED_PASSAGE, token_delay=TOKEN_DELAY)
+    if "sql_execute" in tools:
+        return run_sql(SQL, delay=CALL_DELAY)
+    done = sum(message["role"] == "tool" for message in body["messages"])
+    if tools and done < len(TOOLKIT_STEPS):
+        return Say(calls=[TOOLKIT_STEPS[done]], delay=CALL_DELAY)
+    return Say(SQL if re.search("Double check", last) else ANSWER, delay=CALL_DELAY)
 
 
 @dataclass
@@ -62,29 +115,29 @@ async def stream(session, path, input):
 
 
 async def stream_passage(session):
-    input = {"text": workload.PASSAGE, "language": "English"}
+    input = {"text": PASSAGE, "language": "English"}
     text, timing = await stream(session, "/translate/stream", input)
-    assert text == workload.TRANSLATED_PASSAGE, text
+    assert text == TRANSLATED_PASSAGE, text
     return timing
 
 
 async def invoke_sentence(session):
-    input = {"text": workload.SENTENCE, "language": "English"}
+    input = {"text": SENTENCE, "language": "English"}
     async with session.post("/translate/invoke", json={"input": input}) as response:
-        assert (await response.json())["output"] == workload.TRANSLATED_SENTENCE
+        assert (await response.json())["output"] == TRANSLATED_SENTENCE
 
 
 async def ask(session):
-    result, timing = await stream(session, "/sql-agent/stream", {"question": workload.QUESTION})
-    assert result["answer"] == workload.ANSWER, result
+    result, timing = await stream(session, "/sql-agent/stream", {"question": QUESTION})
+    assert result["answer"] == ANSWER, result
     assert result.get("rows") or "Decimal" in result["result"], result
     return timing
 
 
 async def ask_and_save(session):
-    input = {"question": workload.QUESTION, "conversation": uuid4().hex}
+    input = {"question": QUESTION, "conversation": uuid4().hex}
     result, timing = await stream(session, "/sql-agent/stream", input)
-    assert result["answer"] == workload.ANSWER and result["rows"] and result["turn"], result
+    assert result["answer"] == ANSWER and result["rows"] and result["turn"], result
     return timing
 
 
@@ -95,7 +148,7 @@ async def ask_verified(session):
 
 
 async def run_query(session):
-    result, timing = await stream(session, "/sql/stream", {"sql": workload.SQL})
+    result, timing = await stream(session, "/sql/stream", {"sql": SQL})
     assert result["rows"], result
     return timing
 
@@ -113,10 +166,11 @@ def run(service, request, count, at_once):
         ) as session:
             return await asyncio.gather(*(caller(session) for _ in range(at_once)))
 
-    process = psutil.Process(service.process.pid)
-    before = sum(process.cpu_times()[:2])
+    at_once = min(at_once, count := scaled(count))
+    count -= count % at_once
+    before = rig.cpu_seconds(service.process)
     timings = [timing for own in asyncio.run(callers()) for timing in own]
-    return timings, (sum(process.cpu_times()[:2]) - before) * 1000 / count
+    return timings, (rig.cpu_seconds(service.process) - before) * 1000 / count
 
 
 def milliseconds(timings, part):
@@ -159,14 +213,14 @@ def team_question(service):
 
 def verified_question(service):
     """One server is its own baseline, so a round gives both figures."""
-    verified = {"question": VERIFIED_QUESTION, "sql": workload.SQL}
+    verified = {"question": VERIFIED_QUESTION, "sql": SQL}
     service.http.post("/databases/default/verified", json=verified).raise_for_status()
 
     async def both(session):
         # A server that has just slept through a model call is slower, so both follow a pause.
         asked = await ask_verified(session)
         queried = await run_query(session)
-        await asyncio.sleep(workload.CALL_DELAY)
+        await asyncio.sleep(CALL_DELAY)
         return asked, queried
 
     asked, queried = zip(*run(service, both, 10, 1)[0], strict=True)
@@ -196,45 +250,17 @@ MEASURES = [
     (verified_question, ("askserve",)),
     (start_up, ("askserve", "stock")),
 ]
-# Title, baseline, and the most that AskServe may take: a ratio, or milliseconds over the relay.
-TARGETS = {
-    "stream": ("Server CPU, 200-token stream", "stock", 0.25),
-    "invoke": ("Server CPU, translation invoke", "stock", 0.50),
-    "first token": ("First token, one caller", "relay", 10),
-    "500 streams": ("500 streams at once, total time", "stock", 0.70),
-    "SQL alone": ("SQL answer, alone", "toolkit", 0.40),
-    "SQL crowded": ("SQL answer, 50 at a time", "toolkit", 0.45),
-    "SQL rows": ("SQL rows, against the toolkit's answer", "toolkit", 0.20),
-    "SQL CPU": ("Server CPU, SQL question", "toolkit", 0.20),
-    "team CPU": ("The same with a row filter and a saved turn", "toolkit", 0.30),
-    "verified": ("A verified question's rows, against /sql", "/sql", 2),
-    "ready": ("Start-up to ready", "stock", 1.0),
-    "first reply": ("Start-up to the first translation", "stock", 1.3),
-}
 
 
 def report(figures):
-    def spread(values):
-        return f"{median(values):,.1f} ({min(values):,.1f}-{max(values):,.1f})" if values else ""
-
-    table = Table("Median ms (range)", "AskServe", "Baseline", "Relay", "Result", "Target")
-    all_met = True
     for name, servers in figures.items():
         title, baseline, most = TARGETS[name]
-        own = servers.get("askserve") or servers["team"]
-        ours, theirs = median(own), median(servers[baseline])
+        ours, theirs = median(servers.get("askserve") or servers["team"]), median(servers[baseline])
         result = ours - theirs if baseline == "relay" else ours / theirs
-        all_met &= result <= most
-        table.add_row(
-            title,
-            spread(own),
-            spread(servers.get("stock") or servers[baseline]),
-            spread(servers.get("relay")),
-            f"{result:+.1f} ms" if baseline == "relay" else f"{result:.2f}",
-            f"{most} {'met' if result <= most else 'MISSED'}",
-        )
-    Console(width=160).print(table)
-    return all_met
+        unit = "ms more" if baseline == "relay" else "times"
+        check(f"{title}: {result:.2f} {unit} (at most {most})", result <= most)
+        for server, values in servers.items():
+            print(f"{server:>16} {median(values):,.1f} ms ({min(values):,.1f}-{max(values):,.1f})")
 
 
 class Contender(Service):
@@ -252,19 +278,15 @@ class Contender(Service):
         )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", default="", help="run the measures whose name holds this word")
-    options = parser.parse_args()
+def compare():
+    """Figures are the median of five rounds, and their range."""
     measures = [each for each in MEASURES if options.only in each[0].__name__]
-    forget_own_settings()
     # pip compiles the baselines' libraries, but not an editable install.
     for package in ("app", "chains", "benchmarks"):
         compileall.compile_dir(ROOT / package, quiet=1)
     figures = {}
     with ExitStack() as stack:
-        model = stack.enter_context(workload.model_process(workload.script))
+        model = stack.enter_context(model_process(script))
         database_url = stack.enter_context(MariaDB()).create_database()
         load_sample(database_url)
         services = {
@@ -274,14 +296,14 @@ def main():
         for measure, names in measures:
             print(f"Measuring {measure.__name__}", file=sys.stderr)
             # Round 0 warms each server up, and is not counted.
-            for round_number in range(options.rounds + 1):
+            for round_number in range(scaled(5) + 1):
                 for name in names if round_number % 2 else reversed(names):
                     for figure, value in measure(services[name]).items():
                         title, server = figure if isinstance(figure, tuple) else (figure, name)
                         values = figures.setdefault(title, {}).setdefault(server, [])
                         values += [value] if round_number else []
-    sys.exit(not report(figures))
+    report(figures)
 
 
 if __name__ == "__main__":
-    main()
+    rig.run(compare, only={"default": "", "help": "run the measures whose name holds this word"})

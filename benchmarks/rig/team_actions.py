@@ -1,4 +1,4 @@
-"""What the members of `load_team` do, and what they were told is done."""
+"""What the members of a team do, and what they were told is done."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ from contextlib import suppress
 import aiohttp
 import httpx
 
-from benchmarks.load_faults import MODEL_FAULTS
+from benchmarks.rig.faulty_model import MODEL_FAULTS
 from tests.support.identity_provider import sign_in
 
 ORDERS_EACH = 2_000

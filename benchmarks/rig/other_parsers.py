@@ -1,33 +1,18 @@
-"""Do other people's text files come back whole?
-
-    python -m benchmarks.translation_round_trips FOLDER
-
-Every PO, XLIFF, YAML, subtitle, HTML and Markdown file under the folder is translated into French
-twice. With a model that echoes, its content must be the same. With one that rewrites every word,
-its structure must be. Both are read by a parser that the translator does not write through.
-"""
+"""What a text file holds, as read by a parser that the translator does not write through."""
 
 import io
 import json
 import re
-import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from html.parser import HTMLParser
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import yaml
 from babel.messages.pofile import read_po
 
-from chains.errors import AskServeError
-from chains.text.decoding import decode
-from chains.translation.document.passage import ReplyError
-from chains.translation.formats import SUFFIXES
-from tests.support.formats import echo, translated
-from tests.support.translating import rewrite, structure
+from tests.support.translating import structure
 
 # What a file holds, given whether its words count and, for a translation, its original.
 Reading = Callable[[str, bool, str], object]
@@ -149,35 +134,3 @@ READINGS: dict[str, Reading] = {
     "html": page,
     "markdown": markdown,
 }
-
-
-def outcome(path: Path, format: str) -> str:
-    data = path.read_bytes()
-    for reply in (echo, rewrite):
-        try:
-            result = translated(path.name, data, "fr", reply)
-        except (AskServeError, ReplyError) as error:
-            return f"refused: {error}"
-        source = decode(data, path.name)
-        try:
-            expected = READINGS[format](source, reply is echo, "")
-        except Exception as error:
-            return f"not read by the other parser: {error}"
-        if READINGS[format](result, reply is echo, source) != expected:
-            return f"differs: {reply.__name__}"
-    return "whole"
-
-
-def main(folder: Path) -> None:
-    counts: Counter[tuple[str, str]] = Counter()
-    for path in sorted(folder.rglob("*.*")):
-        if (format := SUFFIXES.get(path.suffix, "")) in READINGS and path.is_file():
-            if (result := outcome(path, format)) != "whole":
-                print(f"    {path.relative_to(folder)}: {result[:200]}")
-            counts[format, result.partition(":")[0]] += 1
-    for (format, result), count in sorted(counts.items()):
-        print(f"{format}: {count} {result}")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

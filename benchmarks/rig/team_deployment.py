@@ -1,6 +1,4 @@
-"""A team on two replicas, under faults: is anything lost, or shown to the wrong caller?
-
-python -m benchmarks.load_team [--actions 3000] [--store postgresql|sqlite]
+"""Two replicas for a team, and the faults that strike them.
 
 Replicas are killed and replaced on the way. A PostgreSQL store has its connections cut. A SQLite
 store is on a small disk of its own (Linux only), which fills for a while; it is backed up under
@@ -8,22 +6,23 @@ load, and restored at the end. Each member has a region, and every cell of a reg
 mark. All replies and prompts are searched for marks.
 """
 
-import argparse
 import asyncio
 import json
 import random
 import re
 import subprocess
-from collections import defaultdict
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import aiohttp
 
-from benchmarks.load_faults import MODEL_FAULTS, UNSTREAMED, kill_a_connection
-from benchmarks.load_rig import conclude, forget_own_settings
-from benchmarks.team_actions import LATEST, MARK, ORDERS_EACH, Soak
+from benchmarks.rig import scratch
+from benchmarks.rig.faulty_model import MODEL_FAULTS, UNSTREAMED
+from benchmarks.rig.servers import (
+    kill_a_connection,
+)
+from benchmarks.rig.team_actions import LATEST, MARK, ORDERS_EACH
 from tests.support.database_servers import MariaDB, PostgreSQL
 from tests.support.database_servers import run_sql as administer
 from tests.support.identity_provider import IdentityProvider
@@ -103,7 +102,7 @@ class Deployment:
         else:
             self.postgres = stack.enter_context(PostgreSQL())
             self.store = self.postgres.create_database()
-        self.scratch = stack.enter_context(TemporaryDirectory())
+        self.scratch = scratch()
         self.variables = {
             "ASKSERVE_DATABASE_URL": database,
             "ASKSERVE_STORE_URL": self.store,
@@ -117,7 +116,7 @@ class Deployment:
             self.model,
             toml=SETTINGS.format(self.provider.url) + "".join(map(KEY.format, range(MEMBERS))),
             command=[*self.prefix, *COMMAND, "serve"],
-            XDG_CACHE_HOME=self.stack.enter_context(TemporaryDirectory()),
+            XDG_CACHE_HOME=scratch(),
             **self.variables,
         )
         self.replicas.append(self.stack.enter_context(replica))
@@ -149,7 +148,7 @@ class Deployment:
                 filler.write(bytes(4096))
 
 
-async def run(soak, actions, deployment):
+async def act_under_faults(soak, actions, deployment):
     """How many acknowledged turns are gone."""
 
     async def caller(member):
@@ -201,45 +200,3 @@ async def run(soak, actions, deployment):
             soak.urls.append(deployment.start_replica())
             lost += await soak.count_lost(*backed_up)
         return lost
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--actions", type=int, default=3_000)
-    parser.add_argument("--store", choices=["postgresql", "sqlite"], default="postgresql")
-    arguments = parser.parse_args()
-    forget_own_settings()
-    with ExitStack() as stack:
-        deployment = Deployment(stack, arguments.store)
-        soak = Soak([deployment.start_replica(), deployment.start_replica()])
-        lost = asyncio.run(run(soak, arguments.actions, deployment))
-        recorded = defaultdict(list)
-        for record in map(json.loads, deployment.command("audit", "--json").splitlines()):
-            recorded[record["request_id"]].append(record["outcome"])
-        logs = "".join(replica.log() for replica in deployment.replicas)
-    for (action, outcome), count in sorted(soak.outcomes.items()):
-        print(f"{count:>6}  {action}: {outcome}")
-    print(*re.findall(r"^Traceback.*\n(?: .*\n)+.*", logs, re.MULTILINE)[:3], sep="\n")
-    print(
-        f"Acknowledged: {len(soak.turns)} turns, {len(soak.uploads)} uploads, "
-        f"{len(soak.queries)} queries and {len(soak.ended)} sign-outs"
-    )
-    amiss = [
-        (recorded[each], seen) for each, seen in soak.queries.items() if recorded[each] != ["ok"]
-    ]
-    print(*amiss[:5], sep="\n")
-    conclude(
-        {
-            "no acknowledged turn or upload is lost": soak.turns and soak.uploads and not lost,
-            "each query whose rows were sent is in the audit, once": soak.queries and not amiss,
-            "no ended session is served": soak.ended and not soak.ended_but_served,
-            "no reply holds another's row": not soak.foreign_rows,
-            "no prompt holds the rows of two members": not mixed_prompts,
-            "each action ended as it should": not any(name[0] == "!" for _, name in soak.outcomes),
-            "the logs hold no traceback": "Traceback" not in logs,
-        }
-    )
-
-
-if __name__ == "__main__":
-    main()
