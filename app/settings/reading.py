@@ -14,7 +14,6 @@ from dotenv.parser import parse_stream
 from chains.errors import ConfigurationError
 from chains.notices import Notice, cause_of
 
-_SQLITE = "sqlite:///"
 # A filtered table or an attribute may well be called "knowledge" or "url".
 _WITHOUT_PATHS = ("roles", "keys", "proxy")
 _TOOL_FILE = re.compile(r"[^\s,，][^,，]*\.py(?=:)")
@@ -93,9 +92,10 @@ def read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
         value = re.sub(r"\$\{(\w+)\}", variable, value)
         if not has_paths:
             return value
-        if name == "url" and value.startswith(_SQLITE):
-            file = Path(value.removeprefix(_SQLITE)).expanduser()
-            return _SQLITE + (quote(path.parent.as_posix()) / file).as_posix()
+        scheme, slashes, file = value.partition(":///")
+        if name == "url" and slashes and _names_a_file(scheme):
+            placed = quote(path.parent.as_posix()) / Path(file).expanduser()
+            return f"{scheme}:///{placed.as_posix()}"
         if name == "tools":
             return _TOOL_FILE.sub(lambda file: str(path.parent / Path(file[0]).expanduser()), value)
         is_path = name in ("knowledge", "files_root") and value
@@ -110,3 +110,12 @@ def read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
         if isinstance(url, str) and url.strip() and "://" not in url:
             entry["url"] = str(path.parent / Path(url.strip()).expanduser())
     return values
+
+
+def _names_a_file(scheme: str) -> bool:
+    from chains.database.engines import read_url
+
+    try:
+        return read_url(f"{scheme}:///name")[1].database_is_a_path
+    except ConfigurationError:
+        return False  # It is reported when the database is opened.

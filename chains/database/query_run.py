@@ -13,6 +13,8 @@ class QueryRun(TypedDict):
 
     name: str
     database: str
+    # Whose SQL it is, as in a database's URL. A turn saved at revision 0004 has none.
+    engine: NotRequired[str]
     question: str
     sql: str
     columns: list[ResultColumn]

@@ -131,6 +131,7 @@ class QueryRun(SqlOutput):
 
     name: str
     database: str
+    engine: NotRequired[str]
     question: str
     sql: str
     warnings: list[str]

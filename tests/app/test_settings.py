@@ -167,3 +167,14 @@ def test_every_setting_is_documented_and_nothing_else_is():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / ".env.example"]
     used = {name for page in pages for name in re.findall(r"ASKSERVE_\w+", page.read_text("utf-8"))}
     assert used - {*VARIABLES, "ASKSERVE_CONFIG", "ASKSERVE_API_KEY"} == set()
+
+
+@pytest.mark.parametrize(
+    ("url", "is_placed"),
+    [("sqlite:///a.db", True), ("duckdb:///a.db", True), ("postgresql:///a.db", False)],
+)
+def test_a_databases_file_is_relative_to_the_settings_file(tmp_path, url, is_placed):
+    file = tmp_path / "askserve.toml"
+    file.write_text(f"[databases.a]\nurl = '{url}'")
+    found = load_settings(file).databases["a"].url.get_secret_value()
+    assert found == (url.replace("a.db", f"{tmp_path}/a.db") if is_placed else url)

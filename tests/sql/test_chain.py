@@ -32,7 +32,7 @@ async def test_the_usual_question_takes_two_calls(agent, scripted, prompt):
     assert result.pop("usage")["model_calls"] == len(scripted.requests) == 2
     [run] = result.pop("queries")
     own = {key: result[key] for key in ("sql", "columns", "rows", "truncated", "warnings")}
-    assert run == {"name": "result_1", "database": "default", **QUESTION, **own}
+    assert run == {"name": "result_1", "database": "default", "engine": "sqlite", **QUESTION, **own}
     assert result == {
         "answer": "Kettle and Lamp.",
         "sql": STOCKED,

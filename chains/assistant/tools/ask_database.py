@@ -9,6 +9,7 @@ from pydantic import Field
 from chains.assistant.reach import keeps_values
 from chains.assistant.served_results import harmless
 from chains.assistant.tools.common import chain_as_tool
+from chains.database.engines import dialect_named
 from chains.errors import AskServeError
 from chains.runtime.schemas import Question, Request
 from chains.sql.answering.masked_rows import masked_rows
@@ -45,7 +46,9 @@ def ask_database_tool(sql_agent: Runnable[Any, Any]) -> BaseTool:
 def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> dict[str, Any]:
     """The rows come last, so that a result which is cut loses only rows."""
     sql, names = result["sql"], [column["name"] for column in result["columns"]]
-    rows = masked_rows(sql, names, result["rows"], "mysql" if "`" in sql else None, masker)
+    runs = result.get("queries", ())
+    grammar = dialect_named(runs[-1]["engine"]).sqlglot if runs else None
+    rows = masked_rows(sql, names, result["rows"], grammar, masker)
     answer = masker.mask(result["answer"])
     shape = {
         "sql": masker.mask(sql),
@@ -53,7 +56,7 @@ def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> 
         "row_count": len(result["rows"]),
         "truncated": result["truncated"],
     }
-    warnings = [each for run in result.get("queries", ()) for each in run["warnings"]]
+    warnings = [each for run in runs for each in run["warnings"]]
     if warnings := harmless(warnings) if keeps_values(tool) else warnings:
         shape["warnings"] = list(map(masker.mask, warnings))
     if not keeps_values(tool):

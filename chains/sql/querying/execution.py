@@ -45,6 +45,7 @@ class CheckedQuery:
         run = QueryRun(
             name="result_1",
             database=database.view.name,
+            engine=database.view.dialect.name,
             question=question,
             sql=self.sql,
             columns=self.result.columns,

@@ -42,7 +42,7 @@ def test_a_workbook_has_the_callers_rows_and_its_origin_and_is_on_record(team):
     assert sheets["结果"] == [["buyer"], ["Lotus Tea"]]
     assert "你的角色可见" in facts.pop("说明")
     assert facts == {"问题": "=谁买了？", "SQL": BUYERS, "数据库": "shop", "行数": 1}
-    [record] = team.audit("--search", "谁买了")
+    [record] = team.audit("--search", "谁买了", "--outcome", "ok")
     told = [record[name] for name in ("caller", "route", "sql", "rows", "outcome")]
     assert told == ["east", "/export", BUYERS, 1, "ok"]
 
@@ -86,7 +86,8 @@ def test_unread_downloads_are_bounded_and_hold_up_nobody_else(team):
 
 async def test_the_client_writes_a_file_only_when_it_is_whole(team, tmp_path):
     file, client = tmp_path / "结果.CSV", AskServe(team.url, api_key="boss")
-    assert client.export(MANY, file) == 10_000
+    with pytest.warns(match="No condition relates"):
+        assert client.export(MANY, file) == 10_000
     assert await client.aexport(BUYERS, tmp_path / "a.xlsx", question="Who?") == 2
     assert read_workbook((tmp_path / "a.xlsx").read_bytes())["Query"][0] == ["Question", "Who?"]
     with pytest.raises(askserve_client.QueryRefusedError):
