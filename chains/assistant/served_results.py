@@ -7,7 +7,14 @@ from chains.sql.tools import ROWS_WITHHELD
 
 # These were written by a model that saw no cell, or were shown to it. A new field stays back.
 _FIELDS_WITHOUT_CELLS = ("answer", "sql", "columns", "truncated", "steps", "usage", "verified")
-_RUN_FIELDS_WITHOUT_CELLS = (*_FIELDS_WITHOUT_CELLS, "name", "database", "engine", "question", "step")
+_RUN_FIELDS_WITHOUT_CELLS = (
+    *_FIELDS_WITHOUT_CELLS,
+    "name",
+    "database",
+    "engine",
+    "question",
+    "step",
+)
 # Any other warning, such as one on how a file was read, may quote a cell.
 _WARNINGS_WITHOUT_CELLS = ("sql.", "database.", "model.", "assistant.", "store.")
 

@@ -10,7 +10,6 @@ from chains.database.access.row_filters.attributes import values_for
 from chains.database.access.scope import ScopeRules
 from chains.database.access.visibility import Rights
 from chains.database.catalog.schema import Catalog, Table
-from chains.database.catalog.schema_cache import SchemaCache
 from chains.database.engines import location_of, read_url
 from chains.database.engines.base import (
     CATALOG_SECONDS,
@@ -23,7 +22,7 @@ from chains.database.files import Files, locate
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.database.review import Review, RoleReview, review, review_role
-from chains.database.source import QueryEvent, Source
+from chains.database.source import QueryEvent, SchemaCache, Source
 from chains.database.view import View
 from chains.errors import ConfigurationError
 from chains.notices import Notice

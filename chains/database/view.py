@@ -62,7 +62,7 @@ class View(Visibility):
         internal: bool = False,
     ) -> QueryResult:
         """`strict_quotes` keeps SQLite from reading a misspelt "column" as a string."""
-        limits = replace(self.limits, max_rows=max_rows or self.limits.max_rows)
+        limits = replace(self.limits, max_rows=max_rows) if max_rows else self.limits
         seconds = min(timeout or limits.timeout, limits.timeout)
         return await Execution(self, sql, limits, strict_quotes, internal).fetch(seconds)
 

@@ -1,7 +1,7 @@
 """What LangSmith is sent: a model's calls whole, and of any other run only its name and times.
 
 The filter stands in for the tracer's client, so it is the last thing before the network. Other
-callbacks never meet it, and tracers that LangGraph or `@traceable` make further in inherit it.
+callbacks never meet it, and tracers that a tool's graph or `@traceable` make further in inherit it.
 """
 
 import re

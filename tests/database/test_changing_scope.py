@@ -18,8 +18,8 @@ ADD = "ALTER TABLE users ADD COLUMN password VARCHAR(9) DEFAULT 'hunter2'"
 @pytest.fixture
 def trusting(monkeypatch):
     """A catalog that is trusted for as long as that of a huge schema, and longer."""
-    monkeypatch.setattr("chains.database.catalog.schema_cache._TRUST_FACTOR", 10**9)
-    monkeypatch.setattr("chains.database.catalog.schema_cache._LONGEST_TRUST_SECONDS", 600)
+    monkeypatch.setattr("chains.database.source._TRUST_FACTOR", 10**9)
+    monkeypatch.setattr("chains.database.source._LONGEST_TRUST_SECONDS", 600)
 
 
 @pytest.mark.usefixtures("trusting")

@@ -3,15 +3,16 @@
 The first system message is the same for every question about a schema, so providers' caches hit.
 """
 
+import json
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from chains.database.catalog.schema import Table
 from chains.database.results import QueryResult
 from chains.knowledge.file.format import GlossaryEntry
-from chains.knowledge.literals import literal, render_rows
+from chains.knowledge.literals import literal
 from chains.knowledge.profile.codes import is_deletion_flag
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
@@ -239,3 +240,16 @@ def _described(table: Table, most: int, topic: str, schema: IndexedSchema) -> st
 def _section(title: str, lines: Iterable[str]) -> str:
     body = "\n".join(lines)
     return f"# {title}\n{body}" if body else ""
+
+
+def render_rows(rows: Sequence[Sequence[Any]], budget: int) -> list[str]:
+    """As many as fit, and at least one. JSON keeps a cell's line breaks inside the cell."""
+    lines: list[str] = []
+    cell_limit = max(budget // max(len(rows) * len(rows[0]), 1), 100) if rows else 0
+    for row in rows:
+        cut = [shorten(cell, cell_limit) if isinstance(cell, str) else cell for cell in row]
+        line = json.dumps(cut, ensure_ascii=False, separators=(",", ":"))
+        if (budget := budget - len(line)) < 0 and lines:
+            break
+        lines.append(line)
+    return lines

@@ -19,7 +19,6 @@ from chains.errors import (
     ToolError,
     UnusableOutputError,
 )
-from chains.knowledge.literals import render_rows
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.models import Reply
 from chains.notices import Notice, joined
@@ -28,6 +27,7 @@ from chains.sql.prompting import wording
 from chains.sql.prompting.extraction import find_sql, unfenced
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.model_styles import ModelStyle
+from chains.sql.prompting.standard import render_rows
 from chains.sql.querying.checks.review import ABSENT_VALUE, UNCHECKED
 from chains.sql.querying.execution import CheckedQuery, check, execute
 from chains.sql.querying.exploration import EXPLORERS, described

@@ -1,6 +1,6 @@
 import pytest
 
-from chains.sql.answering.unsupported_numbers import unsupported_numbers
+from chains.sql.answering.answer import unsupported_numbers
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Finds what is wrong with a query that ran, with no model call. One kind of fault a file."""
+"""Finds what is wrong with a query that ran, with no model call. One subject a file."""

@@ -18,16 +18,12 @@ from chains.errors import AskServeError
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.notices import Notice
 from chains.sql.querying.checks import (
-    absent_value,
-    backup_table,
-    epoch,
-    fan_out,
     integer_division,
-    last_day,
+    joins,
     left_out_filter,
-    missing_join,
-    missing_shards,
-    not_in_null,
+    tables,
+    times,
+    values,
 )
 from chains.sql.querying.checks.case import Case, Probe, Suspicion
 
@@ -40,15 +36,15 @@ ABSENT_VALUE = "absent value"
 # The kind of a finding that only says what could not be checked. A model can do nothing about it.
 UNCHECKED = "unchecked"
 CHECKS: dict[str, Callable[[Case], Iterator[Suspicion]]] = {
-    "backup table": backup_table.check,
-    "missing join": missing_join.check,
-    "missing shards": missing_shards.check,
-    "fan-out": fan_out.check,
-    "epoch": epoch.check,
-    "last day": last_day.check,
+    "backup table": tables.check_backup_table,
+    "missing join": joins.check_missing_join,
+    "missing shards": tables.check_missing_shards,
+    "fan-out": joins.check_fan_out,
+    "epoch": times.check_epoch,
+    "last day": times.check_last_day,
     "integer division": integer_division.check,
-    "NOT IN over NULL": not_in_null.check,
-    ABSENT_VALUE: absent_value.check,
+    "NOT IN over NULL": values.check_not_in_null,
+    ABSENT_VALUE: values.check_absent_value,
     "standing filter": left_out_filter.check_standing_filter,
     "soft delete": left_out_filter.check_soft_delete,
 }
@@ -75,11 +71,11 @@ async def examine(case: Case, database: OpenDatabase) -> list[Finding]:
     if not (suspected := await asyncio.to_thread(suspicions, case)):
         return []
     prober = _Prober(database.view)
-    tables = case.query.tables.values()
-    if database.share_values and not all(map(case.schema.profile, tables)):
+    read = case.query.tables.values()
+    if database.share_values and not all(map(case.schema.profile, read)):
         # A profile explains codes, and has the values to offer in place of an absent one.
         with suppress(TimeoutError, AskServeError):
-            profiled = await asyncio.wait_for(database.with_profiles(tables), SECONDS / 4)
+            profiled = await asyncio.wait_for(database.with_profiles(read), SECONDS / 4)
             suspected = await asyncio.to_thread(suspicions, replace(case, schema=profiled.schema))
     findings: dict[str, Finding] = {}
     unproved: list[Finding] = []

@@ -1,19 +1,27 @@
-"""A text or a code that its column never holds."""
+"""Conditions that no row can meet: a value that is never held, and NOT IN over a NULL."""
 
 import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.database.catalog.schema import Column, Table
 from chains.database.results import QueryResult
 from chains.knowledge.literals import literal, one_line
 from chains.knowledge.profile.codes import Codes, is_deletion_flag
 from chains.knowledge.profile.facts import is_sampled
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, Origin
-from chains.sql.querying.checks.case import Case, Suspicion, about, any_row
-from chains.sql.querying.checks.comparisons import Comparison, is_negated
+from chains.sql.querying.checks.blocks import Block, Origin, branches_of
+from chains.sql.querying.checks.case import (
+    Case,
+    Comparison,
+    Suspicion,
+    about,
+    any_row,
+    is_negated,
+    within,
+)
 from chains.text.characters import fold
 from chains.text.words import words
 
@@ -23,10 +31,12 @@ _DATED = re.compile(r"\d{4}-\d\d")
 _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
 _NUMERIC = ("integer", "decimal", "float")
 _SHOWN = 12
-_ADVICE = "If the user means a value that is stored another way, use that."
+_VALUE_ADVICE = "If the user means a value that is stored another way, use that."
+_NOT_IN_ADVICE = "Use NOT EXISTS, or keep NULLs out of the list."
 
 
-def check(case: Case) -> Iterator[Suspicion]:
+def check_absent_value(case: Case) -> Iterator[Suspicion]:
+    """A text or a code that its column never holds."""
     for block, test in case.comparisons:
         subject, value = test.subject, test.value
         if test.operator not in ("=", "<>", "LIKE") or not (value.is_string or value.is_number):
@@ -68,7 +78,7 @@ def _check_value(
             condition=one_line(shown, 200),
             instead=_stored_instead(case, origins[0], text, codes),
         ),
-        _ADVICE,
+        _VALUE_ADVICE,
         () if is_mistyped and not case.has_loose_types else probes,
     )
 
@@ -176,3 +186,48 @@ def _stored_instead(case: Case, origin: Origin, text: str, codes: Codes) -> str:
         if samples
         else ""
     )
+
+
+def check_not_in_null(case: Case) -> Iterator[Suspicion]:
+    """NOT IN over a list that holds a NULL, which no row passes."""
+    for block in case.blocks:
+        for node in block.find(exp.In, exp.NEQ):
+            if isinstance(node, exp.In) and is_negated(node):
+                listed = node.args.get("query")
+            elif isinstance(node, exp.NEQ) and isinstance(node.expression, exp.All):
+                listed = node.expression.this
+            else:
+                continue
+            text = Notice(
+                "sql.not_in_null",
+                "The list that {value} must not be in holds a NULL, so no row passes that test.",
+                value=case.show(node.this),
+            )
+            if any(isinstance(each, exp.Null) for each in node.expressions):
+                yield Suspicion(text, _NOT_IN_ADVICE)
+            elif listed and any(_may_be_null(case.blocks.of(b)) for b in branches_of(listed)):
+                query = listed.unnest().copy()
+                first = branches_of(query)[0].selects[0]
+                name = first.args.get("alias") or exp.to_identifier("listed")
+                first.replace(exp.Alias(this=first.unalias().copy(), alias=name))
+                is_null = exp.Column(this=name.copy()).is_(exp.null())
+                probe = within(node, own_queries.rows_of(query.subquery("probe"), is_null))
+                yield Suspicion(text, _NOT_IN_ADVICE, (probe,))
+
+
+def _may_be_null(block: Block) -> bool:
+    if len(block.outputs) != 1:
+        return False
+    if not (field := block.field(block.select.selects[0].unalias())):
+        return True
+    has_outer_join = any(source.join and source.join.side for source in block.sources)
+    for condition in block.conditions:
+        is_not_null = isinstance(condition, exp.Not) or condition.args.get("negate")
+        test = condition.find(exp.Is) if is_not_null else None
+        if test and block.field(test.this) == field:
+            return False
+    if has_outer_join or not field.source.table:
+        return True
+    [(table, column)] = field.origins()
+    is_joined_on = any(field in pair for pair in block.equalities)
+    return column.nullable and table.primary_key != (column.name,) and not is_joined_on

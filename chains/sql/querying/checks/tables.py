@@ -1,4 +1,4 @@
-"""Too few of a table's shards for the period that the question or the query's own filter spans."""
+"""The wrong tables of a kind: a backup copy, or too few shards."""
 
 import re
 from collections import defaultdict
@@ -12,11 +12,15 @@ from chains.database.catalog.shards import Family
 from chains.knowledge.profile.facts import EPOCH_SECONDS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block
-from chains.sql.querying.checks.case import Case, Suspicion, any_row
-from chains.sql.querying.checks.comparisons import Comparison, written_text
+from chains.sql.querying.checks.case import Case, Comparison, Suspicion, any_row, written_text
 from chains.sql.querying.checks.periods import Span, months_from, periods_in
 from chains.text.characters import plain
 
+_ASKS_FOR_A_COPY = re.compile(
+    r"(?<![a-z])(back.?ups?|backed.up|bak|snapshots?|archived?|(the|a) copy"
+    r"|(old|temp|temporary|tmp) (\w+ )?(table|data|version|copy))(?![a-z])"
+    r"|备份|副本|快照|归档|[旧老]表|旧数据|临时表"
+)
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _ALWAYS = Span(date.min, date.max)
 # The question means some period, but which is not plain.
@@ -32,7 +36,27 @@ _KEY_NAME = re.compile(r"(id|no|sn|key|code|号)$", re.IGNORECASE)
 Test = tuple[Block, Comparison]
 
 
-def check(case: Case) -> Iterator[Suspicion]:
+def check_backup_table(case: Case) -> Iterator[Suspicion]:
+    """A backup copy that the question does not ask for."""
+    for name, table in case.query.tables.items():
+        original = case.schema.clutter.originals.get(name)
+        if not original or not case.questions:
+            continue
+        if plain(table.name) not in case.asked and not _ASKS_FOR_A_COPY.search(case.asked):
+            live = original.qualified_name
+            yield Suspicion(
+                Notice(
+                    "sql.backup_table",
+                    "{table} looks like a backup copy of {live}, so it may be out of date.",
+                    table=name,
+                    live=live,
+                ),
+                f"Read {live}, unless the copy is asked for.",
+            )
+
+
+def check_missing_shards(case: Case) -> Iterator[Suspicion]:
+    """Too few shards for the period that the question or the query's own filter spans."""
     families, read = case.schema.clutter.families, case.query.tables
     for family in dict.fromkeys(families.values()):
         whole = family.unnumbered if family.period else None

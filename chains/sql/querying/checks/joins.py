@@ -1,8 +1,9 @@
-"""A SUM, AVG or COUNT over rows that a one-to-many join repeats."""
+"""Joins that repeat rows: a missing condition, or an aggregate over a one-to-many join."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import combinations, product
 
 from sqlglot import exp
 
@@ -10,17 +11,19 @@ from chains.database import own_queries
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
 from chains.sql.querying.checks.case import Case, Probe, Suspicion, joined_rows, source_rows, within
-from chains.sql.querying.checks.keys import keys_of, unsettled
+from chains.sql.querying.checks.keys import keys_of, pinned, unsettled
 from chains.text.characters import fold
 from chains.text.words import terms
 
+# The parser reads a comma as CROSS JOIN in some dialects.
+_CROSS_JOIN = re.compile(r"\bcross\s+join\b", re.IGNORECASE)
 # A repeat among some of the joined rows proves it as well as one among all.
 _SAMPLED_ROWS = 20_000
 _COUNTED = re.compile(
     r"(?:how many|count the|(?:number|count|percentage|share) of) ((?:\w+ ?){1,3})"
 )
 _COUNTED_IN_CHINESE = r"(多少|几)[个位名笔条张家种件]?{0}(\b|[有是在被没已包])|{0}的?[总个]?数"
-_ADVICE = (
+_FAN_OUT_ADVICE = (
     "Aggregate each many side in a subquery before joining, filter with EXISTS, "
     "or count DISTINCT keys."
 )
@@ -29,7 +32,66 @@ _ADVICE = (
 Path = Sequence[tuple[Block, Source]]
 
 
-def check(case: Case) -> Iterator[Suspicion]:
+def check_missing_join(case: Case) -> Iterator[Suspicion]:
+    """Tables that no condition relates, so that each row of one is paired with all of the other."""
+    for block in case.blocks:
+        if len(block.sources) > 1 and all(each.names for each in block.sources):
+            pairs = combinations(_islands(block), 2)
+            found = [each for one, other in pairs for each in _check_pair(case, block, one, other)]
+            yield from sorted(found, key=lambda suspicion: len(suspicion.probes))[:1]
+
+
+def _islands(block: Block) -> list[list[Source]]:
+    links = [block.sources_in(condition) for condition in block.conditions]
+    links += [{one.source, other.source} for one, other in block.equalities]
+    if having := block.select.args.get("having"):
+        links += map(block.sources_in, having.find_all(exp.Predicate))
+    islands = [{source} for source in block.sources]
+    for link in filter(None, links):
+        joined = set().union(*(island for island in islands if island & link))
+        islands = [*(island for island in islands if not island & link), joined]
+    ordered = [[source for source in block.sources if source in island] for island in islands]
+    return sorted(ordered, key=lambda island: block.sources.index(island[0]))
+
+
+def _check_pair(
+    case: Case, block: Block, ones: list[Source], others: list[Source]
+) -> Iterator[Suspicion]:
+    fixed = pinned(block)
+    for one, other in product(ones, others):
+        if not (one.table and other.table):
+            continue
+        sides = {one.title: one, other.title: other}
+        for join in case.schema.joins.joins_between(one.title, other.title):
+            ends = (join.table, join.key.columns), (join.key.target_table, join.key.target_columns)
+            if not fixed.issuperset(Field(sides[t], fold(c)) for t, names in ends for c in names):
+                written = {name: source.node.alias_or_name for name, source in sides.items()}
+                advice = f"They join by {case.schema.join_condition(join, written)}."
+                yield Suspicion(_text(one, other), advice)
+            return
+    many = unsettled(block, [])
+    pair = [next((each for each in island if each in many), None) for island in (ones, others)]
+    if pair[0] and pair[1] and not _CROSS_JOIN.search(case.sql):
+        probes = (
+            within(block.select, source_rows(block, source).offset(1))
+            for source in filter(None, pair)
+        )
+        advice = "Join them, through other tables if need be, or write CROSS JOIN if it is meant."
+        yield Suspicion(_text(pair[0], pair[1]), advice, tuple(probes))
+
+
+def _text(one: Source, other: Source) -> str:
+    return Notice(
+        "sql.missing_join",
+        "No condition relates {one} to {other}, so each row of one is paired with every row "
+        "of the other.",
+        one=one.title,
+        other=other.title,
+    )
+
+
+def check_fan_out(case: Case) -> Iterator[Suspicion]:
+    """A SUM, AVG or COUNT over rows that a one-to-many join repeats."""
     if all(len(block.sources) < 2 for block in case.blocks):
         return
     for block in case.blocks:
@@ -91,7 +153,7 @@ def _suspicion(case: Case, call: exp.Expr, one: Source, many: Source, *probes: P
         one=one.title,
         many=many.title,
     )
-    return Suspicion(text, _ADVICE, probes)
+    return Suspicion(text, _FAN_OUT_ADVICE, probes)
 
 
 def _measured(block: Block, value: exp.Expr) -> set[Field]:
