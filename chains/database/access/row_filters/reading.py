@@ -1,5 +1,6 @@
 """Reads one filter against its table: what each attribute is compared with, and what is tested."""
 
+import logging
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ from chains.database.limits import QueryLimits
 from chains.database.results import ColumnType
 from chains.errors import QueryError, QueryRefusedError
 from chains.notices import Notice
+
+logger = logging.getLogger(__name__)
 
 _ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.BitwiseAnd, exp.Neg)
@@ -182,23 +185,29 @@ class FilterReader:
         """An expression's type, from the server, with no row read. SQLite needs sample values."""
         dialect, origins = self._dialect, list(map(self._origin, _columns_of(value)))
         probe = exp.Paren(this=value.copy())
-        tables: list[str] = []
+        tables: list[exp.Table] = []
         for column, origin in zip(list(_columns_of(probe)), origins, strict=True):
             if origin is None or (origin.type == "unknown" and not dialect.reports_result_types):
                 return "unknown"
-            name, table = dialect.quote(origin.name), dialect.quote_table(self._owners[id(origin)])
-            sample = "1" if _KINDS.get(origin.type) in ("number", "boolean") else "'2024-01-01'"
-            tables.append(f"{table} t{len(tables)}")
-            own = f"t{len(tables) - 1}.{name}"
-            column.replace(exp.Var(this=own if dialect.reports_result_types else sample))
+            if dialect.reports_result_types:
+                *_, catalog, schema, name = None, None, *self._owners[id(origin)].key
+                alias = exp.to_identifier(f"t{len(tables)}")
+                tables.append(exp.table_(name, schema, catalog, quoted=True, alias=alias))
+                column.replace(exp.column(origin.name, alias.copy(), quoted=True))
+            else:
+                is_number = _KINDS.get(origin.type) in ("number", "boolean")
+                column.replace(exp.convert(1 if is_number else "2024-01-01"))
         while query := probe.find(exp.Subquery, exp.Select):
             query.replace(exp.Paren(this=_results_of(query)[0]))
-        sql = filled(f"SELECT {probe.sql(dialect.sqlglot)}", {})
-        if tables and dialect.reports_result_types:
-            sql += f" FROM {', '.join(tables)} WHERE 1 = 0"
+        select = exp.select(probe)
+        if tables:
+            select = select.from_(tables[0]).where(exp.false())
+            select.set("joins", [exp.Join(this=table, kind="CROSS") for table in tables[1:]])
+        statement = Statement(filled(select.sql(dialect.sqlglot), {}))
         try:
-            return self._session.fetch(Statement(sql), QueryLimits()).columns[0]["type"]
-        except QueryError:
+            return self._session.fetch(statement, QueryLimits()).columns[0]["type"]
+        except QueryError as error:
+            logger.warning("The type of a row filter's expression is taken to be text: %s", error)
             return "unknown"
 
     def _origin(self, column: exp.Expr) -> Column | None:
