@@ -27,7 +27,6 @@ from app.http.routes.envelope import envelope_routes
 from app.http.routes.export import export_routes
 from app.http.routes.listings import listing_routes
 from app.http.routes.mcp import add_mcp
-from app.http.routes.me import me_routes
 from app.http.routes.openai_style.completions import openai_routes
 from app.http.routes.runnables.batches import Batches
 from app.http.routes.runnables.mounting import ERROR_REPLIES, mount
@@ -113,7 +112,6 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.include_router(translation_routes(services))
     app.include_router(listing_routes(services))
     app.include_router(export_routes(services))
-    app.include_router(me_routes(services))
     app.include_router(sign_in_routes(authenticator))
     for routes in (conversation_routes, turn_routes, sharing_routes, curating_routes):
         app.include_router(routes(services))

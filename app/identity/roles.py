@@ -9,7 +9,7 @@ from app.chain_options import choose_databases
 from app.registry import granted_by
 from app.settings import Settings
 from app.settings.roles import RoleSettings, ScopeSettings
-from app.settings.values import A_DATABASE, names_nothing
+from app.settings.values import A_DATABASE, A_ROLE, names_nothing
 from chains.caller import NOBODY, Attribute, Caller, RoleScope
 from chains.errors import ConfigurationError
 from chains.notices import Notice
@@ -30,7 +30,8 @@ def caller_of_role(
     settings: Settings, role_name: str, attributes: Mapping[str, Attribute] | None = None
 ) -> Caller:
     """A member of the role. Raises if the role does not fit the databases that are served."""
-    role = settings.roles[role_name]
+    if (role := settings.roles.get(role_name)) is None:
+        raise ConfigurationError(names_nothing("role", role_name, A_ROLE, settings.roles))
     _check_databases(settings, role_name, role)
     return Caller(
         name=role_name,

@@ -7,14 +7,14 @@ import time
 import tomllib
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
-import sqlalchemy as sa
 from pydantic import ValidationError
 
 from app.records.library import Library
 from app.records.rights import are_the_same
 from app.store import conversations, reviews, verified
+from app.store.tables import Row
 from chains.caller import current_caller
 from chains.database import Databases
 from chains.errors import ForbiddenError, InputError, QueryError, TooLargeError
@@ -27,7 +27,6 @@ from chains.sql.prompting.extraction import unfenced
 from chains.text.characters import fold, narrow
 from chains.text.questions import names_a_relative_time
 
-Row = sa.Row[*tuple[Any, ...]]
 MAX_IMPORTED = 20_000
 _IMPORT_CHECK_SECONDS = 10
 _AT_ONCE = 200

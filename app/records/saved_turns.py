@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, cast
 
-import sqlalchemy as sa
-
 from app.records.rights import digest_of, may_drift, still_hold
 from app.registry import ASSISTANT
+from app.store.tables import Row
 from chains.database import Databases
 from chains.database.query_run import QueryRun, with_repeated_rows
 from chains.errors import AskServeError, InputError
 from chains.notices import Notice
 
-Row = sa.Row[*tuple[Any, ...]]
 WITHHELD = Notice(
     "store.withheld",
     "Your rights may have changed since, so this result is not shown. Run it again.",

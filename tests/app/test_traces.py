@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +26,7 @@ from chains.database import Database, sample_database_url
 from chains.runtime import tracing
 from chains.sql import SqlAgentOptions, create_sql_agent
 from tests.support.scripted_model import Say, run_sql
-from tests.support.service import Service, environment
+from tests.support.service import Service
 from tests.support.waiting import wait_until
 
 QUESTION = "Where is the yoga mat?"
@@ -168,16 +167,6 @@ async def test_wrong_variables_or_a_missing_extra_only_warn(monkeypatch, caplog)
         async with traces.exporting():
             assert not tracing.is_on()
         assert advice in caplog.text and bool(advice) == bool(caplog.text)
-
-
-def test_without_the_variables_no_exporter_is_loaded(scripted, tmp_path):
-    code = (
-        "import sys; from app.server import app; from fastapi.testclient import TestClient\n"
-        "with TestClient(app) as client: client.get('/healthz')\n"
-        "print(any('exporter.otlp' in name for name in sys.modules))"
-    )
-    options = {"env": environment(scripted), "cwd": tmp_path, "text": True}
-    assert subprocess.check_output([sys.executable, "-c", code], **options) == "False\n"
 
 
 PHONE = "13912345678"

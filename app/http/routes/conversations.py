@@ -12,11 +12,11 @@ from app.http.routes.common import Cursor, Limit, found, json_reply, position, r
 from app.records.activity import Activity
 from app.records.recorded_chain import CONVERSATION_ID, new_turn, not_saved, recap_of
 from app.records.rights import rights_over, usable_kinds
-from app.records.saved_turns import Row, as_time, output_of, run_of, shown
+from app.records.saved_turns import as_time, output_of, run_of, shown
 from app.registry import SQL, SQL_AGENT
 from app.store import conversations, links, reviews
 from app.store.connection import StoreUnavailableError
-from app.store.tables import now
+from app.store.tables import Row, now
 from app.wiring import Services
 from chains.caller import current_caller
 from chains.database.query_run import QueryRun, reply_fields

@@ -10,7 +10,8 @@ from app.http.notices import with_notices
 from app.http.routes.common import Cursor, Limit, found, position
 from app.http.routes.conversations import RecordId, SqlText
 from app.records.curating import Curator
-from app.records.saved_turns import Row, as_time
+from app.records.saved_turns import as_time
+from app.store.tables import Row
 from app.wiring import Services
 from chains.runtime.schemas import Question, Request
 

@@ -2,9 +2,8 @@
 
 import asyncio
 import json
-from collections import Counter
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends
@@ -12,11 +11,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator, Field
 
 from app.http.middleware.delivery import PIECE_BYTES
+from app.http.shares import Shares
 from app.records.activity import Activity
 from app.settings.values import as_plain
 from app.wiring import Services
-from chains.caller import current_caller
-from chains.errors import OverloadedError
 from chains.export import FORMATS, Format, export
 from chains.notices import Notice, in_chinese
 from chains.runtime import lanes
@@ -27,6 +25,9 @@ from chains.text.characters import shorten
 
 # Each is a file on disk until it has been read.
 MAX_FOR_A_CALLER, MAX_FOR_ALL = 8, 32
+_BUSY = Notice(
+    "export.too_many", "Too many exports are under way. Try again when one has been downloaded."
+)
 DOWNLOAD_SECONDS = 3600
 _MAX_HEADER_WARNINGS, _MAX_HEADER_BYTES = 8, 2500
 _READ_AT_ONCE = 16 * PIECE_BYTES
@@ -42,30 +43,9 @@ class ExportRequest(SqlRequest):
     language: Literal["en", "zh"] = Field(default="en", description="Of that sheet, and warnings.")
 
 
-class _UnderWay:
-    def __init__(self) -> None:
-        self._held: Counter[str] = Counter()
-
-    @contextmanager
-    def place(self) -> Iterator[None]:
-        caller = current_caller().id
-        if self._held[caller] >= MAX_FOR_A_CALLER or self._held.total() >= MAX_FOR_ALL:
-            raise OverloadedError(
-                Notice(
-                    "export.too_many",
-                    "Too many exports are under way. Try again when one has been downloaded.",
-                ),
-                retry_after=10,
-            )
-        self._held[caller] += 1
-        try:
-            yield
-        finally:
-            self._held -= Counter([caller])
-
-
 def export_routes(services: Services) -> APIRouter:
-    router, under_way = APIRouter(tags=["export"]), _UnderWay()
+    router = APIRouter(tags=["export"])
+    under_way = Shares(_BUSY, each=MAX_FOR_A_CALLER, total=MAX_FOR_ALL, retry_after=10)
     content: dict[str, Any] = {media_type: {} for media_type in FORMATS.values()}
 
     async def until_sent() -> AsyncIterator[AsyncExitStack]:
@@ -78,7 +58,7 @@ def export_routes(services: Services) -> APIRouter:
     ) -> StreamingResponse:
         """The whole result of one read-only query. A body short of its length was broken off."""
         with services.databases.before_running(asked.database, asked.sql):
-            held.enter_context(under_way.place())
+            held.enter_context(under_way.holding())
         with Activity(asked.question).as_current():
             view, sql = services.databases.view_for(asked.database, asked.sql), unfenced(asked.sql)
             done = await export(

@@ -5,22 +5,23 @@ import importlib
 import logging
 import re
 import secrets
+from collections.abc import Sequence
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI
+from pydantic import TypeAdapter
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from app import registry
 from app.http.middleware.delivery import make_room
-from app.http.routes.mcp_listing import described
 from app.http.scopes import MCP
 from app.wiring import Services
 from chains.assistant import ToolRunner, create_tool_runner
-from chains.assistant.reach import keeps_values
+from chains.assistant.reach import is_outside, is_read_only, keeps_values
 from chains.assistant.served_results import steps_without_rows
 from chains.assistant.tool_runner import as_text, compact
 from chains.assistant.tools.common import chain_as_tool
@@ -105,7 +106,7 @@ class _Endpoint:
         others = [tool for tool in tools if not self._is_assistant(tool)]
 
         def describe() -> list[types.Tool]:
-            return [described(tool, () if tool in others else others) for tool in tools]
+            return [_described(tool, () if tool in others else others) for tool in tools]
 
         return types.ListToolsResult(tools=await compute(describe, characters=0))
 
@@ -175,3 +176,34 @@ class _LargeResult:
 
 
 _large_result: ContextVar[_LargeResult] = ContextVar("large_result")
+
+
+def _described(runner: ToolRunner, may_call: Sequence[ToolRunner] = ()) -> "types.Tool":
+    """It may do whatever the tools that it calls may. Clients take silence for "destructive"."""
+    from mcp import types
+
+    tools = [each.tool for each in (runner, *may_call)]
+    only_reads = all(map(is_read_only, tools))
+    returns = (runner.tool.metadata or {}).get("returns")
+    return types.Tool(
+        name=runner.name,
+        description=runner.description,
+        input_schema=runner.arguments_schema,
+        output_schema=None if returns is None else _output_schema(returns),
+        annotations=types.ToolAnnotations(
+            read_only_hint=only_reads,
+            destructive_hint=not only_reads,
+            open_world_hint=any(map(is_outside, tools)),
+        ),
+    )
+
+
+@cache
+def _output_schema(returns: Any) -> dict[str, Any]:
+    schema = TypeAdapter(returns).json_schema(mode="serialization")
+    shared = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
+    if schema.get("type") != "object":
+        schema = {"properties": {"result": schema}, "required": ["result"]}
+    # Some clients hold an error's structured content to the schema too.
+    either = [{"required": schema.get("required", [])}, {"required": ["detail", "code"]}]
+    return {"type": "object", "properties": schema.get("properties", {}), "anyOf": either, **shared}

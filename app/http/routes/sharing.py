@@ -20,10 +20,10 @@ from app.http.routes.common import (
 from app.http.routes.conversations import Chart, RecordId, SqlText, StepNumber, Title, own_turn
 from app.records.activity import Activity
 from app.records.rights import are_the_same, digest_of, routes_to_rows
-from app.records.saved_turns import Row, as_time, chart_of, run_of
+from app.records.saved_turns import as_time, chart_of, run_of
 from app.records.uploads.stored_files import upload_is_private
 from app.store import conversations, links
-from app.store.tables import now
+from app.store.tables import Row, now
 from app.wiring import Services
 from chains.caller import current_caller
 from chains.database.query_run import QueryRun, reply_with

@@ -99,15 +99,21 @@ def test_headers_have_a_size_limit(service):
         assert b"larger than 1,048,576 bytes" in reply_on(connection).read()
 
 
-@pytest.mark.parametrize("endpoint", ["invoke", "stream"])
-def test_a_slow_reader_gets_everything(service, endpoint):
-    with connect(service, request(f"/sql/{endpoint}", LARGE)) as connection:
-        reply, body = reply_on(connection), b""
+def test_a_slow_reader_gets_everything(service):
+    with (
+        connect(service, request("/sql/invoke", LARGE)) as invoked,
+        connect(service, request("/sql/stream", LARGE)) as streamed,
+    ):
+        bodies = {reply_on(invoked): b"", reply_on(streamed): b""}
         for _ in range(TIMEOUT * 20):
-            body += reply.read(40_000)
+            for reply in bodies:
+                bodies[reply] += reply.read(40_000)
             time.sleep(0.1)
-        body += reply.read()
-    assert body.count(b'["' + b"0" * 1_000_000 + b'"]') == 8
+        # In turn, or one would wait unread while the other is drained.
+        while unread := [reply for reply in bodies if not reply.isclosed()]:
+            for reply in unread:
+                bodies[reply] += reply.read(1_000_000)
+    assert [body.count(b'["' + b"0" * 1_000_000 + b'"]') for body in bodies.values()] == [8, 8]
 
 
 def test_a_long_model_call_and_a_quiet_stream_survive(service, scripted):

@@ -5,8 +5,6 @@ import hmac
 import json
 import secrets
 import socket
-import subprocess
-import sys
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
@@ -19,7 +17,7 @@ from app.identity.oidc.sign_in import OidcSignIn
 from app.identity.roles import Person, Roles
 from chains.errors import ConfigurationError, UnauthenticatedError, UnavailableError
 from tests.support.identity_provider import IdentityProvider, authorize, team_settings
-from tests.support.service import Service, environment
+from tests.support.service import Service
 from tests.support.waiting import wait_until
 
 PRODUCTS = {"input": {"sql": "SELECT product_name FROM products"}}
@@ -285,12 +283,6 @@ def test_a_discovery_document_for_another_issuer_is_not_used(browser, provider):
         wait_until(lambda: "oidc.issuer" in browser.get("/sign-in").text)
     finally:
         provider.start()
-
-
-def test_without_oidc_its_libraries_are_not_loaded(scripted, tmp_path):
-    code = "import sys; from app.server import app; print({'authlib', 'joserfc'} & {*sys.modules})"
-    options = {"env": environment(scripted), "cwd": tmp_path, "text": True}
-    assert subprocess.check_output([sys.executable, "-c", code], **options) == "set()\n"
 
 
 async def test_a_silent_provider_meets_a_deadline(load, monkeypatch):

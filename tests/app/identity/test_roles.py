@@ -70,7 +70,7 @@ def test_ids_are_not_shared_and_survive_a_new_order_or_a_new_secret(load):
         ("[roles.r.scope.Shop]", "roles.r.scope names 'Shop', .*; there are: shop, hr"),
         ("[roles.r]\ndatabases = ['shops']", "roles.r.databases names 'shops'"),
         ("[databases.b]\nurl = 'sqlite:///shop.db'\n[roles.r.scope.shop]", "'b', .* same URL"),
-        ("", "no role 'r'"),
+        ("", "'r', which is not a role"),
     ],
 )
 def test_a_wrong_role_is_named(load, toml, message):

@@ -115,6 +115,9 @@ class Team(Service):
     def audit(self, *arguments, count=1):
         def records():
             lines = self.command("audit", "--json", *arguments).stdout.splitlines()
-            return len(lines) >= count and list(map(json.loads, lines))
+            found = list(map(json.loads, lines))
+            # A query's start may reach the store a round before its end.
+            have_ended = all(each.get("outcome") != "started" for each in found)
+            return len(found) >= count and have_ended and found
 
         return wait_until(records)

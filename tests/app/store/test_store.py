@@ -1,7 +1,6 @@
 """The store on each engine: it lasts, is migrated once, and is done without when it is down."""
 
 import sqlite3
-import subprocess
 import sys
 import threading
 from contextlib import closing
@@ -20,34 +19,33 @@ from chains.errors import ConfigurationError, QueryError
 from tests.app.records.team import TOTAL, Team
 from tests.app.store.writing import beat
 from tests.support.database_servers import run_sql
-from tests.support.service import run_cli
+from tests.support.service import environment, run, run_cli
 from tests.support.waiting import eventually, wait_until
 
 VERIFIED = "/databases/shop/verified"
-MIGRATE = """import logging, sys
+MIGRATE = """import logging, multiprocessing, sys
 from app.store import connection, tables
+
+def replica():
+    store = connection.Store(sys.argv[1])
+    together.wait()
+    store.run(lambda each: each.execute(tables.counters.update().values(value=1)), writes=True)
+
 logging.basicConfig(level="INFO")
-store = connection.Store(sys.argv[1])
-print(flush=True)
-input()
-store.run(lambda each: each.execute(tables.counters.update().values(value=1)), writes=True)"""
+forks = multiprocessing.get_context("fork")
+together, replicas = forks.Barrier(3), [forks.Process(target=replica) for _ in "abc"]
+for each in replicas:
+    each.start()
+for each in replicas:
+    each.join()
+print([each.exitcode for each in replicas])
+"""
 
 
-def test_replicas_that_start_together_migrate_once_to_the_tables_in_use(url):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    replicas = [
-        subprocess.Popen([sys.executable, "-c", MIGRATE, url], text=True, **pipes) for _ in "abc"
-    ]
-    for replica in replicas:
-        replica.stdout.readline()
-    for replica in replicas:
-        replica.stdin.write("\n")
-        replica.stdin.flush()
-    logs = "".join(replica.communicate(timeout=120)[1] for replica in replicas)
-    assert ([each.returncode for each in replicas], logs.count("is now at version")) == (
-        [0] * 3,
-        1,
-    ), logs
+def test_replicas_that_start_together_migrate_once_to_the_tables_in_use(url, tmp_path):
+    (script := tmp_path / "migrate.py").write_text(MIGRATE)
+    done = run([sys.executable, script, url], env=environment(), cwd=tmp_path)
+    assert (done.stdout, done.stderr.count("is now at version")) == ("[0, 0, 0]\n", 1), done.stderr
 
     def differences(connection):
         ours = {"include_name": lambda name, *_: not (name or "").endswith(("_version", "_lock"))}

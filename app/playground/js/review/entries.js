@@ -7,7 +7,7 @@ import { SqlEditor } from "../data/sql-editor.js";
 import { button } from "../ui/controls.js";
 import { confirmRemoval, reporting } from "../ui/forms.js";
 import { problemNotice } from "../ui/notices.js";
-import { openVerifying, shelfOf } from "./verifying.js";
+import { openVerifying, pathOf } from "./verifying.js";
 
 const heading = (question, tags) => h(".bar.heading", h("h3", question), tags);
 const foot = (who, time, ...tools) =>
@@ -22,7 +22,7 @@ export function feedbackEntry(entry, { database, list, tell }) {
       tell(t("“{question}” is verified.", verified));
     });
   const dismiss = async () => {
-    await remove(`${shelfOf(database)}/review/${id}`);
+    await remove(`${pathOf(database)}/review/${id}`);
     list.remove(element);
   };
   const element = h(
@@ -59,7 +59,7 @@ export function verifiedEntry(query, desk, { leavesWhenMended = false } = {}) {
       title: t("Delete this verified query?"),
       text: t("“{question}” will go to the model again.", query),
       action: t("Delete"),
-      submit: () => remove(`${shelfOf(database)}/verified/${id}`),
+      submit: () => remove(`${pathOf(database)}/verified/${id}`),
       onDone: () => list.remove(element),
     });
   const why =

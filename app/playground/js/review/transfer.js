@@ -6,7 +6,7 @@ import { count, t } from "../core/i18n.js";
 import { said } from "../core/notices.js";
 import { button, field, openDialog, select } from "../ui/controls.js";
 import { openForm } from "../ui/forms.js";
-import { shelfOf } from "./verifying.js";
+import { pathOf } from "./verifying.js";
 
 const FORMATS = [
   ["knowledge", t("A knowledge file (.toml)")],
@@ -20,7 +20,7 @@ const IMPORT_MS = 900_000;
 export function openExport(database) {
   const format = select(t("Format"), FORMATS);
   const submit = async () => {
-    const text = await getText(`${shelfOf(database)}/verified/export?format=${format.value}`);
+    const text = await getText(`${pathOf(database)}/verified/export?format=${format.value}`);
     download(FILES[format.value], text, "text/plain");
   };
   const hint = t("Queries that were set aside are left out.");
@@ -33,7 +33,7 @@ export function openImport(database, onImported) {
   let outcome;
   const submit = async () => {
     const knowledge = await readText(file.files[0]);
-    const path = `${shelfOf(database)}/verified/import`;
+    const path = `${pathOf(database)}/verified/import`;
     outcome = await request("POST", path, { knowledge }, AbortSignal.timeout(IMPORT_MS));
   };
   const onDone = () => {

@@ -10,7 +10,7 @@ import { openForm } from "../ui/forms.js";
 import { warningNotice } from "../ui/notices.js";
 import { Run } from "../ui/run.js";
 
-export const shelfOf = (database) => `databases/${encodeURIComponent(database)}`;
+export const pathOf = (database) => `databases/${encodeURIComponent(database)}`;
 
 /** `review` is an entry that this closes, and `replaces` a verified query that it takes over. */
 export function openVerifying(
@@ -18,7 +18,7 @@ export function openVerifying(
   { question = "", sql = "", review = "", replaces },
   onDone,
 ) {
-  const path = `${shelfOf(database)}/verified`;
+  const path = `${pathOf(database)}/verified`;
   const asked = h("textarea", { rows: 2, required: true, maxlength: 10_000 });
   asked.value = question;
   const rows = h("div");

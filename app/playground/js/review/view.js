@@ -7,7 +7,7 @@ import { button, searchBox, sections, select } from "../ui/controls.js";
 import { PagedList } from "../ui/paged-list.js";
 import { feedbackEntry, verifiedEntry } from "./entries.js";
 import { openExport, openImport } from "./transfer.js";
-import { openVerifying, shelfOf } from "./verifying.js";
+import { openVerifying, pathOf } from "./verifying.js";
 
 export function createReviewView() {
   const choices = access.me.databases.map((name) => [name, name]);
@@ -18,7 +18,7 @@ export function createReviewView() {
 
   const waiting = new PagedList({
     read: async (cursor) => {
-      const page = await get(`${shelfOf(picker.value)}/review?cursor=${cursor}`);
+      const page = await get(`${pathOf(picker.value)}/review?cursor=${cursor}`);
       return [[...page.set_aside, ...page.entries], page.next];
     },
     draw: (record) =>
@@ -30,7 +30,7 @@ export function createReviewView() {
   const verified = new PagedList({
     read: async (cursor) => {
       const query = new URLSearchParams({ search, cursor });
-      const page = await get(`${shelfOf(picker.value)}/verified?${query}`);
+      const page = await get(`${pathOf(picker.value)}/verified?${query}`);
       return [page.verified, page.next];
     },
     draw: (query) => verifiedEntry(query, desk(verified)),

@@ -47,7 +47,6 @@ def locked(scripted_server):
 
 @pytest.fixture(scope="module")
 def application(scripted_server):
-    # Left serving, it would take the rights of later tests that name no caller.
     with closing(Services(Settings(base_url=scripted_server.url, model="scripted"))) as services:
         yield create_app(services.settings, services)
 

@@ -68,9 +68,9 @@ def test_leaving_stops_the_query_in_the_server(scripted, mariadb_url):
 
 
 def test_sigterm_lets_a_stream_finish_but_not_for_ever(scripted):
-    with Service(scripted, ASKSERVE_SHUTDOWN_TIMEOUT=8) as service:
+    with Service(scripted, ASKSERVE_SHUTDOWN_TIMEOUT=4) as service:
         scripted.say(
-            Say("Cold day. " * 20, token_delay=0.04), Say("Cold day. " * 20, fault="stall")
+            Say("Cold day. " * 20, token_delay=0.02), Say("Cold day. " * 20, fault="stall")
         )
         finishing = service.events("/translate/stream", SENTENCE)
         stalled = service.events("/translate/stream", SENTENCE)
