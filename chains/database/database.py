@@ -171,6 +171,8 @@ class Database:
             await self._pool.run(probe, CONNECT_SECONDS + 1, _HEALTH_CHECKS)
 
     async def review(self) -> Review:
+        caller_for(self)
+
         def work(session: Session) -> Review:
             scope = self._view.scope(session)
             return review(session, self.dialect, scope, self._schema.schemas, self._extra_functions)
@@ -180,6 +182,7 @@ class Database:
 
     async def review_role(self, role: RoleScope) -> RoleReview:
         """Raises what the role's queries would, for a fault in its scope."""
+        caller_for(self)
         rights = self._rights_of(role)
 
         def work(session: Session) -> RoleReview:

@@ -30,6 +30,7 @@ USES = {
     "listing": lambda services, _: [each.name for each in services.databases],
     "query": lambda _, database: wait_for(database.query(COUNT)),
     "catalog": lambda _, database: wait_for(database.catalog()),
+    "review": lambda _, database: wait_for(database.review()),
     "own chain on its database": lambda _, database: create_sql_runner(database).invoke(
         {"sql": COUNT}
     ),
