@@ -166,7 +166,9 @@ def run(service, request, count, at_once):
         ) as session:
             return await asyncio.gather(*(caller(session) for _ in range(at_once)))
 
-    at_once = min(at_once, count := scaled(count))
+    # Fewer than this would be over within a tick of the clock of CPU time.
+    count = scaled(count, least=min(count, 10))
+    at_once = min(at_once, count)
     count -= count % at_once
     before = rig.cpu_seconds(service.process)
     timings = [timing for own in asyncio.run(callers()) for timing in own]

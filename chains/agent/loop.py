@@ -14,7 +14,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.utils import AddableDict
 
 from chains.models import Reply
-from chains.models.calls.masking import masked
+from chains.models.calls.reply import masked
 from chains.notices import Notice
 from chains.runtime.schemas import Step
 from chains.text.personal_data import Masker

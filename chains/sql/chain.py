@@ -19,7 +19,7 @@ from chains.knowledge.file.format import Knowledge
 from chains.knowledge.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.knowledge.retrieval.verified import VerifiedQueries
 from chains.models import Reply, total_usage
-from chains.models.calls.masking import masked
+from chains.models.calls.reply import masked
 from chains.runtime import tracing
 from chains.runtime.base import Chain
 from chains.runtime.lanes import compute

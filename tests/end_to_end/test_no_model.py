@@ -1,23 +1,17 @@
 """With too little memory for a model that can be trusted, all that needs none is served."""
 
 import subprocess
-import sys
 
 import pytest
 
 from chains.models import ModelOptions, create_model
+from tests.support.local_models import SHORT_OF_MEMORY
 from tests.support.service import Service, environment
 
 pytest.importorskip("xllamacpp", reason="the `local` extra is not installed")
 
 from chains.models.embedded import model as embedded
 
-SHORT_OF_MEMORY = [
-    sys.executable,
-    "-c",
-    "from chains.models.embedded import machine; machine.free_memory = lambda: 1_500_000_000\n"
-    "from app.cli import main; main()",
-]
 COUNT = "SELECT COUNT(*) FROM products"
 
 

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import ENDLESS, ask, button, send
+from tests.support.local_models import SHORT_OF_MEMORY
 from tests.support.scripted_model import Fail, Say, run_sql
 from tests.support.service import ROOT, Service
 from tests.support.waiting import wait_until
@@ -105,6 +106,18 @@ def test_a_model_that_is_too_small_has_a_banner(visitor, embedded_engine):
         with page.expect_response("**/databases/*"):
             button(page, "中文").click()
         expect(page.locator(".banner")).to_contain_text("太小")
+
+
+def test_with_no_model_the_banner_says_what_to_do(visitor, embedded_engine):
+    with Service(command=[*SHORT_OF_MEMORY, "serve"]) as service:
+        [warning] = service.http.get("/readyz").json()["model"]["warnings"]
+        page = visitor.open(service.url)
+        expect(page.locator(".model")).to_have_text("No model")
+        expect(page.locator(".banner")).to_contain_text(warning)
+        expect(page.locator(".starter").first).to_be_visible()
+        with page.expect_response("**/databases/*"):
+            button(page, "中文").click()
+        expect(page.locator(".banner")).to_contain_text("内存")
 
 
 def test_the_keyboard_alone_asks_sorts_and_changes_view(page, scripted):

@@ -2,8 +2,16 @@
 
 import json
 import string
+import sys
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# `askserve`, on a machine with too little memory for a default model.
+SHORT_OF_MEMORY = [
+    sys.executable,
+    "-c",
+    "from chains.models.embedded import machine; machine.free_memory = lambda: 1_500_000_000\n"
+    "from app.cli import main; main()",
+]
 CHAT_TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"

@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import aclosing
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
@@ -32,10 +32,12 @@ from chains.notices import Notice
 from chains.runtime.blocking import called_synchronously
 from chains.runtime.schemas import Usage
 from chains.runtime.trace_filter import filtered
+from chains.text.personal_data import Masker
 
 _REASON_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "status")
 _CUT_OFF = {"length", "max_tokens", "incomplete"}
 
+MessageT = TypeVar("MessageT", bound=BaseMessage)
 logger = logging.getLogger("askserve.models")
 
 
@@ -294,3 +296,13 @@ def _check_ending(message: AIMessage) -> AIMessage:
         for index, call in enumerate(message.tool_call_chunks)
     ]
     return AIMessageChunk(**{**dict(message), "tool_call_chunks": calls})
+
+
+def masked(messages: Sequence[MessageT], masker: Masker) -> list[MessageT]:
+    """Without personal data. The model's own tool calls hold only placeholders already."""
+    return [
+        message
+        if (text := masker.mask(message.text)) == message.text
+        else message.model_copy(update={"content": text})
+        for message in messages
+    ]

@@ -15,7 +15,7 @@ from chains.database.results import QueryResult
 from chains.errors import AskServeError
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.models import Reply
-from chains.models.calls.masking import masked
+from chains.models.calls.reply import masked
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned, tabular
 from chains.sql.answering.masked_rows import masked_rows
