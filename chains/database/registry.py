@@ -48,7 +48,7 @@ class Databases:
 
     def get(self, name: str = "") -> Database:
         usable = list(self)
-        if name.strip() not in self._by_name and (own := self._find_own(name.strip())):
+        if name and name.strip() not in self._by_name and (own := self._find_own(name.strip())):
             return own
         if not usable:
             raise ForbiddenError(

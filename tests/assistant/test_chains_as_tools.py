@@ -75,7 +75,7 @@ async def test_the_guard_holds(assistant_with, scripted):
 
 async def test_a_callers_routes_and_databases_hold(assistant_with, scripted):
     scripted.say(Say(calls=[("ask_database", {"question": "Who?", "database": "closed"})]), "No.")
-    routes = frozenset({"/assistant", "/sql-agent"})
+    routes = frozenset({"/assistant", "/tools/ask_database"})
     with acting_as(Caller(routes=routes, databases=frozenset({"open"}))):
         result = await assistant_with().ainvoke(ASK)
     assert [t["function"]["name"] for t in scripted.requests[0]["tools"]] == ["ask_database"]

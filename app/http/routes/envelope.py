@@ -14,16 +14,18 @@ class Envelope(BaseModel):
     code: int
     message: str
     data: str | None
+    warnings: list[str] = []
 
 
 def envelope_routes(sql_agent: Runnable[Any, Any]) -> APIRouter:
     router = APIRouter(tags=[SQL_AGENT.name])
     failures: dict[int | str, Any] = {status: {"model": Envelope} for status in (422, "4XX", "5XX")}
 
-    @router.post(ENVELOPE_PATH, responses=failures)
+    @router.post(ENVELOPE_PATH, responses=failures, response_model_exclude_defaults=True)
     async def ask(nl_query: str, database: str = "") -> Envelope:
-        """Ask a question in the query string; `data` is the answer."""
+        """Ask a question in the query string; `data` is the answer, and `warnings` any doubts."""
         result = await sql_agent.ainvoke({"question": nl_query, "database": database})
-        return Envelope(code=200, message="success", data=result["answer"])
+        answer, warnings = result["answer"], result["warnings"]
+        return Envelope(code=200, message="success", data=answer, warnings=warnings)
 
     return router

@@ -107,6 +107,15 @@ def test_the_assistant_lists_each_run_and_its_model_is_told(shop):
     assert codes(opened(shop, reply["turn"])) == []
 
 
+def test_an_answer_in_an_envelope_and_in_a_chat_has_the_findings(shop):
+    shop.scripted.reset()
+    shop.scripted.say(*INSISTS, *INSISTS)
+    assert is_multiplied(shop.call("boss", "POST", "/sql-agent?nl_query=Sum")["warnings"])
+    chat = {"model": "sql-agent", "messages": [{"role": "user", "content": "Sum"}]}
+    [choice] = shop.call("boss", "POST", "/v1/chat/completions", chat)["choices"]
+    assert "⚠ SUM(o.amount)" in choice["message"]["content"]
+
+
 def test_a_tool_gives_the_run_with_its_rows_once(shop):
     shop.scripted.reset()
     shop.scripted.say(*INSISTS)
