@@ -79,9 +79,11 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
                     yield chunk
             query, remark, replies = loop.query, loop.remark, loop.replies
 
-        # 3. The rows go out at once, from the database and never through the model.
+        # 3. The rows go out at once with their warnings, and never through the model.
         runs = [query.as_run(database, request.question)] if query else []
-        yield AddableDict(reply_fields(runs))
+        warnings = [*self._style.traits.warnings, *database.warnings]
+        warnings += (warning for run in runs for warning in run["warnings"])
+        yield AddableDict(reply_fields(runs), warnings=warnings)
 
         # 4. The answer: one small call, with no tools and no schema.
         answer = Answer(self._style, request.question, earlier, database, config)
@@ -91,13 +93,9 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
             async with aclosing(answer.write(query.sql, query.result, query.tree)) as texts:
                 async for text in texts:
                     yield AddableDict(answer=text)
-        of_runs = [warning for run in runs for warning in run["warnings"]]
+        usage = total_usage([*replies, *answer.replies])
         yield AddableDict(
-            answer=remark,
-            steps=[],
-            queries=runs,
-            warnings=[*self._style.traits.warnings, *database.warnings, *of_runs, *answer.warnings],
-            usage=total_usage([*replies, *answer.replies]),
+            answer=remark, steps=[], queries=runs, warnings=answer.warnings, usage=usage
         )
 
     async def afirst_prompt(self, input: Any) -> list[BaseMessage]:

@@ -60,6 +60,14 @@ def test_a_turn_lists_its_runs_and_a_saved_one_has_the_same(shop):
     assert saved["queries"] == reply["queries"]
 
 
+def test_a_stream_has_the_findings_as_soon_as_the_rows(shop):
+    shop.scripted.reset()
+    shop.scripted.say(*INSISTS)
+    with AskServe(shop.url, api_key="boss") as client:
+        chunks = list(client.sql_agent.stream({"question": "Sum"}))
+    assert is_multiplied(next(chunk for chunk in chunks if "rows" in chunk)["warnings"])
+
+
 def test_a_link_and_a_pin_are_checked_on_their_viewers_own_rows(shop):
     turn = asked(shop, "sql-agent", "Takings", *INSISTS)["turn"]
     assert codes(opened(shop, turn)) == ["sql.fan_out"]
