@@ -134,18 +134,26 @@ class ManagedModel(BaseChatModel):
     ) -> AsyncGenerator[ChatGenerationChunk, None]:
         # In a task of its own, the call keeps its deadline and frees its slot however slowly
         # the caller reads, and stopping it needs no await.
-        texts: asyncio.Queue[str] = asyncio.Queue()
-        call = Call(messages, {**kwargs, "stop": stop}, texts.put_nowait)
-        task = asyncio.create_task(self._answer(call))
-        task.add_done_callback(lambda _: texts.put_nowait(""))  # The end.
+        waiting, changed = list[str](), asyncio.Event()
+
+        def show(text: str) -> None:
+            waiting.append(text)
+            changed.set()
+
+        task = asyncio.create_task(self._answer(Call(messages, {**kwargs, "stop": stop}, show)))
+        task.add_done_callback(lambda _: changed.set())
         try:
             # The first token travels alone. Later, a slow reader takes all that waits as one frame.
-            frame = [await texts.get()]
-            while text := "".join(frame):
-                yield ChatGenerationChunk(message=AIMessageChunk(content=text))
-                if not frame[-1]:
-                    break
-                frame = [await texts.get(), *(texts.get_nowait() for _ in range(texts.qsize()))]
+            count: int | None = 1
+            while waiting or not task.done():
+                if waiting:
+                    frame = "".join(waiting[:count])
+                    del waiting[:count]
+                    count = None
+                    yield ChatGenerationChunk(message=AIMessageChunk(content=frame))
+                else:
+                    changed.clear()
+                    await changed.wait()
             yield ChatGenerationChunk(message=task.result())
         finally:
             task.cancel()
