@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
-from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.callbacks import BaseCallbackHandler, Callbacks
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
@@ -206,7 +206,7 @@ class Services:
             translator=self.chain(registry.TRANSLATE),
         )
         remote = assistant.load_mcp_tools(choose_mcp_servers(settings), report=self._report)
-        return [*_with_rights(built_in), *own, *remote]
+        return [*_with_rights(built_in), *map(_needing_caller, [*own, *remote])]
 
     @cached_property
     def tool_runners(self) -> list[assistant.ToolRunner]:
@@ -310,10 +310,21 @@ class _CallerCheck(BaseCallbackHandler):
         named_caller()
 
 
+def _needing_caller(tool: BaseTool) -> BaseTool:
+    """A copy, since a user's program may also call the tool itself."""
+    own = tool.callbacks or []
+    callbacks: Callbacks
+    if isinstance(own, list):
+        callbacks = [_CallerCheck(), *own]
+    else:
+        callbacks = own.copy()
+        callbacks.add_handler(_CallerCheck(), inherit=False)
+    return tool.model_copy(update={"callbacks": callbacks})
+
+
 def _with_rights(tools: list[BaseTool]) -> list[BaseTool]:
     """Each needs a caller. One that does what a chain does is permitted by that chain's route."""
     for tool in tools:
-        tool.callbacks = [_CallerCheck()]
         routes = [entry.route for entry in registry.CHAINS if entry.tool == tool.name]
         tool.metadata = {**(tool.metadata or {}), "same_as_routes": routes}
-    return tools
+    return list(map(_needing_caller, tools))

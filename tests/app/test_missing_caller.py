@@ -6,12 +6,15 @@ from contextvars import copy_context
 
 import pytest
 from fastapi.testclient import TestClient
+from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
 from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import tool
 
 from app import registry
 from app.server import create_app, mount
 from app.settings import Settings
 from app.wiring import Services
+from chains import assistant
 from chains.caller import UNCONFINED, Caller, acting_as, current_caller
 from chains.database import Database, sample_database_url
 from chains.errors import ForbiddenError
@@ -101,3 +104,26 @@ def test_a_programs_own_chains_need_no_caller_beside_the_service(services):
     with TestClient(create_app(services.settings, services)):
         own = create_sql_runner(Database(sample_database_url()))
         assert own.invoke({"sql": COUNT})["rows"] == [[42]]
+
+
+@pytest.mark.parametrize("loader", ["load_tools", "load_mcp_tools"])
+@pytest.mark.parametrize("holder", [list, CallbackManager])
+def test_a_users_tool_needs_a_caller_only_in_the_service(services, monkeypatch, loader, holder):
+    ended = []
+
+    class Watcher(BaseCallbackHandler):
+        def on_tool_end(self, output, **_):
+            ended.append(output)
+
+    @tool
+    def stock() -> int:
+        """How many are left."""
+        return 7
+
+    stock.callbacks = holder([Watcher()])
+    monkeypatch.setattr(assistant, loader, lambda *_, **__: [stock])
+    with pytest.raises(ForbiddenError):
+        services.tools[-1].invoke({})
+    with acting_as(Caller(name="nightly")):
+        assert services.tools[-1].invoke({}) == 7
+    assert (stock.invoke({}), ended) == (7, [7, 7])
