@@ -29,6 +29,12 @@ _KEPT_OUTPUT = 2000
 _CAN_POLL = hasattr(select, "poll")
 
 
+def environment_without_secrets(*prefixes: str) -> dict[str, str]:
+    """What any child needs of ours, and the variables whose names have one of `prefixes`."""
+    names = (name for name in os.environ if name in _INHERITED or name.startswith(prefixes))
+    return {name: os.environ[name] for name in names}
+
+
 class ChildError(Exception):
     """The script raised an exception, whose class is named by `kind`."""
 
@@ -106,7 +112,7 @@ class ChildProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if _CAN_POLL else subprocess.DEVNULL,
-            env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+            env=environment_without_secrets(),
             start_new_session=True,  # Ctrl-C is for the service, which finishes its requests.
         )
         self._end = weakref.finalize(self, _end, self._child)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import secrets
 import signal
 import subprocess
@@ -25,6 +24,7 @@ from chains.models.embedded.machine import usable_cores
 from chains.models.embedded.weights import Weights, cannot_load
 from chains.models.hosted.endpoint import Endpoint
 from chains.notices import Notice
+from chains.runtime.child_process import environment_without_secrets
 
 LOAD_SECONDS = 600
 _SCRIPT = Path(__file__).with_name("llama_process.py")
@@ -33,6 +33,11 @@ _TUNING = {
     "GOMP_SPINCOUNT": "10000",
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
+# How the names begin that tune Python, the threads, the memory and the graphics cards.
+_ENGINE_VARIABLES = (
+    *("PYTHON", "GLIBC_", "MALLOC_", "OMP_", "GOMP_", "GGML_"),
+    *("CUDA_", "HIP_", "HSA_", "ROCR_", "VK_"),
+)
 
 
 class LlamaEngine:
@@ -79,7 +84,7 @@ class _Server:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=_TUNING | dict(os.environ),
+            env=_TUNING | environment_without_secrets(*_ENGINE_VARIABLES),
             # Ctrl-C is for the service, which lets its calls finish first.
             start_new_session=True,
         )

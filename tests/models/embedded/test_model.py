@@ -46,13 +46,21 @@ def load(name, report=print, **options):
 
 @pytest.fixture(scope="module")
 def model():
-    loaded = load(SMALL)
-    yield loaded
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANY_API_KEY", "secret")
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        loaded = load(SMALL)
+        yield loaded
     loaded.close()
 
 
 def engine_of(model):
     return psutil.Process(model.engine._server.process.pid)
+
+
+def test_the_engine_has_its_own_variables_and_no_secret_of_the_service(model):
+    found = engine_of(model).environ()
+    assert (found.get("ANY_API_KEY"), found["CUDA_VISIBLE_DEVICES"]) == (None, "")
 
 
 def test_traits(model):
