@@ -179,3 +179,22 @@ async def test_a_query_gets_all_of_its_memory_if_it_needs_it(office, opened):
     assert await exported(opened(office), sql) == [["n"], ["1200000"]]
     with pytest.raises(QueryFailedError, match="may use 64 MiB"):
         await exported(opened(f"{office}?memory_mb=64"), sql)
+
+
+async def test_a_nested_schema_is_not_taken_for_one_of_the_same_name(engine, create, opened):
+    url = create(
+        engine,
+        *(f"CREATE SCHEMA {name}" for name in ("eu", "eu.main", "eu.sales")),
+        "CREATE TABLE orders AS SELECT 1 AS id",
+        "CREATE TABLE eu.main.orders (code INTEGER PRIMARY KEY)",
+        "CREATE TABLE eu.sales.refunds AS SELECT 2 AS id",
+        "CREATE VIEW refunds AS SELECT id FROM eu.sales.refunds",
+    )
+    database = opened(url)
+    listed = [
+        (table.qualified_name, [column.name for column in table.columns], table.primary_key)
+        for table in (await database.catalog()).tables
+    ]
+    assert listed == [("orders", ["id"], ()), ("refunds", ["id"], ())]
+    assert await outcome(database, "FROM refunds") == [[2]]
+    assert isinstance(await outcome(database, "FROM eu.sales.refunds"), QueryRefusedError)

@@ -8,13 +8,18 @@ from chains.database.engines.base import Index, Rows, Schema, TableKey, with_ind
 from chains.database.engines.duckdb.cells import type_of
 
 _PIECES = re.compile(r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|\w+""")
+# Functions are named in full here, since a file may define macros of the same names.
+_IN_THE_FILE = "database_name NOT IN ('system', 'temp')"
+_MACROS = f"SELECT function_name FROM system.main.duckdb_functions() WHERE {_IN_THE_FILE}"
 
 
 def _own(columns: str, listing: str, order: str = "ALL") -> str:
-    """Functions are named in full, since a file may define macros of the same names."""
+    """Leaves out nested schemas, whose `schema_name` is only their last part."""
     return (
-        f"SELECT schema_name, {columns} FROM system.main.duckdb_{listing}() "
-        f"WHERE database_name NOT IN ('system', 'temp') ORDER BY {order}"
+        f"SELECT schema_name, {columns} FROM system.main.duckdb_{listing}() WHERE {_IN_THE_FILE} "
+        "AND schema_oid IN "
+        "(SELECT oid FROM system.main.duckdb_schemas() WHERE parent_schema_oid IS NULL) "
+        f"ORDER BY {order}"
     )
 
 
@@ -85,7 +90,7 @@ def read(rows: Rows) -> Schema:
             )
             if text
         },
-        routines=frozenset(name.lower() for _, name in rows(_own("function_name", "functions"))),
+        routines=frozenset(name.lower() for (name,) in rows(_MACROS)),
     )
 
 
