@@ -97,6 +97,7 @@ QUERIES = {
         WITH m AS MATERIALIZED (SELECT id FROM staff), n AS NOT MATERIALIZED (SELECT 1) SELECT * FROM m, n
         WITH v(a, b) AS (VALUES (1, 'x'), (2, 'y')) SELECT b, name FROM v JOIN staff ON id = a
         SELECT column1 FROM (VALUES (1), (2)) AS v JOIN staff ON id = v.column1
+        SELECT name FROM ((VALUES (1), (2)) AS v JOIN staff ON id < 3)
         SELECT sum(id) OVER (ORDER BY id GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW EXCLUDE TIES) FROM staff
         VALUES (1, 2), (3, 4)""",
     "postgresql": r"""

@@ -19,6 +19,8 @@ class Patterns:
             entry: re.compile(re.escape(plain(entry)).replace(r"\*", ".*"), re.DOTALL)
             for entry in entries
         }
+        self._dots = {entry: plain(entry).count(".") for entry in self._patterns}
+        self._most_dots = max(self._dots.values(), default=0)
         self.unmatched = list(self._patterns)
 
     def matching(self, names: Sequence[TableKey], *column: str) -> list[str]:
@@ -29,17 +31,17 @@ class Patterns:
         """
         if not self._patterns:
             return []
-        texts = [plain(".".join(name + column)) for name in names]
-        with_catalog = texts + [
-            f"{self._catalog}.{text}"
-            for name, text in zip(names, texts, strict=True)
-            if self._catalog and len(name) == 2
-        ]
+        texts = with_catalog = [plain(".".join(name + column)) for name in names]
+        least_dots = 2 + len(column)
+        if self._catalog and self._most_dots >= least_dots:
+            own = (text for name, text in zip(names, texts, strict=True) if len(name) == 2)
+            with_catalog = texts + [f"{self._catalog}.{text}" for text in own]
         return [
             entry
             for entry, pattern in self._patterns.items()
-            for has_catalog in [pattern.pattern.count(r"\.") >= 2 + len(column)]
-            if any(map(pattern.fullmatch, with_catalog if has_catalog else texts))
+            if any(
+                map(pattern.fullmatch, with_catalog if self._dots[entry] >= least_dots else texts)
+            )
         ]
 
     def match(self, names: Sequence[TableKey], *column: str) -> bool:

@@ -161,6 +161,6 @@ def _names_in(text: str, dialect: Dialect) -> tuple[Set[tuple[TableKey, bool]], 
             not table.db and (loosely(table.this.name) in ctes or isinstance(table.this, exp.Func)),
         )
         for table in query.find(exp.Table)
-        if table.this
+        if table.this and not isinstance(table.this, exp.Values)
     }
     return tables, set(called_names(query, dialect).values())

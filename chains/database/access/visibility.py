@@ -167,7 +167,7 @@ class Visibility:
     def shows_all_that(self, rights_digest: str) -> bool:
         """Whether it may see whatever a view with that digest could."""
         now, then = self.rights_digest.split(":"), rights_digest.split(":")
-        # TableWriter schemas widens one engine's view and narrows another's, so any change counts.
+        # Naming schemas widens one engine's view and narrows another's, so any change counts.
         return now[2:] == then[2:] and all(now[part] in ("", then[part]) for part in (0, 1))
 
     def is_filtered(self, table: Table) -> bool:

@@ -50,6 +50,8 @@ class Dialect:
     tables_take_arguments: bool
     builtin_function_schema: str
     dummy_table: str
+    # How the names of the engine's own tables begin, where they need no schema before them.
+    system_table_prefixes: tuple[str, ...]
 
     reports_result_types: bool
     # Whether an expression's column is named in the server's own spelling of it.

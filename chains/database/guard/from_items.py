@@ -17,7 +17,6 @@ from chains.notices import Notice
 
 # A result column's name, and the table column that it repeats.
 Output = tuple[str, Column | None]
-_SYSTEM_PREFIXES = ("sqlite_", "pg_", "duckdb_")
 _MOST_OUTPUTS = 5000
 
 
@@ -45,7 +44,7 @@ class FromItems:
         self._sources: dict[int, list[FromItem]] = {}
         self._outputs: dict[int, list[Output]] = {}
         for table in query.find(exp.Table):
-            if not isinstance(table.this, exp.Func) and not table.args.get("rows_from"):
+            if not (isinstance(table.this, (exp.Func, exp.Values)) or table.args.get("rows_from")):
                 self._resolve(table)
         for table, call in table_calls(query, dialect):
             if scope.has_table(call.name):
@@ -211,7 +210,8 @@ def no_such_table(name: TableKey, dialect: Dialect, scope: Scope) -> QueryError:
     names = {table.qualified_name.lower(): table for table in scope.catalog.tables}
     close = list(names) if len(names) <= 20 else get_close_matches(written.lower()[:80], names, 5)
     choices = ", ".join(dialect.quote_table(names[key]) for key in close)
-    is_policy = scope.limits_tables or "." in written or written.startswith(_SYSTEM_PREFIXES)
+    is_system = written.startswith(dialect.system_table_prefixes)
+    is_policy = scope.limits_tables or "." in written or is_system
     such_as = Notice("guard.such_as", ", such as {choices}", choices=choices) if choices else ""
     return (QueryRefusedError if is_policy else QueryFailedError)(
         Notice(

@@ -1,5 +1,6 @@
 """Parses SQL, and admits one query made only of the nodes and arguments that its engine lists."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,6 +21,9 @@ from chains.errors import QueryRefusedError
 from chains.notices import Notice
 
 NodeT = TypeVar("NodeT")
+
+# It warns of valid SQL, such as `->> 'a-b'`, and quotes it, so a caller could forge a log line.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 _PLAIN_CALL = re.compile(r"(ARG_?)?(MAX|MIN)(_BY|_NULL)?|\w*QUANTILE\w*")
 _BEFORE_NAMES = (TokenType.FROM, TokenType.JOIN, TokenType.DOT, TokenType.ALIAS)

@@ -140,3 +140,8 @@ def test_a_new_engine_is_refused_its_own_clauses_until_it_lists_them(sql, constr
     dialect = replace(dialect_named("mysql"), sqlglot="clickhouse")
     parse("SELECT a FROM t WHERE a = 1", dialect)
     assert refusal(sql, dialect).params["construct"] == construct
+
+
+def test_the_parser_logs_nothing_of_a_query(caplog):
+    parse("SELECT doc ->> '$.a[#-1]\nERROR forged' FROM t", dialect_named("sqlite"))
+    assert not caplog.records

@@ -60,6 +60,7 @@ DIALECT = Dialect(
     tables_take_arguments=False,
     builtin_function_schema="",
     dummy_table="",
+    system_table_prefixes=("duckdb_", "pg_", "sqlite_"),
     reports_result_types=True,
     rewords_column_names=True,
     stores_dates_as_text=False,

@@ -44,6 +44,7 @@ DIALECT = Dialect(
     tables_take_arguments=False,
     builtin_function_schema="",
     dummy_table="dual",
+    system_table_prefixes=(),
     reports_result_types=True,
     rewords_column_names=False,
     stores_dates_as_text=False,

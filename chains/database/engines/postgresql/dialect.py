@@ -69,6 +69,7 @@ DIALECT = Dialect(
     tables_take_arguments=False,
     builtin_function_schema="pg_catalog",
     dummy_table="",
+    system_table_prefixes=("pg_",),
     reports_result_types=True,
     rewords_column_names=False,
     stores_dates_as_text=False,

@@ -44,6 +44,7 @@ DIALECT = Dialect(
     tables_take_arguments=True,
     builtin_function_schema="",
     dummy_table="",
+    system_table_prefixes=("sqlite_",),
     reports_result_types=False,
     rewords_column_names=False,
     stores_dates_as_text=True,
