@@ -105,7 +105,7 @@ class Curator:
         if await self._out_of_reach([question]):
             raise ForbiddenError(_TAKEN)
         [name] = await self._put([(question, sql)])
-        warnings = await self.doubts(question, sql, review)
+        warnings = await self._doubts(question, sql, review)
         if review:
             await self.dismiss(review)
         row = await self._store.read(partial(verified.find, database=self._name, name=name))
@@ -113,7 +113,12 @@ class Curator:
             raise InputError(Notice("store.just_deleted", "Another curator has just deleted it."))
         return row, warnings
 
-    async def doubts(self, question: str, sql: str, review: str = "") -> list[str]:
+    async def check(self, question: str, sql: str, review: str = "") -> list[str]:
+        """The error or the warnings that `verify` would give."""
+        await self._view.check(sql := unfenced(sql), strict_quotes=True)
+        return await self._doubts(question, sql, review)
+
+    async def _doubts(self, question: str, sql: str, review: str = "") -> list[str]:
         entry = await self._find(reviews.find, review) if review else None
         is_follow_up = entry and entry.is_follow_up and entry.question == question
         findings = await self._runner.findings(unfenced(sql), self._view.name, question)
@@ -146,7 +151,7 @@ class Curator:
                 pairs.append((example.question, example.sql))
                 reasons = doubts_about(example.question, example.sql)
                 if time.monotonic() < checks_end:
-                    reasons = await self.doubts(example.question, example.sql)
+                    reasons = await self._doubts(example.question, example.sql)
             except QueryError as error:
                 reasons = [Notice("store.not_imported", "Not imported: {problem}", problem=error)]
             problems += ({"question": example.question, "reason": reason} for reason in reasons)

@@ -29,14 +29,13 @@ class SqlRunner(Chain[SqlRequest, dict[str, Any]]):
     async def run(
         self, request: SqlRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
-        result = await self._databases.view_for(request.database, request.sql).query(
-            unfenced(request.sql)
-        )
+        sql, name = unfenced(request.sql), request.database
+        result = await self._databases.view_for(name, request.sql).query(sql)
+        warnings = list(result.warnings)
+        if request.question is not None:
+            warnings = (await self._checked(sql, result, name, request.question))["warnings"]
         yield AddableDict(
-            columns=result.columns,
-            rows=result.rows,
-            truncated=result.truncated,
-            warnings=list(result.warnings),
+            columns=result.columns, rows=result.rows, truncated=result.truncated, warnings=warnings
         )
 
     async def run_checked(self, sql: str, database: str, question: str) -> QueryRun:

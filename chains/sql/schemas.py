@@ -11,7 +11,7 @@ from chains.database.results import ResultColumn
 from chains.errors import ConfigurationError
 from chains.knowledge.options import KnowledgeOptions
 from chains.notices import Notice
-from chains.runtime.schemas import History, Question, Request, Step, Usage
+from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, History, Question, Request, Step, Usage
 from chains.text.characters import fold
 
 Mode = Literal["answer", "rows", "sql"]
@@ -81,6 +81,11 @@ class SqlAgentResult(TypedDict):
 class SqlRequest(Request):
     sql: Sql
     database: DatabaseName = ""
+    question: str | None = Field(
+        default=None,
+        max_length=MAX_QUESTION_CHARACTERS,
+        description="What the SQL answers. With it, even if empty, the query is checked.",
+    )
 
 
 class SqlResult(TypedDict):

@@ -118,6 +118,7 @@ class GlossaryReading(TypedDict):
 class SqlInput(TypedDict):
     sql: str
     database: NotRequired[str]
+    question: NotRequired[str]
 
 
 class SqlOutput(TypedDict):

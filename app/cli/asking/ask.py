@@ -120,14 +120,17 @@ def _show_prompt(agent: Any, question: str, *, as_json: bool) -> None:
 
 def _show(chunks: Iterable[Mapping[str, Any]]) -> None:
     warnings: list[str] = []
-    for chunk in chunks:
-        if chunk.get("sql"):
-            show_query(chunk)
-        print(printable(chunk.get("answer", "")), end="", flush=True)
-        warnings += chunk.get("warnings", [])
-    print()
-    for warning in warnings:
-        warn(warning)
+    try:
+        for chunk in chunks:
+            warnings += chunk.get("warnings", [])
+            if chunk.get("sql"):
+                show_query(chunk)
+            print(printable(chunk.get("answer", "")), end="", flush=True)
+    finally:
+        # The rows are on the screen even if the answer fails or is stopped.
+        print(flush=True)
+        for warning in warnings:
+            warn(warning)
 
 
 def _print_csv(result: Mapping[str, Any]) -> None:

@@ -38,6 +38,7 @@ class _Reply:
     answer: str = ""
     is_private: bool = True
     held: list["AssistantStep"] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def chat(
@@ -52,6 +53,7 @@ def chat(
     /approve runs a call that was held, and /approve 2 the second of several.
     """
     from app.registry import ASSISTANT
+    from chains.models import traits_of
     from chains.runtime.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
 
     with open_services(config, database) as services:
@@ -79,6 +81,8 @@ def chat(
             elif request := _request_for(question, last):
                 request |= {"conversation": conversation, "history": history}
                 last = _answer(assistant, request, warned)
+                # Those about the model are said once. Any other belongs to its own reply.
+                warned |= set(last.warnings) & set(traits_of(services.model).warnings)
                 if last.answer and not conversation:
                     reply = {
                         "content": last.answer[:MAX_TURN_CHARACTERS],
@@ -133,7 +137,7 @@ def _read_line() -> str | None:
 
 def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: set[str]) -> _Reply:
     """Print a reply as it comes. If it fails or Ctrl-C stops it, the conversation goes on."""
-    reply, warnings, line_is_open = _Reply(request["question"]), [], False
+    reply, line_is_open = _Reply(request["question"]), False
     failure: AskServeError | KeyboardInterrupt | None = None
     try:
         for chunk in assistant.stream(request):
@@ -150,13 +154,12 @@ def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: se
                 print(printable(text if line_is_open else text.lstrip()), end="", flush=True)
                 reply.answer, line_is_open = reply.answer + text, True
             reply.is_private = chunk.get("private", reply.is_private)
-            warnings += [w for w in chunk.get("warnings", []) if w not in warned]
-            warned.update(chunk.get("warnings", []))
+            reply.warnings += (each for each in chunk.get("warnings", []) if each not in warned)
     except (AskServeError, KeyboardInterrupt) as error:
         reply.answer, failure = "", error
     if line_is_open:
         print(flush=True)
-    for warning in warnings:
+    for warning in reply.warnings:
         # Its step has said so.
         if getattr(warning, "code", "") != "assistant.held":
             warn(warning)

@@ -60,8 +60,8 @@ def curating_routes(services: Services) -> APIRouter:
 
     @router.post("/verified/check")
     async def check(name: str, given: Verifying) -> dict[str, Any]:
-        """The warnings that verifying would give. Nothing is changed."""
-        warnings = await curator(name).doubts(given.question, given.sql, given.review)
+        """The error or the warnings that verifying would give. Nothing is changed."""
+        warnings = await curator(name).check(given.question, given.sql, given.review)
         return dict(with_notices({"warnings": warnings}))
 
     @router.get("/verified")

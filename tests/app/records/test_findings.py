@@ -9,6 +9,7 @@ import pytest
 from askserve_client import AskServe
 from tests.app.records.team import Team, change
 from tests.support.scripted_model import Say, run_sql
+from tests.support.service import run_cli
 
 LINES = """
 CREATE TABLE lines (id INTEGER PRIMARY KEY, order_id INT REFERENCES orders (id), item TEXT);
@@ -156,3 +157,34 @@ def test_a_curator_is_told_and_so_is_whoever_gets_the_verified_query(shop):
     assert is_multiplied(each["reason"] for each in imported["problems"])
     reply = asked(shop, "sql-agent", "Verified sales", mode="rows")
     assert reply["verified"] and is_multiplied(reply["warnings"])
+
+
+def test_a_curator_is_told_why_a_query_cannot_run_and_not_what_it_may_do(shop):
+    for sql, code in (("SELEC 1 (", "sql_refused"), (f"{TRIPLED} WHERE o.nope = 1", "sql_failed")):
+        given = {"question": "Broken", "sql": sql}
+        reply = shop.call("boss", "POST", "/databases/shop/verified/check", given, 422)
+        assert reply["code"] == code
+
+
+def test_plain_sql_is_checked_only_if_it_comes_with_a_question(shop):
+    def run(**more):
+        given = {"input": {"sql": TRIPLED, **more}}
+        return shop.call("boss", "POST", "/sql/invoke", given)["output"]
+
+    assert codes(run()) == []
+    assert codes(run(question="")) == codes(run(question="Sales")) == ["sql.fan_out"]
+
+
+def test_a_terminal_chat_warns_each_time(shop):
+    answer = Say(calls=[("ask_database", {"question": "Sum"})]), *INSISTS, "There."
+    shop.scripted.reset()
+    shop.scripted.say(*answer, *answer)
+    done = run_cli("chat", model=shop.scripted, cwd=shop.folder, input="Sum\nOnce more\n")
+    assert done.stdout.count("987684") == done.stderr.count("SUM(o.amount)") == 2
+
+
+def test_the_terminal_warns_though_the_answer_breaks_off(shop):
+    shop.scripted.reset()
+    shop.scripted.say(*INSISTS[:2], Say("It comes to about", fault="end_early"))
+    done = shop.command("ask", "Sum")
+    assert done.returncode == 1 and "987684" in done.stdout and "SUM(o.amount)" in done.stderr

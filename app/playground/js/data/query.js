@@ -33,7 +33,10 @@ export class Query {
   #storedSql;
   #putAside = "";
 
-  /** `original` is the first result and `edit` the latest run since. See `drift` for `onDrift`. */
+  /**
+   * `original` is the first result and `edit` the latest run since. `onDrift` is told `drift`,
+   * and whether the first rows are on view.
+   */
   constructor(turn, original, edit, onDrift) {
     Object.assign(this, { turn, original, onDrift });
     this.#storedSql = original.sql;
@@ -66,6 +69,11 @@ export class Query {
   get drift() {
     const isEdited = this.#isUnrun || !isSameSql(this.shown.sql, this.original.sql);
     return isEdited ? "edited" : this.#hasOtherRows ? "changed" : "";
+  }
+
+  /** Whether the rows on view are the first ones, which the turn's own warnings are about. */
+  get #showsOriginal() {
+    return isSameSql(this.shown.sql, this.original.sql) && !this.#hasOtherRows;
   }
 
   get #isUnrun() {
@@ -111,12 +119,8 @@ export class Query {
         // Neither a store that is down nor a deleted conversation keeps the SQL from running.
         if (!may("/sql") || (error.status !== 404 && error.code !== "store_unavailable"))
           throw error;
-        const { output } = await request(
-          "POST",
-          "sql/invoke",
-          { input: { sql, database } },
-          signal,
-        );
+        const input = { sql, database, question: question === this.turn.sql ? "" : question };
+        const { output } = await request("POST", "sql/invoke", { input }, signal);
         return { ...output, sql, created: Date.now() };
       }
     }
@@ -174,7 +178,7 @@ export class Query {
     );
     // Those of a reply from the model stand below its answer.
     const own = shown.withheld || (!edit && !shown.typed) ? [] : shown.warnings;
-    const isRepeated = (warning) => !this.drift && turn.warnings.includes(warning);
+    const isRepeated = (warning) => this.#showsOriginal && turn.warnings.includes(warning);
     fill(
       this.#warnings,
       own.filter((warning) => !isRepeated(warning)).map((warning) => warningNotice(warning)),
@@ -212,6 +216,6 @@ export class Query {
     this.#swap.setAttribute("aria-disabled", this.#isBusy);
     fill(this.#swap.lastChild, isEdited ? t("Back to the original SQL") : t("Back to your edit"));
     if (turn.id) drafts.set(turn.id, isUnrun || !this.isSaved ? editor.input.value : "");
-    this.onDrift(this.drift);
+    this.onDrift(this.drift, this.#showsOriginal && !this.#rows.hidden);
   }
 }

@@ -99,19 +99,19 @@ export class DataTurn extends Turn {
   }
 
   #showQuery(original, edit) {
-    this.#query = new Query(this, original, edit, (drift) => this.#markAnswer(drift));
+    this.#query = new Query(this, original, edit, (...state) => this.#markAnswer(...state));
     this.prose.before(this.#query.element);
     return this.#query;
   }
 
-  // An answer keeps its warnings for as long as it is shown.
-  #markAnswer(drift) {
+  // The warnings stay for as long as the answer or its rows are shown.
+  #markAnswer(drift, showsItsRows) {
     const { text, answer, warnings } = this.#parts;
     const caveat = text && CAVEATS[drift];
     if (caveat !== this.shownCaveat) fill(this.#caveat, caveat && warningNotice(caveat));
     this.shownCaveat = caveat;
     answer.classList.toggle("stale", Boolean(caveat));
-    warnings.hidden = !text && Boolean(drift);
+    warnings.hidden = !text && !showsItsRows;
   }
 
   /** The warnings that stand below the answer. */

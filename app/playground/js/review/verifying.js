@@ -25,31 +25,38 @@ export function openVerifying(
   const status = h(".slot");
   const doubts = h(".warnings");
   let trial = null;
-  let isWarned = false;
+  let ofRows = [];
+  let ofCheck = [];
   let verified;
 
   const showDoubts = (warnings) => {
-    isWarned = warnings.length > 0;
+    ofCheck = warnings;
     fill(
       doubts,
-      warnings.map((warning) => warningNotice(warning)),
+      [...new Set([...ofRows, ...ofCheck])].map((warning) => warningNotice(warning)),
     );
+    const isWarned = ofCheck.length > 0;
     fill(dialog.querySelector("footer .primary"), isWarned ? t("Verify anyway") : t("Verify"));
   };
   const forgetTrial = () => {
     trial?.stop();
     fill(rows);
     fill(status);
+    ofRows = [];
+    showDoubts(ofCheck);
   };
   const tryIt = async () => {
     forgetTrial();
-    const run = (trial = new Run("sql", { sql: editor.value, database }, tryIt));
+    const input = { sql: editor.value, database, question: asked.value.trim() };
+    const run = (trial = new Run("sql", input, tryIt));
     fill(status, run.element);
     run.report(t("Running the query…"));
     const output = {};
     if (!(await run.read((chunk) => Object.assign(output, chunk)))) return;
-    fill(rows, resultView({ ...output, ...run.input, question: asked.value }));
+    fill(rows, resultView({ ...output, ...input }));
     fill(status);
+    ofRows = output.warnings;
+    showDoubts(ofCheck);
   };
   const onInput = () => {
     forgetTrial();
@@ -61,9 +68,9 @@ export function openVerifying(
 
   const submit = async () => {
     const given = { question: asked.value.trim(), sql: editor.value, review };
-    if (!isWarned) {
+    if (!ofCheck.length) {
       showDoubts((await request("POST", `${path}/check`, given)).warnings);
-      if (isWarned) return false;
+      if (ofCheck.length) return false;
     }
     verified = await request("POST", path, given);
     if (replaces && replaces !== verified.id) await remove(`${path}/${replaces}`);

@@ -1,0 +1,60 @@
+"""The page shows no rows without their findings."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.app.records.team import TOTAL, Team, change
+from tests.app.records.test_findings import INSISTS, LINES, TRIPLED
+from tests.support.browser import ask, button, dialog, editor, open_as
+from tests.support.scripted_model import run_sql
+
+
+@pytest.fixture(scope="module")
+def team(scripted_server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("findings")
+    team = Team(scripted_server, folder)
+    change(folder, LINES)
+    with team:
+        yield team
+
+
+def finding_in(part):
+    return part.get_by_role("note").filter(has_text="SUM(o.amount)")
+
+
+def test_rows_keep_their_finding_while_other_sql_is_typed(visitor, team, scripted):
+    page = open_as(visitor, team, "boss")
+    page.get_by_label("What to return").select_option("rows")
+    scripted.say(*INSISTS)
+    turn = ask(page, "Sales")
+    editor(turn).fill(TOTAL)
+    expect(turn.get_by_text("edited and not run")).to_be_visible()
+    expect(finding_in(turn)).to_have_count(1)
+    button(turn, "Run").click()
+    expect(turn.locator(".result")).to_contain_text("987,664")
+    expect(finding_in(turn)).to_have_count(0)
+
+
+def test_an_edit_that_cannot_be_saved_is_checked(visitor, team, scripted):
+    page = open_as(visitor, team, "boss")
+    scripted.say(run_sql(TOTAL), "There.")
+    turn = ask(page, "Income")
+    team.call("boss", "DELETE", f"/conversations/{page.url.rpartition('/')[2]}")
+    visitor.expect_console_error("status of 404")
+    editor(turn).fill(TRIPLED)
+    button(turn, "Run").click()
+    expect(turn.locator(".foot")).to_contain_text("Not saved")
+    expect(finding_in(turn)).to_have_count(1)
+
+
+def test_a_curator_who_tries_a_query_is_told_once(visitor, team):
+    turn = team.ask("boss", "Takings", conversation="reviewed")["turn"]
+    team.call("boss", "POST", f"/turns/{turn}/feedback", {"correct": False, "sql": TRIPLED})
+    page = open_as(visitor, team, "boss", "#review")
+    button(page, "Verify…").click()
+    button(page, "Run").click()
+    expect(dialog(page).locator(".result")).to_contain_text("987,684")
+    expect(finding_in(dialog(page))).to_have_count(1)
+    button(page, "Verify").click()
+    expect(button(page, "Verify anyway")).to_be_visible()
+    expect(finding_in(dialog(page))).to_have_count(1)
