@@ -74,6 +74,13 @@ def recap_of(answer: str, sql: str) -> str:
     return f"{answer}\n\n{block}".strip()[-MAX_TURN_CHARACTERS:]
 
 
+def _with_findings(result: Mapping[str, Any]) -> str:
+    """The assistant may work on from a number in an earlier answer, and run no query again."""
+    warnings = (warning for run in result["queries"] for warning in run["warnings"])
+    found = (each for each in warnings if getattr(each, "code", "").startswith("sql."))
+    return "\n\n".join([result["answer"], *(f"Warning: {each}" for each in dict.fromkeys(found))])
+
+
 def new_turn(
     kind: str,
     database: str,
@@ -83,13 +90,14 @@ def new_turn(
     *,
     is_follow_up: bool = False,
 ) -> dict[str, Any]:
+    answer = _with_findings(result) if kind == ASSISTANT.name else result["answer"]
     return {
         "id": secrets.token_hex(16),
         "owner": current_caller().id,
         "kind": kind,
         "database": database,
         "question": question,
-        "recap": recap_of(result["answer"], result.get("sql", "")),
+        "recap": recap_of(answer, result.get("sql", "")),
         "created": now(),
         "is_follow_up": is_follow_up,
         "result": without_repeated_rows(result),

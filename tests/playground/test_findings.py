@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.app.records.team import TOTAL, Team, change
 from tests.app.records.test_findings import INSISTS, LINES, TRIPLED
 from tests.support.browser import ask, button, dialog, editor, open_as
-from tests.support.scripted_model import run_sql
+from tests.support.scripted_model import Say, run_sql
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,15 @@ def test_an_edit_that_cannot_be_saved_is_checked(visitor, team, scripted):
     button(turn, "Run").click()
     expect(turn.locator(".foot")).to_contain_text("Not saved")
     expect(finding_in(turn)).to_have_count(1)
+
+
+def test_of_two_steps_the_one_with_the_finding_is_marked(visitor, team, scripted):
+    page = open_as(visitor, team, "boss", "#assistant")
+    first, second = (Say(calls=[("ask_database", {"question": each})]) for each in "AB")
+    scripted.say(first, *INSISTS, second, run_sql(TOTAL), "Less.", "Both are there.")
+    turn = ask(page, "Compare")
+    expect(finding_in(turn.locator(".step").first)).to_have_count(1)
+    expect(finding_in(turn.locator(".step").last)).to_have_count(0)
 
 
 def test_a_curator_who_tries_a_query_is_told_once(visitor, team):

@@ -116,6 +116,14 @@ def test_the_assistant_lists_each_run_and_its_model_is_told(shop):
     assert codes(opened(shop, reply["turn"])) == []
 
 
+def test_the_assistant_recalls_an_answer_with_its_findings(shop):
+    asks = Say(calls=[("ask_database", {"question": "Sum"})])
+    asked(shop, "assistant", "Sum", asks, *INSISTS, "It is 987684.", conversation="recalled")
+    asked(shop, "assistant", "And in euros?", "Fewer.", conversation="recalled")
+    recap = shop.scripted.requests[0]["messages"][-2]["content"]
+    assert "987684" in recap and is_multiplied([recap])
+
+
 def test_an_answer_in_an_envelope_and_in_a_chat_has_the_findings(shop):
     shop.scripted.reset()
     shop.scripted.say(*INSISTS, *INSISTS)

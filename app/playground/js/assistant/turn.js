@@ -7,7 +7,8 @@ import { t } from "../core/i18n.js";
 import { cardFoot, queryCard } from "../data/query-card.js";
 import { linkButtons, refreshLinks } from "../links/buttons.js";
 import { button, copyButton } from "../ui/controls.js";
-import { Reply } from "../ui/reply.js";
+import { warningNotice } from "../ui/notices.js";
+import { ownWarnings, Reply } from "../ui/reply.js";
 import { hasFailed } from "../ui/step.js";
 
 const THINKING = t("Thinking…");
@@ -107,10 +108,12 @@ export class AssistantTurn extends Turn {
     const query = (this.#queries[step] = { question, sql: result.sql, step });
     const onChoices = (choices) =>
       this.keepChart({ steps: { ...this.chart?.steps, [step]: choices } });
+    const ran = result.columns.length > 0 && (this.created ?? Date.now());
+    const warnings = ownWarnings(result.warnings).map((warning) => warningNotice(warning));
     return queryCard(
       { ...result, question, database: database || access.me.databases[0] },
       { choices: this.chart?.steps?.[step], onChoices },
-      cardFoot(result.columns.length > 0 && (this.created ?? Date.now()), linkButtons(this, query)),
+      [h(".notes.of-step", warnings), cardFoot(ran, linkButtons(this, query))],
     );
   }
 }

@@ -6,6 +6,12 @@ import { warningNotice } from "./notices.js";
 import { modelWarnings } from "./service-status.js";
 import { Steps } from "./step.js";
 
+/** The banner already shows the model's standing warnings, and a held call has its step. */
+export const ownWarnings = (warnings) =>
+  warnings.filter(
+    (warning) => !modelWarnings.includes(warning) && noticeOf(warning)?.code !== "assistant.held",
+  );
+
 export class Reply {
   text = "";
   warned = [];
@@ -20,10 +26,7 @@ export class Reply {
 
   add({ answer = "", steps = [], warnings = [] }) {
     this.steps.add(steps);
-    // The banner already shows the model's standing warnings, and a held call has its step.
-    const news = warnings.filter(
-      (warning) => !modelWarnings.includes(warning) && noticeOf(warning)?.code !== "assistant.held",
-    );
+    const news = ownWarnings(warnings);
     this.warned.push(...news);
     this.warnings.append(...news.map((warning) => warningNotice(warning)));
     this.text += answer;
