@@ -11,7 +11,6 @@ from chains.database import sample_database_url
 from chains.database.files import locate
 from chains.errors import ConfigurationError
 from chains.models import ModelOptions
-from chains.notices import Notice
 
 LOCAL = "local:"
 # A laptop may take minutes to read a long prompt for the first time.
@@ -35,11 +34,9 @@ def choose_model(settings: Settings) -> ModelOptions:
     )
     if settings.base_url:
         if not (settings.model or settings.provider):
-            raise ConfigurationError(
-                Notice(
-                    "settings.model_unnamed",
-                    "ASKSERVE_BASE_URL is set: name its model in ASKSERVE_MODEL.",
-                )
+            raise ConfigurationError.of(
+                "settings.model_unnamed",
+                "ASKSERVE_BASE_URL is set: name its model in ASKSERVE_MODEL.",
             )
         return replace(options, provider=settings.provider or "compatible")
     if settings.model.lower().startswith(LOCAL):
@@ -64,13 +61,11 @@ def choose_model(settings: Settings) -> ModelOptions:
                 base_url=base_url,
             )
     if settings.model or settings.provider or options.api_key:
-        raise ConfigurationError(
-            Notice(
-                "settings.no_provider",
-                "The model has no provider: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
-                "OPENAI_API_KEY, or ASKSERVE_BASE_URL with ASKSERVE_MODEL, or "
-                "ASKSERVE_MODEL=local:HUB_ID_OR_PATH.",
-            )
+        raise ConfigurationError.of(
+            "settings.no_provider",
+            "The model has no provider: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
+            "OPENAI_API_KEY, or ASKSERVE_BASE_URL with ASKSERVE_MODEL, or "
+            "ASKSERVE_MODEL=local:HUB_ID_OR_PATH.",
         )
     return _embedded(options, settings)
 
@@ -78,11 +73,9 @@ def choose_model(settings: Settings) -> ModelOptions:
 def choose_fallback(settings: Settings, first: ModelOptions) -> ModelOptions | None:
     if not settings.fallback_model:
         if settings.fallback_base_url:
-            raise ConfigurationError(
-                Notice(
-                    "settings.fallback_unnamed",
-                    "ASKSERVE_FALLBACK_BASE_URL needs ASKSERVE_FALLBACK_MODEL.",
-                )
+            raise ConfigurationError.of(
+                "settings.fallback_unnamed",
+                "ASKSERVE_FALLBACK_BASE_URL needs ASKSERVE_FALLBACK_MODEL.",
             )
         return None
     second = replace(first, model=settings.fallback_model, timeout=settings.model_timeout)
@@ -126,12 +119,10 @@ def _mysql_url(settings: Settings) -> str:
         return ""
     for name in ("mysql_user", "mysql_database"):
         if not getattr(settings, name):
-            raise ConfigurationError(
-                Notice(
-                    "settings.mysql_incomplete",
-                    "{name} is not set, and the other MYSQL_* need it.",
-                    name=name.upper(),
-                )
+            raise ConfigurationError.of(
+                "settings.mysql_incomplete",
+                "{name} is not set, and the other MYSQL_* need it.",
+                name=name.upper(),
             )
     from sqlalchemy import URL
 

@@ -25,6 +25,10 @@ AskServeError
     └── ModelTimeoutError
 """
 
+from typing import Self
+
+from chains.notices import Notice
+
 
 class AskServeError(Exception):
     """The message says what happened and what to do; `code` is a stable name for programs."""
@@ -37,6 +41,11 @@ class AskServeError(Exception):
         super().__init__(message)
         self.code = code or self.code
         self.retry_after = retry_after
+
+    @classmethod
+    def of(cls, notice_code: str, template: str, /, **values: object) -> Self:
+        """The error whose message is that `Notice`."""
+        return cls(Notice(notice_code, template, **values))
 
 
 class ConfigurationError(AskServeError):

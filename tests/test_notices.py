@@ -12,6 +12,7 @@ import pytest
 
 from chains.errors import InputError
 from chains.notices import Notice, chinese_texts, in_chinese, notices_in, with_restored
+from tests.support.notices import makes_a_notice
 
 ROOT = Path(__file__).parents[1]
 
@@ -22,12 +23,12 @@ def fields_of(template):
 
 @pytest.fixture(scope="module")
 def written():
-    """Each `Notice(...)` of the source, as its place, code, template and the names it is given."""
+    """Each `Notice(...)` and `SomeError.of(...)`, as its place, code, template and keywords."""
     found = []
     for file in (*ROOT.glob("app/**/*.py"), *ROOT.glob("chains/**/*.py")):
         source = file.read_text("utf-8")
-        for call in ast.walk(ast.parse(source)) if "Notice(" in source else ():
-            if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Notice":
+        for call in ast.walk(ast.parse(source)) if file != ROOT / "chains/errors.py" else ():
+            if isinstance(call, ast.Call) and makes_a_notice(call):
                 place = f"{file.relative_to(ROOT)}:{call.lineno}"
                 assert all(isinstance(each, ast.Constant) for each in call.args), place
                 code, template = (each.value for each in call.args)

@@ -60,23 +60,19 @@ def open_store(config: Path | None) -> Iterator["Store"]:
         try:
             yield store
         except StoreUnavailableError as error:
-            raise UnavailableError(
-                Notice(
-                    "terminal.store_down",
-                    "The store at {url} cannot be used: {cause}",
-                    url=store.safe_url,
-                    cause=error.__notes__[0],
-                )
+            raise UnavailableError.of(
+                "terminal.store_down",
+                "The store at {url} cannot be used: {cause}",
+                url=store.safe_url,
+                cause=error.__notes__[0],
             ) from None
 
 
 def allow_only_one(options: Mapping[str, object]) -> None:
     """Of these options, by name, with their values."""
     if len(given := [name for name, value in options.items() if value]) > 1:
-        raise InputError(
-            Notice(
-                "terminal.either", "Choose either {one} or {other}.", one=given[0], other=given[1]
-            )
+        raise InputError.of(
+            "terminal.either", "Choose either {one} or {other}.", one=given[0], other=given[1]
         )
 
 

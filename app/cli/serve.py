@@ -12,7 +12,7 @@ from app.cli.common import ConfigOption, DatabaseOption, localised, note, printa
 from app.gc_tuning import freezing_what_loads
 from chains.caller import UNCONFINED, acting_as
 from chains.errors import ConfigurationError
-from chains.notices import Notice, cause_of
+from chains.notices import cause_of
 from chains.runtime.addresses import is_loopback
 from chains.runtime.blocking import wait_for
 
@@ -64,14 +64,12 @@ def _check_port_is_free(settings: "Settings") -> None:
     try:
         socket.create_server((settings.host, settings.port), family=family).close()
     except OSError as error:
-        raise ConfigurationError(
-            Notice(
-                "terminal.cannot_listen",
-                "Cannot listen on {host}:{port}: {cause}. Choose another with --port or --host.",
-                host=settings.host,
-                port=settings.port,
-                cause=cause_of(error),
-            )
+        raise ConfigurationError.of(
+            "terminal.cannot_listen",
+            "Cannot listen on {host}:{port}: {cause}. Choose another with --port or --host.",
+            host=settings.host,
+            port=settings.port,
+            cause=cause_of(error),
         ) from None
 
 

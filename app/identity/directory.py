@@ -9,7 +9,6 @@ from app.store import people
 from app.store.connection import Store
 from app.store.tables import now
 from chains.errors import UnauthenticatedError
-from chains.notices import Notice
 
 # A proxy confirms a person with every request. While nothing changes, one write in this is enough.
 _MS_BETWEEN_NOTES = 60_000
@@ -53,11 +52,9 @@ class PeopleDirectory:
     async def admit_token(self, person: Person, issued: int | None) -> None:
         signed_out = await self._signed_out.get(person.id)
         if signed_out and (issued or now() - _ASSUMED_AGE) <= signed_out:
-            raise UnauthenticatedError(
-                Notice(
-                    "access.token_signed_out",
-                    "The operator has signed you out. Get a new token from the provider.",
-                )
+            raise UnauthenticatedError.of(
+                "access.token_signed_out",
+                "The operator has signed you out. Get a new token from the provider.",
             )
         self.note(person, issued)
 

@@ -114,8 +114,8 @@ class Budgets:
         try:
             self._zone = find_zone(settings.timezone) if settings.timezone else UTC
         except ValueError as error:
-            raise ConfigurationError(
-                Notice("settings.timezone", "ASKSERVE_TIMEZONE: {problem}", problem=error)
+            raise ConfigurationError.of(
+                "settings.timezone", "ASKSERVE_TIMEZONE: {problem}", problem=error
             ) from None
 
     def metered(self, caller: Caller) -> Caller:
@@ -136,13 +136,11 @@ class RateLimits:
             return
         most, period = (part.strip() for part in rate.casefold().split("/"))
         if (ceiling := int(most) - count) < 0:
-            raise TooLargeError(
-                Notice(
-                    "access.batch_over_rate",
-                    "A batch of {count} can never fit the rate limit of {rate}.",
-                    count=count,
-                    rate=rate,
-                )
+            raise TooLargeError.of(
+                "access.batch_over_rate",
+                "A batch of {count} can never fit the rate limit of {rate}.",
+                count=count,
+                rate=rate,
             )
         window = _MILLISECONDS[period]
         ends = now() + window

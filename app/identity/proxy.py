@@ -57,18 +57,16 @@ def _single(headers: Headers, name: str) -> str:
     values = headers.getlist(name)
     if len(values) > 1:
         # One of them may be the visitor's own.
-        raise UnauthenticatedError(
-            Notice(
-                "access.header_twice",
-                "{name} came twice. The proxy must replace it, not add to it.",
-                name=name,
-            )
+        raise UnauthenticatedError.of(
+            "access.header_twice",
+            "{name} came twice. The proxy must replace it, not add to it.",
+            name=name,
         )
     try:
         return "".join(values).encode("latin-1").decode().strip(" \t")
     except UnicodeError:
-        raise UnauthenticatedError(
-            Notice("access.header_not_utf8", "The proxy's {name} header is not UTF-8.", name=name)
+        raise UnauthenticatedError.of(
+            "access.header_not_utf8", "The proxy's {name} header is not UTF-8.", name=name
         ) from None
 
 

@@ -11,7 +11,6 @@ from redis.retry import Retry
 from app.store.counts import Charge, Held
 from app.store.tables import now
 from chains.errors import ConfigurationError, UnavailableError
-from chains.notices import Notice
 
 SECONDS = 2
 # A key outlasts its counts by a minute, since the clocks of replicas differ.
@@ -45,10 +44,8 @@ class RedisCounts:
                 retry=Retry(NoBackoff(), 0),
             )
         except ValueError:
-            raise ConfigurationError(
-                Notice(
-                    "settings.redis_url", "ASKSERVE_REDIS_URL must look like redis://HOST:6379/0"
-                )
+            raise ConfigurationError.of(
+                "settings.redis_url", "ASKSERVE_REDIS_URL must look like redis://HOST:6379/0"
             ) from None
 
     def post(self, charges: Sequence[Charge]) -> list[Held]:

@@ -12,7 +12,6 @@ from app.settings.roles import RoleSettings, ScopeSettings
 from app.settings.values import A_DATABASE, A_ROLE, names_nothing
 from chains.caller import NOBODY, Attribute, Caller, RoleScope
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 
 MAX_NAME_CHARACTERS = 200
 
@@ -70,15 +69,13 @@ def _check_databases(settings: Settings, role_name: str, role: RoleSettings) -> 
     for name in role.scope:
         setting = f"roles.{role_name}.scope.{name}"
         if name in settings.databases and name not in served:
-            raise ConfigurationError(
-                Notice(
-                    "settings.scope_replaced",
-                    "{setting} would not apply: --database, ASKSERVE_DATABASE_URL or MYSQL_* "
-                    "replaces [databases.{name}]. Unset that, or name the database: --database "
-                    "{name}",
-                    setting=setting,
-                    name=name,
-                )
+            raise ConfigurationError.of(
+                "settings.scope_replaced",
+                "{setting} would not apply: --database, ASKSERVE_DATABASE_URL or MYSQL_* "
+                "replaces [databases.{name}]. Unset that, or name the database: --database "
+                "{name}",
+                setting=setting,
+                name=name,
             )
         if name not in served:
             section = f"roles.{role_name}.scope"
@@ -86,15 +83,13 @@ def _check_databases(settings: Settings, role_name: str, role: RoleSettings) -> 
         for other, entry in served.items():
             is_granted = role.databases is None or other in role.databases
             if is_granted and other not in role.scope and entry.url == served[name].url:
-                raise ConfigurationError(
-                    Notice(
-                        "settings.scope_bypassed",
-                        "{setting} would not apply to {other!r}, which has the same URL. Give it "
-                        "a scope too, or leave it out of roles.{role}.databases.",
-                        setting=setting,
-                        other=other,
-                        role=role_name,
-                    )
+                raise ConfigurationError.of(
+                    "settings.scope_bypassed",
+                    "{setting} would not apply to {other!r}, which has the same URL. Give it "
+                    "a scope too, or leave it out of roles.{role}.databases.",
+                    setting=setting,
+                    other=other,
+                    role=role_name,
                 )
 
 

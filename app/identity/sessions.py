@@ -14,7 +14,6 @@ from app.store import sessions
 from app.store.connection import Store, StoreUnavailableError
 from app.store.tables import Row
 from chains.errors import UnauthenticatedError, UnavailableError
-from chains.notices import Notice
 
 MAX_PER_PERSON = 50
 # A whole team may share a key.
@@ -27,9 +26,7 @@ def new_cookie() -> str:
 
 
 def session_ended() -> UnauthenticatedError:
-    return UnauthenticatedError(
-        Notice("access.session_ended", "The session has ended. Sign in again.")
-    )
+    return UnauthenticatedError.of("access.session_ended", "The session has ended. Sign in again.")
 
 
 class Sessions:

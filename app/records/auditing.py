@@ -180,12 +180,10 @@ class AuditQuota:
 
     def require(self, caller: str) -> None:
         if self._is_spent(caller):
-            raise QuotaError(
-                Notice(
-                    "store.audit_quota",
-                    "Your queries today have filled your share of the audit. Try again tomorrow, "
-                    "or ask the operator to raise ASKSERVE_QUOTA_BYTES.",
-                )
+            raise QuotaError.of(
+                "store.audit_quota",
+                "Your queries today have filled your share of the audit. Try again tomorrow, "
+                "or ask the operator to raise ASKSERVE_QUOTA_BYTES.",
             )
 
     def admits(self, record: Record, *, has_run: bool) -> bool:

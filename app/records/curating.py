@@ -53,10 +53,8 @@ class Curator:
     ) -> None:
         self._caller = current_caller()
         if not self._caller.curator:
-            raise ForbiddenError(
-                Notice(
-                    "store.curators_only", "Only a curator may review answers and verify queries."
-                )
+            raise ForbiddenError.of(
+                "store.curators_only", "Only a curator may review answers and verify queries."
             )
         self._view = databases.get(name).view()
         self._databases, self._runner = databases, runner
@@ -110,7 +108,7 @@ class Curator:
             await self.dismiss(review)
         row = await self._store.read(partial(verified.find, database=self._name, name=name))
         if row is None:
-            raise InputError(Notice("store.just_deleted", "Another curator has just deleted it."))
+            raise InputError.of("store.just_deleted", "Another curator has just deleted it.")
         return row, warnings
 
     async def check(self, question: str, sql: str, review: str = "") -> list[str]:
@@ -132,12 +130,10 @@ class Curator:
     ) -> tuple[int, list[dict[str, str]]]:
         """Those that do not run are left out. Both they and the doubtful ones are listed."""
         if len(examples) > MAX_IMPORTED:
-            raise TooLargeError(
-                Notice(
-                    "store.too_many_examples",
-                    "Import at most {limit:,} examples at once.",
-                    limit=MAX_IMPORTED,
-                )
+            raise TooLargeError.of(
+                "store.too_many_examples",
+                "Import at most {limit:,} examples at once.",
+                limit=MAX_IMPORTED,
             )
         pairs, problems = [], list[dict[str, str]]()
         taken = await self._out_of_reach([example.question for example in examples])
@@ -236,20 +232,14 @@ def _read_knowledge(text: str) -> Knowledge:
     try:
         return Knowledge.model_validate(tomllib.loads(text.removeprefix("\ufeff")))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            Notice(
-                "store.knowledge_not_toml",
-                "The knowledge file is not valid TOML: {cause}",
-                cause=error,
-            )
+        raise InputError.of(
+            "store.knowledge_not_toml", "The knowledge file is not valid TOML: {cause}", cause=error
         ) from None
     except ValidationError as error:
-        raise InputError(
-            Notice(
-                "store.knowledge_faulty",
-                "The knowledge file: {problem}",
-                problem=describe_faults(error.errors()),
-            )
+        raise InputError.of(
+            "store.knowledge_faulty",
+            "The knowledge file: {problem}",
+            problem=describe_faults(error.errors()),
         ) from None
 
 

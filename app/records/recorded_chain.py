@@ -216,12 +216,10 @@ class RecordedChain(Chain[Any, dict[str, Any]]):
         rights: dict[str, str] = {}
         for turn in turns:
             if turn.kind != self._kind:
-                raise InputError(
-                    Notice(
-                        "store.other_kind",
-                        "conversation: that one is with /{kind}. Pick another id.",
-                        kind=turn.kind,
-                    )
+                raise InputError.of(
+                    "store.other_kind",
+                    "conversation: that one is with /{kind}. Pick another id.",
+                    kind=turn.kind,
                 )
             if still_hold(turn.rights, turn.kind, self._databases):
                 recap = turn.recap.removeprefix(_SAW_NO_CELLS)

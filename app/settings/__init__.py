@@ -81,13 +81,11 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
         if name := VARIABLES.get(variable):
             values[name], labels[name] = value, variable
         elif variable.startswith(PREFIX) and variable != CONFIG_VARIABLE:
-            raise ConfigurationError(
-                Notice(
-                    "settings.unknown",
-                    "{name} is not a setting{hint}",
-                    name=variable,
-                    hint=_hint(variable, VARIABLES),
-                )
+            raise ConfigurationError.of(
+                "settings.unknown",
+                "{name} is not a setting{hint}",
+                name=variable,
+                hint=_hint(variable, VARIABLES),
             )
     for name, value in flags.items():
         if value not in (None, ""):

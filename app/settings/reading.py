@@ -12,7 +12,7 @@ from urllib.parse import quote
 from dotenv.parser import parse_stream
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice, cause_of
+from chains.notices import cause_of
 
 # A filtered table or an attribute may well be called "knowledge" or "url".
 _WITHOUT_PATHS = ("roles", "keys", "proxy")
@@ -32,13 +32,8 @@ def _read_dotenv(path: Path) -> Iterator[tuple[str, str]]:
         if line.error or (line.key and line.value is None):
             text = line.original.string
             number = line.original.line + text.count("\n", 0, len(text) - len(text.lstrip()))
-            raise ConfigurationError(
-                Notice(
-                    "settings.bad_line",
-                    "{path}, line {line}: write NAME=value",
-                    path=path,
-                    line=number,
-                )
+            raise ConfigurationError.of(
+                "settings.bad_line", "{path}, line {line}: write NAME=value", path=path, line=number
             )
         if line.key and line.value:
             yield line.key, line.value
@@ -48,17 +43,15 @@ def _read_text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except OSError as error:
-        raise ConfigurationError(
-            Notice(
-                "settings.unreadable",
-                "{path} cannot be read: {cause}",
-                path=path,
-                cause=cause_of(error),
-            )
+        raise ConfigurationError.of(
+            "settings.unreadable",
+            "{path} cannot be read: {cause}",
+            path=path,
+            cause=cause_of(error),
         ) from None
     except UnicodeError:
-        raise ConfigurationError(
-            Notice("settings.not_utf8", "{path} is not UTF-8 text. Save it as UTF-8.", path=path)
+        raise ConfigurationError.of(
+            "settings.not_utf8", "{path} is not UTF-8 text. Save it as UTF-8.", path=path
         ) from None
 
 
@@ -66,19 +59,17 @@ def read_file(path: Path, environment: Mapping[str, str]) -> dict[str, Any]:
     try:
         document = tomllib.loads(_read_text(path))
     except tomllib.TOMLDecodeError as error:
-        raise ConfigurationError(
-            Notice("settings.not_toml", "{path} is not valid TOML: {cause}", path=path, cause=error)
+        raise ConfigurationError.of(
+            "settings.not_toml", "{path} is not valid TOML: {cause}", path=path, cause=error
         ) from None
 
     def variable(reference: re.Match[str]) -> str:
         if (value := environment.get(reference[1].upper())) is None:
-            raise ConfigurationError(
-                Notice(
-                    "settings.variable_unset",
-                    "{path} uses {variable}, which is not set",
-                    path=path,
-                    variable=reference[0],
-                )
+            raise ConfigurationError.of(
+                "settings.variable_unset",
+                "{path} uses {variable}, which is not set",
+                path=path,
+                variable=reference[0],
             )
         return value
 

@@ -21,7 +21,6 @@ from app.store.file import (
     sync_folder,
 )
 from chains.errors import InputError
-from chains.notices import Notice
 
 _AUDITED, _LATER = (
     ", ".join(f'{prefix}"{each.name}"' for each in tables.audit.c if not each.primary_key)
@@ -39,8 +38,8 @@ class Restored(NamedTuple):
 def back_up(store: StoreFile, target: Path) -> None:
     """A snapshot, which writers do not wait for."""
     if target.exists():
-        raise InputError(
-            Notice("store.backup_exists", "{file} is there already. Name a new file.", file=target)
+        raise InputError.of(
+            "store.backup_exists", "{file} is there already. Name a new file.", file=target
         )
     _require_file(store.path)
     with closing(store):
@@ -77,7 +76,7 @@ def _refuse_tokens(copy: Path) -> None:
 
 def _require_file(path: Path) -> None:
     if not path.is_file():
-        raise InputError(Notice("store.no_file", "There is no file {file}.", file=path))
+        raise InputError.of("store.no_file", "There is no file {file}.", file=path)
 
 
 def _require_unused(path: Path) -> None:
@@ -97,13 +96,11 @@ def _copy_of(source: Path, folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=folder, prefix=".askserve-") as scratch:
         (copy := Path(scratch, "copy")).touch(mode=0o600)
         if damage := damage_in(source):
-            raise InputError(
-                Notice(
-                    "store.file_damaged",
-                    "{file} is not a sound store ({damage}). Nothing was changed.",
-                    file=source,
-                    damage=damage,
-                )
+            raise InputError.of(
+                "store.file_damaged",
+                "{file} is not a sound store ({damage}). Nothing was changed.",
+                file=source,
+                damage=damage,
             )
         with closing(connect(source, "ro")) as connection:
             _require_store(connection, source)
@@ -120,12 +117,10 @@ def _require_store(connection: sqlite3.Connection, file: Path) -> None:
     query = f"SELECT version_num FROM {table}"
     found = _has_table(connection, table) and connection.execute(query).fetchone()
     if not (found and found[0] in migrating.VERSIONS):
-        raise InputError(
-            Notice(
-                "store.not_a_store",
-                "{file} is not a store of this release or an earlier one. Nothing was changed.",
-                file=file,
-            )
+        raise InputError.of(
+            "store.not_a_store",
+            "{file} is not a store of this release or an earlier one. Nothing was changed.",
+            file=file,
         )
 
 

@@ -59,17 +59,15 @@ class Store:
         try:
             self.address, self.connector = read_url(url or default_url())
         except ConfigurationError as error:
-            raise ConfigurationError(
-                Notice("store.bad_url", "ASKSERVE_STORE_URL: {problem}", problem=error)
+            raise ConfigurationError.of(
+                "store.bad_url", "ASKSERVE_STORE_URL: {problem}", problem=error
             ) from None
         if not self.connector.can_hold_the_store:
-            raise ConfigurationError(
-                Notice(
-                    "store.bad_engine",
-                    "ASKSERVE_STORE_URL: {engine} cannot hold the store. "
-                    "Use SQLite, PostgreSQL or MySQL.",
-                    engine=self.connector.dialect.title,
-                )
+            raise ConfigurationError.of(
+                "store.bad_engine",
+                "ASKSERVE_STORE_URL: {engine} cannot hold the store. "
+                "Use SQLite, PostgreSQL or MySQL.",
+                engine=self.connector.dialect.title,
             )
         self.safe_url = self.address.set(query={}).render_as_string(hide_password=True)
         is_file = self.connector.database_is_a_path

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from app.store.quotas import admit, weight_of
 from app.store.tables import Row, conversations, feedback, links, now, turns
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.text.characters import fold, shorten
 
 TITLE_CHARACTERS = 200
@@ -58,9 +57,7 @@ def page(
     if cursor:
         stamp, _, key = cursor.partition(".")
         if not (stamp.isascii() and stamp.isdecimal() and len(stamp) < 18):
-            raise InputError(
-                Notice("store.bad_cursor", "cursor: use the `next` of the page before.")
-            )
+            raise InputError.of("store.bad_cursor", "cursor: use the `next` of the page before.")
         query = query.where(
             own.updated <= int(stamp), sa.or_(own.updated < int(stamp), own.key < key)
         )

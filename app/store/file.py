@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 
 _WAIT_SECONDS = 15
 # Writers wait while a checkpoint waits for readers.
@@ -96,13 +95,11 @@ class StoreFile:
             self._verdict = state, "another file's -wal" if is_mixed else damage_in(self.path)
         if damage := self._verdict[1]:
             self.suspect()
-            raise DamagedStoreError(
-                Notice(
-                    "store.damaged",
-                    "The store is damaged ({damage}), and is not used. Put a backup in its place "
-                    "with `askserve store restore FILE`.",
-                    damage=damage,
-                )
+            raise DamagedStoreError.of(
+                "store.damaged",
+                "The store is damaged ({damage}), and is not used. Put a backup in its place "
+                "with `askserve store restore FILE`.",
+                damage=damage,
             )
         self._verdict = [], ""
         self._suspected.unlink(missing_ok=True)

@@ -9,7 +9,6 @@ from app.store.conversations import key_of
 from app.store.quotas import admit, weight_of
 from app.store.tables import Row, glossaries, now
 from chains.errors import TooLargeError
-from chains.notices import Notice
 from chains.text.characters import plain
 
 MAX_GLOSSARIES = 200
@@ -41,12 +40,10 @@ def put(
         connection.execute(changed)
         return
     if len(outlines(connection, owner)) >= MAX_GLOSSARIES:
-        raise TooLargeError(
-            Notice(
-                "translation.too_many_glossaries",
-                "You have {limit} glossaries, which is the limit. Delete one first.",
-                limit=MAX_GLOSSARIES,
-            )
+        raise TooLargeError.of(
+            "translation.too_many_glossaries",
+            "You have {limit} glossaries, which is the limit. Delete one first.",
+            limit=MAX_GLOSSARIES,
         )
     key = key_of(owner, plain(name))
     connection.execute(glossaries.insert().values(**values, key=key, owner=owner, updated=now()))

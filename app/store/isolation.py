@@ -8,7 +8,6 @@ from app.store.connection import Store
 from chains.database.engines import read_url
 from chains.database.files import url_of
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 from chains.runtime.addresses import is_loopback
 
 
@@ -30,11 +29,9 @@ def check_isolated(store: Store, databases: Mapping[str, DatabaseSettings]) -> N
             is_near = len(hosts) == 1 and own.port == address.port and connector is store.connector
             is_same = is_near and own.database in (address.database, *entry.schemas)
         if is_same:
-            raise ConfigurationError(
-                Notice(
-                    "store.asked_as_database",
-                    "The database {name!r} is the store, which nobody may ask. Give "
-                    "ASKSERVE_STORE_URL a database of its own.",
-                    name=name,
-                )
+            raise ConfigurationError.of(
+                "store.asked_as_database",
+                "The database {name!r} is the store, which nobody may ask. Give "
+                "ASKSERVE_STORE_URL a database of its own.",
+                name=name,
             )

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 
 from chains.database.access.scope import STORE_PREFIX
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 
 VERSIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008")
 VERSION_TABLE = f"{STORE_PREFIX}version"
@@ -33,13 +32,11 @@ def is_current(connection: sa.Connection) -> bool:
         return False
     version = connection.scalar(sa.select(_VERSION.c.version_num))
     if version and version not in VERSIONS:
-        raise NewerStoreError(
-            Notice(
-                "store.newer",
-                "The store was written by a newer release (version {version}), and is left as it "
-                "is. Upgrade AskServe, or set ASKSERVE_STORE_URL to another.",
-                version=version[:32],
-            )
+        raise NewerStoreError.of(
+            "store.newer",
+            "The store was written by a newer release (version {version}), and is left as it "
+            "is. Upgrade AskServe, or set ASKSERVE_STORE_URL to another.",
+            version=version[:32],
         )
     return bool(version == VERSIONS[-1])
 

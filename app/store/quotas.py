@@ -83,12 +83,10 @@ def admit(
         return
     count, weight = connection.execute(share.usage, {"owner": owner}).one()
     if count * share.overhead + int(weight or 0) + added - freed > quota // share.divisor:
-        raise QuotaError(
-            Notice(
-                "store.over_quota",
-                "Your {what} would take more than your quota of {megabytes:,} MB. Delete some, "
-                "or ask the operator to raise ASKSERVE_QUOTA_BYTES.",
-                what=share.what,
-                megabytes=math.ceil(quota / share.divisor / 2**20),
-            )
+        raise QuotaError.of(
+            "store.over_quota",
+            "Your {what} would take more than your quota of {megabytes:,} MB. Delete some, "
+            "or ask the operator to raise ASKSERVE_QUOTA_BYTES.",
+            what=share.what,
+            megabytes=math.ceil(quota / share.divisor / 2**20),
         )

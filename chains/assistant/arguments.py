@@ -8,7 +8,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import RootModel
 
 from chains.errors import InputError
-from chains.notices import NONE, Notice
+from chains.notices import NONE
 from chains.runtime.schemas import describe_faults
 
 JsonSchema = dict[str, Any]
@@ -34,12 +34,10 @@ def check_arguments(tool: BaseTool, schema: JsonSchema, given: object) -> dict[s
     if isinstance(given, str) and len(needed := schema.get("required") or names) == 1:
         given = {needed[0]: given}
     if not isinstance(given, Mapping):
-        raise InputError(
-            Notice(
-                "assistant.needs_object",
-                "input: give an object with the arguments ({names})",
-                names=", ".join(names),
-            )
+        raise InputError.of(
+            "assistant.needs_object",
+            "input: give an object with the arguments ({names})",
+            names=", ".join(names),
         )
 
     # A JSON schema says for itself whether it is open. For a Python function, this also keeps
@@ -48,13 +46,11 @@ def check_arguments(tool: BaseTool, schema: JsonSchema, given: object) -> dict[s
     unknown = [] if is_open else [name for name in given if name not in names]
     if unknown:
         faults = describe_faults({"loc": [name], "type": "extra_forbidden"} for name in unknown)
-        raise InputError(
-            Notice(
-                "assistant.unknown_arguments",
-                "{faults}. The arguments are: {names}.",
-                faults=faults,
-                names=", ".join(names) or NONE,
-            )
+        raise InputError.of(
+            "assistant.unknown_arguments",
+            "{faults}. The arguments are: {names}.",
+            faults=faults,
+            names=", ".join(names) or NONE,
         )
     if not isinstance(tool.args_schema, type):
         _check_against(schema, given)

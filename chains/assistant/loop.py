@@ -137,12 +137,10 @@ class AssistantLoop(ToolLoop):
                 if reply.cut_off
                 else Notice("assistant.reply_empty", "was empty")
             )
-            raise UnusableOutputError(
-                Notice(
-                    "assistant.unusable_reply",
-                    "The model's reply {fault}. Try again, or ask for less.",
-                    fault=fault,
-                )
+            raise UnusableOutputError.of(
+                "assistant.unusable_reply",
+                "The model's reply {fault}. Try again, or ask for less.",
+                fault=fault,
             )
         self.warn(
             Notice(

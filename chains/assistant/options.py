@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 
 TOOL_TIMEOUT = 30.0
 
@@ -22,13 +21,11 @@ class AssistantLimits:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if not value > 0:
-                raise ConfigurationError(
-                    Notice(
-                        "assistant.option_not_positive",
-                        "The assistant's {name} must be above 0, not {value}.",
-                        name=name,
-                        value=value,
-                    )
+                raise ConfigurationError.of(
+                    "assistant.option_not_positive",
+                    "The assistant's {name} must be above 0, not {value}.",
+                    name=name,
+                    value=value,
                 )
 
 
@@ -70,10 +67,8 @@ class McpServer:
 
     def __post_init__(self) -> None:
         if bool(self.url) == bool(self.command):
-            raise ConfigurationError(
-                Notice(
-                    "assistant.mcp_url_or_command",
-                    "The MCP server '{name}' needs either a url or a command, not both.",
-                    name=self.name,
-                )
+            raise ConfigurationError.of(
+                "assistant.mcp_url_or_command",
+                "The MCP server '{name}' needs either a url or a command, not both.",
+                name=self.name,
             )

@@ -28,13 +28,10 @@ def load_tools(references: Iterable[str]) -> list[BaseTool]:
     for reference in filter(None, (text.strip() for text in references)):
         place, _, attribute = reference.rpartition(":")
         if not place:
-            raise ConfigurationError(
-                Notice(
-                    "assistant.bad_reference",
-                    "Write the tool '{reference}' as module:attribute or "
-                    "path/to/file.py:attribute.",
-                    reference=reference,
-                )
+            raise ConfigurationError.of(
+                "assistant.bad_reference",
+                "Write the tool '{reference}' as module:attribute or path/to/file.py:attribute.",
+                reference=reference,
             )
         try:
             module = _import_file(Path(place)) if place.endswith(".py") else place
@@ -53,13 +50,11 @@ def load_tools(references: Iterable[str]) -> list[BaseTool]:
                     kind=type(error).__name__,
                 )
             )
-            raise ConfigurationError(
-                Notice(
-                    "assistant.cannot_load",
-                    "Cannot load the tool '{reference}': {cause}.",
-                    reference=reference,
-                    cause=cause,
-                )
+            raise ConfigurationError.of(
+                "assistant.cannot_load",
+                "Cannot load the tool '{reference}': {cause}.",
+                reference=reference,
+                cause=cause,
             ) from None
     return check_tools(tools)
 
@@ -93,14 +88,12 @@ def _tools_in(found: object, reference: str) -> list[BaseTool]:
             return found.get_tools()
         case list() | tuple():
             return [tool for item in found for tool in _tools_in(item, reference)]
-    raise ConfigurationError(
-        Notice(
-            "assistant.not_a_tool",
-            "'{reference}' gives a {kind}, not a tool. Put @tool on a function, or call "
-            ".as_tool() on a chain.",
-            reference=reference,
-            kind=type(found).__name__,
-        )
+    raise ConfigurationError.of(
+        "assistant.not_a_tool",
+        "'{reference}' gives a {kind}, not a tool. Put @tool on a function, or call "
+        ".as_tool() on a chain.",
+        reference=reference,
+        kind=type(found).__name__,
     )
 
 
@@ -109,33 +102,26 @@ def check_tools(tools: Iterable[BaseTool]) -> list[BaseTool]:
     tools = list(tools)
     for name, count in Counter(tool.name for tool in tools).items():
         if count > 1:
-            raise ConfigurationError(
-                Notice(
-                    "assistant.duplicate_tool",
-                    "{count} tools are named '{name}'. Rename yours, or give its MCP server a "
-                    "prefix.",
-                    count=count,
-                    name=name,
-                )
+            raise ConfigurationError.of(
+                "assistant.duplicate_tool",
+                "{count} tools are named '{name}'. Rename yours, or give its MCP server a prefix.",
+                count=count,
+                name=name,
             )
         if not _USABLE_NAME.fullmatch(name):
-            raise ConfigurationError(
-                Notice(
-                    "assistant.bad_tool_name",
-                    "Rename the tool '{name}': models take 1 to 64 ASCII letters, digits, _ and -.",
-                    name=name,
-                )
+            raise ConfigurationError.of(
+                "assistant.bad_tool_name",
+                "Rename the tool '{name}': models take 1 to 64 ASCII letters, digits, _ and -.",
+                name=name,
             )
     for tool in tools:
         if hidden := _required_but_hidden(tool):
-            raise ConfigurationError(
-                Notice(
-                    "assistant.injected_argument",
-                    "The tool '{name}' needs the injected argument '{argument}', which nothing "
-                    "supplies. Give it a default, or take a RunnableConfig instead.",
-                    name=tool.name,
-                    argument=hidden[0],
-                )
+            raise ConfigurationError.of(
+                "assistant.injected_argument",
+                "The tool '{name}' needs the injected argument '{argument}', which nothing "
+                "supplies. Give it a default, or take a RunnableConfig instead.",
+                name=tool.name,
+                argument=hidden[0],
             )
     return tools
 

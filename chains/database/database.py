@@ -25,7 +25,6 @@ from chains.database.review import Review, RoleReview, review, review_role
 from chains.database.source import QueryEvent, SchemaCache, Source
 from chains.database.view import View
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 from chains.runtime.fair_queue import Party
 from chains.text.time_zones import find_zone
 
@@ -75,13 +74,11 @@ class Database:
         try:
             zone = find_zone(timezone) if timezone.strip() else None
         except ValueError as error:
-            raise ConfigurationError(
-                Notice(
-                    "database.bad_timezone",
-                    "The timezone of the database {name!r}: {problem}",
-                    name=name,
-                    problem=error,
-                )
+            raise ConfigurationError.of(
+                "database.bad_timezone",
+                "The timezone of the database {name!r}: {problem}",
+                name=name,
+                problem=error,
             ) from None
         self._schema = SchemaCache(tuple(schemas))
         self._pool = Pool(name, lambda: connector.open_session(address, limits, zone), limits)

@@ -212,13 +212,11 @@ def locate(url_or_path: str) -> str | LocalFiles:
         return LocalFiles(path.absolute() if is_file else path.resolve())
     # Anything but a file's name may be or hold a password, and is not repeated.
     is_secret = suffix not in (*SUFFIXES, ".db", ".sqlite") or re.search("[@=]|..:", text)
-    raise ConfigurationError(
-        Notice(
-            "files.not_a_database",
-            "{name} is not a SQLite file, a spreadsheet, a folder, a name in askserve.toml, or a "
-            "URL such as mysql://USER:PASSWORD@HOST/DATABASE.",
-            name=Notice("files.the_database", "The database") if is_secret else repr(text),
-        )
+    raise ConfigurationError.of(
+        "files.not_a_database",
+        "{name} is not a SQLite file, a spreadsheet, a folder, a name in askserve.toml, or a "
+        "URL such as mysql://USER:PASSWORD@HOST/DATABASE.",
+        name=Notice("files.the_database", "The database") if is_secret else repr(text),
     )
 
 

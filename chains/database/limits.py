@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields, replace
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 
 # Besides those of `pool_size`. With two, each caller has one at most.
 _EXPORT_CONNECTIONS = 2
@@ -26,12 +25,10 @@ class QueryLimits:
     def __post_init__(self) -> None:
         for field in fields(self):
             if not getattr(self, field.name) > 0:
-                raise ConfigurationError(
-                    Notice(
-                        "database.limit_not_positive",
-                        "The limit {name} must be above zero.",
-                        name=field.name,
-                    )
+                raise ConfigurationError.of(
+                    "database.limit_not_positive",
+                    "The limit {name} must be above zero.",
+                    name=field.name,
                 )
 
     def for_exports(self) -> "QueryLimits":

@@ -7,7 +7,6 @@ from chains.caller import caller_for
 from chains.database.database import Database
 from chains.database.view import View
 from chains.errors import AskServeError, ConfigurationError, ForbiddenError, UnknownDatabaseError
-from chains.notices import Notice
 
 
 class Databases:
@@ -30,17 +29,13 @@ class Databases:
         self._by_name: dict[str, Database] = {}
         for database in databases:
             if self._by_name.setdefault(database.name, database) is not database:
-                raise ConfigurationError(
-                    Notice(
-                        "database.duplicate_name",
-                        "Two databases are named {name!r}.",
-                        name=database.name,
-                    )
+                raise ConfigurationError.of(
+                    "database.duplicate_name",
+                    "Two databases are named {name!r}.",
+                    name=database.name,
                 )
         if not self._by_name:
-            raise ConfigurationError(
-                Notice("database.none_given", "At least one database is needed.")
-            )
+            raise ConfigurationError.of("database.none_given", "At least one database is needed.")
 
     def __iter__(self) -> Iterator[Database]:
         caller = caller_for(self)
@@ -51,9 +46,7 @@ class Databases:
         if name and name.strip() not in self._by_name and (own := self._find_own(name.strip())):
             return own
         if not usable:
-            raise ForbiddenError(
-                Notice("database.none_allowed", "This key may not use any database.")
-            )
+            raise ForbiddenError.of("database.none_allowed", "This key may not use any database.")
         name = name.strip() or usable[0].name
         for spell in (str, str.casefold):
             for database in usable:
@@ -62,21 +55,17 @@ class Databases:
         choices = ", ".join(database.name for database in usable)
         # A confined caller gets the same reply whether or not the name exists.
         if caller_for(self).databases is not None:
-            raise ForbiddenError(
-                Notice(
-                    "database.not_allowed",
-                    "This key may not use {name!r}. It may use: {choices}.",
-                    name=name[:80],
-                    choices=choices,
-                )
-            )
-        raise UnknownDatabaseError(
-            Notice(
-                "database.unknown",
-                "There is no database {name!r}. Choose from: {choices}.",
+            raise ForbiddenError.of(
+                "database.not_allowed",
+                "This key may not use {name!r}. It may use: {choices}.",
                 name=name[:80],
                 choices=choices,
             )
+        raise UnknownDatabaseError.of(
+            "database.unknown",
+            "There is no database {name!r}. Choose from: {choices}.",
+            name=name[:80],
+            choices=choices,
         )
 
     def view_for(self, name: str, sql: str) -> View:

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from chains.database.engines import read_url
 from chains.database.engines.base import Connector
 from chains.errors import ConfigurationError, DatabaseUnavailableError, InputError
-from chains.notices import Notice, cause_of
+from chains.notices import cause_of
 
 # Change the number with the data, so that a cached copy is not reused.
 _FILE_NAME = "sample-shop-1.sqlite"
@@ -86,14 +86,12 @@ def sample_database_url() -> str:
                 load_sample(sa.URL.create("sqlite", database=str(draft)).render_as_string())
                 draft.replace(path)
     except OSError as error:
-        raise ConfigurationError(
-            Notice(
-                "database.sample_unwritable",
-                "The sample database cannot be written to {folder}: {cause}. Name a database, or "
-                "set XDG_CACHE_HOME to a writable folder.",
-                folder=path.parent,
-                cause=cause_of(error),
-            )
+        raise ConfigurationError.of(
+            "database.sample_unwritable",
+            "The sample database cannot be written to {folder}: {cause}. Name a database, or "
+            "set XDG_CACHE_HOME to a writable folder.",
+            folder=path.parent,
+            cause=cause_of(error),
         ) from None
     return sa.URL.create("sqlite", database=str(path)).render_as_string()
 
@@ -106,12 +104,8 @@ def load_sample(url: str) -> dict[str, int]:
         return _load(engine, connector)
     except sa.exc.DBAPIError as error:
         reason = " ".join(str(error.orig).split())
-        raise DatabaseUnavailableError(
-            Notice(
-                "database.sample_not_loaded",
-                "The sample could not be loaded: {cause}",
-                cause=reason,
-            )
+        raise DatabaseUnavailableError.of(
+            "database.sample_not_loaded", "The sample could not be loaded: {cause}", cause=reason
         ) from None
     finally:
         engine.dispose()
@@ -123,13 +117,11 @@ def _load(engine: sa.Engine, connector: Connector) -> dict[str, int]:
         inspector = sa.inspect(connection)
         names = inspector.get_table_names() + inspector.get_view_names()
         if taken := sorted(name for name in names if name.lower() in _TABLES):
-            raise InputError(
-                Notice(
-                    "database.sample_tables_taken",
-                    "The database already has {tables}, so nothing was changed. Load the sample "
-                    "into an empty database.",
-                    tables=", ".join(taken),
-                )
+            raise InputError.of(
+                "database.sample_tables_taken",
+                "The database already has {tables}, so nothing was changed. Load the sample "
+                "into an empty database.",
+                tables=", ".join(taken),
             )
         for name, (_, columns) in _TABLES.items():
             for statement in _definition(name, engine.dialect, connector.keeps_comments_by):

@@ -64,12 +64,10 @@ async def export(
         try:
             return write(result)
         except OSError as error:
-            raise UnavailableError(
-                Notice(
-                    "export.not_written",
-                    "The export cannot be written to the service's temporary folder: {cause}.",
-                    cause=error.strerror,
-                )
+            raise UnavailableError.of(
+                "export.not_written",
+                "The export cannot be written to the service's temporary folder: {cause}.",
+                cause=error.strerror,
             ) from None
 
     return await view.export(sql, write_or_explain)
@@ -112,11 +110,9 @@ def _write_workbook(
 
 def _check_size(size: int, view: View) -> None:
     if size > view.limits.max_export_bytes:
-        raise TooLargeError(
-            Notice(
-                "export.too_many_bytes",
-                "The result takes more than {limit:,} bytes, the limit of an export. Select fewer "
-                "rows or columns.",
-                limit=view.limits.max_export_bytes,
-            )
+        raise TooLargeError.of(
+            "export.too_many_bytes",
+            "The result takes more than {limit:,} bytes, the limit of an export. Select fewer "
+            "rows or columns.",
+            limit=view.limits.max_export_bytes,
         )

@@ -137,12 +137,10 @@ def _width(texts: Sequence[str]) -> int:
 
 
 def _too_large(what: str) -> TooLargeError:
-    return TooLargeError(
-        Notice(
-            "export.past_excel",
-            "The result has more than Excel's limit of {what}. Export it as CSV.",
-            what=what,
-        )
+    return TooLargeError.of(
+        "export.past_excel",
+        "The result has more than Excel's limit of {what}. Export it as CSV.",
+        what=what,
     )
 
 

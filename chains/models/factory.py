@@ -87,13 +87,11 @@ def _create(options: ModelOptions, report: Callable[[str], None], **shared: Any)
             "The embedded model's engine does not load here. Install what it lacks: {cause}.",
             cause=error,
         )
-    raise ConfigurationError(
-        Notice(
-            "model.or_hosted",
-            "{advice} Or use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
-            "OPENAI_API_KEY.",
-            advice=advice,
-        )
+    raise ConfigurationError.of(
+        "model.or_hosted",
+        "{advice} Or use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or "
+        "OPENAI_API_KEY.",
+        advice=advice,
     )
 
 

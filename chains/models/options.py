@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 
 DEFAULT_TIMEOUT = 120.0
 
@@ -36,21 +35,17 @@ class ModelOptions:
     def __post_init__(self) -> None:
         for name in ("max_tokens", "timeout", "stall_timeout", "context_tokens"):
             if (value := getattr(self, name)) is not None and not value > 0:
-                raise ConfigurationError(
-                    Notice(
-                        "model.option_not_positive",
-                        "The model's {name} must be above 0, not {value}.",
-                        name=name,
-                        value=value,
-                    )
+                raise ConfigurationError.of(
+                    "model.option_not_positive",
+                    "The model's {name} must be above 0, not {value}.",
+                    name=name,
+                    value=value,
                 )
         if self.retries < 0:
-            raise ConfigurationError(
-                Notice(
-                    "model.negative_retries",
-                    "The model's retries must be 0 or more, not {value}.",
-                    value=self.retries,
-                )
+            raise ConfigurationError.of(
+                "model.negative_retries",
+                "The model's retries must be 0 or more, not {value}.",
+                value=self.retries,
             )
 
 

@@ -23,38 +23,32 @@ class FileLimits:
 
     def check_unpacked(self, name: str, size: int) -> None:
         if size > self.max_unpacked_bytes:
-            raise TooLargeError(
-                Notice(
-                    "files.unpacks_too_large",
-                    "{name} unpacks to more than the limit of {limit:,} MB. Split it.",
-                    name=name,
-                    limit=self.max_unpacked_bytes // MEGABYTE,
-                )
+            raise TooLargeError.of(
+                "files.unpacks_too_large",
+                "{name} unpacks to more than the limit of {limit:,} MB. Split it.",
+                name=name,
+                limit=self.max_unpacked_bytes // MEGABYTE,
             )
 
 
 def check_size(name: str, size: int, limit: int) -> None:
     if size > limit:
-        raise TooLargeError(
-            Notice(
-                "files.too_large",
-                "{name} is larger than the limit of {limit:g} MB. Split it, or save it as Parquet.",
-                name=name,
-                limit=round(limit / MEGABYTE, 3),
-            )
+        raise TooLargeError.of(
+            "files.too_large",
+            "{name} is larger than the limit of {limit:g} MB. Split it, or save it as Parquet.",
+            name=name,
+            limit=round(limit / MEGABYTE, 3),
         )
 
 
 def check_width(name: str, columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise TooLargeError(
-            Notice(
-                "files.too_wide",
-                "{name} has {count:,} columns, and the limit is {limit:,}.",
-                name=name,
-                count=columns,
-                limit=MAX_COLUMNS,
-            )
+        raise TooLargeError.of(
+            "files.too_wide",
+            "{name} has {count:,} columns, and the limit is {limit:,}.",
+            name=name,
+            count=columns,
+            limit=MAX_COLUMNS,
         )
 
 
@@ -91,12 +85,10 @@ def damaged(name: str) -> InputError:
 
 
 def out_of_memory(name: str, limits: FileLimits) -> TooLargeError:
-    return TooLargeError(
-        Notice(
-            "files.out_of_memory",
-            "{name} cannot be read in {limit:,} MB of memory. Split it, or clear any stray cells "
-            "far from its table.",
-            name=name,
-            limit=limits.memory // MEGABYTE,
-        )
+    return TooLargeError.of(
+        "files.out_of_memory",
+        "{name} cannot be read in {limit:,} MB of memory. Split it, or clear any stray cells "
+        "far from its table.",
+        name=name,
+        limit=limits.memory // MEGABYTE,
     )

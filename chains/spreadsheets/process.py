@@ -56,12 +56,10 @@ def _attempt(
 
 
 def _too_slow(name: str, limits: FileLimits) -> TooLargeError:
-    return TooLargeError(
-        Notice(
-            "files.too_slow",
-            "Reading was stopped at {name}, after the limit of {seconds:g} s. Split it, or save "
-            "it as Parquet.",
-            name=name,
-            seconds=limits.seconds,
-        )
+    return TooLargeError.of(
+        "files.too_slow",
+        "Reading was stopped at {name}, after the limit of {seconds:g} s. Split it, or save "
+        "it as Parquet.",
+        name=name,
+        seconds=limits.seconds,
     )

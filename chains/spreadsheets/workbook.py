@@ -66,14 +66,12 @@ def _locked(name: str) -> Exception:
 def _visible_sheets(book: calamine.CalamineWorkbook, name: str, notes: list[Notice]) -> list[str]:
     sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
     if len(sheets) > MAX_SHEETS:
-        raise TooLargeError(
-            Notice(
-                "files.too_many_sheets",
-                "{name} has {count:,} sheets, and the limit is {limit:,}. Split it.",
-                name=name,
-                count=len(sheets),
-                limit=MAX_SHEETS,
-            )
+        raise TooLargeError.of(
+            "files.too_many_sheets",
+            "{name} has {count:,} sheets, and the limit is {limit:,}. Split it.",
+            name=name,
+            count=len(sheets),
+            limit=MAX_SHEETS,
         )
     hidden = [each.name for each in sheets if each.visible != calamine.SheetVisibleEnum.Visible]
     if hidden:

@@ -10,7 +10,6 @@ from chains.database.query_run import QueryRun
 from chains.database.results import ResultColumn
 from chains.errors import ConfigurationError
 from chains.knowledge.options import KnowledgeOptions
-from chains.notices import Notice
 from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, History, Question, Request, Step, Usage
 from chains.text.characters import fold
 
@@ -33,13 +32,11 @@ class SqlAgentOptions(KnowledgeOptions):
     def __post_init__(self) -> None:
         for name, least in (("schema_budget", 1), ("max_model_calls", 1), ("sampling_wait", 0)):
             if getattr(self, name) < least:
-                raise ConfigurationError(
-                    Notice(
-                        "sql.option_too_small",
-                        "{name} must be at least {least}.",
-                        name=name,
-                        least=least,
-                    )
+                raise ConfigurationError.of(
+                    "sql.option_too_small",
+                    "{name} must be at least {least}.",
+                    name=name,
+                    least=least,
                 )
 
 

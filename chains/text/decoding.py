@@ -3,7 +3,6 @@
 import re
 
 from chains.errors import InputError
-from chains.notices import Notice
 
 # With more candidates, a short file is more often taken for another encoding.
 _ENCODINGS = (
@@ -27,11 +26,9 @@ def decode(data: bytes, name: str) -> str:
     try:
         return data.decode(_AS_WINDOWS_SAVES.get(encoding, encoding)).removeprefix("\ufeff")
     except UnicodeDecodeError:
-        raise InputError(
-            Notice(
-                "input.not_text",
-                "{name} is not text in UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252. Save "
-                "it as UTF-8.",
-                name=name,
-            )
+        raise InputError.of(
+            "input.not_text",
+            "{name} is not text in UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252. Save "
+            "it as UTF-8.",
+            name=name,
         ) from None

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 
 SLICE = 3 << 18
@@ -60,7 +59,7 @@ def decoded(slices: Iterable[bytes]) -> bytes:
 
 
 def not_base64() -> InputError:
-    return InputError(Notice("translation.not_base64", "file: it is not base64."))
+    return InputError.of("translation.not_base64", "file: it is not base64.")
 
 
 def encoded(data: bytes) -> Iterator[str]:

@@ -15,12 +15,23 @@ def _sources():
     return [file.read_text("utf-8") for file in files]
 
 
+def makes_a_notice(call):
+    match call.func:
+        case ast.Name("Notice"):
+            return True
+        case ast.Attribute(ast.Name(owner), "of"):
+            return owner.endswith("Error")
+    return False
+
+
 @cache
 def _template(code):
     for source in _sources():
         for call in ast.walk(ast.parse(source)) if f'"{code}"' in source else ():
             match call:
-                case ast.Call(ast.Name("Notice"), [ast.Constant(found), text]) if found == code:
+                case ast.Call(_, [ast.Constant(found), text]) if found == code and makes_a_notice(
+                    call
+                ):
                     return text.value
     raise LookupError(f"No notice has the code {code}.")
 

@@ -121,10 +121,8 @@ def _moment(written: str, option: str) -> int:
             moment += timedelta(days=option == "--until" and len(text) <= 10)
         return int(moment.timestamp() * 1000)
     except (ValueError, OverflowError):
-        raise InputError(
-            Notice(
-                "terminal.bad_time",
-                "{option}: write 2026-01-31, 2026-01-31T09:00, 7d or 12h.",
-                option=option,
-            )
+        raise InputError.of(
+            "terminal.bad_time",
+            "{option}: write 2026-01-31, 2026-01-31T09:00, 7d or 12h.",
+            option=option,
         ) from None

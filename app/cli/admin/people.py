@@ -77,18 +77,16 @@ def sign_out(
     from app.store import people as records
 
     if bool(who.strip()) == everyone:
-        raise InputError(Notice("people.who_or_all", "Name one person, or give --all."))
+        raise InputError.of("people.who_or_all", "Name one person, or give --all.")
     with _opened(config or context.obj) as store:
         person = None if everyone else _only(who, store.run(records.outlines, writes=False))
         ending = partial(records.sign_out, id=person.id if person else None)
         count = store.run(ending, writes=True)
     if person and person.id.startswith("proxy:"):
-        raise InputError(
-            Notice(
-                "people.by_proxy",
-                "{name} is signed in by the proxy, and has no session here. Sign them out there.",
-                name=person.name,
-            )
+        raise InputError.of(
+            "people.by_proxy",
+            "{name} is signed in by the proxy, and has no session here. Sign them out there.",
+            name=person.name,
         )
     note(
         Notice(
@@ -106,13 +104,10 @@ def _opened(config: Path | None) -> Iterator["Store"]:
     with open_store(config) as store:
         if store.is_new:
             # Signing everyone out of an empty store would look like success.
-            raise InputError(
-                Notice(
-                    "people.no_store",
-                    "There is no store at {url}. Run this as the service's user, with its "
-                    "settings.",
-                    url=store.safe_url,
-                )
+            raise InputError.of(
+                "people.no_store",
+                "There is no store at {url}. Run this as the service's user, with its settings.",
+                url=store.safe_url,
             )
         yield store
 
@@ -123,13 +118,13 @@ def _only(who: str, rows: list["Row"]) -> "Row":
     found = [row for row in rows if len(wanted) >= _SHORT_ID and row.id.startswith(wanted)]
     found = found or [row for row in rows if wanted in (plain(row.name), plain(row.email))]
     if not found:
-        raise InputError(
-            Notice("people.unknown", "Nobody is called {who!r}. See askserve people.", who=who)
+        raise InputError.of(
+            "people.unknown", "Nobody is called {who!r}. See askserve people.", who=who
         )
     if len(found) > 1:
         _show(found, None)
-        raise InputError(
-            Notice("people.several", "Several people are called {who!r}. Give an id.", who=who)
+        raise InputError.of(
+            "people.several", "Several people are called {who!r}. Give an id.", who=who
         )
     return found[0]
 

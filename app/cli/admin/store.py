@@ -67,35 +67,29 @@ def _store_file(config: Path | None) -> Iterator["StoreFile"]:
 
     own = Store(settings_from(config).store_url.get_secret_value())
     if not own.on_disk:
-        raise InputError(
-            Notice(
-                "store.on_a_server",
-                "The store is on a server. Back it up with `pg_dump` or `mysqldump "
-                "--single-transaction --hex-blob`. To restore it, stop every replica, load the "
-                "dump, and run `askserve people sign-out --all`, so that no session that was ended "
-                "comes back.",
-            )
+        raise InputError.of(
+            "store.on_a_server",
+            "The store is on a server. Back it up with `pg_dump` or `mysqldump "
+            "--single-transaction --hex-blob`. To restore it, stop every replica, load the "
+            "dump, and run `askserve people sign-out --all`, so that no session that was ended "
+            "comes back.",
         )
     try:
         _require_owner(own.on_disk.path)
         yield own.on_disk
     except LockedError:
-        raise UnavailableError(
-            Notice(
-                "store.in_use",
-                "The store {file} is in use. Stop the service, then try again.",
-                file=own.file,
-            )
+        raise UnavailableError.of(
+            "store.in_use",
+            "The store {file} is in use. Stop the service, then try again.",
+            file=own.file,
         ) from None
     except (OSError, sqlite3.Error) as error:
-        raise UnavailableError(
-            Notice("store.not_copied", "The store could not be copied: {cause}", cause=error)
+        raise UnavailableError.of(
+            "store.not_copied", "The store could not be copied: {cause}", cause=error
         ) from None
 
 
 def _require_owner(file: Path) -> None:
     """The service could not open what root makes beside its store."""
     if os.name == "posix" and os.geteuid() == 0 and file.exists() and file.stat().st_uid:
-        raise InputError(
-            Notice("store.not_as_root", "Run this as the user who owns {file}.", file=file)
-        )
+        raise InputError.of("store.not_as_root", "Run this as the user who owns {file}.", file=file)

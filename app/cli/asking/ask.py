@@ -78,24 +78,22 @@ def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:
     """A key's name comes before a role's."""
     if not name:
         if attributes:
-            raise InputError(Notice("terminal.attribute_needs_as", "--attribute needs --as."))
+            raise InputError.of("terminal.attribute_needs_as", "--attribute needs --as.")
         return UNCONFINED
     from app.identity.keys import caller_of_key
     from app.identity.roles import caller_of_role
 
     if name not in settings.keys and name not in settings.roles:
         known = ", ".join([*settings.keys, *settings.roles]) or NONE
-        raise InputError(
-            Notice(
-                "terminal.unknown_as",
-                "--as takes the name of a key or a role; there are: {known}.",
-                known=known,
-            )
+        raise InputError.of(
+            "terminal.unknown_as",
+            "--as takes the name of a key or a role; there are: {known}.",
+            known=known,
         )
     given: dict[str, tuple[str, ...]] = {}
     for key, equals, value in (each.replace("＝", "=").partition("=") for each in attributes):
         if not equals:
-            raise InputError(Notice("terminal.bad_attribute", "Write --attribute as NAME=VALUE."))
+            raise InputError.of("terminal.bad_attribute", "Write --attribute as NAME=VALUE.")
         given[key.strip()] = (*given.get(key.strip(), ()), value.strip())
     caller = (caller_of_key if name in settings.keys else caller_of_role)(settings, name)
     # The rights are borrowed, but the audit must not put the query down to their holder.

@@ -19,12 +19,10 @@ _CUTS = ("database.more_rows", "database.result_too_large", "database.cells_cut"
 def rows_for(services: "Services", question: str) -> Any:
     result = services.sql_agent.invoke({"question": question, "mode": "rows"})
     if not result["sql"]:
-        raise UnusableOutputError(
-            Notice(
-                "terminal.no_query",
-                "No query was run. The model said: {answer}",
-                answer=printable(result["answer"]),
-            )
+        raise UnusableOutputError.of(
+            "terminal.no_query",
+            "No query was run. The model said: {answer}",
+            answer=printable(result["answer"]),
         )
     return result
 
@@ -40,9 +38,7 @@ def write_output(services: "Services", question: str, output: Path) -> None:
 
     format = next((each for each in FORMATS if output.suffix.lower() == f".{each}"), None)
     if format is None:
-        raise InputError(
-            Notice("export.suffix", "--output takes a name that ends in .csv or .xlsx.")
-        )
+        raise InputError.of("export.suffix", "--output takes a name that ends in .csv or .xlsx.")
     with destination(output) as write:
         result = rows_for(services, question)
         print(printable(result["sql"]), flush=True)

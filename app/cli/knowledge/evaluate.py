@@ -68,13 +68,11 @@ def evaluate(
     try:
         journal = Journal(results)
     except OSError as error:
-        raise InputError(
-            Notice(
-                "terminal.cannot_write_results",
-                "Cannot write {file}: {cause}. Set --output.",
-                file=results,
-                cause=cause_of(error),
-            )
+        raise InputError.of(
+            "terminal.cannot_write_results",
+            "Cannot write {file}: {cause}. Set --output.",
+            file=results,
+            cause=cause_of(error),
         ) from None
 
     with open_services(config, database) as services, _opened(databases, cases, services) as opened:
@@ -89,21 +87,15 @@ def evaluate(
     print(json.dumps(summary, indent=2) if as_json else _report(summary))
     note(f"Every outcome is in {results}; those not correct are in {failures}.")
     if unfinished := [outcome for outcome in faulty if outcome.status == "unfinished"]:
-        raise UnavailableError(
-            Notice(
-                "terminal.unfinished",
-                "{count} question(s) are unfinished; run again with --resume. {reason}",
-                count=len(unfinished),
-                reason=unfinished[0].reason,
-            )
+        raise UnavailableError.of(
+            "terminal.unfinished",
+            "{count} question(s) are unfinished; run again with --resume. {reason}",
+            count=len(unfinished),
+            reason=unfinished[0].reason,
         )
     if not summary["scored"]:
-        raise InputError(
-            Notice(
-                "terminal.none_scored",
-                "No question could be scored. {reason}",
-                reason=faulty[0].reason,
-            )
+        raise InputError.of(
+            "terminal.none_scored", "No question could be scored. {reason}", reason=faulty[0].reason
         )
 
 

@@ -100,33 +100,27 @@ def learn(
             else f"To use it, set:\n  ASKSERVE_KNOWLEDGE={path}"
         )
     if lesson.model_fault:
-        raise UnavailableError(
-            Notice(
-                "terminal.model_unfinished",
-                "The model's part is unfinished: {problem}",
-                problem=lesson.model_fault,
-            )
+        raise UnavailableError.of(
+            "terminal.model_unfinished",
+            "The model's part is unfinished: {problem}",
+            problem=lesson.model_fault,
         )
 
 
 def _check_writable(file: Path) -> None:
     folder = file.resolve().parent
     if not folder.is_dir():
-        raise InputError(
-            Notice(
-                "terminal.no_folder",
-                "Cannot write {file}: there is no folder {folder}.",
-                file=file,
-                folder=folder,
-            )
+        raise InputError.of(
+            "terminal.no_folder",
+            "Cannot write {file}: there is no folder {folder}.",
+            file=file,
+            folder=folder,
         )
     if not os.access(folder, os.W_OK) or (file.exists() and not os.access(file, os.W_OK)):
-        raise InputError(
-            Notice(
-                "terminal.no_permission",
-                "Cannot write {file}: permission denied. Set --output.",
-                file=file,
-            )
+        raise InputError.of(
+            "terminal.no_permission",
+            "Cannot write {file}: permission denied. Set --output.",
+            file=file,
         )
 
 

@@ -58,4 +58,4 @@ def import_examples(
         )
     print(f"Imported {count:,} of {len(examples):,}.")
     if any(getattr(problem["reason"], "code", "") == "store.not_imported" for problem in problems):
-        raise InputError(Notice("terminal.examples_fail", "Some examples do not run."))
+        raise InputError.of("terminal.examples_fail", "Some examples do not run.")

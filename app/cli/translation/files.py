@@ -67,13 +67,13 @@ def translate_folder(
     own = folder.resolve()
     output = output or own.with_name(f"{own.name}.{tag_of(options['language'])}")
     if own.is_relative_to(output.resolve()) or (output.exists() and not output.is_dir()):
-        raise InputError(
-            Notice("translation.not_a_folder", "Give --output a folder of its own, for a folder.")
+        raise InputError.of(
+            "translation.not_a_folder", "Give --output a folder of its own, for a folder."
         )
     files, others = _files_in(folder, output, options["language"])
     if not files:
-        raise InputError(
-            Notice("translation.no_files", "{folder} has no file to translate.", folder=folder)
+        raise InputError.of(
+            "translation.no_files", "{folder} has no file to translate.", folder=folder
         )
     with _writing(output):
         output.mkdir(parents=True, exist_ok=True)
@@ -204,13 +204,11 @@ def read_file(file: Path | None) -> bytes:
     try:
         return file.read_bytes() if file else sys.stdin.buffer.read()
     except OSError as error:
-        raise InputError(
-            Notice(
-                "translation.unreadable",
-                "{name} cannot be read: {cause}.",
-                name=file or Notice("terminal.standard_input", "Standard input"),
-                cause=cause_of(error),
-            )
+        raise InputError.of(
+            "translation.unreadable",
+            "{name} cannot be read: {cause}.",
+            name=file or Notice("terminal.standard_input", "Standard input"),
+            cause=cause_of(error),
         ) from None
 
 
@@ -228,12 +226,10 @@ def destination(output: Path | None) -> Iterator[Write]:
         return
     target = output.resolve()
     if target.exists() and not target.is_file():
-        raise InputError(
-            Notice(
-                "translation.not_a_file",
-                "{name} is not a file. Give --output a file's name.",
-                name=output,
-            )
+        raise InputError.of(
+            "translation.not_a_file",
+            "{name} is not a file. Give --output a file's name.",
+            name=output,
         )
     partial = target.with_name(f".askserve-{uuid.uuid4().hex}.tmp")
     try:
@@ -257,10 +253,8 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _unwritable(path: Path, cause: str | None) -> InputError:
-    return InputError(
-        Notice(
-            "translation.unwritable", "{name} cannot be written: {cause}.", name=path, cause=cause
-        )
+    return InputError.of(
+        "translation.unwritable", "{name} cannot be written: {cause}.", name=path, cause=cause
     )
 
 

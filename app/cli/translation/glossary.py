@@ -65,12 +65,8 @@ def terms_in(file: Path) -> dict[str, str]:
 
     reading = read_glossary_file(file.name, read_file(file))
     if reading["skipped"] and not reading["terms"]:
-        raise InputError(
-            Notice(
-                "translation.no_terms",
-                "{name} has no row with a term and its translation.",
-                name=file,
-            )
+        raise InputError.of(
+            "translation.no_terms", "{name} has no row with a term and its translation.", name=file
         )
     for skipped in reading["skipped"]:
         warn(

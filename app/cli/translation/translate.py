@@ -17,7 +17,6 @@ from app.cli.translation.files import (
 )
 from app.cli.translation.glossary import terms_in
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
@@ -69,15 +68,12 @@ def translate(
     A passage that fails stays as it was and is listed. The exit status is then 1.
     """
     if text is not None and file:
-        raise InputError(
-            Notice("translation.text_and_file", "Give either the text or --file, not both.")
+        raise InputError.of(
+            "translation.text_and_file", "Give either the text or --file, not both."
         )
     if text is None and not file and sys.stdin.isatty():
-        raise InputError(
-            Notice(
-                "translation.no_text",
-                "Give the text to translate, --file FILE, or pipe the text in.",
-            )
+        raise InputError.of(
+            "translation.no_text", "Give the text to translate, --file FILE, or pipe the text in."
         )
     options: dict[str, Any] = {
         "format": format or "auto",

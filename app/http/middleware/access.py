@@ -132,8 +132,8 @@ def _check_may_use(caller: Caller, scope: Scope, path: str) -> None:
             if is_person
             else Notice("access.key", "key {name!r}", name=caller.name)
         )
-        raise ForbiddenError(
-            Notice("access.route_forbidden", "The {who} may not use this route.", who=who)
+        raise ForbiddenError.of(
+            "access.route_forbidden", "The {who} may not use this route.", who=who
         )
 
 

@@ -54,23 +54,19 @@ class DocumentBodies:
             rest += body[at : found.end()] + handle.encode()
             at = end
         if len(rest) + len(body) - at > self._max_rest:
-            raise TooLargeError(
-                Notice(
-                    "translation.rest_too_large",
-                    "Apart from its file, the body is larger than the limit of {limit:,} bytes.",
-                    limit=self._max_rest,
-                )
+            raise TooLargeError.of(
+                "translation.rest_too_large",
+                "Apart from its file, the body is larger than the limit of {limit:,} bytes.",
+                limit=self._max_rest,
             )
         return bytes(rest + body[at:]), files
 
     def too_large(self) -> TooLargeError:
-        return TooLargeError(
-            Notice(
-                "translation.file_too_large",
-                "The file is larger than the limit of {limit:,} bytes. Split it, or compress its "
-                "pictures.",
-                limit=self._max_file,
-            )
+        return TooLargeError.of(
+            "translation.file_too_large",
+            "The file is larger than the limit of {limit:,} bytes. Split it, or compress its "
+            "pictures.",
+            limit=self._max_file,
         )
 
 

@@ -57,12 +57,10 @@ class Intake:
             return
         # LangServe decompresses the HASH in /c/HASH/, to a size that grows with its square.
         if len(scope["path"]) > MAX_PATH_CHARACTERS:
-            raise TooLargeError(
-                Notice(
-                    "http.path_too_long",
-                    "The path is longer than {limit:,} characters.",
-                    limit=MAX_PATH_CHARACTERS,
-                )
+            raise TooLargeError.of(
+                "http.path_too_long",
+                "The path is longer than {limit:,} characters.",
+                limit=MAX_PATH_CHARACTERS,
             )
         posted_to = route_path(scope) if scope["method"] == "POST" else ""
         with suppress(ClientDisconnect):
@@ -152,12 +150,10 @@ class Intake:
 
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:
-            raise TooLargeError(
-                Notice(
-                    "http.body_too_large",
-                    "The body is larger than the limit of {limit:,} bytes. Send it in parts.",
-                    limit=self._max_bytes,
-                )
+            raise TooLargeError.of(
+                "http.body_too_large",
+                "The body is larger than the limit of {limit:,} bytes. Send it in parts.",
+                limit=self._max_bytes,
             )
 
     async def _run_while_connected(
@@ -200,29 +196,23 @@ def check_json_size(body: bytes) -> None:
     outside = b"".join(body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
     brackets = outside.translate(None, _NOT_BRACKETS)
     if outside.count(b",") + len(brackets) // 2 > MAX_JSON_VALUES:
-        raise TooLargeError(
-            Notice(
-                "http.too_many_values",
-                "The body holds more than {limit:,} JSON values.",
-                limit=MAX_JSON_VALUES,
-            )
+        raise TooLargeError.of(
+            "http.too_many_values",
+            "The body holds more than {limit:,} JSON values.",
+            limit=MAX_JSON_VALUES,
         )
     depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
     if max(depths, default=0) > MAX_JSON_DEPTH:
-        raise InputError(
-            Notice(
-                "http.body_too_deep",
-                "The body is nested more than {limit} levels deep.",
-                limit=MAX_JSON_DEPTH,
-            )
+        raise InputError.of(
+            "http.body_too_deep",
+            "The body is nested more than {limit} levels deep.",
+            limit=MAX_JSON_DEPTH,
         )
 
 
 def no_files() -> InputError:
-    return InputError(
-        Notice(
-            "files.no_files",
-            "Send 1 to {limit} files as multipart/form-data, as curl -F file=@sales.xlsx does.",
-            limit=MAX_FILES,
-        )
+    return InputError.of(
+        "files.no_files",
+        "Send 1 to {limit} files as multipart/form-data, as curl -F file=@sales.xlsx does.",
+        limit=MAX_FILES,
     )

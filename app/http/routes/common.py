@@ -49,8 +49,8 @@ def found(record: T | None, what: str) -> T:
 
 def require_route(*paths: str) -> None:
     if not any(map(current_caller().may_use_route, paths)):
-        raise ForbiddenError(
-            Notice("access.route_needed", "This needs the right to use {paths: or }.", paths=paths)
+        raise ForbiddenError.of(
+            "access.route_needed", "This needs the right to use {paths: or }.", paths=paths
         )
 
 

@@ -190,8 +190,8 @@ def conversation_routes(services: Services) -> APIRouter:
         def save(connection: Any) -> None:
             known = conversations.find(connection, turn["owner"], name)
             if known and known.kind != turn["kind"]:
-                raise InputError(
-                    Notice("store.no_typed_sql", "A conversation with the assistant takes no SQL.")
+                raise InputError.of(
+                    "store.no_typed_sql", "A conversation with the assistant takes no SQL."
                 )
             conversations.add_turn(connection, name, turn)
 
@@ -230,8 +230,8 @@ def turn_routes(services: Services) -> APIRouter:
         """Runs and checks SQL, and keeps it with its result as the turn's `edit`."""
         row = await own_turn(services, turn)
         if row.kind != SQL_AGENT.name:
-            raise InputError(
-                Notice("store.no_sql_to_edit", "Only a turn of the SQL agent has SQL to edit.")
+            raise InputError.of(
+                "store.no_sql_to_edit", "Only a turn of the SQL agent has SQL to edit."
             )
         sql = unfenced(edit.sql)
         if sql not in (row.result["sql"], row.edit and row.edit["result"]["sql"]):

@@ -178,8 +178,8 @@ def _chosen(turn: Row, choice: Choice) -> QueryRun:
     is_own_sql = choice.sql and choice.sql == turn.result.get("sql", "").strip()
     run = run_of(turn, choice.step, edited=not is_own_sql)
     if choice.sql not in ("", run["sql"].strip()):
-        raise InputError(
-            Notice("store.other_sql", "That turn has other SQL now. Run yours again first.")
+        raise InputError.of(
+            "store.other_sql", "That turn has other SQL now. Run yours again first."
         )
     return run
 

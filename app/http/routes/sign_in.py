@@ -15,7 +15,6 @@ from app.identity.roles import kind_of
 from app.identity.sessions import MAX_PER_KEY, new_cookie
 from app.store.tables import Row
 from chains.errors import AskServeError, UnauthenticatedError
-from chains.notices import Notice
 
 if TYPE_CHECKING:
     from app.identity.oidc.confirming import OidcSessions
@@ -40,8 +39,8 @@ def sign_in_routes(authenticator: Authenticator) -> APIRouter:
     async def sign_in_with_key(request: Request) -> Response:
         """Trades a key for a session, which /docs and LangServe's pages then share."""
         if not (caller := authenticator.keys.find(credentials_in(request.headers)[1])):
-            raise UnauthenticatedError(
-                Notice("access.bad_key", "The key is not valid. Ask the operator for one.")
+            raise UnauthenticatedError.of(
+                "access.bad_key", "The key is not valid. Ask the operator for one."
             )
         cookies, cookie = Cookies(request.scope, authenticator.public_url), new_cookie()
         proof = authenticator.keys.proof_for(caller, cookie)

@@ -18,7 +18,6 @@ from app.store.tables import Row
 from app.wiring import Services
 from chains.database import Database, Table, own_queries
 from chains.errors import InputError, QueryError
-from chains.notices import Notice
 from chains.runtime.lanes import tabular
 from chains.spreadsheets.limits import SUFFIXES, check_size, unreadable, wrong_kind
 from chains.text.characters import shorten
@@ -88,7 +87,7 @@ def _files_in(form: FormData) -> dict[str, Received]:
         if PurePath(name := _plain_name(part.filename or "")).suffix.lower() not in SUFFIXES:
             raise unreadable(wrong_kind(name))
         if name in files:
-            raise InputError(Notice("files.same_name", "Two files are named {name}.", name=name))
+            raise InputError.of("files.same_name", "Two files are named {name}.", name=name)
         files[name] = Received(part.file, part.size or 0)
     if not files:
         raise no_files()

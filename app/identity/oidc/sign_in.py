@@ -165,13 +165,11 @@ class OidcSignIn:
         form |= {"redirect_uri": attempt["callback"], "code_verifier": attempt["verifier"]}
         status, reply = await self.client.trade(form)
         if status != 200 or not isinstance(reply.get("id_token"), str):
-            raise UnauthenticatedError(
-                Notice(
-                    "access.no_id_token",
-                    "The provider gave no ID token, and said {reason!r}. Check oidc.client_id, "
-                    "oidc.client_secret, oidc.token_auth_method and the registered callback "
-                    "address.",
-                    reason=str(reply.get("error"))[:60],
-                )
+            raise UnauthenticatedError.of(
+                "access.no_id_token",
+                "The provider gave no ID token, and said {reason!r}. Check oidc.client_id, "
+                "oidc.client_secret, oidc.token_auth_method and the registered callback "
+                "address.",
+                reason=str(reply.get("error"))[:60],
             )
         return reply

@@ -109,6 +109,6 @@ def wrong_claim(name: str) -> UnauthenticatedError:
 
 
 def refusal(reason: str) -> UnauthenticatedError:
-    return UnauthenticatedError(
-        Notice("access.bad_token", "The token is not valid: {reason}.", reason=reason)
+    return UnauthenticatedError.of(
+        "access.bad_token", "The token is not valid: {reason}.", reason=reason
     )

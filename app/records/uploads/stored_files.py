@@ -24,13 +24,10 @@ _readers = Lane(threads=2, each=1)
 
 def no_such_upload(name: str) -> UnknownDatabaseError:
     """The same for someone else's."""
-    return UnknownDatabaseError(
-        Notice(
-            "files.no_such_upload",
-            "You have no upload {name!r}. It may have expired or been deleted: upload the file "
-            "again.",
-            name=name,
-        )
+    return UnknownDatabaseError.of(
+        "files.no_such_upload",
+        "You have no upload {name!r}. It may have expired or been deleted: upload the file again.",
+        name=name,
     )
 
 

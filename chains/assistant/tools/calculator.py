@@ -67,10 +67,8 @@ def calculate(expression: str) -> int | float | str:
         problem = Notice(
             "tools.not_arithmetic", "it is not arithmetic. Write it like (25+18)/2 or sqrt(2)*pi"
         )
-    raise ToolError(
-        Notice(
-            "tools.cannot_calculate", "Cannot calculate the expression: {problem}.", problem=problem
-        )
+    raise ToolError.of(
+        "tools.cannot_calculate", "Cannot calculate the expression: {problem}.", problem=problem
     )
 
 

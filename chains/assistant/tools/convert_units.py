@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from chains.errors import ToolError
-from chains.notices import Notice
 from chains.runtime.schemas import Request
 from chains.text.characters import narrow
 
@@ -131,17 +130,15 @@ def convert_units(value: float, from_unit: str, to_unit: str) -> dict[str, Any]:
         try:
             result = _registry().Quantity(value, source).to(target).magnitude
         except (PintError, ArithmeticError):
-            raise ToolError(
-                Notice(
-                    "tools.different_units",
-                    "Cannot convert {source} to {target}: they measure different things.",
-                    source=source,
-                    target=target,
-                )
+            raise ToolError.of(
+                "tools.different_units",
+                "Cannot convert {source} to {target}: they measure different things.",
+                source=source,
+                target=target,
             ) from None
         is_temperature = source.is_compatible_with("kelvin")
     if not math.isfinite(result):
-        raise ToolError(Notice("tools.result_too_large", "The result is too large."))
+        raise ToolError.of("tools.result_too_large", "The result is too large.")
     # Temperatures pass through kelvin, which leaves an absolute error near zero.
     result = round(result, 10) if is_temperature else result
     return {"value": float(f"{result:.12g}") + 0.0, "unit": str(target), "from_unit": str(source)}
@@ -155,13 +152,10 @@ def _parse(written: str) -> Any:
         for part in below:
             unit /= _parse_product(part)
     except (LookupError, ValueError, AttributeError, TypeError):
-        raise ToolError(
-            Notice(
-                "tools.unknown_unit",
-                "Unknown unit '{name}'. Use a name or symbol such as km, mile, 斤, celsius or "
-                "km/h.",
-                name=written,
-            )
+        raise ToolError.of(
+            "tools.unknown_unit",
+            "Unknown unit '{name}'. Use a name or symbol such as km, mile, 斤, celsius or km/h.",
+            name=written,
         ) from None
     return unit
 

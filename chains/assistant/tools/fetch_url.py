@@ -45,13 +45,10 @@ class _Host:
                 return cls(url.raw_host, url.explicit_port, entry.strip().startswith("*."))
         except ValueError:
             pass
-        raise ConfigurationError(
-            Notice(
-                "tools.bad_host",
-                "'{entry}' is not a host for fetch_url. Write example.com, *.example.com or "
-                "host:8080.",
-                entry=entry,
-            )
+        raise ConfigurationError.of(
+            "tools.bad_host",
+            "'{entry}' is not a host for fetch_url. Write example.com, *.example.com or host:8080.",
+            entry=entry,
         )
 
     def covers(self, url: URL) -> bool:
@@ -75,16 +72,14 @@ def fetch_url_tool(entries: Iterable[str]) -> BaseTool:
             url = base.join(URL(address)) if base else URL(address)
             listed = any(host.covers(url) for host in hosts)
         except ValueError:
-            raise ToolError(
-                Notice("tools.invalid_url", "{subject} is not a valid URL.", subject=subject)
+            raise ToolError.of(
+                "tools.invalid_url", "{subject} is not a valid URL.", subject=subject
             ) from None
         if url.scheme not in ("http", "https") or url.user or url.password:
-            raise ToolError(
-                Notice(
-                    "tools.not_http",
-                    "{subject} is not plain http or https, without a user name.",
-                    subject=subject,
-                )
+            raise ToolError.of(
+                "tools.not_http",
+                "{subject} is not plain http or https, without a user name.",
+                subject=subject,
             )
         if not listed:
             raise ToolError(
@@ -112,12 +107,10 @@ def fetch_url_tool(entries: Iterable[str]) -> BaseTool:
                     body = await web.read_body(response)
                     break
             else:
-                raise ToolError(
-                    Notice(
-                        "tools.too_many_redirects",
-                        "The page redirects more than {limit} times.",
-                        limit=MAX_REDIRECTS,
-                    )
+                raise ToolError.of(
+                    "tools.too_many_redirects",
+                    "The page redirects more than {limit} times.",
+                    limit=MAX_REDIRECTS,
                 )
         text = await compute(
             lambda: readable_text(body, response.content_type, response.charset),
@@ -138,10 +131,8 @@ def _check_readable(status: int, content_type: str) -> None:
             Notice("tools.site_failed", "The site failed (HTTP {status}).", status=status)
         )
     if status >= 300:
-        raise ToolError(
-            Notice("tools.site_answered", "The site answered HTTP {status}.", status=status)
-        )
+        raise ToolError.of("tools.site_answered", "The site answered HTTP {status}.", status=status)
     if not _TEXT_TYPE.fullmatch(content_type):
-        raise ToolError(
-            Notice("tools.page_not_text", "The page is {kind}, not text.", kind=content_type[:80])
+        raise ToolError.of(
+            "tools.page_not_text", "The page is {kind}, not text.", kind=content_type[:80]
         )

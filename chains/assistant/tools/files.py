@@ -46,22 +46,18 @@ class _Folder:
     def __init__(self, root: Path) -> None:
         self._root = Path(root).expanduser().resolve()
         if not self._root.is_dir():
-            raise ConfigurationError(
-                Notice(
-                    "tools.bad_files_root", "The files root '{root}' is not a folder.", root=root
-                )
+            raise ConfigurationError.of(
+                "tools.bad_files_root", "The files root '{root}' is not a folder.", root=root
             )
 
     def read_file(self, path: str, start: int, encoding: str) -> str:
         with self._find(path) as file:
             # Opening a pipe or a device could block for ever.
             if not file.is_file():
-                raise ToolError(
-                    Notice(
-                        "tools.not_a_file",
-                        "'{path}' is not a file. For a folder, use list_files.",
-                        path=path,
-                    )
+                raise ToolError.of(
+                    "tools.not_a_file",
+                    "'{path}' is not a file. For a folder, use list_files.",
+                    path=path,
                 )
             try:
                 with file.open(encoding=encoding.replace("utf-8", "utf-8-sig")) as stream:
@@ -70,26 +66,22 @@ class _Folder:
             except UnicodeError:
                 text = "\0"
         if "\0" in text:
-            raise ToolError(
-                Notice(
-                    "tools.wrong_encoding",
-                    "'{path}' is not {encoding} text. If it is text, set encoding: Chinese "
-                    "Windows saves gb18030, and its 'Unicode' is utf-16.",
-                    path=path,
-                    encoding=encoding,
-                )
+            raise ToolError.of(
+                "tools.wrong_encoding",
+                "'{path}' is not {encoding} text. If it is text, set encoding: Chinese "
+                "Windows saves gb18030, and its 'Unicode' is utf-16.",
+                path=path,
+                encoding=encoding,
             )
         return cut(text, MAX_CHARACTERS)
 
     def list_files(self, path: str) -> list[dict[str, Any]]:
         with self._find(path) as folder:
             if not folder.is_dir():
-                raise ToolError(
-                    Notice(
-                        "tools.not_a_folder",
-                        "'{path}' is not a folder. For a file, use read_file.",
-                        path=path,
-                    )
+                raise ToolError.of(
+                    "tools.not_a_folder",
+                    "'{path}' is not a folder. For a file, use read_file.",
+                    path=path,
                 )
             served = (entry for entry in folder.iterdir() if self._resolve(entry))
             first = heapq.nsmallest(MAX_ENTRIES + 1, served)
@@ -115,13 +107,11 @@ class _Folder:
         try:
             yield found
         except OSError as error:
-            raise ToolError(
-                Notice(
-                    "tools.cannot_read",
-                    "Cannot read '{path}': {cause}.",
-                    path=path,
-                    cause=cause_of(error),
-                )
+            raise ToolError.of(
+                "tools.cannot_read",
+                "Cannot read '{path}': {cause}.",
+                path=path,
+                cause=cause_of(error),
             ) from None
 
     def _resolve(self, path: Path) -> Path | None:

@@ -62,8 +62,8 @@ async def run_python(code: str) -> str:
             if printed.output
             else ""
         )
-        raise ToolError(
-            Notice("tools.program_failed", "{fault}{printed}", fault=fault, printed=before)
+        raise ToolError.of(
+            "tools.program_failed", "{fault}{printed}", fault=fault, printed=before
         ) from None
     return cut(printed.output.rstrip("\n"), MAX_OUTPUT)
 

@@ -3,7 +3,6 @@
 import re
 
 from chains.errors import ToolError
-from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 
 _META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
@@ -23,12 +22,10 @@ def readable_text(body: bytes, content_type: str, charset: str | None) -> str:
     try:
         text = body.decode(_SUPERSETS.get(charset, charset), errors="replace")
     except (LookupError, UnicodeError):
-        raise ToolError(
-            Notice(
-                "tools.unknown_encoding",
-                "The page is in an unknown encoding, '{charset}'.",
-                charset=charset[:40],
-            )
+        raise ToolError.of(
+            "tools.unknown_encoding",
+            "The page is in an unknown encoding, '{charset}'.",
+            charset=charset[:40],
         ) from None
     if not is_html or not text.strip():
         return text

@@ -200,18 +200,14 @@ def _join(*names: str | None) -> str:
 def _no_such_place(city: str, elsewhere: list[Place] | None = None) -> ToolError:
     if elsewhere:
         labels = "; ".join(dict.fromkeys(place["label"] for place in elsewhere[:5]))
-        return ToolError(
-            Notice(
-                "tools.place_unclear",
-                "No place matches '{city}'. Places of that name: {places}.",
-                city=city,
-                places=labels,
-            )
-        )
-    return ToolError(
-        Notice(
-            "tools.no_place",
-            "No place matches '{city}'. Try its English name, or a larger city nearby.",
+        return ToolError.of(
+            "tools.place_unclear",
+            "No place matches '{city}'. Places of that name: {places}.",
             city=city,
+            places=labels,
         )
+    return ToolError.of(
+        "tools.no_place",
+        "No place matches '{city}'. Try its English name, or a larger city nearby.",
+        city=city,
     )

@@ -11,7 +11,7 @@ from chains.database.guard.from_items import no_such_table
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryFailedError, QueryRefusedError
-from chains.notices import NONE, Notice
+from chains.notices import NONE
 
 _NAME = r'(?:[\w$]++|`(?:[^`]|``)++`|"(?:[^"]|"")++")'
 _DOTTED = rf"{_NAME}(?:\s*+\.\s*+{_NAME}){{0,2}}"
@@ -37,12 +37,10 @@ def answer(command: str, dialect: Dialect, scope: Scope, limits: QueryLimits) ->
     """The first column holds the names that LIKE selects from."""
     match = next(filter(None, (form.fullmatch(command) for form in _FORMS)), None)
     if not match:
-        raise QueryRefusedError(
-            Notice(
-                "database.listing_refused",
-                "Besides a query, only these are answered: SHOW DATABASES, SHOW TABLES, SHOW "
-                "COLUMNS FROM a table, DESCRIBE a table, and EXPLAIN of a query, with no options.",
-            )
+        raise QueryRefusedError.of(
+            "database.listing_refused",
+            "Besides a query, only these are answered: SHOW DATABASES, SHOW TABLES, SHOW "
+            "COLUMNS FROM a table, DESCRIBE a table, and EXPLAIN of a query, with no options.",
         )
     parts = match.groupdict("")
     schema, table = (
@@ -82,13 +80,11 @@ def _tables(schema: tuple[str, ...], full: bool, scope: Scope) -> Listing:
         ]
         if not tables:
             choices = ", ".join(_schemas(scope)) or NONE
-            raise QueryFailedError(
-                Notice(
-                    "database.no_visible_table",
-                    "No table is visible in {schema}. Choose from: {choices}.",
-                    schema=".".join(schema)[:80],
-                    choices=choices,
-                )
+            raise QueryFailedError.of(
+                "database.no_visible_table",
+                "No table is visible in {schema}. Choose from: {choices}.",
+                schema=".".join(schema)[:80],
+                choices=choices,
             )
     rows = [
         [table.name if schema else scope.short_name(table)]

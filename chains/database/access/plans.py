@@ -12,7 +12,6 @@ from chains.database.guard.admission import Admitted
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import QueryRefusedError
-from chains.notices import Notice
 
 _MASK = "(hidden)"
 
@@ -22,24 +21,20 @@ def explain(
 ) -> QueryResult:
     dialect, scope = query.sources.dialect, query.sources.scope
     if scope.policy:
-        raise QueryRefusedError(
-            Notice(
-                "database.explain_counts_rows",
-                "EXPLAIN is not allowed where your role's rows are limited: a plan counts every "
-                "row. Run the query itself.",
-            )
+        raise QueryRefusedError.of(
+            "database.explain_counts_rows",
+            "EXPLAIN is not allowed where your role's rows are limited: a plan counts every "
+            "row. Run the query itself.",
         )
     tables = list(query.tables)
     unfolded: set[Table] = set()
     while views := list({each.table for each in tables if each.table.is_view} - unfolded):
         admitted = dict(admitted_definitions(session, views, dialect, scope, functions))
         if len(admitted) < len(views):
-            raise QueryRefusedError(
-                Notice(
-                    "database.explain_shows_view",
-                    "EXPLAIN is not allowed here: it would show the definition of a view, which "
-                    "you may not read. Run the query itself.",
-                )
+            raise QueryRefusedError.of(
+                "database.explain_shows_view",
+                "EXPLAIN is not allowed here: it would show the definition of a view, which "
+                "you may not read. Run the query itself.",
             )
         unfolded.update(views)
         tables += [table for definition in admitted.values() for table in definition.tables]

@@ -14,7 +14,6 @@ from sqlalchemy.exc import ArgumentError
 from chains.database.engines.base import Connector
 from chains.database.engines.dialect import Dialect
 from chains.errors import ConfigurationError
-from chains.notices import Notice
 
 ENGINES = [folder.name for folder in iter_modules(__path__) if folder.ispkg]
 
@@ -29,13 +28,11 @@ def _package_of(scheme: str) -> str:
         if scheme in import_module(f"{__name__}.{engine}").URL_SCHEMES:
             return f"{__name__}.{engine}"
     known = ", ".join(f"{engine}://" for engine in ENGINES)
-    raise ConfigurationError(
-        Notice(
-            "database.unknown_scheme",
-            "A database URL must begin with one of {known}, not {scheme}://.",
-            known=known,
-            scheme=scheme,
-        )
+    raise ConfigurationError.of(
+        "database.unknown_scheme",
+        "A database URL must begin with one of {known}, not {scheme}://.",
+        known=known,
+        scheme=scheme,
     )
 
 
@@ -46,20 +43,15 @@ def read_url(text: str) -> tuple[URL, Connector]:
         url = None
     # The text is never repeated: it may hold a password.
     if url is None or "@" in (url.host or ""):
-        raise ConfigurationError(
-            Notice(
-                "database.bad_url",
-                "A database URL looks like mysql://USER:PASSWORD@HOST:3306/NAME or "
-                "sqlite:///FILE. In a password, write @ as %40.",
-            )
+        raise ConfigurationError.of(
+            "database.bad_url",
+            "A database URL looks like mysql://USER:PASSWORD@HOST:3306/NAME or "
+            "sqlite:///FILE. In a password, write @ as %40.",
         )
     connector = import_module(f"{_package_of(url.get_backend_name().lower())}.session").CONNECTOR
     if not url.database and not connector.has_default_database:
-        raise ConfigurationError(
-            Notice(
-                "database.url_lacks_name",
-                "The database URL must end with the database's name or file.",
-            )
+        raise ConfigurationError.of(
+            "database.url_lacks_name", "The database URL must end with the database's name or file."
         )
     return url, connector
 

@@ -7,7 +7,6 @@ from chains.database.execution import capping
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import TooLargeError
-from chains.notices import Notice
 
 PAGE_BYTES = 2**20
 
@@ -25,12 +24,8 @@ class WholeResult:
         for page in self._pages:
             self._check_wanted()
             if page.truncated:  # A listing or a plan, which is read at once.
-                raise TooLargeError(
-                    Notice(
-                        "export.cut",
-                        "This cannot be exported whole. {cause}",
-                        cause=page.warnings[0],
-                    )
+                raise TooLargeError.of(
+                    "export.cut", "This cannot be exported whole. {cause}", cause=page.warnings[0]
                 )
             self.rows += len(page.rows)
             self.warnings |= dict.fromkeys(page.warnings)
@@ -47,27 +42,23 @@ def split(rows: Iterable[Sequence[Any]], limits: QueryLimits) -> Iterator[list[l
     room, largest = PAGE_BYTES, capping.cell_limit(limits)
     for count, row in enumerate(rows):
         if count == limits.max_rows:
-            raise TooLargeError(
-                Notice(
-                    "export.too_many_rows",
-                    "The result has more than {limit:,} rows, the limit of an export. Filter "
-                    "it, and export it in parts.",
-                    limit=limits.max_rows,
-                )
+            raise TooLargeError.of(
+                "export.too_many_rows",
+                "The result has more than {limit:,} rows, the limit of an export. Filter "
+                "it, and export it in parts.",
+                limit=limits.max_rows,
             )
         texts = [cell for cell in row if isinstance(cell, (str, bytes))]
         size = sum(map(len, texts))
         # A character takes up to 4 bytes, and an array's JSON may be far shorter than its source.
         is_cut = isinstance(row, capping.Oversized) or capping.Beginning in map(type, texts)
         if is_cut or (size * 4 > largest and sum(map(_bytes_in, texts)) > largest):
-            raise TooLargeError(
-                Notice(
-                    "export.row_too_large",
-                    "Row {row:,} is larger than {limit:,} bytes, the limit of an export. Leave "
-                    "out its long values, or select their beginning.",
-                    row=count + 1,
-                    limit=largest,
-                )
+            raise TooLargeError.of(
+                "export.row_too_large",
+                "Row {row:,} is larger than {limit:,} bytes, the limit of an export. Leave "
+                "out its long values, or select their beginning.",
+                row=count + 1,
+                limit=largest,
             )
         page.append(list(row))
         room -= size + capping.LEAST_CELL_BYTES * (len(row) + 1)

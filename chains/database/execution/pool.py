@@ -215,13 +215,11 @@ class Pool:
             session.close()
 
     def _unavailable(self, reason: str) -> DatabaseUnavailableError:
-        return DatabaseUnavailableError(
-            Notice(
-                "database.unavailable",
-                "The database {name!r} is unavailable: {cause}",
-                name=self._name,
-                cause=reason,
-            )
+        return DatabaseUnavailableError.of(
+            "database.unavailable",
+            "The database {name!r} is unavailable: {cause}",
+            name=self._name,
+            cause=reason,
         )
 
     def _silent(self, seconds: float) -> DatabaseUnavailableError:

@@ -79,14 +79,12 @@ class Execution:
         except QueryTimeoutError:
             if not whole.rows:
                 raise
-            raise QueryTimeoutError(
-                Notice(
-                    "export.timeout",
-                    "The export was stopped after {seconds:g} s, at row {rows:,}. Filter it, and "
-                    "export it in parts.",
-                    seconds=self.limits.timeout,
-                    rows=whole.rows,
-                )
+            raise QueryTimeoutError.of(
+                "export.timeout",
+                "The export was stopped after {seconds:g} s, at row {rows:,}. Filter it, and "
+                "export it in parts.",
+                seconds=self.limits.timeout,
+                rows=whole.rows,
             ) from None
 
     async def check(self) -> None:
@@ -202,12 +200,10 @@ class Execution:
             except StaleSchemaError:
                 self.visibility.source.schema.distrust(query.sources.scope.schema)
                 self.visibility.scope(session, checked_after=time.monotonic())
-        raise DatabaseUnavailableError(
-            Notice(
-                "database.tables_changing",
-                "The tables of the database {name!r} are being changed. Try again shortly.",
-                name=self.visibility.name,
-            )
+        raise DatabaseUnavailableError.of(
+            "database.tables_changing",
+            "The tables of the database {name!r} are being changed. Try again shortly.",
+            name=self.visibility.name,
         )
 
     def _admit(self, session: Session, sql: str) -> Admitted:
@@ -243,12 +239,10 @@ def _check_quotes(session: Session, query: Admitted) -> None:
     except QueryFailedError as error:
         if not str(error).startswith("no such column"):
             raise
-        raise QueryFailedError(
-            Notice(
-                "database.double_quotes",
-                "{cause}. Double quotes are for names; put text in single quotes.",
-                cause=in_own_names(error, query.parsed, query.sent),
-            )
+        raise QueryFailedError.of(
+            "database.double_quotes",
+            "{cause}. Double quotes are for names; put text in single quotes.",
+            cause=in_own_names(error, query.parsed, query.sent),
         ) from None
 
 

@@ -32,13 +32,11 @@ _CAUSES: dict[Diagnosis, str] = {
 
 
 def timeout_error(diagnosis: Diagnosis, seconds: float) -> QueryTimeoutError:
-    return QueryTimeoutError(
-        Notice(
-            "database.timeout",
-            "The query was stopped after {seconds:g} s. {cause}",
-            seconds=seconds,
-            cause=_CAUSES[diagnosis],
-        )
+    return QueryTimeoutError.of(
+        "database.timeout",
+        "The query was stopped after {seconds:g} s. {cause}",
+        seconds=seconds,
+        cause=_CAUSES[diagnosis],
     )
 
 

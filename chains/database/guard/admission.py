@@ -15,7 +15,6 @@ from chains.database.guard.functions import check_fields_and_types, check_functi
 from chains.database.guard.lexing import lex
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryRefusedError
-from chains.notices import Notice
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ def admit(query: Parsed, dialect: Dialect, scope: Scope, extra_functions: Set[st
             check_fields_and_types(query, sources, extra_functions)
         outputs = [] if dialect.reports_result_types else sources.outputs(query.root)
     except RecursionError:
-        raise QueryRefusedError(
-            Notice("guard.too_many_unions", "The query chains too many UNIONs or CTEs.")
+        raise QueryRefusedError.of(
+            "guard.too_many_unions", "The query chains too many UNIONs or CTEs."
         ) from None
     tables = list({id(table): table for table in sources.tables.values()}.values())
     # A column that was added since the schema was read may be one to hide.

@@ -80,12 +80,10 @@ def edited(text: str, edits: Iterable[Edit]) -> Rewritten:
 
 def span(node: exp.Expr) -> tuple[int, int]:
     if "start" not in node.meta:
-        raise QueryRefusedError(
-            Notice(
-                "guard.needs_plain_name",
-                "Write {name} as a plain name, or in the quotes for names.",
-                name=node.name[:80],
-            )
+        raise QueryRefusedError.of(
+            "guard.needs_plain_name",
+            "Write {name} as a plain name, or in the quotes for names.",
+            name=node.name[:80],
         )
     return node.meta["start"], node.meta["end"] + 1
 

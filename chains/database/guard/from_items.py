@@ -50,11 +50,9 @@ class FromItems:
             if scope.has_table(call.name):
                 self._resolve(table)
                 if (visible := self.tables.get(id(table))) and visible.hidden:
-                    raise QueryRefusedError(
-                        Notice(
-                            "guard.whole_table_search",
-                            "This table may not be searched whole: use LIKE.",
-                        )
+                    raise QueryRefusedError.of(
+                        "guard.whole_table_search",
+                        "This table may not be searched whole: use LIKE.",
                     )
 
     def name(self, node: exp.Expr | None) -> str:
@@ -199,13 +197,11 @@ def no_such_table(name: TableKey, dialect: Dialect, scope: Scope) -> QueryError:
     if closure := scope.why_closed(name):
         return QueryRefusedError(closure.refusal(written))
     if parent := scope.parent_of_closed_partition(name):
-        return QueryRefusedError(
-            Notice(
-                "guard.partition",
-                "{table} is a partition of {parent}. Query that table instead.",
-                table=written,
-                parent=scope.short_name(parent),
-            )
+        return QueryRefusedError.of(
+            "guard.partition",
+            "{table} is a partition of {parent}. Query that table instead.",
+            table=written,
+            parent=scope.short_name(parent),
         )
     names = {table.qualified_name.lower(): table for table in scope.catalog.tables}
     close = list(names) if len(names) <= 20 else get_close_matches(written.lower()[:80], names, 5)

@@ -12,7 +12,6 @@ from chains.database.engines.dialect import Dialect
 from chains.database.guard.from_items import FromItems, table_calls
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryRefusedError
-from chains.notices import Notice
 
 # Words that may stand before "(" without being a call: grammar, then types that take a size.
 _SYNTAX = frozenset(
@@ -79,13 +78,11 @@ def check_functions(query: Parsed, dialect: Dialect, scope: Scope, extra: Set[st
             continue
         if not call.is_built_in:
             raise _not_allowed(call.name, dialect)
-        raise QueryRefusedError(
-            Notice(
-                "guard.function_shadowed",
-                "The function {name}() is not allowed, because this database defines one of "
-                "its own with that name. Use another function.",
-                name=call.name,
-            )
+        raise QueryRefusedError.of(
+            "guard.function_shadowed",
+            "The function {name}() is not allowed, because this database defines one of "
+            "its own with that name. Use another function.",
+            name=call.name,
         )
 
 
@@ -97,8 +94,8 @@ def check_fields_and_types(query: Parsed, sources: FromItems, extra: Set[str]) -
             kind = node.args.get("kind")
             name = sources.name(kind.expression if isinstance(kind, exp.Dot) else kind)
             if name not in schema.value_types:
-                raise QueryRefusedError(
-                    Notice("guard.cast", "A cast to {name} is not allowed.", name=name)
+                raise QueryRefusedError.of(
+                    "guard.cast", "A cast to {name} is not allowed.", name=name
                 )
         elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
             if not isinstance(node.parent, exp.DataType):
@@ -129,12 +126,10 @@ def _check_field(name: str, sources: FromItems, extra: Set[str]) -> None:
 
 
 def _not_allowed(name: str, dialect: Dialect) -> QueryRefusedError:
-    return QueryRefusedError(
-        Notice(
-            "guard.function",
-            "The function {name}() is not allowed: it is not one of {engine}'s harmless built-in "
-            "functions. Use one of those; the operator can allow others in `functions`.",
-            name=name[:80],
-            engine=dialect.name,
-        )
+    return QueryRefusedError.of(
+        "guard.function",
+        "The function {name}() is not allowed: it is not one of {engine}'s harmless built-in "
+        "functions. Use one of those; the operator can allow others in `functions`.",
+        name=name[:80],
+        engine=dialect.name,
     )

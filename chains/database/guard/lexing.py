@@ -108,25 +108,21 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
     end = len(code.rstrip(_PADDING))
     start = end - len(code[:end].lstrip(" \t\r\n;"))
     if not end:
-        raise QueryRefusedError(Notice("guard.empty", "The query is empty. Send one SELECT."))
+        raise QueryRefusedError.of("guard.empty", "The query is empty. Send one SELECT.")
     if not _starts_query(code, start, dialect):
         raise _not_a_query(bare, start)
     if ";" in code[start:end]:
-        raise QueryRefusedError(
-            Notice(
-                "guard.several_statements", "Only one statement is allowed. Send a single SELECT."
-            )
+        raise QueryRefusedError.of(
+            "guard.several_statements", "Only one statement is allowed. Send a single SELECT."
         )
     glued = _GLUED_NUMBER.search(code) or (
         not dialect.names_may_start_with_digit and _GLUED_INTEGER.search(code)
     )
     if glued:
-        raise QueryRefusedError(
-            Notice(
-                "guard.glued_number",
-                "Put a space after the number in {text}, or quote it.",
-                text=glued[0][:40],
-            )
+        raise QueryRefusedError.of(
+            "guard.glued_number",
+            "Put a space after the number in {text}, or quote it.",
+            text=glued[0][:40],
         )
     if ";" in code[:start]:
         text = bare = " " * start + bare[start:]
@@ -136,8 +132,8 @@ def lex(sql: str, dialect: Dialect) -> Lexed:
     try:
         tokens = sqlglot.tokenize(readable, dialect.sqlglot)
     except TokenError:
-        raise QueryRefusedError(
-            Notice("guard.unreadable", "The query cannot be read. Check its quotes and numbers.")
+        raise QueryRefusedError.of(
+            "guard.unreadable", "The query cannot be read. Check its quotes and numbers."
         ) from None
     _check_tokens(readable, tokens, quoted)
     return Lexed(text, bare, tokens)
@@ -149,12 +145,10 @@ def _starts_query(text: str, start: int, dialect: Dialect) -> bool:
 
 
 def not_a_read(word: str) -> QueryRefusedError:
-    return QueryRefusedError(
-        Notice(
-            "guard.read_only",
-            "{word} is not allowed: this database is read-only. Send one SELECT query.",
-            word=word.upper(),
-        )
+    return QueryRefusedError.of(
+        "guard.read_only",
+        "{word} is not allowed: this database is read-only. Send one SELECT query.",
+        word=word.upper(),
     )
 
 
@@ -163,15 +157,13 @@ def _not_a_query(bare: str, start: int) -> QueryRefusedError:
     if word.lower() in _STATEMENTS:
         return not_a_read(word)
     line = bare.count("\n", 0, start) + 1
-    return QueryRefusedError(
-        Notice(
-            "guard.first_word",
-            "The query has a syntax error on line {line}, at its first word, `{word}`.{advice}",
-            line=line,
-            word=word,
-            advice=suggestion(word)
-            or Notice("guard.begins_with", " A query begins with SELECT or WITH."),
-        )
+    return QueryRefusedError.of(
+        "guard.first_word",
+        "The query has a syntax error on line {line}, at its first word, `{word}`.{advice}",
+        line=line,
+        word=word,
+        advice=suggestion(word)
+        or Notice("guard.begins_with", " A query begins with SELECT or WITH."),
     )
 
 
@@ -198,16 +190,14 @@ def _with_stand_ins(bare: str, code: str, dialect: Dialect) -> str:
 def _scan(sql: str, dialect: Dialect) -> tuple[str, str, str, dict[int, int]]:
     """Three aligned texts (whole; no comments; no quoted text either), and quotes' end -> start."""
     if len(sql) > MAX_SQL_CHARACTERS:
-        raise QueryRefusedError(
-            Notice(
-                "guard.too_long",
-                "The query is longer than {limit:,} characters.",
-                limit=MAX_SQL_CHARACTERS,
-            )
+        raise QueryRefusedError.of(
+            "guard.too_long",
+            "The query is longer than {limit:,} characters.",
+            limit=MAX_SQL_CHARACTERS,
         )
     if _UNSENDABLE.search(sql):
-        raise QueryRefusedError(
-            Notice("guard.broken_text", "The query holds a NUL character or broken Unicode.")
+        raise QueryRefusedError.of(
+            "guard.broken_text", "The query holds a NUL character or broken Unicode."
         )
     pieces: list[tuple[str, str, str]] = []
     quoted: dict[int, int] = {}
@@ -267,18 +257,14 @@ def _check_tokens(bare: str, tokens: list[Token], quoted: dict[int, int]) -> Non
         position = end
         depth += (token.token_type is TokenType.L_PAREN) - (token.token_type is TokenType.R_PAREN)
         if depth > MAX_NESTING:
-            raise QueryRefusedError(
-                Notice(
-                    "guard.parentheses_too_deep",
-                    "Parentheses nest more than {limit} deep. Use CTEs.",
-                    limit=MAX_NESTING,
-                )
+            raise QueryRefusedError.of(
+                "guard.parentheses_too_deep",
+                "Parentheses nest more than {limit} deep. Use CTEs.",
+                limit=MAX_NESTING,
             )
     if not agrees or unmatched or bare[position:].strip():
-        raise QueryRefusedError(
-            Notice(
-                "guard.unclear_quote",
-                "It is unclear where a string or quoted name ends. Write a quote inside one "
-                "twice ('').",
-            )
+        raise QueryRefusedError.of(
+            "guard.unclear_quote",
+            "It is unclear where a string or quoted name ends. Write a quote inside one "
+            "twice ('').",
         )

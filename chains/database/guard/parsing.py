@@ -98,8 +98,8 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     for previous, token in pairwise(lexed.tokens):
         is_name = previous.token_type in (TokenType.DOT, TokenType.ALIAS)
         if {previous.token_type, token.token_type} == {TokenType.DOT, TokenType.STRING}:
-            raise QueryRefusedError(
-                Notice("guard.quoted_name", "A name beside a dot may not be in a string's quotes.")
+            raise QueryRefusedError.of(
+                "guard.quoted_name", "A name beside a dot may not be in a string's quotes."
             )
         if token.token_type in _REFUSED_WORDS and not is_name:
             raise QueryRefusedError(_REFUSED_WORDS[token.token_type])
@@ -109,12 +109,12 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     except ParseError as error:
         raise QueryRefusedError(_describe(error, lexed.tokens, dialect)) from None
     except RecursionError:
-        raise QueryRefusedError(
-            Notice("guard.too_deep", "The query is nested too deeply. Use CTEs.")
+        raise QueryRefusedError.of(
+            "guard.too_deep", "The query is nested too deeply. Use CTEs."
         ) from None
     except Exception:  # sqlglot meets some malformed input with errors other than its own.
-        raise QueryRefusedError(
-            Notice("guard.invalid", "The query is not valid {engine} SQL.", engine=dialect.name)
+        raise QueryRefusedError.of(
+            "guard.invalid", "The query is not valid {engine} SQL.", engine=dialect.name
         ) from None
 
     nodes = list(root.walk()) if root else []
@@ -123,8 +123,8 @@ def parse(sql: str, dialect: Dialect) -> Parsed:
     written_selects = sum(token.token_type is TokenType.SELECT for token in lexed.tokens)
     parsed_selects = sum(isinstance(node, exp.Select) for node in nodes)
     if not isinstance(root, (exp.Query, exp.Values)) or parsed_selects < written_selects:
-        raise QueryRefusedError(
-            Notice("guard.not_a_query", "This is not a plain query. Send one SELECT.")
+        raise QueryRefusedError.of(
+            "guard.not_a_query", "This is not a plain query. Send one SELECT."
         )
     if dialect.check_grammar:
         dialect.check_grammar(lexed.text, lexed.tokens, nodes)

@@ -154,10 +154,8 @@ def read_knowledge_text(file: Path) -> str:
         problem = cause_of(error)
     except UnicodeDecodeError:
         problem = Notice("sql.knowledge_not_utf8", "not UTF-8 text; save it as UTF-8")
-    raise ConfigurationError(
-        Notice(
-            "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
-        )
+    raise ConfigurationError.of(
+        "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
     )
 
 
@@ -179,10 +177,8 @@ def parse_knowledge(text: str, file: Path) -> Knowledge:
         problem = Notice("sql.knowledge_too_deep", "its brackets are nested too deeply")
     except ValidationError as error:
         problem = describe_faults(error.errors())
-    raise ConfigurationError(
-        Notice(
-            "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
-        )
+    raise ConfigurationError.of(
+        "sql.knowledge_file", "Knowledge file {file}: {problem}.", file=file, problem=problem
     )
 
 

@@ -21,7 +21,7 @@ from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.drafts import Draft
 from chains.knowledge.learning.history import plain_sql
 from chains.knowledge.learning.toml_text import TomlText
-from chains.notices import Notice, cause_of
+from chains.notices import cause_of
 from chains.text.characters import fold
 
 _OPENING = """\
@@ -108,22 +108,18 @@ class DraftedFile:
                 opened.flush()
                 os.fsync(opened.fileno())
             if read_existing(file) != self.before:
-                raise InputError(
-                    Notice(
-                        "terminal.file_changed",
-                        "{file} has just been changed. Run the command again.",
-                        file=self._file,
-                    )
+                raise InputError.of(
+                    "terminal.file_changed",
+                    "{file} has just been changed. Run the command again.",
+                    file=self._file,
                 )
             draft.replace(file)
         except OSError as error:
-            raise InputError(
-                Notice(
-                    "terminal.cannot_write",
-                    "Cannot write {file}: {cause}.",
-                    file=self._file,
-                    cause=cause_of(error),
-                )
+            raise InputError.of(
+                "terminal.cannot_write",
+                "Cannot write {file}: {cause}.",
+                file=self._file,
+                cause=cause_of(error),
             ) from None
         finally:
             draft.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from chains.database.engines.dialect import Dialect
 from chains.errors import InputError
 from chains.knowledge.learning.statements import split_statements
-from chains.notices import Notice, cause_of
+from chains.notices import cause_of
 from chains.text.characters import plain
 
 MAX_FILE_BYTES = 64 << 20
@@ -49,17 +49,15 @@ def read_queries(file: Path, dialect: Dialect) -> list[PastQuery]:
         with file.open("rb") as opened:
             content = opened.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise InputError(
-            Notice("terminal.file_unreadable", "{file}: {cause}.", file=file, cause=cause_of(error))
+        raise InputError.of(
+            "terminal.file_unreadable", "{file}: {cause}.", file=file, cause=cause_of(error)
         ) from None
     if len(content) > MAX_FILE_BYTES:
-        raise InputError(
-            Notice(
-                "terminal.queries_too_large",
-                "{file} is larger than {megabytes} MiB. Give a part of it.",
-                file=file,
-                megabytes=MAX_FILE_BYTES >> 20,
-            )
+        raise InputError.of(
+            "terminal.queries_too_large",
+            "{file} is larger than {megabytes} MiB. Give a part of it.",
+            file=file,
+            megabytes=MAX_FILE_BYTES >> 20,
         )
     text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
     # A log holds the raw bytes of whatever was inserted.
@@ -70,10 +68,8 @@ def read_queries(file: Path, dialect: Dialect) -> list[PastQuery]:
         }
         found = [query for entry in logged for query in split[entry]]
     elif "\ufffd" in text or "\0" in text:
-        raise InputError(
-            Notice(
-                "terminal.file_not_utf8", "{file} is not UTF-8 text. Save it as UTF-8.", file=file
-            )
+        raise InputError.of(
+            "terminal.file_not_utf8", "{file} is not UTF-8 text. Save it as UTF-8.", file=file
         )
     else:
         found = [
@@ -82,7 +78,7 @@ def read_queries(file: Path, dialect: Dialect) -> list[PastQuery]:
             for statement in split_statements(record.sql, dialect)
         ]
     if not found:
-        raise InputError(Notice("terminal.no_queries", "{file} holds no queries.", file=file))
+        raise InputError.of("terminal.no_queries", "{file} holds no queries.", file=file)
     return found
 
 
@@ -102,12 +98,10 @@ def _records(file: Path, text: str) -> Iterator[PastQuery]:
     elif (rows := _csv_rows(file, text)) is not None:
         yield from map(_record, rows)
     elif file.suffix.lower() in (".csv", ".tsv"):
-        raise InputError(
-            Notice(
-                "terminal.queries_need_header",
-                "{file} needs a header row with a column named sql or query.",
-                file=file,
-            )
+        raise InputError.of(
+            "terminal.queries_need_header",
+            "{file} needs a header row with a column named sql or query.",
+            file=file,
         )
     else:
         yield PastQuery(text)
@@ -122,25 +116,21 @@ def _json_records(file: Path, text: str) -> Iterator[PastQuery]:
             value, position = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             line = text.count("\n", 0, start.start()) + 1
-            raise InputError(
-                Notice(
-                    "terminal.queries_not_json",
-                    "{file}, from line {line}: not valid JSON: {cause}.",
-                    file=file,
-                    line=line,
-                    cause=error,
-                )
+            raise InputError.of(
+                "terminal.queries_not_json",
+                "{file}, from line {line}: not valid JSON: {cause}.",
+                file=file,
+                line=line,
+                cause=error,
             ) from None
         for item in value if isinstance(value, list) else [value]:
             if not isinstance(item, dict) or set(map(_name, item)).isdisjoint(_QUERY_NAMES):
                 line = text.count("\n", 0, start.start()) + 1
-                raise InputError(
-                    Notice(
-                        "terminal.query_missing",
-                        '{file}, line {line}: each object needs "sql" or "query".',
-                        file=file,
-                        line=line,
-                    )
+                raise InputError.of(
+                    "terminal.query_missing",
+                    '{file}, line {line}: each object needs "sql" or "query".',
+                    file=file,
+                    line=line,
                 )
             yield _record(item)
 

@@ -226,11 +226,9 @@ def retry_after_in(headers: Mapping[str, str]) -> float | None:
 
 
 def filtered() -> ContentFilteredError:
-    return ContentFilteredError(
-        Notice(
-            "model.content_filtered",
-            "The model provider's content filter blocked the request or its reply. Reword it.",
-        )
+    return ContentFilteredError.of(
+        "model.content_filtered",
+        "The model provider's content filter blocked the request or its reply. Reword it.",
     )
 
 
@@ -294,21 +292,17 @@ def engine_failed(reason: str) -> ModelError:
 
 
 def timed_out(seconds: float) -> ModelTimeoutError:
-    return ModelTimeoutError(
-        Notice(
-            "model.timed_out",
-            "The model did not finish within {seconds:g} s. Try again, ask for less, or raise "
-            "ASKSERVE_MODEL_TIMEOUT.",
-            seconds=seconds,
-        )
+    return ModelTimeoutError.of(
+        "model.timed_out",
+        "The model did not finish within {seconds:g} s. Try again, ask for less, or raise "
+        "ASKSERVE_MODEL_TIMEOUT.",
+        seconds=seconds,
     )
 
 
 def stalled(seconds: float) -> ModelTimeoutError:
-    return ModelTimeoutError(
-        Notice(
-            "model.stalled",
-            "The model went silent for {seconds:g} s in mid-reply. Try again.",
-            seconds=seconds,
-        )
+    return ModelTimeoutError.of(
+        "model.stalled",
+        "The model went silent for {seconds:g} s in mid-reply. Try again.",
+        seconds=seconds,
     )

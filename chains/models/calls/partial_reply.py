@@ -13,7 +13,6 @@ from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
 
 from chains.errors import ModelUnavailableError, UnusableOutputError
 from chains.models.calls import faults, prompted_tools, provider_fields
-from chains.notices import Notice
 
 OPEN, CLOSE = "<think>", "</think>"
 _BARE_CLOSE = re.compile(rf"(?:^|\n){CLOSE}[ \t\r]{{0,8}}\n")
@@ -219,8 +218,8 @@ class PartialReply:
             self._size_at_flush = self.size
             self._on_progress()
         if self.size > MAX_REPLY_CHARACTERS:
-            raise UnusableOutputError(
-                Notice("model.ran_on", "The model's reply ran on far past its token cap.")
+            raise UnusableOutputError.of(
+                "model.ran_on", "The model's reply ran on far past its token cap."
             )
         if self._show and self._unsent:
             text = "".join(self._unsent)
@@ -238,10 +237,8 @@ class PartialReply:
             case "content_filter":
                 raise faults.filtered()
             case "insufficient_system_resource":
-                raise ModelUnavailableError(
-                    Notice(
-                        "model.no_capacity", "The model provider ran out of capacity. Try again."
-                    )
+                raise ModelUnavailableError.of(
+                    "model.no_capacity", "The model provider ran out of capacity. Try again."
                 )
         text = "".join(self._unsent) + self._filter.flush()
         if self.calls_in_text and not self.shown:

@@ -28,7 +28,6 @@ from chains.models.calls import faults
 from chains.models.calls.base_model import ManagedModel
 from chains.models.calls.partial_reply import ThinkFilter, whole_call
 from chains.models.options import DEFAULT_TIMEOUT, ModelTraits
-from chains.notices import Notice
 from chains.runtime.blocking import called_synchronously
 from chains.runtime.schemas import Usage
 from chains.runtime.trace_filter import filtered
@@ -200,12 +199,10 @@ async def _own_chunks(
             raise
         except Exception as error:
             if timer.expired():
-                raise ModelTimeoutError(
-                    Notice(
-                        "model.own_timed_out",
-                        "The model did not finish within {seconds:g} s.",
-                        seconds=seconds,
-                    )
+                raise ModelTimeoutError.of(
+                    "model.own_timed_out",
+                    "The model did not finish within {seconds:g} s.",
+                    seconds=seconds,
                 ) from None
             raise _convert(error, _secrets_of(model)) from error
         if chunk is None:
@@ -246,19 +243,14 @@ def _convert(error: Exception, secrets: list[str]) -> AskServeError:
     # An error can be the SDK's only if the SDK is loaded, and loading it takes a second.
     openai = sys.modules.get("openai")
     if isinstance(error, TimeoutError) or (openai and isinstance(error, openai.APITimeoutError)):
-        return ModelTimeoutError(
-            Notice(
-                "model.own_timeout", "The model did not reply within its own timeout. Try again."
-            )
+        return ModelTimeoutError.of(
+            "model.own_timeout", "The model did not reply within its own timeout. Try again."
         )
     if isinstance(error, ConnectionError) or (
         openai and isinstance(error, openai.APIConnectionError)
     ):
-        return ModelUnavailableError(
-            Notice(
-                "model.own_unreachable",
-                "Cannot reach the model. Check its address and the network.",
-            )
+        return ModelUnavailableError.of(
+            "model.own_unreachable", "Cannot reach the model. Check its address and the network."
         )
     status = getattr(error, "status_code", None)
     if isinstance(status, int) or (openai and isinstance(error, openai.APIError)):
@@ -272,12 +264,10 @@ def _convert(error: Exception, secrets: list[str]) -> AskServeError:
         faults.ensure_retry_after(converted)
         return converted
     logger.error("The model raised %s: %s", type(error).__name__, faults.quote(str(error), secrets))
-    return ModelError(
-        Notice(
-            "model.own_failed",
-            "The model failed with {kind}. The log has its message.",
-            kind=type(error).__name__,
-        )
+    return ModelError.of(
+        "model.own_failed",
+        "The model failed with {kind}. The log has its message.",
+        kind=type(error).__name__,
     )
 
 

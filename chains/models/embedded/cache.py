@@ -47,8 +47,8 @@ def alone_with(file: Path, report: Report) -> Iterator[None]:
         try:
             lock.acquire(timeout=_MAX_WAIT)
         except Timeout:
-            raise ModelUnavailableError(
-                Notice("model.file_held", "Another process has held {file} for an hour.", file=file)
+            raise ModelUnavailableError.of(
+                "model.file_held", "Another process has held {file} for an hour.", file=file
             ) from None
     try:
         yield

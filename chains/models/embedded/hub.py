@@ -36,12 +36,10 @@ def cached(name: str) -> Path | None:
     except LocalEntryNotFoundError:
         return None
     except HFValidationError:
-        raise ConfigurationError(
-            Notice(
-                "model.bad_name",
-                "{name} is neither a folder, a GGUF file nor a hub name such as Qwen/Qwen3-1.7B.",
-                name=name,
-            )
+        raise ConfigurationError.of(
+            "model.bad_name",
+            "{name} is neither a folder, a GGUF file nor a hub name such as Qwen/Qwen3-1.7B.",
+            name=name,
         ) from None
     if not missing_from(folder):
         return folder
@@ -79,13 +77,11 @@ def download(name: str, report: Report, check: Callable[[Path], object] = str) -
             return _fetcher(name, sizes[file], report)(file)
     except (OSError, hub_http.HTTPError) as error:
         raise _explained(name, error) from None
-    raise RefusedError(
-        Notice(
-            "model.no_weights",
-            "{name} has no safetensors weights, and no GGUF file in Q4_K_M, Q4_K_S, Q4_0 or "
-            "Q8_0. Download the file that you want, and name it: ASKSERVE_MODEL=local:FILE.gguf.",
-            name=name,
-        )
+    raise RefusedError.of(
+        "model.no_weights",
+        "{name} has no safetensors weights, and no GGUF file in Q4_K_M, Q4_K_S, Q4_0 or "
+        "Q8_0. Download the file that you want, and name it: ASKSERVE_MODEL=local:FILE.gguf.",
+        name=name,
     )
 
 
@@ -122,25 +118,21 @@ def _explained(name: str, error: Exception) -> Exception:
     cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error
     status = cause.response.status_code if isinstance(cause, HfHubHTTPError) else None
     if status in (401, 403, 404, 451):
-        return RefusedError(
-            Notice(
-                "model.hub_refused",
-                "The model hub refused {name} with HTTP {status}. Check the name, and set "
-                "HF_TOKEN if the model is private or gated.",
-                name=name,
-                status=status,
-            )
+        return RefusedError.of(
+            "model.hub_refused",
+            "The model hub refused {name} with HTTP {status}. Check the name, and set "
+            "HF_TOKEN if the model is private or gated.",
+            name=name,
+            status=status,
         )
     if isinstance(error, OSError) and error.strerror:
         reason = cause_of(error)
     else:
         reason = f"HTTP {status}" if status else Notice("cause.no_connection", "no connection")
-    return ModelUnavailableError(
-        Notice(
-            "model.download_failed",
-            "Could not download {name} ({reason}). Try again, set HF_ENDPOINT to a mirror, or "
-            "use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY.",
-            name=name,
-            reason=reason,
-        )
+    return ModelUnavailableError.of(
+        "model.download_failed",
+        "Could not download {name} ({reason}). Try again, set HF_ENDPOINT to a mirror, or "
+        "use a hosted model: set DASHSCOPE_API_KEY, DEEPSEEK_API_KEY or OPENAI_API_KEY.",
+        name=name,
+        reason=reason,
     )

@@ -35,14 +35,11 @@ def named_weights(name: str, report: Report) -> Weights:
     path = Path(name).expanduser()
     if path.is_dir():
         if missing := hub.missing_from(path):
-            raise ConfigurationError(
-                Notice(
-                    "model.folder_lacks",
-                    "The model folder {name} lacks {files}. For a GGUF model, name the file "
-                    "itself.",
-                    name=name,
-                    files=", ".join(missing),
-                )
+            raise ConfigurationError.of(
+                "model.folder_lacks",
+                "The model folder {name} lacks {files}. For a GGUF model, name the file itself.",
+                name=name,
+                files=", ".join(missing),
             )
         path = path.resolve()
         files = [*path.glob(hub.SAFETENSORS), *path.glob("*.json"), *path.glob("*.jinja")]
@@ -51,12 +48,10 @@ def named_weights(name: str, report: Report) -> Weights:
     if path.is_file():
         return _described(path.name.removesuffix(".gguf"), path.absolute())
     if path.is_absolute() or name.startswith(".") or name.lower().endswith(".gguf"):
-        raise ConfigurationError(
-            Notice(
-                "model.not_weights",
-                "{name} is not a folder of safetensors, nor a GGUF file.",
-                name=name,
-            )
+        raise ConfigurationError.of(
+            "model.not_weights",
+            "{name} is not a folder of safetensors, nor a GGUF file.",
+            name=name,
         )
     return kept_weights(name, report) or downloaded_weights(name, report)
 
@@ -96,14 +91,12 @@ def _prepared(name: str, source: Path, target: Path, report: Report) -> Weights:
                 with cache.written_whole(target) as partial:
                     conversion.write(partial, Progress("quantising", conversion.size, report))
         except OSError as error:
-            raise ConfigurationError(
-                Notice(
-                    "model.cannot_write",
-                    "Cannot write to {folder}: {cause}. Set XDG_CACHE_HOME to a folder that can "
-                    "be written and has space, or use a GGUF file.",
-                    folder=target.parent,
-                    cause=cause_of(error),
-                )
+            raise ConfigurationError.of(
+                "model.cannot_write",
+                "Cannot write to {folder}: {cause}. Set XDG_CACHE_HOME to a folder that can "
+                "be written and has space, or use a GGUF file.",
+                folder=target.parent,
+                cause=cause_of(error),
             ) from None
     return _described(name, target)
 
@@ -139,8 +132,6 @@ def _loading(name: str) -> Iterator[None]:
 
 def cannot_load(name: str, reason: str) -> ConfigurationError:
     said = reason if isinstance(reason, Notice) else faults.quote(reason)
-    return ConfigurationError(
-        Notice(
-            "model.cannot_load", "Cannot load the model {name}: {reason}", name=name, reason=said
-        )
+    return ConfigurationError.of(
+        "model.cannot_load", "Cannot load the model {name}: {reason}", name=name, reason=said
     )

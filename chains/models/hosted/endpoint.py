@@ -44,11 +44,9 @@ class Endpoint:
         self, url: URL, api_key: str, *, quota_is_throttling: bool, keep_alive: bool = True
     ) -> None:
         if not re.fullmatch(r"[!-~]*", api_key):
-            raise ConfigurationError(
-                Notice(
-                    "model.bad_key_characters",
-                    "The model's API key holds a space or a non-ASCII character. Copy it again.",
-                )
+            raise ConfigurationError.of(
+                "model.bad_key_characters",
+                "The model's API key holds a space or a non-ASCII character. Copy it again.",
             )
         self.place = f"{url.host}:{url.port}{url.path}"
         self._url = url.with_user(None) if api_key else url
@@ -210,14 +208,12 @@ class Endpoint:
             if self._proxy
             else ""
         )
-        return ModelUnavailableError(
-            Notice(
-                "model.unreachable",
-                "Cannot reach the model at {place}{route}. Check that it is running, the base "
-                "URL and the network.",
-                place=place,
-                route=route,
-            )
+        return ModelUnavailableError.of(
+            "model.unreachable",
+            "Cannot reach the model at {place}{route}. Check that it is running, the base "
+            "URL and the network.",
+            place=place,
+            route=route,
         )
 
 
@@ -293,12 +289,10 @@ def proxy_for(url: URL) -> URL | None:
         proxy = URL(address if "://" in address else f"http://{address}")
         if proxy.scheme in ("http", "https"):
             return proxy
-    raise ConfigurationError(
-        Notice(
-            "model.proxy_kind",
-            "The model can be reached through an HTTP proxy only. Set {scheme}_PROXY to an "
-            "http:// address, or add {host} to NO_PROXY.",
-            scheme=url.scheme.upper(),
-            host=host,
-        )
+    raise ConfigurationError.of(
+        "model.proxy_kind",
+        "The model can be reached through an HTTP proxy only. Set {scheme}_PROXY to an "
+        "http:// address, or add {host} to NO_PROXY.",
+        scheme=url.scheme.upper(),
+        host=host,
     )

@@ -20,7 +20,6 @@ from chains.models.calls.provider_fields import kept_in
 from chains.models.hosted.endpoint import Endpoint
 from chains.models.hosted.providers import Provider, completions_url, provider_for
 from chains.models.options import ModelOptions, ModelTraits
-from chains.notices import Notice
 
 MAX_TOKENS = 4096
 MAX_TOKENS_THINKING = 16_384
@@ -36,19 +35,15 @@ class HostedModel(ManagedModel, ChatOpenAI):
         provider = provider_for(options)
         name, key = options.model.strip() or provider.default_model, options.api_key.strip()
         if not name:
-            raise ConfigurationError(
-                Notice(
-                    "model.unnamed", "Name the model that the base URL serves in ASKSERVE_MODEL."
-                )
+            raise ConfigurationError.of(
+                "model.unnamed", "Name the model that the base URL serves in ASKSERVE_MODEL."
             )
         if not key and not options.base_url:
-            raise ConfigurationError(
-                Notice(
-                    "model.needs_key",
-                    "{name} needs an API key. Set {variable}.",
-                    name=name,
-                    variable=provider.key_variable,
-                )
+            raise ConfigurationError.of(
+                "model.needs_key",
+                "{name} needs an API key. Set {variable}.",
+                name=name,
+                variable=provider.key_variable,
             )
         url = completions_url(options.base_url or provider.base_url)
         default_cap = MAX_TOKENS_THINKING if options.thinking else MAX_TOKENS

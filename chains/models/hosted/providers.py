@@ -9,7 +9,6 @@ from yarl import URL
 
 from chains.errors import ConfigurationError
 from chains.models.options import ModelOptions
-from chains.notices import Notice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,13 +92,11 @@ def provider_for(options: ModelOptions) -> Provider:
     """A compatible URL on a known provider's host gets that provider's profile."""
     if options.provider not in PROVIDERS:
         known = ", ".join([*PROVIDERS, "local"])
-        raise ConfigurationError(
-            Notice(
-                "model.unknown_provider",
-                "Unknown model provider {name!r}. Use: {known}.",
-                name=options.provider,
-                known=known,
-            )
+        raise ConfigurationError.of(
+            "model.unknown_provider",
+            "Unknown model provider {name!r}. Use: {known}.",
+            name=options.provider,
+            known=known,
         )
     if options.provider == "compatible":
         host = f".{completions_url(options.base_url).host}"
@@ -116,12 +113,9 @@ def completions_url(base_url: str) -> URL:
     except ValueError:
         url = URL()
     if url.scheme not in ("http", "https") or not url.host:
-        raise ConfigurationError(
-            Notice(
-                "model.bad_base_url",
-                "The model's base URL (ASKSERVE_BASE_URL) must look like "
-                "http://localhost:11434/v1.",
-            )
+        raise ConfigurationError.of(
+            "model.bad_base_url",
+            "The model's base URL (ASKSERVE_BASE_URL) must look like http://localhost:11434/v1.",
         )
     path = url.path.rstrip("/").removesuffix("/chat/completions")
     ending = "" if path.endswith("/responses") else "/chat/completions"

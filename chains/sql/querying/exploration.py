@@ -12,7 +12,6 @@ from chains.errors import QueryError, QueryTimeoutError, ToolError
 from chains.knowledge.profile.facts import MAX_VALUE_CHARACTERS, is_sampled
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.value_index import StoredValue
-from chains.notices import Notice
 from chains.runtime.lanes import tabular
 from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, Request
 from chains.sql.querying.repair import nearest, no_such_table
@@ -78,14 +77,12 @@ async def described(tables: Collection[Table], database: OpenDatabase) -> str:
 
 async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[str, str]]:
     if not database.share_values:
-        raise ToolError(
-            Notice(
-                "sql.find_values_off",
-                "This service keeps cell values from models, so find_values is off.",
-            )
+        raise ToolError.of(
+            "sql.find_values_off",
+            "This service keeps cell values from models, so find_values is off.",
         )
     if asked.column and not asked.table:
-        raise ToolError(Notice("sql.needs_table", "Give the table that the column belongs to."))
+        raise ToolError.of("sql.needs_table", "Give the table that the column belongs to.")
     table = _table(asked.table, database) if asked.table else None
     column = _column(asked.column, table) if table and asked.column else None
     place = table.qualified_name if table else "", column.name if column else ""
@@ -96,12 +93,10 @@ async def find_values(asked: FindValues, database: OpenDatabase) -> list[dict[st
             found = await _search_column(asked, table, column, database) + found
         except (QueryError, QueryTimeoutError):
             if not found:
-                raise ToolError(
-                    Notice(
-                        "sql.column_not_searched",
-                        "{column} could not be searched in full, so it may still hold that value.",
-                        column=column.name,
-                    )
+                raise ToolError.of(
+                    "sql.column_not_searched",
+                    "{column} could not be searched in full, so it may still hold that value.",
+                    column=column.name,
                 ) from None
     return [stored._asdict() for stored in dict.fromkeys(found)][: asked.limit]
 
@@ -131,14 +126,12 @@ def _column(name: str, table: Table) -> Column:
         return column
     names = [column.name for column in table.columns]
     near = ", ".join(nearest(name, names) or names[:20])
-    raise ToolError(
-        Notice(
-            "sql.table_lacks_column",
-            "{table} has no column {name}. Nearest columns: {nearest}.",
-            table=table.qualified_name,
-            name=name,
-            nearest=near,
-        )
+    raise ToolError.of(
+        "sql.table_lacks_column",
+        "{table} has no column {name}. Nearest columns: {nearest}.",
+        table=table.qualified_name,
+        name=name,
+        nearest=near,
     )
 
 

@@ -179,12 +179,10 @@ class QueryLoop(ToolLoop):
         if call.tool == "sql_execute":
             return await self._execute(_sql_of(call))
         if (explorer := EXPLORERS.get(call.tool)) is None:
-            raise ToolError(
-                Notice(
-                    "sql.no_such_tool",
-                    "There is no such tool. Use sql_execute, {tools}.",
-                    tools=", ".join(EXPLORERS),
-                )
+            raise ToolError.of(
+                "sql.no_such_tool",
+                "There is no such tool. Use sql_execute, {tools}.",
+                tools=", ".join(EXPLORERS),
             )
         result = await explorer.run(
             validate(explorer.arguments, call.step["arguments"]), self._database
@@ -207,8 +205,8 @@ class QueryLoop(ToolLoop):
 
     async def _execute(self, sql: object) -> tuple[Any, str]:
         if not isinstance(sql, str):
-            raise ToolError(
-                Notice("sql.needs_sql", "sql_execute takes the query as a string named sql.")
+            raise ToolError.of(
+                "sql.needs_sql", "sql_execute takes the query as a string named sql."
             )
         if self.query and _tidied(sql) in self._doubted:
             self.is_done = True
@@ -221,13 +219,11 @@ class QueryLoop(ToolLoop):
             self.is_done = is_second_look
             raise
         except QueryTimeoutError as error:
-            raise QueryTimeoutError(
-                Notice(
-                    "sql.timed_out",
-                    "{problem} The SQL was: {sql}",
-                    problem=error,
-                    sql=shorten(sql, 2000),
-                )
+            raise QueryTimeoutError.of(
+                "sql.timed_out",
+                "{problem} The SQL was: {sql}",
+                problem=error,
+                sql=shorten(sql, 2000),
             ) from None
         self._doubted = {_tidied(sql), _tidied(ran)}
         if not is_second_look and self._is_listing(ran) and self._style.takes_second_look:
@@ -266,13 +262,11 @@ class QueryLoop(ToolLoop):
                 if cut_off
                 else Notice("sql.wrote_no_query", "It wrote no query.")
             )
-            raise UnusableOutputError(
-                Notice(
-                    "sql.no_query",
-                    "{spent} {why} Rephrase the question or use another model.",
-                    spent=spent,
-                    why=why,
-                )
+            raise UnusableOutputError.of(
+                "sql.no_query",
+                "{spent} {why} Rephrase the question or use another model.",
+                spent=spent,
+                why=why,
             )
         sql, error = self._last_failure
         kind = QueryRefusedError if isinstance(error, QueryRefusedError) else UnusableOutputError

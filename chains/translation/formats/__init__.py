@@ -79,13 +79,11 @@ def format_of(name: str) -> str:
     if suffix in _SAVE_AS:
         raise refusals.old_binary(*_SAVE_AS[suffix])
     if suffix not in SUFFIXES:
-        raise InputError(
-            Notice(
-                "documents.unknown_suffix",
-                "A {suffix} file cannot be translated. Use one of {known}.",
-                suffix=suffix,
-                known=list(SUFFIXES),
-            )
+        raise InputError.of(
+            "documents.unknown_suffix",
+            "A {suffix} file cannot be translated. Use one of {known}.",
+            suffix=suffix,
+            known=list(SUFFIXES),
         )
     return SUFFIXES[suffix]
 
@@ -117,13 +115,10 @@ def open_file(
     The same arguments give the same parts. This and `write` are heavy: run them in a lane.
     """
     if len(content) > MAX_FILE_BYTES:
-        raise TooLargeError(
-            Notice(
-                "documents.too_large",
-                "The file is over the limit of {megabytes:,} MB. Split it, or compress its "
-                "pictures.",
-                megabytes=MAX_FILE_BYTES >> 20,
-            )
+        raise TooLargeError.of(
+            "documents.too_large",
+            "The file is over the limit of {megabytes:,} MB. Split it, or compress its pictures.",
+            megabytes=MAX_FILE_BYTES >> 20,
         )
     format, suffix = format or format_of(name), suffix_of(name)
     kind, reader, suffixes = FORMATS[format]
@@ -160,13 +155,11 @@ def _open_text(content: bytes | str, suffix: str, format: str, options: ReadOpti
 
 
 def _text_too_large() -> TooLargeError:
-    return TooLargeError(
-        Notice(
-            "formats.text_too_large",
-            "A text file may have up to {size} MB, {passages:,} passages and {marks:,} tags or "
-            "placeholders. Split it.",
-            marks=MAX_MARKS,
-            size=MAX_TEXT_BYTES >> 20,
-            passages=MAX_TEXT_PASSAGES,
-        )
+    return TooLargeError.of(
+        "formats.text_too_large",
+        "A text file may have up to {size} MB, {passages:,} passages and {marks:,} tags or "
+        "placeholders. Split it.",
+        marks=MAX_MARKS,
+        size=MAX_TEXT_BYTES >> 20,
+        passages=MAX_TEXT_PASSAGES,
     )

@@ -41,17 +41,13 @@ def old_binary(program: str, suffix: str) -> InputError:
 
 
 def too_much_text(characters: int, passages: int) -> TooLargeError:
-    return TooLargeError(
-        Notice(
-            "documents.too_much_text",
-            "The file has more than {characters:,} characters or {passages:,} passages. Split it.",
-            characters=characters,
-            passages=passages,
-        )
+    return TooLargeError.of(
+        "documents.too_much_text",
+        "The file has more than {characters:,} characters or {passages:,} passages. Split it.",
+        characters=characters,
+        passages=passages,
     )
 
 
 def too_deep(limit: int) -> TooLargeError:
-    return TooLargeError(
-        Notice("formats.too_deep", "It is nested more than {limit} deep.", limit=limit)
-    )
+    return TooLargeError.of("formats.too_deep", "It is nested more than {limit} deep.", limit=limit)

@@ -49,11 +49,9 @@ def read_srt(text: str, options: ReadOptions) -> Iterator[Part]:
         return
     before, *cues = _SRT_HEAD.split(text)
     if not cues and text.strip():
-        raise InputError(
-            Notice(
-                "formats.not_srt",
-                "The text is not SRT: it has no line of times like 00:00:01,000 --> 00:00:02,500.",
-            )
+        raise InputError.of(
+            "formats.not_srt",
+            "The text is not SRT: it has no line of times like 00:00:01,000 --> 00:00:02,500.",
         )
     yield before
     for number, (head, words) in enumerate(zip(cues[::2], cues[1::2], strict=True), 1):
@@ -65,8 +63,8 @@ def read_vtt(text: str, options: ReadOptions) -> Iterator[Part]:
     language = options.language
     before, *cues = _VTT_HEAD.split(text)
     if not cues and text.strip() and not _VTT_SIGNATURE.match(text):
-        raise InputError(
-            Notice("formats.not_vtt", "The text is not WebVTT: it does not start with WEBVTT.")
+        raise InputError.of(
+            "formats.not_vtt", "The text is not WebVTT: it does not start with WEBVTT."
         )
     yield _VTT_LANGUAGE.sub(rf"\g<1>{language.tag}", before, count=1) if language.tag else before
     for number, (head, rest) in enumerate(zip(cues[::2], cues[1::2], strict=True), 1):

@@ -54,13 +54,11 @@ class Reading(TypedDict):
 def read_glossary_file(name: str, data: bytes) -> Reading:
     if suffix_of(name) in _SPREADSHEETS:
         if (rows := rows_of_sheet(data, MAX_TERMS + _MAX_SKIPPED + 1)) is None:
-            raise InputError(
-                Notice(
-                    "translation.glossary_sheet",
-                    "The spreadsheet {name} cannot be read. Remove any password and far-off "
-                    "cells, or save it as CSV.",
-                    name=name,
-                )
+            raise InputError.of(
+                "translation.glossary_sheet",
+                "The spreadsheet {name} cannot be read. Remove any password and far-off "
+                "cells, or save it as CSV.",
+                name=name,
             )
         return _reading_of(rows)
     return read_glossary(decode(data, name))
@@ -78,8 +76,8 @@ def _rows_of_json(text: str) -> Iterator[list[str]]:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            Notice("translation.glossary_json", "The glossary is not JSON: {cause}.", cause=error)
+        raise InputError.of(
+            "translation.glossary_json", "The glossary is not JSON: {cause}.", cause=error
         ) from None
     for entry in document.items() if isinstance(document, dict) else document:
         cells: Any = entry.values() if isinstance(entry, dict) else entry
@@ -197,10 +195,8 @@ def _fault(term: str, translation: str, terms: dict[str, str]) -> str:
 
 
 def _too_long() -> TooLargeError:
-    return TooLargeError(
-        Notice(
-            "translation.glossary_too_long",
-            "The glossary has more than {limit:,} terms. Split it by subject.",
-            limit=MAX_TERMS,
-        )
+    return TooLargeError.of(
+        "translation.glossary_too_long",
+        "The glossary has more than {limit:,} terms. Split it by subject.",
+        limit=MAX_TERMS,
     )

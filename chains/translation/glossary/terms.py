@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 import regex
 
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.text.characters import narrow
 from chains.text.languages import find_language
@@ -104,19 +103,17 @@ async def terms_for(request: RunOptions, glossaries: Glossaries | None) -> dict[
         raise no_glossary(name)
     own, wanted = find_language(saved.language), find_language(request.language)
     if (own.code or own.name) != (wanted.code or wanted.name):
-        raise InputError(
-            Notice(
-                "translation.glossary_language",
-                "The glossary {name!r} is for {own}, not {wanted}.",
-                name=name,
-                own=own.name,
-                wanted=wanted.name,
-            )
+        raise InputError.of(
+            "translation.glossary_language",
+            "The glossary {name!r} is for {own}, not {wanted}.",
+            name=name,
+            own=own.name,
+            wanted=wanted.name,
         )
     return saved.terms | request.glossary
 
 
 def no_glossary(name: str) -> InputError:
-    return InputError(
-        Notice("translation.no_glossary", "You have no glossary named {name!r}.", name=name)
+    return InputError.of(
+        "translation.no_glossary", "You have no glossary named {name!r}.", name=name
     )

@@ -241,15 +241,13 @@ def _fail(unit: Unit, fault: str) -> None:
 
 
 def _unusable(unit: Unit, problem: str) -> UnusableOutputError:
-    return UnusableOutputError(
-        Notice(
-            "translation.unusable",
-            'Passage {number} ("{text}") could not be translated: the model\'s reply {problem}. '
-            "Try again, or use a stronger model.",
-            number=unit.number + 1,
-            text=unit.excerpt,
-            problem=problem,
-        )
+    return UnusableOutputError.of(
+        "translation.unusable",
+        'Passage {number} ("{text}") could not be translated: the model\'s reply {problem}. '
+        "Try again, or use a stronger model.",
+        number=unit.number + 1,
+        text=unit.excerpt,
+        problem=problem,
     )
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chains.errors import TooLargeError
-from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.text.characters import shorten, weight
 from chains.translation.checks.translation import Doubt
@@ -111,12 +110,10 @@ def make_plan(parts: Iterable[Part], max_passages: int) -> Plan:
             layout.append(part)
             continue
         if (count := count + 1) > max_passages:
-            raise TooLargeError(
-                Notice(
-                    "translation.too_many_passages",
-                    "The text has more than {limit:,} passages. Send it in parts.",
-                    limit=max_passages,
-                )
+            raise TooLargeError.of(
+                "translation.too_many_passages",
+                "The text has more than {limit:,} passages. Send it in parts.",
+                limit=max_passages,
             )
         variant = (tuple(part.atoms), part.syntax, part.follows_without_space, part.hint)
         if variant not in variants:

@@ -53,13 +53,11 @@ class TranslationContext:
 
     def check_length(self, text: str) -> None:
         if len(text) > self.limits.max_characters:
-            raise TooLargeError(
-                Notice(
-                    "translation.too_long",
-                    "The text has {count:,} characters; the limit is {limit:,}. Send it in parts.",
-                    count=len(text),
-                    limit=self.limits.max_characters,
-                )
+            raise TooLargeError.of(
+                "translation.too_long",
+                "The text has {count:,} characters; the limit is {limit:,}. Send it in parts.",
+                count=len(text),
+                limit=self.limits.max_characters,
             )
 
 
@@ -265,12 +263,7 @@ def _edit(unit: Unit, translation: str) -> None:
             raise ReplyError(Notice("translation.empty_piece", "is empty"))
         unit.set_translation(translation, "edited")
     except ReplyError as fault:
-        raise InputError(
-            Notice(
-                "translation.bad_edit",
-                'The edit of "{text}" {fault}.',
-                text=unit.excerpt,
-                fault=fault,
-            )
+        raise InputError.of(
+            "translation.bad_edit", 'The edit of "{text}" {fault}.', text=unit.excerpt, fault=fault
         ) from None
     unit.doubts = []

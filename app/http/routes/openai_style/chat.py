@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.runtime.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
 from chains.text.questions import language_of
 
@@ -69,10 +68,8 @@ def read_chat(request: CompletionRequest) -> Chat:
     while said and said[-1].role == "assistant" and not said[-1].text:
         said.pop()
     if not said or said[-1].role != "user" or not said[-1].text.strip():
-        raise InputError(
-            Notice(
-                "openai.no_question", "messages: the last one must be the user's, and hold text."
-            )
+        raise InputError.of(
+            "openai.no_question", "messages: the last one must be the user's, and hold text."
         )
     # A client's greeting is no part of the conversation, and would make a question a follow-up.
     first = next(index for index, each in enumerate(said) if each.role == "user")

@@ -79,30 +79,24 @@ class Batches:
     def _items_of(self, body: dict[str, Any]) -> list[dict[str, Any]]:
         inputs, config = body.get("inputs"), body.get("config") or {}
         if not isinstance(inputs, list):
-            raise InputError(
-                Notice(
-                    "http.batch_needs_list",
-                    'inputs: a list is required, as in {{"inputs": [{{...}}, {{...}}]}}',
-                )
+            raise InputError.of(
+                "http.batch_needs_list",
+                'inputs: a list is required, as in {{"inputs": [{{...}}, {{...}}]}}',
             )
         if len(inputs) > self.max_items:
-            raise TooLargeError(
-                Notice(
-                    "http.batch_too_long",
-                    "The batch has {count:,} items and the limit is {limit:,}. Send it in parts.",
-                    count=len(inputs),
-                    limit=self.max_items,
-                )
+            raise TooLargeError.of(
+                "http.batch_too_long",
+                "The batch has {count:,} items and the limit is {limit:,}. Send it in parts.",
+                count=len(inputs),
+                limit=self.max_items,
             )
         configs = config if isinstance(config, list) else [config] * len(inputs)
         if len(configs) != len(inputs):
-            raise InputError(
-                Notice(
-                    "http.batch_configs",
-                    "config: {configs} were given for {inputs} inputs",
-                    configs=len(configs),
-                    inputs=len(inputs),
-                )
+            raise InputError.of(
+                "http.batch_configs",
+                "config: {configs} were given for {inputs} inputs",
+                configs=len(configs),
+                inputs=len(inputs),
             )
         return [{"input": each, "config": own} for each, own in zip(inputs, configs, strict=True)]
 
@@ -151,13 +145,11 @@ class _Batch:
     def _check_size(self) -> None:
         """One item alone is no larger than its /invoke would be."""
         if self._bytes > self._max_bytes and len(self._items) > 1:
-            raise TooLargeError(
-                Notice(
-                    "http.batch_too_large",
-                    "The batch's results are larger than the limit of {limit:,} bytes. Send it "
-                    "in parts.",
-                    limit=self._max_bytes,
-                )
+            raise TooLargeError.of(
+                "http.batch_too_large",
+                "The batch's results are larger than the limit of {limit:,} bytes. Send it "
+                "in parts.",
+                limit=self._max_bytes,
             )
 
     def _fail(self, index: int, error: Exception) -> None:

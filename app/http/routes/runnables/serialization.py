@@ -14,7 +14,6 @@ from starlette.types import Message
 
 from app.http.notices import with_notices
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.runtime.large_json import Sealed, encode
 
 # RemoteRunnable's parser takes these characters for line ends.
@@ -59,15 +58,12 @@ def parse_body(body: bytes) -> dict[str, Any]:
     try:
         document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
-        raise InputError(
-            Notice("http.not_json", "The body is not valid UTF-8 JSON: {cause}", cause=error)
+        raise InputError.of(
+            "http.not_json", "The body is not valid UTF-8 JSON: {cause}", cause=error
         ) from None
     if not isinstance(document, dict):
-        raise InputError(
-            Notice(
-                "http.not_an_object",
-                'The body must be a JSON object, such as {{"input": {{...}}}}.',
-            )
+        raise InputError.of(
+            "http.not_an_object", 'The body must be a JSON object, such as {{"input": {{...}}}}.'
         )
     return document
 

@@ -12,7 +12,6 @@ from chains.database.guard.editing import unused_name
 from chains.database.guard.from_items import FromItems
 from chains.database.guard.parsing import parse
 from chains.errors import QueryRefusedError
-from chains.notices import Notice
 
 # An inherited filter that reads more tables than this would be too slow to be of use.
 _MOST_JOINED = 30
@@ -77,11 +76,9 @@ class Conditions:
     def _as_written(self, key: TableKey, within: tuple[TableKey, ...]) -> str:
         """A filter reads other tables through their own filters, and its own table whole."""
         if key in within:
-            raise QueryRefusedError(
-                Notice(
-                    "database.filters_in_circle",
-                    "the filters of its tables read each other in a circle",
-                )
+            raise QueryRefusedError.of(
+                "database.filters_in_circle",
+                "the filters of its tables read each other in a circle",
             )
 
         def condition(other: TableKey) -> str | None:
@@ -123,15 +120,15 @@ class Conditions:
                 f"{writer.alias(parent)}.{quote(far)} = {alias}.{quote(own)}" for far, own in pairs
             ]
             if writer.alias(parent) == alias:
-                raise QueryRefusedError(
-                    Notice("database.namesake_parent", "it refers to a table of its own name")
+                raise QueryRefusedError.of(
+                    "database.namesake_parent", "it refers to a table of its own name"
                 )
             where = " AND ".join([*joins, self.of(parent)])
             tests.append(f"EXISTS (SELECT 1 FROM {writer.table(parent)} WHERE {where})")
             empties.append([f"{alias}.{quote(name)} IS NULL" for name in link.nullable])
         if sum(test.count("EXISTS (") for test in tests) > _MOST_JOINED:
-            raise QueryRefusedError(
-                Notice("database.too_many_parents", "too many keys lie between them")
+            raise QueryRefusedError.of(
+                "database.too_many_parents", "too many keys lie between them"
             )
         if len(tests) == 1:
             return tests[0]

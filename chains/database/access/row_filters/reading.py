@@ -25,7 +25,6 @@ from chains.database.guard.parsing import parse
 from chains.database.limits import QueryLimits
 from chains.database.results import ColumnType
 from chains.errors import QueryError, QueryRefusedError
-from chains.notices import Notice
 
 logger = logging.getLogger(__name__)
 
@@ -82,9 +81,7 @@ class FilterReader:
         if parts != {"expressions", "from_", "where"} or not isinstance(
             query.root.args["where"].this, (exp.Paren, exp.Subquery)
         ):
-            raise QueryRefusedError(
-                Notice("database.filter_not_a_condition", "it is not one condition")
-            )
+            raise QueryRefusedError.of("database.filter_not_a_condition", "it is not one condition")
         self._sources = FromItems(query, dialect, whole)
         tables = (each.table for each in self._sources.tables.values())
         self._owners = {id(column): table for table in tables for column in table.columns}
@@ -153,12 +150,10 @@ class FilterReader:
             return "number" if "number" in kinds else "text"
         is_guessed = isinstance(test, _ORDERINGS) or self._dialect.compares_through_floats
         if len(kinds) > 1 or ("any" in kinds and is_guessed):
-            raise QueryRefusedError(
-                Notice(
-                    "database.filter_needs_cast",
-                    "the type of what :{name} is compared with is unclear, so CAST :{name}",
-                    name=marked_name(node.name),
-                )
+            raise QueryRefusedError.of(
+                "database.filter_needs_cast",
+                "the type of what :{name} is compared with is unclear, so CAST :{name}",
+                name=marked_name(node.name),
             )
         return kinds.pop() if kinds else "any"
 

@@ -11,7 +11,6 @@ from chains.database.guard.editing import Edit, Rewritten, edited, renamed_ctes,
 from chains.database.guard.from_items import FromItems, from_items, table_name
 from chains.database.guard.parsing import Parsed
 from chains.errors import QueryRefusedError
-from chains.notices import Notice
 
 # From a table, the words before its name and those after it, to a query of its permitted rows.
 RowsOf = Callable[[VisibleTable, str, str], str | None]
@@ -41,13 +40,11 @@ def _as_permitted_rows(
 ) -> Edit:
     extras = [part for part, value in node.args.items() if value and part not in _PLAIN_PARTS]
     if extras or not isinstance(node.this, exp.Identifier):
-        raise QueryRefusedError(
-            Notice(
-                "database.limited_takes_no_arguments",
-                "The rows of {table} are limited for you, so it takes no sample, index, period "
-                "or search arguments. Name it plainly, and use WHERE.",
-                table=visible.table.name,
-            )
+        raise QueryRefusedError.of(
+            "database.limited_takes_no_arguments",
+            "The rows of {table} are limited for you, so it takes no sample, index, period "
+            "or search arguments. Name it plainly, and use WHERE.",
+            table=visible.table.name,
         )
     start, (name_start, end) = span(node.parts[0])[0], span(node.this)
     alias = "" if node.alias else f" AS {query.text[name_start:end]}"
@@ -76,23 +73,19 @@ def _unqualified(
                     for select in query.find(exp.Select)
                     for item in sources.of(select)
                 ):
-                    raise QueryRefusedError(
-                        Notice(
-                            "database.limited_name_clash",
-                            "Two things in this query are called {name}, and the rows of one are "
-                            "limited for you. Give each an alias of its own.",
-                            name=column.table,
-                        )
+                    raise QueryRefusedError.of(
+                        "database.limited_name_clash",
+                        "Two things in this query are called {name}, and the rows of one are "
+                        "limited for you. Give each an alias of its own.",
+                        name=column.table,
                     )
                 yield Edit(span(column.parts[0])[0], span(column.args["table"])[0], "")
         elif replaced and loosely(column.name) in sources.dialect.row_id_names - own:
-            raise QueryRefusedError(
-                Notice(
-                    "database.limited_row_id",
-                    "{column} cannot be read beside a table whose rows are limited for you. Use "
-                    "its primary key.",
-                    column=column.name,
-                )
+            raise QueryRefusedError.of(
+                "database.limited_row_id",
+                "{column} cannot be read beside a table whose rows are limited for you. Use "
+                "its primary key.",
+                column=column.name,
             )
 
 

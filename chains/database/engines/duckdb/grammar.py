@@ -8,7 +8,6 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from chains.database.engines.duckdb.worker import TABLE_FUNCTIONS
 from chains.errors import QueryRefusedError
-from chains.notices import Notice
 
 # Each may stand in parentheses where a query does. All are reserved, so none is a plain name.
 _STATEMENTS = frozenset({"describe", "desc", "show", "summarize", "pivot_wider", "pivot_longer"})
@@ -20,49 +19,40 @@ def check_grammar(text: str, tokens: Sequence[Token], nodes: Sequence[exp.Expr])
         is_name = before.token_type in (TokenType.DOT, TokenType.ALIAS)
         is_order = word == "desc" and before.token_type is not TokenType.L_PAREN
         if word in _STATEMENTS and not (is_name or is_order):
-            raise QueryRefusedError(
-                Notice(
-                    "duckdb.statement_inside",
-                    "{word} is not allowed inside a query. If it is a name, quote it.",
-                    word=word.upper(),
-                )
+            raise QueryRefusedError.of(
+                "duckdb.statement_inside",
+                "{word} is not allowed inside a query. If it is a name, quote it.",
+                word=word.upper(),
             )
     for node in nodes:
         if isinstance(node, (exp.Table, exp.Lateral)):
             _check_source(text, node)
         elif isinstance(node, exp.Pivot) and not (node.unpivot or _lists_values(node)):
-            raise QueryRefusedError(
-                Notice("duckdb.pivot_values", "PIVOT must list its values: write IN ('a', 'b').")
+            raise QueryRefusedError.of(
+                "duckdb.pivot_values", "PIVOT must list its values: write IN ('a', 'b')."
             )
         elif isinstance(node, exp.TableAlias) and not all(
             _is_plain(text, name) for name in (node.this, *node.columns) if name
         ):
-            raise QueryRefusedError(
-                Notice(
-                    "duckdb.name_quotes", "Put a name in double quotes, not in a string's quotes."
-                )
+            raise QueryRefusedError.of(
+                "duckdb.name_quotes", "Put a name in double quotes, not in a string's quotes."
             )
 
 
 def _check_source(text: str, node: exp.Expr) -> None:
     source = node.this
     if isinstance(node, exp.Table) and not all(_is_plain(text, part) for part in node.parts):
-        raise QueryRefusedError(
-            Notice(
-                "duckdb.file_named",
-                "A file cannot be named in a query. Name one of the listed tables, in double "
-                "quotes if it needs them.",
-            )
+        raise QueryRefusedError.of(
+            "duckdb.file_named",
+            "A file cannot be named in a query. Name one of the listed tables, in double "
+            "quotes if it needs them.",
         )
     if isinstance(source, exp.Anonymous) and source.name.lower() not in TABLE_FUNCTIONS:
-        raise QueryRefusedError(
-            Notice(
-                "duckdb.source",
-                "{name} is not allowed in FROM. Name one of the listed tables, or one of "
-                "{functions}.",
-                name=f"{source.name[:80]}()",
-                functions=sorted(TABLE_FUNCTIONS),
-            )
+        raise QueryRefusedError.of(
+            "duckdb.source",
+            "{name} is not allowed in FROM. Name one of the listed tables, or one of {functions}.",
+            name=f"{source.name[:80]}()",
+            functions=sorted(TABLE_FUNCTIONS),
         )
 
 

@@ -55,12 +55,10 @@ class _OutOfMemoryError(QueryFailedError):
 def _memory_mb(url: URL) -> int:
     given = str(url.query.get("memory_mb", _MEMORY_MB))
     if url.query.keys() - {"memory_mb"} or not given.isdecimal() or int(given) < _LEAST_MEMORY_MB:
-        raise ConfigurationError(
-            Notice(
-                "duckdb.bad_option",
-                "A DuckDB URL takes one option, memory_mb, a number from {least} up.",
-                least=_LEAST_MEMORY_MB,
-            )
+        raise ConfigurationError.of(
+            "duckdb.bad_option",
+            "A DuckDB URL takes one option, memory_mb, a number from {least} up.",
+            least=_LEAST_MEMORY_MB,
         )
     return int(given)
 
@@ -195,25 +193,21 @@ class DuckDBSession(FileSession):
             return ConnectionLostError(message)
         if kind in ("OutOfMemoryException", "MemoryError") or "bad_alloc" in message:
             self._child.close()
-            return _OutOfMemoryError(
-                Notice(
-                    "duckdb.out_of_memory",
-                    "The query is too big: it may use {megabytes:,} MiB of memory. Filter or "
-                    "aggregate more narrowly, and select length() or left() of long values.",
-                    megabytes=self._memory_mb,
-                )
+            return _OutOfMemoryError.of(
+                "duckdb.out_of_memory",
+                "The query is too big: it may use {megabytes:,} MiB of memory. Filter or "
+                "aggregate more narrowly, and select length() or left() of long values.",
+                megabytes=self._memory_mb,
             )
         if kind == "PermissionException":
-            return QueryRefusedError(
-                Notice(
-                    "duckdb.other_files", "Other files may not be read, not even through a view."
-                )
+            return QueryRefusedError.of(
+                "duckdb.other_files", "Other files may not be read, not even through a view."
             )
         if kind == "NotAQueryError":
             return QueryRefusedError(NO_ROWS)
         if kind == "NotATableError":
-            return QueryRefusedError(
-                Notice("duckdb.only_tables", "A query may read only this database's tables.")
+            return QueryRefusedError.of(
+                "duckdb.only_tables", "A query may read only this database's tables."
             )
         return (QueryRefusedError if "read-only mode" in message else QueryFailedError)(message)
 

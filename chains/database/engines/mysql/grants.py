@@ -42,14 +42,12 @@ def require_read_only(rows: Rows) -> None:
             if excess
             else Notice("database.grants_unclear", "SHOW GRANTS does not show that")
         )
-        raise ConfigurationError(
-            Notice(
-                "database.account_can_write",
-                "This database's server has no read-only transactions, so it is served only to "
-                "an account that can do nothing but read. {advice}; grant SELECT alone, and "
-                "directly.",
-                advice=advice,
-            )
+        raise ConfigurationError.of(
+            "database.account_can_write",
+            "This database's server has no read-only transactions, so it is served only to "
+            "an account that can do nothing but read. {advice}; grant SELECT alone, and "
+            "directly.",
+            advice=advice,
         )
 
 

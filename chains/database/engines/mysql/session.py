@@ -258,8 +258,8 @@ class MySQLSession(Session):
             yield
         except UnicodeDecodeError:
             self.reusable = False
-            raise QueryFailedError(
-                Notice("database.value_not_text", "A value is not valid text. Select HEX() of it.")
+            raise QueryFailedError.of(
+                "database.value_not_text", "A value is not valid text. Select HEX() of it."
             ) from None
         except pymysql.Error as error:
             code, message = error.args[0], str(error.args[-1])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from chains.errors import ConfigurationError
-from chains.notices import Notice, cause_of
+from chains.notices import cause_of
 
 _MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 # Drivers' switches, with the mode that each asks for when it is on.
@@ -37,13 +37,11 @@ def driver_options(query: Mapping[str, Any]) -> dict[str, Any]:
         if is_tls_option(name):
             key = re.sub("[-_]", "", name.lower())
             if key not in _KNOWN or not isinstance(value, str):
-                raise ConfigurationError(
-                    Notice(
-                        "database.bad_url_option",
-                        "The database URL's option {name} is unknown or repeated. TLS is set "
-                        "with ssl-mode, ssl-ca, ssl-cert and ssl-key.",
-                        name=name,
-                    )
+                raise ConfigurationError.of(
+                    "database.bad_url_option",
+                    "The database URL's option {name} is unknown or repeated. TLS is set "
+                    "with ssl-mode, ssl-ca, ssl-cert and ssl-key.",
+                    name=name,
                 )
             given[key] = str(Path(value).expanduser()) if value and key in _FILES else value
     mode = _mode(given)
@@ -67,12 +65,8 @@ def _mode(given: dict[str, str]) -> str:
     if "sslmode" in given:
         asked.append(given["sslmode"].strip().upper().replace("-", "_"))
         if asked[-1] not in _MODES:
-            raise ConfigurationError(
-                Notice(
-                    "database.bad_ssl_mode",
-                    "ssl-mode must be one of {modes}.",
-                    modes=", ".join(_MODES),
-                )
+            raise ConfigurationError.of(
+                "database.bad_ssl_mode", "ssl-mode must be one of {modes}.", modes=", ".join(_MODES)
             )
     elif _is_on(given, "ssldisabled") or False in (_is_on(given, "ssl"), _is_on(given, "usessl")):
         asked.append("DISABLED")
@@ -85,10 +79,8 @@ def _mode(given: dict[str, str]) -> str:
 
 def _is_on(given: dict[str, str], key: str) -> bool | None:
     if key in given and given[key].lower() not in _TRUTH:
-        raise ConfigurationError(
-            Notice(
-                "database.bad_tls_switch", "A TLS switch in the database URL must be true or false."
-            )
+        raise ConfigurationError.of(
+            "database.bad_tls_switch", "A TLS switch in the database URL must be true or false."
         )
     return _TRUTH.get(given.get(key, "").lower())
 
@@ -116,12 +108,10 @@ def _context(mode: str, given: dict[str, str]) -> ssl.SSLContext:
             context.set_ciphers(given["sslcipher"])
     except OSError as error:
         reason = cause_of(error) if error.strerror else error.args[0]
-        raise ConfigurationError(
-            Notice(
-                "database.bad_tls_file",
-                "The database URL's {option} cannot be used: {cause}",
-                option=option,
-                cause=reason,
-            )
+        raise ConfigurationError.of(
+            "database.bad_tls_file",
+            "The database URL's {option} cannot be used: {cause}",
+            option=option,
+            cause=reason,
         ) from None
     return context

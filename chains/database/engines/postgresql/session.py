@@ -221,12 +221,10 @@ class PostgreSQLSession(Session):
             message = message[:LONGEST_MESSAGE]
             if self._wire.flooded:
                 self.reusable = False
-                raise QueryFailedError(
-                    Notice(
-                        "database.reply_too_large",
-                        "The database's reply is too large to read. It may be an error that "
-                        "quotes a huge value: use left() or length() on long values.",
-                    )
+                raise QueryFailedError.of(
+                    "database.reply_too_large",
+                    "The database's reply is too large to read. It may be an error that "
+                    "quotes a huge value: use left() or length() on long values.",
                 ) from None
             if error.sqlstate == _LOCK_WAIT:
                 raise QueryTimeoutError(LOCK_TIMEOUT) from None

@@ -252,13 +252,11 @@ class SQLiteSession(FileSession):
         kind = kind.removeprefix("SQLITE_")
         if kind in ("MemoryError", "NOMEM", "TOOBIG"):
             self._child.close()
-            return QueryFailedError(
-                Notice(
-                    "database.value_too_big",
-                    "A value or a row is too big: a query may use {megabytes:,} MiB. Select "
-                    "length() or substr() of long values.",
-                    megabytes=self._memory >> 20,
-                )
+            return QueryFailedError.of(
+                "database.value_too_big",
+                "A value or a row is too big: a query may use {megabytes:,} MiB. Select "
+                "length() or substr() of long values.",
+                megabytes=self._memory >> 20,
             )
         if kind.startswith(_UNAVAILABLE):
             return ConnectionLostError(message)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.document.passage import Part
 from chains.translation.document.reader import ReadOptions, has_passage, placed
@@ -47,13 +46,11 @@ def _check(text: str) -> None:
     try:
         json.loads(text if text.strip() else "{}", parse_int=str)
     except json.JSONDecodeError as error:
-        raise InputError(
-            Notice("formats.not_json", "The text is not JSON: {error}.", error=error)
+        raise InputError.of(
+            "formats.not_json", "The text is not JSON: {error}.", error=error
         ) from None
     except RecursionError:
-        raise InputError(
-            Notice("formats.json_too_deep", "The JSON is nested too deeply.")
-        ) from None
+        raise InputError.of("formats.json_too_deep", "The JSON is nested too deeply.") from None
 
 
 def _values(text: str) -> Iterator[tuple[re.Match[str], list[str | int], bool]]:

@@ -115,12 +115,10 @@ def entries_of(text: str) -> Iterator[Entry]:
 
 
 def _not_po(line: int) -> InputError:
-    return InputError(
-        Notice(
-            "formats.not_po",
-            'The text is not gettext PO: see line {line}. An entry is msgid "…", then msgstr "…".',
-            line=line,
-        )
+    return InputError.of(
+        "formats.not_po",
+        'The text is not gettext PO: see line {line}. An entry is msgid "…", then msgstr "…".',
+        line=line,
     )
 
 
@@ -227,13 +225,11 @@ class _Catalogue:
         if many is None:
             return [(one, "")]
         if not self._plurals:
-            raise InputError(
-                Notice(
-                    "formats.plurals_unknown",
-                    "The plural forms of {language} are not known. Set Language and Plural-Forms "
-                    "in the file's header.",
-                    language=self._language.name,
-                )
+            raise InputError.of(
+                "formats.plurals_unknown",
+                "The plural forms of {language} are not known. Set Language and Plural-Forms "
+                "in the file's header.",
+                language=self._language.name,
             )
         forms = []
         for numbers in self._plurals.numbers:

@@ -97,13 +97,11 @@ def parse(data: bytes) -> Element:
             element.end = data.index(b">", element.inner_end) + 1
 
     def refuse(name: str, *_: object) -> None:
-        raise InputError(
-            Notice(
-                "formats.xml_entity",
-                "The XML has an entity of its own, {name}, at line {line}. Write its text out.",
-                name=name[:40],
-                line=parser.CurrentLineNumber,
-            )
+        raise InputError.of(
+            "formats.xml_entity",
+            "The XML has an entity of its own, {name}, at line {line}. Write its text out.",
+            name=name[:40],
+            line=parser.CurrentLineNumber,
         )
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
@@ -112,8 +110,8 @@ def parse(data: bytes) -> Element:
     try:
         parser.Parse(data, True)
     except expat.ExpatError as error:
-        raise InputError(
-            Notice("formats.not_xml", "The text is not XML: {error}.", error=error)
+        raise InputError.of(
+            "formats.not_xml", "The text is not XML: {error}.", error=error
         ) from None
     return opened[0].elements[0]
 
@@ -135,8 +133,8 @@ def read_xliff(text: str, options: ReadOptions) -> Iterator[Part]:
     data = declared_as_utf8(xml).encode(errors="replace")
     root = parse(data)
     if root.name != "xliff":
-        raise InputError(
-            Notice("formats.not_xliff", "The XML is not XLIFF: its root is <{tag}>.", tag=root.tag)
+        raise InputError.of(
+            "formats.not_xliff", "The XML is not XLIFF: its root is <{tag}>.", tag=root.tag
         )
     file, position = _File(data, options), 0
     for start, end, parts in file.edits(root, False, True):

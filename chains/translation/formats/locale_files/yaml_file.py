@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import yaml
 
 from chains.errors import InputError
-from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned
 from chains.text.languages import Language, is_language_code
 from chains.translation.document.passage import Part
@@ -149,11 +148,9 @@ def _events(text: str) -> Iterator[yaml.Event]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
-        raise InputError(
-            Notice(
-                "formats.not_yaml",
-                "The text is not YAML: {error}, at line {line}.",
-                error=getattr(error, "problem", None) or getattr(error, "reason", ""),
-                line=line + 1,
-            )
+        raise InputError.of(
+            "formats.not_yaml",
+            "The text is not YAML: {error}, at line {line}.",
+            error=getattr(error, "problem", None) or getattr(error, "reason", ""),
+            line=line + 1,
         ) from None

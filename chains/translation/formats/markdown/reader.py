@@ -9,7 +9,6 @@ from typing import Any
 from markdown_it.token import Token
 
 from chains.errors import TooLargeError
-from chains.notices import Notice
 from chains.translation.document.atoms import Kind, atoms_of
 from chains.translation.document.passage import Part, Passage, Syntax
 from chains.translation.document.reader import ReadOptions
@@ -72,12 +71,10 @@ def read_markdown(text: str, options: ReadOptions) -> Iterator[Part]:
 
 def _parse(body: str, definitions: dict[str, Any]) -> list[Token]:
     if sum(map(body.count, _MARKUP_CHARACTERS)) > MAX_MARKUP_CHARACTERS:
-        raise TooLargeError(
-            Notice(
-                "formats.markdown_too_long",
-                "The Markdown has more than {limit:,} lines and marks. Send it in parts.",
-                limit=MAX_MARKUP_CHARACTERS,
-            )
+        raise TooLargeError.of(
+            "formats.markdown_too_long",
+            "The Markdown has more than {limit:,} lines and marks. Send it in parts.",
+            limit=MAX_MARKUP_CHARACTERS,
         )
     tokens = _BLOCKS.parse(body, definitions)
     # Past its limit the parser drops the rest, which would come back untranslated.

@@ -85,13 +85,10 @@ class Package:
             raise refusals.locked() if _ENCRYPTED in data else refusals.old_binary(program, suffix)
         # Counted first, because listing millions of members is itself slow.
         if data.count(_DIRECTORY_ENTRY) > MAX_MEMBERS:
-            raise TooLargeError(
-                Notice(
-                    "documents.too_many_members",
-                    "The file holds more than {limit:,} slides, pictures and other parts. "
-                    "Split it.",
-                    limit=MAX_MEMBERS,
-                )
+            raise TooLargeError.of(
+                "documents.too_many_members",
+                "The file holds more than {limit:,} slides, pictures and other parts. Split it.",
+                limit=MAX_MEMBERS,
             )
         with self._damage():
             self._archive = ZipFile(io.BytesIO(data))
@@ -102,12 +99,10 @@ class Package:
     def _check_members(self) -> None:
         members = self._members.values()
         if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-            raise TooLargeError(
-                Notice(
-                    "documents.unpacks_too_large",
-                    "Unpacked, the file is over the limit of {megabytes:,} MB. Split it.",
-                    megabytes=MAX_UNPACKED_BYTES >> 20,
-                )
+            raise TooLargeError.of(
+                "documents.unpacks_too_large",
+                "Unpacked, the file is over the limit of {megabytes:,} MB. Split it.",
+                megabytes=MAX_UNPACKED_BYTES >> 20,
             )
         if any(member.flag_bits & 1 for member in members):
             raise refusals.locked()
@@ -143,13 +138,11 @@ class Package:
         member = self._members[name]
         self._xml_bytes += member.file_size
         if self._xml_bytes > MAX_XML_BYTES:
-            raise TooLargeError(
-                Notice(
-                    "documents.too_much_xml",
-                    "Unpacked, the file's text and tables are over the limit of {megabytes:,} MB. "
-                    "Split it.",
-                    megabytes=MAX_XML_BYTES >> 20,
-                )
+            raise TooLargeError.of(
+                "documents.too_much_xml",
+                "Unpacked, the file's text and tables are over the limit of {megabytes:,} MB. "
+                "Split it.",
+                megabytes=MAX_XML_BYTES >> 20,
             )
         self._unread.discard(name)
         with self._damage():

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chains.errors import TooLargeError
-from chains.notices import Notice
 from chains.runtime.child_process import ChildEndedError, ChildError, ChildProcess
 from chains.runtime.lanes import stop_if_abandoned
 from chains.translation.formats import refusals
@@ -59,15 +58,13 @@ def read_pages(data: bytes) -> list[Page]:
         if error.kind == "TooMuchTextError":
             raise refusals.too_much_text(MAX_CHARACTERS, MAX_PASSAGES) from None
         if isinstance(error, ChildEndedError) or error.kind in ("TooManyPagesError", "MemoryError"):
-            raise TooLargeError(
-                Notice(
-                    "documents.pdf_too_heavy",
-                    "The PDF has more than {pages:,} pages, or takes more than {seconds} s or "
-                    "{megabytes:,} MB of memory to read. Split it, or print it to a new PDF.",
-                    pages=MAX_PAGES,
-                    seconds=MAX_SECONDS,
-                    megabytes=MAX_MEMORY_BYTES >> 20,
-                )
+            raise TooLargeError.of(
+                "documents.pdf_too_heavy",
+                "The PDF has more than {pages:,} pages, or takes more than {seconds} s or "
+                "{megabytes:,} MB of memory to read. Split it, or print it to a new PDF.",
+                pages=MAX_PAGES,
+                seconds=MAX_SECONDS,
+                megabytes=MAX_MEMORY_BYTES >> 20,
             ) from None
         raise
 
