@@ -53,8 +53,8 @@ def connect(url, *, only_reads=False):
 
 def run_sql(url, *statements):
     """Run statements past the product, and return the rows of the last."""
-    with closing(connect(url)) as connection:
-        cursor = connection.cursor()
+    # Closing the cursor waits for the end of a procedure that gives several results.
+    with closing(connect(url)) as connection, closing(connection.cursor()) as cursor:
         for statement in statements:
             cursor.execute(statement)
         return [tuple(row) for row in cursor.fetchall()] if cursor.description else []

@@ -126,6 +126,8 @@ def _load():
     for name in _LIBRARIES:
         with suppress(ImportError):
             importlib.import_module(name)
+    # Most questions need this dictionary, and reading it takes longer than all else in a start.
+    importlib.import_module("chains.text.chinese").dictionary()
     assert threading.active_count() == 1, threading.enumerate()
     gc.freeze()
     gc.enable()

@@ -19,6 +19,7 @@ from werkzeug.serving import make_server
 
 from app.store.connection import Store
 from app.store.tables import sessions
+from tests.support.service import PLAIN
 from tests.support.waiting import free_port
 
 with warnings.catch_warnings(record=True):
@@ -50,7 +51,7 @@ class IdentityProvider:
         """`claims` and `metadata` replace those of its ID tokens and its discovery document."""
         self.stop()
         self._claims, self._metadata = claims, metadata
-        self.requests, self._challenges = [], {}
+        self.key, self.requests, self._challenges = None, [], {}
         self.quirks, self.replies, self._rotated, self.reuses = set(), {}, {}, 0
         application = oidc_provider_mock.app(
             require_nonce=True, access_token_max_age=timedelta(seconds=token_seconds)
@@ -73,7 +74,7 @@ class IdentityProvider:
             self._server = None
 
     def describe(self, sub, claims):
-        httpx.put(f"{self.url}/users/{sub}", json=claims, trust_env=False).raise_for_status()
+        httpx.put(f"{self.url}/users/{sub}", json=claims, **PLAIN).raise_for_status()
 
     def token(self, sub="ann", **changes):
         """Signed with the provider's own key. A claim given as None is left out."""
@@ -93,7 +94,7 @@ class IdentityProvider:
         return response
 
     def revoke(self, sub):
-        httpx.post(f"{self.url}/users/{sub}/revoke-tokens", trust_env=False).raise_for_status()
+        httpx.post(f"{self.url}/users/{sub}/revoke-tokens", **PLAIN).raise_for_status()
 
     def refreshes(self):
         return sum("refresh_token" in fields for _, fields in self.requests)
@@ -109,7 +110,7 @@ class IdentityProvider:
         sub, prompt = request.cookies.get("provider_sub"), request.args.get("prompt")
         if "remembers" in self.quirks and sub and prompt != "login":
             asking = request.url.replace("&prompt=none", "")
-            sent = httpx.post(asking, data={"sub": sub}, trust_env=False)
+            sent = httpx.post(asking, data={"sub": sub}, **PLAIN)
             return flask.redirect(sent.headers["Location"])
         if prompt == "none":
             answer = urlencode({"error": "login_required", "state": request.args["state"]})
@@ -143,7 +144,8 @@ class IdentityProvider:
     def _check_pkce(self):
         request = flask.request
         self.requests.append((request.path, request.values.to_dict()))
-        self.key = RSAKey.import_key(flask.g.oidc_provider_mock_storage.jwk.as_dict(True))
+        if self.key is None:
+            self.key = RSAKey.import_key(flask.g.oidc_provider_mock_storage.jwk.as_dict(True))
         if "code" not in request.form:
             return None
         digest = hashlib.sha256(request.form["code_verifier"].encode()).digest()
@@ -166,7 +168,7 @@ def authorize(browser, sub, next="", **changes):
 
 def sign_in(url, sub):
     """Signs a person in at the service at `url`. The headers then work on every replica."""
-    with httpx.Client(base_url=url, trust_env=False, timeout=60) as browser:
+    with httpx.Client(base_url=url, **PLAIN, timeout=60) as browser:
         back = browser.get(authorize(browser, sub))
         assert "askserve_session" in back.cookies, back.text
         return {"Cookie": f"askserve_session={back.cookies['askserve_session']}"}
@@ -174,7 +176,7 @@ def sign_in(url, sub):
 
 def sign_out(url, headers):
     """Whether the store has it. If not, the service writes it once the store is back."""
-    reply = httpx.post(f"{url}/sign-out", headers=headers, trust_env=False, timeout=60)
+    reply = httpx.post(f"{url}/sign-out", headers=headers, **PLAIN, timeout=60)
     return reply.raise_for_status().status_code == 200
 
 

@@ -37,10 +37,14 @@ NEEDS = [
 _running = None
 
 
-def needs_of(item):
+def _words_of(item):
     values = getattr(getattr(item, "callspec", None), "params", {}).values()
+    return [value for value in values if isinstance(value, str)]
+
+
+def needs_of(item):
     # Only through `request` can a parameter turn into a fixture.
-    words = [v for v in values if isinstance(v, str)] if "request" in item.fixturenames else []
+    words = _words_of(item) if "request" in item.fixturenames else []
     # With `server_of`, a test opens any engine that it likes, unless it is one of a file engine.
     if "server_of" in item.fixturenames and not {"sqlite", "duckdb"}.intersection(words):
         words.append("postgresql")
@@ -50,6 +54,11 @@ def needs_of(item):
         if need.fixtures.intersection(item.fixturenames)
         or any(re.fullmatch(need.parameters, word) for word in words)
     ]
+
+
+def is_quick(item):
+    """A test of every engine runs on SQLite alone, since DuckDB's process is slow to start."""
+    return not (needs_of(item) or "duckdb" in _words_of(item) or item.get_closest_marker("slow"))
 
 
 def uses(name):
@@ -85,7 +94,7 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
         kept, left = [], []
         for item in items:
-            (left if needs_of(item) or item.get_closest_marker("slow") else kept).append(item)
+            (kept if is_quick(item) else left).append(item)
         config.hook.pytest_deselected(items=left)
         items[:] = kept
     ranks = {}

@@ -18,6 +18,8 @@ from tests.support.waiting import free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "app.cli"]
+# For httpx on loopback without TLS. Otherwise each client loads all the world's certificates.
+PLAIN = {"trust_env": False, "verify": False}
 _STREAMS = ("stdin", "stdout", "stderr")
 
 
@@ -78,7 +80,7 @@ class Service:
             self.process = forking.start(
                 self._command, env=self._environment, cwd=self.folder, stdout=log, stderr=log
             )
-        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=120, **PLAIN)
         try:
             wait_until(self._is_up, seconds=600)
         except BaseException:

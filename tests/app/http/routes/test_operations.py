@@ -4,7 +4,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.scripted_model import run_sql
-from tests.support.service import Service
+from tests.support.service import PLAIN, Service
 from tests.support.waiting import wait_until
 
 
@@ -57,7 +57,10 @@ def test_metrics_add_up_across_workers(scripted):
         for _ in range(20):
             # A new connection each time, so that both workers take some.
             reply = httpx.post(
-                f"{service.url}/sql-agent/invoke", json={"input": {"question": "?"}}, timeout=60
+                f"{service.url}/sql-agent/invoke",
+                json={"input": {"question": "?"}},
+                timeout=60,
+                **PLAIN,
             )
             tokens += reply.json()["output"]["usage"]["total_tokens"]
         service.post("/sql/invoke", {"sql": "DROP TABLE products"})
