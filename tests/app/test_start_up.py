@@ -1,7 +1,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.service import environment
+
+pytestmark = pytest.mark.slow
 
 CODE = """import sys
 from fastapi.testclient import TestClient

@@ -29,6 +29,8 @@ from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Where is the yoga mat?"
 SQL = "SELECT product_name FROM products WHERE product_name LIKE 'Yoga%'"
 CELL = "Yoga Mat"

@@ -7,6 +7,8 @@ from chains.assistant import McpServer, create_tool_runner, load_mcp_tools
 from chains.errors import ConfigurationError, InputError, ToolError, UnavailableError
 from tests.support.waiting import free_port
 
+pytestmark = pytest.mark.slow
+
 SERVER = """
 import os
 from mcp.server.mcpserver import MCPServer

@@ -234,6 +234,7 @@ def test_threads_share_a_client(client):
         assert list(pool.map(client.tool("echo").invoke, inputs)) == inputs
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 def test_a_fork_opens_its_own_connection_and_no_server_code_is_loaded(peer):
     program = f"""

@@ -18,6 +18,8 @@ from tests.support.scripted_model import run_sql
 from tests.support.service import Service, run_cli
 from tests.support.spreadsheets import workbook
 
+pytestmark = pytest.mark.slow
+
 ORDERS = "customer,amount\n1,0.1\n1,0.2\n2,(5)\nTotal,-4.7\n"
 BOOK = workbook({"customers": [["id", "name"], [1, "华联"], [2, "友谊"]]})
 BY_NAME = (

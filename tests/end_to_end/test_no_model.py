@@ -12,6 +12,8 @@ pytest.importorskip("xllamacpp", reason="the `local` extra is not installed")
 
 from chains.models.embedded import model as embedded
 
+pytestmark = pytest.mark.slow
+
 COUNT = "SELECT COUNT(*) FROM products"
 
 

@@ -11,6 +11,8 @@ from tests.support.notices import notice
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service, run_cli
 
+pytestmark = pytest.mark.slow
+
 DATA = """
 CREATE TABLE orders (id INTEGER PRIMARY KEY, region TEXT, buyer TEXT, amount INT, margin INT);
 INSERT INTO orders VALUES (1, '华东', 'Lotus Tea', 10, 1), (2, '华东', 'Lotus Tea', 20, 1),

@@ -175,6 +175,7 @@ def test_two_tables_in_one_sheet():
     assert tables["a_2"].rows == [("East", 5, 1), ("West", 6, 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("late", "row", "told"),
     [

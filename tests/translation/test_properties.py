@@ -10,6 +10,8 @@ from chains.translation import TranslationLimits, create_translator
 from chains.translation.document import placeholders
 from tests.support.translating import FunctionModel, rewrite, saying, structure
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["word", "Two words. ", " ", " ", "\n", "\n\n", "\r\n", "\t", "é", "1", ".", "!", "(", ")"]
 MARKDOWN = [
     *("*", "**", "_", "`", "```", "[", "]", "](/u)", "[ref]", "\n\n[ref]: /u\n\n", "\\", "  \n"),

@@ -2,6 +2,8 @@ import csv
 import io
 import json
 
+import pytest
+
 from tests.support.scripted_model import run_sql
 from tests.support.service import run_cli
 from tests.support.waiting import free_port
@@ -16,6 +18,7 @@ def test_it_prints_the_sql_a_table_and_the_answer_as_plain_text(scripted):
     assert "\x1b" not in output
 
 
+@pytest.mark.slow
 def test_json_is_the_whole_result_whatever_the_locale(scripted):
     scripted.say(run_sql("SELECT 1 AS one"), "一。")
     done = run_cli("ask", "One?", "--json", model=scripted, text=False, PYTHONIOENCODING="ascii")

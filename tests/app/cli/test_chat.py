@@ -34,6 +34,7 @@ def test_rows_are_shown_and_a_word_leaves(scripted, word):
     assert "4711 │" in done.stdout
 
 
+@pytest.mark.slow
 def test_on_a_terminal_it_streams_survives_ctrl_c_and_leaves_on_ctrl_d(scripted, tmp_path):
     scripted.say(Say("Half an", fault="stall"))
     ours, theirs = pty.openpty()

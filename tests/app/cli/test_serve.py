@@ -25,6 +25,7 @@ def test_a_sqlite_file_is_served_by_its_path(scripted, tmp_path):
         assert service.invoke("/sql", {"sql": "SELECT a FROM t"})["rows"] == [[7]]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads a process's limits as Linux gives them")
 def test_it_makes_room_for_more_sockets_than_its_shell_gives(scripted):
     command = ["sh", "-c", 'ulimit -Sn 256 && exec "$@"', "sh", *COMMAND, "serve"]

@@ -40,6 +40,7 @@ def test_standard_input(shouting):
     assert (done.stdout, done.stderr) == (b"ONE\r\nTWO", b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_as_windows_saves_it(name, shouting, tmp_path):
     source, expected = (f"\n{text}".rstrip().replace("\n", "\r\n") for text in FILES[name])

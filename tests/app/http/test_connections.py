@@ -14,6 +14,8 @@ from tests.support.scripted_model import Say
 from tests.support.service import Service
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 TIMEOUT = 2
 LARGE = {
     "sql": "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 8) "

@@ -67,6 +67,7 @@ def test_a_runnables_errors_and_warnings(service, way, input):
         assert without_notices(documents_in(asked)) == without_notices(documents_in(plain))
 
 
+@pytest.mark.slow
 def test_every_route_refuses_bad_input_in_chinese(service):
     paths = service.http.get("/openapi.json").json()["paths"]
     refused = set()

@@ -26,6 +26,8 @@ from tests.support.identity_provider import (
 from tests.support.service import Service, run_cli
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 MORE = """
 [keys.robot]
 key = "robot"

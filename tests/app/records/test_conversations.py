@@ -116,6 +116,7 @@ def test_an_id_that_could_have_no_address_is_refused(team, name):
     )
 
 
+@pytest.mark.slow
 def test_rows_are_withheld_from_someone_who_has_lost_the_right(scripted, tmp_path):
     with Team(scripted, tmp_path, east="west") as team:
         team.ask("east", "Buyers?", BUYERS, "Zebra Mining.", conversation="data")

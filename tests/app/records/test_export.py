@@ -16,6 +16,8 @@ from tests.export.files import read_csv, read_workbook
 from tests.support.scripted_model import run_sql
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 BUYERS = "SELECT buyer FROM orders ORDER BY id"
 MANY = product("d0.n", 4)
 LARGE = product("hex(zeroblob(1000))", 4)

@@ -24,6 +24,8 @@ from tests.support.service import Service
 from tests.support.spreadsheets import workbook
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """
 max_uploads = 3
 max_upload_bytes = 1048576

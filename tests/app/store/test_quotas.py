@@ -28,6 +28,8 @@ from chains.notices import in_chinese
 from tests.app.records.team import Team
 from tests.support.service import ROOT
 
+pytestmark = pytest.mark.slow
+
 TEXT = "x" * 4_000
 
 

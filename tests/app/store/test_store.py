@@ -56,6 +56,7 @@ def test_replicas_that_start_together_migrate_once_to_the_tables_in_use(url, tmp
         assert store.run(differences, writes=False) == []
 
 
+@pytest.mark.slow
 def test_an_acknowledged_turn_survives_a_kill_and_replicas_share_all(url, scripted, tmp_path):
     question = "总额 😀 \0?"
     with Team(scripted, tmp_path, url) as one, Team(scripted, tmp_path, url) as other:

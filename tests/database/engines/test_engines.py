@@ -38,6 +38,7 @@ def test_a_comparison_is_noticed(line):
     assert list(comparisons_with_an_engine(line)) == [1]
 
 
+@pytest.mark.slow
 def test_nothing_outside_an_engines_folder_asks_which_engine_it_is():
     found = [
         f"{file}:{line}"

@@ -9,6 +9,8 @@ from chains.errors import QueryError
 from tests.database.helpers import default_schema, own_catalog
 from tests.database.row_filters.shop import CUT_DOWN, member, statements
 
+pytestmark = pytest.mark.slow
+
 TABLES = ["orders", "orders", "order_items", "customers", "goods"]
 QUERIES = 250
 

@@ -173,6 +173,7 @@ def test_any_names_and_any_question_give_distinct_tables(names, question):
             assert index.matching_columns(asked, one) in ([], [one.name])
 
 
+@pytest.mark.slow
 def test_the_dictionary_is_opened_once_and_only_for_chinese():
     program = f"""
 import sys

@@ -22,6 +22,8 @@ from gguf.utility import SafetensorsLocal
 from chains.models.embedded import conversion
 from chains.models.embedded.weights import named_weights
 
+pytestmark = pytest.mark.usefixtures("embedded_engine")
+
 Format = gguf.GGMLQuantizationType
 
 

@@ -29,6 +29,7 @@ def test_sync_and_async_from_several_loops_in_turn(scripted, hosted):
         assert "".join(chunk.content for chunk in model.stream("hi")) == "你好 there"
 
 
+@pytest.mark.slow
 def test_a_script_exits_without_a_word_about_open_connections(scripted):
     scripted.say("ok")
     script = f"""
@@ -157,6 +158,7 @@ async def test_without_tool_calling_tools_work_through_the_prompt(scripted, host
     assert "calculator(expression: string)" in sent["messages"][0]["content"]
 
 
+@pytest.mark.slow
 async def test_500_streams_are_open_at_once(scripted, hosted):
     all_open = asyncio.Barrier(500)
     scripted.say(Raw([event({"content": "a"}), all_open.wait, event({"content": "b"}, "stop")]))

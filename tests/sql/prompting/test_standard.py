@@ -33,6 +33,7 @@ async def test_samples_show_dates_as_stored_and_no_contact_details(first_prompt,
     assert "email TEXT personal, written 'x@x.x'\n" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("budget", "entry"),
     [

@@ -9,6 +9,8 @@ from tests.support.scripted_model import Fail, Say
 from tests.support.service import Service
 from tests.support.waiting import free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 ONE = {"sql": "SELECT 1"}
 KEEP_GOING = {"X-Return-Exceptions": "true"}
 

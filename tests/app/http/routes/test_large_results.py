@@ -9,6 +9,8 @@ from mcp import Client
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
 
+pytestmark = pytest.mark.slow
+
 COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) "
 TEXT = '中"\\\u2028'
 WIDE = {"sql": COUNTING + f"SELECT '{TEXT}', {', '.join(['i'] * 40)} FROM n"}

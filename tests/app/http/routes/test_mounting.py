@@ -10,6 +10,8 @@ from app.server import mount
 from chains.errors import ConfigurationError
 from tests.support.service import Service
 
+pytestmark = pytest.mark.slow
+
 OWN_SERVER = """
 import time
 from datetime import timedelta

@@ -1,6 +1,7 @@
 import json
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.scripted_model import run_sql
@@ -49,6 +50,7 @@ def test_each_query_has_an_audit_line_with_no_cell_values(scripted):
     assert "analyst-key" not in log
 
 
+@pytest.mark.slow
 def test_metrics_add_up_across_workers(scripted):
     scripted.script = lambda body: run_sql("SELECT 1") if body.get("tools") else "One."
     with Service(scripted, arguments=["--workers", "2"]) as service:

@@ -83,6 +83,7 @@ def test_schemas_are_served_and_hold_no_null_default(service, route):
     assert None not in [field.get("default", "") for field in fields.values()]
 
 
+@pytest.mark.slow
 def test_the_openapi_document_is_whole(service):
     response = service.http.get("/openapi.json")
     document = response.json()

@@ -18,6 +18,8 @@ from chains.sql.prompting.quoted_results import is_for_no_model, without_results
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = "SELECT name, passport AS document, tel FROM people"
 PERSONAL = ("E7654321", "13912345678")
 # The last stands above a file's table, so a warning quotes it.
