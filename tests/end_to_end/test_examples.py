@@ -40,6 +40,7 @@ def script(body):
     return "Several products match."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("language", "code"), blocks("python", "sh"))
 def test_the_example_runs(service, scripted, tmp_path, language, code):
     if language == "sh" and not shutil.which("curl"):

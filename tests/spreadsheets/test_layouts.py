@@ -22,6 +22,7 @@ CLEAN = HEAD + "".join(LINES)
 CELLS = [HEADINGS, *([*row[:3], float(row[3])] for row in ROWS)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "told"),
     [

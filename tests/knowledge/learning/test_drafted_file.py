@@ -41,6 +41,7 @@ def is_within(old, new):
     return all(byte in remaining for byte in old)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("windows", [False, True])
 @pytest.mark.parametrize("layout", LAYOUTS)
 async def test_every_byte_stays_and_a_second_run_adds_none(store, learnt, file, layout, windows):

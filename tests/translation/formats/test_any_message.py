@@ -50,6 +50,7 @@ def messages(seed):
     return ["".join(choose.choices(PIECES, k=choose.randint(1, 14))) for _ in range(120)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [12, 1800])
 @pytest.mark.parametrize("format", FORMATS)
 def test_only_the_words_of_a_message_change(format, budget):

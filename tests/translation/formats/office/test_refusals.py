@@ -97,6 +97,7 @@ def test_nothing_is_unpacked_past_the_size_that_it_declares(declared, code):
     assert refusal("a.docx", data, AskServeError)[0] == code
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", WHOLE)
 def test_a_file_with_random_damage_is_refused_or_written(suffix):
     chance, whole = random.Random(1), WHOLE[suffix]()
