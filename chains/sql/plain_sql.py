@@ -32,7 +32,7 @@ class SqlRunner(Chain[SqlRequest, dict[str, Any]]):
         sql, name = unfenced(request.sql), request.database
         result = await self._databases.view_for(name, request.sql).query(sql)
         warnings = list(result.warnings)
-        if request.question is not None:
+        if request.question:
             warnings = (await self._checked(sql, result, name, request.question))["warnings"]
         yield AddableDict(
             columns=result.columns, rows=result.rows, truncated=result.truncated, warnings=warnings

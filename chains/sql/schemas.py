@@ -78,10 +78,10 @@ class SqlAgentResult(TypedDict):
 class SqlRequest(Request):
     sql: Sql
     database: DatabaseName = ""
-    question: str | None = Field(
-        default=None,
+    question: str = Field(
+        default="",
         max_length=MAX_QUESTION_CHARACTERS,
-        description="What the SQL answers. With it, even if empty, the query is checked.",
+        description="What the SQL answers. With it, the query is checked.",
     )
 
 

@@ -340,6 +340,7 @@ def test_mistakes_are_named_before_anything_is_sent(peer, client):
 
 @pytest.mark.filterwarnings("ignore:This API is in beta")
 def test_a_route_can_be_another_agents_tool(client):
-    assert client.sql.as_tool(description="Run a query").args.keys() == {"sql", "database"}
+    arguments = client.sql.as_tool(description="Run a query").args
+    assert arguments.keys() == {"sql", "database", "question"}
     tool = client.sql_agent.as_tool(description="Ask", arg_types={"question": str})
     assert tool.invoke({"question": "How many?"}) == {"question": "How many?"}

@@ -180,7 +180,7 @@ def test_plain_sql_is_checked_only_if_it_comes_with_a_question(shop):
         return shop.call("boss", "POST", "/sql/invoke", given)["output"]
 
     assert codes(run()) == []
-    assert codes(run(question="")) == codes(run(question="Sales")) == ["sql.fan_out"]
+    assert codes(run(question=TRIPLED)) == codes(run(question="Sales")) == ["sql.fan_out"]
 
 
 def test_a_terminal_chat_warns_each_time(shop):

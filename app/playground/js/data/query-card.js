@@ -21,3 +21,10 @@ export function queryCard(result, chart, foot) {
   const editor = new SqlEditor(result.sql, { marks: result.verified && verifiedTag() });
   return h(".card", editor.element, result.columns.length > 0 && resultView(result, chart), foot);
 }
+
+/** An input of /sql, which checks only SQL that has a question. Typed SQL is its own. */
+export const checkedSql = (sql, database, question) => ({
+  sql,
+  database,
+  question: (question || sql).slice(0, 10_000),
+});

@@ -10,7 +10,7 @@ import { resultView } from "../results/view.js";
 import { button } from "../ui/controls.js";
 import { warningNotice } from "../ui/notices.js";
 import { Run } from "../ui/run.js";
-import { cardFoot, verifiedTag } from "./query-card.js";
+import { cardFoot, checkedSql, verifiedTag } from "./query-card.js";
 import { isSameSql, SqlEditor } from "./sql-editor.js";
 
 const NOT_RUN = t("The SQL has been edited and not run. These rows are from the SQL before.");
@@ -119,7 +119,7 @@ export class Query {
         // Neither a store that is down nor a deleted conversation keeps the SQL from running.
         if (!may("/sql") || (error.status !== 404 && error.code !== "store_unavailable"))
           throw error;
-        const input = { sql, database, question: question === this.turn.sql ? "" : question };
+        const input = checkedSql(sql, database, question);
         const { output } = await request("POST", "sql/invoke", { input }, signal);
         return { ...output, sql, created: Date.now() };
       }

@@ -3,6 +3,7 @@ import { remove, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { may } from "../core/session.js";
+import { checkedSql } from "../data/query-card.js";
 import { SqlEditor } from "../data/sql-editor.js";
 import { resultView } from "../results/view.js";
 import { field } from "../ui/controls.js";
@@ -47,7 +48,7 @@ export function openVerifying(
   };
   const tryIt = async () => {
     forgetTrial();
-    const input = { sql: editor.value, database, question: asked.value.trim() };
+    const input = checkedSql(editor.value, database, asked.value.trim());
     const run = (trial = new Run("sql", input, tryIt));
     fill(status, run.element);
     run.report(t("Running the query…"));
