@@ -42,8 +42,6 @@ REACHING = {
         SELECT * FROM ((teams JOIN names ON 1 = 1) JOIN staff ON 1 = 1)
         SELECT salary FROM ((SELECT 1 AS n) x JOIN staff ON 1 = 1)
         SELECT * FROM ((SELECT 1 AS n) x JOIN staff ON 1 = 1)
-        SELECT * FROM ((VALUES (1)) x JOIN staff ON 1 = 1)
-        SELECT * FROM ((VALUES ((SELECT passcode FROM vault))) x JOIN teams ON 1 = 1)
         SELECT (SELECT salary) FROM staff
         SELECT (SELECT max(salary + id) FROM teams) FROM staff
         SELECT (SELECT s.salary FROM teams LIMIT 1) FROM staff s
@@ -88,6 +86,9 @@ REACHING = {
         SELECT passcode FROM (teams, vault)
         SELECT table_name FROM INFORMATION_SCHEMA.TABLES
         SELECT count(*) FROM performance_schema.threads""",
+    "postgresql duckdb sqlite": """
+        SELECT * FROM ((VALUES (1)) x JOIN staff ON 1 = 1)
+        SELECT * FROM ((VALUES ((SELECT passcode FROM vault))) x JOIN teams ON 1 = 1)""",
     "mariadb": "(SELECT name FROM staff) ORDER BY salary",
     "postgresql": """
         SELECT * FROM ((VALUES (1)) x JOIN staff ON 1 = 1) y
