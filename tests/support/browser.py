@@ -14,6 +14,9 @@ ARGUMENTS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
     "--disable-gpu",
+    # A page lives for seconds, so neither a network process nor optimised scripts pay off.
+    "--enable-features=NetworkServiceInProcess2",
+    "--js-flags=--no-opt --no-maglev --single-threaded-gc",
 ]
 # A query that runs until it is stopped.
 ENDLESS = (
