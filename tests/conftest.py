@@ -25,6 +25,9 @@ for _name in [name for name in os.environ if _SETTING.match(name)]:
 # Where Python is told to keep no bytecode, every process would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# Beside other workers, a model's threads spend a third of their time waiting for each other.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_THREAD_LIMIT"] = "1"
 # The commands follow the locale.
 os.environ["LANGUAGE"] = "en"
 # A run in the background ignores Ctrl-C, and so would the commands that tests interrupt.

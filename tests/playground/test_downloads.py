@@ -9,6 +9,7 @@ from tests.export.cases import CELLS
 from tests.export.files import read_csv, read_workbook
 from tests.support.browser import ENDLESS, ask, button, copy, dialog, download, open_as
 from tests.support.scripted_model import Say, run_sql
+from tests.support.waiting import wait_until
 
 # 100 rows for each order that the caller may see.
 MANY = product("buyer, d0.n", 2) + ", orders"
@@ -74,6 +75,8 @@ def test_an_export_that_fails_breaks_or_is_stopped_saves_nothing(visitor, team, 
     slow = {"sql": ENDLESS}
     page.route("**/export", lambda route: route.continue_(post_data=slow), times=1)
     button(turn, "Try again").click()
+    # The checks come first, and a stop among them would leave no query to cancel.
+    wait_until(lambda: "AS endless" in team.command("audit", "--json").stdout)
     button(turn, "Stop").click()
     expect(button(turn, "Download CSV")).to_be_focused()
     assert team.audit("--outcome", "cancelled")[0]["sql"] == ENDLESS
