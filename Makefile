@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt
-# tests/support/needs.py puts the long files first.
-PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
+# Tests often wait, so three keep two cores busy. tests/support/needs.py puts the long files first.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test quick check bench
 
@@ -13,12 +13,11 @@ run: .venv/.run-installed
 		|| $(MAKE) --no-print-directory .venv/.local-installed
 	$(BIN)/askserve serve $(ARGS)
 
-# Tests often wait for a server, so three keep two cores busy.
 test: .venv/.test-installed
-	$(PYTEST) --numprocesses 3 $(ARGS)
+	$(PYTEST) $(ARGS)
 
 quick: .venv/.test-installed
-	$(PYTEST) --numprocesses 2 --quick $(ARGS)
+	$(PYTEST) --quick $(ARGS)
 
 check: .venv/.test-installed
 	$(BIN)/ruff check .
