@@ -4,6 +4,7 @@ AskServeError
 ├── ConfigurationError
 ├── InputError
 │   ├── UnknownDatabaseError
+│   ├── AmbiguousFileError
 │   ├── ContentFilteredError
 │   ├── ToolError
 │   └── QueryError
@@ -25,7 +26,8 @@ AskServeError
     └── ModelTimeoutError
 """
 
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 from chains.notices import Notice
 
@@ -58,6 +60,20 @@ class InputError(AskServeError):
 
 class UnknownDatabaseError(InputError):
     code = "unknown_database"
+
+
+class AmbiguousFileError(InputError):
+    """A query uses a column that has two readings. No other query mends that: a person chooses.
+
+    Each of `doubts` has its `question`, `database`, `table`, `columns`, `cells` and `choices`. A
+    cell has `text` and `address`, and a choice a `label` and the `reading` that settles it.
+    """
+
+    code = "ambiguous_file"
+
+    def __init__(self, message: str, doubts: Sequence[Mapping[str, Any]] = ()) -> None:
+        super().__init__(message)
+        self.doubts = list(doubts)
 
 
 class ContentFilteredError(InputError):

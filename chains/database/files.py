@@ -56,8 +56,8 @@ class Files(ABC):
     def every_note(self) -> list[Notice]:
         """For the operator."""
         tables = self.reading.tables
-        on_tables = (on_table(each.name, text) for each in tables for text, _ in each.notes)
-        return [*on_tables, *self.reading.notes]
+        on_tables = (on_table(each.name, note.text) for each in tables for note in each.notes)
+        return [*on_tables, *(note.text for note in self.reading.notes)]
 
     def reading_of(self, table: Table) -> TableReading | None:
         return next((each for each in self.reading.tables if each.name == table.name), None)
@@ -82,7 +82,9 @@ def on_table(table: str, note: Notice) -> Notice:
 def for_result(notes: Sequence[Note], sql: str) -> tuple[str, ...]:
     """Those on columns that the query does not name come last, and may be cut."""
     named = sql.lower()
-    ordered = [each.text for each in sorted(notes, key=lambda n: n.column.lower() not in named)]
+    ordered = [
+        each.text for each in sorted(notes, key=lambda n: "".join(n.columns).lower() not in named)
+    ]
     if (more := len(ordered) - _NOTES_ON_A_RESULT) > 1:
         rest = Notice(
             "files.more_notes",
@@ -143,7 +145,7 @@ class LocalFiles(Files):
             if state != self.version or _stamps(self.copy.file) != self._stamp:
                 self.is_being_read = True
                 reading = self.copy.reading_for(state) or self.copy.make(
-                    files, state, self._limits, self._check_wanted
+                    files, state, self._limits, {}, self._check_wanted
                 )
                 self.reading, self.version, self._stamp = reading, state, _stamps(self.copy.file)
         except DatabaseUnavailableError:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from chains.spreadsheets.choices import Choices
 from chains.spreadsheets.limits import FileLimits
 from chains.spreadsheets.process import read_files
 from chains.spreadsheets.reading import Reading
@@ -33,7 +34,7 @@ def stamp_of(path: Path) -> list[int]:
 @cache
 def _reader_version() -> str:
     """A hash of the reader's code: another release may read the same file differently."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()[:16]
 
 
@@ -59,11 +60,12 @@ class CachedDatabase:
         files: Mapping[str, Path],
         state: str,
         limits: FileLimits,
+        choices: Choices,
         check_wanted: Callable[[], None],
     ) -> Reading:
         with self.scratch() as scratch:
             file, record = Path(scratch) / self.file.name, Path(scratch) / self._record.name
-            reading = read_files(files, file, limits, check_wanted)
+            reading = read_files(files, file, limits, choices, check_wanted)
             record.touch(mode=0o600)
             record.write_text(
                 json.dumps({"key": self._key(state, file), "reading": reading.as_json()})

@@ -4,14 +4,14 @@ import glob
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
 from chains.errors import AskServeError
 from chains.notices import Notice, cause_of
-from chains.spreadsheets.cells import file_literal, literal, quoted
+from chains.spreadsheets.cells import Cells, file_literal, literal, quoted
+from chains.spreadsheets.choices import Choices, for_table, source_of
 from chains.spreadsheets.delimited import read_delimited
 from chains.spreadsheets.layout import find_blocks
 from chains.spreadsheets.limits import (
@@ -23,9 +23,10 @@ from chains.spreadsheets.limits import (
     out_of_memory,
     unreadable,
 )
+from chains.spreadsheets.names import as_name, unique_names
 from chains.spreadsheets.reading import Note, Reading, TableReading, cited
 from chains.spreadsheets.sheet import Sheet
-from chains.spreadsheets.tables import as_name, unique_names, write_table
+from chains.spreadsheets.tables import write_table
 
 _SETTINGS = {
     "autoinstall_known_extensions": False,
@@ -39,9 +40,12 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 class Collection:
     """Each table is written under a number, since its name depends on the other files."""
 
-    def __init__(self, target: Path, files: Sequence[Path], limits: FileLimits) -> None:
+    def __init__(
+        self, target: Path, files: Sequence[Path], limits: FileLimits, choices: Choices
+    ) -> None:
         self._scratch = target.parent
         self._limits = limits
+        self._choices = choices
         self._reading = Reading()
         self._written: list[str] = []
         self._count = 0
@@ -70,7 +74,7 @@ class Collection:
             del self._written[before:]
             raise self._explained(error, name) from error
         self._reading.tables += tables
-        self._reading.notes += notes
+        self._reading.notes += (Note(each, is_warning=False) for each in notes)
 
     def finish(self) -> Reading:
         tables = self._reading.tables
@@ -142,7 +146,15 @@ class Collection:
     def _sheet(self, sheet: Sheet, file: str) -> Iterator[TableReading]:
         blocks, name = find_blocks(sheet), _table_name(sheet.name or Path(file).stem)
         for number, block in enumerate(blocks, 1):
-            notes = write_table(self._db, self._next_table(), sheet, block, self._scratch)
+            source = source_of(file, sheet.name, number)
+            table = TableReading(
+                name if number == 1 else f"{name}_{number}", file, sheet.name, source
+            )
+            cells, chosen = (
+                Cells(self._db, sheet, block, self._scratch),
+                for_table(self._choices, source),
+            )
+            write_table(cells, self._next_table(), block, chosen, table)
             if len(blocks) > 1:
                 note = Notice(
                     "files.several_tables",
@@ -152,9 +164,8 @@ class Collection:
                     first=sheet.number_of(block.top),
                     last=sheet.number_of(block.end - 1),
                 )
-                notes.append(Note(note))
-            table = TableReading(name, file, sheet.name, 0, notes)
-            yield table if number == 1 else replace(table, name=f"{name}_{number}")
+                table.notes.append(Note(note, is_warning=False))
+            yield table
 
     def _parquet(self, path: Path, name: str) -> TableReading:
         file = file_literal(path)
@@ -167,7 +178,7 @@ class Collection:
         check_width(name, columns)
         rows = f"read_parquet({file}, hive_partitioning = false)"
         self._db.execute(f"CREATE TABLE {self._next_table()} AS FROM {rows}")
-        return TableReading(_table_name(Path(name).stem), name, "", 0, [])
+        return TableReading(_table_name(Path(name).stem), name, "", name)
 
     def _duckdb(self, path: Path, name: str, notes: list[Notice]) -> Iterator[TableReading]:
         self._db.execute(f"ATTACH {literal(path)} AS given (TYPE duckdb, READ_ONLY)")
@@ -180,7 +191,7 @@ class Collection:
                 source = f"given.{quoted(schema)}.{quoted(table)}"
                 self._db.execute(f"CREATE TABLE {self._next_table()} AS FROM {source}")
                 full_name = table if schema == "main" else f"{schema}_{table}"
-                yield TableReading(_table_name(full_name), name, table, 0, [])
+                yield TableReading(_table_name(full_name), name, table, source_of(name, full_name))
         finally:
             self._db.execute("DETACH given")
         if views := [(table, "") for _, table, is_view in found if is_view]:

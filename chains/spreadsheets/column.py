@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import Cells, matches, narrow
+from chains.spreadsheets.choices import ColumnChoices
 from chains.spreadsheets.patterns import NOTHING
-from chains.spreadsheets.reading import EXAMPLES, cited
+from chains.spreadsheets.reading import EXAMPLES, Doubt, cited
 
 # Up to this share of a column, or this many of its cells, may be words among numbers or dates.
 _STRAY_SHARE, _FEW_STRAYS = 0.05, 3
@@ -30,9 +31,11 @@ class Column:
     name: str
     filled: int
     value: str
+    chosen: ColumnChoices
     plain: str = ""
     comment: str = ""
     notes: list[Notice] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
     @property
     def text(self) -> str:

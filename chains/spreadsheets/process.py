@@ -8,18 +8,25 @@ from typing import Any
 from chains.errors import AskServeError, TooLargeError
 from chains.notices import Notice
 from chains.runtime.child_process import ChildError, ChildProcess, ChildTimeoutError
+from chains.spreadsheets.choices import Choices
 from chains.spreadsheets.limits import FileLimits, damaged, left_out, out_of_memory, unreadable
-from chains.spreadsheets.reading import Reading
+from chains.spreadsheets.reading import Note, Reading
 
 _MAX_CRASHES = 3
 
 
 def read_files(
-    files: Mapping[str, Path], target: Path, limits: FileLimits, check_wanted: Callable[[], None]
+    files: Mapping[str, Path],
+    target: Path,
+    limits: FileLimits,
+    choices: Choices,
+    check_wanted: Callable[[], None],
 ) -> Reading:
     """It blocks. `target` is the DuckDB file to make, in a folder that is for this alone."""
     waiting, crashes = {name: str(path) for name, path in files.items()}, list[Notice]()
-    while not isinstance(outcome := _attempt(waiting, target, limits, check_wanted), Reading):
+    while not isinstance(
+        outcome := _attempt(waiting, target, limits, choices, check_wanted), Reading
+    ):
         name, error = outcome
         if waiting.pop(name, None) is None or not waiting or len(crashes) == _MAX_CRASHES:
             raise error
@@ -27,12 +34,16 @@ def read_files(
         for leftover in target.parent.glob(f"{target.name}*"):
             if leftover.is_file():
                 leftover.unlink()
-    outcome.notes += crashes
+    outcome.notes += map(Note, crashes)
     return outcome
 
 
 def _attempt(
-    files: dict[str, str], target: Path, limits: FileLimits, check_wanted: Callable[[], None]
+    files: dict[str, str],
+    target: Path,
+    limits: FileLimits,
+    choices: Choices,
+    check_wanted: Callable[[], None],
 ) -> Reading | tuple[str, AskServeError]:
     """Or the file that ended the process, and why."""
     script, last = Path(__file__).with_name("worker.py"), dict[str, Any]()
@@ -40,7 +51,9 @@ def _attempt(
         with ChildProcess(
             script, memory=limits.memory, reserves_addresses=True, check_wanted=check_wanted
         ) as child:
-            for line in child.stream(files, str(target), vars(limits), seconds=limits.seconds):
+            for line in child.stream(
+                files, str(target), vars(limits), choices, seconds=limits.seconds
+            ):
                 last = json.loads(line)
     except ChildTimeoutError:
         raise _too_slow(last.get("file", next(iter(files))), limits) from None

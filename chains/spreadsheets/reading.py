@@ -1,20 +1,58 @@
-"""How files were read: the tables that they gave, and what was assumed on the way."""
+"""How files were read: the tables that they gave, what was assumed, and what must be asked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from chains.notices import Notice
+from chains.spreadsheets.choices import TableChoices
 from chains.text.characters import shorten
 
 EXAMPLES = 3
+# How many of a table's first and last rows of data are shown.
+SHOWN_ROWS = 5
 
 
 class Note(NamedTuple):
-    """`column` is empty unless it is about that one column, and quotes no other."""
+    """It bears on results that use one of `columns`, or on all of its table's if there are none."""
 
     text: Notice
-    column: str = ""
+    columns: Sequence[str] = ()
+    # False for one that only tells of the layout, and changes no result.
+    is_warning: bool = True
+
+
+class Cell(NamedTuple):
+    text: str
+    # Such as B4. Empty if it is not known.
+    address: str
+
+
+class Choice(NamedTuple):
+    label: Notice
+    # What settles the doubt this way, under its table's source.
+    reading: TableChoices
+
+
+class Doubt(NamedTuple):
+    """Two or more readings of `columns`. Until one is chosen, the table holds the first."""
+
+    question: Notice
+    columns: Sequence[str]
+    cells: Sequence[Cell]
+    choices: Sequence[Choice]
+    # Whether the readings differ in their rows, and so in any count of them.
+    is_about_rows: bool = False
+
+
+class ShownRow(NamedTuple):
+    """A row of the sheet as it is written there. `key` names it in a table's chosen `rows`."""
+
+    number: int
+    key: str
+    cells: Sequence[str]
+    role: Literal["heading", "data", "left_out"]
+    reason: Notice | None = None
 
 
 @dataclass
@@ -22,8 +60,16 @@ class TableReading:
     name: str
     file: str
     sheet: str
-    rows: int
-    notes: list[Note]
+    # Its key among the chosen `tables`.
+    source: str
+    rows: int = 0
+    notes: list[Note] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    # In order: what is above the data, its first and last rows, and those left out or in doubt.
+    # Empty for a Parquet or DuckDB table, which has one reading only.
+    shown: list[ShownRow] = field(default_factory=list)
+    # All the rows that are left out, of which `shown` may have only some.
+    left_out: int = 0
 
 
 @dataclass
@@ -31,22 +77,41 @@ class Reading:
     """`notes` are about what is in no table, such as a file that could not be read."""
 
     tables: list[TableReading] = field(default_factory=list)
-    notes: list[Notice] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        tables = [
-            {**vars(each), "notes": [(text.as_json(), column) for text, column in each.notes]}
-            for each in self.tables
-        ]
-        return {"tables": tables, "notes": [each.as_json() for each in self.notes]}
+        return _encoded(self)  # type: ignore[no-any-return]
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        tables = [TableReading(**each) for each in fields["tables"]]
-        for table in tables:
-            written: list[Any] = table.notes
-            table.notes = [Note(Notice.from_json(text), column) for text, column in written]
-        return cls(tables, list(map(Notice.from_json, fields["notes"])))
+        return _decoded(fields)  # type: ignore[no-any-return]
+
+
+_PARTS = {each.__name__: each for each in (Note, Cell, Choice, Doubt, ShownRow)} | {
+    each.__name__: each for each in (TableReading, Reading)
+}
+
+
+def _encoded(value: Any) -> Any:
+    """Anything but a list or a plain value becomes `{its class: its fields}`."""
+    kind = type(value).__name__
+    if isinstance(value, Notice):
+        return {kind: value.as_json()}
+    if kind in _PARTS:
+        parts = value if isinstance(value, tuple) else vars(value).values()
+        return {kind: list(map(_encoded, parts))}
+    if isinstance(value, list | tuple):
+        return list(map(_encoded, value))
+    return {kind: value} if isinstance(value, dict) else value
+
+
+def _decoded(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return list(map(_decoded, value)) if isinstance(value, list) else value
+    ((kind, fields),) = value.items()
+    if kind in _PARTS:
+        return _PARTS[kind](*map(_decoded, fields))
+    return Notice.from_json(fields) if kind == Notice.__name__ else fields
 
 
 def cited(cells: Iterable[tuple[str, object]]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from chains.notices import Notice
 
@@ -24,6 +24,32 @@ class LongFile(NamedTuple):
             return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
 
 
+class Formula(NamedTuple):
+    """One that reads other rows of its own column, and no cell of its own row."""
+
+    # "sum" is also for A1+A2, and "other" for any other arithmetic. SUBTOTAL is what it works out.
+    kind: Literal["sum", "average", "count", "extreme", "other"]
+    rows: Sequence[range]
+
+
+@dataclass
+class Facts:
+    """What a workbook says besides its values. Rows and columns count from 0 at the cell A1."""
+
+    # By row, and then column.
+    formulas: dict[int, dict[int, Formula]] = field(default_factory=dict)
+    # By row: the indent of its first cell that has one, and its level in the outline, if not 0.
+    indents: dict[int, int] = field(default_factory=dict)
+    levels: dict[int, int] = field(default_factory=dict)
+    # Rows with a bold cell that holds a value.
+    bold_rows: set[int] = field(default_factory=set)
+    hidden_rows: set[int] = field(default_factory=set)
+    # By column: the rows whose formula has no saved value.
+    unsaved: dict[int, list[int]] = field(default_factory=dict)
+    # By column: the one currency that its formats show. Where they show more, its cells say theirs.
+    currencies: dict[int, str] = field(default_factory=dict)
+
+
 @dataclass
 class Sheet:
     """`rows` are equally long, with "" for an empty cell. Of a `long_file` they are the first."""
@@ -33,6 +59,7 @@ class Sheet:
     # The row and column of `rows[0][0]`, from 0.
     origin: tuple[int, int] = (0, 0)
     merges: list[Merge] = field(default_factory=list)
+    facts: Facts = field(default_factory=Facts)
     separator: str = ""
     long_file: LongFile | None = None
     notes: list[Notice] = field(default_factory=list)

@@ -7,18 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from chains.errors import AskServeError, TooLargeError
+from chains.spreadsheets.choices import Choices
 from chains.spreadsheets.collection import Collection
 from chains.spreadsheets.limits import FileLimits, left_out
+from chains.spreadsheets.reading import Note
 
 
-def main(files: dict[str, str], target: str, limits: dict[str, Any]) -> Iterator[str]:
+def main(
+    files: dict[str, str], target: str, limits: dict[str, Any], choices: Choices
+) -> Iterator[str]:
     """Yields JSON: the name of each file as it starts on it, and then the reading or an error.
 
     `files` has the path of each by its name. One that fails does not keep the others out.
     """
     # Rows hold no cycles, and looking for them among millions of cells takes as long as reading.
     gc.disable()
-    collection = Collection(Path(target), list(map(Path, files.values())), FileLimits(**limits))
+    collection = Collection(
+        Path(target), list(map(Path, files.values())), FileLimits(**limits), choices
+    )
     failures = []
     for name, path in files.items():
         yield json.dumps({"file": name})
@@ -31,5 +37,5 @@ def main(files: dict[str, str], target: str, limits: dict[str, Any]) -> Iterator
         yield json.dumps({"error": left_out(failures[0]).as_json(), "too_large": is_too_large})
         return
     reading = collection.finish()
-    reading.notes += map(left_out, failures)
+    reading.notes += (Note(left_out(each)) for each in failures)
     yield json.dumps({"reading": reading.as_json()})

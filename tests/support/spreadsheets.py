@@ -11,6 +11,7 @@ import xlsxwriter
 
 from chains.spreadsheets.collection import Collection
 from chains.spreadsheets.limits import FileLimits
+from chains.spreadsheets.reading import TableReading
 
 _FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
 
@@ -36,19 +37,21 @@ class ReadTable:
     rows: list
     # By the part of its code after "files.".
     notes: dict
+    reading: TableReading
+    comment: str | None
 
     def column(self, name):
         return [row[list(self.types).index(name)] for row in self.rows]
 
 
-def read_all(files, limits=FileLimits()):  # noqa: B008
+def read_all(files, limits=FileLimits(), choices=None):  # noqa: B008
     """In this process, which is quicker. Gives the tables by name, and the notes on none."""
     with tempfile.TemporaryDirectory() as given, tempfile.TemporaryDirectory() as scratch:
         paths = {name: Path(given, name) for name in files}
         target = Path(scratch, "files.duckdb")
         for name, data in files.items():
             paths[name].write_bytes(data.encode() if isinstance(data, str) else data)
-        collection = Collection(target, list(paths.values()), limits)
+        collection = Collection(target, list(paths.values()), limits, choices or {})
         for name, path in paths.items():
             collection.add(path, name)
         reading = collection.finish()
@@ -57,17 +60,19 @@ def read_all(files, limits=FileLimits()):  # noqa: B008
             for each in reading.tables:
                 found = db.table('"' + each.name.replace('"', '""') + '"')
                 types = dict(zip(found.columns, map(str, found.types), strict=True))
-                tables[each.name] = ReadTable(
-                    types, found.fetchall(), _by_code(text for text, _ in each.notes)
-                )
+                rows = found.fetchall()
+                (comment,) = db.execute(
+                    "SELECT comment FROM duckdb_tables() WHERE table_name = ?", [each.name]
+                ).fetchall()[0]
+                tables[each.name] = ReadTable(types, rows, _by_code(each.notes), each, comment)
                 assert each.rows == len(tables[each.name].rows)
     return tables, _by_code(reading.notes)
 
 
-def read(data, name="sales.csv"):
-    (table,) = read_all({name: data})[0].values()
+def read(data, name="sales.csv", choices=None):
+    (table,) = read_all({name: data}, choices=choices)[0].values()
     return table
 
 
 def _by_code(notes):
-    return {each.code.removeprefix("files."): str(each) for each in notes}
+    return {each.text.code.removeprefix("files."): str(each.text) for each in notes}

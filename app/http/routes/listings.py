@@ -94,7 +94,9 @@ def listing_routes(services: Services) -> APIRouter:
         }
         reply["tables"] = tables
         if database.files:
-            reply = with_notices({**reply, "notes": [text for text, _ in database.view().notes()]})
+            reply = with_notices(
+                {**reply, "notes": [note.text for note in database.view().notes()]}
+            )
         body = await encode(reply, orjson.dumps)
         return Response(body, media_type="application/json")
 
@@ -128,7 +130,7 @@ def outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any]
         if database.files and (read := database.files.reading_of(table)):
             outline["file"], outline["sheet"] = read.file, read.sheet
             outline["row_count"] = None if view.is_filtered(table) else read.rows
-            outline["notes"] = [text for text, _ in view.notes_on(table)]
+            outline["notes"] = [note.text for note in view.notes_on(table)]
     return found
 
 

@@ -68,7 +68,7 @@ def upload_routes(services: Services) -> APIRouter:
         tables = await tabular.run(lambda: outlines(database, catalog.tables))
         for outline, table in zip(tables, catalog.tables, strict=True):
             outline["rows"] = await _first_rows(database, table)
-        notes = [text for text, _ in database.view().notes()]
+        notes = [note.text for note in database.view().notes()]
         return await json_reply({**_outline(row), "tables": tables, "notes": notes})
 
     @router.delete("/{name}", status_code=204)

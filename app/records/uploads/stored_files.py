@@ -123,5 +123,5 @@ class StoredFiles(Files):
         return data
 
     def _read(self, paths: Mapping[str, Path]) -> None:
-        self.reading = self.copy.make(paths, self.title, self._limits, stop_if_abandoned)
+        self.reading = self.copy.make(paths, self.title, self._limits, {}, stop_if_abandoned)
         self.version = self.title

@@ -189,13 +189,13 @@ class Visibility:
         """The notes on these tables, each under its name, and those on the files as a whole."""
         files, scope = self.source.files, self.rights.latest
         notes = [
-            Note(on_table(name, text), column)
+            note._replace(text=on_table(name, note.text))
             for name, table in {each.name: each for each in tables}.items()
-            for text, column in self.notes_on(table)
+            for note in self.notes_on(table)
         ]
         # They name files and sheets, which a caller who is kept from some tables may not know of.
         if files and scope and not scope.limits_tables:
-            notes += map(Note, files.reading.notes)
+            notes += files.reading.notes
         return notes
 
     def tables_read_by(self, sql: str) -> list[Table] | None:
