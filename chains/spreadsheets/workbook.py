@@ -41,7 +41,7 @@ def read_workbook(
             book = calamine.load_workbook(file)
             for title in _visible_sheets(book, name, notes):
                 blanks = beside.submit(_blanks_in, path, title) if is_packed else None
-                sheet = _sheet(book.get_sheet_by_name(title), name)
+                sheet = _sheet(book.get_sheet_by_name(title, load_merged_cells=True), name)
                 sheet.notes += blanks.result() if blanks else ()
                 yield sheet
     except calamine.PasswordError:

@@ -29,7 +29,9 @@ def main(data: bytes, most: int) -> list[tuple[int, list[str]]]:
     rows: list[tuple[int, list[str]]] = []
     for sheet in workbook.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible and not rows:
-            cells = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             texts = (list(map(_text_of, row[:_COLUMNS])) for row in cells)
             rows = [(number, row) for number, row in enumerate(texts, 1) if any(row)]
     return rows[:most]
