@@ -6,7 +6,7 @@ from chains.notices import Notice
 from chains.spreadsheets.cells import Cells, matches, narrow
 from chains.spreadsheets.choices import ColumnChoices
 from chains.spreadsheets.patterns import NOTHING
-from chains.spreadsheets.reading import EXAMPLES, Doubt, cited
+from chains.spreadsheets.reading import EXAMPLES, Cell, Doubt, cited
 
 # Up to this share of a column, or this many of its cells, may be words among numbers or dates.
 _STRAY_SHARE, _FEW_STRAYS = 0.05, 3
@@ -45,12 +45,16 @@ class Column:
         counts = ", ".join(f"count(*) FILTER ({each})" for each in conditions)
         return list(self.cells.one(f"SELECT {counts} FROM cells WHERE {self.source} IS NOT NULL"))
 
-    def examples(self, condition: str, limit: int = EXAMPLES + 1) -> list[str]:
+    def found(self, condition: str, limit: int = EXAMPLES + 1) -> list[Cell]:
+        """The first cells that meet a condition, each text once."""
         found = self.cells.all(
             f"SELECT {self.source}, min(n) AS first FROM cells WHERE {self.source} IS NOT NULL "
             f"AND ({condition}) GROUP BY 1 ORDER BY first LIMIT {limit}"
         )
-        return cited((text, self.cells.address(self.source, number)) for text, number in found)
+        return [Cell(text, self.cells.address(self.source, number)) for text, number in found]
+
+    def examples(self, condition: str, limit: int = EXAMPLES + 1) -> list[str]:
+        return cited(self.found(condition, limit))
 
     def admits(self, fits: str, fitting: int, *, is_key: bool = False) -> bool:
         """Whether it may take a type that only some cells fit. Either way, the user is told."""

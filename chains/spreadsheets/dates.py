@@ -1,7 +1,10 @@
 """Reads a column as dates or times, however they are written."""
 
+from datetime import date
+from typing import Literal
+
 from chains.notices import Notice
-from chains.spreadsheets.cells import literal, matches
+from chains.spreadsheets.cells import literal, matches, narrow
 from chains.spreadsheets.column import Column, Conventions
 from chains.spreadsheets.patterns import (
     DATE,
@@ -16,10 +19,35 @@ from chains.spreadsheets.patterns import (
     YEAR_LAST,
     ZONED_DATETIME,
 )
+from chains.spreadsheets.reading import Choice, Doubt
 
 _PLAIN = {ISO_DATE: "DATE", ISO_DATETIME: "TIMESTAMP", ZONED_DATETIME: "TIMESTAMPTZ"}
 _DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = "%d %m %Y", "%m %d %Y", "%Y %m %d"
+_ORDERS: dict[str, Literal["day_first", "month_first", "year_first"]] = {
+    _DAY_FIRST: "day_first",
+    _MONTH_FIRST: "month_first",
+    _YEAR_FIRST: "year_first",
+}
+_ORDER_NAMES = {
+    "day_first": Notice("files.day_first", "Day first"),
+    "month_first": Notice("files.month_first", "Month first"),
+    "year_first": Notice("files.year_first", "Year first"),
+}
 _NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
+_MONTHS = [
+    Notice("files.january", "January"),
+    Notice("files.february", "February"),
+    Notice("files.march", "March"),
+    Notice("files.april", "April"),
+    Notice("files.may", "May"),
+    Notice("files.june", "June"),
+    Notice("files.july", "July"),
+    Notice("files.august", "August"),
+    Notice("files.september", "September"),
+    Notice("files.october", "October"),
+    Notice("files.november", "November"),
+    Notice("files.december", "December"),
+]
 _CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%p%I:%M", "%p%I:%M:%S"]
 _DAY = rf"^({YEAR_FIRST}|{YEAR_LAST}|{SHORT_YEAR}|{MONTH_NAMED})(?:(?:,? |T)?({TIME}))?$"
 
@@ -113,6 +141,9 @@ def _read_written(column: Column, conventions: Conventions, sample: str) -> None
         is_day_first = conventions.has_semicolons or "/" not in sample
     orders = [_DAY_FIRST, _MONTH_FIRST][:: 1 if is_day_first else -1]
     orders.insert(0 if not column.name.isascii() and "/" in sample else 2, _YEAR_FIRST)
+    chosen = column.chosen.get("date_order")
+    orders.sort(key=lambda order: _ORDERS[order] != chosen)
+    is_settled = chosen or conventions.day_first is not None
     readings = ", ".join(f"{_day(order)} AS d{place}" for place, order in enumerate(orders))
     cells.db.execute(
         f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT day, has_time, {readings} FROM "
@@ -141,17 +172,40 @@ def _read_written(column: Column, conventions: Conventions, sample: str) -> None
         value = f"({value} + if({time} = '', TIME '00:00', {_clock(time)}))"
     if not _read_as(column, value):
         return
-    rivals = [f"d{at} <> d{best}" for at in usable if counts[at] == counts[best]]
-    if found := cells.all(
-        f"SELECT day, d{best}::VARCHAR FROM {table} WHERE {' OR '.join(rivals)} ORDER BY 2 LIMIT 1"
-    ):
-        column.notes.append(
-            Notice(
-                "files.date_order",
-                "The dates in {column} do not show whether the day or the month is first. {cell} "
-                "is read as {date}. If that is wrong, write them as 2026-01-31.",
-                column=column.name,
-                cell=found[0][0],
-                date=found[0][1],
-            )
+    rivals = [at for at in usable if counts[at] == counts[best]]
+    differs = " OR ".join(f"d{at} <> d{best}" for at in rivals)
+    found = column.found(f"{day} IN (SELECT day FROM {table} WHERE {differs})", 3)
+    if not found or is_settled:
+        return
+    read = cells.one(
+        f"SELECT d0, d1, d2 FROM {table} WHERE day = "
+        f"regexp_extract({narrow(literal(found[0].text))}, {literal(_DAY)}, 1)"
+    )
+    choices = [
+        Choice(
+            _label(_ORDERS[orders[at]], found[0].text, read[at]),
+            {"columns": {column.name: {"date_order": _ORDERS[orders[at]]}}},
         )
+        for at in rivals
+    ]
+    question = Notice(
+        "files.which_date_order", "How are the dates in {column} written?", column=column.name
+    )
+    column.doubts.append(Doubt(question, [column.name], found, choices))
+
+
+def _label(order: str, cell: str, day: date) -> Notice:
+    said = Notice(
+        "files.day",
+        "{day} {month_name} {year}",
+        day=day.day,
+        month_name=_MONTHS[day.month - 1],
+        year=day.year,
+    )
+    return Notice(
+        "files.date_reading",
+        "{order}: {cell} is {date}",
+        order=_ORDER_NAMES[order],
+        cell=cell,
+        date=said,
+    )

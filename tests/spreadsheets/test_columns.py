@@ -79,12 +79,6 @@ def test_only_a_heading_makes_dates_of_eight_digits():
     ("cells", "values", "code", "told"),
     [
         (["12%", "3.5%"], exactly("0.12", "0.035"), "percentages", "12% is 0.12"),
-        (
-            ["03/04/2026", "05/06/2026"],
-            [date(2026, 3, 4), date(2026, 5, 6)],
-            "date_order",
-            "03/04/2026 is read as 2026-03-04",
-        ),
         (["25/04/2026", "04/26/2026"], None, "mixed_dates", "(B"),
         (["1", "2", "pending", "4"], [1, 2, None, 4], "strays_emptied", '"pending" (B4)'),
         (["1", "N/A", "-", "4"], [1, None, None, 4], "strays_emptied", "2 in all"),
@@ -113,3 +107,11 @@ def test_semicolons_go_with_decimal_commas():
     assert column(["1.234,50", "0,5"], separator=";") == (exactly("1234.5", "0.5"), {})
     assert column(["1234.50", "0.5"], separator=";") == (exactly("1234.5", "0.5"), {})
     assert "decimal_mark" in column(["1.234", "2.500"], separator=";")[1]
+
+
+def test_the_order_of_dates_is_asked():
+    data = "day,n\n01/02/2026,1\n01/03/2026,5\n"
+    (doubt,) = read(data).reading.doubts
+    assert doubt.choices[1].label == "Day first: 01/02/2026 is 1 February 2026"
+    table = read(data, choices={"tables": {"sales.csv": doubt.choices[1].reading}})
+    assert (table.column("day"), table.reading.doubts) == ([date(2026, 2, 1), date(2026, 3, 1)], [])
