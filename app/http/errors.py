@@ -7,7 +7,7 @@ from http import HTTPStatus
 from urllib.parse import quote
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -18,6 +18,7 @@ from app.http.scopes import is_openai_style, route_path
 from app.registry import SQL_AGENT
 from chains import errors
 from chains.caller import current_caller
+from chains.database.doubts import OpenDoubt
 from chains.notices import Notice, in_chinese
 from chains.runtime.schemas import describe_faults
 
@@ -53,6 +54,7 @@ _OPENAI_TYPES: dict[object, str] = {
 class ErrorReply(BaseModel):
     detail: str
     code: str
+    doubts: list[OpenDoubt] = Field(default=[], description="Only with the code `ambiguous_file`.")
 
 
 class OpenAiError(BaseModel):
@@ -72,10 +74,13 @@ class Failure:
     detail: str
     code: str
     headers: dict[str, str] = field(default_factory=dict)
+    # What its body has besides, such as `doubts`.
+    extras: dict[str, object] = field(default_factory=dict)
 
     def as_json(self, text_key: str) -> dict[str, object]:
         """For a failure inside a 200 reply, which cannot have a status or headers of its own."""
         fields = {"status_code": self.status_code, text_key: self.detail, "code": self.code}
+        fields |= self.extras
         wait = self.headers.get("Retry-After")
         return dict(with_notices({**fields, "retry_after": int(wait)} if wait else fields))
 
@@ -83,12 +88,15 @@ class Failure:
         kind = "server_error" if self.status_code >= 500 else "invalid_request_error"
         kind = _OPENAI_TYPES.get(self.code) or _OPENAI_TYPES.get(self.status_code, kind)
         message = in_chinese(self.detail) if scope.get("asked_in_chinese") else self.detail
-        return {"error": OpenAiError(message=message, type=kind, code=self.code).model_dump()}
+        error = OpenAiError(message=message, type=kind, code=self.code)
+        return {"error": error.model_dump() | self.extras}
 
 
 def failure_of(error: Exception) -> Failure:
     """An error that we did not raise on purpose is logged, and its text is kept from the caller."""
     match error:
+        case errors.AmbiguousFileError():
+            return Failure(422, str(error), error.code, extras={"doubts": error.doubts})
         case errors.AskServeError():
             status = next((STATUSES[kind] for kind in type(error).mro() if kind in STATUSES), 500)
             headers = {}
@@ -126,7 +134,7 @@ def error_response(scope: Scope, error: Exception) -> JSONResponse:
     body: dict[str, object] = {"detail": failure.detail, "code": failure.code}
     if path == ENVELOPE_PATH:
         body = {"code": failure.status_code, "message": failure.detail, "data": None}
-    return JSONResponse(with_notices(body), failure.status_code, headers)
+    return JSONResponse(with_notices(body | failure.extras), failure.status_code, headers)
 
 
 def _openai_response(scope: Scope, failure: Failure, headers: dict[str, str]) -> JSONResponse:

@@ -13,6 +13,7 @@ from pathlib import Path
 from sqlalchemy import URL
 
 from chains.database.catalog.schema import Table
+from chains.database.doubts import on_table
 from chains.database.engines import read_url
 from chains.errors import AskServeError, ConfigurationError, DatabaseUnavailableError
 from chains.notices import Notice, cause_of
@@ -53,7 +54,7 @@ class Files(ABC):
     def close(self) -> None:
         """Stops a reading that is under way."""
 
-    def every_note(self) -> list[Notice]:
+    def every_note(self) -> list[str]:
         """For the operator."""
         tables = self.reading.tables
         on_tables = (on_table(each.name, note.text) for each in tables for note in each.notes)
@@ -73,10 +74,6 @@ class Files(ABC):
             "`askserve doctor`.",
         )
         return [Note(note)]
-
-
-def on_table(table: str, note: Notice) -> Notice:
-    return Notice("files.on_table", "{table}: {note}", table=table, note=note)
 
 
 def for_result(notes: Sequence[Note], sql: str) -> tuple[str, ...]:

@@ -129,6 +129,7 @@ def outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any]
             outline["copy_of"] = original.qualified_name
         if database.files and (read := database.files.reading_of(table)):
             outline["file"], outline["sheet"] = read.file, read.sheet
+            outline["source"], outline["doubts"] = read.source, view.doubts_on(table)
             outline["row_count"] = None if view.is_filtered(table) else read.rows
             outline["notes"] = [note.text for note in view.notes_on(table)]
     return found

@@ -14,8 +14,8 @@ from chains.database.access.row_filters.policy import FaultyRowFilterError, RowP
 from chains.database.access.scope import Closure, Scope, ScopeRules, UnmatchedHiddenColumnError
 from chains.database.access.views import Definitions
 from chains.database.catalog.schema import Catalog, Table
+from chains.database.doubts import OpenDoubt, in_full, on_table, without_cells
 from chains.database.engines.base import Schema, Session
-from chains.database.files import on_table
 from chains.database.guard.admission import admit
 from chains.database.guard.parsing import parse
 from chains.database.source import Source
@@ -184,6 +184,22 @@ class Visibility:
             return []
         is_narrowed = visible.hidden or self.is_filtered(table)
         return files.notes_on(table, is_whole=not is_narrowed)
+
+    def doubts_on(self, table: Table) -> list[OpenDoubt]:
+        """What must be chosen before all of it can be asked. For a table of the latest catalog."""
+        files, scope = self.source.files, self.rights.latest
+        if not (files and scope and (visible := scope.find(table.key))):
+            return []
+        if not (read := files.reading_of(table)):
+            return []
+        if not (visible.hidden or self.is_filtered(table)):
+            return [in_full(doubt, read, self.name) for doubt in read.doubts]
+        shown = {column.name for column in visible.table.columns}
+        return [
+            without_cells(table.name, columns, self.name)
+            for doubt in read.doubts
+            if (columns := [each for each in doubt.columns if each in shown]) or doubt.is_about_rows
+        ]
 
     def notes(self, tables: Iterable[Table] = ()) -> list[Note]:
         """The notes on these tables, each under its name, and those on the files as a whole."""

@@ -166,7 +166,7 @@ def _refusal(request: Request, error: Any) -> Response:
     detail = Notice(
         "http.batch_item", "Item {index}: {problem}", index=error.index, problem=failure.detail
     )
-    body = {"detail": detail, "code": failure.code, "index": error.index}
+    body = {"detail": detail, "code": failure.code, "index": error.index, **failure.extras}
     return JSONResponse(with_notices(body), failure.status_code, failure.headers)
 
 

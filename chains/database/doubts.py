@@ -1,0 +1,103 @@
+"""Doubts about how a file is read, as a caller is told of them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from chains.errors import AmbiguousFileError
+from chains.notices import Notice, joined
+from chains.spreadsheets.choices import Choices
+from chains.spreadsheets.reading import Doubt, TableReading, cited
+
+# `doubts` has them all.
+_DOUBTS_IN_A_MESSAGE = 5
+
+
+class OfferedChoice(TypedDict):
+    label: str
+    # Whole, so that it can be sent back as it is.
+    reading: Choices
+
+
+class OpenDoubt(TypedDict):
+    question: str
+    database: str
+    table: str
+    columns: list[str]
+    cells: list[dict[str, str]]
+    choices: list[OfferedChoice]
+
+
+def in_full(doubt: Doubt, table: TableReading, database: str) -> OpenDoubt:
+    return {
+        "question": doubt.question,
+        "database": database,
+        "table": table.name,
+        "columns": list(doubt.columns),
+        "cells": [cell._asdict() for cell in doubt.cells],
+        "choices": [
+            {"label": each.label, "reading": {"tables": {table.source: each.reading}}}
+            for each in doubt.choices
+        ],
+    }
+
+
+def without_cells(table: str, columns: Sequence[str], database: str) -> OpenDoubt:
+    """For one who may not see the whole table. A question, a label or a row's key quotes cells."""
+    return {
+        "question": Notice("files.doubt_withheld", "Its file can be read in more than one way."),
+        "database": database,
+        "table": table,
+        "columns": list(columns),
+        "cells": [],
+        "choices": [],
+    }
+
+
+def on_table(table: str, note: str) -> Notice:
+    return Notice("files.on_table", "{table}: {note}", table=table, note=note)
+
+
+def question_of(doubt: OpenDoubt) -> str:
+    """With its table and its cells."""
+    told = [doubt["question"]]
+    if cells := [(each["text"], each["address"]) for each in doubt["cells"]]:
+        told.append(Notice("files.doubt_cells", "The cells: {cells}.", cells=cited(cells)))
+    return on_table(doubt["table"], joined(*told))
+
+
+def as_json(reading: Any) -> str:
+    return json.dumps(reading, ensure_ascii=False)
+
+
+def refusal(doubts: Sequence[OpenDoubt], *, is_upload: bool) -> AmbiguousFileError:
+    """Its message is enough by itself, for a client that shows only text."""
+    told = []
+    for doubt in doubts[:_DOUBTS_IN_A_MESSAGE]:
+        told.append(question_of(doubt))
+        told += (
+            Notice(
+                "files.doubt_choice",
+                "({number}) {label}: {reading}",
+                number=number,
+                label=choice["label"],
+                reading=as_json(choice["reading"]),
+            )
+            for number, choice in enumerate(doubt["choices"], 1)
+        )
+    if is_upload:
+        advice = Notice(
+            "files.choose_for_upload",
+            "Choose in the page, or send a choice as `reading` to PATCH /uploads/{id}. Then ask "
+            "again.",
+            id=doubts[0]["database"],
+        )
+    else:
+        advice = Notice(
+            "files.choose_in_configuration",
+            "The operator must choose, in the database's `reading`. `askserve doctor` prints "
+            "what to write.",
+        )
+    return AmbiguousFileError(joined(*told, advice), doubts)
