@@ -46,7 +46,7 @@ class Facts:
     hidden_rows: set[int] = field(default_factory=set)
     # By column: the rows whose formula has no saved value.
     unsaved: dict[int, list[int]] = field(default_factory=dict)
-    # By column: the one currency that its formats show. Where they show more, its cells say theirs.
+    # By column: the one currency or other unit in its formats. With more, its cells say theirs.
     currencies: dict[int, str] = field(default_factory=dict)
 
 

@@ -1,11 +1,13 @@
-"""Reads Excel workbooks. A formula gives the value that was saved with it."""
+"""Reads workbooks: the values with calamine, and the markup beside it."""
 
-import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from itertools import chain
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import Any, Protocol
 
 import python_calamine as calamine
 
@@ -19,38 +21,58 @@ from chains.spreadsheets.limits import (
     out_of_memory,
     unreadable,
 )
-from chains.spreadsheets.reading import EXAMPLES, cited
+from chains.spreadsheets.markup import xlsx
+from chains.spreadsheets.markup.marks import Markup
+from chains.spreadsheets.markup.package import Package
+from chains.spreadsheets.reading import cited
 from chains.spreadsheets.sheet import Sheet
 
-_ERROR = re.compile(rb'r="(\w+)"[^<>]* t="e"[^<>]*>.*?<v>([^<]*)')
-_UNSAVED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_CHUNK = 2**22
+
+class _Book(Protocol):
+    def markup(self, title: str) -> Markup: ...
 
 
 def read_workbook(
     path: Path, name: str, limits: FileLimits, notes: list[Notice]
 ) -> Iterator[Sheet]:
-    """`notes` is told of the sheets that are left out."""
-    try:
-        is_packed = zipfile.is_zipfile(path)
-        if is_packed:
-            with zipfile.ZipFile(path) as archive:
+    """`notes` is told of the sheets that are left out. A formula gives its saved value."""
+    with ExitStack() as stack:
+        file, archive = stack.enter_context(path.open("rb")), None
+        try:
+            # An .xls file may hold a zip, so only the first bytes tell.
+            if file.peek(2).startswith(b"PK"):
+                archive = stack.enter_context(zipfile.ZipFile(path))
                 limits.check_unpacked(name, sum(each.file_size for each in archive.infolist()))
-        # Given a file and no name, the reader goes by content: an .xls may be an .xlsx.
-        with path.open("rb") as file, ThreadPoolExecutor(1) as beside:
+            # Given a file and no name, the reader goes by content: an .xls may be an .xlsx.
             book = calamine.load_workbook(file)
+            beside = stack.enter_context(ThreadPoolExecutor(1))
+            marked = cache(lambda: _marked(path, archive))
             for title in _visible_sheets(book, name, notes):
-                blanks = beside.submit(_blanks_in, path, title) if is_packed else None
-                sheet = _sheet(book.get_sheet_by_name(title, load_merged_cells=True), name)
-                sheet.notes += blanks.result() if blanks else ()
-                yield sheet
-    except calamine.PasswordError:
-        raise _locked(name) from None
-    except (calamine.CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
-        if "Cell limit exceeded" in str(error):
-            raise out_of_memory(name, limits) from None
-        is_locked = not is_packed and "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
-        raise _locked(name) if is_locked else damaged(name) from None
+                markup = beside.submit(_markup_of, marked, title)
+                found = book.get_sheet_by_name(title, load_merged_cells=True)
+                if found.start:
+                    yield _sheet(found, name, markup.result)
+        except calamine.PasswordError:
+            raise _locked(name) from None
+        except (calamine.CalamineError, zipfile.BadZipFile) as error:
+            if "Cell limit exceeded" in str(error):
+                raise out_of_memory(name, limits) from None
+            is_locked = not archive and "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
+            raise _locked(name) if is_locked else damaged(name) from None
+
+
+def _marked(path: Path, archive: zipfile.ZipFile | None) -> _Book | None:
+    return xlsx.Book(Package(archive)) if archive else None
+
+
+def _markup_of(book: Callable[[], _Book | None], title: str) -> Markup | None:
+    """None if it cannot be read, which is no reason to refuse the values."""
+    try:
+        return found.markup(title) if (found := book()) else Markup()
+    except MemoryError:
+        raise
+    except Exception:
+        return None
 
 
 def _locked(name: str) -> Exception:
@@ -86,64 +108,30 @@ def _visible_sheets(book: calamine.CalamineWorkbook, name: str, notes: list[Noti
     return [each.name for each in sheets if each.name not in hidden]
 
 
-def _sheet(found: calamine.CalamineSheet, name: str) -> Sheet:
+def _sheet(
+    found: calamine.CalamineSheet, name: str, await_markup: Callable[[], Markup | None]
+) -> Sheet:
     top, left = found.start or (0, 0)
     check_width(name, found.width)
-    merges = [
+    rows: list[list[Any]] = found.to_python(preserve_errors=True)
+    if calamine.CellError in set(map(type, chain.from_iterable(rows))):
+        for row in rows:
+            row[:] = (cell.value if type(cell) is calamine.CellError else cell for cell in row)
+    sheet = Sheet(found.name, rows, (top, left))
+    sheet.merges = [
         ((first[0] - top, first[1] - left), (last[0] - top, last[1] - left))
-        for first, last in found.merged_cell_ranges or ()
+        for first, last in found.merged_cell_ranges
         if first[0] >= top and first[1] >= left
     ]
-    return Sheet(found.name, found.to_python(), (top, left), merges)
-
-
-def _blanks_in(path: Path, title: str) -> list[Notice]:
-    """Notes error cells and formulas with no saved value, which the reader gives as empty."""
-    errors: list[tuple[str, str]] = []
-    error_count, unsaved = 0, 0
-    with zipfile.ZipFile(path) as archive, archive.open(_part_of(archive, title)) as part:
-        rest = b""
-        while chunk := part.read(_CHUNK):
-            cells, _, rest = (rest[-_CHUNK:] + chunk).rpartition(b"</row>")
-            error_count += (count := cells.count(b' t="e"'))
-            if count and len(errors) <= EXAMPLES:
-                at = cells.rfind(b"<", 0, cells.find(b' t="e"'))
-                found = _ERROR.findall(cells[at : at + 5_000])
-                errors += ((text.decode(errors="replace"), at.decode()) for at, text in found)
-            for match in _UNSAVED.finditer(cells):
-                # A formula whose saved value is an empty text is as empty as it looks.
-                opening = cells.rfind(b"<c ", max(match.start() - 9_000, 0), match.start())
-                unsaved += b't="str"' not in cells[opening : match.start()].partition(b">")[0]
-    notes = []
-    if error_count:
-        notes.append(
+    if markup := await_markup():
+        markup.apply_to(sheet)
+    else:
+        sheet.notes.append(
             Notice(
-                "files.error_cells",
-                "Cells that show an error are read as empty, {count:,} in all: {cells}.",
-                count=error_count,
-                cells=cited(errors),
-            )
-        )
-    if unsaved:
-        notes.append(
-            Notice(
-                "files.unsaved_formulas",
-                "Formulas with no saved value are read as empty, {count:,} in all. Open the file "
+                "files.markup_unread",
+                "Only the values of its sheet could be read, not the formats and formulas. So "
+                "leading zeros, mixed currencies and hidden rows may go unnoticed. Open the file "
                 "in a spreadsheet program, and save it again.",
-                count=unsaved,
             )
         )
-    return notes
-
-
-def _part_of(archive: zipfile.ZipFile, title: str) -> str:
-    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    links = {
-        each.get("name"): value
-        for each in sheets
-        for key, value in each.items()
-        if key.endswith("}id")
-    }
-    relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = {each.get("Id"): each.get("Target", "") for each in relations}[links[title]]
-    return target[1:] if target.startswith("/") else f"xl/{target}"
+    return sheet

@@ -141,15 +141,13 @@ def test_a_closing_total_with_no_figures_is_not_counted_as_a_row():
     assert read("firm\nShell\nTotal\n").column("firm") == ["Shell", "Total"]
 
 
-def test_formulas_give_their_saved_values_and_those_without_are_told():
+def test_formulas_give_their_saved_values():
     def finish(book):
         for number, saved in enumerate([0.1 + 0.2, "#DIV/0!", ""], 1):
             book.worksheets()[0].write_formula(number, 1, "=1/C1", None, saved)
 
     table = read(workbook({"s": [["a", "b"], ["x"], ["y"], ["z"]]}, finish), "a.xlsx")
     assert table.column("b") == [Decimal("0.3"), None, None]
-    assert '"#DIV/0!" (B3)' in table.notes["error_cells"]
-    assert "1 in all" in table.notes["unsaved_formulas"]
 
 
 def test_a_workbooks_own_types():

@@ -1,0 +1,90 @@
+"""A sheet's markup, whatever the kind of workbook, and what it makes of the sheet's cells."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from chains.spreadsheets.markup.formulas import formula_at
+from chains.spreadsheets.markup.number_formats import NumberFormat
+from chains.spreadsheets.sheet import Facts, Formula, Merge, Sheet
+
+
+class Style(NamedTuple):
+    is_bold: bool = False
+    indent: int = 0
+    number: NumberFormat = NumberFormat()
+
+
+PLAIN = Style()
+
+
+@dataclass
+class Markup:
+    """Rows and columns count from 0 at the cell A1."""
+
+    facts: Facts = field(default_factory=Facts)
+    # The rows of the cells that are not plain, by column and style.
+    styled: dict[tuple[int, Style], list[int]] = field(default_factory=lambda: defaultdict(list))
+    # These two are only for what calamine does not give.
+    merges: list[Merge] = field(default_factory=list)
+    errors: dict[tuple[int, int], str] = field(default_factory=dict)
+
+    def add_row(self, row: int, level: int, is_hidden: object) -> None:
+        if level:
+            self.facts.levels[row] = level
+        if is_hidden:
+            self.facts.hidden_rows.add(row)
+
+    def add_formula(self, text: str, row: int, column: int, down: int = 0, right: int = 0) -> bool:
+        """Whether it is one that `Facts` keeps."""
+        if formula := formula_at(text, row, column, down, right):
+            self.facts.formulas.setdefault(row, {})[column] = formula
+        return bool(formula)
+
+    def apply_to(self, sheet: Sheet) -> None:
+        sheet.facts = facts = self.facts
+        rows, (top, left) = sheet.rows, sheet.origin
+        end, right = top + len(rows), left + len(rows[0])
+        unsaved = {(row, column): "" for column, found in facts.unsaved.items() for row in found}
+        for (row, column), text in (unsaved | self.errors).items():
+            if top <= row < end and left <= column < right:
+                rows[row - top][column - left] = text
+        for formulas in facts.formulas.values():
+            for column, (kind, spans) in formulas.items():
+                if any(span.stop > end for span in spans):
+                    within = [range(span.start, min(span.stop, end)) for span in spans]
+                    formulas[column] = Formula(kind, list(filter(None, within)))
+        formats = defaultdict[int, list[tuple[NumberFormat, list[int]]]](list)
+        for column, style in sorted(self.styled, key=lambda each: each[0]):
+            if not left <= column < right:
+                continue
+            place, found = column - left, self.styled[column, style]
+            found = [row for row in found if top <= row < end and rows[row - top][place] != ""]
+            if style.is_bold:
+                facts.bold_rows.update(found)
+            for row in found if style.indent else ():
+                facts.indents.setdefault(row, style.indent)
+            if style.number != PLAIN.number and (
+                numbers := [row - top for row in found if type(rows[row - top][place]) in _NUMBERS]
+            ):
+                formats[place].append((style.number, numbers))
+        for place, used in formats.items():
+            _apply_formats(sheet, place, used)
+
+
+_NUMBERS = (float, int)
+
+
+def _apply_formats(sheet: Sheet, place: int, used: list[tuple[NumberFormat, list[int]]]) -> None:
+    rows = sheet.rows
+    units = {format.unit for format, _ in used} - {""}
+    for format, found in used:
+        if format.padding or (format.unit and len(units) > 1):
+            show = format.padded if format.padding else format.with_unit
+            for row in found:
+                rows[row][place] = show(rows[row][place])
+    if len(units) == 1:
+        # The unit of a heading such as 3月 is not that of the amounts below it.
+        count = sum(len(found) for format, found in used if format.unit)
+        if 2 * count > len(rows) or 2 * count > sum(type(row[place]) in _NUMBERS for row in rows):
+            sheet.facts.currencies[sheet.origin[1] + place] = units.pop()
