@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from chains.database.access.scope import STORE_PREFIX
 from chains.errors import ConfigurationError
 
-VERSIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008")
+VERSIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009")
 VERSION_TABLE = f"{STORE_PREFIX}version"
 _VERSION = sa.table(VERSION_TABLE, sa.column("version_num"))
 _LOCK = sa.Table(

@@ -178,6 +178,8 @@ audit = _table(
     _index("audit_by_time", "time"),
 )
 # `files` lists each one's name and size. Until all its parts are stored, an upload is not whole.
+# Files that are added later have their parts under a row of their own, their `holder`.
+# Its `owner` is the upload.
 uploads = _table(
     "uploads",
     sa.Column("id", _Key, primary_key=True),
@@ -185,6 +187,12 @@ uploads = _table(
     *_of(sa.BigInteger, "created", "expires"),
     *_of(sa.Boolean, "is_whole"),
     *_of(Document, "files"),
+    sa.Column("name", Words),
+    sa.Column("reading", Document),
+    # By source: the names that its tables had when files were last added.
+    sa.Column("table_names", Document),
+    # Another one with each change to its files or its reading.
+    sa.Column("version", _Key, nullable=False, server_default=""),
     _index("uploads_of", "owner"),
 )
 # The files' bytes, in order. Each file begins a new part.

@@ -9,10 +9,13 @@ from app.store.tables import Row, now, upload_parts, uploads
 
 PART_BYTES = 2 * 2**20
 _DELETED_AT_ONCE = 5
+# If a replica dies while files arrive, what it has stored expires after an hour.
+_ARRIVAL_TIME = 3_600_000
 
 
 def begin(connection: sa.Connection, upload: dict[str, Any]) -> None:
-    connection.execute(uploads.insert().values(**upload, created=now(), is_whole=False))
+    row = {"expires": now() + _ARRIVAL_TIME, **upload, "created": now(), "is_whole": False}
+    connection.execute(uploads.insert().values(row))
 
 
 def count(connection: sa.Connection, owner: str) -> int:
@@ -30,6 +33,27 @@ def finish(connection: sa.Connection, upload: str, expires: int) -> None:
     connection.execute(uploads.update().where(*live).values(is_whole=True, expires=expires))
 
 
+def change(connection: sa.Connection, before: Row, values: dict[str, Any], holder: str) -> bool:
+    """False if another change has come first, or the upload is gone."""
+    same = uploads.c.id == before.id, uploads.c.version == before.version, uploads.c.expires > now()
+    if not connection.execute(uploads.update().where(*same).values(values)).rowcount:
+        return False
+    if holder:
+        finish(connection, holder, before.expires)
+    return True
+
+
+def abandon(connection: sa.Connection, holder: str) -> None:
+    """Unless it has become part of its upload after all."""
+    unused = uploads.c.id == holder, ~uploads.c.is_whole
+    connection.execute(uploads.update().where(*unused).values(expires=0))
+
+
+def rename(connection: sa.Connection, owner: str, upload: str, name: str) -> None:
+    own = uploads.c.id == upload, uploads.c.owner == owner
+    connection.execute(uploads.update().where(*own).values(name=name))
+
+
 def of(connection: sa.Connection, owner: str, upload: str | None = None) -> list[Row]:
     """The newest first."""
     query = uploads.select().where(
@@ -45,9 +69,14 @@ def part(connection: sa.Connection, upload: str, number: int) -> bytes | None:
     return data
 
 
-def expire(connection: sa.Connection, owner: str, upload: str) -> int:
+def expire(connection: sa.Connection, owner: str, upload: str) -> list[str]:
+    """The rows that are now to be erased: its own and its holders', or none."""
     own = uploads.c.id == upload, uploads.c.owner == owner, uploads.c.expires > now()
-    return connection.execute(uploads.update().where(*own).values(expires=0)).rowcount
+    if not connection.execute(uploads.update().where(*own).values(expires=0)).rowcount:
+        return []
+    held = uploads.c.owner == upload, uploads.c.is_whole
+    connection.execute(uploads.update().where(*held).values(expires=0))
+    return [upload, *connection.scalars(sa.select(uploads.c.id).where(*held))]
 
 
 def expired(connection: sa.Connection) -> list[str]:

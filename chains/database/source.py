@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -11,11 +12,16 @@ from chains.database.engines.dialect import Dialect
 from chains.database.execution.pool import Pool
 from chains.database.files import Files
 from chains.database.limits import QueryLimits
+from chains.errors import InputError
 
 # A check is trusted for this many times as long as it took: milliseconds for a small schema.
 _TRUST_FACTOR = 20
 _LONGEST_TRUST_SECONDS = 10
 _SERVER_TRUST_SECONDS = 60
+
+
+class FilesChangedError(Exception):
+    """They were read again while a query ran."""
 
 
 class SchemaCache:
@@ -28,12 +34,21 @@ class SchemaCache:
         self._schema: Schema | None = None
         self._version: object = None
         self._checked_at = self._trusted_until = self._described_at = float("-inf")
+        self._files_version, self._changed_at = "", float("-inf")
 
     def fresh(self) -> Schema | None:
-        return self._schema if time.monotonic() < self._trusted_until else None
+        is_trusted = time.monotonic() < self._trusted_until and self._checked_at >= self._changed_at
+        return self._schema if is_trusted else None
+
+    def follow(self, files_version: str) -> None:
+        """What was known before the files were read again is not given out."""
+        if files_version != self._files_version:
+            self._changed_at, self._files_version = time.monotonic(), files_version
 
     def get(self, session: Session, *, checked_after: float | None = None) -> Schema:
         """While one thread checks, others go on with what is known, unless they need newer."""
+        if self._checked_at < self._changed_at:
+            checked_after = max(checked_after or 0, self._changed_at)
         if checked_after is None and self._schema and (self.fresh() or self._lock.locked()):
             return self._schema
         after = checked_after or time.monotonic()
@@ -99,7 +114,27 @@ class Source:
     # Given the database's name and the SQL. It may refuse the query by raising.
     before_query: Callable[[str, str], Awaitable[None]] | None
 
-    async def refresh(self) -> None:
-        """Before any work. The time that files take to read is not a query's."""
-        if self.files:
-            await self.files.refresh()
+    async def refresh(self) -> str:
+        """Before any work. The time that files take to read is not a query's.
+
+        It gives their version, for `one_reading`.
+        """
+        if not self.files:
+            return ""
+        await self.files.refresh()
+        self.schema.follow(version := self.files.version)
+        return version
+
+    @contextmanager
+    def one_reading(self, version: str) -> Iterator[None]:
+        """Neither rows nor an error count unless cells, notes and doubts were of one version."""
+        try:
+            yield
+        except InputError:
+            self._require(version)
+            raise
+        self._require(version)
+
+    def _require(self, version: str) -> None:
+        if self.files and not (self.files.version == version and self.files.copy.holds(version)):
+            raise FilesChangedError

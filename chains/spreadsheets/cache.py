@@ -4,8 +4,8 @@ import json
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -45,6 +45,18 @@ class CachedDatabase:
         self.folder = folder
         self.file = folder / "files.duckdb"
         self._record = folder / "reading.json"
+        # The key of the reading that was last given out.
+        self._given: list[object] = []
+
+    def holds(self, state: str) -> bool:
+        """Whether the file is still the one whose reading was last given, for that state.
+
+        Another process may replace it at any time.
+        """
+        try:
+            return self._given == self._key(state, self.file)
+        except OSError:
+            return False
 
     def reading_for(self, state: str) -> Reading | None:
         """None unless the file is there, and was made from sources in that state."""
@@ -52,8 +64,32 @@ class CachedDatabase:
             record = json.loads(self._record.read_bytes())
             if record["key"] == self._key(state, self.file):
                 self._record.touch()
-                return Reading.from_json(record["reading"])
+                reading, self._given = Reading.from_json(record["reading"]), record["key"]
+                return reading
         return None
+
+    @contextmanager
+    def draft(
+        self,
+        files: Mapping[str, Path],
+        state: str,
+        limits: FileLimits,
+        choices: Choices,
+        check_wanted: Callable[[], None],
+        table_names: Mapping[str, str] | None = None,
+    ) -> Iterator[Reading]:
+        """Reads the files. What they give replaces the copy unless the block raises."""
+        with self.scratch() as scratch:
+            file, record = Path(scratch) / self.file.name, Path(scratch) / self._record.name
+            reading = read_files(files, file, limits, choices, check_wanted, table_names)
+            key = self._key(state, file)
+            record.touch(mode=0o600)
+            record.write_text(json.dumps({"key": key, "reading": reading.as_json()}))
+            yield reading
+            file.replace(self.file)
+            record.replace(self._record)
+            self._given = key
+        self._prune_others()
 
     def make(
         self,
@@ -62,18 +98,10 @@ class CachedDatabase:
         limits: FileLimits,
         choices: Choices,
         check_wanted: Callable[[], None],
+        table_names: Mapping[str, str] | None = None,
     ) -> Reading:
-        with self.scratch() as scratch:
-            file, record = Path(scratch) / self.file.name, Path(scratch) / self._record.name
-            reading = read_files(files, file, limits, choices, check_wanted)
-            record.touch(mode=0o600)
-            record.write_text(
-                json.dumps({"key": self._key(state, file), "reading": reading.as_json()})
-            )
-            file.replace(self.file)
-            record.replace(self._record)
-        self._prune_others()
-        return reading
+        with self.draft(files, state, limits, choices, check_wanted, table_names) as reading:
+            return reading
 
     def scratch(self) -> "tempfile.TemporaryDirectory[str]":
         for folder in (self.folder.parent, self.folder):

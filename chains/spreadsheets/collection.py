@@ -3,7 +3,7 @@
 import glob
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import duckdb
@@ -76,11 +76,14 @@ class Collection:
         self._reading.tables += tables
         self._reading.notes += (Note(each, is_warning=False) for each in notes)
 
-    def finish(self) -> Reading:
+    def finish(self, table_names: Mapping[str, str] | None = None) -> Reading:
+        """`table_names` has, by source, the names that tables keep when files are added."""
         tables = self._reading.tables
         uses, sizes = Counter(t.name.lower() for t in tables), Counter(t.file for t in tables)
 
         def wanted(table: TableReading) -> str:
+            if table_names and table.source in table_names:
+                return table_names[table.source]
             stem = _table_name(Path(table.file).stem)
             if uses[table.name.lower()] == 1 or len(sizes) == 1:
                 return table.name
@@ -89,6 +92,9 @@ class Collection:
         names = unique_names(map(wanted, tables))
         for written, table, name in zip(self._written, tables, names, strict=True):
             table.name = name
+            table.columns = [
+                each for each, *_ in self._db.execute(f"DESCRIBE {written}").fetchall()
+            ]
             (table.rows,) = self._db.execute(f"SELECT count(*) FROM {written}").fetchall()[0]
             if table.sheet and len(sizes) > 1:
                 self._db.execute(f"COMMENT ON TABLE {written} IS {literal(f'From {table.file}')}")

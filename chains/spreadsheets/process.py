@@ -21,11 +21,12 @@ def read_files(
     limits: FileLimits,
     choices: Choices,
     check_wanted: Callable[[], None],
+    table_names: Mapping[str, str] | None = None,
 ) -> Reading:
     """It blocks. `target` is the DuckDB file to make, in a folder that is for this alone."""
     waiting, crashes = {name: str(path) for name, path in files.items()}, list[Notice]()
     while not isinstance(
-        outcome := _attempt(waiting, target, limits, choices, check_wanted), Reading
+        outcome := _attempt(waiting, target, limits, choices, check_wanted, table_names), Reading
     ):
         name, error = outcome
         if waiting.pop(name, None) is None or not waiting or len(crashes) == _MAX_CRASHES:
@@ -44,6 +45,7 @@ def _attempt(
     limits: FileLimits,
     choices: Choices,
     check_wanted: Callable[[], None],
+    table_names: Mapping[str, str] | None,
 ) -> Reading | tuple[str, AskServeError]:
     """Or the file that ended the process, and why."""
     script, last = Path(__file__).with_name("worker.py"), dict[str, Any]()
@@ -52,7 +54,7 @@ def _attempt(
             script, memory=limits.memory, reserves_addresses=True, check_wanted=check_wanted
         ) as child:
             for line in child.stream(
-                files, str(target), vars(limits), choices, seconds=limits.seconds
+                files, str(target), vars(limits), choices, table_names, seconds=limits.seconds
             ):
                 last = json.loads(line)
     except ChildTimeoutError:

@@ -70,6 +70,7 @@ class TableReading:
     shown: list[ShownRow] = field(default_factory=list)
     # All the rows that are left out, of which `shown` may have only some.
     left_out: int = 0
+    columns: list[str] = field(default_factory=list)
 
 
 @dataclass

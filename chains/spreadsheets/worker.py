@@ -14,7 +14,11 @@ from chains.spreadsheets.reading import Note
 
 
 def main(
-    files: dict[str, str], target: str, limits: dict[str, Any], choices: Choices
+    files: dict[str, str],
+    target: str,
+    limits: dict[str, Any],
+    choices: Choices,
+    table_names: dict[str, str] | None,
 ) -> Iterator[str]:
     """Yields JSON: the name of each file as it starts on it, and then the reading or an error.
 
@@ -36,6 +40,6 @@ def main(
         is_too_large = isinstance(failures[0], TooLargeError)
         yield json.dumps({"error": left_out(failures[0]).as_json(), "too_large": is_too_large})
         return
-    reading = collection.finish()
+    reading = collection.finish(table_names)
     reading.notes += (Note(left_out(each)) for each in failures)
     yield json.dumps({"reading": reading.as_json()})

@@ -54,7 +54,7 @@ from askserve_client._shapes import (
     Usage,
     VerifiedQuery,
 )
-from askserve_client._uploads import Upload, UploadedFile, UploadedTable
+from askserve_client._uploads import ShownRow, Upload, UploadedFile, UploadedTable
 
 __all__ = [
     "AskServe",
@@ -88,6 +88,7 @@ __all__ = [
     "RemoteTool",
     "RemoteTranslator",
     "Share",
+    "ShownRow",
     "SqlAgentInput",
     "SqlAgentOutput",
     "SqlInput",

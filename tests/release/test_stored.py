@@ -3,8 +3,10 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
+from askserve_client import AskServe
 from tests.app.records.team import Team
 
 HERE = Path(__file__).parent
@@ -38,5 +40,9 @@ def test_everything_that_it_held_is_there(scripted, tmp_path):
         query = {"sql": "SELECT * FROM cups", "database": upload["id"]}
         output = team.call("boss", "POST", "/sql/invoke", {"input": query})["output"]
         assert output["rows"] == [["mug", 3]]
+        with AskServe(team.url, api_key="boss", trust_env=False) as client:
+            client.add_to_upload(upload["id"], ("days.csv", b"day\n01/02/2026"))
+            changed = client.change_upload(upload["id"], reading={"date_order": "day_first"})
+        assert [each["rows"] for each in changed["tables"]] == [[["mug", 3]], [[date(2026, 2, 1)]]]
 
         assert 1 in team.call("boss", "GET", "/translation-memory").values()

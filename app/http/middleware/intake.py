@@ -1,6 +1,7 @@
 """Takes a request in: reads its body within the limits, and stops its work if the caller leaves."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from itertools import accumulate
@@ -13,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.http.middleware.document_bodies import DocumentBodies
 from app.http.scopes import route_path
 from app.http.shares import Shares
+from app.records.uploads.changes import MAX_FILES, THE_UPLOAD
 from app.records.uploads.lifecycle import Uploads
 from app.registry import TRANSLATE_FILE
 from app.settings import Settings
@@ -26,10 +28,9 @@ MAX_PATH_CHARACTERS = 2048
 MAX_JSON_DEPTH = 32
 MAX_JSON_VALUES = 100_000
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-MAX_FILES = 20
+_TAKES_FILES = re.compile(r"/uploads(/[^/]+/files)?")
 # The key of the scope that holds an upload's form.
 FORM = "askserve.form"
-THE_UPLOAD = Notice("files.the_upload", "The upload")
 _UPLOADS_BUSY = Notice("files.uploads_busy", "Too many uploads are under way. Try again shortly.")
 # For the form's own boundaries and names.
 _FORM_BYTES = 2**16
@@ -64,7 +65,7 @@ class Intake:
             )
         posted_to = route_path(scope) if scope["method"] == "POST" else ""
         with suppress(ClientDisconnect):
-            if posted_to == "/uploads":
+            if _TAKES_FILES.fullmatch(posted_to):
                 await self._take_upload(scope, receive, send)
             elif posted_to.startswith(f"{TRANSLATE_FILE.route}/"):
                 await self._take_document(scope, receive, send)

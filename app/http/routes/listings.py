@@ -19,6 +19,7 @@ from chains.database import Database, Table
 from chains.database.catalog.shards import Clutter
 from chains.runtime.lanes import tabular
 from chains.runtime.large_json import encode
+from chains.spreadsheets.reading import Note
 from chains.sql import starter_questions
 
 
@@ -94,9 +95,7 @@ def listing_routes(services: Services) -> APIRouter:
         }
         reply["tables"] = tables
         if database.files:
-            reply = with_notices(
-                {**reply, "notes": [note.text for note in database.view().notes()]}
-            )
+            reply = with_notices(reply | texts_of(database.view().notes()))
         body = await encode(reply, orjson.dumps)
         return Response(body, media_type="application/json")
 
@@ -131,8 +130,14 @@ def outlines(database: Database, tables: Sequence[Table]) -> list[dict[str, Any]
             outline["file"], outline["sheet"] = read.file, read.sheet
             outline["source"], outline["doubts"] = read.source, view.doubts_on(table)
             outline["row_count"] = None if view.is_filtered(table) else read.rows
-            outline["notes"] = [note.text for note in view.notes_on(table)]
+            outline |= texts_of(view.notes_on(table))
     return found
+
+
+def texts_of(notes: Sequence[Note]) -> dict[str, Any]:
+    """`warnings` are those of the notes that may bear on a result."""
+    warnings = [note.text for note in notes if note.is_warning]
+    return {"notes": [note.text for note in notes], "warnings": warnings}
 
 
 def _outline(database: Database, table: Table) -> dict[str, Any]:

@@ -9,11 +9,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
-from typing import BinaryIO, NamedTuple, cast
+from typing import cast
 from weakref import WeakValueDictionary
 
 from app import registry
-from app.records.uploads.stored_files import StoredFiles
+from app.records.uploads.changes import check_files
+from app.records.uploads.stored_files import Received, StoredFiles, listing
 from app.settings import Settings
 from app.store import uploads
 from app.store.connection import Store, StoreUnavailableError
@@ -35,11 +36,6 @@ _HOUR = 3_600_000
 _KEPT_OPEN, _OPEN_SECONDS = 8, 300
 _REMEMBERED_SECONDS = 3_600
 _SWEEP_SECONDS = 60
-
-
-class Received(NamedTuple):
-    file: BinaryIO
-    bytes: int
 
 
 class Uploads:
@@ -98,9 +94,8 @@ class Uploads:
     async def add(self, files: Mapping[str, Received]) -> str:
         name, owner = f"upload-{secrets.token_hex(12)}", current_caller().id
         database = cast(Database, self.database(name))
-        listed = [{"name": title, "bytes": each.bytes} for title, each in files.items()]
-        # If this replica dies on the way, what it has stored expires.
-        upload = {"id": name, "owner": owner, "files": listed, "expires": now() + _HOUR}
+        check_files(listing(files), self.limits.max_bytes)
+        upload = {"id": name, "owner": owner, "files": listing(files)}
         try:
             await self._store.write(partial(uploads.begin, upload=upload))
             if await self._store.read(partial(uploads.count, owner=owner)) > self._most:
@@ -112,7 +107,7 @@ class Uploads:
                     ),
                     code="too_many_uploads",
                 )
-            await cast(StoredFiles, database.files).take({k: v.file for k, v in files.items()})
+            await cast(StoredFiles, database.files).take(files)
             expires = now() + self._lifetime
             await self._store.write(partial(uploads.finish, upload=name, expires=expires))
         except BaseException:
@@ -122,15 +117,25 @@ class Uploads:
             raise
         return name
 
+    async def change(self, name: str, patch: object, added: Mapping[str, Received]) -> None:
+        """Patches its reading and adds files. If it raises, nothing has changed."""
+        database = cast(Database, self.database(name))
+        await cast(StoredFiles, database.files).change(patch, added)
+
+    async def rename(self, name: str, title: str) -> None:
+        owner = current_caller().id
+        await self._store.write(partial(uploads.rename, owner=owner, upload=name, name=title))
+
     async def delete(self, name: str) -> bool:
         owner = current_caller().id
-        if not await self._store.write(partial(uploads.expire, owner=owner, upload=name)):
+        if not (rows := await self._store.write(partial(uploads.expire, owner=owner, upload=name))):
             return False
         await asyncio.to_thread(self._forget, name)
         # What is left if the store fails now is out of reach, and a later sweep erases it.
         with suppress(StoreUnavailableError):
-            while await self._store.write(partial(uploads.erase_some, upload=name)):
-                pass
+            for row in rows:
+                while await self._store.write(partial(uploads.erase_some, upload=row)):
+                    pass
             await self._store.forget_deleted()
         return True
 

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from inspect import isawaitable
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ from chains.database.guard.lexing import classify
 from chains.database.guard.parsing import parse
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
-from chains.database.source import QueryEvent
+from chains.database.source import FilesChangedError, QueryEvent
 from chains.errors import (
     AskServeError,
     DatabaseUnavailableError,
@@ -100,18 +101,11 @@ class Execution:
     async def _run(self, work: Callable[[Session], T], seconds: float) -> T:
         """In the pool, between the database's `before_query` and `on_query`."""
         source, started = self.visibility.source, time.monotonic()
-        pool = source.exports if self._is_export else source.pool
-        party = Party.current(internal=self.internal)
         code: str | None = AskServeError.code
         try:
             if source.before_query and not self.internal:
                 await source.before_query(source.name, self.sql)
-            await source.refresh()
-            try:
-                result = await pool.run(work, seconds, party)
-            except _UntrustedFailureError:
-                self._is_fenced = True
-                result = await pool.run(work, max(seconds - (time.monotonic() - started), 1), party)
+            result = await self._on_one_reading(work, seconds)
             code = None
             return result
         except AskServeError as error:
@@ -128,6 +122,28 @@ class Execution:
                 )
                 if isawaitable(recording := source.on_query(event)):
                     await recording
+
+    async def _on_one_reading(self, work: Callable[[Session], T], seconds: float) -> T:
+        """Runs it again if the database's files were read again meanwhile."""
+        source = self.visibility.source
+        pool = source.exports if self._is_export else source.pool
+        party = Party.current(internal=self.internal)
+
+        def checked(version: str, session: Session) -> T:
+            with source.one_reading(version):
+                return work(session)
+
+        for _ in range(_ATTEMPTS):
+            attempt, started = partial(checked, await source.refresh()), time.monotonic()
+            with suppress(FilesChangedError):
+                try:
+                    return await pool.run(attempt, seconds, party)
+                except _UntrustedFailureError:
+                    self._is_fenced = True
+                    left = max(seconds - (time.monotonic() - started), 1)
+                    return await pool.run(attempt, left, party)
+            seconds = max(seconds - (time.monotonic() - started), 1)
+        raise self._keeps_changing()
 
     def _read(self, session: Session, use: Callable[[Iterator[QueryResult]], T]) -> T:
         """`use` is given the result's pages, and is called afresh if the query must run again."""
@@ -200,7 +216,10 @@ class Execution:
             except StaleSchemaError:
                 self.visibility.source.schema.distrust(query.sources.scope.schema)
                 self.visibility.scope(session, checked_after=time.monotonic())
-        raise DatabaseUnavailableError.of(
+        raise self._keeps_changing()
+
+    def _keeps_changing(self) -> DatabaseUnavailableError:
+        return DatabaseUnavailableError.of(
             "database.tables_changing",
             "The tables of the database {name!r} are being changed. Try again shortly.",
             name=self.visibility.name,

@@ -4,21 +4,25 @@ import asyncio
 import io
 import os
 import socket
+import threading
 from contextlib import closing
+from contextvars import copy_context
 from datetime import date
 from decimal import Decimal
 
 import pytest
 import sqlalchemy as sa
 
-from app.records.uploads.lifecycle import Received
+from app.records.uploads.stored_files import Received, StoredFiles
 from app.settings import load_settings
 from app.store import tables
 from app.store.uploads import PART_BYTES
 from app.wiring import Services
 from askserve_client import AskServe, NotFoundError
 from chains.caller import UNCONFINED, acting_as
-from chains.errors import UnknownDatabaseError
+from chains.database.execution.query import Execution
+from chains.errors import AmbiguousFileError, UnknownDatabaseError
+from chains.runtime.lanes import Lane
 from tests.support.scripted_model import run_sql
 from tests.support.service import Service
 from tests.support.spreadsheets import workbook
@@ -42,6 +46,8 @@ confined = { key = "confined", databases = ["sample"] }
 """
 SALES = "客户,日期,金额\n1,2026年1月5日,¥0.1\n1,2026/1/6,0.2\n合计,,0.3\n".encode()
 SUM = "SELECT sum(金额) FROM 销售"
+DAYS = b"day,n\n" + b"".join(b"01/%02d/2026,%d\n" % (n, n) for n in range(2, 9))
+DAY_FIRST = {"date_order": "day_first"}
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +124,9 @@ def test_to_anyone_else_it_is_as_absent_as_one_that_never_was(host, ann):
             yield call(host, "bob", "POST", f"{route}/invoke", json=body)
         for path in ("/uploads/{}", "/databases/{}", "/databases/{}/verified"):
             yield call(host, "bob", "GET", path.format(name))
+        yield call(host, "bob", "PATCH", f"/uploads/{name}", json={"name": "Mine"})
+        yield call(host, "bob", "PATCH", f"/uploads/{name}", json={"reading": DAY_FIRST})
+        yield call(host, "bob", "POST", f"/uploads/{name}/files", files={"file": ("b.csv", SALES)})
         yield call(host, "bob", "DELETE", f"/uploads/{name}")
 
     for theirs, absent in zip(attempts(name), attempts(never), strict=True):
@@ -129,8 +138,14 @@ def test_to_anyone_else_it_is_as_absent_as_one_that_never_was(host, ann):
 
 @pytest.mark.parametrize("key", ["guest", "confined"])
 def test_who_may_not_upload(host, ann, key):
-    for method, options in (("POST", {"files": {"file": ("a.csv", SALES)}}), ("GET", {})):
-        reply = call(host, key, method, "/uploads", **options)
+    one, form = "/uploads/upload-" + "0" * 24, {"files": {"file": ("a.csv", SALES)}}
+    for method, path, options in (
+        ("POST", "/uploads", form),
+        ("GET", "/uploads", {}),
+        ("PATCH", one, {"json": {"name": "Mine"}}),
+        ("POST", f"{one}/files", form),
+    ):
+        reply = call(host, key, method, path, **options)
         assert (reply.status_code, reply.json()["code"]) == (403, "uploads_denied")
     assert (call(host, key, "GET", "/me").json()["uploads"], ann.me()["uploads"]) == (False, True)
 
@@ -152,12 +167,72 @@ def test_a_refusal_names_its_cause_and_keeps_nothing(host, ann, options, status,
     assert ann.list_uploads() == []
 
 
-@pytest.mark.parametrize(("length", "status"), [(10**10, b"413"), (1000, b"408")])
-def test_a_body_that_is_too_large_or_stalls_is_not_waited_for(host, length, status):
+def test_it_is_corrected_added_to_and_renamed(ann):
+    upload = ann.upload(("a.xlsx", workbook({"Sheet1": [["n"], [1]]})), ("days.csv", DAYS))
+    name, days = upload["id"], upload["tables"][1]
+    assert (upload["name"], upload["reading"]) == ("a.xlsx, days.csv", {})
+    assert [[row[1] for row in days[each]] for each in ("rows", "last_rows")] == [
+        [2, 3, 4, 5, 6],
+        [4, 5, 6, 7, 8],
+    ]
+    last = {"number": 8, "cells": ["01/08/2026", "8"], "role": "data"}
+    assert last.items() <= days["shown"][-1].items()
+
+    choice = next(each for each in days["doubts"][0]["choices"] if "Day" in each["label"])
+    changed = ann.change_upload(name, reading=choice["reading"], name=" Q1 ")
+    assert (changed["name"], changed["reading"]) == ("Q1", choice["reading"])
+    assert changed["tables"][1]["last_rows"][-1] == [date(2026, 8, 1), 8]
+    assert changed["tables"][1]["doubts"] == []
+
+    added = ann.add_to_upload(name, ("b.xlsx", workbook({"Sheet1": [["n"], [2]]})))
+    assert added == ann.get_upload(name)
+    assert added["files"][-1].keys() == {"name", "bytes"}
+    sql = "SELECT max(day), max(Sheet1.n), max(b.n) FROM days, Sheet1, b"
+    assert ann.sql.invoke({"sql": sql, "database": name})["rows"] == [[date(2026, 8, 1), 1, 2]]
+    assert ann.list_uploads()[0]["name"] == "Q1"
+
+    undone = ann.change_upload(name, reading={"tables": {"days.csv": None}}, name="")
+    assert (undone["name"], undone["reading"]) == ("a.xlsx, days.csv, b.xlsx", {})
+    assert [each["name"] for each in undone["tables"]] == [each["name"] for each in added["tables"]]
+    assert [len(each["doubts"]) for each in undone["tables"] if each["name"] == "days"] == [1]
+
+
+def test_a_change_that_is_refused_leaves_it_as_it_was(host, ann):
+    upload = ann.upload(("days.csv", DAYS), ("broken.xlsx", b"PK\x03\x04"))
+    path = f"/uploads/{upload['id']}"
+    for chosen, cause in (
+        ({"other.csv": DAY_FIRST}, "no table has the source 'other.csv'"),
+        ({"days.csv": {"columns": {"when": DAY_FIRST}}}, "no column 'when'"),
+        ({"days.csv": {"rows": {"9": "leave_out"}}}, "no row 9"),
+        ({"days.csv": {"heading_row": "one"}}, "heading_row"),
+    ):
+        body = {"name": "Other", "reading": {"tables": chosen}}
+        reply = call(host, "ann", "PATCH", path, json=body)
+        assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
+    for files, status, cause in (
+        ({"good.csv": SALES, "bad.xlsx": b"PK\x03\x04"}, 422, "bad.xlsx is damaged"),
+        ({"days.csv": SALES}, 422, "Two files are named days.csv"),
+        ({f"{n}.csv": SALES for n in range(19)}, 413, "at most 20 files"),
+        ({"a.csv": b"x" * (2**20 - 10)}, 413, "limit of 1 MB"),
+    ):
+        form = [("file", each) for each in files.items()]
+        reply = call(host, "ann", "POST", f"{path}/files", files=form)
+        assert (reply.status_code, cause in reply.json()["detail"]) == (status, True), reply.text
+    assert ann.get_upload(upload["id"]) == upload
+    [left_out] = ann.change_upload(upload["id"], reading=DAY_FIRST)["warnings"]
+    assert "broken.xlsx is damaged" in left_out
+
+
+@pytest.mark.parametrize(
+    ("path", "length", "status"),
+    [(b"", 10**10, b"413"), (b"/upload-1/files", 10**10, b"413"), (b"", 1000, b"408")],
+)
+def test_a_body_that_is_too_large_or_stalls_is_not_waited_for(host, path, length, status):
     with socket.create_connection(("127.0.0.1", host.port), timeout=30) as connection:
         connection.sendall(
-            b"POST /uploads HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ann\r\n"
-            b"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: %d\r\n\r\n" % length
+            b"POST /uploads%b HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ann\r\n"
+            b"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: %d\r\n\r\n"
+            % (path, length)
         )
         assert connection.recv(100).split()[1] == status
 
@@ -169,23 +244,53 @@ def test_a_person_has_only_so_many(host, ann):
     assert (reply.json()["code"], len(ann.list_uploads())) == ("too_many_uploads", 3)
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "mariadb_url", "postgres_url"])
-async def test_replicas_share_it_until_it_is_deleted_or_expires(
-    engine, request, tmp_path, monkeypatch
-):
-    url = f"sqlite:///{tmp_path}/store" if engine == "sqlite" else request.getfixturevalue(engine)
-    long_cells = [os.urandom(500).hex() for _ in range(PART_BYTES // 1000 + 1)]
-    files = {"long.csv": "\n".join(["text", *long_cells]).encode(), "销售.csv": SALES}
-
-    def replica(name):
-        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / name))
+@pytest.fixture
+def replica(tmp_path, monkeypatch):
+    def start(folder, url=f"sqlite:///{tmp_path}/store"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / folder))
         services = Services(load_settings(store_url=url))
         assert services.databases
         return closing(services)
 
-    async def upload(services, files):
-        received = {name: Received(io.BytesIO(data), len(data)) for name, data in files.items()}
-        return await services.uploads.add(received)
+    return start
+
+
+def received(files):
+    return {name: Received(io.BytesIO(data), len(data)) for name, data in files.items()}
+
+
+def overtake(monkeypatch, owner, method, change):
+    """The next call of that method waits for a change, which is made on a thread of its own."""
+    original, context = getattr(owner, method), copy_context()
+
+    def late(*arguments, **options):
+        monkeypatch.setattr(owner, method, original)
+        thread = threading.Thread(target=context.run, args=[asyncio.run, change])
+        thread.start()
+        thread.join()
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(owner, method, late)
+
+
+async def test_a_query_that_a_change_overtakes_has_one_reading(replica, monkeypatch):
+    # Workers on one machine share their cache folder.
+    with replica("both") as one, replica("both") as two, acting_as(UNCONFINED):
+        name = await one.uploads.add(received({"days.csv": DAYS}))
+        await one.uploads.change(name, DAY_FIRST, {})
+        undo = two.uploads.change(name, {"date_order": None}, {})
+        overtake(monkeypatch, Execution, "_admit", undo)
+        with pytest.raises(AmbiguousFileError):
+            await one.databases.get(name).query("SELECT max(day) FROM days")
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "mariadb_url", "postgres_url"])
+async def test_replicas_share_it_until_it_is_deleted_or_expires(
+    engine, request, tmp_path, monkeypatch, replica
+):
+    url = f"sqlite:///{tmp_path}/store" if engine == "sqlite" else request.getfixturevalue(engine)
+    long_cells = [os.urandom(500).hex() for _ in range(PART_BYTES // 1000 + 1)]
+    files = {"long.csv": "\n".join(["text", *long_cells]).encode(), "销售.csv": SALES}
 
     def is_all_gone(store):
         counts = [
@@ -196,12 +301,24 @@ async def test_replicas_share_it_until_it_is_deleted_or_expires(
         ]
         return counts == [0, 0] and not list(tmp_path.rglob("upload-*"))
 
-    with replica("one") as one, replica("two") as two, acting_as(UNCONFINED):
-        deleted, expiring = await upload(one, files), await upload(one, {"销售.csv": SALES})
+    with replica("one", url) as one, replica("two", url) as two, acting_as(UNCONFINED):
+        deleted = await one.uploads.add(received(files))
+        expiring = await one.uploads.add(received({"销售.csv": SALES}))
         both = f"SELECT ({SUM}), count(*), max(text) FROM long"
         assert (await two.databases.get(deleted).query(both)).rows == [
             ["0.3", len(long_cells), max(long_cells)]
         ]
+
+        # Each replica adds a file, and the first to have read its own is the second to store it.
+        monkeypatch.setattr("app.records.uploads.stored_files._readers", Lane(threads=2, each=2))
+        rival = two.uploads.change(deleted, DAY_FIRST, received({"b.csv": b"n\n2"}))
+        overtake(monkeypatch, StoredFiles, "_store_parts", rival)
+        await one.uploads.change(deleted, {}, received({"days.csv": DAYS}))
+        every = f"SELECT ({SUM}), max(day), max(b.n) FROM days, b"
+        for each in (one, two):
+            rows = (await each.databases.get(deleted).query(every)).rows
+            assert rows == [["0.3", "2026-08-01", 2]]
+
         assert await one.uploads.delete(deleted)
         with pytest.raises(UnknownDatabaseError):
             await two.databases.get(deleted).query(SUM)

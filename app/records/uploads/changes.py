@@ -1,0 +1,96 @@
+"""What keeps a change to an upload from being stored."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from chains.errors import InputError, TooLargeError
+from chains.notices import Notice
+from chains.spreadsheets.choices import Choices, TableChoices
+from chains.spreadsheets.limits import check_size, unreadable
+from chains.spreadsheets.reading import Reading, TableReading, cited
+from chains.text.characters import shorten
+
+MAX_FILES = 20
+THE_UPLOAD = Notice("files.the_upload", "The upload")
+
+
+def same_name(name: str) -> InputError:
+    return InputError.of("files.same_name", "Two files are named {name}.", name=name)
+
+
+def check_files(files: Sequence[Mapping[str, Any]], max_bytes: int) -> None:
+    """All that an upload would have."""
+    names = [each["name"] for each in files]
+    if taken := next((name for name in names if names.count(name) > 1), None):
+        raise same_name(taken)
+    if len(files) > MAX_FILES:
+        raise TooLargeError.of(
+            "files.too_many_files", "An upload holds at most {limit} files.", limit=MAX_FILES
+        )
+    check_size(THE_UPLOAD, sum(each["bytes"] for each in files), max_bytes)
+
+
+def check_none_left_out(before: Reading, after: Reading, added: Collection[str]) -> None:
+    """A file that could not be read at the start stays a note, and stops no change."""
+    wanted = {*added, *(table.file for table in before.tables)}
+    if wanted - {table.file for table in after.tables}:
+        causes = [note.text for note in after.notes if note.text.code == "files.left_out"]
+        known = [note.text for note in before.notes]
+        raise unreadable(min(causes, key=known.__contains__).params["reason"])
+
+
+def check_all_found(before: Choices, after: Choices, reading: Reading) -> None:
+    """Only what is newly chosen: another heading row may well rename a column that has a type."""
+    tables = {table.source: table for table in reading.tables}
+    for source, chosen in after.get("tables", {}).items():
+        earlier = before.get("tables", {}).get(source, {})
+        if not _is_new(chosen, earlier):
+            continue
+        if source not in tables:
+            raise InputError.of(
+                "files.no_such_source",
+                "reading: no table has the source {source!r}. There are {sources}.",
+                source=shorten(source, 200),
+                sources=cited((each, "") for each in tables),
+            )
+        _check_table(tables[source], chosen, earlier)
+
+
+def _is_new(chosen: object, earlier: object) -> bool:
+    """Whether anything has been set, and not only taken back."""
+    if isinstance(chosen, dict) and isinstance(earlier, dict):
+        return any(_is_new(value, earlier.get(key)) for key, value in chosen.items())
+    return chosen != earlier
+
+
+def _check_table(table: TableReading, chosen: TableChoices, earlier: TableChoices) -> None:
+    if not table.shown:
+        raise InputError.of(
+            "files.nothing_to_choose",
+            "reading: {file} states its own rows and types, so there is nothing to choose.",
+            file=table.file,
+        )
+    for name, column in chosen.get("columns", {}).items():
+        if name not in table.columns and _is_new(column, earlier.get("columns", {}).get(name)):
+            raise InputError.of(
+                "files.no_such_column",
+                "reading: {table} has no column {name!r}. It has {columns}.",
+                table=table.name,
+                name=shorten(name, 200),
+                columns=cited((each, "") for each in table.columns),
+            )
+    keys = chosen.get("rows", {}).items() - earlier.get("rows", {}).items()
+    numbers = [int(key.partition(":")[0]) for key, _ in keys]
+    if (heading := chosen.get("heading_row")) and heading != earlier.get("heading_row"):
+        numbers.append(heading)
+    first, last = table.shown[0].number, table.shown[-1].number
+    for number in numbers:
+        if not first <= number <= last:
+            raise InputError.of(
+                "files.no_such_row",
+                "reading: {table} has no row {number}. Its rows are {first} to {last}.",
+                table=table.name,
+                number=number,
+                first=first,
+                last=last,
+            )
