@@ -239,6 +239,6 @@ def _is_sqlite(path: Path) -> bool:
 
 
 def _refuse_other_workbooks(path: Path) -> None:
-    others = (".ods", ".numbers", ".xlsb", ".et", ".txt", ".json", ".gz", ".zip")
+    others = (".numbers", ".fods", ".txt", ".json", ".gz", ".zip")
     if path.suffix.lower() in others and not _is_sqlite(path):
         raise ConfigurationError(wrong_kind(path.name))

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from chains.errors import InputError, TooLargeError
 from chains.notices import Notice
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".parquet", ".duckdb")
+# The last is WPS's name for an .xls or .xlsx file.
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".ods", ".et")
+SUFFIXES = (".csv", ".tsv", *_WORKBOOKS, ".parquet", ".duckdb")
 MAX_FILES = 500
 MAX_SHEETS = 200
 MAX_COLUMNS = 2_000

@@ -1,10 +1,9 @@
 """Reads workbooks: the values with calamine, and the markup beside it."""
 
 import zipfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,15 +20,14 @@ from chains.spreadsheets.limits import (
     out_of_memory,
     unreadable,
 )
-from chains.spreadsheets.markup import xlsx
 from chains.spreadsheets.markup.marks import Markup
 from chains.spreadsheets.markup.package import Package
 from chains.spreadsheets.reading import cited
-from chains.spreadsheets.sheet import Sheet
+from chains.spreadsheets.sheet import Merge, Sheet
 
 
 class _Book(Protocol):
-    def markup(self, title: str) -> Markup: ...
+    def markup(self, title: str, place: int) -> Markup: ...
 
 
 def read_workbook(
@@ -43,15 +41,16 @@ def read_workbook(
             if file.peek(2).startswith(b"PK"):
                 archive = stack.enter_context(zipfile.ZipFile(path))
                 limits.check_unpacked(name, sum(each.file_size for each in archive.infolist()))
+            beside = stack.enter_context(ThreadPoolExecutor(1))
+            marked = beside.submit(_marked, path, archive)
             # Given a file and no name, the reader goes by content: an .xls may be an .xlsx.
             book = calamine.load_workbook(file)
-            beside = stack.enter_context(ThreadPoolExecutor(1))
-            marked = cache(lambda: _marked(path, archive))
             for title in _visible_sheets(book, name, notes):
-                markup = beside.submit(_markup_of, marked, title)
-                found = book.get_sheet_by_name(title, load_merged_cells=True)
+                markup = beside.submit(_markup_of, marked, title, book.sheet_names.index(title))
+                found = book.get_sheet_by_name(title, load_merged_cells=not _is_ods(archive))
                 if found.start:
-                    yield _sheet(found, name, markup.result)
+                    merges = [] if _is_ods(archive) else found.merged_cell_ranges
+                    yield _sheet(found, name, merges, markup)
         except calamine.PasswordError:
             raise _locked(name) from None
         except (calamine.CalamineError, zipfile.BadZipFile) as error:
@@ -61,14 +60,33 @@ def read_workbook(
             raise _locked(name) if is_locked else damaged(name) from None
 
 
-def _marked(path: Path, archive: zipfile.ZipFile | None) -> _Book | None:
-    return xlsx.Book(Package(archive)) if archive else None
+def _is_ods(archive: zipfile.ZipFile | None) -> bool:
+    return archive is not None and {"mimetype", "content.xml"} <= archive.NameToInfo.keys()
 
 
-def _markup_of(book: Callable[[], _Book | None], title: str) -> Markup | None:
+def _marked(path: Path, archive: zipfile.ZipFile | None) -> _Book:
+    """Imports only what this kind of file needs, since every reading starts a process."""
+    if archive is None:
+        from chains.spreadsheets.markup import xls
+
+        return xls.Book(path)
+    if _is_ods(archive):
+        from chains.spreadsheets.markup import ods
+
+        return ods.Book(archive)
+    if (package := Package(archive)).workbook.endswith(".bin"):
+        from chains.spreadsheets.markup import xlsb
+
+        return xlsb.Book(package)
+    from chains.spreadsheets.markup import xlsx
+
+    return xlsx.Book(package)
+
+
+def _markup_of(book: Future[_Book], title: str, place: int) -> Markup | None:
     """None if it cannot be read, which is no reason to refuse the values."""
     try:
-        return found.markup(title) if (found := book()) else Markup()
+        return book.result().markup(title, place)
     except MemoryError:
         raise
     except Exception:
@@ -109,7 +127,7 @@ def _visible_sheets(book: calamine.CalamineWorkbook, name: str, notes: list[Noti
 
 
 def _sheet(
-    found: calamine.CalamineSheet, name: str, await_markup: Callable[[], Markup | None]
+    found: calamine.CalamineSheet, name: str, merges: list[Merge], marks: Future[Markup | None]
 ) -> Sheet:
     top, left = found.start or (0, 0)
     check_width(name, found.width)
@@ -117,13 +135,13 @@ def _sheet(
     if calamine.CellError in set(map(type, chain.from_iterable(rows))):
         for row in rows:
             row[:] = (cell.value if type(cell) is calamine.CellError else cell for cell in row)
-    sheet = Sheet(found.name, rows, (top, left))
+    sheet, markup = Sheet(found.name, rows, (top, left)), marks.result()
     sheet.merges = [
         ((first[0] - top, first[1] - left), (last[0] - top, last[1] - left))
-        for first, last in found.merged_cell_ranges
+        for first, last in (*merges, *(markup.merges if markup else ()))
         if first[0] >= top and first[1] >= left
     ]
-    if markup := await_markup():
+    if markup:
         markup.apply_to(sheet)
     else:
         sheet.notes.append(

@@ -91,8 +91,8 @@ async def test_a_duckdb_file_is_opened_where_it_is(folder):
 
 
 def test_a_path_that_is_no_database(folder):
-    (folder / "a.ods").touch()
-    for name, cause in (("a.ods", "Save it as"), ("missing.csv", "is not a SQLite file")):
+    (folder / "a.numbers").touch()
+    for name, cause in (("a.numbers", "Save it as"), ("missing.csv", "is not a SQLite file")):
         with pytest.raises(ConfigurationError, match=cause):
             Database(folder / name)
 

@@ -25,15 +25,17 @@ class Markup:
     facts: Facts = field(default_factory=Facts)
     # The rows of the cells that are not plain, by column and style.
     styled: dict[tuple[int, Style], list[int]] = field(default_factory=lambda: defaultdict(list))
-    # These two are only for what calamine does not give.
+    # Only where calamine does not give them.
     merges: list[Merge] = field(default_factory=list)
-    errors: dict[tuple[int, int], str] = field(default_factory=dict)
 
     def add_row(self, row: int, level: int, is_hidden: object) -> None:
         if level:
             self.facts.levels[row] = level
         if is_hidden:
             self.facts.hidden_rows.add(row)
+
+    def add_unsaved(self, row: int, column: int) -> None:
+        self.facts.unsaved.setdefault(column, []).append(row)
 
     def add_formula(self, text: str, row: int, column: int, down: int = 0, right: int = 0) -> bool:
         """Whether it is one that `Facts` keeps."""
@@ -45,10 +47,10 @@ class Markup:
         sheet.facts = facts = self.facts
         rows, (top, left) = sheet.rows, sheet.origin
         end, right = top + len(rows), left + len(rows[0])
-        unsaved = {(row, column): "" for column, found in facts.unsaved.items() for row in found}
-        for (row, column), text in (unsaved | self.errors).items():
-            if top <= row < end and left <= column < right:
-                rows[row - top][column - left] = text
+        for column, found in facts.unsaved.items():
+            for row in found if left <= column < right else ():
+                if top <= row < end:
+                    rows[row - top][column - left] = ""
         for formulas in facts.formulas.values():
             for column, (kind, spans) in formulas.items():
                 if any(span.stop > end for span in spans):

@@ -61,7 +61,7 @@ class Book:
             _is_true(each.get("fullCalcOnLoad")) for each in book.iterfind("{*}calcPr")
         )
 
-    def markup(self, title: str) -> Markup:
+    def markup(self, title: str, place: int) -> Markup:
         part = self._parts[title]
         tables = [_table(self._package.xml(each)) for each in self._package.linked(part, "table")]
         try:
@@ -97,7 +97,7 @@ class Book:
                 elif zeros is not None:
                     zeros += _ZERO.findall(chunk)
         for letters, number in unsaved + (zeros or []):
-            markup.facts.unsaved.setdefault(column_of(letters.decode()), []).append(int(number) - 1)
+            markup.add_unsaved(int(number) - 1, column_of(letters.decode()))
         for (letters, style), rows in cells.items():
             markup.styled[column_of(letters.decode()), self._styles[style or b"0"]] += rows
         return markup
