@@ -244,7 +244,7 @@ export default {
   "view": "视图",
   "Primary key": "主键",
   "Upload a file": "上传文件",
-  "Or drop CSV, Excel or Parquet files here, up to {size} MB.": "也可以把 CSV、Excel 或 Parquet 文件拖到这里，最大 {size} MB。",
+  "Or drop CSV, Excel, ODS or Parquet files here, up to {size} MB.": "也可以把 CSV、Excel、ODS 或 Parquet 文件拖到这里，最大 {size} MB。",
   "How it was read": "查看读取结果",
   "Drop to ask this file": "松开即可对此文件提问",
   "You may not upload files. Ask whoever runs this service.": "你没有上传文件的权限，请联系管理员。",

@@ -45,7 +45,7 @@ export class Uploads {
     this.listed = reply.uploads;
     this.#limits = reply.limits;
     this.#input.accept = reply.limits.suffixes.join(",");
-    fill(this.#hint, t("Or drop CSV, Excel or Parquet files here, up to {size} MB.", this.#size));
+    fill(this.#hint, t("Or drop CSV, Excel, ODS or Parquet files here, up to {size} MB.", this.#size));
   }
 
   /** Offers what can be done with that database, if it is an upload. */
