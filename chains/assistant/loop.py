@@ -21,7 +21,7 @@ from chains.assistant.tool_runner import ToolRunner, as_text
 from chains.assistant.tools import ask_database
 from chains.assistant.tools.common import cut
 from chains.database.query_run import QueryRun
-from chains.errors import AskServeError, UnusableOutputError
+from chains.errors import AmbiguousFileError, AskServeError, UnusableOutputError
 from chains.models import Reply, traits_of
 from chains.notices import NONE, Notice
 from chains.runtime.lanes import tabular
@@ -222,6 +222,9 @@ class AssistantLoop(ToolLoop):
                 result = self.masker.restore(await runner.call(hidden, config, call_id))
             else:
                 result = await runner.call(arguments, config, call_id)
+        except AmbiguousFileError:
+            # It is for the person. Told of it, a model would answer without the column.
+            raise
         except AskServeError as error:
             told = ask_database.error_for_model(tool, error) if is_database else ""
             return _fail(call, str(error), told)

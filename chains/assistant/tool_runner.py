@@ -21,8 +21,9 @@ from chains.assistant.options import TOOL_TIMEOUT
 from chains.assistant.reach import is_ask_database, keeps_values
 from chains.assistant.served_results import without_rows
 from chains.caller import caller_for
+from chains.database.doubts import for_a_model
 from chains.database.query_run import without_repeated_rows
-from chains.errors import AskServeError, DeadlineError, InputError, ToolError
+from chains.errors import AmbiguousFileError, AskServeError, DeadlineError, InputError, ToolError
 from chains.notices import Notice, notices_in, with_restored
 from chains.runtime import tracing
 from chains.runtime.base import Chain
@@ -73,8 +74,11 @@ class ToolRunner(Chain[Any, Any]):
     async def serve(self, given: object, config: RunnableConfig) -> Any:
         """The result for another program's model."""
         if keeps_values(self.tool):
-            # The caller's callbacks would stream it the runs within, and their rows.
-            return without_rows(await self.call(given, {**config, "callbacks": []}))
+            try:
+                # The caller's callbacks would stream it the runs within, and their rows.
+                return without_rows(await self.call(given, {**config, "callbacks": []}))
+            except AmbiguousFileError as error:
+                raise for_a_model(error) from None
         result = await self.call(given, config)
         return without_repeated_rows(result) if is_ask_database(self.tool) else result
 

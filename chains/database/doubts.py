@@ -1,7 +1,7 @@
 """Doubts about how a file is read, as a caller is told of them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -44,13 +44,18 @@ def in_full(doubt: Doubt, table: TableReading, database: str) -> OpenDoubt:
     }
 
 
-def without_cells(table: str, columns: Sequence[str], database: str) -> OpenDoubt:
-    """For one who may not see the whole table. A question, a label or a row's key quotes cells."""
+def without_cells(doubt: Mapping[str, Any]) -> OpenDoubt:
+    """For one who may not see every cell. A question, a label and a row's key may quote some."""
+    question = Notice("files.doubt_withheld", "A file can be read in more than one way.")
+    if columns := doubt["columns"]:
+        question = Notice(
+            "files.doubt_on_columns", "{columns} can be read in more than one way.", columns=columns
+        )
     return {
-        "question": Notice("files.doubt_withheld", "Its file can be read in more than one way."),
-        "database": database,
-        "table": table,
-        "columns": list(columns),
+        "question": question,
+        "database": doubt["database"],
+        "table": doubt["table"],
+        "columns": columns,
         "cells": [],
         "choices": [],
     }
@@ -65,7 +70,7 @@ def question_of(doubt: OpenDoubt) -> str:
     told = [doubt["question"]]
     if cells := [(each["text"], each["address"]) for each in doubt["cells"]]:
         told.append(Notice("files.doubt_cells", "The cells: {cells}.", cells=cited(cells)))
-    return on_table(doubt["table"], joined(*told))
+    return on_table(doubt["table"], joined(*told)) if doubt["table"] else joined(*told)
 
 
 def as_json(reading: Any) -> str:
@@ -101,3 +106,13 @@ def refusal(doubts: Sequence[OpenDoubt], *, is_upload: bool) -> AmbiguousFileErr
             "what to write.",
         )
     return AmbiguousFileError(joined(*told, advice), doubts)
+
+
+def for_a_model(error: AmbiguousFileError) -> AmbiguousFileError:
+    """Where cells are kept from models."""
+    doubts = list(map(without_cells, error.doubts))
+    advice = Notice(
+        "files.choose_elsewhere",
+        "A person must choose. Asking in AskServe's own page shows the cells and the choices.",
+    )
+    return AmbiguousFileError(joined(*map(question_of, doubts), advice), doubts)

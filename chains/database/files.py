@@ -5,7 +5,6 @@ import re
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
@@ -26,11 +25,10 @@ from chains.spreadsheets.limits import (
     unreadable,
     wrong_kind,
 )
-from chains.spreadsheets.reading import Note, Reading, TableReading
+from chains.spreadsheets.reading import Reading, TableReading
 
 # Files that could not be read are tried again after this long, even if they have not changed.
 _RETRY_SECONDS = 30
-_NOTES_ON_A_RESULT = 12
 
 
 class Files(ABC):
@@ -62,35 +60,6 @@ class Files(ABC):
 
     def reading_of(self, table: Table) -> TableReading | None:
         return next((each for each in self.reading.tables if each.name == table.name), None)
-
-    def notes_on(self, table: Table, *, is_whole: bool) -> list[Note]:
-        """Notes quote cells, so they are for those who see the whole table."""
-        read = self.reading_of(table)
-        if read is None or is_whole or not read.notes:
-            return read.notes if read else []
-        note = Notice(
-            "files.notes_withheld",
-            "Some things were assumed in reading its file. The operator can list them with "
-            "`askserve doctor`.",
-        )
-        return [Note(note)]
-
-
-def for_result(notes: Sequence[Note], sql: str) -> tuple[str, ...]:
-    """Those on columns that the query does not name come last, and may be cut."""
-    named = sql.lower()
-    ordered = [
-        each.text for each in sorted(notes, key=lambda n: "".join(n.columns).lower() not in named)
-    ]
-    if (more := len(ordered) - _NOTES_ON_A_RESULT) > 1:
-        rest = Notice(
-            "files.more_notes",
-            "There are {count:,} more notes on how the files were read. The page's list of tables "
-            "and `askserve doctor` have them.",
-            count=more,
-        )
-        ordered[_NOTES_ON_A_RESULT:] = [rest]
-    return tuple(ordered)
 
 
 class LocalFiles(Files):

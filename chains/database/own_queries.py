@@ -14,7 +14,7 @@ from sqlglot.dialects import Dialect as Grammar
 from chains.database.engines.dialect import Dialect
 from chains.database.results import QueryResult
 from chains.database.view import View
-from chains.errors import AskServeError, QueryTimeoutError, UnavailableError
+from chains.errors import AmbiguousFileError, AskServeError, QueryTimeoutError, UnavailableError
 
 QUERY_SECONDS = 2.0
 # The log holds no cell, and a server's message may quote one.
@@ -70,9 +70,18 @@ def write(query: exp.Expr, dialect: Dialect) -> str:
 
 
 async def run(
-    view: View, query: exp.Query, rows: int, seconds: float = 0, *, internal: bool = True
+    view: View,
+    query: exp.Query,
+    rows: int,
+    seconds: float = 0,
+    *,
+    internal: bool = True,
+    heeds_doubts: bool = False,
 ) -> QueryResult:
-    """Its first `rows` rows. One that is not `internal` counts as the caller's own."""
+    """Its first `rows` rows. One that is not `internal` counts as the caller's own.
+
+    One whose rows may shape an answer `heeds_doubts`: it raises rather than read a file by a guess.
+    """
 
     def limited() -> str:
         return query.limit(rows).sql(view.dialect.sqlglot, comments=False, copy=False)
@@ -81,9 +90,11 @@ async def run(
     sql = await asyncio.to_thread(limited)
     seconds = seconds or QUERY_SECONDS
     try:
-        return await view.query(sql, max_rows=rows, timeout=seconds, internal=internal)
+        return await view.query(
+            sql, max_rows=rows, timeout=seconds, internal=internal, heeds_doubts=heeds_doubts
+        )
     except AskServeError as error:
-        if not isinstance(error, (QueryTimeoutError, UnavailableError)):
+        if not isinstance(error, (AmbiguousFileError, QueryTimeoutError, UnavailableError)):
             tables = ", ".join(dict.fromkeys(each.name for each in query.find_all(exp.Table)))
             cause = f"{error.code}: {_MAY_BE_A_CELL.sub('…', str(error))}"
             logger.warning("A sample or probe of %s in %s failed: %s", tables, view.name, cause)

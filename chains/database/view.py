@@ -60,11 +60,16 @@ class View(Visibility):
         timeout: float | None = None,  # noqa: ASYNC109
         strict_quotes: bool = False,
         internal: bool = False,
+        heeds_doubts: bool = False,
     ) -> QueryResult:
-        """`strict_quotes` keeps SQLite from reading a misspelt "column" as a string."""
+        """`strict_quotes` keeps SQLite from reading a misspelt "column" as a string.
+
+        An `internal` query reads a column in doubt by its first reading, unless it `heeds_doubts`.
+        """
         limits = replace(self.limits, max_rows=max_rows) if max_rows else self.limits
         seconds = min(timeout or limits.timeout, limits.timeout)
-        return await Execution(self, sql, limits, strict_quotes, internal).fetch(seconds)
+        execution = Execution(self, sql, limits, strict_quotes, internal, heeds_doubts)
+        return await execution.fetch(seconds)
 
     async def export(self, sql: str, write: Callable[[WholeResult], T]) -> T:
         """Runs `write` in a thread, on a connection that is kept for exports.

@@ -9,7 +9,8 @@ from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import create_model
 
 from chains.database import Database, Databases
-from chains.errors import InputError
+from chains.database.doubts import for_a_model
+from chains.errors import AmbiguousFileError, InputError
 from chains.knowledge.file.format import Knowledge
 from chains.knowledge.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.notices import Notice
@@ -84,7 +85,10 @@ def _as_tool(name: str, tool: Explorer, indexes: IndexCache) -> BaseTool:
         sql = arguments.get("sql")
         with indexes.databases.before_running(database, sql) if sql else nullcontext():
             opened = await indexes.open(database)
-        return await tool.run(tool.arguments(**arguments), opened)
+        try:
+            return await tool.run(tool.arguments(**arguments), opened)
+        except AmbiguousFileError as error:
+            raise (error if opened.share_values else for_a_model(error)) from None
 
     def refuse(error: Any) -> NoReturn:
         raise InputError(describe_faults(error.errors()))

@@ -1,6 +1,7 @@
 """Typed LangChain Runnables for an AskServe service."""
 
 from askserve_client._errors import (
+    AmbiguousFileError,
     AskServeError,
     ConnectionFailedError,
     DeadlineError,
@@ -57,6 +58,7 @@ from askserve_client._shapes import (
 from askserve_client._uploads import ShownRow, Upload, UploadedFile, UploadedTable
 
 __all__ = [
+    "AmbiguousFileError",
     "AskServe",
     "AskServeError",
     "AssistantInput",

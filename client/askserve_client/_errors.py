@@ -2,6 +2,7 @@
 
 AskServeError
 ├── InputError                  400, 422
+│   ├── AmbiguousFileError
 │   ├── QueryRefusedError
 │   └── QueryFailedError
 ├── UnauthenticatedError        401
@@ -15,7 +16,7 @@ AskServeError
 └── DeadlineError               504, or the client's own timeout
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import httpx
@@ -32,6 +33,7 @@ class AskServeError(Exception):
         status: int | None = None,
         retry_after: float | None = None,
         request_id: str | None = None,
+        doubts: Sequence[dict[str, Any]] = (),
     ) -> None:
         super().__init__(detail)
         self.detail = detail
@@ -39,10 +41,15 @@ class AskServeError(Exception):
         self.status = status
         self.retry_after = retry_after
         self.request_id = request_id
+        self.doubts = list(doubts)
 
 
 class InputError(AskServeError):
     pass
+
+
+class AmbiguousFileError(InputError):
+    """The query uses a part of a file that has two readings. `doubts` has the choices."""
 
 
 class QueryRefusedError(InputError):
@@ -90,6 +97,7 @@ class DeadlineError(AskServeError):
 
 
 _BY_CODE: dict[str, type[AskServeError]] = {
+    "ambiguous_file": AmbiguousFileError,
     "sql_refused": QueryRefusedError,
     "sql_failed": QueryFailedError,
     # A 502 that is not in the service's shape comes from a proxy, and says nothing of the model.
@@ -120,6 +128,7 @@ def reported_error(report: Mapping[str, Any], response: httpx.Response) -> AskSe
         status=status,
         retry_after=_seconds(report.get("retry_after", response.headers.get("Retry-After"))),
         request_id=response.headers.get("X-Request-ID"),
+        doubts=report.get("doubts") or (),
     )
 
 

@@ -17,6 +17,7 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from app import registry
+from app.http.errors import failure_of
 from app.http.middleware.delivery import make_room
 from app.http.scopes import MCP
 from app.wiring import Services
@@ -26,8 +27,9 @@ from chains.assistant.served_results import steps_without_rows
 from chains.assistant.tool_runner import as_text, compact
 from chains.assistant.tools.common import chain_as_tool
 from chains.caller import current_caller
+from chains.database.doubts import for_a_model
 from chains.database.query_run import without_repeated_rows
-from chains.errors import AskServeError
+from chains.errors import AmbiguousFileError, AskServeError
 from chains.runtime.lanes import compute
 from chains.runtime.large_json import encode, is_large, pieces_of
 
@@ -119,9 +121,9 @@ class _Endpoint:
         if tool is None:
             message = f"There is no tool '{call.name[:64]}' that this key may use."
             raise MCPError(types.INVALID_PARAMS, message)
+        keeping = {each.name for each in self._tools if keeps_values(each.tool)}
         try:
             result = await tool.serve(call.arguments or {}, {})
-            keeping = {each.name for each in self._tools if keeps_values(each.tool)}
             if self._is_assistant(tool):
                 result = without_repeated_rows(result)
                 result = steps_without_rows(result, keeping) if keeping else result
@@ -131,9 +133,13 @@ class _Endpoint:
             else:
                 text = await as_text(result)
         except AskServeError as error:
+            if keeping and isinstance(error, AmbiguousFileError):
+                error = for_a_model(error)
+            failure = failure_of(error)
             return types.CallToolResult(
-                content=[types.TextContent(text=str(error))],
-                structured_content={"detail": str(error), "code": error.code},
+                content=[types.TextContent(text=failure.detail)],
+                structured_content={"detail": failure.detail, "code": failure.code}
+                | failure.extras,
                 is_error=True,
             )
         return types.CallToolResult(

@@ -92,7 +92,11 @@ def sharing_routes(services: Services) -> APIRouter:
         # The author's words may quote the author's rows. Any other viewer has the fresh findings.
         fits = (row.answer or authors["warnings"]) and await still_fits(row, run)
         if fits:
-            run["warnings"] = list(dict.fromkeys([*run["warnings"], *authors["warnings"]]))
+            # How the files are read may have been settled since, and the run says how it is now.
+            kept = (
+                w for w in authors["warnings"] if not getattr(w, "code", "").startswith("files.")
+            )
+            run["warnings"] = list(dict.fromkeys([*run["warnings"], *kept]))
         answer = {"answer": row.answer} if fits and row.answer else {}
         facts = {"ran": as_time(now()), "own": row.owner == current_caller().id}
         return await json_reply({**run, **_outline(row), **answer, **facts})

@@ -4,23 +4,30 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 
 from chains.caller import RoleScope
 from chains.database.access.row_filters.attributes import Values, for_digest, places_in
 from chains.database.access.row_filters.policy import FaultyRowFilterError, RowPolicy
-from chains.database.access.scope import Closure, Scope, ScopeRules, UnmatchedHiddenColumnError
+from chains.database.access.scope import (
+    Closure,
+    Scope,
+    ScopeRules,
+    UnmatchedHiddenColumnError,
+    VisibleTable,
+)
 from chains.database.access.views import Definitions
 from chains.database.catalog.schema import Catalog, Table
-from chains.database.doubts import OpenDoubt, in_full, on_table, without_cells
+from chains.database.doubts import OpenDoubt, in_full, without_cells
 from chains.database.engines.base import Schema, Session
 from chains.database.guard.admission import admit
 from chains.database.guard.parsing import parse
 from chains.database.source import Source
 from chains.errors import QueryError
-from chains.spreadsheets.reading import Note
+from chains.notices import Notice
+from chains.spreadsheets.reading import Doubt, Note, TableReading
 
 _logger = logging.getLogger(__name__)
 
@@ -179,40 +186,49 @@ class Visibility:
 
     def notes_on(self, table: Table) -> list[Note]:
         """What was assumed in reading its file. For a table of the latest catalog."""
-        files, scope = self.source.files, self.rights.latest
-        if not (files and scope and (visible := scope.find(table.key))):
-            return []
-        is_narrowed = visible.hidden or self.is_filtered(table)
-        return files.notes_on(table, is_whole=not is_narrowed)
+        read, visible = self._reading_of(table)
+        return self.as_shown(read.notes, visible) if read and visible else []
 
     def doubts_on(self, table: Table) -> list[OpenDoubt]:
         """What must be chosen before all of it can be asked. For a table of the latest catalog."""
-        files, scope = self.source.files, self.rights.latest
-        if not (files and scope and (visible := scope.find(table.key))):
+        read, visible = self._reading_of(table)
+        if not (read and visible):
             return []
-        if not (read := files.reading_of(table)):
-            return []
-        if not (visible.hidden or self.is_filtered(table)):
-            return [in_full(doubt, read, self.name) for doubt in read.doubts]
-        shown = {column.name for column in visible.table.columns}
-        return [
-            without_cells(table.name, columns, self.name)
-            for doubt in read.doubts
-            if (columns := [each for each in doubt.columns if each in shown]) or doubt.is_about_rows
-        ]
+        told = ((doubt, self.as_told(doubt, read, visible)) for doubt in read.doubts)
+        return [t for doubt, t in told if t["columns"] or doubt.is_about_rows or not doubt.columns]
 
-    def notes(self, tables: Iterable[Table] = ()) -> list[Note]:
-        """The notes on these tables, each under its name, and those on the files as a whole."""
+    def notes(self) -> list[Note]:
+        """Those on the files as a whole."""
         files, scope = self.source.files, self.rights.latest
-        notes = [
-            note._replace(text=on_table(name, note.text))
-            for name, table in {each.name: each for each in tables}.items()
-            for note in self.notes_on(table)
-        ]
         # They name files and sheets, which a caller who is kept from some tables may not know of.
-        if files and scope and not scope.limits_tables:
-            notes += files.reading.notes
-        return notes
+        return files.reading.notes if files and scope and not scope.limits_tables else []
+
+    def as_shown(self, notes: list[Note], visible: VisibleTable) -> list[Note]:
+        """Notes quote cells, so they are for those who see the whole table."""
+        if not notes or self._sees_whole(visible):
+            return notes
+        note = Notice(
+            "files.notes_withheld",
+            "Some things were assumed in reading its file. The operator can list them with "
+            "`askserve doctor`.",
+        )
+        return [Note(note)]
+
+    def as_told(self, doubt: Doubt, read: TableReading, visible: VisibleTable | None) -> OpenDoubt:
+        """`visible` is None for a table that only the caller's row filter reads."""
+        whole = in_full(doubt, read, self.name)
+        if visible and self._sees_whole(visible):
+            return whole
+        shown = {column.name for column in visible.table.columns} if visible else set()
+        columns = [each for each in doubt.columns if each in shown]
+        return without_cells({**whole, "table": read.name if visible else "", "columns": columns})
+
+    def _sees_whole(self, visible: VisibleTable) -> bool:
+        return not (visible.hidden or self.is_filtered(visible.table))
+
+    def _reading_of(self, table: Table) -> tuple[TableReading | None, VisibleTable | None]:
+        files, scope = self.source.files, self.rights.latest
+        return (files.reading_of(table), scope.find(table.key)) if files and scope else (None, None)
 
     def tables_read_by(self, sql: str) -> list[Table] | None:
         """By the latest catalog, and without the server. None if the guard would refuse it."""

@@ -81,6 +81,12 @@ class Dialect:
         return frozenset(_without_comments(self.name, "functions.txt").split())
 
     @cached_property
+    def aggregates(self) -> frozenset[str]:
+        """The functions under the heading "Aggregates and windows"."""
+        text = files(__package__).joinpath(self.name, "functions.txt").read_text("utf-8")
+        return frozenset(text.partition("# Aggregates and windows")[2].partition("#")[0].split())
+
+    @cached_property
     def nodes(self) -> Mapping[str, Set[str]]:
         """The sqlglot nodes that a query may hold, each with the arguments that it may have."""
         allowed: dict[str, set[str]] = {}

@@ -12,8 +12,8 @@ from typing import TypeVar
 from chains.database.access import listings, plans
 from chains.database.access.visibility import Visibility
 from chains.database.engines.base import Pages, RunAgainError, Session, StaleSchemaError, Statement
+from chains.database.execution.caveats import check_doubts
 from chains.database.execution.paging import WholeResult
-from chains.database.files import for_result
 from chains.database.guard.admission import Admitted, admit, with_strict_quotes
 from chains.database.guard.editing import in_own_names
 from chains.database.guard.lexing import classify
@@ -48,6 +48,7 @@ class Execution:
     limits: QueryLimits
     strict_quotes: bool = False
     internal: bool = False
+    heeds_doubts: bool = False
     # Unfenced, a filtered query is as quick as one filtered by hand, but only its rows are trusted.
     _is_fenced = False
     _is_export = False
@@ -179,8 +180,8 @@ class Execution:
             if self._is_fenced:
                 _validate(session, query)
         notes: tuple[str, ...] = ()
-        if self.visibility.source.files and not self.internal:
-            notes = for_result(self.visibility.notes(each.table for each in query.tables), self.sql)
+        if (files := self.visibility.source.files) and (self.heeds_doubts or not self.internal):
+            notes = check_doubts(query, self.visibility, files)
         warnings = (_limited_to(limited), *notes) if limited else notes
         try:
             with closing(self._server_pages(session, statement)) as pages:

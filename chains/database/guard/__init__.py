@@ -6,5 +6,7 @@ functions  admits calls by the name as written
 from_items resolves each table name to a CTE or a visible table
 columns    keeps hidden columns out of reach
 editing    renames CTEs in a query's text, and undoes that in what comes back
+stars      follows stored columns through *
+usage      tells which columns a result depends on
 admission  holds a parsed query against a scope, with all of these
 """

@@ -13,7 +13,13 @@ from chains.database.catalog.references import key_of
 from chains.database.catalog.schema import Column, Table
 from chains.database.results import QueryResult
 from chains.database.view import View
-from chains.errors import ForbiddenError, QueryError, QueryTimeoutError, TooLargeError
+from chains.errors import (
+    AmbiguousFileError,
+    ForbiddenError,
+    QueryError,
+    QueryTimeoutError,
+    TooLargeError,
+)
 from chains.knowledge.joins import Guess, Join, Layout
 from chains.knowledge.profile.codes import dictionary_columns
 from chains.knowledge.profile.facts import (
@@ -60,9 +66,15 @@ class TableSource:
         self.view = view
         self.table = table
         self.masks = masks
-        self.columns = [c for c in table.columns if is_sampled(c) and c.type != "json"][
-            :_MAX_COLUMNS
-        ]
+        read = view.source.files.reading_of(table) if view.source.files else None
+        doubts = read.doubts if read else ()
+        self.has_rows_in_doubt = any(each.is_about_rows for each in doubts)
+        in_doubt = {name for each in doubts for name in each.columns}
+        self.columns = [
+            c
+            for c in table.columns
+            if is_sampled(c) and c.type != "json" and c.name not in in_doubt
+        ][:_MAX_COLUMNS]
         self.started = time.monotonic()
 
     @classmethod
@@ -141,8 +153,8 @@ class TableSource:
         if limit < 1 or time.monotonic() - self.started > TABLE_SECONDS:
             return None
         try:
-            result = await own_queries.run(self.view, query, limit)
-        except (QueryError, QueryTimeoutError, ForbiddenError, TooLargeError):
+            result = await own_queries.run(self.view, query, limit, heeds_doubts=True)
+        except (AmbiguousFileError, QueryError, QueryTimeoutError, ForbiddenError, TooLargeError):
             return None
         # Warehouses keep keys and codes as NUMERIC, which a result gives as text.
         for place, column in enumerate(result.columns):
@@ -154,6 +166,9 @@ class TableSource:
 
 async def read_profile(source: TableSource, estimate: int | None, room: int) -> TableProfile:
     """`room` is how many names each column may keep."""
+    if source.has_rows_in_doubt:
+        # A count, a range or a list of values would be a guess, which a model could repeat.
+        return TableProfile(shape_of(source.table), time.time())
     profile = TableProfile(shape_of(source.table), time.time(), rows=estimate)
     first = await source.run(source.select(), SAMPLE_ROWS + 1)
     if first is None:

@@ -13,6 +13,7 @@ from langchain_core.outputs import LLMResult
 
 from chains.database import Databases
 from chains.errors import (
+    AmbiguousFileError,
     AskServeError,
     InputError,
     QueryError,
@@ -108,7 +109,7 @@ class Evaluation:
         try:
             database = (await self._indexes.open(case.db)).view
             expected = await database.query(case.sql, max_rows=COMPARED_ROWS)
-        except (QueryError, QueryTimeoutError, TooLargeError) as error:
+        except (AmbiguousFileError, QueryError, QueryTimeoutError, TooLargeError) as error:
             reason = Notice(
                 "sql.known_query_failed", "The known good query failed: {cause}", cause=error
             )

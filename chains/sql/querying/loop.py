@@ -12,6 +12,7 @@ from langchain_core.runnables import RunnableConfig
 from chains.agent.loop import Call, Limit, ToolLoop
 from chains.database.guard.lexing import classify
 from chains.errors import (
+    AmbiguousFileError,
     AskServeError,
     InputError,
     QueryRefusedError,
@@ -75,9 +76,9 @@ class QueryLoop(ToolLoop):
     async def converse(self) -> None:
         try:
             await super().converse()
-        except AskServeError:
+        except AskServeError as error:
             # If only the second look failed, the first result stands.
-            if not self.query:
+            if isinstance(error, AmbiguousFileError) or not self.query:
                 raise
 
     async def ask(self) -> Reply:
@@ -141,6 +142,9 @@ class QueryLoop(ToolLoop):
         had_result = bool(self.query)
         try:
             call.step["result"], outcome = await self._dispatch(call)
+        except AmbiguousFileError:
+            # It is for the person. Told of it, a model would query its way around it.
+            raise
         except InputError as error:
             call.step["error"], outcome = str(error), wording.FAILED.format(error=error)
         if self.is_done or bool(self.query) != had_result:
@@ -161,6 +165,8 @@ class QueryLoop(ToolLoop):
         failure = self._last_failure
         try:
             summary, _ = await self._execute(sql)
+        except AmbiguousFileError:
+            raise
         except InputError:
             self._last_failure = failure
             return

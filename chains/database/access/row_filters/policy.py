@@ -21,6 +21,9 @@ from chains.database.engines.base import Schema, Session, Statement, TableKey
 from chains.database.engines.dialect import Dialect
 from chains.database.guard.admission import Admitted, with_strict_quotes
 from chains.database.guard.editing import Rewritten, unused_name
+from chains.database.guard.from_items import FromItems
+from chains.database.guard.parsing import parse
+from chains.database.guard.usage import TableUse, usage_of
 from chains.errors import ConfigurationError, QueryError
 from chains.notices import Notice
 
@@ -71,6 +74,7 @@ class RowPolicy:
         self.closed: dict[TableKey, Closure] = {}
         self._writer = TableWriter(whole, dialect, self._entries)
         self._filters = self._read_filters(session)
+        self._usages: dict[TableKey, Mapping[TableKey, TableUse]] = {}
         links = declared_links(whole)
         inheritance = Inheritance(
             links, self._filters, lambda key: not (is_open[key] or key in self.closed)
@@ -124,6 +128,16 @@ class RowPolicy:
         text, changes = rewrite(query.parsed, query.sources, named)
         ctes = ", ".join(f"{name} AS NOT MATERIALIZED ({rows})" for rows, name in ahead.items())
         return Rewritten(f"WITH {ctes} SELECT * FROM ({text}\n)" if ahead else text, changes)
+
+    def usage_of_filter(self, key: TableKey) -> Mapping[TableKey, TableUse]:
+        """What is read to pick a table's permitted rows."""
+        if key in self.filtered and key not in self._usages:
+            condition = filled(self._conditions.of(key), {})
+            query = parse(
+                f"SELECT 1 FROM {self._writer.table(key)} WHERE {condition}", self._dialect
+            )
+            self._usages[key] = usage_of(query, FromItems(query, self._dialect, self._whole))
+        return self._usages.get(key, {})
 
     def _read_filters(self, session: Session) -> dict[TableKey, dict[str, Filter]]:
         found = {}

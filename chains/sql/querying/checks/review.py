@@ -133,5 +133,7 @@ class _Prober:
             return None
         with suppress(AskServeError, TimeoutError):
             async with asyncio.timeout(seconds):
-                return bool((await own_queries.run(self._view, query, 1, seconds)).rows)
+                return bool(
+                    (await own_queries.run(self._view, query, 1, seconds, heeds_doubts=True)).rows
+                )
         return None
