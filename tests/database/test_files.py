@@ -74,11 +74,13 @@ async def test_a_file_that_breaks_is_never_answered_from_its_old_copy(folder):
     [RoleScope(hidden_columns=("pay.salary",)), RoleScope(row_filters=(("pay", "id = 1"),))],
 )
 async def test_notes_quote_no_cell_to_those_who_see_a_part(folder, scope):
-    (folder / "pay.csv").write_text("id,salary\n1,5\n2,secret\n3,7\n")
+    (folder / "pay.csv").write_text("id,bonus,salary\n1,5,1\n2,secret,2\n3,7,4\n4,9,8\n")
     with closing(Database(folder)) as database:
-        assert "secret" in str((await database.query("SELECT id FROM pay")).warnings)
+        assert "secret" in str((await database.query("SELECT bonus FROM pay")).warnings)
+        assert (await database.query("SELECT id AS bonus FROM pay")).warnings == ()
         with acting_as(Caller(scopes={"default": scope})):
-            told = str((await database.query("SELECT id FROM pay")).warnings)
+            told = str((await database.query("SELECT bonus FROM pay")).warnings)
+            assert (await database.query("SELECT id FROM pay")).notes == ()
     assert "secret" not in told
     assert "Some things were assumed" in told
 
