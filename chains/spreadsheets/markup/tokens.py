@@ -145,8 +145,8 @@ class Formulas:
             if table := self._tables.get(number):
                 rows = range(row, row + 1) if flags & 0x40 else table.rows
                 return area_text(rows, table.left + first, table.left + last)
-        if token == _NAME and 0 < (number := unpack_from("<H", data)[0]) <= len(self._names):
-            return self._names[number - 1]
+        if token == _NAME and 0 < (place := int.from_bytes(data[:2], "little")) <= len(self._names):
+            return self._names[place - 1]
         if token == _INTEGER:
             return str(int.from_bytes(data, "little"))
         return {_MISSING: "", _TEXT: '""'}.get(token, "?")
