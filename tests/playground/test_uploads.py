@@ -1,12 +1,13 @@
 """Drop a file on Ask data, see how it was read, ask it, and delete it."""
 
+import tomllib
 from datetime import date
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import ask, button, dialog, open_as
+from tests.support.browser import ask, button, copy, dialog, editor, open_as
 from tests.support.scripted_model import run_sql
 from tests.support.service import Service
 from tests.support.spreadsheets import workbook
@@ -17,8 +18,11 @@ roles.guest.uploads = false
 [keys]
 ann = { key = "ann" }
 li = { key = "li" }
+bo = { key = "bo" }
 guest = { key = "guest", role = "guest" }
+ops = { key = "ops", databases = ["days"] }
 """
+DAYS = b"day,n\n01/02/2026,5\n01/03/2026,9\n01/04/2026,2\n"
 MARKUP = "<img src=x onerror=alert(1)>"
 BOOK = workbook(
     {
@@ -38,7 +42,9 @@ BOOK = workbook(
 def host(scripted_server, tmp_path_factory):
     place = tmp_path_factory.mktemp("uploads")
     own = {"ASKSERVE_STORE_URL": f"sqlite:///{place}/store.sqlite", "XDG_CACHE_HOME": place}
-    with Service(scripted_server, toml=SETTINGS, **own) as service:
+    (place / "my days.csv").write_bytes(DAYS)
+    days = f'[databases.days]\nurl = "{place}/my days.csv"'
+    with Service(scripted_server, toml=SETTINGS + days, **own) as service:
         yield service
 
 
@@ -94,7 +100,7 @@ def test_a_dropped_file_is_shown_asked_kept_and_deleted(visitor, host, scripted)
     expect(dialog(page).locator("h3")).to_have_text(["Orders", "Staff"])
     button(dialog(page), "Delete").click()
     button(page.get_by_role("dialog", name="Delete 销售.xlsx?"), "Delete").click()
-    expect(page.locator(".picker option")).to_have_text(["sample · SQLite"])
+    expect(page.locator(".picker option")).to_have_text(["days · DuckDB"])
     expect(dialog(page)).to_have_count(0)
 
     # Its conversation does not go on about another database.
@@ -102,6 +108,52 @@ def test_a_dropped_file_is_shown_asked_kept_and_deleted(visitor, host, scripted)
     page.goto(conversation)
     expect(chosen(page)).to_have_text("An earlier upload")
     expect(page.locator(".schema:visible")).to_contain_text("expired or been deleted")
+
+
+def test_a_doubt_is_settled_by_a_click_wherever_it_stops_a_query(visitor, host, scripted):
+    page = open_as(visitor, host, "bo")
+    visitor.expect_console_error("status of 422")
+    drag(page, "days.csv", DAYS)
+    expect(dialog(page).locator(".doubt")).to_contain_text("How are the dates in day written?")
+    button(page, "Ask about it").click()
+    latest = "SELECT max(day) AS latest FROM days"
+    scripted.say(run_sql(latest), run_sql(latest), "Then.")
+    turn = ask(page, "When?")
+    expect(turn.locator(".cells li").first).to_have_text("A201/02/2026")
+    turn.get_by_role("button", name="Day first").press("Enter")
+    expect(turn.locator("td")).to_have_text("2026-04-01")
+    expect(turn).to_contain_text("Then.")
+    expect(page.locator(".turn")).to_have_count(1)
+    expect(page.locator(".composer textarea:visible")).to_have_value("")
+
+    def undo():
+        button(page, "How it was read").click()
+        button(dialog(page), "Undo").click()
+        expect(dialog(page).locator(".doubt")).to_be_visible()
+        page.keyboard.press("Escape")
+
+    page.reload()
+    undo()
+    editor(turn).fill("SELECT min(day) AS earliest FROM days")
+    editor(turn).press("Control+Enter")
+    turn.get_by_role("button", name="Month first").click()
+    expect(turn.locator("td")).to_have_text("2026-01-02")
+    undo()
+    button(turn, "Download Excel").click()
+    with page.expect_download():
+        turn.get_by_role("button", name="Month first").click()
+
+
+def test_a_configured_files_doubt_is_for_its_operator(visitor, host):
+    page = open_as(visitor, host, "ops")
+    visitor.expect_console_error("status of 422")
+    page.locator(".tables summary", has_text="needs a choice").click()
+    button(page, "Preview rows").click()
+    doubts = page.locator(".turn .doubts")
+    expect(doubts).to_contain_text("Only whoever runs this service")
+    doubts.get_by_text("Day first").click()
+    chosen = {"tables": {"my days.csv": {"columns": {"day": {"date_order": "day_first"}}}}}
+    assert tomllib.loads(copy(page, doubts)) == {"databases": {"days": {"reading": chosen}}}
 
 
 def test_refusals_and_notes_are_in_chinese_on_a_phone(visitor, host):
@@ -130,7 +182,7 @@ def test_refusals_and_notes_are_in_chinese_on_a_phone(visitor, host):
 
 def test_a_role_that_may_not_upload_is_not_invited_to(visitor, host):
     page = open_as(visitor, host, "guest")
-    expect(chosen(page)).to_have_text("sample · SQLite")
+    expect(chosen(page)).to_have_text("days · DuckDB")
     expect(button(page, "Upload a file")).to_have_count(0)
     drag(page, "a.xlsx", BOOK)
     expect(dialog(page)).to_contain_text("You may not upload files")

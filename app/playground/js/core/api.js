@@ -11,9 +11,9 @@ access.confirm = async () => false;
 
 /** `status` is 0 when no reply came. */
 export class ServiceError extends Error {
-  constructor(status, code, message = "", retryAfter = 0) {
+  constructor(status, code, message = "", retryAfter = 0, doubts = []) {
     super(message);
-    Object.assign(this, { status, code, retryAfter });
+    Object.assign(this, { status, code, retryAfter, doubts });
   }
 }
 
@@ -68,8 +68,8 @@ export async function* stream(path, body, signal) {
     if (event === "end") return;
     if (event === "data") yield noted(JSON.parse(data));
     if (event === "error") {
-      const { status_code, code, message, retry_after } = noted(JSON.parse(data));
-      throw new ServiceError(status_code, code, message, retry_after);
+      const { status_code, code, message, retry_after, doubts } = noted(JSON.parse(data));
+      throw new ServiceError(status_code, code, message, retry_after, doubts);
     }
   }
   throw new ServiceError(0, "interrupted");
@@ -105,10 +105,11 @@ async function sendOnce(path, options, key) {
 
 async function refusal(response) {
   // A proxy's error page is not JSON.
-  const { detail, code } = await response.json().then(noted, () => ({}));
+  const { detail, code, doubts } = await response.json().then(noted, () => ({}));
   if (code === "caller_changed") dispatchEvent(new Event("callerchange"));
   const message = typeof detail === "string" ? detail : `HTTP ${response.status}`;
-  return new ServiceError(response.status, code, message, +response.headers.get("Retry-After"));
+  const wait = +response.headers.get("Retry-After");
+  return new ServiceError(response.status, code, message, wait, doubts);
 }
 
 async function* serverEvents(body) {

@@ -82,6 +82,7 @@ function tableEntry(table, words, onPreview) {
     table.is_view && h("span.tag", t("view")),
     family && h("span.tag", t("{n} shards", { n: family.count })),
     table.notes?.length > 0 && h("span.tag", count(table.notes.length, "{n} note", "{n} notes")),
+    table.doubts?.length > 0 && h("span.tag.caution", t("needs a choice")),
     table.copy_of && h("span.tag", t("copy")),
   );
   const element = h("details", summary);
@@ -92,6 +93,7 @@ function tableEntry(table, words, onPreview) {
         family &&
           h("li", h("small", t("{first} to {last}. Query several with UNION ALL.", family))),
         table.copy_of && h("li", h("small", t("A copy of {copy_of}, not live data.", table))),
+        table.doubts?.map(({ question }) => h("li", h("small", said(question)))),
         table.notes?.map((note) => h("li", h("small", said(note)))),
         table.columns.map((column) => columnEntry(column, words)),
       ),

@@ -3,10 +3,10 @@ import { feedbackButtons } from "../chat/feedback.js";
 import { Turn, withheldNotice } from "../chat/turn.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { isUpload } from "../core/uploads.js";
 import { warningNotice } from "../ui/notices.js";
 import { Reply } from "../ui/reply.js";
 import { Query } from "./query.js";
-import { isUpload } from "./uploads.js";
 
 const STAGES = { writing: t("Writing the query…"), running: t("Running the query…") };
 const CAVEATS = {

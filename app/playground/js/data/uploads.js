@@ -1,16 +1,14 @@
 // The caller's own files: choosing or dropping them, sending them, and deleting them.
-import { access, get, postForm, remove } from "../core/api.js";
+import { access, get, remove } from "../core/api.js";
 import { fill, h, icon } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { button, openDialog, spinner } from "../ui/controls.js";
+import { sendFiles } from "../core/uploads.js";
+import { button, openDialog } from "../ui/controls.js";
 import { confirmRemoval } from "../ui/forms.js";
-import { errorNotice, problemNotice } from "../ui/notices.js";
-import { readingView } from "./reading.js";
+import { problemNotice } from "../ui/notices.js";
+import { ReadingDialog } from "./reading/dialog.js";
 
 const MEGABYTE = 2 ** 20;
-
-export const isUpload = (database) => /^upload-[0-9a-f]{24}$/.test(database);
-export const titleOf = (upload) => upload.files.map(({ name }) => name).join(", ");
 
 export class Uploads {
   /** The newest first. */
@@ -24,12 +22,16 @@ export class Uploads {
     button("trash", t("Delete"), () => this.#confirmDeletion(this.#chosen)),
   ];
 
-  /** `onAdd` and `onRemove` are given the upload's id, and `onAsk` follows a look at it. */
-  constructor({ onAdd, onRemove, onAsk }) {
+  /** `onAsk` follows a look at an upload, and the others are given its id. */
+  constructor({ onAdd, onChange, onRemove, onAsk }) {
     Object.assign(this, { onAdd, onRemove, onAsk, areAllowed: access.me.uploads });
     this.#input.addEventListener("change", () => {
       this.#send([...this.#input.files]);
       this.#input.value = "";
+    });
+    addEventListener("uploadchange", ({ detail: upload }) => {
+      this.listed = this.listed.map((each) => (each.id === upload.id ? upload : each));
+      onChange(upload.id);
     });
     if (!this.areAllowed) return;
     const chooser = (kind) => button("file-up", t("Upload a file"), () => this.#input.click(), kind);
@@ -74,22 +76,20 @@ export class Uploads {
 
   async #send(files) {
     if (!files.length) return;
-    const name = titleOf({ files });
+    const name = files.map((file) => file.name).join(", ");
     const refusal = this.#refusalOf(files);
     if (refusal) {
       openDialog(name, problemNotice(h("p", refusal))).classList.add("narrow");
       return;
     }
-    const form = new FormData();
-    for (const file of files) form.append("file", file);
-    const upload = await this.#showReading(name, (signal) => postForm("uploads", form, signal));
+    const upload = await this.#showReading(name, (signal) => sendFiles("uploads", files, signal));
     if (!upload) return;
     this.listed.unshift(upload);
     this.onAdd(upload.id);
   }
 
   /** The service would say the same, but only after a long wait. */
-  #refusalOf(files) {
+  #refusalOf(files, held = []) {
     if (!this.areAllowed) return t("You may not upload files. Ask whoever runs this service.");
     if (!this.#limits) return null;
     const { suffixes, bytes } = this.#limits;
@@ -98,47 +98,28 @@ export class Uploads {
       const values = { name: odd.name, kinds: suffixes.join(" ") };
       return t("{name} cannot be asked. Choose files that end in one of: {kinds}", values);
     }
-    if (files.reduce((sum, { size }) => sum + size, 0) > bytes)
+    const sizes = [...files.map((file) => file.size), ...held.map((file) => file.bytes)];
+    if (sizes.reduce((sum, size) => sum + size) > bytes)
       return t("The limit is {size} MB. Split the file, or save it as Parquet.", this.#size);
     return null;
   }
 
   #look(upload) {
-    this.#showReading(titleOf(upload), () => get(`uploads/${upload.id}`));
+    this.#showReading(upload.name, () => get(`uploads/${upload.id}`));
   }
 
-  /** Closing the dialog cancels the work. */
-  async #showReading(title, read) {
-    const body = h(".reading", { role: "status" }, spinner(t("Reading the file…")));
-    const dialog = openDialog(title, body);
-    const stop = new AbortController();
-    dialog.addEventListener("close", () => stop.abort());
-    try {
-      const upload = await read(stop.signal);
-      const ask = () => {
-        dialog.close();
-        this.onAsk();
-      };
-      const erase = () => this.#confirmDeletion(upload, () => dialog.close());
-      const primary = button(null, t("Ask about it"), ask, "primary");
-      dialog.classList.add("wide");
-      body.replaceWith(
-        readingView(upload),
-        h("footer", button("trash", t("Delete"), erase, "plain"), primary),
-      );
-      primary.focus();
-      return upload;
-    } catch (error) {
-      // The usual advice on size is about texts.
-      if (error.status === 413) error.code = "unreadable_file";
-      body.replaceWith(errorNotice(error));
-      return null;
-    }
+  #showReading(title, read) {
+    return new ReadingDialog(title, {
+      accept: this.#input.accept,
+      refusalOf: (files, held) => this.#refusalOf(files, held),
+      onAsk: this.onAsk,
+      onDelete: (upload, onDone) => this.#confirmDeletion(upload, onDone),
+    }).open(read);
   }
 
   #confirmDeletion(upload, onDone) {
     confirmRemoval({
-      title: t("Delete {name}?", { name: titleOf(upload) }),
+      title: t("Delete {name}?", upload),
       text: t("It can no longer be asked. Results in your conversations stay until you delete those."),
       action: t("Delete"),
       submit: () => remove(`uploads/${upload.id}`),

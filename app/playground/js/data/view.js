@@ -6,13 +6,14 @@ import { t } from "../core/i18n.js";
 import { go, hashOf } from "../core/route.js";
 import { may, SQL_AGENT } from "../core/session.js";
 import { preferences } from "../core/storage.js";
+import { isUpload } from "../core/uploads.js";
 import { field, segments, select } from "../ui/controls.js";
 import { errorNotice, warningNotice } from "../ui/notices.js";
 import { unavailable } from "../ui/service-status.js";
 import { Sidebar } from "../ui/sidebar.js";
 import { welcomePanel } from "../ui/welcome.js";
 import { DataTurn } from "./turn.js";
-import { isUpload, titleOf, Uploads } from "./uploads.js";
+import { Uploads } from "./uploads.js";
 import { Workspace } from "./workspace.js";
 
 const DIALECTS = { duckdb: "DuckDB", mysql: "MySQL", postgresql: "PostgreSQL", sqlite: "SQLite" };
@@ -32,6 +33,10 @@ export function createDataView() {
     onAdd: (name) => {
       drawPicker();
       choose(name);
+    },
+    onChange: (name) => {
+      drawPicker();
+      workspaces.get(name)?.load();
     },
     onRemove: (name) => {
       drawPicker();
@@ -77,7 +82,7 @@ export function createDataView() {
   const isListed = (name) => databases.some((each) => each.name === name) || isUpload(name);
 
   function listed() {
-    const own = uploads.listed.map((upload) => ({ name: upload.id, title: titleOf(upload) }));
+    const own = uploads.listed.map((upload) => ({ name: upload.id, title: upload.name }));
     return [...databases, ...own];
   }
 

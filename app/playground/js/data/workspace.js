@@ -4,7 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { language, t } from "../core/i18n.js";
 import { may, SQL_AGENT } from "../core/session.js";
 import { spinner } from "../ui/controls.js";
-import { errorNotice, warningNotice } from "../ui/notices.js";
+import { errorNotice, fileNotes } from "../ui/notices.js";
 import { checkService } from "../ui/service-status.js";
 import { starterButtons } from "../ui/welcome.js";
 import { tableList } from "./table-list.js";
@@ -35,8 +35,7 @@ export class Workspace {
       // Drawing the same tables again would lose the search and what is open.
       const listed = JSON.stringify([schema.tables, schema.notes]);
       if (listed !== this.#listed) {
-        const notes = schema.notes?.map((note) => warningNotice(note));
-        fill(this.tables, tableList(schema.tables, this.onPreview), notes);
+        fill(this.tables, tableList(schema.tables, this.onPreview), fileNotes(schema));
       }
       this.#listed = listed;
       this.#failure = null;

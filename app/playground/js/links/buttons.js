@@ -2,7 +2,7 @@
 import { address, remove, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { isUpload } from "../data/uploads.js";
+import { isUpload } from "../core/uploads.js";
 import { button, copyButton, field, openDialog } from "../ui/controls.js";
 import { openForm, reporting, titleInput } from "../ui/forms.js";
 

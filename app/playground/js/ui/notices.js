@@ -5,6 +5,7 @@ import { t } from "../core/i18n.js";
 import { said } from "../core/notices.js";
 import { signInWithProvider } from "../core/session.js";
 import { button } from "./controls.js";
+import { doubtsNotice } from "./doubts.js";
 import { openKeyDialog } from "./key-dialog.js";
 
 // By error code, else by HTTP status.
@@ -43,6 +44,7 @@ const UNEXPECTED = [
 
 /** `own` holds explanations, by code, that fit the action better than the usual ones. */
 export function errorNotice(error, retry, own = {}) {
+  if (error.doubts?.length) return doubtsNotice(error.doubts, retry, errorNotice);
   const [title, advice] =
     own[error.code] ?? EXPLANATIONS[error.code] ?? EXPLANATIONS[error.status] ?? UNEXPECTED;
   const isSoon = error.retryAfter && error.code !== "budget_spent";
@@ -68,6 +70,12 @@ export function errorNotice(error, retry, own = {}) {
 
 export const problemNotice = (...content) =>
   h(".notice.error", { role: "alert" }, icon("circle-exclamation-point"), h("div", content));
+
+/** What was assumed in reading files. Only what may bear on a result looks like a warning. */
+export const fileNotes = ({ notes = [], warnings = [] }) =>
+  notes.map((note) =>
+    warnings.includes(note) ? warningNotice(note) : h("small.file-note", { role: "note" }, said(note)),
+  );
 
 export function warningNotice(text, action) {
   const content = h("div", h("p", said(text)), action instanceof Node && h(".row", action));

@@ -1,0 +1,42 @@
+// How an upload was read, table by table, with the means to correct it.
+import { h } from "../../core/dom.js";
+import { count, t, when } from "../../core/i18n.js";
+import { patchAt } from "../../core/uploads.js";
+import { doubtsPanel, doubtView } from "../../ui/doubts.js";
+import { fileNotes } from "../../ui/notices.js";
+import { choicesView, correctionsView } from "./corrections.js";
+import { leftOutView, rowsView } from "./rows.js";
+
+/** `onChange` is given a merge patch for the upload's `reading`. */
+export const readingView = (upload, onChange) => [
+  fileNotes(upload),
+  upload.tables.map((table) => tableView(table, upload.reading, onChange)),
+  choicesView(upload, onChange),
+  h("small", t("Only you can ask it. It is deleted on {time}.", { time: when(upload.expires) })),
+];
+
+function tableView(table, reading, onChange) {
+  const { name, file, sheet, source, row_count, doubts, shown } = table;
+  const onChoice = (patch) => onChange(patchAt(["tables", source], patch));
+  // A row has more than one key, and only this choice is to stand.
+  const onRow = (number, choice) => {
+    const earlier = Object.keys(reading.tables?.[source]?.rows ?? {}).filter((key) => parseInt(key) === number);
+    const key = shown.find((row) => row.number === number)?.key ?? number;
+    onChoice({ rows: { ...Object.fromEntries(earlier.map((each) => [each, null])), [key]: choice } });
+  };
+  return h(
+    "section",
+    { "data-source": source, tabindex: -1, "aria-label": name },
+    h(
+      "header",
+      h("h3", name),
+      h("small", sheet ? t("{file}, sheet {sheet}", { file, sheet }) : file),
+      h("small", count(row_count, "{n} row", "{n} rows")),
+    ),
+    doubts.length > 0 && doubtsPanel({}, doubts.map((doubt) => doubtView(doubt, onChange))),
+    rowsView(table, onRow),
+    fileNotes(table),
+    leftOutView(table, onRow),
+    shown.length > 0 && correctionsView(table, onChoice, onRow),
+  );
+}
