@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from chains.spreadsheets.layout import Block
 from chains.spreadsheets.patterns import NARROW, WIDE
-from chains.spreadsheets.sheet import Sheet, as_texts
+from chains.spreadsheets.sheet import as_texts
 
 _SPACE = r"[\s\x00\x{3000}\x{200b}\x{feff}]"
 # Space at the ends, a no-break space, a loose accent, or ="0012" as exports write it for Excel.
@@ -51,9 +51,9 @@ def _tidy(value: str) -> str:
 class Cells:
     """The view `cells` has `n`, a row's number, and `c0`, `c1`…, with NULL for an empty cell."""
 
-    def __init__(self, db: DuckDBPyConnection, sheet: Sheet, block: Block, scratch: Path) -> None:
+    def __init__(self, db: DuckDBPyConnection, block: Block, scratch: Path) -> None:
         self.db = db
-        self.sheet = sheet
+        self.sheet = sheet = block.sheet
         self.names = [f"c{place}" for place in range(len(sheet.rows[0]))]
         self._first = sheet.number_of(block.top)
         self._knows_rows = True
@@ -93,6 +93,24 @@ class Cells:
             f"CREATE OR REPLACE TEMP VIEW cells AS FROM (SELECT rowid + {self._first} AS n, * "
             f"FROM loaded) WHERE coalesce({', '.join(self.names)}) IS NOT NULL {gone}"
         )
+
+    def fill_down(self, column: str, passed_over: Sequence[int]) -> None:
+        """Gives each empty cell the text above it, but not that of the rows with these numbers."""
+        text = f"if(n IN (SELECT unnest({list(passed_over)}::BIGINT[])), NULL, {column})"
+        self.db.execute(
+            f"UPDATE loaded SET {column} = above FROM (SELECT n, last_value({text} IGNORE NULLS) "
+            f"OVER (ORDER BY n) AS above FROM cells) WHERE loaded.rowid + {self._first} = n "
+            f"AND {column} IS NULL"
+        )
+
+    def labelled(self, spans: Sequence[tuple[int, int, str]], table: str) -> str:
+        """SQL for a row's label, given the first and last number and the label of each span."""
+        rows = ", ".join(f"({first}, {last}, {literal(label)})" for first, last, label in spans)
+        self.db.execute(
+            f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT unnest(range(a, b + 1)) AS number, "
+            f"label FROM (VALUES {rows}) AS spans(a, b, label)"
+        )
+        return f"(SELECT label FROM {table} WHERE number = cells.n)"
 
     def all(self, sql: str) -> list[Any]:
         return self.db.execute(sql).fetchall()

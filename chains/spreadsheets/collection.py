@@ -4,6 +4,7 @@ import glob
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -11,7 +12,7 @@ import duckdb
 from chains.errors import AskServeError
 from chains.notices import Notice, cause_of
 from chains.spreadsheets.cells import Cells, file_literal, literal, quoted
-from chains.spreadsheets.choices import Choices, for_table, source_of
+from chains.spreadsheets.choices import Choices, TableChoices, for_table, source_of
 from chains.spreadsheets.delimited import read_delimited
 from chains.spreadsheets.layout import find_blocks
 from chains.spreadsheets.limits import (
@@ -96,8 +97,9 @@ class Collection:
                 each for each, *_ in self._db.execute(f"DESCRIBE {written}").fetchall()
             ]
             (table.rows,) = self._db.execute(f"SELECT count(*) FROM {written}").fetchall()[0]
-            if table.sheet and len(sizes) > 1:
-                self._db.execute(f"COMMENT ON TABLE {written} IS {literal(f'From {table.file}')}")
+            origin = f"From {table.file}" if table.sheet and len(sizes) > 1 else ""
+            if comment := "; ".join(filter(None, (table.title, origin))):
+                self._db.execute(f"COMMENT ON TABLE {written} IS {literal(comment)}")
             self._db.execute(f"ALTER TABLE {written} RENAME TO {quoted(name)}")
         self._db.close()
         return self._reading
@@ -141,7 +143,7 @@ class Collection:
         sheet = read_delimited(path, name, self._scratch)
         if sheet.long_file:
             try:
-                if len(find_blocks(sheet)) == 1:
+                if len(find_blocks(sheet, partial(self._chosen, name, sheet))) == 1:
                     return list(self._sheet(sheet, name))
             except duckdb.InvalidInputException:
                 # Rows of different lengths, mixed line ends, or another encoding further on.
@@ -150,28 +152,30 @@ class Collection:
         return list(self._sheet(sheet, name))
 
     def _sheet(self, sheet: Sheet, file: str) -> Iterator[TableReading]:
-        blocks, name = find_blocks(sheet), _table_name(sheet.name or Path(file).stem)
+        blocks = find_blocks(sheet, partial(self._chosen, file, sheet))
+        name = _table_name(sheet.name or Path(file).stem)
         for number, block in enumerate(blocks, 1):
-            source = source_of(file, sheet.name, number)
-            table = TableReading(
-                name if number == 1 else f"{name}_{number}", file, sheet.name, source
+            own, source = (
+                name if number == 1 else f"{name}_{number}",
+                source_of(file, sheet.name, number),
             )
-            cells, chosen = (
-                Cells(self._db, sheet, block, self._scratch),
-                for_table(self._choices, source),
+            table, cells = (
+                TableReading(own, file, sheet.name, source),
+                Cells(self._db, block, self._scratch),
             )
-            write_table(cells, self._next_table(), block, chosen, table)
+            write_table(cells, self._next_table(), block, self._chosen(file, sheet, number), table)
             if len(blocks) > 1:
                 note = Notice(
                     "files.several_tables",
-                    "Its sheet holds {count} tables, one below another. This one has rows "
-                    "{first} to {last}.",
+                    "Its sheet holds {count} tables. This one begins at {cell}.",
                     count=len(blocks),
-                    first=sheet.number_of(block.top),
-                    last=sheet.number_of(block.end - 1),
+                    cell=block.corner,
                 )
                 table.notes.append(Note(note, is_warning=False))
             yield table
+
+    def _chosen(self, file: str, sheet: Sheet, number: int) -> TableChoices:
+        return for_table(self._choices, source_of(file, sheet.name, number))
 
     def _parquet(self, path: Path, name: str) -> TableReading:
         file = file_literal(path)

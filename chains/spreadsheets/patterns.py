@@ -1,4 +1,4 @@
-"""How people write numbers, dates and totals. Each pattern is read alike by Python and DuckDB."""
+"""How people write numbers and dates. Each pattern is read alike by Python and DuckDB."""
 
 import re
 from typing import Literal
@@ -49,10 +49,6 @@ NOTHING = (
     r"(?i:[-—–/?.…]+|n/?a|n\.a\.|null|none|nil|nan|nat|\\N|无|暂无|空|不适用"
     r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)|(?:[¥$€£] *)-)"
 )
-_TOTAL = r"(?:grand |sub-? ?)?totals?|sum|summe|gesamt|(?:合|总|小|共|總) *[计計]|汇总|总和"
-TOTAL = rf"(?i:(?:{_TOTAL}) ?(?:[(（].*[)）])? ?[:：]?)"
-# Such as "East Total", which only its figures can tell from a row of data.
-NAMED_TOTAL = rf"(?i:{TOTAL}|.*(?: (?:sub)?total|[合总小][计計]|汇总)[:：]?|(?:sub)?total[ :].*)"
 
 # Headings of columns whose digits are no amount, and of those that hold some kind of key.
 NEVER_AMOUNT = re.compile(

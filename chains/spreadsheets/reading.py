@@ -11,6 +11,7 @@ from chains.text.characters import shorten
 EXAMPLES = 3
 # How many of a table's first and last rows of data are shown.
 SHOWN_ROWS = 5
+_LONGEST_CELL = 200
 
 
 class Note(NamedTuple):
@@ -71,6 +72,8 @@ class TableReading:
     # All the rows that are left out, of which `shown` may have only some.
     left_out: int = 0
     columns: list[str] = field(default_factory=list)
+    # What is written above and below it, such as its units.
+    title: str = ""
 
 
 @dataclass
@@ -113,6 +116,10 @@ def _decoded(value: Any) -> Any:
     if kind in _PARTS:
         return _PARTS[kind](*map(_decoded, fields))
     return Notice.from_json(fields) if kind == Notice.__name__ else fields
+
+
+def as_shown(cells: Iterable[str]) -> list[str]:
+    return [shorten(cell, _LONGEST_CELL) for cell in cells]
 
 
 def cited(cells: Iterable[tuple[str, object]]) -> list[str]:

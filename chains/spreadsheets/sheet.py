@@ -2,10 +2,10 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from chains.notices import Notice
 
@@ -67,6 +67,19 @@ class Sheet:
     def texts(self, row: int) -> list[str]:
         cells = as_texts(self.rows[row])
         return [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in cells]
+
+    def part(self, rows: range, columns: range) -> Self:
+        top, left = rows.start, columns.start
+        return replace(
+            self,
+            rows=[row[left : columns.stop] for row in self.rows[top : rows.stop]],
+            origin=(self.origin[0] + top, self.origin[1] + left),
+            merges=[
+                ((first[0] - top, first[1] - left), (last[0] - top, last[1] - left))
+                for first, last in self.merges
+                if first[0] in rows and first[1] in columns
+            ],
+        )
 
     def number_of(self, row: int) -> int:
         return self.origin[0] + row + 1

@@ -1,60 +1,93 @@
-"""From a sheet to typed tables."""
-
-from typing import Any
+"""From a block of a sheet to a typed table."""
 
 import duckdb
 
+from chains.notices import Notice
 from chains.spreadsheets.cells import UNTIDY, Cells, literal, matches, quoted
-from chains.spreadsheets.choices import TableChoices
+from chains.spreadsheets.choices import TableChoices, for_column
+from chains.spreadsheets.column import Column
 from chains.spreadsheets.column_types import read_columns
-from chains.spreadsheets.extra_rows import LABEL_COLUMNS, leave_out_extra_rows
 from chains.spreadsheets.layout import Block
-from chains.spreadsheets.patterns import NAMED_TOTAL
-from chains.spreadsheets.reading import Note, ShownRow, TableReading
-from chains.spreadsheets.sheet import Sheet
+from chains.spreadsheets.names import unique_names
+from chains.spreadsheets.reading import Note, TableReading, cited
+from chains.spreadsheets.rows.fetching import LAST_ROWS, Rows
+from chains.spreadsheets.rows.sorting import Sorting, sort_rows
+from chains.spreadsheets.rows.telling import Teller
 
 _SAMPLED_ROWS = 10_000
+# Up to this many cells, every row is weighed by itself.
+_WEIGHED_CELLS = 100_000
 
 
 def write_table(
     cells: Cells, table: str, block: Block, choices: TableChoices, reading: TableReading
 ) -> None:
     """`reading` is told how the table was read."""
-    db, sheet = cells.db, cells.sheet
-    notes = _written_at_once(cells, table, block, choices) if _is_long(sheet, block) else None
-    if notes is None:
-        cells.load()
-        notes = list(map(Note, leave_out_extra_rows(cells, block.headings)))
-        columns, named = read_columns(cells, block, choices)
-        values = ", ".join(f"{each.value} AS {quoted(each.name)}" for each in columns)
-        db.execute(f"CREATE TABLE {table} AS SELECT {values} FROM cells ORDER BY cells.n")
-        for each in columns:
-            notes += (Note(text, [each.name]) for text in each.notes)
-            reading.doubts += each.doubts
-            if each.comment:
-                db.execute(
-                    f"COMMENT ON COLUMN {table}.{quoted(each.name)} IS {literal(each.comment)}"
-                )
-        notes += named
-    reading.notes += [*notes, *map(Note, (*sheet.notes, *block.notes))]
-    for place in sorted({*range(block.top + 5), *range(max(block.end - 5, 0), block.end)}):
-        if place < len(sheet.rows):
-            number, is_data = sheet.number_of(place), place >= block.top
-            role: Any = "data" if is_data else "heading" if place + 1 == block.top else "left_out"
-            reading.shown.append(ShownRow(number, str(number), sheet.texts(place), role))
+    sheet = cells.sheet
+    is_long = bool(sheet.long_file) or block.end - block.top > 2 * _SAMPLED_ROWS
+    written = _written_at_once(cells, table, block, choices) if is_long else None
+    sorting, columns, notes = written or _written_with_care(cells, table, block, choices)
+    names = {int(each.source[1:]): each.name for each in columns}
+    teller = Teller(sorting, cells, names)
+    for each in columns:
+        notes += (Note(text, [each.name]) for text in each.notes)
+        reading.doubts += each.doubts
+        if each.comment:
+            cells.db.execute(
+                f"COMMENT ON COLUMN {table}.{quoted(each.name)} IS {literal(each.comment)}"
+            )
+    reading.notes += [*teller.notes(), *notes, *_hidden_rows(cells, block, sorting)]
+    reading.notes += [*map(Note, sheet.notes), *block.notes]
+    reading.doubts += teller.doubts()
+    reading.shown = [*block.above, *teller.shown()]
+    reading.left_out = len(sorting.left_out)
+    remarks = (row.cells for row, reason in sorting.left_out.items() if reason == "remark")
+    reading.title = block.title(remarks)
 
 
-def _is_long(sheet: Sheet, block: Block) -> bool:
-    return bool(sheet.long_file) or block.end - block.top > 2 * _SAMPLED_ROWS
+def _written_with_care(
+    cells: Cells, table: str, block: Block, choices: TableChoices
+) -> tuple[Sorting, list[Column], list[Note]]:
+    cells.load()
+    rows = Rows(cells.db, "cells", len(cells.names))
+    is_short = not cells.sheet.long_file and (
+        (block.end - block.top) * len(cells.names) <= _WEIGHED_CELLS
+    )
+    sorting = None if is_short else _summarised(rows, block, choices)
+    if sorting is None or _has_inner_rows(sorting):
+        sorting = sort_rows(rows.fetch(), block.headings, block.sheet.facts, choices)
+    for place, name in enumerate(block.column_names()):
+        if (fill := for_column(choices, name).get("fill")) is not None:
+            sorting.written_once[place] = True
+            if not fill:
+                del sorting.written_once[place]
+    heads = {each.head for each in sorting.heads}
+    apart = [row.number for row in sorting.left_out if row not in heads]
+    for place, is_sure in sorting.written_once.items():
+        if is_sure:
+            cells.fill_down(f"c{place}", apart)
+    cells.leave_out([row.number for row in sorting.left_out])
+    columns, notes = read_columns(cells, block, choices)
+    values = [f"{each.value} AS {quoted(each.name)}" for each in columns]
+    depths = sorted({each.depth for each in sorting.sections})
+    names = list(unique_names([*(each.name for each in columns), *["section"] * len(depths)]))
+    for depth, name in zip(depths, names[len(columns) :], strict=True):
+        spans = [(s.first, s.last, s.head.label) for s in sorting.sections if s.depth == depth]
+        values.append(f"{cells.labelled(spans, f'section_{depth}')} AS {quoted(name)}")
+    cells.db.execute(
+        f"CREATE TABLE {table} AS SELECT {', '.join(values)} FROM cells ORDER BY cells.n"
+    )
+    return sorting, columns, notes
 
 
 def _written_at_once(
     cells: Cells, table: str, block: Block, choices: TableChoices
-) -> list[Note] | None:
+) -> tuple[Sorting, list[Column], list[Note]] | None:
     """The fast path: one pass, if all rows are as plain as the first. Else it writes nothing."""
     sheet = cells.sheet
     last = sheet.long_file.last_row if sheet.long_file else sheet.texts(block.end - 1)
-    if not last[0].strip() or 2 * sum(map(bool, last)) <= len(cells.names):
+    is_chosen = "rows" in choices or any("fill" in c for c in choices.get("columns", {}).values())
+    if not last[0].strip() or 2 * sum(map(bool, last)) <= len(cells.names) or is_chosen:
         return None
     cells.load(_SAMPLED_ROWS)
     columns, notes = read_columns(cells, block, choices)
@@ -72,8 +105,7 @@ def _written_at_once(
         if each.plain:
             is_odd = f"NOT {matches(each.source, each.plain)}"
         else:
-            label = f"|^(?:{NAMED_TOTAL})$" if place < LABEL_COLUMNS else ""
-            is_odd = f"regexp_matches({each.source}, {literal(UNTIDY + label)})"
+            is_odd = f"regexp_matches({each.source}, {literal(UNTIDY)})"
         if place == 0:
             is_odd += f" OR coalesce({', '.join(cells.names)}) IS NULL"
             is_odd += f" OR c0 = {literal(block.headings[-1][0])}" if block.headings else ""
@@ -82,4 +114,56 @@ def _written_at_once(
         cells.db.execute(f"CREATE TABLE {table} AS SELECT {', '.join(values)} FROM {cells.source}")
     except (duckdb.InvalidInputException, duckdb.ConversionException):
         return None
-    return notes
+    renamed = f"{table} AS written({', '.join(cells.names)})"
+    numbered = f"(SELECT written.rowid + {sheet.number_of(block.top)} AS n, * FROM {renamed})"
+    rows = Rows(cells.db, numbered, len(columns), is_typed=True)
+    sorting = _summarised(rows, block, choices)
+    if sorting.left_out or sorting.in_doubt or sorting.written_once:
+        cells.db.execute(f"DROP TABLE {table}")
+        return None
+    return sorting, columns, notes
+
+
+def _summarised(rows: Rows, block: Block, choices: TableChoices) -> Sorting:
+    facts = block.sheet.facts
+    sums = (
+        at + 1 for at, row in facts.formulas.items() if {f.kind for f in row.values()} - {"other"}
+    )
+    chosen = (int(key.partition(":")[0]) for key in choices.get("rows", ()))
+    found = rows.summarised([*sums, *chosen], block.headings[-1] if block.headings else [])
+    return sort_rows(found, block.headings, facts, choices)
+
+
+def _has_inner_rows(sorting: Sorting) -> bool:
+    """Where there is one subtotal, there may be others among the rows that were only summed."""
+    rows = sorting.table.rows
+    doubtful = (row for _, group in sorting.in_doubt for row in group)
+    found = (*(row for row, why in sorting.left_out.items() if why != "chosen"), *doubtful)
+    return any(row.count > 1 for row in rows) and any(
+        rows[1].number < row.number < rows[-LAST_ROWS].number for row in found
+    )
+
+
+def _hidden_rows(cells: Cells, block: Block, sorting: Sorting) -> list[Note]:
+    """A spreadsheet's own SUM counts them too."""
+    sheet, gone = cells.sheet, {row.number for row in sorting.left_out}
+    places = (each - sheet.origin[0] for each in sorted(sheet.facts.hidden_rows))
+    hidden = [
+        place
+        for place in places
+        if block.top <= place < block.end
+        and sheet.number_of(place) not in gone
+        and any(cell != "" for cell in sheet.rows[place])
+    ]
+    if not hidden:
+        return []
+    text = Notice(
+        "files.hidden_rows",
+        "Rows that are hidden or filtered out in the sheet are counted, {count:,} in all: {cells}.",
+        count=len(hidden),
+        cells=cited(
+            (next(filter(None, sheet.texts(place)), ""), sheet.number_of(place))
+            for place in hidden[:5]
+        ),
+    )
+    return [Note(text)]

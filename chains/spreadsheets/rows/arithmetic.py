@@ -1,0 +1,285 @@
+"""Finds the rows whose numbers are the sum or the mean of a run of other rows.
+
+Taking one row for a total changes what every later one must add up to. So a few readings are
+carried down the table side by side, and the best supported one is kept: a beam search.
+"""
+
+import math
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from chains.spreadsheets.rows.looks import ODD
+from chains.spreadsheets.rows.table import Measure, Row, Table, figures_of
+
+# What it costs to take one more row for a total: any row might have been the one.
+COST = 2
+_BEAM, _MARGIN = 8, 30
+# A reading that has gained nothing is given up after this many rows with no total.
+_PATIENCE = 60
+_OPENING_ROWS = 12
+_DEEPEST = 400
+
+
+class Total(NamedTuple):
+    """Row `place` sums up the rows of data in `run`, which may hold other totals."""
+
+    place: int
+    run: range
+    evidence: float
+    is_mean: bool = False
+
+
+class _Mark(NamedTuple):
+    """A place between two rows, and what the totals before it come to."""
+
+    place: int
+    taken: tuple[float, ...]
+
+
+@dataclass(slots=True)
+class _Parse:
+    """A reading, as its last total and the reading before that."""
+
+    score: float
+    end: _Mark
+    start: _Mark
+    # Where the first of its runs begins.
+    opening: int
+    total: Total | None = None
+    before: "_Parse | None" = None
+
+    def chain(self) -> Iterator["_Parse"]:
+        parse: _Parse | None = self
+        while parse and parse.total:
+            yield parse
+            parse = parse.before
+
+
+def adding_up(table: Table) -> list[Total]:
+    """Totals follow their rows, or lead them. The grand total may be at either end."""
+    size = len(table.rows)
+    score, after = _Search(table, table.rows).best()
+    reversed_score, before = _Search(table, table.rows[::-1], is_reversed=True).best()
+    if score >= reversed_score:
+        return after
+    return [
+        each._replace(
+            place=size - 1 - each.place, run=range(size - each.run.stop, size - each.run.start)
+        )
+        for each in before
+    ]
+
+
+def tolerance(measure: Measure, row: Row, count: float) -> float:
+    """How far `count` rounded values may be from their rounded total. Most errors cancel out."""
+    parts = min(count / 2, 1.2 * math.sqrt(count)) * measure.unit if count > 1 else 0
+    return parts + measure.unit_of(row.cells[measure.place]) / 2
+
+
+def agreement(measure: Measure, figure: float, wanted: float, within: float) -> float | None:
+    """The bits in a figure's being what is wanted. None if it is not."""
+    distance = abs(figure - wanted) - 1e-11 * abs(figure)
+    if distance <= measure.unit / 1000:
+        return max(measure.surprise(figure, 0), 1 if figure else 0)
+    if distance > within or not figure:
+        return None
+    # Whole numbers are mostly counted, not rounded.
+    return measure.surprise(figure, 2 * within) - (5 if measure.unit >= 1 else 1)
+
+
+class _Search:
+    def __init__(self, table: Table, rows: Sequence[Row], *, is_reversed: bool = False) -> None:
+        self._table, self._rows, self._is_reversed = table, rows, is_reversed
+        self._width = width = len(table.measures)
+        figures = list(zip(*(row.figures for row in rows), strict=True))
+        counts = [row.count * row.has_figures for row in rows]
+        # Running sums: of each measure, of how many cells each has, and of rows.
+        self._sums = [
+            array("d", accumulate(column, initial=0))
+            for column in (
+                *((each or 0 for each in column) for column in figures),
+                *(
+                    (count * (each is not None) for each, count in zip(column, counts, strict=True))
+                    for column in figures
+                ),
+                counts,
+            )
+        ]
+        self._usable = [at for at in range(width) if not _is_recurrence(figures[at])]
+        self._none = (0.0,) * (2 * width + 1)
+        odd = (at for at, row in enumerate(rows[:_OPENING_ROWS]) if not at or row.look >= ODD)
+        # A grand total may stand above everything, so a run may begin below it.
+        self._leaders = list(odd)
+        self._openings = [_Mark(at + 1, self._none) for at in (-1, *self._leaders)]
+
+    def best(self) -> tuple[float, list[Total]]:
+        top = self._openings[0]
+        beam = [plain := _Parse(0, top, top, len(self._rows))]
+        for place, row in enumerate(self._rows):
+            if row.count > 1 or not row.has_figures:
+                continue
+            grown = [each for parse in beam if (each := self._with_total(parse, place))]
+            if grown or len(beam) > 1:
+                alive = (
+                    each
+                    for each in (*beam, *grown)
+                    if each is not plain
+                    and (each.score > ODD or place < each.end.place + _PATIENCE)
+                )
+                beam = sorted(alive, key=lambda each: -each.score)[:_BEAM]
+                least = beam[0].score - _MARGIN if beam else 0
+                beam = [each for each in (*beam, plain) if each.score >= least]
+        score, parse, leader = max(map(self._finished, beam), key=lambda each: each[0])
+        return score, [*leader, *(each.total for each in parse.chain() if each.total)]
+
+    def _finished(self, parse: _Parse) -> tuple[float, _Parse, list[Total]]:
+        """With the grand total above it, if there is one."""
+        end = _Mark(len(self._rows), parse.end.taken)
+        for place in reversed(self._leaders):
+            if place < parse.opening and self._rows[place].count == 1:
+                total = self._total(place, _Mark(place + 1, self._none), end, may_be_mean=False)
+                if total and total.evidence > COST:
+                    return parse.score + total.evidence - COST, parse, [total]
+        return parse.score, parse, []
+
+    def _with_total(self, parse: _Parse, place: int) -> _Parse | None:
+        row, here = self._rows[place], _Mark(place, parse.end.taken)
+        follows_total = bool(parse.total) and parse.end.place == place
+        may_be_mean = row.look >= ODD or follows_total or place == len(self._rows) - 1
+        found = [
+            (total._replace(evidence=total.evidence - cost), start)
+            for start, cost in self._starts(parse, place, follows_total)
+            if (total := self._total(place, start, here, may_be_mean=may_be_mean))
+        ]
+        if not found:
+            return None
+        total, start = max(found, key=lambda each: each[0].evidence)
+        own = (sums[place + 1] - sums[place] for sums in self._sums)
+        end = _Mark(place + 1, tuple(map(sum, zip(here.taken, own, strict=True))))
+        score = parse.score + total.evidence - COST
+        return _Parse(score, end, start, min(parse.opening, start.place), total, parse)
+
+    def _starts(
+        self, parse: _Parse, place: int, follows_total: bool
+    ) -> Iterator[tuple[_Mark, int]]:
+        """Where its run may begin, and what it costs to assume so."""
+        if parse.total:
+            yield parse.end, 0
+        for opening in self._openings:
+            if opening.place <= min(parse.opening, place):
+                yield opening, 0
+        stands_out = self._rows[place].look >= ODD
+        if stands_out:
+            for first in self._group_starts(parse.end.place, place):
+                yield _Mark(first, parse.end.taken), 2
+        if stands_out or follows_total:
+            here, last = _Mark(place, parse.end.taken), place
+            for inner in islice(parse.chain(), _DEEPEST):
+                for start in (inner.start, (inner.before or inner).end):
+                    if start.place < last:
+                        yield start, 0
+                        last = start.place
+                if self._is_past(place, inner.start, here):
+                    return
+
+    def _group_starts(self, first: int, place: int) -> set[int]:
+        """Where a group began that no total led up to: at a gap, an odd row, or a new label."""
+        rows, starts = self._rows, set[int]()
+        above = range(place - 1, max(first, place - _DEEPEST), -1)
+        for at in above:
+            before = rows[at - 1]
+            is_apart = (before if self._is_reversed else rows[at]).follows_gap
+            if is_apart or before.look >= ODD or not before.has_figures:
+                starts.add(at)
+                if len(starts) == 3:
+                    break
+        for column in self._table.labels[:4]:
+            label = ""
+            for at in above:
+                cell = rows[at].cells[column] if rows[at].count == 1 else ""
+                if cell and cell != (label or cell):
+                    starts.add(at + 1)
+                    break
+                if cell and not label and at < place - 1:
+                    starts.add(at)
+                label = label or cell
+        return starts - {place - 1} if len(starts) > 1 or not self._rows[place].oddness else starts
+
+    def _is_past(self, place: int, start: _Mark, end: _Mark) -> bool:
+        """Whether a longer run could only be further from the row's figures."""
+        return all(
+            not measure.is_signed and self._sum(at, start, end) > figure
+            for at, measure, figure in figures_of(self._rows[place], self._table.measures)
+        )
+
+    def _sum(self, at: int, start: _Mark, end: _Mark) -> float:
+        sums = self._sums[at]
+        return sums[end.place] - sums[start.place] - end.taken[at] + start.taken[at]
+
+    def _total(self, place: int, start: _Mark, end: _Mark, *, may_be_mean: bool) -> Total | None:
+        row, count = self._rows[place], self._sum(-1, start, end)
+        if count < 1:
+            return None
+        if not may_be_mean:
+            # Nearly every row ends here.
+            measures, figures = self._table.measures, row.figures
+            for at in self._usable:
+                figure = figures[at]
+                if figure and abs(figure - self._sum(at, start, end)) <= (count + 1) * max(
+                    measures[at].unit, 0.5
+                ):
+                    break
+            else:
+                return None
+        sums, means, misses = self._compared(row, start, end, count)
+        if not (sums or means) or (max(sums + means) == 0 and (misses or row.look < ODD)):
+            return None
+        bits = sum(sums) if sums else max(means) + (sum(means) - max(means)) / 2
+        if not sums:
+            if not may_be_mean:
+                return None
+            bits -= {"average": 0, "total": 9}.get(row.name, 5)
+        elif count == 1:
+            bits = 1
+        elif count == 2 and row.look < ODD and self._sums[-1][-1] == 3:
+            bits -= 3
+        # A total may hold a rate or a serial number too, but a row of data is likelier to.
+        bits -= min(4 * misses, 3 if row.look >= 2 * ODD else 8)
+        return Total(place, range(start.place, end.place), bits + row.look, not sums)
+
+    def _compared(
+        self, row: Row, start: _Mark, end: _Mark, count: float
+    ) -> tuple[list[float], list[float], int]:
+        """The bits of each figure that is the run's sum or mean, and how many are neither."""
+        sums, means, shares, misses = list[float](), list[float](), list[float](), 0
+        for at, measure, figure in figures_of(row, self._table.measures):
+            total, cells = self._sum(at, start, end), self._sum(self._width + at, start, end)
+            bits = None
+            if at in self._usable:
+                bits = agreement(measure, figure, total, tolerance(measure, row, count))
+            if bits is not None:
+                # Columns in proportion, such as an amount and its tax, add up for one reason.
+                share = (self._rows[end.place - 1].figures[at] or 0) / (total or 1)
+                if figure and any(math.isclose(share, each, rel_tol=0.02) for each in shares):
+                    bits = 0
+                shares.append(share)
+                sums.append(bits)
+            elif cells > 1 and abs(figure - total / cells) <= (half := tolerance(measure, row, 1)):
+                means.append(measure.surprise(figure, 2 * half))
+            else:
+                misses += 1
+        return (sums if any(sums) or not means else []), means, misses
+
+
+def _is_recurrence(figures: Sequence[float | None]) -> bool:
+    """In 1, 2, 3, 5, 8 or 1, 1, 2, 4, 8 nearly every number is a sum, and none is a total."""
+    values = [each or 0 for each in figures[:60]]
+    if len(values) < 5:
+        return False
+    steps = list(zip(values, values[1:], values[2:], strict=False))
+    fibonacci = sum(bool(a and b) and (c == a + b or a == b + c) for a, b, c in steps)
+    doubling = sum(bool(b) and (c == 2 * b or a == 2 * b) for a, b, c in steps)
+    return max(fibonacci, doubling) > 0.8 * len(steps)

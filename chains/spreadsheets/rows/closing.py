@@ -1,0 +1,142 @@
+"""What follows a table's closing total, or stands below it: tax, averages, signatures, remarks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+
+from chains.spreadsheets.patterns import kind_of, narrowed
+from chains.spreadsheets.rows.arithmetic import Total, tolerance
+from chains.spreadsheets.rows.looks import BARE_TOTAL, ODD
+from chains.spreadsheets.rows.table import Row, Table, figures_of
+from chains.spreadsheets.rows.totals import covered_by
+from chains.spreadsheets.sheet import Facts
+
+_LAST_ROWS = 15
+# More rows than this, shaped like data, are data that was added below the total.
+_FEW_ROWS = 4
+_RATE = re.compile(r"(\d+(?:[.,]\d+)?) ?%")
+_REMARK = re.compile(r"\*|[^:：]{1,20}[:：]")
+
+
+def after_closing_total(
+    table: Table, totals: Sequence[Total], facts: Facts
+) -> tuple[list[Row], list[Row]]:
+    """The rows after it that are not data, and those that may not be."""
+    rows, places = table.rows, {each.place for each in totals}
+    if (closing := _closing(table, totals)) is None:
+        return [], []
+    total = rows[closing.place]
+    data = [row for at, row in enumerate(rows[: closing.place]) if at not in places]
+    tail = [row for at, row in enumerate(rows) if at > closing.place and at not in places]
+    usual = _usual_width(data)
+    derived = [row for row in tail if _is_derived(row, tail, data, table, facts)]
+
+    def is_like_data(row: Row) -> bool:
+        is_full = len(row.texts) >= usual or len(row.texts) > len(total.texts) + 1
+        has_words = any(kind_of(row.cells[each.place]) == "text" for each in table.measures)
+        is_written_out = row.has_figures or (row.is_in_series and usual <= 2)
+        return row not in derived and is_written_out and is_full and not has_words
+
+    like_data = list(filter(is_like_data, tail))
+    apart = [row for row in tail if row not in like_data]
+    if not like_data:
+        return apart, []
+    # Where the total itself has empty cells, a row that has none is one more item.
+    is_alone = sum(not each.is_mean and each.place <= closing.place for each in totals) == 1
+    is_closed = any(each.place > closing.place and not each.is_mean for each in totals)
+    if (
+        len(total.texts) < usual
+        or len(like_data) > _FEW_ROWS
+        or any(row.is_in_series for row in like_data)
+        or not (derived or closing.run.start <= _first_figures(rows))
+    ):
+        last = like_data[-1].number
+        return [row for row in apart if row in derived or row.number > last], []
+    if derived or (is_closed and is_alone and BARE_TOTAL.fullmatch(total.label)):
+        return tail, []
+    return apart, like_data
+
+
+def remarks_below(rows: Sequence[Row], totals: set[Row]) -> list[Row]:
+    """The last rows, if they are only words, and come after a gap or a total or as "Note: …"."""
+    last = rows[: -_LAST_ROWS - 1 : -1]
+
+    def may_be_remark(row: Row) -> bool:
+        texts = row.texts
+        is_signed = all(re.search("[:：]", text) for text in texts[::2])
+        are_words = all(kind_of(text) != "number" for text in texts)
+        return bool(texts) and are_words and (len(texts) == 1 or is_signed) and row not in totals
+
+    closing = list(takewhile(may_be_remark, last))
+    while closing and len(closing) < len(last):
+        first, above = closing[-1], last[len(closing)]
+        is_worded = _REMARK.match(first.label) or BARE_TOTAL.fullmatch(first.label)
+        is_marked = kind_of(first.label) == "text" and is_worded
+        if (len(above.texts) > 1 or above in totals) and (
+            first.follows_gap or above in totals or is_marked
+        ):
+            return closing[::-1]
+        closing.pop()
+    return []
+
+
+def _closing(table: Table, totals: Sequence[Total]) -> Total | None:
+    """The first total near the end that leaves nothing above it unsummed, and no group below."""
+    rows = table.rows
+    sums = [each for each in totals if not each.is_mean and 0 < each.run.stop <= each.place]
+    for total in sums:
+        if total.place < len(rows) - _LAST_ROWS - 1:
+            continue
+        later = [each for each in totals if each.place > total.place]
+        if any(
+            (each.run and each.run.start > total.place and not each.is_mean)
+            or rows[each.place].label == rows[total.place].label
+            for each in later
+        ):
+            continue
+        earlier = [each for each in totals if each.place <= total.place]
+        covered = covered_by(earlier, len(rows))
+        for each in earlier:
+            covered[each.place] = True
+        if all(covered[at] or not rows[at].has_figures for at in range(total.place)):
+            return total
+    return None
+
+
+def _first_figures(rows: Sequence[Row]) -> int:
+    return next(at for at, row in enumerate(rows) if row.has_figures)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    """How many cells a row of data has, even where its group's label is left unwritten."""
+    widths = Counter(len(row.texts) for row in rows if row.has_figures and row.count == 1)
+    return min((width for width, count in widths.items() if 4 * count >= widths.total()), default=0)
+
+
+def _is_derived(row: Row, tail: list[Row], data: list[Row], table: Table, facts: Facts) -> bool:
+    """Whether its figure is worked out from the rows above: a rate of their sum, or a statistic."""
+    if row.number - 1 in facts.formulas:
+        return True
+    stated = _RATE.search(narrowed(" ".join(row.texts)))
+    rate = float(stated[1].replace(",", ".")) / 100 if stated else None
+    for at, measure, figure in figures_of(row, table.measures):
+        parts = [(part, each.count) for each in data if (part := each.figures[at]) is not None]
+        if not (parts and figure) or row.is_in_series:
+            continue
+        total, count = sum(part for part, _ in parts), sum(count for _, count in parts)
+        between = sum(each.figures[at] or 0 for each in tail[: tail.index(row)])
+        within = tolerance(measure, row, 1) * 1.001
+        if rate and any(
+            abs(abs(figure) - abs(base * share)) <= within
+            for base in (total, total + between)
+            for share in (rate, rate / (1 + rate))
+        ):
+            return True
+        values = [part for part, count in parts if count == 1]
+        statistics = (total / count, count, min(values, default=0), max(values, default=0))
+        if any(abs(figure - each) <= within for each in statistics) and (
+            row.look >= ODD or measure.surprise(figure, 2 * within) >= 2 * ODD
+        ):
+            return True
+    return False

@@ -1,0 +1,176 @@
+"""How much each row stands out from the others, before any arithmetic.
+
+No look drops a row by itself. It decides how much of a coincidence its numbers may be.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from itertools import pairwise
+
+from chains.spreadsheets.patterns import kind_of
+from chains.spreadsheets.rows.table import Name, Row, Table
+from chains.spreadsheets.sheet import Facts
+
+# From this many bits on, a row stands out.
+ODD = 4
+_NAME_BITS = {"": 0, "hint": 9, "total": 13, "average": 13}
+
+# Words only break ties, as between 60 below 10, 20 and 30, and a fourth item that costs 60.
+_TOTAL = r"(?:grand |sub-? ?)?totals?|sum|summe|gesamt|[合总小共總] *[计計]|汇总|总和"
+_AVERAGE = r"average|avg\.?|mean|平均[值数]?"
+BARE_TOTAL = re.compile(rf"(?i)(?:{_TOTAL}) ?(?:[(（].*[)）])? ?[:：]?")
+NAMED = rf"(?i)(?:^|[ \-])(?:{_TOTAL})[:：]?$|^(?:{_TOTAL})[ :：(（]|[合总小][计計][:：]?$|汇总$"
+_NAMES: dict[Name, re.Pattern[str]] = {
+    "total": re.compile(NAMED),
+    "average": re.compile(
+        rf"(?i)(?:^| )(?:{_AVERAGE})[:：]?$|^(?:{_AVERAGE})[ :：(（]|平均[值数]?$"
+    ),
+    "hint": re.compile(r"(?i)^all\b|\boverall\b|total|gesamt|su?[ou]mm?[ae]\b|итог|^[总總全]|累计"),
+}
+_LONGEST_LABEL = 60
+_CLASSES = [
+    (re.compile(pattern), mark)
+    for pattern, mark in (
+        (r"[A-ZÀ-ÞА-Я]+", "A"),
+        (r"[a-zß-ÿа-я]+", "a"),
+        (r"[^\W\dAa]+", "字"),
+    )
+]
+_NUMERALS = re.compile(r"\d+")
+
+
+def weigh_looks(table: Table, facts: Facts) -> None:
+    rows = [row for row in table.rows if row.count == 1 and row.has_figures]
+    if len(rows) < 2:
+        return
+    _weigh_cells(rows, table)
+    labels = [0.0] * len(rows)
+    for place in table.labels:
+        column = [row.cells[place] for row in rows]
+        labels = list(map(max, labels, _label_bits(rows, column)))
+    styles = _style_bits(rows, facts)
+    for row, label, style in zip(rows, labels, styles, strict=True):
+        row.look = row.oddness + style + max(label + _NAME_BITS[row.name] / 2, _NAME_BITS[row.name])
+        if row.look < ODD:
+            # A total seldom has a date, a number in the series, or several labels of its own.
+            filled = sum(bool(row.cells[place]) for place in table.labels)
+            row.look -= 4 if row.is_in_series else min(2 * max(filled - 1, 0), 4)
+
+
+def _rarity(count: int, among: int, most: float) -> float:
+    """The bits in being one of `count` rows that share a trait."""
+    share = (count - 0.95) / (among - 0.95)
+    return min(-math.log2(share), most) if 0 < share < 0.6 else 0
+
+
+def _weigh_cells(rows: list[Row], table: Table) -> None:
+    """Empty cells where others have one, words where others have numbers, and names."""
+    found: dict[Row, list[float]] = {}
+
+    def mark(odd: list[Row], most: float, more: float = 0) -> None:
+        if bits := _rarity(len(odd), len(rows), most):
+            for row in odd:
+                found.setdefault(row, []).append(bits + more)
+
+    for place in table.labels:
+        mark([row for row in rows if not row.cells[place]], 6)
+        _find_names(rows, place)
+    for at, measure in enumerate(table.measures):
+        missing = [row for row in rows if row.figures[at] is None]
+        worded = [row for row in missing if kind_of(row.cells[measure.place])]
+        mark([row for row in missing if not row.cells[measure.place]], 4)
+        mark(worded, 5, 3)
+        for row in worded:
+            row.name = row.name or name_of(row.cells[measure.place])
+    for row, bits in found.items():
+        row.oddness = min((max(bits) + sum(bits)) / 2, 11)
+
+
+def name_of(label: str) -> Name:
+    if len(label) > _LONGEST_LABEL:
+        return ""
+    return next((name for name, pattern in _NAMES.items() if pattern.search(label)), "")
+
+
+def _find_names(rows: list[Row], place: int) -> None:
+    names = {label: name_of(label) for label in {row.cells[place] for row in rows}}
+    named = [row for row in rows if names[row.cells[place]]]
+    # In a column of "Total assets" and "Total debt" alone, the word sets no row apart.
+    if len(named) < len(rows) or not all(row.cells[place] for row in rows):
+        for row in named:
+            row.name = max(row.name, names[row.cells[place]], key=_NAME_BITS.__getitem__)
+
+
+def _label_bits(rows: list[Row], column: list[str]) -> list[float]:
+    counts = Counter(filter(None, column))
+    filled = counts.total()
+    bits = dict.fromkeys([*counts, ""], 0.0)
+    # The heads of a pivot table come once among items that recur, and "Subtotal" the reverse.
+    once = sum(count == 1 for count in counts.values())
+    for label, count in counts.items():
+        if (2 * once < filled) == (count == 1) and filled > 3:
+            bits[label] = 2.5
+    if outside := _outside_series(counts):
+        in_series, others = outside
+        rarity = _rarity(sum(counts[label] for label in others), filled, 6)
+        bits |= dict.fromkeys(others, rarity + 3)
+        for row, label in zip(rows, column, strict=True):
+            row.is_in_series |= label in in_series
+    found = [bits[label] for label in column]
+    # "Ost Ergebnis" below the rows of "Ost".
+    group, size = "", 0
+    for at, label in enumerate(column):
+        if label and label != group:
+            if size > 1 and len(group) > 1 and group in label and not rows[at].is_in_series:
+                found[at] = max(found[at], 7)
+            group, size = label, 0
+        size += 1
+    return found
+
+
+def _outside_series(counts: Counter[str]) -> tuple[set[str], set[str]] | None:
+    """The labels in and out of a series such as a, b, c, Item 1, Item 2, or dates."""
+    patterns: list[Callable[[str], Hashable]] = [_numbered, _coded]
+    for pattern in patterns:
+        keys = {label: pattern(label[:_LONGEST_LABEL]) for label in counts}
+        sizes = Counter[Hashable]()
+        for label, key in keys.items():
+            sizes[key] += counts[label]
+        sizes.pop(None, None)
+        if sizes:
+            key, size = sizes.most_common(1)[0]
+            inside = {label for label in counts if keys[label] == key}
+            if len(inside) > 2 and size >= 0.55 * counts.total():
+                return inside, set(counts) - inside
+    return None
+
+
+def _numbered(label: str) -> str | None:
+    template, count = _NUMERALS.subn("9", label)
+    return template if count else None
+
+
+def _coded(label: str) -> str | None:
+    if not (len(label) == 1 or _NUMERALS.search(label)):
+        return None
+    for pattern, mark in _CLASSES:
+        label = pattern.sub(mark, label)
+    return _NUMERALS.sub("9", label)
+
+
+def _style_bits(rows: Sequence[Row], facts: Facts) -> list[float]:
+    bold = [row.number - 1 in facts.bold_rows for row in rows]
+    rarity = _rarity(sum(bold), len(rows), 3)
+    bits = [(rarity + 3 if rarity and each else 0.0) for each in bold]
+    for depths in filter(None, (facts.levels, facts.indents)):
+        outer = set()
+        for at, pair in enumerate(pairwise(depths.get(row.number - 1, 0) for row in rows)):
+            if pair[0] != pair[1]:
+                outer.add(at + (pair[1] < pair[0]))
+        for at in outer:
+            bits[at] += 6
+    apart = [row.follows_gap for row in rows]
+    rarity = _rarity(sum(apart), len(rows), 2)
+    return [each + rarity * is_apart for each, is_apart in zip(bits, apart, strict=True)]

@@ -1,0 +1,214 @@
+"""Decides which rows are totals, and which may be."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from chains.spreadsheets.rows.arithmetic import COST, Total, adding_up, agreement, tolerance
+from chains.spreadsheets.rows.looks import ODD
+from chains.spreadsheets.rows.table import Row, Table, figures_of
+from chains.spreadsheets.sheet import Facts
+
+# The bits from which a row is left out, and from which the person is asked.
+SURE, DOUBTFUL = 14, 3.5
+_LEVELS = 3
+_NEARBY_ROWS = 2_000
+
+
+def find_totals(table: Table, facts: Facts) -> list[Total]:
+    """Each with its final evidence, which is at least `DOUBTFUL`."""
+    if not table.measures or len(table.rows) < 2:
+        return []
+    stated = list(_by_formula(table, facts))
+    totals = [*stated, *_among(table, {each.place for each in stated})]
+    totals += _differences(table, totals)
+    totals += _margins(table, totals)
+    totals += _out_of_date(table, totals)
+    return sorted(totals, key=lambda each: each.place)
+
+
+def covered_by(totals: Iterable[Total], size: int) -> list[bool]:
+    """Whether each row is in the run of one of these."""
+    covered, end = [False] * size, 0
+    for run in sorted((each.run for each in totals), key=lambda run: run.start):
+        start, end = max(run.start, end), max(run.stop, end)
+        covered[start:end] = [True] * (end - start)
+    return covered
+
+
+def _by_formula(table: Table, facts: Facts) -> Iterator[Total]:
+    numbers = [row.number - 1 for row in table.rows]
+    for place, row in enumerate(table.rows if facts.formulas else ()):
+        for formula in facts.formulas.get(row.number - 1, {}).values():
+            first = bisect_left(numbers, min((each.start for each in formula.rows), default=0))
+            last = bisect_left(numbers, max((each.stop for each in formula.rows), default=0))
+            if formula.kind != "other" and first < last and row.count == 1:
+                # A sum of one group's own subtotal also covers that group.
+                yield Total(place, range(first, last), 100, formula.kind != "sum")
+                break
+
+
+def _among(table: Table, known: set[int]) -> Iterator[Total]:
+    """The totals that arithmetic finds among the other rows."""
+    places = [place for place in range(len(table.rows)) if place not in known]
+    for place in known:
+        if place + 1 < len(table.rows):
+            table.rows[place + 1].follows_gap = True
+    rest = Table([table.rows[place] for place in places], table.measures, table.labels)
+    if len(places) < 2:
+        return
+    for total in _weighed(adding_up(rest), rest.rows):
+        run = range(places[total.run.start], places[total.run.stop - 1] + 1)
+        yield total._replace(place=places[total.place], run=run)
+
+
+def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
+    """Totals bear each other out: an outer one adds up only if those within it are totals too."""
+    weights = dict.fromkeys((each.place for each in totals), 0.0)
+    pending = totals
+    for _ in range(_LEVELS):
+        within = _outermost(pending, len(rows))
+        gaps = _uncovered_stretches(pending, rows, weights.keys())
+        best_look = max((rows[each.place].look for each in within), default=0)
+        joint = sum(each.evidence - COST for each in pending) + COST
+        joint -= gaps * (10 - max(min(best_look, 6), 0))
+        pending = []
+        for total, inner in within.items():
+            support = sum(each.evidence - COST for each in inner)
+            own = total.evidence + min(support, 4 if total.is_mean else 10)
+            weight = min(joint, own + (0 if len(within) == 1 else 6 if gaps else joint))
+            for each in (total, *inner):
+                weights[each.place] = max(weights[each.place], weight)
+            pending += inner if weight < SURE else ()
+    found = (each._replace(evidence=weights[each.place]) for each in totals)
+    return [each for each in found if each.evidence >= DOUBTFUL]
+
+
+def _outermost(totals: list[Total], size: int) -> dict[Total, list[Total]]:
+    """Those in no other's run, each with the totals that are in its own."""
+    covered, by_place = covered_by(totals, size), {each.place: each for each in totals}
+    return {
+        total: [by_place[at] for at in total.run if at in by_place]
+        for total in totals
+        if not covered[total.place]
+    }
+
+
+def _uncovered_stretches(totals: list[Total], rows: Sequence[Row], known: Iterable[int]) -> int:
+    """A report sums up all its rows. Stretches that no total covers suggest a coincidence."""
+    covered, gaps, is_in_gap = covered_by(totals, len(rows)), 0, False
+    for place in known:
+        covered[place] = True
+    for row, is_covered in zip(rows, covered, strict=True):
+        if is_covered:
+            is_in_gap = False
+        elif row.has_figures and row.look < ODD and not is_in_gap:
+            gaps, is_in_gap = gaps + 1, True
+    return gaps
+
+
+def _differences(table: Table, totals: list[Total]) -> Iterator[Total]:
+    """Such as a profit, right below the costs, which is the revenue's total less theirs."""
+    sure = {each.place for each in totals if each.evidence >= SURE}
+    known, rows = {each.place for each in totals}, table.rows
+    covered, latest = covered_by(totals, len(rows)), list[Row]()
+    for place, row in enumerate(rows if len(sure) > 1 else ()):
+        if place in sure:
+            latest = [*latest[-3:], row]
+        elif place - 1 in sure and place not in known and not covered[place] and row.count == 1:
+            for first, second in combinations(latest, 2):
+                bits = [
+                    agreement(
+                        measure,
+                        figure,
+                        (first.figures[at] or 0) - (second.figures[at] or 0),
+                        tolerance(measure, row, 2),
+                    )
+                    for at, measure, figure in figures_of(row, table.measures)
+                ]
+                evidence = sum(-4 if each is None else each for each in bits) + row.look + ODD
+                if any(bits) and evidence >= DOUBTFUL + ODD:
+                    yield Total(place, range(place, place), evidence)
+                    sure |= {place} if evidence >= SURE else set()
+                    latest = [*latest[-3:], row]
+                    break
+
+
+def _margins(table: Table, totals: list[Total]) -> Iterator[Total]:
+    """Rows of one label, such as "World", that come to as much as all the other rows together."""
+    if any(row.count > 1 for row in table.rows):
+        return
+    gone = {each.place for each in totals}
+    rows = {at: row for at, row in enumerate(table.rows) if at not in gone and row.has_figures}
+    for column in table.labels[:6]:
+        groups = defaultdict[str, list[int]](list)
+        for place, row in rows.items():
+            groups[row.cells[column]].append(place)
+        if not 2 < len(groups) <= len(rows) / 2:
+            continue
+        for at, measure in enumerate(table.measures[-4:], max(len(table.measures) - 4, 0)):
+            sums = {
+                label: sum(rows[place].figures[at] or 0 for place in places)
+                for label, places in groups.items()
+            }
+            label = max(sums, key=lambda each: abs(sums[each]))
+            own, places = sums[label], groups[label]
+            within = 1.2 * len(rows) ** 0.5 * measure.unit
+            distance = abs(2 * own - sum(sums.values()))
+            width = measure.step if distance < measure.unit / 1000 else 2 * within
+            is_named = all(rows[place].name for place in places)
+            # A budget's income may equal its spending, so with no name it is only in doubt.
+            if (
+                len(places) > 1
+                and distance <= within
+                and abs(own) > width * (30 if is_named else 3000)
+            ):
+                evidence = SURE if is_named else DOUBTFUL
+                yield from (Total(place, range(place, place), evidence) for place in places)
+                for place in places:
+                    del rows[place]
+                break
+
+
+def _out_of_date(table: Table, totals: list[Total]) -> Iterator[Total]:
+    """Rows that look like totals and are about as large as one, but do not add up."""
+    rows, known = table.rows, {each.place for each in totals}
+    # A row that a sure total counts is data, whatever it looks like.
+    covered = covered_by((each for each in totals if each.evidence >= SURE), len(rows))
+    last = max(place for place, row in enumerate(rows) if row.has_figures)
+    start = 0
+    for place, row in enumerate(rows):
+        is_named = row.name in ("total", "average") and row.look >= 2 * ODD
+        if place in known:
+            start = place + 1
+        elif not covered[place] and row.look >= ODD and (is_named or totals or place in (0, last)):
+            end = next(
+                (at for at in range(place + 1, min(place + _NEARBY_ROWS, last + 1)) if at in known),
+                last + 1,
+            )
+            runs = [range(start, place), range(place + 1, end), range(place)]
+            for run in runs if place == last else runs[:2]:
+                data = [rows[at] for at in run[-_NEARBY_ROWS:] if at not in known]
+                is_odd = is_named and row.oddness >= ODD and bool(data)
+                if is_odd or _is_about_sum(row, data, is_named=is_named):
+                    yield Total(place, run, DOUBTFUL)
+                    known.add(place)
+                    start = place + 1
+                    break
+
+
+def _is_about_sum(row: Row, data: list[Row], *, is_named: bool) -> bool:
+    verdicts = []
+    for at, figure in enumerate(row.figures):
+        parts = [part for each in data if (part := each.figures[at])]
+        if figure and len(parts) > (1 if is_named else 2) and (total := sum(parts)):
+            largest = max(abs(each.figures[at] or 0) / each.count for each in data)
+            share = figure / total
+            if is_named:
+                verdicts.append(
+                    abs(figure) > largest * (1 if share > 0.75 else 2) or 0.9 < share < 1.1
+                )
+            else:
+                verdicts.append(abs(figure) > 1.5 * largest and 0.85 < share < 1.15)
+    return any(verdicts) if is_named else 2 * sum(verdicts) > len(verdicts)
