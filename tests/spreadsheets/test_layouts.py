@@ -137,7 +137,7 @@ def test_subtotals_go_and_a_firm_named_total_stays():
 
 def test_a_closing_total_with_no_figures_is_not_counted_as_a_row():
     table = read("shop,n\na,1\nb,2\n合计,\n")
-    assert (table.column("shop"), list(table.notes)) == (["a", "b"], ["totals_left_out"])
+    assert (table.column("shop"), list(table.notes)) == (["a", "b"], ["rows_below"])
     assert read("firm\nShell\nTotal\n").column("firm") == ["Shell", "Total"]
 
 

@@ -77,7 +77,7 @@ def sort_rows(
 
 
 def _repeating(headings: Sequence[Sequence[str]], rows: list[Row]) -> dict[Row, None]:
-    """A level with a heading over several columns has it in the first only, where it is repeated."""
+    """Where a heading over several columns is repeated, it stands in the first alone."""
     levels = [level for level in headings if sum(map(bool, level)) > 1]
     words = {cell for level in levels for cell in level if cell}
 

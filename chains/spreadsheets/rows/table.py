@@ -186,7 +186,7 @@ def _has_decimal_comma(numbers: list[str]) -> bool:
 
 
 def _divides(step: float, value: float) -> bool:
-    return abs(math.remainder(value, step)) < step * 1e-6
+    return abs(math.remainder(value, step)) < abs(value) * 1e-12
 
 
 def _moments(values: Sequence[float]) -> tuple[int, float, float]:
