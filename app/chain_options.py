@@ -11,6 +11,7 @@ from chains.database import sample_database_url
 from chains.database.files import locate
 from chains.errors import ConfigurationError
 from chains.models import ModelOptions
+from chains.spreadsheets.given_choices import patched_choices
 
 LOCAL = "local:"
 # A laptop may take minutes to read a long prompt for the first time.
@@ -96,7 +97,21 @@ def _embedded(options: ModelOptions, settings: Settings) -> ModelOptions:
 
 
 def choose_databases(settings: Settings) -> dict[str, DatabaseSettings]:
-    """By name; the first is the default."""
+    """By name; the first is the default, and takes the `reading` that is under no database."""
+    entries = _named_databases(settings)
+    if not settings.reading:
+        return entries
+    name, entry = next(iter(entries.items()))
+    reading = patched_choices(entry.reading, settings.reading)
+    return {**entries, name: entry.model_copy(update={"reading": reading})}
+
+
+def is_configured(name: str, settings: Settings) -> bool:
+    """Whether the database in use under that name has a table in askserve.toml."""
+    return _named_databases(settings)[name] is settings.databases.get(name)
+
+
+def _named_databases(settings: Settings) -> dict[str, DatabaseSettings]:
     given = settings.database_url.get_secret_value()
     if given in settings.databases:
         return {given: settings.databases[given], **settings.databases}

@@ -96,6 +96,7 @@ class Services:
                 allowed_views=entry.allowed_views,
                 extra_functions=entry.functions,
                 schemas=entry.schemas,
+                reading=entry.reading,
                 timezone=entry.timezone or self.settings.timezone,
                 on_query=self._record_query,
                 before_query=self.auditor.before_query,
@@ -219,15 +220,12 @@ class Services:
             for tool in assistant.check_tools([*self.tools, *_with_rights(sql_tools)])
         ]
 
-    async def read_files(self) -> list[str]:
-        """Reads the files that are databases, and gives what was assumed. Faults are ignored."""
-        notes: list[str] = []
+    async def read_files(self) -> None:
+        """Reads the files that are databases. Faults are ignored."""
         with acting_as(UNCONFINED):
             for files in filter(None, (each.files for each in self.databases)):
                 with suppress(AskServeError):
                     await files.refresh()
-                    notes += files.every_note()
-        return notes
 
     async def database_faults(self) -> dict[str, str]:
         """Why each database that does not answer fails, by its name."""

@@ -2,15 +2,16 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.choosing import have_choices, with_flags, with_flags_to_add
 from chains.caller import UNCONFINED, acting_as
-from chains.errors import InputError, UnavailableError
+from chains.errors import AmbiguousFileError, InputError, UnavailableError
 from chains.notices import Notice, in_chinese
 
 if TYPE_CHECKING:
@@ -31,22 +32,38 @@ DatabaseOption = Annotated[
         "or the name of a database in askserve.toml.",
     ),
 ]
+ReadingOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY=VALUE",
+        help="How to read a spreadsheet, such as date_order=day_first, or a choice as JSON. "
+        "It may be given several times.",
+    ),
+]
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def settings_from(config: Path | None, database: str | None = None, **flags: object) -> "Settings":
+def settings_from(
+    config: Path | None,
+    database: str | None = None,
+    reading: Sequence[str] | None = None,
+    **flags: object,
+) -> "Settings":
     from app.settings import load_settings
 
-    return load_settings(config, database_url=database, **flags)
+    settings = load_settings(config, database_url=database, **flags)
+    return settings.model_copy(update={"reading": with_flags(settings.reading, reading or ())})
 
 
 @contextmanager
-def open_services(config: Path | None = None, database: str | None = None) -> Iterator["Services"]:
+def open_services(
+    config: Path | None = None, database: str | None = None, reading: Sequence[str] | None = None
+) -> Iterator["Services"]:
     """Whoever is at the terminal has the settings, and so every right."""
     from app.wiring import Services
 
-    services = Services(settings_from(config, database), report=note)
+    services = Services(settings_from(config, database, reading), report=note)
     with closing(services), acting_as(UNCONFINED):
         yield services
 
@@ -96,7 +113,9 @@ def warn(warning: str) -> None:
 
 
 def report(error: Exception) -> None:
-    note(Notice("terminal.error", "askserve: {problem}", problem=error))
+    doubts = error.doubts if isinstance(error, AmbiguousFileError) else []
+    problem = with_flags_to_add(doubts) if have_choices(doubts) else str(error)
+    note(Notice("terminal.error", "askserve: {problem}", problem=problem))
 
 
 def localised(text: str) -> str:

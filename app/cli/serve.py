@@ -1,5 +1,6 @@
 """`askserve serve`: run the HTTP service."""
 
+import json
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, localised, note, printable, settings_from
+from app.cli.common import (
+    ConfigOption,
+    DatabaseOption,
+    ReadingOption,
+    localised,
+    note,
+    printable,
+    settings_from,
+)
 from app.gc_tuning import freezing_what_loads
 from chains.caller import UNCONFINED, acting_as
 from chains.errors import ConfigurationError
@@ -29,11 +38,12 @@ def serve(
     port: Annotated[int | None, typer.Option(help="Port.", show_default="8000")] = None,
     workers: Annotated[int | None, typer.Option(help="Processes.", show_default="1")] = None,
     database: DatabaseOption = None,
+    reading: ReadingOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Serve the chains, the tools and the playground over HTTP."""
     flags = {"host": host, "port": port, "workers": workers}
-    settings = settings_from(config, database, **flags)
+    settings = settings_from(config, database, reading, **flags)
     _check_port_is_free(settings)
     _allow_many_sockets()
     new_key = None
@@ -41,7 +51,7 @@ def serve(
         from app.identity.keys import generate_key
 
         new_key = generate_key()
-        settings = settings_from(config, database, api_keys=new_key, **flags)
+        settings = settings_from(config, database, reading, api_keys=new_key, **flags)
 
     with freezing_what_loads():
         from app.server import create_app
@@ -85,12 +95,15 @@ def _allow_many_sockets() -> None:
 
 
 def _announce(services: "Services", new_key: str | None) -> None:
+    from app.cli.checkup.files import check_files
     from chains.models import traits_of
 
     settings, model = services.settings, traits_of(services.model)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     address = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
-    notes = wait_for(services.read_files())
+    wait_for(services.read_files())
+    findings = (found for each in services.databases for found in check_files(each, settings))
+    notes = [each.text for each in findings if each.verdict != "ok"]
     faults = wait_for(services.database_faults())
     lines = [
         ("Model", model.name),
@@ -98,7 +111,7 @@ def _announce(services: "Services", new_key: str | None) -> None:
         ("Playground", f"{address}/playground"),
         ("API docs", f"{address}/docs"),
         *(("Warning", localised(text)) for text in (*model.warnings, *faults.values())),
-        *(("Note", printable(localised(text))) for text in notes),
+        *(("Note", printable(localised(text)).replace("\n", "\n" + " " * 12)) for text in notes),
     ]
     if new_key:
         lines.append(
@@ -113,7 +126,10 @@ def _run_workers(
     from app.settings import pass_to_workers
 
     with TemporaryDirectory(prefix="askserve-metrics-") as metrics_folder:
-        pass_to_workers(config, metrics_folder, database_url=database, api_keys=new_key)
+        reading = json.dumps(settings.reading)
+        pass_to_workers(
+            config, metrics_folder, database_url=database, reading=reading, api_keys=new_key
+        )
         _run("app.server:app", settings)
 
 

@@ -1,11 +1,30 @@
 """The databases, and the limits on their queries."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, SecretStr
+from pydantic import Field, PlainValidator, SecretStr
 
 from app.settings.values import NO_SECRET, DatabaseName, Names, Port, Seconds, Section, Size
+from chains.errors import InputError
+from chains.notices import Notice
+from chains.spreadsheets.choices import Choices
+from chains.spreadsheets.given_choices import checked_choices
+
+
+def _as_choices(value: object) -> Choices:
+    """The environment holds it as JSON."""
+    try:
+        return checked_choices(json.loads(value) if isinstance(value, str) else value)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    except ValueError:
+        form = '{"date_order": "day_first"}'
+        raise ValueError(Notice("settings.write_as", "write {form}", form=form)) from None
+
+
+FileReading = Annotated[Choices, PlainValidator(_as_choices)]
 
 
 class DatabaseSettings(Section):
@@ -20,11 +39,13 @@ class DatabaseSettings(Section):
     functions: Names = []
     timezone: str = ""
     knowledge: Path | None = None
+    reading: FileReading = {}
 
 
 class DatabaseSection(Section):
     database_url: SecretStr = NO_SECRET
     knowledge: Path | None = None
+    reading: FileReading = {}
     mysql_host: str = ""
     mysql_port: Port = 3306
     mysql_user: str = ""

@@ -24,8 +24,10 @@ from chains.database.results import QueryResult
 from chains.database.review import Review, RoleReview, review, review_role
 from chains.database.source import QueryEvent, SchemaCache, Source
 from chains.database.view import View
-from chains.errors import ConfigurationError
+from chains.errors import ConfigurationError, InputError
 from chains.runtime.fair_queue import Party
+from chains.spreadsheets.choices import Choices
+from chains.spreadsheets.given_choices import checked_choices
 from chains.text.time_zones import find_zone
 
 # Each has caches of its own. One that has been dropped is made again when its caller is back.
@@ -41,6 +43,7 @@ class Database:
     `table.column`) what may not. `allowed_views` may be queried although they read what is hidden.
     All take `*`. `schemas` names the MySQL databases or PostgreSQL schemas to show beside the
     default one. `timezone` is the zone of the database's date functions ("": its own).
+    `reading` says how spreadsheets are read, as in `{"date_order": "day_first"}`.
     """
 
     requires_caller = False
@@ -60,8 +63,9 @@ class Database:
         timezone: str = "",
         before_query: Callable[[str, str], Awaitable[None]] | None = None,
         allowed_views: Iterable[str] = (),
+        reading: Choices | None = None,
     ) -> None:
-        place = url if isinstance(url, Files) else locate(fspath(url))
+        place = _place_of(url, name, reading or {})
         self.files = files = None if isinstance(place, str) else place
         address, connector = read_url(place if isinstance(place, str) else place.url)
         self.dialect = connector.dialect
@@ -204,3 +208,21 @@ class Database:
             if role not in self._rights:
                 self._rights[role] = Rights(self._source, self.rules, role)
             return self._rights[role]
+
+
+def _place_of(url: str | PathLike[str] | Files, name: str, reading: Choices) -> str | Files:
+    try:
+        choices = checked_choices(reading)
+    except InputError as error:
+        raise ConfigurationError.of(
+            "database.bad_reading", "The database {name!r}: {problem}", name=name, problem=error
+        ) from None
+    place = url if isinstance(url, Files) else locate(fspath(url), choices)
+    if choices and (isinstance(place, str) or place is url):
+        raise ConfigurationError.of(
+            "database.reading_needs_files",
+            "The database {name!r} takes no `reading`: that says how spreadsheets are read, and "
+            "it is not a spreadsheet or a folder of them.",
+            name=name,
+        )
+    return place

@@ -65,7 +65,7 @@ def on_table(table: str, note: str) -> Notice:
     return Notice("files.on_table", "{table}: {note}", table=table, note=note)
 
 
-def question_of(doubt: OpenDoubt) -> str:
+def question_of(doubt: Mapping[str, Any]) -> str:
     """With its table and its cells."""
     told = [doubt["question"]]
     if cells := [(each["text"], each["address"]) for each in doubt["cells"]]:

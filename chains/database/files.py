@@ -1,22 +1,25 @@
 """Files as a database: they are read into one DuckDB file, and again whenever they change."""
 
 import asyncio
+import json
 import re
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
 
+from rapidfuzz import fuzz
 from sqlalchemy import URL
 
 from chains.database.catalog.schema import Table
-from chains.database.doubts import on_table
 from chains.database.engines import read_url
 from chains.errors import AskServeError, ConfigurationError, DatabaseUnavailableError
 from chains.notices import Notice, cause_of
 from chains.spreadsheets.cache import CachedDatabase, cache_folder, stamp_of
+from chains.spreadsheets.choices import Choices
 from chains.spreadsheets.limits import (
     MAX_FILES,
     SUFFIXES,
@@ -29,6 +32,7 @@ from chains.spreadsheets.reading import Reading, TableReading
 
 # Files that could not be read are tried again after this long, even if they have not changed.
 _RETRY_SECONDS = 30
+_LISTED_NAMES = 20
 
 
 class Files(ABC):
@@ -42,6 +46,8 @@ class Files(ABC):
         self.url = URL.create("duckdb", database=str(copy.file)).render_as_string()
         self.version = ""
         self.reading = Reading()
+        # Those that are configured. An upload keeps its own in the store.
+        self.choices: Choices = {}
         self.is_being_read = False
 
     @abstractmethod
@@ -52,24 +58,46 @@ class Files(ABC):
     def close(self) -> None:
         """Stops a reading that is under way."""
 
-    def every_note(self) -> list[str]:
-        """For the operator."""
-        tables = self.reading.tables
-        on_tables = (on_table(each.name, note.text) for each in tables for note in each.notes)
-        return [*on_tables, *(note.text for note in self.reading.notes)]
+    def unmatched_choices(self) -> Iterator[str]:
+        """For the operator. Such a choice changes nothing, so any doubt that it was for is open."""
+        tables = {each.source: each for each in self.reading.tables}
+        for source, chosen in self.choices.get("tables", {}).items():
+            if (table := tables.get(source)) is None:
+                yield _matches_nothing(source, tables)
+            elif not table.shown:
+                yield Notice(
+                    "files.nothing_to_choose",
+                    "reading: {file} states its own rows and types, so there is nothing to choose.",
+                    file=table.file,
+                )
+            else:
+                unknown = (name for name in chosen.get("columns", {}) if name not in table.columns)
+                yield from (_matches_nothing(f"{source}: {n}", table.columns) for n in unknown)
 
     def reading_of(self, table: Table) -> TableReading | None:
         return next((each for each in self.reading.tables if each.name == table.name), None)
 
 
+def _matches_nothing(name: str, known: Collection[str]) -> str:
+    nearest = sorted(known, key=lambda each: -fuzz.ratio(each, name.rpartition(": ")[2]))
+    return Notice(
+        "files.choice_unmatched",
+        "reading: {name!r} matches nothing, so its choice is not used. There are: {known}.",
+        name=name,
+        known=[*nearest[:_LISTED_NAMES], *["…"] * (len(known) > _LISTED_NAMES)],
+    )
+
+
 class LocalFiles(Files):
     """A file, or those directly in a folder."""
 
-    def __init__(self, path: Path, limits: FileLimits = FileLimits()) -> None:  # noqa: B008
-        key = sha256(bytes(path)).hexdigest()[:32]
-        super().__init__(str(path), CachedDatabase(cache_folder("files") / key))
+    def __init__(self, path: Path, choices: Choices) -> None:
+        # Each way to read them has a copy of its own.
+        self._key = sha256(json.dumps([str(path), choices], sort_keys=True).encode()).hexdigest()
+        super().__init__(str(path), CachedDatabase(cache_folder("files") / self._key[:32]))
+        self.choices = choices
         self._path = path
-        self._limits = limits
+        self._limits = FileLimits()
         self._stamp: list[int] = []
         self._failure: tuple[str, float, str] | None = None
         # A disk that hangs holds this thread, and no other.
@@ -105,13 +133,13 @@ class LocalFiles(Files):
         try:
             files = self._listed()
             stamps = [(name, _stamps(path)) for name, path in files.items()]
-            state = sha256(ascii(stamps).encode()).hexdigest()[:32]
+            state = sha256(ascii((self._key, stamps)).encode()).hexdigest()[:32]
             if self._failure and self._failure[0] == state and time.monotonic() < self._failure[1]:
                 raise DatabaseUnavailableError(self._failure[2])
             if state != self.version or _stamps(self.copy.file) != self._stamp:
                 self.is_being_read = True
                 reading = self.copy.reading_for(state) or self.copy.make(
-                    files, state, self._limits, {}, self._check_wanted
+                    files, state, self._limits, self.choices, self._check_wanted
                 )
                 self.reading, self.version, self._stamp = reading, state, _stamps(self.copy.file)
         except DatabaseUnavailableError:
@@ -160,7 +188,7 @@ def _stamps(path: Path) -> list[int]:
     return [part for each in (path, log) if each.exists() for part in stamp_of(each)]
 
 
-def locate(url_or_path: str) -> str | LocalFiles:
+def locate(url_or_path: str, choices: Choices | None = None) -> str | LocalFiles:
     """A URL stays as it is, and the file of an engine becomes that engine's URL."""
     text = url_or_path.strip()
     if "://" in text:
@@ -177,7 +205,7 @@ def locate(url_or_path: str) -> str | LocalFiles:
     if is_file and suffix == ".duckdb":
         return URL.create("duckdb", database=str(path.resolve())).render_as_string()
     if is_file or is_folder:
-        return LocalFiles(path.absolute() if is_file else path.resolve())
+        return LocalFiles(path.absolute() if is_file else path.resolve(), choices or {})
     # Anything but a file's name may be or hold a password, and is not repeated.
     is_secret = suffix not in (*SUFFIXES, ".db", ".sqlite") or re.search("[@=]|..:", text)
     raise ConfigurationError.of(

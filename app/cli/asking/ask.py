@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.asking.exporting import rows_for, write_output
+from app.cli.asking.settling import choose, tell_how_to_keep
+from app.cli.choosing import with_flags
 from app.cli.common import (
     ConfigOption,
     DatabaseOption,
+    ReadingOption,
     allow_only_one,
     note,
     open_services,
@@ -20,12 +23,13 @@ from app.cli.common import (
 )
 from app.cli.tables import show_query, write_csv
 from chains.caller import UNCONFINED, Caller, acting_as
-from chains.errors import InputError
+from chains.errors import AmbiguousFileError, InputError
 from chains.notices import NONE, Notice
 from chains.runtime.blocking import wait_for
 
 if TYPE_CHECKING:
     from app.settings import Settings
+    from app.wiring import Services
 
 
 def ask(
@@ -46,6 +50,7 @@ def ask(
         typer.Option(metavar="NAME=VALUE", help="For --as. Give a name twice for a list."),
     ] = None,
     database: DatabaseOption = None,
+    reading: ReadingOption = None,
     config: ConfigOption = None,
     output: Annotated[
         Path | None,
@@ -57,10 +62,8 @@ def ask(
     """Ask a database a question; print the SQL, the rows and the answer."""
     shown = "--json" if as_json else "--show-prompt"
     allow_only_one({shown: as_json or show_prompt, "--csv": as_csv, "--output": output})
-    with (
-        open_services(config, database) as services,
-        acting_as(_caller(services.settings, as_whom, attribute or [])),
-    ):
+
+    def answer(services: "Services") -> None:
         agent = services.sql_agent
         if show_prompt:
             _show_prompt(agent, question, as_json=as_json)
@@ -72,6 +75,28 @@ def ask(
             write_output(services, question, output)
         else:
             _show(agent.stream({"question": question}))
+
+    chosen: list[str] = []
+    while True:
+        with open_services(config, database, [*(reading or ()), *chosen]) as services:
+            opened = services.databases.get()
+            if opened.files and opened.files.choices and not chosen:
+                wait_for(opened.files.refresh())
+                for each in opened.files.unmatched_choices():
+                    warn(each)
+            try:
+                with acting_as(_caller(services.settings, as_whom, attribute or [])):
+                    answer(services)
+                break
+            except AmbiguousFileError as error:
+                if not (more := choose(error.doubts)):
+                    raise
+                chosen += map(json.dumps, more)
+                # A key's default database may not be the first, which is the one that takes flags.
+                if (asked := error.doubts[0]["database"]) != opened.name:
+                    database = asked
+    if chosen:
+        tell_how_to_keep(with_flags({}, chosen), opened.name, services.settings)
 
 
 def _caller(settings: "Settings", name: str, attributes: list[str]) -> Caller:

@@ -11,6 +11,7 @@ import typer
 from app.cli.common import (
     ConfigOption,
     DatabaseOption,
+    ReadingOption,
     localised,
     note,
     open_services,
@@ -43,6 +44,7 @@ class _Reply:
 
 def chat(
     database: DatabaseOption = None,
+    reading: ReadingOption = None,
     config: ConfigOption = None,
     conversation: Annotated[
         str, typer.Option(metavar="ID", help="Go on with a saved conversation, or begin one.")
@@ -56,7 +58,7 @@ def chat(
     from chains.models import traits_of
     from chains.runtime.schemas import MAX_HISTORY_TURNS, MAX_TURN_CHARACTERS
 
-    with open_services(config, database) as services:
+    with open_services(config, database, reading) as services:
         assistant = services.chain(ASSISTANT)
         history: list[dict[str, Any]] = []
         last = _Reply()

@@ -4,15 +4,19 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 
 import tomlkit
 
+from app.cli.checkup.files import check_files
 from app.cli.checkup.findings import Finding, failed, ok, warning
 from app.cli.checkup.knowledge import check_knowledge
+from app.settings import Settings
 from chains.database import Database
 from chains.database.access.scope import Closure, UnmatchedHiddenColumnError
 from chains.notices import Notice
 from chains.sql import Knowledge
 
 
-async def check_database(database: Database, knowledge: Knowledge | None) -> AsyncIterator[Finding]:
+async def check_database(
+    database: Database, knowledge: Knowledge | None, settings: Settings
+) -> AsyncIterator[Finding]:
     try:
         catalog = await database.catalog()
     except UnmatchedHiddenColumnError as error:
@@ -31,18 +35,8 @@ async def check_database(database: Database, knowledge: Knowledge | None) -> Asy
         Notice("doctor.visible", "Visible tables and views: {count:,}.", count=count),
     )
 
-    for table in database.files.reading.tables if database.files else ():
-        yield ok(
-            Notice(
-                "files.table_read",
-                "{table}: {count:,} rows, from {file}.",
-                table=table.name,
-                count=table.rows,
-                file=table.file,
-            )
-        )
-    for note in database.files.every_note() if database.files else ():
-        yield warning(note)
+    for finding in check_files(database, settings):
+        yield finding
 
     review = await database.review()
     for text in review.warnings:

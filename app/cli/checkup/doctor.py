@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 import typer
 
 from app.cli.checkup.findings import Finding, failed, ok
-from app.cli.common import ConfigOption, DatabaseOption, localised, open_services, printable
+from app.cli.common import (
+    ConfigOption,
+    DatabaseOption,
+    ReadingOption,
+    localised,
+    open_services,
+    printable,
+)
 from chains.errors import AskServeError
 from chains.notices import Notice
 from chains.runtime.blocking import wait_for
@@ -15,16 +22,18 @@ if TYPE_CHECKING:
     from app.wiring import Services
 
 
-def doctor(database: DatabaseOption = None, config: ConfigOption = None) -> None:
+def doctor(
+    database: DatabaseOption = None, reading: ReadingOption = None, config: ConfigOption = None
+) -> None:
     """Check the model, databases, roles and store. The exit status is 1 if a check fails."""
     from app.cli.checkup.databases import check_database
     from app.cli.checkup.models import check_models
     from app.cli.checkup.roles import check_role
 
-    with open_services(config, database) as services:
+    with open_services(config, database, reading) as services:
         sections = [("Model", check_models(services))]
         for each in services.databases:
-            findings = check_database(each, services.knowledge.get(each.name))
+            findings = check_database(each, services.knowledge.get(each.name), services.settings)
             sections.append((f"Database {each.name}: {each.safe_url}", findings))
         sections += (
             (f"Role {name}", check_role(services, name)) for name in services.settings.roles

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from app.cli.checkup.findings import Finding, failed, ok, warning
 from chains.database import Database, own_queries
-from chains.errors import QueryError, QueryTimeoutError
+from chains.errors import AmbiguousFileError, QueryError, QueryTimeoutError
 from chains.knowledge.file.format import tables_by_name
 from chains.notices import Notice
 from chains.sql import Knowledge
@@ -69,6 +69,8 @@ async def _check_filters(database: Database, knowledge: Knowledge) -> AsyncItera
                         table=name,
                     )
                 )
+        except AmbiguousFileError:
+            continue  # The doubt has its warning already.
         except (QueryError, QueryTimeoutError) as error:
             yield failed(
                 Notice(
@@ -95,6 +97,8 @@ async def _check_examples(database: Database, knowledge: Knowledge) -> AsyncIter
         try:
             await database.query(example.sql, max_rows=1, strict_quotes=True)
             ran += 1
+        except AmbiguousFileError:
+            continue  # The doubt has its warning already.
         except (QueryError, QueryTimeoutError) as error:
             yield failed(
                 Notice(

@@ -11,7 +11,7 @@ from chains.caller import Caller, acting_as
 from chains.database import Database, own_queries
 from chains.database.access.row_filters.policy import FaultyRowFilterError
 from chains.database.access.scope import UnmatchedHiddenColumnError
-from chains.errors import ForbiddenError, QueryError, QueryTimeoutError
+from chains.errors import AmbiguousFileError, ForbiddenError, QueryError, QueryTimeoutError
 from chains.notices import Notice
 
 
@@ -103,7 +103,7 @@ async def _check_scope(
             for table in filtered[:20]:
                 rows = own_queries.rows_of(own_queries.table(*table.key))
                 await view.query(own_queries.write(rows.limit(0), view.dialect))
-        except (ForbiddenError, QueryError, QueryTimeoutError) as error:
+        except (AmbiguousFileError, ForbiddenError, QueryError, QueryTimeoutError) as error:
             yield failed(
                 Notice(
                     "doctor.key_told",

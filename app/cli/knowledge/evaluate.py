@@ -13,6 +13,7 @@ import typer
 from app.cli.common import (
     ConfigOption,
     DatabaseOption,
+    ReadingOption,
     allow_only_one,
     note,
     open_services,
@@ -51,6 +52,7 @@ def evaluate(
     ] = Path(),
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
     database: DatabaseOption = None,
+    reading: ReadingOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Measure a model on questions whose SQL is known: accuracy, calls, tokens and latency."""
@@ -59,6 +61,7 @@ def evaluate(
     from chains.sql.evaluation.running import Evaluation
 
     allow_only_one({"--database": database, "--databases": databases})
+    allow_only_one({"--reading": reading, "--databases": databases})
     cases = read_cases(file)
     if sample:
         cases = random.Random(seed).sample(cases, min(sample, len(cases)))
@@ -75,7 +78,10 @@ def evaluate(
             cause=cause_of(error),
         ) from None
 
-    with open_services(config, database) as services, _opened(databases, cases, services) as opened:
+    with (
+        open_services(config, database, reading) as services,
+        _opened(databases, cases, services) as opened,
+    ):
         model = cast("ManagedModel", services.model)
         evaluation = Evaluation(model, opened, services.sql_options, services.knowledge)
         outcomes = _run(evaluation, cases, journal, concurrency=concurrency, resume=resume)

@@ -16,6 +16,7 @@ import typer
 from app.cli.common import (
     ConfigOption,
     DatabaseOption,
+    ReadingOption,
     note,
     open_services,
     printable,
@@ -54,17 +55,18 @@ def learn(
     ] = False,
     seconds: Annotated[int, typer.Option(min=1, help="How long rows may be read for.")] = 300,
     database: DatabaseOption = None,
+    reading: ReadingOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Draft a knowledge file from the data, the views and past queries. It only ever adds."""
-    from app.chain_options import choose_databases
+    from app.chain_options import choose_databases, is_configured
     from chains.database.files import own_name
     from chains.knowledge.learning import learner
 
-    with open_services(config, database) as services:
+    with open_services(config, database, reading) as services:
         view = services.databases.get().view()
         entry = choose_databases(services.settings)[view.name]
-        is_named = entry is services.settings.databases.get(view.name)
+        is_named = is_configured(view.name, services.settings)
         in_url = Path(own_name(entry.url.get_secret_value()) or view.name).stem
         name = in_url if view.name == "default" and not is_named else view.name
         file = output or entry.knowledge or Path(re.sub(r"[^\w-]", "_", name) + ".knowledge.toml")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import ConfigOption, DatabaseOption, note, open_services
+from app.cli.common import ConfigOption, DatabaseOption, ReadingOption, note, open_services
 from chains.errors import InputError
 from chains.notices import Notice
 from chains.runtime.blocking import wait_for
@@ -23,12 +23,13 @@ class Form(StrEnum):
 def export(
     form: Annotated[Form, typer.Option("--format", case_sensitive=False)] = Form.KNOWLEDGE,
     database: DatabaseOption = None,
+    reading: ReadingOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Print them as a knowledge file, or as cases for `askserve eval`."""
     from app.records.curating import Curator
 
-    with open_services(config, database) as services:
+    with open_services(config, database, reading) as services:
         curator = Curator(services.library, services.databases, services.sql_runner, "")
         print(wait_for(curator.export("eval" if form is Form.EVAL else "knowledge")), end="")
 
@@ -37,6 +38,7 @@ def export(
 def import_examples(
     file: Annotated[Path, typer.Argument(help="A knowledge file.")],
     database: DatabaseOption = None,
+    reading: ReadingOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Verify the examples of a knowledge file. The exit status is 1 if one does not run."""
@@ -44,7 +46,7 @@ def import_examples(
     from chains.sql import load_knowledge
 
     examples = load_knowledge(file).examples
-    with open_services(config, database) as services:
+    with open_services(config, database, reading) as services:
         curator = Curator(services.library, services.databases, services.sql_runner, "")
         count, problems = wait_for(curator.import_examples(examples))
     for problem in problems:
