@@ -57,11 +57,14 @@ class Cells:
         self.names = [f"c{place}" for place in range(len(sheet.rows[0]))]
         self._first = sheet.number_of(block.top)
         self._knows_rows = True
-        self._left_out: list[int] = []
+        self.left_out: list[int] = []
         self._values = self.names
         if long_file := sheet.long_file:
             options = f"delim = {literal(sheet.separator)}, quote = '\"', escape = '\"'"
-            self.source = self._scan(long_file.path, f"{options}, skip = {block.top}")
+            # If an empty cell were NULL to it, DuckDB would overlook one too many in a row.
+            scan = self._scan(long_file.path, f"{options}, skip = {block.top}, nullstr = chr(1)")
+            cells = ", ".join(f"nullif({name}, '') AS {name}" for name in self.names)
+            self.source = f"(SELECT {cells} FROM {scan})"
         else:
             self.source = self._written(sheet.rows[block.top : block.end], scratch / "cells")
 
@@ -79,7 +82,7 @@ class Cells:
             f"CREATE OR REPLACE TEMP TABLE loaded AS SELECT {values} FROM {self.source}"
             + (f" LIMIT {limit}" if limit else "")
         )
-        self._left_out = []
+        self.left_out = []
         self.leave_out([])
         if (long_file := self.sheet.long_file) and not limit:
             # DuckDB passes over empty lines, after which it cannot be told which row is which.
@@ -87,8 +90,8 @@ class Cells:
             self._knows_rows = last >= long_file.count_lines()
 
     def leave_out(self, numbers: Sequence[int]) -> None:
-        self._left_out += numbers
-        gone = f"AND n NOT IN (SELECT unnest({self._left_out}))" if self._left_out else ""
+        self.left_out += numbers
+        gone = f"AND n NOT IN (SELECT unnest({self.left_out}))" if self.left_out else ""
         self.db.execute(
             f"CREATE OR REPLACE TEMP VIEW cells AS FROM (SELECT rowid + {self._first} AS n, * "
             f"FROM loaded) WHERE coalesce({', '.join(self.names)}) IS NOT NULL {gone}"

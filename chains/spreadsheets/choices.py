@@ -23,8 +23,11 @@ class ColumnChoices(Notation, total=False):
 
 
 class TableChoices(Notation, total=False):
-    # These two are about a whole file or sheet, so they count only under its first table's source.
+    # These two are about a whole file, and count under the source of any of its tables.
     encoding: str
+    # For rows that an unquoted separator, as in 1,200, has made longer than the headings.
+    split_cells: Literal["join", "keep"]
+    # This is about a whole sheet, so it counts only under its first table's source.
     side_by_side: bool
     # The row's number in its sheet, or 0 for a table with no headings.
     heading_row: int

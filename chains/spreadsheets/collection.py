@@ -140,7 +140,7 @@ class Collection:
             raise damaged(name)
 
     def _delimited(self, path: Path, name: str) -> list[TableReading]:
-        sheet = read_delimited(path, name, self._scratch)
+        sheet = read_delimited(path, name, self._scratch, self._choices)
         if sheet.long_file:
             try:
                 if len(find_blocks(sheet, partial(self._chosen, name, sheet))) == 1:
@@ -148,7 +148,7 @@ class Collection:
             except duckdb.InvalidInputException:
                 # Rows of different lengths, mixed line ends, or another encoding further on.
                 self._written.pop()
-            sheet = read_delimited(path, name, self._scratch, whole=True)
+            sheet = read_delimited(path, name, self._scratch, self._choices, whole=True)
         return list(self._sheet(sheet, name))
 
     def _sheet(self, sheet: Sheet, file: str) -> Iterator[TableReading]:

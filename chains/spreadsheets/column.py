@@ -1,30 +1,36 @@
 """A column of text cells, and the type that it is given."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from chains.notices import Notice
-from chains.spreadsheets.cells import Cells, matches, narrow
+from chains.spreadsheets.cells import Cells, narrow
 from chains.spreadsheets.choices import ColumnChoices
-from chains.spreadsheets.patterns import NOTHING
-from chains.spreadsheets.reading import EXAMPLES, Cell, Doubt, cited
+from chains.spreadsheets.reading import EXAMPLES, Cell, Choice, Doubt, Note, cited
 
-# Up to this share of a column, or this many of its cells, may be words among numbers or dates.
-_STRAY_SHARE, _FEW_STRAYS = 0.05, 3
+Convention = Literal["decimal_mark", "date_order"]
 
 
-@dataclass(frozen=True)
-class Conventions:
-    """The sheet's usual decimal mark and date order, for a column that has two readings."""
+class Guess(NamedTuple):
+    """A convention that a column's own cells leave open. Its table's others may show it."""
 
-    decimal_comma: bool = False
-    # A file with semicolons may come from where the comma is the decimal mark.
-    has_semicolons: bool = False
-    day_first: bool | None = None
+    convention: Convention
+    # By each value that fits the cells. The column is read with the first.
+    labels: dict[str, Notice]
+    cells: Sequence[Cell]
+    # Whether the first is so usual that it needs no question, unless the table speaks against it.
+    is_safe: bool = False
 
 
 @dataclass
 class Column:
-    """`value` is its SQL over `cells`. `plain` is a pattern for cells that a bare cast reads."""
+    """`value` is its SQL over `cells`.
+
+    `plain` is a pattern for cells that `value` reads, and that would change nothing that was
+    decided or noted, however many more of them the column had.
+    """
 
     cells: Cells
     source: str
@@ -32,14 +38,44 @@ class Column:
     filled: int
     value: str
     chosen: ColumnChoices
+    # Its first cells that hold a value.
+    sample: Sequence[str] = ()
+    # Chinese, Japanese and Korean have a decimal point, and often put the year first.
+    has_cjk_headings: bool = False
     plain: str = ""
     comment: str = ""
-    notes: list[Notice] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    shows: dict[Convention, str] = field(default_factory=dict)
+    guess: Guess | None = None
 
     @property
     def text(self) -> str:
         return narrow(self.source)
+
+    @property
+    def place(self) -> int:
+        """In its sheet's `rows`."""
+        return int(self.source[1:])
+
+    @property
+    def place_from_a(self) -> int:
+        """In its sheet's `facts`."""
+        return self.cells.sheet.origin[1] + self.place
+
+    @property
+    def has_chosen_type(self) -> bool:
+        return "type" in self.chosen
+
+    def holds_fractions(self) -> bool:
+        """Whether a workbook has them as numbers, whose point is ours and not its writer's."""
+        sheet, place = self.cells.sheet, self.place
+        return not sheet.separator and any(
+            type(row[place]) is float and not row[place].is_integer() for row in sheet.rows
+        )
+
+    def starts_like(self, pattern: str) -> bool:
+        return all(map(re.compile(pattern, re.ASCII).fullmatch, self.sample))
 
     def count(self, *conditions: str) -> list[int]:
         counts = ", ".join(f"count(*) FILTER ({each})" for each in conditions)
@@ -56,33 +92,21 @@ class Column:
     def examples(self, condition: str, limit: int = EXAMPLES + 1) -> list[str]:
         return cited(self.found(condition, limit))
 
-    def admits(self, fits: str, fitting: int, *, is_key: bool = False) -> bool:
-        """Whether it may take a type that only some cells fit. Either way, the user is told."""
-        if fitting == self.filled:
-            return True
-        misfit = f"NOT ({fits})"
-        (nothing,) = self.count(f"{misfit} AND {matches(self.text, NOTHING)}")
-        strays = self.filled - fitting - nothing
-        if not fitting or strays > fitting or (is_key and strays):
-            return False
-        are_few = strays <= max(_STRAY_SHARE * fitting, min(_FEW_STRAYS, fitting / 2))
-        if are_few:
-            note = Notice(
-                "files.strays_emptied",
-                "In {column}, cells that are not numbers or dates like the rest are read as "
-                "empty, {count:,} in all: {cells}. Correct any that should count.",
-                column=self.name,
-                count=self.filled - fitting,
-                cells=self.examples(misfit),
-            )
-        else:
-            note = Notice(
-                "files.strays_kept",
-                "{column} is read as text, because {count:,} of its cells are not numbers or "
-                "dates like the rest: {cells}. Correct or clear them to calculate with it.",
-                column=self.name,
-                count=self.filled - fitting,
-                cells=self.examples(misfit),
-            )
-        self.notes.append(note)
-        return are_few
+    def note(self, text: Notice, *, is_warning: bool = True) -> None:
+        self.notes.append(Note(text, [self.name], is_warning))
+
+    def ask(
+        self, question: Notice, cells: Sequence[Cell], key: str, labels: dict[Any, Notice]
+    ) -> None:
+        self.doubts.append(doubt_about([self.name], question, cells, key, labels))
+
+
+def doubt_about(
+    names: list[str], question: Notice, cells: Sequence[Cell], key: str, labels: dict[Any, Notice]
+) -> Doubt:
+    """`labels` are by the values that `key` may have among the columns' choices."""
+    choices = []
+    for value, label in labels.items():
+        columns: dict[str, Any] = {name: {key: value} for name in names}
+        choices.append(Choice(label, {"columns": columns}))
+    return Doubt(question, names, cells, choices)

@@ -1,44 +1,30 @@
 """Names a table's columns, and gives each its type."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any, get_args
 
 from chains.notices import Notice
-from chains.spreadsheets import dates, numbers
-from chains.spreadsheets.cells import Cells, matches
+from chains.spreadsheets import dates, misfits, numbers
+from chains.spreadsheets.cells import Cells, matches, narrow
 from chains.spreadsheets.choices import TableChoices, for_column
-from chains.spreadsheets.column import Column, Conventions
+from chains.spreadsheets.column import Column, Convention, Guess, doubt_about
 from chains.spreadsheets.layout import Block
 from chains.spreadsheets.names import as_name, unique_names
-from chains.spreadsheets.patterns import BOOLEAN, NOTHING, kind_of, narrowed
+from chains.spreadsheets.patterns import BOOLEAN, NO_VALUE, NOTHING, kind_of
 from chains.spreadsheets.reading import Note, cited
-from chains.spreadsheets.sheet import Sheet
 
 _SAMPLED_CELLS = 200
-
-
-def _conventions(sheet: Sheet, block: Block) -> Conventions:
-    places = range(block.top, min(block.top + 200, block.end))
-    text = "\n".join(cell for row in places for cell in sheet.rows[row] if type(cell) is str)
-    found = [
-        bool(re.search(pattern, text, re.MULTILINE))
-        for pattern in (
-            r"^-?[\d.]+,\d\d?$",
-            r"^(1[3-9]|[23]\d)[-/.]\d\d?[-/.]\d{4}",
-            r"^\d\d?[-/.](1[3-9]|[23]\d)[-/.]\d{4}",
-        )
-    ]
-    has_semicolons = sheet.separator == ";"
-    day_first = None if found[1] == found[2] else found[1]
-    return Conventions(found[0] and sheet.separator in (";", "\t"), has_semicolons, day_first)
+_CJK = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 
 
 def read_columns(
     cells: Cells, block: Block, choices: TableChoices
 ) -> tuple[list[Column], list[Note]]:
     """Names and types the columns, dropping any with neither a heading nor a cell."""
-    conventions = _conventions(cells.sheet, block)
-    counts = cells.one(f"SELECT {', '.join(f'count({name})' for name in cells.names)} FROM cells")
+    summaries = ", ".join(f"(count({c}), bool_or(starts_with({c}, '#')))" for c in cells.names)
+    counts, have_hashes = zip(*cells.one(f"SELECT {summaries} FROM cells"), strict=True)
     headings = {}
     for place, count in enumerate(counts):
         levels = dict.fromkeys(level[place] for level in block.headings)
@@ -46,41 +32,131 @@ def read_columns(
             headings[place] = heading
     letter = cells.sheet.letter_of
     names = unique_names(text or f"column_{letter(at).lower()}" for at, text in headings.items())
-    columns, renamed = [], []
-    for (place, heading), name in zip(headings.items(), names, strict=True):
-        source, chosen = f"c{place}", for_column(choices, name)
-        columns.append(column := Column(cells, source, name, counts[place], source, chosen))
-        _give_type(column, conventions)
-        if block.headings and name != heading:
-            renamed.append((name, letter(place)))
+    first_rows = cells.all(f"SELECT {', '.join(cells.names)} FROM cells LIMIT {_SAMPLED_CELLS}")
+    is_cjk = bool(_CJK.search("".join(headings.values())))
+    untyped = []
+    for place, name in zip(headings, names, strict=True):
+        source, count = f"c{place}", counts[place]
+        sample = _sample(cells, source, count, [row[place] for row in first_rows])
+        untyped.append(
+            Column(cells, source, name, count, source, for_column(choices, name), sample, is_cjk)
+        )
+    columns = [_typed(each) for each in untyped]
+    for convention in get_args(Convention):
+        _settle(convention, columns, untyped)
+    for column in columns:
+        _note_lost_values(column, block, may_have_errors=have_hashes[column.place])
+    _pass_on_doubts(columns, block)
+    return columns, _renamed(columns, headings) if block.headings else []
+
+
+def _sample(cells: Cells, source: str, filled: int, first: list[str | None]) -> list[str]:
+    written = [text for text in first if text]
+    has_value = {text: bool(kind_of(text)) for text in set(written)}
+    sample = [text for text in written if has_value[text]]
+    if len(written) == filled or 2 * len(sample) > _SAMPLED_CELLS:
+        return sample
+    found = cells.all(
+        f"SELECT {source} FROM cells WHERE NOT {matches(narrow(source), NOTHING)} "
+        f"LIMIT {_SAMPLED_CELLS}"
+    )
+    return [text for (text,) in found]
+
+
+def _typed(untyped: Column, **settled: Any) -> Column:
+    """Picks a type from the column's first cells, then checks it against all of them."""
+    chosen: Any = {**untyped.chosen, **settled}
+    column = replace(untyped, chosen=chosen, notes=[], doubts=[], shows={})
+    cell, size = column.source, len(column.sample)
+    kinds = Counter[str]()
+    for text, count in Counter(column.sample).items():
+        kinds[kind_of(text)] += count
+    if kind := column.chosen.get("type"):
+        if kind != "text":
+            (dates.read_dates if kind == "date" else numbers.read_numbers)(column)
+    elif not size:
+        column.plain = NO_VALUE
+    elif 3 * kinds["date"] >= size and kinds["date"] >= kinds["number"]:
+        dates.read_dates(column)
+    elif 3 * kinds["number"] >= size:
+        if not dates.read_digits_as_dates(column):
+            numbers.read_numbers(column)
+    elif column.starts_like(BOOLEAN):
+        value = f"CASE WHEN {matches(cell, BOOLEAN)} THEN {cell} END::BOOLEAN"
+        if misfits.convert(column, value) and not column.notes:
+            column.plain = BOOLEAN
+    return column
+
+
+def _settle(convention: Convention, columns: list[Column], untyped: list[Column]) -> None:
+    """Columns that leave a convention open follow those that show it. With none, they ask."""
+    shown = {each.shows[convention] for each in columns if convention in each.shows}
+    alike: dict[object, list[tuple[str, Guess]]] = defaultdict(list)
+    for at, column in enumerate(columns):
+        if not (guess := column.guess) or guess.convention != convention:
+            continue
+        fitting = [value for value in guess.labels if value in shown]
+        if len(fitting) > 1:
+            # The table has both, so each column has its own answer.
+            alike[at].append((column.name, guess._replace(is_safe=False)))
+        elif not fitting:
+            alike[tuple(guess.labels)].append((column.name, guess))
+        elif fitting[0] != next(iter(guess.labels)):
+            columns[at] = _typed(untyped[at], **{convention: fitting[0]})
+    by_name = {each.name: each for each in columns}
+    for group in alike.values():
+        if asked := next((guess for _, guess in group if not guess.is_safe), None):
+            names = [name for name, _ in group]
+            question = _question(convention, names)
+            doubt = doubt_about(names, question, asked.cells, convention, asked.labels)
+            by_name[names[0]].doubts.insert(0, doubt)
+
+
+def _question(convention: Convention, names: list[str]) -> Notice:
+    if convention == "date_order":
+        return Notice(
+            "files.which_date_order", "How are the dates in {columns} written?", columns=names
+        )
+    return Notice(
+        "files.which_decimal_mark", "How are the numbers in {columns} written?", columns=names
+    )
+
+
+def _note_lost_values(column: Column, block: Block, *, may_have_errors: bool) -> None:
+    sheet = column.cells.sheet
+    if may_have_errors and column.chosen.get("type") != "text":
+        misfits.note_errors(column)
+    if unsaved := sheet.facts.unsaved.get(column.place_from_a):
+        own = range(sheet.number_of(block.top), sheet.number_of(block.end))
+        left_out = set(column.cells.left_out)
+        if found := [row + 1 for row in unsaved if row + 1 in own and row + 1 not in left_out]:
+            misfits.note_unsaved(column, found)
+
+
+def _pass_on_doubts(columns: list[Column], block: Block) -> None:
+    """A doubt that arose in reading the file holds for the columns that have its cells."""
+    sheet = columns[0].cells.sheet
+    top, end = (sheet.origin[0] + row for row in (block.top - len(block.headings), block.end))
+    for doubt, places in sheet.doubts:
+        touched = {place for row in places if top <= row < end for place in places[row]}
+        if names := [each.name for each in columns if each.place_from_a in touched]:
+            columns[0].doubts.insert(0, doubt._replace(columns=names))
+
+
+def _renamed(columns: list[Column], headings: dict[int, str]) -> list[Note]:
+    renamed = [each for each in columns if each.name != headings[each.place]]
     if not renamed:
-        return columns, []
+        return []
+    sheet, last = columns[0].cells.sheet, columns[-1]
+    repeated = {headings[each.place].lower() for each in renamed} - {""}
+    # A query may take the wrong one of two namesakes, or miss what spilled out of the last column.
+    unclear = [each.name for each in columns if headings[each.place].lower() in repeated]
+    if sheet.separator and not headings[last.place] and 2 * last.filled < columns[0].filled:
+        unclear += (each.name for each in columns[-2:])
     note = Notice(
         "files.renamed_columns",
         "Columns whose heading is empty or repeated are named {names}. If a row has more cells "
         "than the headings, check it for a stray separator.",
-        names=cited(renamed),
+        names=cited((each.name, sheet.letter_of(each.place)) for each in renamed),
     )
-    return columns, [Note(note)]
-
-
-def _give_type(column: Column, conventions: Conventions) -> None:
-    """Picks a type from the column's first cells, then checks it against all of them."""
-    cell = column.source
-    found = column.cells.all(
-        f"SELECT {cell} FROM cells WHERE NOT {matches(cell, NOTHING)} LIMIT {_SAMPLED_CELLS}"
-    )
-    kinds = {text: kind_of(text) for (text,) in found}
-    counts = Counter(kinds[text] for (text,) in found)
-    if found and 3 * counts["date"] >= len(found) and counts["date"] >= counts["number"]:
-        sample = next(text for text, kind in kinds.items() if kind == "date")
-        dates.read_dates(column, conventions, narrowed(sample))
-    elif found and 3 * counts["number"] >= len(found):
-        if not dates.read_digits_as_dates(column):
-            numbers.read_numbers(column, conventions)
-    elif (
-        found
-        and all(re.fullmatch(BOOLEAN, text) for text in kinds)
-        and column.count(matches(cell, BOOLEAN)) == [column.filled]
-    ):
-        column.value, column.plain = f"CAST({cell} AS BOOLEAN)", BOOLEAN
+    return [Note(note, unclear or [each.name for each in renamed], is_warning=bool(unclear))]

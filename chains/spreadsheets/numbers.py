@@ -1,57 +1,63 @@
 """Reads a column as exact numbers, however they are written."""
 
 import re
+from collections import Counter
 
 from chains.notices import Notice
+from chains.spreadsheets import codes
 from chains.spreadsheets.cells import literal, matches
-from chains.spreadsheets.column import Column, Conventions
-from chains.spreadsheets.patterns import (
-    COMMA_NUMBER,
-    KEY,
-    NEVER_AMOUNT,
-    PLAIN_INTEGER,
-    PLAIN_NUMBER,
-    POINT_NUMBER,
-    POWERS,
-)
+from chains.spreadsheets.column import Column
+from chains.spreadsheets.decimal_marks import NUMBER_WITH, choose_mark
+from chains.spreadsheets.misfits import convert, is_nothing, note_nothing
+from chains.spreadsheets.patterns import DIGITS, PLAIN_INTEGER, PLAIN_NUMBER, POWERS
 
-# Leading zeros, more digits than a spreadsheet keeps, or a country's calling code.
-_CODE = r"0\d+|\d{16,}|\+\d{8,}|\+\d{1,3}(?: \d+){2,}"
-# What a spreadsheet makes of a long identity number.
-_ROUNDED_CODE = r"\d(?:\.\d+)?[eE]\+?(?:1[5-9]|2\d)"
-# Version 1.10 is not version 1.1.
-_DOTTED_CODE = r"\d+\.\d*[1-9]\d*"
 _EXPONENT = r"\d[eE]([-+]?\d+)"
-_DIGITS = r"\.?\d(?:[\d.,' ]*\d)?"
 _NO_UNIT = r"\d[eE][-+]?\d|[-+\d.,() ']"
 _SAME_UNITS = {"¥": "元", "RMB": "元", "CNY": "元", "US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
+# A plain number whose point may separate thousands, or one that has none.
+_EITHER_MARK = r"-?(?:[1-9]\d{0,2}\.\d{3}|\d+)"
 
 
-def read_numbers(column: Column, conventions: Conventions) -> None:
-    if NEVER_AMOUNT.search(column.name):
-        _note_rounded_codes(column)
-    elif KEY.search(column.name) and column.count(matches(column.source, _DOTTED_CODE))[0]:
+def read_numbers(column: Column) -> None:
+    if not column.has_chosen_type and codes.are_named_codes(column):
         return
-    elif conventions.has_semicolons or conventions.decimal_comma:
-        if not _read_plain(column, PLAIN_INTEGER):
-            _read_written(column, conventions)
-    elif not _read_plain(column, PLAIN_NUMBER):
-        _read_written(column, conventions)
+    if currency := column.cells.sheet.facts.currencies.get(column.place_from_a):
+        column.comment = f"In {currency}"
+    if not (column.starts_like(PLAIN_NUMBER) and _read_plain(column)):
+        _read_written(column, currency or "")
 
 
-def _read_plain(column: Column, pattern: str) -> bool:
+def _read_plain(column: Column) -> bool:
     cell = column.source
-    point = f"strpos({cell}, '.')"
+    point, fits = f"strpos({cell}, '.')", matches(cell, PLAIN_NUMBER)
     fitting, digits, scale = column.cells.one(
-        f"SELECT count(*) FILTER ({matches(cell, pattern)}), "
-        f"max(if({point} > 0, {point} - 1, strlen({cell}))), "
-        f"max(if({point} > 0, strlen({cell}) - {point}, 0)) FROM cells"
+        f"SELECT count(*), max(if({point} > 0, {point} - 1, strlen({cell}))), "
+        f"max(if({point} > 0, strlen({cell}) - {point}, 0)) FROM cells WHERE {fits}"
     )
-    if fitting < column.filled:
+    is_full = fitting == column.filled
+    if not (fitting and (is_full or column.count(is_nothing(column)) == [column.filled - fitting])):
         return False
-    column.value = f"CAST({cell} AS {_type(digits, scale)})"
-    column.plain = PLAIN_INTEGER + (rf"(?:\.\d{{1,{scale}}})?" if scale else "")
+    plain = PLAIN_INTEGER + (rf"(?:\.\d{{1,{scale}}})?" if scale else "")
+    if scale and not column.holds_fractions():
+        if scale != 3 or not _allows_either_mark(column, fitting):
+            column.shows["decimal_mark"] = "."
+        elif choose_mark(column) == ",":
+            return False
+        else:
+            plain = r"-?[1-9]\d{0,2}\.\d{3}"
+    if is_full:
+        column.value, column.plain = f"CAST({cell} AS {_type(digits, scale)})", plain
+    else:
+        column.value = f"CAST(CASE WHEN {fits} THEN {cell} END AS {_type(digits, scale)})"
+        note_nothing(column)
+    if scale == 2 and not column.has_chosen_type:
+        codes.keep_counts_apart(column)
     return True
+
+
+def _allows_either_mark(column: Column, fitting: int) -> bool:
+    either = matches(column.source, _EITHER_MARK)
+    return column.starts_like(_EITHER_MARK) and column.count(either) == [fitting]
 
 
 def _type(digits: int, scale: int) -> str:
@@ -63,81 +69,92 @@ def _type(digits: int, scale: int) -> str:
     return f"DECIMAL({18 if scale <= 4 and digits + scale <= 11 else 38}, {max(scale, 0)})"
 
 
-def _read_written(column: Column, conventions: Conventions) -> None:
-    text = column.text
-    by_point, by_comma = matches(text, POINT_NUMBER), matches(text, COMMA_NUMBER)
-    has_mark = f"regexp_matches({text}, '[.,]')"
-    codes, points, commas, marked = column.count(
-        matches(text, _CODE), by_point, by_comma, f"{by_point} AND {has_mark}"
-    )
-    if _note_rounded_codes(column) or codes:
-        if 0 < codes <= column.filled / 20 and marked:
-            column.notes.append(
-                Notice(
-                    "files.codes_among_numbers",
-                    "{column} is read as text, because some cells look like codes: {cells}.",
-                    column=column.name,
-                    cells=column.examples(matches(text, _CODE)),
-                )
-            )
+def _read_written(column: Column, currency: str) -> None:
+    if not column.has_chosen_type and codes.are_written_codes(column):
         return
-    is_unclear = points == commas and marked > 0
-    has_comma = commas > points or (is_unclear and conventions.decimal_comma)
-    fits = by_comma if has_comma else by_point
-    if max(points, commas) < column.count(f"{by_point} OR {by_comma}")[0]:
-        _note_mixed(column, column.examples(f"{fits} AND {has_mark}", 1), f"NOT {fits}")
+    if not (mark := _mark_of(column)):
         return
+    fits = matches(column.text, NUMBER_WITH[mark])
     shapes = _shapes(column, fits)
-    units = sorted({re.sub(_NO_UNIT, "", shape) for shape in shapes})
-    if len(measures := {_measure(unit) for unit in units} - {""}) > 1:
-        _note_mixed(column, [], f"{fits} AND {_unit(text)} <> ''", by=_unit(text))
+    units = Counter({currency: 0} if currency else {})
+    for shape, count in shapes:
+        units[re.sub(_NO_UNIT, "", shape)] += count
+    if not (fits := _in_one_unit(column, fits, units)):
+        column.guess = None
         return
-    # Among percentages, 0.15 is a fraction, but 15 may be either.
-    bare = f"{matches(text, '[-+(]?[1-9][0-9.,]*[)]?')} AND {text} <> '1'"
-    if measures == {"%"} and column.count(bare)[0]:
-        _note_mixed(column, column.examples(f"contains({text}, '%')", 1), bare)
+    written = "".join(shape for shape, _ in shapes)
+    value, kind = _value(column, fits, mark, written)
+    unit = next((each for each, _ in units.most_common() if _measure(each)), "")
+    if not convert(column, value, _casts(kind, mark, unit)):
         return
-    if not column.admits(fits, max(points, commas), is_key=bool(KEY.search(column.name))):
-        return
-    _convert(column, fits, has_comma, "".join(shapes))
-    column.comment = (
-        f"In {next(u for u in units if _measure(u)).lstrip('万亿')}" if measures else ""
-    )
-    if measures == {"%"}:
+    if unit == "%":
         column.comment = "A fraction: 0.12 is 12%"
-        column.notes.append(
+        column.note(
             Notice(
                 "files.percentages",
                 "In {column}, percentages are read as fractions: 12% is 0.12.",
                 column=column.name,
             )
         )
-    if (has_comma and not conventions.has_semicolons) or (
-        is_unclear and (conventions.has_semicolons or has_comma)
-    ):
-        unclear = f"{fits} AND {has_mark}"
-        (value,) = column.cells.one(
-            f"SELECT {column.value}::VARCHAR FROM cells WHERE {unclear} ORDER BY n LIMIT 1"
-        )
-        column.notes.append(
-            Notice(
-                "files.decimal_mark",
-                "In {column}, {cell} is read as {value}. If that is wrong, write the numbers "
-                "with a decimal point and no other marks.",
-                column=column.name,
-                cell=column.examples(unclear, 1),
-                value=value,
-            )
-        )
+    elif unit:
+        column.comment = f"In {unit.lstrip('万亿')}"
+    if re.search(_EXPONENT, written) and not column.has_chosen_type:
+        codes.ask_about_powers(column)
 
 
-def _convert(column: Column, fits: str, has_comma: bool, shapes: str) -> None:
-    """Builds the column's SQL, with only the steps that some cell needs."""
+def _mark_of(column: Column) -> str:
+    """Empty if the column has both, and stays text."""
     text = column.text
-    digits = f"regexp_extract({text}, {literal(_DIGITS)})"
-    for mark in (".", " ") if has_comma else (",", " ", "'"):
-        digits = f"replace({digits}, {literal(mark)}, '')"
-    digits = f"replace({digits}, ',', '.')" if has_comma else digits
+    by_point, by_comma = (matches(text, pattern) for pattern in NUMBER_WITH.values())
+    has_mark = f"regexp_matches({text}, '[.,]')"
+    points, commas, either, marked = column.count(
+        by_point, by_comma, f"{by_point} OR {by_comma}", f"{by_point} AND {has_mark}"
+    )
+    has_own_point = bool(marked) and column.holds_fractions()
+    if points == either and has_own_point:
+        return "."
+    if points == commas == either:
+        return choose_mark(column) if marked else "."
+    if either in (points, commas) and not has_own_point:
+        column.shows["decimal_mark"] = "." if points == either else ","
+        return column.shows["decimal_mark"]
+    if column.has_chosen_type:
+        return "." if has_own_point else choose_mark(column, is_mixed=True)
+    usual = column.examples(f"{by_point} AND {has_mark}", 1)
+    _note_mixed(column, [*usual, *column.examples(f"{by_comma} AND NOT {by_point}")])
+    return ""
+
+
+def _in_one_unit(column: Column, fits: str, units: Counter[str]) -> str:
+    """The condition for the cells that can be added up. Empty if the column stays text."""
+    text = column.text
+    unit = f"regexp_replace({text}, {literal(_NO_UNIT)}, '', 'g')"
+    measures = [_measure(each) for each, _ in units.most_common() if _measure(each)]
+    others = [each for each in units if _measure(each) not in ("", *measures[:1])]
+    if others:
+        odd = f"{fits} AND {unit} IN ({', '.join(map(literal, others))})"
+        # A format's currency is not in the cells.
+        odd = odd if any(units[each] for each in others) else f"{fits} AND {unit} = ''"
+    elif measures[:1] == ["%"]:
+        # Among percentages, 0.15 is a fraction, but 15 may be either.
+        odd = f"{matches(text, '[-+(]?[1-9][0-9.,]*[)]?')} AND {text} <> '1'"
+    else:
+        return fits
+    if column.has_chosen_type:
+        return f"{fits} AND NOT ({odd})"
+    if not (cells := column.examples(odd)):
+        return fits
+    _note_mixed(column, [*column.examples(f"{fits} AND {unit} <> '' AND NOT ({odd})", 1), *cells])
+    return ""
+
+
+def _value(column: Column, fits: str, mark: str, shapes: str) -> tuple[str, str]:
+    """The column's SQL, with only the steps that some cell needs, and its type."""
+    text = column.text
+    digits = f"regexp_extract({text}, {literal(DIGITS)})"
+    for between in (".", " ") if mark == "," else (",", " ", "'"):
+        digits = f"replace({digits}, {literal(between)}, '')"
+    digits = f"replace({digits}, ',', '.')" if mark == "," else digits
     sign = "''"
     if re.search("[-(]", shapes):
         sign = f"if(regexp_matches({text}, '(?:^|[^eE])-|[(]'), '-', '')"
@@ -151,20 +168,23 @@ def _convert(column: Column, fits: str, has_comma: bool, shapes: str) -> None:
         "max(strlen(split_part(digits, '.', 2)) - power) "
         f"FROM (SELECT {digits} AS digits, {power} AS power FROM cells WHERE {fits})"
     )
-    number = f"{sign} || '0' || {digits} || 'e' || {power}"
-    column.value = f"CAST(CASE WHEN {fits} THEN {number} END AS {_type(whole, scale)})"
+    number, kind = f"{sign} || '0' || {digits} || 'e' || {power}", _type(whole or 0, scale or 0)
+    return f"CAST(CASE WHEN {fits} THEN {number} END AS {kind})", kind
 
 
-def _unit(text: str) -> str:
-    return f"regexp_replace({text}, {literal(_NO_UNIT)}, '', 'g')"
+def _casts(kind: str, mark: str, unit: str) -> list[str]:
+    bare = "replace({}, ',', '')" if mark == "." else "replace(replace({}, '.', ''), ',', '.')"
+    # The unit of a format is any text, and is not in the cells.
+    without_unit = [f"replace({bare}, '{unit}', '')"] if re.fullmatch(r"[^'{}]+", unit) else []
+    return [f"TRY_CAST({each} AS {kind})" for each in ("{}", bare, *without_unit)]
 
 
-def _shapes(column: Column, fits: str) -> list[str]:
-    """The distinct shapes of the cells, such as (¥0) for (¥1,234.50)."""
-    shape = f"regexp_replace({column.text}, {literal(_DIGITS)}, '0')"
-    return [
-        each for (each,) in column.cells.all(f"SELECT DISTINCT {shape} FROM cells WHERE {fits}")
-    ]
+def _shapes(column: Column, fits: str) -> list[tuple[str, int]]:
+    """The shapes of the cells, such as (¥0) for (¥1,234.50), and how many have each."""
+    shape = f"regexp_replace({column.text}, {literal(DIGITS)}, '0')"
+    return column.cells.all(
+        f"SELECT {shape}, count(*) FROM cells WHERE {fits} GROUP BY 1 ORDER BY min(n)"
+    )
 
 
 def _measure(unit: str) -> str:
@@ -173,34 +193,14 @@ def _measure(unit: str) -> str:
     return _SAME_UNITS.get(unit, unit)
 
 
-def _note_mixed(column: Column, usual: list[str], condition: str, by: str = "") -> None:
-    if by:
-        condition = f"n IN (SELECT min(n) FROM cells WHERE {condition} GROUP BY {by})"
-    column.notes.append(
+def _note_mixed(column: Column, cells: list[str]) -> None:
+    column.comment = "Text in mixed units or notations. Never add up cells that differ in them"
+    column.note(
         Notice(
             "files.mixed_numbers",
             "{column} is read as text, because it mixes units or decimal marks: {cells}. Write "
             "them alike to calculate with it.",
             column=column.name,
-            cells=[*usual, *column.examples(condition)],
+            cells=cells,
         )
     )
-
-
-def _note_rounded_codes(column: Column) -> bool:
-    rounded = matches(column.source, _ROUNDED_CODE)
-    is_code = KEY.search(column.name) or NEVER_AMOUNT.search(column.name)
-    digits = r"\d+[Xx]?|" + _ROUNDED_CODE
-    count, alike = column.count(rounded, matches(column.source, digits))
-    if not (count and (is_code or alike == column.filled)):
-        return False
-    column.notes.append(
-        Notice(
-            "files.rounded_codes",
-            "{column} is read as text. A spreadsheet has rounded its long numbers, and their last "
-            "digits are lost: {cells}. Format the column as text, and enter them again.",
-            column=column.name,
-            cells=column.examples(rounded),
-        )
-    )
-    return True

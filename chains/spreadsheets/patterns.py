@@ -7,7 +7,7 @@ WIDE = "０１２３４５６７８９．，－＋％（）／：￥＄−–’
 NARROW = "0123456789.,-+%()/:¥$--'  "
 _NARROWING = str.maketrans(WIDE, NARROW)
 
-CURRENCY = r"(?:US\$|HK\$|R\$|[¥$€£₹₩₽]|RMB|CNY|USD|EUR|GBP|JPY|HKD|CHF)"
+CURRENCY = r"(?:[A-Z]{0,2}[$¥]|[€£₹₩₽]|RMB|CNY|USD|EUR|GBP|JPY|HKD|CHF)"
 _MEASURES = "元|件|个|人|台|次|岁|天|吨|公斤|千克|克|米|公里|kg|mg|g|lbs?|km|cm|mm|ml|pcs"
 _UNIT = rf"(?: ?(?:%|[万亿]元?|{CURRENCY}|{_MEASURES}))?"
 POWERS = {"%": -2, "万": 4, "亿": 8}
@@ -27,12 +27,14 @@ def _signed(digits: str) -> str:
 
 
 POINT_NUMBER, COMMA_NUMBER = _signed(_WITH_POINT), _signed(_WITH_COMMA)
+DIGITS = r"\.?\d(?:[\d.,' ]*\d)?"
 PLAIN_INTEGER = r"-?(?:0|[1-9]\d{0,14})"
 PLAIN_NUMBER = rf"{PLAIN_INTEGER}(?:\.\d{{1,18}})?"
 
 ISO_DATE = r"\d{4}-\d\d-\d\d"
 ISO_DATETIME = rf"{ISO_DATE}(?:[ T]\d\d:\d\d:\d\d(?:\.\d{{1,6}})?)?"
 ZONED_DATETIME = rf"{ISO_DATE}[ T]\d\d:\d\d:\d\d(?:\.\d{{1,6}})? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
+UTC_DATETIME = rf"{ISO_DATE}[ T]\d\d:\d\d:\d\d(?:\.\d{{1,6}})? ?(?:Z|UTC|\+00(?::?00)?)"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 YEAR_FIRST = r"\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?(?: ?[日号])?"
@@ -45,10 +47,19 @@ DURATION = r"\d{1,6}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 BOOLEAN = "(?i:true|false)"
 
 # What stands in a column of numbers or dates for "there is none".
-NOTHING = (
-    r"(?i:[-—–/?.…]+|n/?a|n\.a\.|null|none|nil|nan|nat|\\N|无|暂无|空|不适用"
-    r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)|(?:[¥$€£] *)-)"
+NO_VALUE = (
+    r"(?i:[-—–―ー/?.…]+|n/?a|n\. ?a\.?|n/d|n\.d\.|k\. ?a\.|s/o|s\.o\.|n\.v\.t\.|н/д|<na>"
+    r"|null|[(<]null[>)]|none|nil|nan|nat|\\N|not (?:available|applicable)|no data|\(blank\)"
+    r"|[暂暫]?[无無](?:数据|資料)?|空|\(空白\)|不[适適]用|(?:該当)?なし|없음"
+    r"|[¥$€£] *-|0000-00-00(?: 00:00:00)?)"
 )
+# What a spreadsheet shows where a formula failed, in the languages that translate it.
+ERROR = (
+    r"(?i:#(?:n/[abd]|nv|н/д|getting_data|[¡¿]?(?:div/0|дел/0|value|valeur|valore?|wert|waarde"
+    r"|знач|ref|rif|bezug|verw|ссылка|name?|nome?|nombre|naam|имя|num|zahl|getal|число|null?|nulo"
+    r"|spill|calc|field|blocked|connect|busy|unknown|python|error)[!?]))"
+)
+NOTHING = f"{NO_VALUE}|{ERROR}"
 
 # Headings of columns whose digits are no amount, and of those that hold some kind of key.
 NEVER_AMOUNT = re.compile(
@@ -58,6 +69,11 @@ NEVER_AMOUNT = re.compile(
 )
 KEY = re.compile(r"(?i:(\b|_)(id|no|code|sku|number|ref|version)\.?$)|[a-z]I[dD]$|[号码]$")
 DATE_HEADING = re.compile(r"(?i)(\b|_)(date|day|dt)(\b|_)|[a-z]date$|日期|生日|时间")
+BIRTH_HEADING = re.compile(r"(?i)birth|born|(\b|_)dob(\b|_)|出生|生日|生年|geburt|naissance|nacim")
+AMOUNT_HEADING = re.compile(
+    r"(?i)amount|total|sales|revenue|cost|price|salary|quantity|qty|(\b|_)count(\b|_)|population"
+    r"|betrag|umsatz|preis|menge|importe?|precio|valor|ventas|montant|prix|bedrag"
+)
 
 Kind = Literal["", "number", "date", "text"]
 _NUMBER = re.compile(f"{POINT_NUMBER}|{COMMA_NUMBER}", re.ASCII)

@@ -1,13 +1,14 @@
 """A sheet's cells as a reader gives them, before any table is found in them."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from chains.notices import Notice
+from chains.spreadsheets.reading import Doubt
 
 # A merged range's first and last cell, as places in `rows`.
 Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -30,6 +31,14 @@ class Formula(NamedTuple):
     # "sum" is also for A1+A2, and "other" for any other arithmetic. SUBTOTAL is what it works out.
     kind: Literal["sum", "average", "count", "extreme", "other"]
     rows: Sequence[range]
+
+
+class SheetDoubt(NamedTuple):
+    """One that arose before any table was found, and so names no columns yet."""
+
+    doubt: Doubt
+    # By row, the columns of the cells that it is about. Both count from 0 at the cell A1.
+    places: Mapping[int, Sequence[int]]
 
 
 @dataclass
@@ -63,6 +72,7 @@ class Sheet:
     separator: str = ""
     long_file: LongFile | None = None
     notes: list[Notice] = field(default_factory=list)
+    doubts: list[SheetDoubt] = field(default_factory=list)
 
     def texts(self, row: int) -> list[str]:
         cells = as_texts(self.rows[row])

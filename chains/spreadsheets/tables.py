@@ -9,6 +9,7 @@ from chains.spreadsheets.column import Column
 from chains.spreadsheets.column_types import read_columns
 from chains.spreadsheets.layout import Block
 from chains.spreadsheets.names import unique_names
+from chains.spreadsheets.patterns import ERROR
 from chains.spreadsheets.reading import Note, TableReading, cited
 from chains.spreadsheets.rows.fetching import LAST_ROWS, Rows
 from chains.spreadsheets.rows.sorting import Sorting, sort_rows
@@ -30,7 +31,7 @@ def write_table(
     names = {int(each.source[1:]): each.name for each in columns}
     teller = Teller(sorting, cells, names)
     for each in columns:
-        notes += (Note(text, [each.name]) for text in each.notes)
+        notes += each.notes
         reading.doubts += each.doubts
         if each.comment:
             cells.db.execute(
@@ -96,7 +97,7 @@ def _written_at_once(
     values = []
     for place, each in enumerate(columns):
         if (
-            each.notes
+            (each.notes and not each.plain)
             or each.doubts
             or not each.filled
             or (each.value != each.source and not each.plain)
@@ -105,7 +106,7 @@ def _written_at_once(
         if each.plain:
             is_odd = f"NOT {matches(each.source, each.plain)}"
         else:
-            is_odd = f"regexp_matches({each.source}, {literal(UNTIDY)})"
+            is_odd = f"regexp_matches({each.source}, {literal(f'{UNTIDY}|^{ERROR}$')})"
         if place == 0:
             is_odd += f" OR coalesce({', '.join(cells.names)}) IS NULL"
             is_odd += f" OR c0 = {literal(block.headings[-1][0])}" if block.headings else ""

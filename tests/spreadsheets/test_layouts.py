@@ -28,7 +28,7 @@ CELLS = [HEADINGS, *([*row[:3], float(row[3])] for row in ROWS)]
     [
         (CLEAN, []),
         (CLEAN.encode("utf-8-sig"), []),
-        (CLEAN.encode("gbk"), ["encoding_guessed"]),
+        (CLEAN.encode("gbk"), []),
         (CLEAN.replace(",", "\t").encode("utf-16"), []),
         (CLEAN.replace("\n", "\r\n"), []),
         (CLEAN.replace("\n", "\r"), []),
@@ -184,7 +184,7 @@ def test_two_tables_in_one_sheet():
         ('7, late ,"1,000"', (7, "late", 1000), []),
         ('7, "la,te",1', (7, "la,te", 1), []),
         ("007,late,1", ("007", "late", 1), []),
-        ("7,late,soon", (7, "late", None), ["strays_emptied"]),
+        ("7,late,soon", (7, "late", "soon"), ["strays_kept"]),
         ("7,late", (7, "late", None), []),
         ("7,late,1,more", (7, "late", 1, "more"), ["renamed_columns"]),
         ("n,name,amount\n\n7,late,1", (7, "late", 1), ["repeated_headings"]),
@@ -202,4 +202,4 @@ def test_a_long_file_in_gbk_with_a_title_and_a_total():
     text = f"销售明细\n\n{HEAD}{''.join(LINES) * count}合计,,,{Decimal('1204.6') * count}\n"
     table = read(text.encode("gbk"))
     assert table.rows == ROWS * count
-    assert set(table.notes) == {"rows_above", "totals_left_out", "encoding_guessed"}
+    assert set(table.notes) == {"rows_above", "totals_left_out"}

@@ -1,0 +1,69 @@
+"""Chooses between a decimal point and a decimal comma, where a column's cells allow both."""
+
+import re
+
+from chains.notices import Notice
+from chains.spreadsheets.column import Column, Guess
+from chains.spreadsheets.patterns import (
+    AMOUNT_HEADING,
+    COMMA_NUMBER,
+    DIGITS,
+    POINT_NUMBER,
+    narrowed,
+)
+
+NUMBER_WITH = {".": POINT_NUMBER, ",": COMMA_NUMBER}
+
+
+def choose_mark(column: Column, *, is_mixed: bool = False) -> str:
+    """For cells such as 1.200 or 1,200. If it `is_mixed`, each mark leaves some cells unread."""
+    if chosen := column.chosen.get("decimal_mark"):
+        return chosen
+    marked = rf"regexp_matches({column.text}, '\d[.,]\d')"
+    cells = column.found(marked, 3)
+    labels = {mark: _label(cells[0].text, mark) for mark in NUMBER_WITH}
+    column.guess = Guess("decimal_mark", labels, cells, not is_mixed and _is_point_safe(column))
+    return "."
+
+
+def _is_point_safe(column: Column) -> bool:
+    text = column.text
+    points, commas, wholes = column.count(
+        rf"regexp_matches({text}, '\d\.\d')",
+        rf"regexp_matches({text}, '\d,\d')",
+        f"regexp_full_match({text}, '[^.,]*[1-9][^.,]*')",
+    )
+    # Measurements with three decimals have no whole numbers among them. Thousands have their 950.
+    if points and (commas or wholes):
+        return False
+    if column.has_cjk_headings:
+        return True
+    # Spreadsheets save with semicolons where the comma is the decimal mark.
+    if column.cells.sheet.separator == ";":
+        return False
+    if commas:
+        return True
+    # Nor are measurements money or counts, and only one in ten of them ends in 0.
+    is_amount = AMOUNT_HEADING.search(column.name) or not column.starts_like(r"[-+]?[\d.]+ ?%?")
+    rounded = sum(bool(re.search(r"\.\d\d0", cell)) for cell in column.sample)
+    return not is_amount and 2 * rounded < len(column.sample)
+
+
+def _label(cell: str, mark: str) -> Notice:
+    text = narrowed(cell)
+    if not re.fullmatch(NUMBER_WITH[mark], text):
+        return Notice(
+            "files.as_no_number",
+            'Decimals follow "{mark}": {cell} is read as empty',
+            mark=mark,
+            cell=cell,
+        )
+
+    def bare(digits: re.Match[str]) -> str:
+        whole, _, part = re.sub(rf"[^\d{mark}]", "", digits[0]).partition(mark)
+        return f"{whole}.{part.rstrip('0')}".removesuffix(".")
+
+    value = re.sub(DIGITS, bare, text, count=1)
+    if mark in text:
+        return Notice("files.as_decimals", "Decimals: {cell} is {value}", cell=cell, value=value)
+    return Notice("files.as_thousands", "Thousands: {cell} is {value}", cell=cell, value=value)
