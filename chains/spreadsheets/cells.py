@@ -17,6 +17,8 @@ UNTIDY = rf'^{_SPACE}|{_SPACE}$|[\x{{a0}}\x{{300}}-\x{{36f}}\x{{3099}}\x{{309a}}
 # Control characters that stand for a separator and for line ends on the way into DuckDB.
 _BETWEEN, _NEW_LINE, _RETURN = "\x1f", "\x1e", "\x1d"
 _LONGEST_LINE = 2**24
+# So few stay in the processor's cache, and their texts take no memory to speak of.
+_CELLS_AT_A_TIME = 2**14
 
 
 def literal(text: object) -> str:
@@ -125,7 +127,17 @@ class Cells:
         return f"{self.sheet.letter_of(int(column[1:]))}{number}" if self._knows_rows else ""
 
     def _written(self, rows: list[list[Any]], path: Path) -> str:
-        columns, self._values = [], list(self.names)
+        self._values = list(self.names)
+        step = _CELLS_AT_A_TIME // len(self.names) + 1
+        with path.open("wb") as file:
+            # The first line keeps a cell from being taken for a byte order mark.
+            file.write(b"-\n")
+            for top in range(0, len(rows), step):
+                file.write(self._lines(rows[top : top + step]).encode(errors="replace"))
+        return self._scan(path, f"delim = '{_BETWEEN}', quote = '', escape = '', skip = 1")
+
+    def _lines(self, rows: list[list[Any]]) -> str:
+        columns = []
         for place, cells in enumerate(zip(*rows, strict=True)):
             texts = as_texts(cells)
             whole = "".join(texts)
@@ -134,10 +146,7 @@ class Cells:
                 texts = [text.translate(marks) for text in texts]
                 self._values[place] = f"translate(c{place}, chr(30) || chr(29), chr(10) || chr(13))"
             columns.append(texts)
-        lines = "\n".join(map(_BETWEEN.join, zip(*columns, strict=True)))
-        # The first line keeps a cell from being taken for a byte order mark.
-        path.write_bytes(f"-\n{lines}\n".encode(errors="replace"))
-        return self._scan(path, f"delim = '{_BETWEEN}', quote = '', escape = '', skip = 1")
+        return "\n".join(map(_BETWEEN.join, zip(*columns, strict=True))) + "\n"
 
     def _scan(self, path: Path, options: str) -> str:
         columns = dict.fromkeys(self.names, "VARCHAR")

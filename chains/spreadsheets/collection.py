@@ -22,6 +22,7 @@ from chains.spreadsheets.limits import (
     damaged,
     not_opened,
     out_of_memory,
+    tells_of_memory,
     unreadable,
 )
 from chains.spreadsheets.names import as_name, unique_names
@@ -123,7 +124,7 @@ class Collection:
         elif start.startswith(_WORKBOOK_STARTS):
             from chains.spreadsheets.workbook import read_workbook
 
-            for sheet in read_workbook(path, name, self._limits, notes):
+            for sheet in read_workbook(path, name, self._scratch, self._limits, notes):
                 yield from self._sheet(sheet, name)
         elif suffix in (".csv", ".tsv") or (suffix == ".xls" and _is_tabbed_text(start)):
             yield from self._delimited(path, name)
@@ -218,7 +219,7 @@ class Collection:
         """An unknown failure counts as a damaged file: a reader may panic on unexpected input."""
         if isinstance(error, AskServeError | KeyboardInterrupt):
             return error
-        if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+        if tells_of_memory(error):
             return out_of_memory(name, self._limits)
         if isinstance(error, OSError):
             return unreadable(not_opened(name, cause_of(error)))

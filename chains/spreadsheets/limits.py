@@ -1,5 +1,6 @@
 """Which files are read, and how much of them."""
 
+import re
 from dataclasses import dataclass
 
 from chains.errors import InputError, TooLargeError
@@ -12,6 +13,12 @@ MAX_FILES = 500
 MAX_SHEETS = 200
 MAX_COLUMNS = 2_000
 MEGABYTE = 2**20
+# What Python, Rust, C++ and the system say. A file's size and a thread's stack count as memory.
+_NO_MEMORY = re.compile(
+    "MemoryError|(?i:out of memory)|memory allocation|allocate memory|Unable to allocate|bad_alloc"
+    "|PyObject pointer is null|failed to map segment|File too large|Cell limit exceeded"
+    "|start new thread|Resource temporarily unavailable"
+)
 
 
 @dataclass(frozen=True)
@@ -86,11 +93,15 @@ def damaged(name: str) -> InputError:
     )
 
 
+def tells_of_memory(error: BaseException) -> bool:
+    return bool(_NO_MEMORY.search(f"{type(error).__name__}: {error}"))
+
+
 def out_of_memory(name: str, limits: FileLimits) -> TooLargeError:
     return TooLargeError.of(
         "files.out_of_memory",
-        "{name} cannot be read in {limit:,} MB of memory. Split it, or clear any stray cells "
-        "far from its table.",
+        "{name} is too large: it cannot be read in {limit:,} MB of memory. Split it, save it as "
+        "Parquet, or clear any stray cells far from its table.",
         name=name,
         limit=limits.memory // MEGABYTE,
     )

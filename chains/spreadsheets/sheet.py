@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -109,9 +110,10 @@ def as_texts(cells: Sequence[Any]) -> Sequence[str]:
         return cells
     if kinds == {float} and -1e15 < min(cells) <= max(cells) < 1e15:
         # One call for a whole column takes a fraction of the time.
-        return ("%.15g " * len(cells) % tuple(cells)).split()
+        pattern = "%d " if all(map(float.is_integer, cells)) else "%.15g "
+        return (pattern * len(cells) % tuple(cells)).split()
     if kinds == {date}:
-        return list(map({day: str(day) for day in set(cells)}.__getitem__, cells))
+        return list(map(_day_text, cells))
     if timedelta in kinds:
         cells = [_as_hours(cell) if type(cell) is timedelta else cell for cell in cells]
     if float not in kinds:
@@ -122,6 +124,9 @@ def as_texts(cells: Sequence[Any]) -> Sequence[str]:
         else str(cell)
         for cell in cells
     ]
+
+
+_day_text = lru_cache(2**14)(date.isoformat)
 
 
 def _as_hours(span: timedelta) -> str:

@@ -1,12 +1,14 @@
 """Reads workbooks: the values with calamine, and the markup beside it."""
 
+import shutil
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from itertools import chain
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import accumulate, chain
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import python_calamine as calamine
 
@@ -18,6 +20,7 @@ from chains.spreadsheets.limits import (
     check_width,
     damaged,
     out_of_memory,
+    tells_of_memory,
     unreadable,
 )
 from chains.spreadsheets.markup.marks import Markup
@@ -25,13 +28,19 @@ from chains.spreadsheets.markup.package import Package
 from chains.spreadsheets.reading import cited
 from chains.spreadsheets.sheet import Merge, Sheet
 
+_Kind = Literal[".xls", ".xlsx", ".xlsb", ".ods"]
+# The least memory that reading takes for a cell: with a value, and empty within a sheet's range.
+_FILLED_CELL, _EMPTY_CELL = 100, 48
+# What each cell with a value has once in its sheet's XML, and the fewest bytes of such a cell.
+_CELL_MARKS, _SHORTEST_CELL = {".xlsx": b"</v>", ".ods": b"office:value-type"}, 15
+
 
 class _Book(Protocol):
     def markup(self, title: str, place: int) -> Markup: ...
 
 
 def read_workbook(
-    path: Path, name: str, limits: FileLimits, notes: list[Notice]
+    path: Path, name: str, scratch: Path, limits: FileLimits, notes: list[Notice]
 ) -> Iterator[Sheet]:
     """`notes` is told of the sheets that are left out. A formula gives its saved value."""
     with ExitStack() as stack:
@@ -41,55 +50,111 @@ def read_workbook(
             if file.peek(2).startswith(b"PK"):
                 archive = stack.enter_context(zipfile.ZipFile(path))
                 limits.check_unpacked(name, sum(each.file_size for each in archive.infolist()))
+            kind = _kind_of(archive)
+            if archive and _has_more_cells(archive, kind, limits.memory // _FILLED_CELL):
+                raise out_of_memory(name, limits)
+            # calamine goes by the suffix. Without one it tries each reader, and hides their errors.
+            if path.suffix != kind:
+                path = Path(shutil.copyfile(path, scratch / f"workbook{kind}"))
+                stack.callback(path.unlink)
             beside = stack.enter_context(ThreadPoolExecutor(1))
-            marked = beside.submit(_marked, path, archive)
-            # Given a file and no name, the reader goes by content: an .xls may be an .xlsx.
-            book = calamine.load_workbook(file)
+            marked = beside.submit(_marked, path, archive, kind)
+            book = stack.enter_context(calamine.load_workbook(path))
             for title in _visible_sheets(book, name, notes):
                 markup = beside.submit(_markup_of, marked, title, book.sheet_names.index(title))
-                found = book.get_sheet_by_name(title, load_merged_cells=not _is_ods(archive))
-                if found.start:
-                    merges = [] if _is_ods(archive) else found.merged_cell_ranges
-                    yield _sheet(found, name, merges, markup)
+                if (sheet := _values(book, title, name, kind, limits)).rows:
+                    yield _with_markup(sheet, markup.result())
         except calamine.PasswordError:
             raise _locked(name) from None
         except (calamine.CalamineError, zipfile.BadZipFile) as error:
-            if "Cell limit exceeded" in str(error):
+            if tells_of_memory(error):
                 raise out_of_memory(name, limits) from None
             is_locked = not archive and "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
             raise _locked(name) if is_locked else damaged(name) from None
 
 
-def _is_ods(archive: zipfile.ZipFile | None) -> bool:
-    return archive is not None and {"mimetype", "content.xml"} <= archive.NameToInfo.keys()
+def _kind_of(archive: zipfile.ZipFile | None) -> _Kind:
+    if archive is None:
+        return ".xls"
+    names = {each.lower() for each in archive.namelist()}
+    if {"mimetype", "content.xml"} <= names:
+        return ".ods"
+    return ".xlsb" if any(each.endswith("workbook.bin") for each in names) else ".xlsx"
 
 
-def _marked(path: Path, archive: zipfile.ZipFile | None) -> _Book:
+def _has_more_cells(archive: zipfile.ZipFile, kind: _Kind, most: int) -> bool:
+    """In one sheet. Counting them takes a tenth of the time that running out of memory would."""
+    large = [each for each in archive.infolist() if each.file_size > most * _SHORTEST_CELL]
+    if not large or kind not in _CELL_MARKS:
+        return False
+    # A hidden sheet of an .xlsx file is never read.
+    unread: list[str] = []
+    if kind == ".xlsx":
+        from chains.spreadsheets.markup import xlsx
+
+        with suppress(Exception):
+            unread = xlsx.Book(Package(archive)).hidden_parts
+    for each in (each for each in large if each.filename.lower() not in unread):
+        with archive.open(each) as part:
+            chunks = iter(partial(part.read, 2**20), b"")
+            counts = accumulate(chunk.count(_CELL_MARKS[kind]) for chunk in chunks)
+            if any(count > most for count in counts):
+                return True
+    return False
+
+
+def _values(
+    book: calamine.CalamineWorkbook, title: str, name: str, kind: _Kind, limits: FileLimits
+) -> Sheet:
+    found = book.get_sheet_by_name(title, load_merged_cells=kind != ".ods")
+    if not found.start:
+        return Sheet(title, [])
+    check_width(name, found.width)
+    if found.height * found.width * _EMPTY_CELL > limits.memory:
+        raise out_of_memory(name, limits)
+    rows: list[list[Any]] = found.to_python(preserve_errors=True)
+    if calamine.CellError in set(map(type, chain.from_iterable(rows))):
+        for row in rows:
+            if calamine.CellError in map(type, row):
+                row[:] = (each.value if type(each) is calamine.CellError else each for each in row)
+    merges = [] if kind == ".ods" else found.merged_cell_ranges
+    return Sheet(title, rows, found.start, _within(merges, *found.start))
+
+
+def _within(merges: list[Merge], top: int, left: int) -> list[Merge]:
+    return [
+        ((first[0] - top, first[1] - left), (last[0] - top, last[1] - left))
+        for first, last in merges
+        if first[0] >= top and first[1] >= left
+    ]
+
+
+def _marked(path: Path, archive: zipfile.ZipFile | None, kind: _Kind) -> _Book:
     """Imports only what this kind of file needs, since every reading starts a process."""
     if archive is None:
         from chains.spreadsheets.markup import xls
 
         return xls.Book(path)
-    if _is_ods(archive):
+    if kind == ".ods":
         from chains.spreadsheets.markup import ods
 
         return ods.Book(archive)
-    if (package := Package(archive)).workbook.endswith(".bin"):
+    if kind == ".xlsb":
         from chains.spreadsheets.markup import xlsb
 
-        return xlsb.Book(package)
+        return xlsb.Book(Package(archive))
     from chains.spreadsheets.markup import xlsx
 
-    return xlsx.Book(package)
+    return xlsx.Book(Package(archive))
 
 
 def _markup_of(book: Future[_Book], title: str, place: int) -> Markup | None:
     """None if it cannot be read, which is no reason to refuse the values."""
     try:
         return book.result().markup(title, place)
-    except MemoryError:
-        raise
-    except Exception:
+    except Exception as error:
+        if tells_of_memory(error):
+            raise
         return None
 
 
@@ -126,22 +191,9 @@ def _visible_sheets(book: calamine.CalamineWorkbook, name: str, notes: list[Noti
     return [each.name for each in sheets if each.name not in hidden]
 
 
-def _sheet(
-    found: calamine.CalamineSheet, name: str, merges: list[Merge], marks: Future[Markup | None]
-) -> Sheet:
-    top, left = found.start or (0, 0)
-    check_width(name, found.width)
-    rows: list[list[Any]] = found.to_python(preserve_errors=True)
-    if calamine.CellError in set(map(type, chain.from_iterable(rows))):
-        for row in rows:
-            row[:] = (cell.value if type(cell) is calamine.CellError else cell for cell in row)
-    sheet, markup = Sheet(found.name, rows, (top, left)), marks.result()
-    sheet.merges = [
-        ((first[0] - top, first[1] - left), (last[0] - top, last[1] - left))
-        for first, last in (*merges, *(markup.merges if markup else ()))
-        if first[0] >= top and first[1] >= left
-    ]
+def _with_markup(sheet: Sheet, markup: Markup | None) -> Sheet:
     if markup:
+        sheet.merges += _within(markup.merges, *sheet.origin)
         markup.apply_to(sheet)
     else:
         sheet.notes.append(

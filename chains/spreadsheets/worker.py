@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,12 +21,13 @@ def main(
     choices: Choices,
     table_names: dict[str, str] | None,
 ) -> Iterator[str]:
-    """Yields JSON: the name of each file as it starts on it, and then the reading or an error.
+    """Yields JSON: its process id, each file's name as it comes, and the reading or an error.
 
     `files` has the path of each by its name. One that fails does not keep the others out.
     """
     # Rows hold no cycles, and looking for them among millions of cells takes as long as reading.
     gc.disable()
+    yield json.dumps({"process": os.getpid()})
     collection = Collection(
         Path(target), list(map(Path, files.values())), FileLimits(**limits), choices
     )
@@ -35,6 +37,9 @@ def main(
         try:
             collection.add(Path(path), name)
         except AskServeError as error:
+            # Its frames would keep the file's rows from the next file's use.
+            error.__traceback__ = error.__cause__ = error.__context__ = None
+            gc.collect()
             failures.append(error)
     if len(failures) == len(files):
         is_too_large = isinstance(failures[0], TooLargeError)

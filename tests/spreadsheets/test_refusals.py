@@ -70,7 +70,7 @@ def test_a_file_that_exhausts_its_reader_leaves_the_others_readable(tmp_path):
     far = with_a_cell_at("CA1000000")
     reading = in_its_own_process(tmp_path, {"far.xlsx": far, "good.xlsx": BOOK}, SMALL)
     assert [table.file for table in reading.tables] == ["good.xlsx"]
-    assert "far.xlsx cannot be read in 1,024 MB" in reading.notes[0].text
+    assert "far.xlsx is too large: it cannot be read in 1,024 MB" in reading.notes[0].text
 
 
 def test_reading_has_a_deadline(tmp_path):

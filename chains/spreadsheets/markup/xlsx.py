@@ -51,6 +51,11 @@ class Book:
             for key, value in sheet.items()
             if key.endswith("}id") and value in links
         }
+        self.hidden_parts = [
+            self._parts.get(sheet.get("name"), "")
+            for sheet in book.iterfind("{*}sheets/{*}sheet")
+            if sheet.get("state", "visible") != "visible"
+        ]
         self._styles = {
             b"%d" % number: style
             for part in package.linked(package.workbook, "styles")
