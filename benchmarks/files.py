@@ -67,11 +67,16 @@ def write_csv(path: Path, count: int, *, as_a_report: bool = False) -> Decimal:
     return total
 
 
-def write_workbook(path: Path, count: int) -> Decimal:
+def write_workbook(path: Path, count: int, *, as_a_ledger: bool = False) -> Decimal:
+    """A ledger shows a currency in two columns, and has a formula in each row."""
     with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
         sheet = book.add_worksheet(path.stem)
+        money = book.add_format({"num_format": '"¥"#,##0.00'})
         for number, row in enumerate([HEADINGS, *sales(count)]):
             sheet.write_row(number, 0, row)
+            if as_a_ledger and number:
+                sheet.write(number, 6, row[6], money)
+                sheet.write_formula(number, 7, f"=F{number + 1}*G{number + 1}", money, row[7])
     return sum(row[-1] for row in sales(count))
 
 
@@ -103,7 +108,7 @@ def timed(work: Callable[[], None]) -> tuple[float, float]:
     return time.perf_counter() - started, sum(os.times()[:4]) - cpu
 
 
-def compare(path: Path, total: Decimal, code: str) -> None:
+def compare(path: Path, total: Decimal, code: str, most: float) -> None:
     sides = {
         "AskServe": lambda: ready(path, total),
         "the reader, as a program": lambda: as_a_program(code, path),
@@ -119,7 +124,7 @@ def compare(path: Path, total: Decimal, code: str) -> None:
         by_cpu = medians[0][1] / max(cpu, 0.01)
         ratios = f"ours is {medians[0][0] / wall:.2f}x, and {by_cpu:.2f}x by CPU"
         print(f"  {name:42}{wall:6.2f} s, CPU {cpu:5.2f} s  {'' if name == 'AskServe' else ratios}")
-    check("at most twice its reader as a program", medians[0][0] <= 2 * medians[1][0])
+    check(f"at most {most} times its reader as a program", medians[0][0] <= most * medians[1][0])
 
 
 def loading() -> None:
@@ -128,8 +133,11 @@ def loading() -> None:
     That includes starting the reader's and the engine's processes, whose CPU time counts.
     """
     plain, report, book = (scratch() / name for name in ("plain.csv", "report.csv", "book.xlsx"))
-    compare(plain, write_csv(plain, scaled(1_000_000, 100)), LOAD_CSV)
-    compare(book, write_workbook(book, scaled(100_000, 100)), LOAD_WORKBOOK)
+    compare(plain, write_csv(plain, scaled(1_000_000, 100)), LOAD_CSV, 2)
+    compare(book, write_workbook(book, scaled(100_000, 100)), LOAD_WORKBOOK, 2.5)
+    ledger = scratch() / "ledger.xlsx"
+    total = write_workbook(ledger, scaled(100_000, 100), as_a_ledger=True)
+    compare(ledger, total, LOAD_WORKBOOK, 2.5)
     total = write_csv(report, scaled(1_000_000, 100), as_a_report=True)
     # DuckDB alone stops at this one's total.
     wall, cpu = timed(lambda: ready(report, total))

@@ -32,7 +32,8 @@ _Kind = Literal[".xls", ".xlsx", ".xlsb", ".ods"]
 # The least memory that reading takes for a cell: with a value, and empty within a sheet's range.
 _FILLED_CELL, _EMPTY_CELL = 100, 48
 # What each cell with a value has once in its sheet's XML, and the fewest bytes of such a cell.
-_CELL_MARKS, _SHORTEST_CELL = {".xlsx": b"</v>", ".ods": b"office:value-type"}, 15
+_CELL_MARKS = {".xlsx": (b"</v>", b"</is>"), ".ods": (b"office:value-type",)}
+_SHORTEST_CELL = 15
 
 
 class _Book(Protocol):
@@ -97,7 +98,7 @@ def _has_more_cells(archive: zipfile.ZipFile, kind: _Kind, most: int) -> bool:
     for each in (each for each in large if each.filename.lower() not in unread):
         with archive.open(each) as part:
             chunks = iter(partial(part.read, 2**20), b"")
-            counts = accumulate(chunk.count(_CELL_MARKS[kind]) for chunk in chunks)
+            counts = accumulate(chunk.count(mark) for chunk in chunks for mark in _CELL_MARKS[kind])
             if any(count > most for count in counts):
                 return True
     return False

@@ -16,9 +16,10 @@ from chains.spreadsheets.markup.marks import PLAIN, Markup, Style
 from chains.spreadsheets.markup.number_formats import BUILT_IN, number_format
 from chains.spreadsheets.markup.package import Package
 
-_CHUNK = 2**20
+_CHUNK, _SAMPLE = 2**20, 2**14
 _ADDRESS = re.compile(r"([A-Z]+)\$?(\d+)")
 _CELL = rb'<c r="([A-Z]++)(\d++)"'
+_NO_ADDRESS = re.compile(rb'<c(?! r=")[\s>/]')
 _UNUSUAL_CELL = re.compile(rb'<c(?! r="[A-Z]++\d++"(?: \w++="\w*+")*+ ?/?>(?!\s))[\s>/]')
 _ROW = re.compile(rb'<row ([^>]*(?:hidden="[1t]|outlineLevel="[1-9])[^>]*)')
 _ATTRIBUTE = re.compile(rb'(\w+)="([^"]*)"')
@@ -28,10 +29,10 @@ _FORMULA = re.compile(
     rb"|(?=[^<(]*IFS?\(|(?![^<]*?(?:[A-Z$]\2\b|This Row)))(?=[^<]*?(?:[:[]|\b\1\$?\d))([^<]++))"
 )
 _SHARED = re.compile(rb'si="(\d+)"')
+_NO_VALUE = re.compile(rb"<f[^>]*+>(?:[^<]*+</f>)?(?:<v ?/>|<v></v>)?</c>")
 # An empty text is a value.
-_NO_VALUE = rb"(?:<v ?/>|<v></v>)?</c>"
 _UNSAVED = re.compile(
-    _CELL + rb'(?![^>]*"str"><f[^>]*+>(?:[^<]*+</f>)?<v)[^>]*+><f[^>]*+>(?:[^<]*+</f>)?' + _NO_VALUE
+    _CELL + rb'(?![^>]*"str"><f[^>]*+>(?:[^<]*+</f>)?<v)[^>]*+>' + _NO_VALUE.pattern
 )
 _ZERO = re.compile(_CELL + rb"[^>]*+><f[^>]*+>[^<]*+</f><v>0</v>")
 _WORKED_OUT = re.compile(rb"</f><v>(?!0?<)")
@@ -95,7 +96,7 @@ class Book:
                 cells[letters, style].append(int(number) - 1)
             if b"<f" in chunk:
                 _add_formulas(markup, chunk, shared, tables)
-                if re.search(rb"(?:</f>|/>)" + _NO_VALUE, chunk):
+                if _NO_VALUE.search(chunk):
                     unsaved += _UNSAVED.findall(chunk)
                 if zeros is not None and _WORKED_OUT.search(chunk):
                     zeros = None
@@ -135,7 +136,8 @@ def _as_written(file: IO[bytes]) -> Iterator[bytes]:
         more = file.read(max(_CHUNK, len(rest)))
         end = rest.rfind(b"</row>") + 1 if more else len(rest)
         chunk, rest = rest[:end], rest[end:] + more
-        if _UNUSUAL_CELL.search(chunk):
+        # A program spaces and quotes all its cells alike, but may leave out some addresses.
+        if _UNUSUAL_CELL.search(chunk[:_SAMPLE].rpartition(b"<")[0]) or _NO_ADDRESS.search(chunk):
             raise _UnusualXmlError
         yield chunk
 
