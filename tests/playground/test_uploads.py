@@ -19,6 +19,7 @@ roles.guest.uploads = false
 ann = { key = "ann" }
 li = { key = "li" }
 bo = { key = "bo" }
+cy = { key = "cy" }
 guest = { key = "guest", role = "guest" }
 ops = { key = "ops", databases = ["days"] }
 """
@@ -65,6 +66,11 @@ def chosen(page):
     return page.locator(".picker option:checked")
 
 
+def serious_faults(page):
+    violations = Axe().run(page).response["violations"]
+    return [each["id"] for each in violations if each["impact"] in ("serious", "critical")]
+
+
 def test_a_dropped_file_is_shown_asked_kept_and_deleted(visitor, host, scripted):
     page = open_as(visitor, host, "ann")
     expect(page.locator(".invitation")).to_contain_text("up to 1 MB")
@@ -79,8 +85,7 @@ def test_a_dropped_file_is_shown_asked_kept_and_deleted(visitor, host, scripted)
     )
     expect(orders.get_by_role("note")).to_contain_text(['"Total" (A5)', '"Sales in 2026"'])
     expect(staff.locator("h3")).to_have_text("Staff")
-    violations = Axe().run(page).response["violations"]
-    assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == []
+    assert serious_faults(page) == []
 
     button(page, "Ask about it").click()
     expect(page.locator(".composer textarea:visible")).to_be_focused()
@@ -142,6 +147,43 @@ def test_a_doubt_is_settled_by_a_click_wherever_it_stops_a_query(visitor, host, 
     button(turn, "Download Excel").click()
     with page.expect_download():
         turn.get_by_role("button", name="Month first").click()
+
+
+def test_a_reading_is_corrected_undone_added_to_and_renamed(visitor, host):
+    page = open_as(visitor, host, "cy")
+    amounts = [3, 8, 21, 55, 17, 40, 9, 62, 14, 27, 71, 6]
+    lines = ["item,amount", *(f"i{n},{n}" for n in amounts), f"Total,{sum(amounts)}"]
+    drag(page, "a.csv", "\n".join(lines).encode())
+    table = dialog(page).locator("section").first
+    expect(table.locator("tbody th")).to_have_text([*"23456", "9", "10", "11", "12", "13"])
+    expect(table.locator("tbody tr").nth(5)).to_have_text("⋯ 2 more rows")
+
+    button(table.get_by_role("group", name="Row 14"), "Restore").press("Enter")
+    expect(table.locator("tbody tr").last).to_have_text("14Total333")
+    expect(table).to_be_focused()
+    table.get_by_text("Correct this table").click()
+    visitor.expect_console_error("status of 422")
+    for number, outcome in (("99", "has no row 99"), ("7", "row 7 is left out")):
+        table.get_by_role("spinbutton", name="Row number").fill(number)
+        page.keyboard.press("Enter")
+        expect(dialog(page)).to_contain_text(outcome)
+    table.get_by_role("combobox", name="Column").select_option("amount")
+    button(table, "Set the type").click()
+    expect(table.locator("th small")).to_have_text(["text", "text"])
+    button(table, "No headings").click()
+    expect(table.locator("tbody tr").first).to_have_text("1itemamount")
+    button(dialog(page).get_by_role("group", name="it has no headings"), "Undo").click()
+    expect(table.locator("thead")).to_have_text("1itemtextamounttext")
+
+    with page.expect_file_chooser() as chooser:
+        button(dialog(page), "Add a file").click()
+    chooser.value.set_files({"name": "days.csv", "mimeType": "", "buffer": DAYS})
+    expect(dialog(page).locator("section h3")).to_have_text(["a", "days"])
+    button(dialog(page), "Rename").click()
+    page.keyboard.type("Both\n")
+    expect(chosen(page)).to_have_text("Both")
+    expect(page.locator(".tables summary .name:visible")).to_have_text(["a", "days"])
+    assert serious_faults(page) == []
 
 
 def test_a_configured_files_doubt_is_for_its_operator(visitor, host):
