@@ -83,7 +83,8 @@ def test_a_dropped_file_is_shown_asked_kept_and_deleted(visitor, host, scripted)
     expect(orders.locator("tbody tr").first.locator("td")).to_have_text(
         ["0012", "2026-01-05", "0.1", MARKUP]
     )
-    expect(orders.get_by_role("note")).to_contain_text(['"Total" (A5)', '"Sales in 2026"'])
+    expect(orders.locator(".warning")).to_contain_text('"Total" (A5)')
+    expect(orders.locator(".entry span[translate]")).to_have_text(["Sales in 2026", "Total · 0.3"])
     expect(staff.locator("h3")).to_have_text("Staff")
     assert serious_faults(page) == []
 

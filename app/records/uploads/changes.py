@@ -79,18 +79,24 @@ def _check_table(table: TableReading, chosen: TableChoices, earlier: TableChoice
                 name=shorten(name, 200),
                 columns=cited((each, "") for each in table.columns),
             )
-    keys = chosen.get("rows", {}).items() - earlier.get("rows", {}).items()
-    numbers = [int(key.partition(":")[0]) for key, _ in keys]
-    if (heading := chosen.get("heading_row")) and heading != earlier.get("heading_row"):
-        numbers.append(heading)
-    first, last = table.shown[0].number, table.shown[-1].number
-    for number in numbers:
-        if not first <= number <= last:
+    # A row that is chosen is always among those shown.
+    rows = {key: row for row in table.shown for key in (row.key, str(row.number))}
+    for key, choice in chosen.get("rows", {}).items() - earlier.get("rows", {}).items():
+        if (row := rows.get(key)) is None or row.number <= _last_heading(table):
             raise InputError.of(
                 "files.no_such_row",
-                "reading: {table} has no row {number}. Its rows are {first} to {last}.",
+                "reading: {table} has no row {row} below its headings, or that row is empty.",
                 table=table.name,
-                number=number,
-                first=first,
-                last=last,
+                row=shorten(key, 200),
             )
+        if chosen["rows"].get(row.key, choice) != choice:
+            raise InputError.of(
+                "files.row_chosen_twice",
+                "reading: row {number} is already chosen as {key!r}. Set that to null.",
+                number=row.number,
+                key=row.key,
+            )
+
+
+def _last_heading(table: TableReading) -> int:
+    return max((row.number for row in table.shown if row.role == "heading"), default=0)

@@ -204,6 +204,8 @@ def test_a_change_that_is_refused_leaves_it_as_it_was(host, ann):
         ({"other.csv": DAY_FIRST}, "no table has the source 'other.csv'"),
         ({"days.csv": {"columns": {"when": DAY_FIRST}}}, "no column 'when'"),
         ({"days.csv": {"rows": {"9": "leave_out"}}}, "no row 9"),
+        ({"days.csv": {"rows": {"1": "keep"}}}, "no row 1"),
+        ({"days.csv": {"heading_row": 9}}, "Row 9 is chosen for the headings"),
         ({"days.csv": {"heading_row": "one"}}, "heading_row"),
     ):
         body = {"name": "Other", "reading": {"tables": chosen}}

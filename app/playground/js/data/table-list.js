@@ -81,8 +81,9 @@ function tableEntry(table, words, onPreview) {
     h("span.name", name, table.comment && h("small", table.comment)),
     table.is_view && h("span.tag", t("view")),
     family && h("span.tag", t("{n} shards", { n: family.count })),
-    table.notes?.length > 0 && h("span.tag", count(table.notes.length, "{n} note", "{n} notes")),
-    table.doubts?.length > 0 && h("span.tag.caution", t("needs a choice")),
+    table.doubts?.length > 0
+      ? h("span.tag.caution", t("needs a choice"))
+      : table.notes?.length > 0 && h("span.tag", count(table.notes.length, "{n} note", "{n} notes")),
     table.copy_of && h("span.tag", t("copy")),
   );
   const element = h("details", summary);

@@ -1,4 +1,5 @@
 // A file that can be read in two ways: the question, the cells that raise it, and the choices.
+import { access } from "../core/api.js";
 import { fill, h, icon } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { said } from "../core/notices.js";
@@ -97,5 +98,7 @@ function asToml(database, reading) {
   const literal = (value) => JSON.stringify(value).replaceAll("\x7f", "\\u007f");
   const key = (name) => (/^[\w-]+$/.test(name) ? name : literal(name));
   const lines = choicesIn(reading).map(([keys, value]) => `${keys.map(key).join(".")} = ${literal(value)}`);
-  return [`[databases.${key(database)}.reading]`, ...lines].join("\n");
+  // One that is given by --database has no table of its own there.
+  const isUnnamed = database === "default" && database === access.me.databases[0];
+  return [isUnnamed ? "[reading]" : `[databases.${key(database)}.reading]`, ...lines].join("\n");
 }

@@ -82,7 +82,7 @@ export function choicesView({ reading, tables }, onChange) {
     }),
   );
   const entries = [...plain, ...ofRows];
-  return entries.length > 0 && h(".chosen", h("h3", t("Your choices")), h(".entries", entries));
+  return entries.length > 0 && h(".chosen", h("h3", t("Your choices")), entries);
 }
 
 function rowGroups(rows) {

@@ -104,7 +104,7 @@ export function leftOutView({ shown, left_out }, onRow) {
     "details.left-out",
     { open: rows.length <= LISTED_OPENLY },
     h("summary", icon("chevron-right"), count(total, "{n} row is left out", "{n} rows are left out")),
-    h(".entries", rows.map(entry)),
+    h("div", rows.map(entry)),
     unlisted > 0 && h("small", count(unlisted, "{n} more row", "{n} more rows")),
   );
 }

@@ -1,5 +1,5 @@
 // How an upload was read, table by table, with the means to correct it.
-import { h } from "../../core/dom.js";
+import { h, icon } from "../../core/dom.js";
 import { count, t, when } from "../../core/i18n.js";
 import { patchAt } from "../../core/uploads.js";
 import { doubtsPanel, doubtView } from "../../ui/doubts.js";
@@ -16,7 +16,8 @@ export const readingView = (upload, onChange) => [
 ];
 
 function tableView(table, reading, onChange) {
-  const { name, file, sheet, source, row_count, doubts, shown } = table;
+  const { name, file, sheet, source, row_count, doubts, shown, notes, warnings } = table;
+  const remarks = notes.filter((note) => !warnings.includes(note));
   const onChoice = (patch) => onChange(patchAt(["tables", source], patch));
   // A row has more than one key, and only this choice is to stand.
   const onRow = (number, choice) => {
@@ -35,8 +36,14 @@ function tableView(table, reading, onChange) {
     ),
     doubts.length > 0 && doubtsPanel({}, doubts.map((doubt) => doubtView(doubt, onChange))),
     rowsView(table, onRow),
-    fileNotes(table),
+    fileNotes({ notes: warnings, warnings }),
     leftOutView(table, onRow),
+    remarks.length > 0 &&
+      h(
+        "details.remarks",
+        h("summary", icon("chevron-right"), count(remarks.length, "{n} note", "{n} notes")),
+        fileNotes({ notes: remarks }),
+      ),
     shown.length > 0 && correctionsView(table, onChoice, onRow),
   );
 }
