@@ -91,7 +91,9 @@ def test_a_dropped_file_is_shown_asked_kept_and_deleted(visitor, host, scripted)
     button(page, "Ask about it").click()
     expect(page.locator(".composer textarea:visible")).to_be_focused()
     expect(chosen(page)).to_have_text("销售.xlsx")
-    expect(page.locator(".tables summary:visible")).to_have_text(["OrdersSales in 20262 notes", "Staff"])
+    expect(page.locator(".tables summary:visible")).to_have_text(
+        ["OrdersSales in 20262 notes", "Staff"]
+    )
     scripted.say(run_sql("SELECT sum(amount) AS total FROM Orders"), "That much.")
     turn = ask(page, "How much?")
     expect(turn.locator("td")).to_have_text("0.3")

@@ -82,21 +82,19 @@ def _check_table(table: TableReading, chosen: TableChoices, earlier: TableChoice
     # A row that is chosen is always among those shown.
     rows = {key: row for row in table.shown for key in (row.key, str(row.number))}
     for key, choice in chosen.get("rows", {}).items() - earlier.get("rows", {}).items():
-        if (row := rows.get(key)) is None or row.number <= _last_heading(table):
-            raise InputError.of(
-                "files.no_such_row",
-                "reading: {table} has no row {row} below its headings, or that row is empty.",
-                table=table.name,
-                row=shorten(key, 200),
-            )
-        if chosen["rows"].get(row.key, choice) != choice:
+        row = rows.get(key)
+        if row and chosen["rows"].get(row.key, choice) != choice:
             raise InputError.of(
                 "files.row_chosen_twice",
                 "reading: row {number} is already chosen as {key!r}. Set that to null.",
                 number=row.number,
                 key=row.key,
             )
-
-
-def _last_heading(table: TableReading) -> int:
-    return max((row.number for row in table.shown if row.role == "heading"), default=0)
+        if not row or row.role != ("data" if choice == "keep" else "left_out"):
+            raise InputError.of(
+                "files.no_such_row",
+                "reading: {table} has no row {row}, or that row is empty, a heading, or above the "
+                "table.",
+                table=table.name,
+                row=shorten(key, 200),
+            )

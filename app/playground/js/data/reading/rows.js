@@ -1,7 +1,7 @@
 // One table's rows: the first and last as they were read, and those that were left out.
 import { h, icon } from "../../core/dom.js";
 import { count, t } from "../../core/i18n.js";
-import { said } from "../../core/notices.js";
+import { noticeOf, said } from "../../core/notices.js";
 import { isNumeric, shownText } from "../../results/values.js";
 import { button, iconButton } from "../../ui/controls.js";
 
@@ -59,6 +59,7 @@ export function rowsView(table, onRow) {
 }
 
 const isHeading = ({ role }) => role === "heading";
+const isAbove = ({ reason }) => noticeOf(reason)?.code === "files.row_above";
 
 /** Those between the first and the last, such as one that was restored, are as the file has them. */
 function withGaps({ rows, last_rows, row_count, shown }) {
@@ -84,7 +85,6 @@ function withGaps({ rows, last_rows, row_count, shown }) {
 export function leftOutView({ shown, left_out }, onRow) {
   const rows = shown.filter(({ role }) => role === "left_out");
   if (!rows.length) return null;
-  const firstOfTable = shown.findLast(isHeading)?.number ?? 0;
   const entry = (row) => {
     const place = { number: `${row.number}` };
     const restore = button("undo-2", t("Restore"), () => onRow(row.number, "keep"));
@@ -94,11 +94,11 @@ export function leftOutView({ shown, left_out }, onRow) {
       { role: "group", "aria-label": t("Row {number}", place) },
       h("small", t("Row {number}", place)),
       h("div", cells, row.reason && h("small", said(row.reason))),
-      // What is above the headings comes back with another heading row.
-      row.number > firstOfTable && restore,
+      // What is above the table comes back with another heading row.
+      !isAbove(row) && restore,
     );
   };
-  const total = Math.max(left_out, rows.length);
+  const total = left_out + rows.filter(isAbove).length;
   const unlisted = total - rows.length;
   return h(
     "details.left-out",
