@@ -50,7 +50,7 @@ class Rows:
             for at in table.labels
             if any(kind_of(row.cells[at]) == "text" for row in first[:20])
         )
-        is_wanted, is_large = _among(wanted), " OR ".join(["false", *large])
+        is_wanted, is_large = _among(wanted), " OR ".join(["n < 0", *large])
         suspects = self.fetch(
             f"WHERE {between} AND ({' OR '.join([is_wanted, is_large, *odd])}) "
             f"ORDER BY {is_wanted} DESC, ({is_large}) DESC NULLS LAST, n "
