@@ -86,7 +86,9 @@ def test_text_passes_while_the_model_still_writes_and_leaving_stops_it(cluster, 
 
 def test_an_upload_larger_than_any_other_body_passes_and_is_on_each_replica(cluster):
     client = cluster.client()
-    name = client.upload(("long.csv", b"text\n" + (b"x" * 499 + b"\n") * 10_000))["id"]
+    long = b"text\n" + (b"x" * 499 + b"\n") * 10_000
+    name = client.upload(("first.csv", long))["id"]
+    client.add_to_upload(name, ("long.csv", long))
     for each in cluster.replicas:
         asked = {"sql": "SELECT count(*) FROM long", "database": name}
         assert each.invoke("/sql", asked, auth=("", "busy-key"))["rows"] == [[10_000]]
