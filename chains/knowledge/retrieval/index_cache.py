@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from hashlib import sha256
 from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
@@ -108,8 +109,12 @@ class IndexCache:
         warnings: tuple[str, ...]
         warnings = await files.refresh(view.name) if isinstance(files, KnowledgeFiles) else ()
         knowledge = files.get(view.name, _NO_KNOWLEDGE)
+        # The comment of a spreadsheet's table is its title, which is made of cells.
+        lacks_titles = bool(view.source.files) and not options.share_values
         with _lock:
-            indexes = _indexes.setdefault(catalog, _Indexes(catalog.tables))
+            if (indexes := _indexes.setdefault(catalog, {}).get(lacks_titles)) is None:
+                tables = [replace(t, comment="") if lacks_titles else t for t in catalog.tables]
+                indexes = _indexes[catalog][lacks_titles] = _Indexes(tuple(tables))
         schema, lacks_rules = await indexes.schema(view, knowledge)
         warnings += (_LACKS_RULES,) * lacks_rules
         names = []
@@ -191,7 +196,7 @@ class _Indexes:
 
 
 # The agent and the tools share these.
-_indexes: WeakKeyDictionary[Catalog, _Indexes] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Catalog, dict[bool, _Indexes]] = WeakKeyDictionary()
 _surveys: WeakKeyDictionary[View, dict[bool, Survey]] = WeakKeyDictionary()
 # By survey, and so by view: each holds that view's rows.
 _profiled: WeakKeyDictionary[Survey, Builds[IndexedSchema]] = WeakKeyDictionary()

@@ -6,13 +6,16 @@ from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from decimal import Decimal
+from itertools import islice
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from sqlglot import exp
 
+from chains.database import Column, Table
 from chains.database.results import QueryResult
 from chains.errors import AskServeError
+from chains.knowledge.literals import literal
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.models import Reply
 from chains.models.calls.reply import masked
@@ -27,6 +30,7 @@ from chains.text.inert_markdown import InertMarkdown, addresses_in
 from chains.text.questions import language_of
 
 _ROWS_CHECKED_AT_ONCE = 50
+_MOST_COMMENTS, _LONGEST_COMMENT = 30, 300
 _MAKES_NO_TEXT = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max, exp.Connector)
 _NUMBER = re.compile(
     r"(?P<digits>[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?)"
@@ -63,6 +67,7 @@ class Answer:
     ) -> None:
         self.warnings: list[str] = []
         self.replies: list[Reply] = []
+        self._comments: list[str] = []
         self._style = style
         self._database = database
         self._config = config
@@ -123,7 +128,7 @@ class Answer:
 
     async def check_numbers(self, prose: str, result: QueryResult, shown: int = 0) -> None:
         def evidence() -> Iterator[str]:
-            yield " ; ".join([*self._questions, str(len(result.rows)), str(shown)])
+            yield " ; ".join([*self._questions, *self._comments, str(len(result.rows)), str(shown)])
             yield " ; ".join(column["name"] for column in result.columns)
             for start in range(0, len(result.rows), _ROWS_CHECKED_AT_ONCE):
                 stop_if_abandoned()
@@ -152,8 +157,18 @@ class Answer:
             tree or sql, names, result.rows[:ANSWER_ROWS], schema.dialect.sqlglot, masker
         )
         shown = replace(result, rows=[*first, *result.rows[ANSWER_ROWS:]])
-        prompt, count = self._style.answer_prompt(self._questions, sql, shown)
+        self._comments = list(islice(self._titles_and_units(sql), _MOST_COMMENTS))
+        prompt, count = self._style.answer_prompt(self._questions, sql, shown, self._comments)
         return masked(prompt, masker), count
+
+    def _titles_and_units(self, sql: str) -> Iterator[str]:
+        """Under the title "USD thousands", a sum of 42 is not 42 dollars."""
+        view = self._database.view
+        tables = (view.tables_read_by(sql) if view.source.files else None) or []
+        columns = (column for table in tables for column in table.columns)
+        for named in list[Table | Column]((*tables, *columns)):
+            if named.comment:
+                yield f"{literal(named.name)}: {literal(named.comment, _LONGEST_COMMENT)}"
 
     def _row_count(self, result: QueryResult) -> str:
         count = len(result.rows)

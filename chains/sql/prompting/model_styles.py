@@ -55,9 +55,9 @@ class ModelStyle:
         return []
 
     def answer_prompt(
-        self, questions: Sequence[str], sql: str, result: QueryResult
+        self, questions: Sequence[str], sql: str, result: QueryResult, comments: Sequence[str]
     ) -> tuple[list[BaseMessage], int]:
-        return standard.answer_prompt(questions, sql, result)
+        return standard.answer_prompt(questions, sql, result, comments)
 
     async def mended(self, sql: str, schema: IndexedSchema) -> str:
         """What to run in place of a query that failed. A capable model mends its own."""
@@ -86,7 +86,7 @@ class GuidedStyle(ModelStyle):
         return [] if wider == self.first_prompt(question, earlier, database) else wider
 
     def answer_prompt(
-        self, questions: Sequence[str], sql: str, result: QueryResult
+        self, questions: Sequence[str], sql: str, result: QueryResult, comments: Sequence[str]
     ) -> tuple[list[BaseMessage], int]:
         return prompts.answer_prompt(questions[-1], result)
 

@@ -21,6 +21,8 @@ from chains.text.words import terms, words
 _STARTERS = 4
 _CODE_WORDS = frozenset({"id", "code", "status", "type", "flag", "is", "编号", "状态", "类型"})
 _CHINESE_LABEL = re.compile("[\u4e00-\u9fff]{1,8}")
+# The comment of a spreadsheet's column, such as "In 元".
+_UNIT = re.compile(r"^In \S+")
 
 # English, Chinese, SQL. {rows} and {field} are how people say {table} and {column}.
 _Pattern = tuple[str, str, str]
@@ -147,6 +149,7 @@ def _fill(
 
 
 def _label(named: Table | Column, language: Language) -> str:
-    if language == "zh" and (chinese := _CHINESE_LABEL.search(f"{named.name} {named.comment}")):
+    described = f"{named.name} {_UNIT.sub('', named.comment)}"
+    if language == "zh" and (chinese := _CHINESE_LABEL.search(described)):
         return chinese[0]
     return " ".join(words(named.name)) if named.name.isascii() else named.name

@@ -94,7 +94,7 @@ def first_prompt(
 
 
 def answer_prompt(
-    questions: Sequence[str], sql: str, result: QueryResult
+    questions: Sequence[str], sql: str, result: QueryResult, comments: Sequence[str] = ()
 ) -> tuple[list[BaseMessage], int]:
     """Also returns how many rows it shows. The last of `questions` is the one to answer."""
     *earlier, question = questions
@@ -110,6 +110,7 @@ def answer_prompt(
     parts = [
         *(f"Earlier question: {each}" for each in earlier),
         f"SQL: {sql}",
+        *([wording.COMMENTS, *comments] if comments else []),
         *([wording.LIMITED] if result.is_limited else []),
         heading,
         *render_rows([[column["name"] for column in result.columns]], _ANSWER_CHARACTERS),

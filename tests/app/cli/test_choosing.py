@@ -72,7 +72,7 @@ def test_without_a_terminal_it_fails_with_a_flag_for_each_choice(folder, scripte
 @pytest.mark.slow
 def test_at_a_terminal_it_asks_answers_and_says_how_to_keep_the_choice(folder, scripted):
     ours, theirs = pty.openpty()
-    with open(theirs, "r+b", buffering=0) as terminal:
+    with os.fdopen(theirs, "r+b", buffering=0) as terminal:
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         process = forking.start([*COMMAND, *ASK], env=environment(scripted), cwd=folder, **streams)
 

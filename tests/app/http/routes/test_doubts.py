@@ -12,7 +12,7 @@ from tests.support.service import Service
 
 pytestmark = pytest.mark.slow
 
-SALES = "day,amount\n01/02/2026,10\n01/03/2026,25\n01/04/2026,7\n"
+SALES = "USD thousands\n\nday,amount,rate\n01/02/2026,10,1%\n01/03/2026,25,4%\n01/04/2026,7,2%\n"
 TOML = """
 [databases.open]
 url = "sales.csv"
@@ -109,3 +109,11 @@ def test_a_chat_client_and_an_mcp_client_get_the_choices_as_text(files, doubts, 
 def test_a_query_is_not_verified_on_a_guess(files, doubts):
     reply = files.http.post("/databases/open/verified", json=ASKED | {"sql": SQL})
     assert (reply.status_code, reply.json()["doubts"]) == (422, doubts)
+
+
+def test_both_model_calls_are_told_the_title_and_the_units(files, scripted):
+    scripted.say(run_sql("SELECT sum(amount) FROM sales"), "It is 42 thousand dollars.")
+    assert files.invoke("/sql-agent", ASKED)["warnings"] == []
+    for request in scripted.requests:
+        assert "USD thousands" in str(request["messages"]) and "12%" in str(request["messages"])
+    assert len(scripted.requests) == 2

@@ -22,9 +22,9 @@ pytestmark = pytest.mark.slow
 
 PEOPLE = "SELECT name, passport AS document, tel FROM people"
 PERSONAL = ("E7654321", "13912345678")
-# The last stands above a file's table, so a warning quotes it.
-CELLS = (*PERSONAL, "Zelda", "Quimby", "Xanadu")
-SHEET = "Xanadu report\n\nname,amount\nZelda,1\nQuimby,2\nYork,3\n"
+# The last is the title of a file's table.
+CELLS = (*PERSONAL, "Zelda", "Quimby", "01/02/2026", "Xanadu")
+SHEET = "Xanadu report\n\nname,amount,day\nZelda,1,01/02/2026\nQuimby,2,\nYork,4,01/03/2026\n"
 OFF = SqlAgentOptions(share_values=False)
 ASK = "Who is there?"
 
@@ -189,6 +189,7 @@ def test_a_follow_up_can_use_a_value_that_its_model_does_not_see(sharing, script
         ("a", "SELECT json_extract('{}', name) FROM people"),
         ("a", "SELECT name FROM people WHERE name = 'zelda'"),
         ("sheet", "SELECT name FROM sheet"),
+        ("sheet", "SELECT day FROM sheet"),
         ("sheet", "SELECT CAST(name AS INTEGER) FROM sheet"),
     ],
 )
@@ -221,8 +222,8 @@ def test_no_route_gives_a_cell_to_any_model(keeping, scripted, database, sql):
 def test_the_person_gets_the_rows_and_a_callers_model_their_number(keeping, scripted):
     scripted.script = asking("SELECT name FROM sheet", "sheet")
     asked = {"question": ASK, "database": "sheet"}
-    assert found(CELLS, keeping.invoke("/sql-agent", asked)) == list(CELLS[2:])
-    assert found(CELLS, keeping.invoke("/assistant", {"question": ASK})) == list(CELLS[2:])
+    assert found(CELLS, keeping.invoke("/sql-agent", asked)) == list(CELLS[2:4])
+    assert found(CELLS, keeping.invoke("/assistant", {"question": ASK})) == list(CELLS[2:4])
     served = keeping.invoke("/tools/ask_database", asked)
     assert (served["rows"], served["row_count"]) == ([], 3) and "withheld" in served["warnings"][-1]
 
