@@ -13,9 +13,14 @@ from chains.database.engines.base import TableKey
 from chains.database.guard.from_items import FromItems, from_items
 
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
-_MOST_FIELDS = 10_000
+# Enough to pass 2,000 columns through dozens of CTEs.
+_MOST_STEPS = 300_000
 
 Origins = frozenset[tuple[TableKey, str]]
+
+
+class TooIntricateError(Exception):
+    pass
 
 
 class Field(NamedTuple):
@@ -48,10 +53,17 @@ class Stars:
         # The nodes of each `*` that it has followed.
         self.followed: set[int] = set()
         self._sources = sources
+        self._steps = 0
         self._rows: dict[int, Rows] = {}
         self._items: dict[int, list[tuple[str, exp.Expr]]] = {}
 
-    def mark_read(self, fields: Iterable[Field]) -> None:
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise TooIntricateError
+
+    def mark_read(self, fields: Sequence[Field]) -> None:
+        self.spend(len(fields))
         for each in fields:
             self.read |= each.origins
 
@@ -69,7 +81,8 @@ class Stars:
             rows = self._find_rows(node)
             if _reads_own_output(node):
                 self.mark_read(rows.fields)
-            self._rows[id(node)] = self._given_up(rows) if rows.fields[_MOST_FIELDS:] else rows
+            self.spend(len(rows.fields))
+            self._rows[id(node)] = rows
         return self._rows[id(node)]
 
     def _find_rows(self, node: exp.Expr) -> Rows:
@@ -122,9 +135,6 @@ class Stars:
                 rows = Rows([Field(ascii_lower(output.alias_or_name) if is_named else "")], is_one)
             fields += rows.fields
             is_complete &= rows.is_complete
-            if len(fields) > _MOST_FIELDS:
-                self.mark_read(fields)
-                fields, is_complete = [], False
         return Rows(_distinct(fields), is_complete)
 
     def _starred(self, output: exp.Expr, select: exp.Select) -> Rows | None:
@@ -133,6 +143,7 @@ class Stars:
         if not isinstance(star, exp.Star) or star.args.get("rename") or star.args.get("ilike"):
             return None
         items = [each for each in self.items_of(select) if ascii_lower(table) in ("", each[0])]
+        self.spend(len(self.items_of(select)))
         if not items or output.args.get("db"):
             return None
         excluded = star.args.get("except_") or ()
@@ -140,6 +151,7 @@ class Stars:
         gone = {(ascii_lower(each.text("table")), ascii_lower(each.name)) for each in excluded}
         replaced = {ascii_lower(each.alias) for each in star.args.get("replace") or ()}
         sides = [(alias, self.rows_of(item)) for alias, item in items]
+        self.spend(sum(len(rows.fields) for _, rows in sides))
         fields = [
             Field(each.name) if each.name in replaced and len(sides) == 1 else each
             for alias, rows in sides

@@ -16,7 +16,7 @@ from chains.database.access.scope import VisibleTable, ascii_lower
 from chains.database.engines.base import TableKey
 from chains.database.guard.from_items import FromItems
 from chains.database.guard.parsing import Parsed
-from chains.database.guard.stars import QUERIES, Stars, is_counted, is_passed_on
+from chains.database.guard.stars import QUERIES, Stars, TooIntricateError, is_counted, is_passed_on
 
 # What the server calls a subquery's second column of one name.
 _NUMBERED = re.compile(r"[_:]\d+$")
@@ -37,19 +37,29 @@ Usage = defaultdict[TableKey, TableUse]
 def usage_of(query: Parsed, sources: FromItems) -> Usage:
     """It has an entry for each table that the query names."""
     usage = Usage(TableUse, {each.whole.key: TableUse() for each in sources.tables.values()})
+    clauses = _clauses(query)
     try:
-        for table, column in _Columns(query, sources).read():
+        for table, column in _Columns(query, sources, clauses).read():
             usage[table].columns.add(column)
-    except RecursionError:
+    except (RecursionError, TooIntricateError):
         for each in sources.tables.values():
             usage[each.whole.key].columns.update(column.name for column in each.table.columns)
     is_ordered, seen = any(query.find(exp.Order)), set[int]()
     for node in query.nodes:
         is_ranking = is_ordered and isinstance(node, (exp.Limit, exp.Fetch, exp.Offset))
         if is_ranking or _is_over_rows(node, sources):
-            for each in _tables_under(node.find_ancestor(*QUERIES) or query.root, sources, seen):
+            for each in _tables_under(clauses[id(node)].parent or query.root, sources, seen):
                 usage[each.whole.key].is_aggregated = True
     return usage
+
+
+def _clauses(query: Parsed) -> dict[int, exp.Expr]:
+    """For each node, the part of the nearest query that holds it. Parents are listed first."""
+    found: dict[int, exp.Expr] = {}
+    for node in query.nodes:
+        is_clause = node.parent is None or isinstance(node.parent, QUERIES)
+        found[id(node)] = node if is_clause else found[id(node.parent)]
+    return found
 
 
 def _is_over_rows(node: exp.Expr, sources: FromItems) -> bool:
@@ -75,8 +85,9 @@ def _tables_under(query: exp.Expr, sources: FromItems, seen: set[int]) -> Iterat
 
 
 class _Columns:
-    def __init__(self, query: Parsed, sources: FromItems) -> None:
+    def __init__(self, query: Parsed, sources: FromItems, clauses: dict[int, exp.Expr]) -> None:
         self._query = query
+        self._clauses = clauses
         self._sources = sources
         self._stars = Stars(sources)
         self._read_whole: set[int] = set()
@@ -106,16 +117,17 @@ class _Columns:
             self._read_all_near(node)
 
     def _read_all_near(self, node: exp.Expr) -> None:
-        query = node.parent_select or self._query.root
+        query = next((select for select, _ in self._scopes(node)), self._query.root)
         for each in _tables_under(query, self._sources, self._read_whole):
             self._stars.read.update((each.whole.key, c.name) for c in each.table.columns)
 
     def _look_up(self, node: exp.Expr, parts: list[str]) -> None:
         """`a.b` may be a table's column or a column's field, and `a` a column or a whole row."""
-        if len(parts) == 1 and _orders_by_label(node, parts[0]):
+        if len(parts) == 1 and self._orders_by_label(node, parts[0]):
             return
-        for select, is_final in _scopes(node):
+        for select, is_final in self._scopes(node):
             items = self._stars.items_of(select)
+            self._stars.spend(len(items))
             as_column = [
                 self._take(item, name)
                 for alias, item in items
@@ -143,8 +155,29 @@ class _Columns:
         sides = [self._stars.rows_of(item) for _, item in items]
         if not (sides and all(each.is_complete and "" not in each.by_name for each in sides)):
             self._read_all_near(join)
+        self._stars.spend(len(sides) + sum(len(each.fields) for each in sides))
         names = Counter(name for each in sides for name in each.by_name)
-        self._stars.mark_read(f for each in sides for f in each.fields if names[f.name] > 1)
+        self._stars.mark_read([f for each in sides for f in each.fields if names[f.name] > 1])
+
+    def _orders_by_label(self, node: exp.Expr, name: str) -> bool:
+        order = node.parent.parent if isinstance(node.parent, exp.Ordered) else None
+        if not (order and isinstance(select := order.parent, exp.Select)):
+            return False
+        self._stars.spend(len(select.expressions))
+        labels = (each.alias for each in select.expressions if isinstance(each, exp.Alias))
+        return name in map(ascii_lower, labels)
+
+    def _scopes(self, node: exp.Expr) -> Iterator[tuple[exp.Select, bool]]:
+        """The SELECTs that a name may refer to, outwards, and whether a match ends the search."""
+        while query := (clause := self._clauses[id(node)]).parent:
+            self._stars.spend(1)
+            if isinstance(query, exp.Select) and clause.arg_key != "with_":
+                yield query, clause.arg_key in _AFTER_FROM
+            # In `(SELECT ...) ORDER BY name`, the name is looked up inside the parentheses.
+            is_outside = isinstance(query, exp.Subquery) and clause.arg_key == "order"
+            if is_outside and isinstance(inner := query.unnest(), exp.Select):
+                yield inner, False
+            node = query
 
 
 def _reads_unnamed_columns(node: exp.Expr) -> bool:
@@ -155,24 +188,3 @@ def _reads_unnamed_columns(node: exp.Expr) -> bool:
         return bool(node.alias) and not is_passed_on(node.this)
     is_pattern = isinstance(node, exp.Anonymous) and node.name.lower() == "columns"
     return is_pattern or isinstance(node, (exp.Columns, exp.PositionalColumn, exp.Pivot))
-
-
-def _orders_by_label(node: exp.Expr, name: str) -> bool:
-    order = node.parent.parent if isinstance(node.parent, exp.Ordered) else None
-    select = order.parent if order else None
-    return isinstance(select, exp.Select) and any(
-        isinstance(each, exp.Alias) and ascii_lower(each.alias) == name
-        for each in select.expressions
-    )
-
-
-def _scopes(node: exp.Expr) -> Iterator[tuple[exp.Select, bool]]:
-    """The SELECTs that a name may refer to, outwards, each with whether a match ends the search."""
-    while parent := node.parent:
-        if isinstance(parent, exp.Select) and node.arg_key != "with_":
-            yield parent, node.arg_key in _AFTER_FROM
-        # In `(SELECT ...) ORDER BY name`, the name is looked up inside the parentheses.
-        is_outside = isinstance(parent, exp.Subquery) and node.arg_key == "order"
-        if is_outside and isinstance(inner := parent.unnest(), exp.Select):
-            yield inner, False
-        node = parent

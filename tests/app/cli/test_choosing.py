@@ -4,13 +4,13 @@ import json
 import os
 import pty
 import shlex
+import subprocess
 import tomllib
 
 import pytest
 
 from app.cli.choosing import as_flag, as_toml, with_flags
 from chains.errors import InputError
-from tests.support import forking
 from tests.support.scripted_model import run_sql
 from tests.support.service import COMMAND, environment, run_cli
 
@@ -72,9 +72,9 @@ def test_without_a_terminal_it_fails_with_a_flag_for_each_choice(folder, scripte
 @pytest.mark.slow
 def test_at_a_terminal_it_asks_answers_and_says_how_to_keep_the_choice(folder, scripted):
     ours, theirs = pty.openpty()
-    with os.fdopen(theirs, "r+b", buffering=0) as terminal:
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        process = forking.start([*COMMAND, *ASK], env=environment(scripted), cwd=folder, **streams)
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    process = subprocess.Popen([*COMMAND, *ASK], env=environment(scripted), cwd=folder, **streams)
+    os.close(theirs)
 
     def read_until(text):
         seen = b""

@@ -197,6 +197,7 @@ def test_a_query_too_large_to_follow_uses_everything(use_of):
     doubling = ", ".join(f"c{n + 1} AS (FROM c{n} a, c{n} b)" for n in range(40))
     for sql in (
         f"WITH c0 AS (FROM sales), {doubling} SELECT 1 FROM c40",
+        f"SELECT {', '.join(['id'] * 600)} FROM {', '.join(f'sales t{n}' for n in range(600))}",
         f"SELECT id FROM ({' UNION ALL '.join(['FROM sales'] * 1500)})",
     ):
         assert "Day" in use_of(sql)["sales"].columns

@@ -117,3 +117,20 @@ def test_both_model_calls_are_told_the_title_and_the_units(files, scripted):
     for request in scripted.requests:
         assert "USD thousands" in str(request["messages"]) and "12%" in str(request["messages"])
     assert len(scripted.requests) == 2
+
+
+def test_a_pin_asks_again_once_its_choice_is_taken_back(files, scripted):
+    upload = files.http.post("/uploads", files={"file": ("sales.csv", SALES)}).json()["id"]
+
+    def choose(order):
+        files.http.patch(f"/uploads/{upload}", json={"reading": {"date_order": order}})
+
+    choose("day_first")
+    scripted.say(run_sql(SQL))
+    asked = ASKED | {"database": upload, "conversation": "pinned", "mode": "rows"}
+    turn = files.invoke("/sql-agent", asked)["turn"]
+    pin = f"/pins/{files.http.post(f'/turns/{turn}/pin').json()['id']}"
+    assert files.http.get(pin).json()["rows"] == [[10]]
+    choose(None)
+    refused = files.http.get(pin).json()
+    assert refused["doubts"][0]["database"] == upload and f"/uploads/{upload}" in refused["detail"]
