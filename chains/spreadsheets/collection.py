@@ -16,6 +16,7 @@ from chains.spreadsheets.choices import Choices, TableChoices, for_table, source
 from chains.spreadsheets.delimited import read_delimited
 from chains.spreadsheets.layout import find_blocks
 from chains.spreadsheets.limits import (
+    WORKBOOK_STARTS,
     FileLimits,
     check_size,
     check_width,
@@ -36,7 +37,6 @@ _SETTINGS = {
     "python_enable_replacements": False,
     "threads": 4,
 }
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class Collection:
@@ -63,12 +63,12 @@ class Collection:
             "SET enable_external_access = false"
         )
 
-    def add(self, path: Path, name: str) -> None:
-        """Adds all of a file's tables, or none."""
+    def add(self, path: Path, name: str, begun: Iterator[Sheet | Notice] | None = None) -> None:
+        """Adds all of a file's tables, or none. `begun` is its `read_workbook`, if under way."""
         before, notes = len(self._written), list[Notice]()
         try:
             check_size(name, path.stat().st_size, self._limits.max_bytes)
-            if not (tables := list(self._tables_of(path, name, notes))):
+            if not (tables := list(self._tables_of(path, name, begun, notes))):
                 raise unreadable(Notice("files.empty", "{name} holds no table.", name=name))
         except BaseException as error:
             for table in self._written[before:]:
@@ -111,7 +111,9 @@ class Collection:
         self._written.append(f'"/{self._count}"')
         return self._written[-1]
 
-    def _tables_of(self, path: Path, name: str, notes: list[Notice]) -> Iterator[TableReading]:
+    def _tables_of(
+        self, path: Path, name: str, begun: Iterator[Sheet | Notice] | None, notes: list[Notice]
+    ) -> Iterator[TableReading]:
         suffix = Path(name).suffix.lower()
         with path.open("rb") as file:
             start = file.read(512)
@@ -121,12 +123,15 @@ class Collection:
             yield self._parquet(path, name)
         elif suffix == ".duckdb":
             yield from self._duckdb(path, name, notes)
-        elif start.startswith(_WORKBOOK_STARTS):
+        elif start.startswith(WORKBOOK_STARTS):
             from chains.spreadsheets.workbook import read_workbook
 
-            for sheet in read_workbook(path, name, self._scratch, self._limits, notes):
-                yield from self._sheet(sheet, name)
-        elif suffix in (".csv", ".tsv") or (suffix == ".xls" and _is_tabbed_text(start)):
+            for each in begun or read_workbook(path, name, self._scratch, self._limits):
+                if isinstance(each, Notice):
+                    notes.append(each)
+                else:
+                    yield from self._sheet(each, name)
+        elif suffix in (".csv", ".tsv") or (suffix in (".xls", ".et") and _is_tabbed_text(start)):
             yield from self._delimited(path, name)
         elif start.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<"):
             raise unreadable(

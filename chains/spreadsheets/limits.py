@@ -9,6 +9,8 @@ from chains.notices import Notice
 # The last is WPS's name for an .xls or .xlsx file.
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".ods", ".et")
 SUFFIXES = (".csv", ".tsv", *_WORKBOOKS, ".parquet", ".duckdb")
+# A zip, or the container of an .xls file.
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_FILES = 500
 MAX_SHEETS = 200
 MAX_COLUMNS = 2_000

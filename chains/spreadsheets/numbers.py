@@ -25,6 +25,10 @@ def read_numbers(column: Column) -> None:
         column.comment = f"In {currency}"
     if not (column.starts_like(PLAIN_NUMBER) and _read_plain(column)):
         _read_written(column, currency or "")
+    if scale := column.cells.sheet.facts.scales.get(column.place_from_a):
+        # Its heading may name the unit that is shown.
+        whole = f"Whole values, whatever a heading says: the sheet shows them divided by {scale:,}"
+        column.comment = ". ".join(filter(None, (column.comment, whole)))
 
 
 def _read_plain(column: Column) -> bool:

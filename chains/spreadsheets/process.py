@@ -10,7 +10,12 @@ from typing import Any
 
 from chains.errors import AskServeError, TooLargeError
 from chains.notices import Notice
-from chains.runtime.child_process import ChildError, ChildProcess, ChildTimeoutError
+from chains.runtime.child_process import (
+    ChildEndedError,
+    ChildError,
+    ChildProcess,
+    ChildTimeoutError,
+)
 from chains.spreadsheets.choices import Choices
 from chains.spreadsheets.limits import (
     MEGABYTE,
@@ -101,7 +106,7 @@ def _attempt(
         name = last.get("file", first)
         if tells_of_memory(error) or _was_starved(error, name, gauge, limits):
             return name, out_of_memory(name, limits)
-        if "file" not in last:
+        if "file" not in last and not ("process" in last and isinstance(error, ChildEndedError)):
             raise
         return name, damaged(name)
     if "error" in last:

@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
+import orjson
+
 from chains.notices import Notice
 from chains.spreadsheets.reading import Doubt
 
@@ -58,6 +60,8 @@ class Facts:
     unsaved: dict[int, list[int]] = field(default_factory=dict)
     # By column: the one currency or other unit in its formats. With more, its cells say theirs.
     currencies: dict[int, str] = field(default_factory=dict)
+    # By column: what its formats divide by. Its cells are not divided.
+    scales: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -108,10 +112,14 @@ def as_texts(cells: Sequence[Any]) -> Sequence[str]:
     kinds = set(map(type, cells))
     if kinds == {str}:
         return cells
-    if kinds == {float} and -1e15 < min(cells) <= max(cells) < 1e15:
-        # One call for a whole column takes a fraction of the time.
-        pattern = "%d " if all(map(float.is_integer, cells)) else "%.15g "
-        return (pattern * len(cells) % tuple(cells)).split()
+    if kinds == {float}:
+        # One call for a whole column takes a fraction of the time, and most need no rounding.
+        whole = orjson.dumps(cells).decode()[1:-1] + ","
+        texts = whole.replace(".0,", ",").split(",")[:-1]
+        if max(map(len, texts)) <= 15 and "e" not in whole and "null" not in whole:
+            return texts
+        if -1e15 < min(cells) <= max(cells) < 1e15:
+            return ("%.15g " * len(cells) % tuple(cells)).split()
     if kinds == {date}:
         return list(map(_day_text, cells))
     if timedelta in kinds:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -41,9 +41,10 @@ class _Book(Protocol):
 
 
 def read_workbook(
-    path: Path, name: str, scratch: Path, limits: FileLimits, notes: list[Notice]
-) -> Iterator[Sheet]:
-    """`notes` is told of the sheets that are left out. A formula gives its saved value."""
+    path: Path, name: str, scratch: Path, limits: FileLimits
+) -> Iterator[Sheet | Notice]:
+    """Its sheets, and then a note of any that are left out. A formula gives its saved value."""
+    notes = list[Notice]()
     with ExitStack() as stack:
         file, archive = stack.enter_context(path.open("rb")), None
         try:
@@ -65,6 +66,7 @@ def read_workbook(
                 markup = beside.submit(_markup_of, marked, title, book.sheet_names.index(title))
                 if (sheet := _values(book, title, name, kind, limits)).rows:
                     yield _with_markup(sheet, markup.result())
+            yield from notes
         except calamine.PasswordError:
             raise _locked(name) from None
         except (calamine.CalamineError, zipfile.BadZipFile) as error:
@@ -72,6 +74,20 @@ def read_workbook(
                 raise out_of_memory(name, limits) from None
             is_locked = not archive and "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
             raise _locked(name) if is_locked else damaged(name) from None
+
+
+def read_ahead(sheets: Iterator[Sheet | Notice]) -> Iterator[Sheet | Notice]:
+    """Begins on the first at once. calamine lets other threads run while it parses."""
+    thread = ThreadPoolExecutor(1)
+    first = thread.submit(list, islice(sheets, 1))
+    thread.shutdown(wait=False)
+
+    def in_order() -> Iterator[Sheet | Notice]:
+        while first.result():
+            yield first.result().pop()
+        yield from sheets
+
+    return in_order()
 
 
 def _kind_of(archive: zipfile.ZipFile | None) -> _Kind:

@@ -16,6 +16,7 @@ class Style(NamedTuple):
 
 
 PLAIN = Style()
+_NUMBERS = (float, int)
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Markup:
             for row in found if left <= column < right else ():
                 if top <= row < end:
                     rows[row - top][column - left] = ""
+        _forget_series(facts.formulas)
         for formulas in facts.formulas.values():
             for column, (kind, spans) in formulas.items():
                 if any(span.stop > end for span in spans):
@@ -74,7 +76,29 @@ class Markup:
             _apply_formats(sheet, place, used)
 
 
-_NUMBERS = (float, int)
+def _forget_series(formulas: dict[int, dict[int, Formula]]) -> None:
+    """A formula that is filled down, as a counter or a moving average is, makes no total.
+
+    In three rows or more, it reads up to the row above, from the same start or from one row on.
+    """
+    starts = {
+        (row, column): min(each.start for each in spans)
+        for row, found in formulas.items()
+        for column, (_, spans) in found.items()
+        if max(each.stop for each in spans) == row
+    }
+    repeats = {
+        (row, column)
+        for (row, column), start in starts.items()
+        if starts.get((row - 1, column)) in (start, start - 1)
+        and formulas[row][column].kind == formulas[row - 1][column].kind
+    }
+    middles = [(row, column) for row, column in repeats if (row + 1, column) in repeats]
+    series = {(row + step, column) for row, column in middles for step in (-1, 0, 1)}
+    for row, column in series:
+        del formulas[row][column]
+        if not formulas[row]:
+            del formulas[row]
 
 
 def _apply_formats(sheet: Sheet, place: int, used: list[tuple[NumberFormat, list[int]]]) -> None:
@@ -85,6 +109,8 @@ def _apply_formats(sheet: Sheet, place: int, used: list[tuple[NumberFormat, list
             show = format.padded if format.padding else format.with_unit
             for row in found:
                 rows[row][place] = show(rows[row][place])
+    if scales := {format.scale for format, _ in used} - {1}:
+        sheet.facts.scales[sheet.origin[1] + place] = max(scales)
     if len(units) == 1:
         # The unit of a heading such as 3月 is not that of the amounts below it.
         count = sum(len(found) for format, found in used if format.unit)

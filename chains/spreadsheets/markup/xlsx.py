@@ -26,7 +26,8 @@ _ATTRIBUTE = re.compile(rb'(\w+)="([^"]*)"')
 _FORMULA = re.compile(
     _CELL + rb"[^>]*+><f\b([^>]*+)>(?:(?<=/>)"
     # Most are passed over here: they read their own row, or nothing that may be their own column.
-    rb"|(?=[^<(]*IFS?\(|(?![^<]*?(?:[A-Z$]\2\b|This Row)))(?=[^<]*?(?:[:[]|\b\1\$?\d))([^<]++))"
+    rb"|(?=[^<]*?[A-Z]IFS?\(|(?![^<]*?(?:[A-Z$]\2(?![\w(])|This Row)))"
+    rb"(?=[^<]*?(?:[:[]|\b\1\$?\d))([^<]++))"
 )
 _SHARED = re.compile(rb'si="(\d+)"')
 _NO_VALUE = re.compile(rb"<f[^>]*+>(?:[^<]*+</f>)?(?:<v ?/>|<v></v>)?</c>")
