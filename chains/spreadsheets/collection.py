@@ -1,6 +1,7 @@
 """Writes the tables of one or more files into one DuckDB file, and names them."""
 
 import glob
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -235,8 +236,8 @@ class Collection:
 
 
 def _is_tabbed_text(start: bytes) -> bool:
-    """Many exports named .xls are really tab-separated text."""
-    return b"\t" in start and b"<" not in start
+    """Many exports named .xls are really tab-separated text. Excel 4's files begin with a tab."""
+    return b"\t" in start and b"<" not in start and not re.match(rb"\t[\0-\x08][\4-\x10]\0", start)
 
 
 def _table_name(text: str) -> str:

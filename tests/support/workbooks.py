@@ -173,7 +173,7 @@ def ods_of(table, styles=""):
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
             "META-INF/manifest.xml": "<manifest/>",
             "content.xml": f"<office:document-content {spaces}><office:automatic-styles>{styles}"
-            '</office:automatic-styles><office:body><office:spreadsheet>'
+            "</office:automatic-styles><office:body><office:spreadsheet>"
             f'<table:table table:name="s">{table}</table:table>'
             "</office:spreadsheet></office:body></office:document-content>",
         }

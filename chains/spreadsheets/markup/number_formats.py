@@ -22,6 +22,7 @@ _COMPARISONS = {
     "<>": operator.ne,
 }
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$¥]|[£€₠-₿฿]|[美欧港日韩]?[元円]|\b[A-Z]{3}\b")
+_OF_AMOUNTS = {*".,%/E"}
 # Signs that several currencies have, and the country that is meant where none is named.
 _SHARED_SIGNS = {"$": "US", "¥": "CN", "kr": "", "kr.": ""}
 
@@ -55,14 +56,15 @@ class NumberFormat(NamedTuple):
             return number
         for condition, tokens in self.padding:
             if not condition or _COMPARISONS[condition[0]](number, condition[1]):
-                return _filled(tokens, str(int(number)))
+                is_code = "0" in tokens and not {*tokens} & _OF_AMOUNTS
+                return _filled(tokens, str(int(number))) if is_code else number
         return number
 
 
 @lru_cache(1024)
 def number_format(code: str) -> NumberFormat:
     sections = _sections(code)
-    tokens = sections[0].tokens
+    tokens = next((each.tokens for each in sections if {*each.tokens} & {*"0#?"}), ())
     digits = [place for place, token in enumerate(tokens) if token in "0#?"]
     if not digits:
         return NumberFormat()
@@ -77,8 +79,8 @@ def number_format(code: str) -> NumberFormat:
         # Its K or 万 is true only of what is shown.
         currency = _CURRENCY.search(f"{before} {after}")
         return NumberFormat(before=currency[0] if currency else "", scale=scale)
-    is_amount = after or _CURRENCY.fullmatch(before) or {*tokens} & {*".,%/E"}
-    if tokens.count("0") > 1 and not is_amount:
+    is_amount = after or _CURRENCY.fullmatch(before) or {*tokens} & _OF_AMOUNTS
+    if tokens.count("0") > 1 and not (is_amount or re.search("[,万亿]", within)):
         return NumberFormat(padding=tuple(sections))
     return NumberFormat(before.strip("-"), after.strip("-"))
 
