@@ -123,7 +123,13 @@ def _has_more_cells(archive: zipfile.ZipFile, kind: _Kind, most: int) -> bool:
 def _values(
     book: calamine.CalamineWorkbook, title: str, name: str, kind: _Kind, limits: FileLimits
 ) -> Sheet:
-    found = book.get_sheet_by_name(title, load_merged_cells=kind != ".ods")
+    try:
+        found = book.get_sheet_by_name(title, load_merged_cells=kind != ".ods")
+        merges, notes = [] if kind == ".ods" else found.merged_cell_ranges, []
+    except (calamine.CalamineError, OSError):
+        # The fault may be after the last cell.
+        found = book.get_sheet_by_name(title, load_merged_cells=False)
+        merges, notes = [], [_markup_unread()]
     if not found.start:
         return Sheet(title, [])
     check_width(name, found.width)
@@ -134,8 +140,7 @@ def _values(
         for row in rows:
             if calamine.CellError in map(type, row):
                 row[:] = (each.value if type(each) is calamine.CellError else each for each in row)
-    merges = [] if kind == ".ods" else found.merged_cell_ranges
-    return Sheet(title, rows, found.start, _within(merges, *found.start))
+    return Sheet(title, rows, found.start, _within(merges, *found.start), notes=notes)
 
 
 def _within(merges: list[Merge], top: int, left: int) -> list[Merge]:
@@ -213,12 +218,14 @@ def _with_markup(sheet: Sheet, markup: Markup | None) -> Sheet:
         sheet.merges += _within(markup.merges, *sheet.origin)
         markup.apply_to(sheet)
     else:
-        sheet.notes.append(
-            Notice(
-                "files.markup_unread",
-                "Only the values of its sheet could be read, not the formats and formulas. So "
-                "leading zeros, mixed currencies and hidden rows may go unnoticed. Open the file "
-                "in a spreadsheet program, and save it again.",
-            )
-        )
+        sheet.notes = [_markup_unread()]
     return sheet
+
+
+def _markup_unread() -> Notice:
+    return Notice(
+        "files.markup_unread",
+        "The values of its sheet were read, but not all the formats, formulas and merged cells. So "
+        "leading zeros, mixed currencies and hidden rows may go unnoticed. Open the file in a "
+        "spreadsheet program, and save it again.",
+    )

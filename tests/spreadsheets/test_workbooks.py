@@ -138,8 +138,15 @@ def test_it_opens_by_its_content(name, make):
     assert (table.column("amount"), table.notes) == ([10, 20, 30], {})
 
 
-def test_formats_that_cannot_be_read_are_told_of():
-    table = read(edited(xlsx(THREE), "xl/styles.xml", 'fontId="0"', 'fontId="x"'), "a.xlsx")
+@pytest.mark.parametrize(
+    "fault",
+    [
+        ("xl/styles.xml", 'fontId="0"', 'fontId="x"'),
+        (SHEET, "</sheetData>", '</sheetData><mergeCells><mergeCell ref="?"/></mergeCells>'),
+    ],
+)
+def test_markup_that_cannot_be_read_is_told_of(fault):
+    table = read(edited(xlsx(THREE), *fault), "a.xlsx")
     assert (table.column("amount"), list(table.notes)) == ([10, 20, 30], ["markup_unread"])
 
 
