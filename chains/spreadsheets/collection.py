@@ -2,6 +2,7 @@
 
 import glob
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -155,6 +156,8 @@ class Collection:
             except duckdb.InvalidInputException:
                 # Rows of different lengths, mixed line ends, or another encoding further on.
                 self._written.pop()
+            if _memory_for_all(sheet.rows, path.stat().st_size) > self._limits.memory:
+                raise out_of_memory(name, self._limits)
             sheet = read_delimited(path, name, self._scratch, self._choices, whole=True)
         return list(self._sheet(sheet, name))
 
@@ -233,6 +236,15 @@ class Collection:
             reason = Notice("cause.being_written", "another program is writing to it")
             return unreadable(not_opened(name, reason))
         return damaged(name)
+
+
+def _memory_for_all(first_rows: list[list[str]], size: int) -> float:
+    """The least that a text file takes in Python. Running out of it would take far longer."""
+    cells = [cell for row in first_rows for cell in row]
+    # Python shares its shortest texts.
+    taken = sum(8 + sys.getsizeof(cell) * (len(cell) > 1) for cell in cells)
+    # A cell may have had quotes, and has a separator.
+    return size * taken / sum(len(cell.encode()) + 3 for cell in cells)
 
 
 def _is_tabbed_text(start: bytes) -> bool:

@@ -103,6 +103,13 @@ def test_a_lack_of_memory_is_called_that(tmp_path, name, make, megabytes):
         in_its_own_process(tmp_path, {name: make()}, FileLimits(memory=megabytes * MEGABYTE))
 
 
+def test_a_text_file_is_weighed_before_python_reads_all_its_rows():
+    data = b"a,b\n" + b"xy,zz\n" * 10**6 + b"1,2,3\n"
+    with pytest.raises(TooLargeError, match="memory") as refusal:
+        read_all({"a.csv": data}, FileLimits(memory=64 * MEGABYTE))
+    assert isinstance(refusal.value.__cause__, TooLargeError), "It ran out instead"
+
+
 def test_a_thread_that_cannot_start_is_no_damage(monkeypatch):
     def refuse(*_):
         raise RuntimeError("can't start new thread")
