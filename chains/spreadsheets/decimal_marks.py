@@ -13,6 +13,7 @@ from chains.spreadsheets.patterns import (
 )
 
 NUMBER_WITH = {".": POINT_NUMBER, ",": COMMA_NUMBER}
+_MANY_CELLS = 30
 
 
 def choose_mark(column: Column, *, is_mixed: bool = False) -> str:
@@ -43,9 +44,10 @@ def _is_point_safe(column: Column) -> bool:
         return False
     if commas:
         return True
-    # Nor are measurements money or counts, and only one in ten of them ends in 0.
+    # Nor are measurements money or counts, or mostly round. Many may be padded with one 0.
     is_amount = AMOUNT_HEADING.search(column.name) or not column.starts_like(r"[-+]?[\d.]+ ?%?")
-    rounded = sum(bool(re.search(r"\.\d\d0", cell)) for cell in column.sample)
+    ending = r"\.\d\d0" if len(column.sample) < _MANY_CELLS else r"\.\d00"
+    rounded = sum(bool(re.search(ending, cell)) for cell in column.sample)
     return not is_amount and 2 * rounded < len(column.sample)
 
 

@@ -133,9 +133,11 @@ def _indents(text: str, separator: str, rows: list[list[str]]) -> dict[int, int]
     spaced = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
     indents = {}
     for at, (row, written) in enumerate(zip(rows, spaced, strict=False)):
-        for cell, whole in zip(row, written, strict=False):
+        # Some files have a space after every separator.
+        is_spaced = all(cell.startswith(" ") for cell in written[1:])
+        for place, (cell, whole) in enumerate(zip(row, written, strict=False)):
             if kind_of(cell.strip()) == "text":
-                if indent := len(whole) - len(whole.lstrip(_SPACES)):
+                if indent := len(whole) - len(whole.lstrip(_SPACES)) - bool(place and is_spaced):
                     indents[at] = indent
                 break
     return indents

@@ -214,6 +214,8 @@ def test_two_readings_are_a_question_and_each_choice_does_as_it_says(cells, sepa
         ("value", ["1.200", "12.500"], True),
         ("value", ["€1.234", "€2.345"], True),
         ("amount", ["1.234", "2.345"], True),
+        ("value", ["23.110", "24.190", "21.800"] * 10, False),
+        ("value", ["23.000", "24.190", "21.800"] * 10, True),
         ("重量", ["1.200", "12.500"], False),
         ("price", ["1.1", "1.10"], False),
     ],

@@ -55,6 +55,7 @@ def test_titles_and_short_rows_do_not_make_one_column(sheet_of, text):
 def test_leading_spaces_are_indents(sheet_of):
     sheet = sheet_of('no,item,n\n1,Assets,3\n2,  Cash,1\n3,"\u3000Stock",2\n')
     assert sheet.facts.indents == {2: 2, 3: 1}
+    assert sheet_of('no, item, n\n1, a, 3\n2,"b", 1\n3,   c, 2\n').facts.indents == {3: 2}
 
 
 @pytest.mark.parametrize(
