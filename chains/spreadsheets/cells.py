@@ -11,7 +11,7 @@ from chains.spreadsheets.layout import Block
 from chains.spreadsheets.patterns import NARROW, WIDE
 from chains.spreadsheets.sheet import as_texts
 
-_SPACE = r"[\s\x00\x{3000}\x{200b}\x{feff}]"
+_SPACE = r"[\s\x00\x1a\x{3000}\x{200b}\x{feff}]"
 # Space at the ends, a no-break space, a loose accent, or ="0012" as exports write it for Excel.
 UNTIDY = rf'^{_SPACE}|{_SPACE}$|[\x{{a0}}\x{{300}}-\x{{36f}}\x{{3099}}\x{{309a}}]|^="[^"]*"$'
 # Control characters that stand for a separator and for line ends on the way into DuckDB.

@@ -1,5 +1,7 @@
 """Tells codes from amounts: cells that look like numbers, and would lose something as numbers."""
 
+import re
+
 from chains.notices import Notice
 from chains.spreadsheets.cells import matches
 from chains.spreadsheets.column import Column
@@ -16,19 +18,21 @@ _ROUNDED_CODE = r"\d(?:\.\d+)?[eE]\+?(?:1[5-9]|2\d)"
 _BARE_POWER = r"\d+[eE]\d+"
 # Under a key's heading: version 1.10 is not version 1.1, nor is +44 the same as 44.
 _KEY_CODE = rf"\d+\.\d*[1-9]\d*|\+\d+|{_BARE_POWER}"
+# No code is written so, whatever its heading says.
+_MEASUREMENT = re.compile(r"-?0\.\d{3,}")
 # Two counts, as in section 3.10. A count has no leading zero.
 _COUNTS = r"\d+(?:\.[1-9]\d?)?"
 _YEAR = r"(?:19|20)\d\d"
 
 
 def are_named_codes(column: Column) -> bool:
-    if NEVER_AMOUNT.search(column.name):
-        _note_rounded(column)
-        return True
-    if KEY.search(column.name) and column.count(matches(column.source, _KEY_CODE))[0]:
-        _note_rounded(column)
-        return True
-    return False
+    is_named = NEVER_AMOUNT.search(column.name) or (
+        KEY.search(column.name) and column.count(matches(column.source, _KEY_CODE))[0]
+    )
+    if not is_named or any(map(_MEASUREMENT.fullmatch, column.sample)):
+        return False
+    _note_rounded(column)
+    return True
 
 
 def are_written_codes(column: Column) -> bool:

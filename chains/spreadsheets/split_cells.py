@@ -1,6 +1,7 @@
 """Finds rows that an unquoted separator has made longer than their headings, as 1,200 does."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice, pairwise
 
@@ -15,6 +16,7 @@ _THOUSANDS = re.compile(rf"{_BEFORE}\d{{1,3}},\d{{3}}(\.\d+)?{_AFTER}")
 _DECIMALS = re.compile(rf"{_BEFORE}[\d.]+,\d\d?{_AFTER}")
 # One question settles this many rows by their numbers. Any more are asked about next.
 _ROWS_IN_A_CHOICE = 500
+_ROWS_AHEAD = 10
 
 
 def find_split_cells(
@@ -22,14 +24,14 @@ def find_split_cells(
 ) -> list[SheetDoubt]:
     """Joins the pieces in `rows`, unless "keep" is `chosen`. Rows are not yet padded."""
     long = dict(_long_rows(rows))
-    cuts = {at: _cuts(rows[at], len(rows[at]) - width, separator) for at, width in long.items()}
     # If no row is like its headings, it is more likely that one heading is missing.
     widths = set(long.values())
     like = sum(len(row) in widths and _has_figures(row) for row in rows) if long else 0
     thousands = {at for at in long if _places(rows[at], _THOUSANDS, separator)}
-    shifted = [at for at in long if at in thousands or _has_figures(rows[at][long[at] :])]
-    if like + len(thousands) <= len(long) - len(thousands) - 1:
+    if like + len(thousands) < len(long) - len(thousands):
         return []
+    shifted = [at for at in long if at in thousands or _has_figures(rows[at][long[at] :])]
+    cuts = {at: _cuts(rows[at], len(rows[at]) - long[at], separator) for at in shifted}
     decided = {key.partition(":")[0] for key in chosen_rows}
     joinable = {at: range(cuts[at][0], len(rows[at])) for at in shifted if cuts[at]}
     others = {at: range(len(rows[at])) for at in shifted if not cuts[at]}
@@ -49,17 +51,28 @@ def _has_figures(cells: list[str]) -> bool:
 
 
 def _long_rows(rows: list[list[str]]) -> Iterator[tuple[int, int]]:
-    """Each row's place, and the width of the headings above it."""
+    """Each row's place, and the width of the headings above it, or else of most rows."""
     width, is_at_top = 0, True
     for at, row in enumerate(rows):
         if len(row) < 2:
             is_at_top = is_at_top or not row
-        elif is_at_top and not _has_figures([c for c in row if not re.fullmatch(r"20\d\d", c)]):
+        elif is_at_top and _are_headings(row):
             width = len(row) if at == 0 or len(rows[at - 1]) < 2 else max(width, len(row))
         else:
             is_at_top = False
-            if 0 < width < len(row):
+            if len(row) <= width:
+                continue
+            below = Counter(len(each) for each in rows[at : at + _ROWS_AHEAD] if len(each) > 1)
+            usual = min(below, key=lambda size: (-below[size], size))
+            # Headings may also follow a narrower preamble with no empty line between.
+            if not width or (len(row) == usual and _are_headings(row)):
+                width = usual
+            if len(row) > width:
                 yield at, width
+
+
+def _are_headings(row: list[str]) -> bool:
+    return not _has_figures([cell for cell in row if not re.fullmatch(r"20\d\d", cell)])
 
 
 def _places(row: list[str], pattern: re.Pattern[str], separator: str) -> list[int]:

@@ -94,6 +94,10 @@ def test_codes_stay_as_they_are_written(heading, cells):
     assert column(cells, heading)[0] == cells
 
 
+def test_measurements_under_a_heading_for_codes_are_numbers():
+    assert column(["1", "0.472"], "word_number")[0] == exactly("1", "0.472")
+
+
 def test_only_a_heading_makes_dates_of_eight_digits():
     assert column(["20260105"], "日期")[0] == [date(2026, 1, 5)]
     assert column(["20260105"], "amount")[0] == [20260105]

@@ -72,6 +72,12 @@ def test_a_cell_that_a_comma_has_split_is_asked_about(rows, joined, columns):
     assert len(kept[0]) > 2
 
 
+def test_a_split_number_under_a_preamble_or_no_headings():
+    for above in ("", "Year,2026\nRate,5\nno,item,amount\n"):
+        _, (whole, _) = by_choice(f"{above}1,a,10\n2,b,1,200\n3,c,30\n")
+        assert [row[-1] for row in whole] == [10, 1200, 30]
+
+
 def test_a_row_that_can_be_joined_in_two_ways_is_named():
     doubt, (kept, without) = by_choice("item,n,amount\na,1,10\nb,5,100,200\nc,2,30\n")
     assert doubt.cells == [("b,5,100,200", "A3")]

@@ -301,6 +301,8 @@ export default {
   "the decimal mark is “{mark}”": "小数点是“{mark}”",
   "short years are from {first} to {last}": "两位数的年份在 {first} 至 {last} 年之间",
   "the encoding is {encoding}": "编码是 {encoding}",
+  "split cells are joined": "被拆开的单元格已合回",
+  "split cells stay apart": "被拆开的单元格保持原样",
   "an empty cell has the label above it": "空单元格沿用上方的内容",
   "empty cells stay empty": "空单元格保持为空",
   "tables stand side by side": "是左右并排的几个表",

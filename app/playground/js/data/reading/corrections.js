@@ -12,6 +12,7 @@ const WORDING = {
   decimal_mark: (mark) => t("the decimal mark is “{mark}”", { mark }),
   years_from: (year) => t("short years are from {first} to {last}", { first: `${year}`, last: `${year + 99}` }),
   encoding: (encoding) => t("the encoding is {encoding}", { encoding }),
+  split_cells: (how) => (how === "join" ? t("split cells are joined") : t("split cells stay apart")),
   fill: (fills) => (fills ? t("an empty cell has the label above it") : t("empty cells stay empty")),
   side_by_side: (are) => (are ? t("tables stand side by side") : t("it is one table")),
   heading_row: (row) => (row ? t("the headings are in row {row}", { row: `${row}` }) : t("it has no headings")),
