@@ -121,7 +121,7 @@ def _sheet(text: str, name: str, chosen: TableChoices, *, is_start: bool) -> She
     for row in rows:
         if len(row) < width:
             row += [""] * (width - len(row))
-    facts = Facts(indents=_indents(text, separator, rows))
+    facts = Facts(indents={} if is_start else _indents(text, separator, rows))
     return Sheet("", rows, facts=facts, separator=separator, doubts=doubts)
 
 

@@ -12,14 +12,13 @@ from chains.text.decoding import rank_encodings
 # What spreadsheets save CSV in, besides Unicode.
 _CODE_PAGES = {
     "gb18030": Notice("files.simplified_chinese", "Simplified Chinese"),
-    "big5hkscs": Notice("files.traditional_chinese", "Traditional Chinese"),
+    "cp950": Notice("files.traditional_chinese", "Traditional Chinese"),
     "cp932": Notice("files.japanese", "Japanese"),
     "cp949": Notice("files.korean", "Korean"),
     "cp1252": Notice("files.western", "Western European"),
     "cp1250": Notice("files.central_european", "Central European"),
     "cp1251": Notice("files.cyrillic", "Cyrillic"),
 }
-_NAMES = {**_CODE_PAGES, "cp950": _CODE_PAGES["big5hkscs"]}
 # A rival has this share of the best score. Scores below the second figure tell nothing.
 _RIVAL_SHARE, _NO_SCORE = 0.55, 0.001
 # Where this stands apart from any word, a rival's letter in its place makes no sense.
@@ -30,12 +29,13 @@ def likely_encodings(data: bytes) -> list[str]:
     """The best first. Only files that are not Unicode have more than one."""
     scores = rank_encodings(data, _CODE_PAGES)
     best = next(iter(scores), "utf-8")
-    if best not in _NAMES:
+    if best not in _CODE_PAGES:
         return [best]
-    least = _RIVAL_SHARE * scores[best] - _NO_SCORE
-    # These two score alike on most Western files, which are far more common.
-    unlikely = "cp1250" if best == "cp1252" else "big5hkscs"
-    rivals = (each for each in _NAMES if scores.get(each, 0) >= least and each != unlikely)
+    # Central European scores well on Western files, which are far more common. So it must win
+    # by more, and is no rival if it loses to Western.
+    least = _RIVAL_SHARE * scores[best] / (2 if best == "cp1250" else 1) - _NO_SCORE
+    unlikely = "cp1250" if best == "cp1252" else ""
+    rivals = (each for each in _CODE_PAGES if scores.get(each, 0) >= least and each != unlikely)
     return sorted(dict.fromkeys([best, *rivals]), key=lambda each: each == "cp1250")
 
 
@@ -72,7 +72,7 @@ def ask_for_spelling(sheet: Sheet, encodings: list[str]) -> list[SheetDoubt]:
     choices = []
     for number, encoding in enumerate(readings.values()):
         words = [shorten(spellings[cell.text][number], 40) for cell in cells]
-        label = Notice("files.spelling", "{name}: {cells}", name=_NAMES[encoding], cells=words)
+        label = Notice("files.spelling", "{name}: {cells}", name=_CODE_PAGES[encoding], cells=words)
         choices.append(Choice(label, {"encoding": encoding}))
     question = Notice(
         "files.which_encoding", "The file does not say how its text is encoded. Which is right?"

@@ -23,7 +23,6 @@ def rank_encodings(data: bytes, others: Iterable[str] = _OTHERS) -> dict[str, fl
     found = chardet.detect_all(
         _PLAIN_LINES.sub(rb"\1", data),
         ignore_threshold=True,
-        max_bytes=len(data) + 1,
         include_encodings=(*_UNICODE, *others),
         prefer_superset=True,
         compat_names=False,
