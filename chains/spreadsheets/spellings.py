@@ -35,8 +35,9 @@ def likely_encodings(data: bytes) -> list[str]:
     # by more, and is no rival if it loses to Western.
     least = _RIVAL_SHARE * scores[best] / (2 if best == "cp1250" else 1) - _NO_SCORE
     unlikely = "cp1250" if best == "cp1252" else ""
-    rivals = (each for each in _CODE_PAGES if scores.get(each, 0) >= least and each != unlikely)
-    return sorted(dict.fromkeys([best, *rivals]), key=lambda each: each == "cp1250")
+    rivals = [each for each in _CODE_PAGES if scores.get(each, 0) >= least and each != unlikely]
+    first = "cp1252" if best == "cp1250" and "cp1252" in scores.keys() & rivals else best
+    return list(dict.fromkeys([first, *rivals]))
 
 
 def ask_for_spelling(sheet: Sheet, encodings: list[str]) -> list[SheetDoubt]:

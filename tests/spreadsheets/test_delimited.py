@@ -120,6 +120,15 @@ def test_an_encoding_is_asked_for_the_columns_that_it_changes():
     assert spelled == {"Western European: Tromsø": "Tromsø", "Central European: Tromsř": "Tromsř"}
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("Tromsø", "cp1252"), ("ę", "cp1250"), ("ソロモン諸島", "cp932")]
+)
+def test_a_word_too_short_to_tell_is_read_right_or_among_the_choices(word, encoding):
+    table = read(data := f"k,n\n{word},1\n".encode(encoding))
+    readings = by_choice(data)[1] if table.reading.doubts else [table.rows]
+    assert [(word, 1)] in readings
+
+
 def test_an_encoding_for_all_files_spares_unicode_and_a_wrong_one_is_named():
     text = "city,n\nTromsø,1\n"
     for data in (text.encode(), text.encode("cp1252")):
