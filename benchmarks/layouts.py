@@ -52,7 +52,8 @@ def show(file):
         print(file.data.decode())
     else:
         (path := scratch() / file.name).write_bytes(file.data)
-        for row in python_calamine.load_workbook(path).get_sheet_by_index(0).to_python(False):
+        sheet = python_calamine.load_workbook(path).get_sheet_by_index(0, load_merged_cells=False)
+        for row in sheet.to_python(skip_empty_area=False):
             print(*row, sep=" | ")
     for truth in getattr(file, "tables", []):
         print(truth)
