@@ -63,6 +63,15 @@ class Facts:
     # By column: what its formats divide by. Its cells are not divided.
     scales: dict[int, int] = field(default_factory=dict)
 
+    def beside_others(self, columns: range) -> Self:
+        """Those of a table in these columns. What marks a whole row may be its neighbour's."""
+        formulas = {
+            number: own
+            for number, row in self.formulas.items()
+            if (own := {place: each for place, each in row.items() if place in columns})
+        }
+        return replace(self, formulas=formulas, indents={}, levels={}, bold_rows=set())
+
 
 @dataclass
 class Sheet:
@@ -85,8 +94,11 @@ class Sheet:
 
     def part(self, rows: range, columns: range) -> Self:
         top, left = rows.start, columns.start
+        own = range(self.origin[1] + left, self.origin[1] + columns.stop)
+        is_whole = len(columns) == len(self.rows[0])
         return replace(
             self,
+            facts=self.facts if is_whole else self.facts.beside_others(own),
             rows=[row[left : columns.stop] for row in self.rows[top : rows.stop]],
             origin=(self.origin[0] + top, self.origin[1] + left),
             merges=[

@@ -94,11 +94,10 @@ def _are_apart(left: _Strip, right: _Strip, *, has_gap: bool) -> bool:
     if not (left.is_table and right.is_table):
         return False
     is_repeated = bool(set(left.heading) & set(right.heading) - {""})
-    has_labels = right.kinds[0] != "number" or right.heading[0] in left.heading
     is_staggered = min(left.lines) != min(right.lines)
-    if has_gap and not has_labels:
+    if set(right.kinds) == {"number"}:
         # Figures after a spacer go on with the rows to their left.
-        return abs(left.end - right.end) > 1 and "text" in right.kinds
+        return has_gap and bool(right.heading[0]) and right.heading[0] in left.heading[:1]
     if has_gap and (is_repeated or is_staggered or (left.is_keyed and right.is_keyed)):
         return True
     if left.ends_in_total_beside(right) or right.ends_in_total_beside(left):

@@ -14,8 +14,6 @@ from typing import NamedTuple
 from chains.spreadsheets.rows.looks import ODD
 from chains.spreadsheets.rows.table import Measure, Row, Table, figures_of
 
-# What it costs to take one more row for a total: any row might have been the one.
-COST = 2
 _BEAM, _MARGIN = 8, 30
 # A reading that has gained nothing is given up after this many rows with no total.
 _PATIENCE = 60
@@ -30,6 +28,13 @@ class Total(NamedTuple):
     run: range
     evidence: float
     is_mean: bool = False
+    # How many rows of data it sums up.
+    count: float = 2
+
+    @property
+    def gain(self) -> float:
+        """Its evidence, less the chances that it had: any row of its run might have added up."""
+        return self.evidence - 1 - min(math.log2(self.count + 1), 4)
 
 
 class _Mark(NamedTuple):
@@ -110,9 +115,14 @@ class _Search:
         ]
         self._usable = [at for at in range(width) if not _is_recurrence(figures[at])]
         self._none = (0.0,) * (2 * width + 1)
-        odd = (at for at, row in enumerate(rows[:_OPENING_ROWS]) if not at or row.look >= ODD)
+        figured = [at for at, row in enumerate(rows) if row.has_figures]
+        self._last = figured[-1]
         # A grand total may stand above everything, so a run may begin below it.
-        self._leaders = list(odd)
+        self._leaders, ordinary = figured[:1], 0
+        for at in figured[1:_OPENING_ROWS]:
+            ordinary += rows[at].look < ODD
+            if rows[at].look >= ODD and ordinary < 3 and rows[figured[0]].look >= ODD:
+                self._leaders.append(at)
         self._openings = [_Mark(at + 1, self._none) for at in (-1, *self._leaders)]
 
     def best(self) -> tuple[float, list[Total]]:
@@ -141,14 +151,14 @@ class _Search:
         for place in reversed(self._leaders):
             if place < parse.opening and self._rows[place].count == 1:
                 total = self._total(place, _Mark(place + 1, self._none), end, may_be_mean=False)
-                if total and total.evidence > COST:
-                    return parse.score + total.evidence - COST, parse, [total]
+                if total and total.evidence > 1:
+                    return parse.score + total.evidence - 1, parse, [total]
         return parse.score, parse, []
 
     def _with_total(self, parse: _Parse, place: int) -> _Parse | None:
         row, here = self._rows[place], _Mark(place, parse.end.taken)
         follows_total = bool(parse.total) and parse.end.place == place
-        may_be_mean = row.look >= ODD or follows_total or place == len(self._rows) - 1
+        may_be_mean = row.look >= ODD or follows_total or place == self._last
         found = [
             (total._replace(evidence=total.evidence - cost), start)
             for start, cost in self._starts(parse, place, follows_total)
@@ -159,7 +169,7 @@ class _Search:
         total, start = max(found, key=lambda each: each[0].evidence)
         own = (sums[place + 1] - sums[place] for sums in self._sums)
         end = _Mark(place + 1, tuple(map(sum, zip(here.taken, own, strict=True))))
-        score = parse.score + total.evidence - COST
+        score = parse.score + (total.evidence - 1 if place >= self._last else total.gain)
         return _Parse(score, end, start, min(parse.opening, start.place), total, parse)
 
     def _starts(
@@ -170,7 +180,7 @@ class _Search:
             yield parse.end, 0
         for opening in self._openings:
             if opening.place <= min(parse.opening, place):
-                yield opening, 0
+                yield opening, min(opening.place, 1)
         stands_out = self._rows[place].look >= ODD
         if stands_out:
             for first in self._group_starts(parse.end.place, place):
@@ -234,52 +244,59 @@ class _Search:
                     break
             else:
                 return None
-        sums, means, misses = self._compared(row, start, end, count)
-        if not (sums or means) or (max(sums + means) == 0 and (misses or row.look < ODD)):
+        sums, means, misses = self._compared(place, start, end, count)
+        if not (sums or (means and may_be_mean)):
             return None
-        bits = sum(sums) if sums else max(means) + (sum(means) - max(means)) / 2
         if not sums:
-            if not may_be_mean:
-                return None
+            bits = max(means) + (sum(means) - max(means)) / 2 - 4 * misses
             bits -= {"average": 0, "total": 9}.get(row.name, 5)
-        elif count == 1:
-            bits = 1
-        elif count == 2 and row.look < ODD and self._sums[-1][-1] == 3:
-            bits -= 3
-        # A total may hold a rate or a serial number too, but a row of data is likelier to.
-        bits -= min(4 * misses, 3 if row.look >= 2 * ODD else 8)
-        return Total(place, range(start.place, end.place), bits + row.look, not sums)
+        else:
+            # A total may hold a rate or a serial number too, but a row of data is likelier to.
+            bits = sum(sums) - min(4 * misses, 6 if row.look >= 2 * ODD else 12)
+            if count == 2 == self._sums[-1][-1] - 1 and row.look < ODD:
+                bits -= 3
+        if not any(row.figures) and row.look < 2 * ODD:
+            bits -= row.look
+        return Total(place, range(start.place, end.place), bits + row.look, not sums, count)
 
     def _compared(
-        self, row: Row, start: _Mark, end: _Mark, count: float
+        self, place: int, start: _Mark, end: _Mark, count: float
     ) -> tuple[list[float], list[float], int]:
         """The bits of each figure that is the run's sum or mean, and how many are neither."""
         sums, means, shares, misses = list[float](), list[float](), list[float](), 0
+        row, last = self._rows[place], self._rows[end.place - 1]
+        beside = self._rows[place - 1 if place >= end.place else place + 1]
+        # The tolerance counts the totals in the run too, or taking one for data would narrow it.
+        span = self._sums[-1][end.place] - self._sums[-1][start.place] if count > 1 else 1
         for at, measure, figure in figures_of(row, self._table.measures):
             total, cells = self._sum(at, start, end), self._sum(self._width + at, start, end)
-            bits = None
-            if at in self._usable:
-                bits = agreement(measure, figure, total, tolerance(measure, row, count))
+            within = tolerance(measure, row, span)
+            bits = agreement(measure, figure, total, within) if at in self._usable else None
+            # Rows of data repeat their neighbours, however rare the number is otherwise.
+            is_repeated = figure == beside.figures[at]
             if bits is not None:
                 # Columns in proportion, such as an amount and its tax, add up for one reason.
-                share = (self._rows[end.place - 1].figures[at] or 0) / (total or 1)
-                if figure and any(math.isclose(share, each, rel_tol=0.02) for each in shares):
+                share = 1 if is_repeated else (last.figures[at] or 0) / (total or 1)
+                if is_repeated:
+                    bits = min(max(measure.surprise(figure, 0, is_repeat=True) / 3, 0), 3)
+                if any(math.isclose(share, each, rel_tol=0.02) for each in shares):
                     bits = 0
-                shares.append(share)
+                shares += [share] if figure else []
                 sums.append(bits)
             elif cells > 1 and abs(figure - total / cells) <= (half := tolerance(measure, row, 1)):
-                means.append(measure.surprise(figure, 2 * half))
+                means.append(0 if is_repeated else measure.surprise(figure, 2 * half))
             else:
                 misses += 1
-        return (sums if any(sums) or not means else []), means, misses
+        has_sums = any(sums) or not (any(means) or misses)
+        return sums if has_sums else [], means if any(means) else [], misses
 
 
 def _is_recurrence(figures: Sequence[float | None]) -> bool:
     """In 1, 2, 3, 5, 8 or 1, 1, 2, 4, 8 nearly every number is a sum, and none is a total."""
-    values = [each or 0 for each in figures[:60]]
-    if len(values) < 5:
-        return False
-    steps = list(zip(values, values[1:], values[2:], strict=False))
-    fibonacci = sum(bool(a and b) and (c == a + b or a == b + c) for a, b, c in steps)
-    doubling = sum(bool(b) and (c == 2 * b or a == 2 * b) for a, b, c in steps)
-    return max(fibonacci, doubling) > 0.8 * len(steps)
+    values = figures[:60]
+    steps = [
+        (a, b, c) for a, b, c in zip(values, values[1:], values[2:], strict=False) if a and b and c
+    ]
+    fibonacci = sum(c == a + b or a == b + c for a, b, c in steps)
+    doubling = sum(c == 2 * b or a == 2 * b for a, b, c in steps)
+    return len(steps) > 2 and max(fibonacci, doubling) > 0.8 * len(steps)

@@ -99,13 +99,13 @@ def _closing(table: Table, totals: Sequence[Total]) -> Total | None:
         covered = covered_by(earlier, len(rows))
         for each in earlier:
             covered[each.place] = True
-        if all(covered[at] or not rows[at].has_figures for at in range(total.place)):
+        if all(covered[at] or not any(rows[at].figures) for at in range(total.place)):
             return total
     return None
 
 
 def _first_figures(rows: Sequence[Row]) -> int:
-    return next(at for at, row in enumerate(rows) if row.has_figures)
+    return next((at for at, row in enumerate(rows) if any(row.figures)), 0)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:

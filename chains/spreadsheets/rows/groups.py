@@ -40,13 +40,13 @@ def section_headings(table: Table, totals: set[Row], facts: Facts) -> list[Row]:
     is_set_off = all(
         (head.number - 1 in facts.bold_rows and rows[at + 1].number - 1 not in facts.bold_rows)
         or facts.indents.get(rows[at + 1].number - 1, 0) > facts.indents.get(head.number - 1, 0)
-        or (len(bare) > 1 and (at <= 1 or head.follows_gap or rows[at - 1] in totals))
+        or (len(_innermost(bare)) > 1 and (at <= 1 or head.follows_gap or rows[at - 1] in totals))
         or head.label.endswith((":", "："))
         for at in _innermost(bare)
         if (head := rows[at])
     )
     is_headed = bare[0] == 0 or rows[0] in totals
-    is_narrower = bool(others) and is_complete and len(bare) > 1
+    is_narrower = bool(others) and is_complete and len(_innermost(bare)) > 1
     return heads if is_headed and (stands_alone or is_narrower or is_set_off) else []
 
 

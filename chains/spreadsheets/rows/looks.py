@@ -4,9 +4,10 @@ No look drops a row by itself. It decides how much of a coincidence its numbers 
 """
 
 import math
+from bisect import bisect_left
 import re
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
 
 from chains.spreadsheets.patterns import kind_of
@@ -51,8 +52,11 @@ def weigh_looks(table: Table, facts: Facts) -> None:
         column = [row.cells[place] for row in rows]
         labels = list(map(max, labels, _label_bits(rows, column)))
     styles = _style_bits(rows, facts)
-    for row, label, style in zip(rows, labels, styles, strict=True):
-        row.look = row.oddness + style + max(label + _NAME_BITS[row.name] / 2, _NAME_BITS[row.name])
+    for row, oddness in zip(rows, _by_rank([row.oddness for row in rows]), strict=True):
+        row.oddness = oddness
+    for row, label, style in zip(rows, _by_rank(labels), styles, strict=True):
+        name = _NAME_BITS[row.name]
+        row.look = row.oddness + style + max(label + name / 2, name)
         if row.look < ODD:
             # A total seldom has a date, a number in the series, or several labels of its own.
             filled = sum(bool(row.cells[place]) for place in table.labels)
@@ -63,6 +67,13 @@ def _rarity(count: int, among: int, most: float) -> float:
     """The bits in being one of `count` rows that share a trait."""
     share = (count - 0.95) / (among - 0.95)
     return min(-math.log2(share), most) if 0 < share < 0.6 else 0
+
+
+def _by_rank(bits: list[float]) -> list[float]:
+    """In an untidy table, every row is odd in some way. It counts how few are as odd."""
+    ranked = sorted(bits)
+    counts = {each: len(bits) - bisect_left(ranked, 0.8 * each) for each in set(bits)}
+    return [min(each, 1.5 * _rarity(counts[each], len(bits), 99)) for each in bits]
 
 
 def _weigh_cells(rows: list[Row], table: Table) -> None:
@@ -119,15 +130,45 @@ def _label_bits(rows: list[Row], column: list[str]) -> list[float]:
         for row, label in zip(rows, column, strict=True):
             row.is_in_series |= label in in_series
     found = [bits[label] for label in column]
-    # "Ost Ergebnis" below the rows of "Ost".
+    for order in (range(len(rows)), range(len(rows) - 1, -1, -1)):
+        for at in _naming_their_group(rows, column, order):
+            found[at] = max(found[at], 7)
+    return found
+
+
+def _naming_their_group(rows: list[Row], column: list[str], order: range) -> Iterator[int]:
+    """Such as "Ost Ergebnis" after the rows of "Ost"."""
     group, size = "", 0
-    for at, label in enumerate(column):
-        if label and label != group:
-            if size > 1 and len(group) > 1 and group in label and not rows[at].is_in_series:
-                found[at] = max(found[at], 7)
+    for at in order:
+        if (label := column[at]) and label != group:
+            is_named = len(group) > 1 and group in label and not rows[at].is_in_series
+            if is_named and (size > 1 or rows[at].oddness):
+                yield at
             group, size = label, 0
         size += 1
-    return found
+
+
+def learn_from(table: Table, totals: set[Row]) -> bool:
+    """Rows gain from being like the sure totals in a way that few others are. True if any does."""
+    rows = [row for row in table.rows if row.count == 1 and row.has_figures]
+    kinds = defaultdict[Hashable, list[Row]](list)
+    for row in rows:
+        kinds[tuple(bool(row.cells[place]) for place in table.labels)].append(row)
+        for place in table.labels:
+            if label := row.cells[place]:
+                kinds[place, label].append(row)
+    alike = {
+        row
+        for members in kinds.values()
+        if len(members) < 0.6 * len(rows)
+        and max(len(members) / 2, 2) <= sum(each in totals for each in members)
+        for row in members
+    }
+    if alike <= totals:
+        return False
+    for row in alike:
+        row.look = max(row.look, 0) + 2 * ODD
+    return True
 
 
 def _outside_series(counts: Counter[str]) -> tuple[set[str], set[str]] | None:

@@ -91,8 +91,11 @@ class Measure:
         digits = re.sub(r"\D", "", whole) + "." * bool(mark) + re.sub(r"\D", "", rest)
         return digits, sum(power for sign, power in POWERS.items() if sign in cell)
 
-    def surprise(self, value: float, width: float) -> float:
-        """The bits in its being this value, or within `width` of it. It is one of `values`."""
+    def surprise(self, value: float, width: float, *, is_repeat: bool = False) -> float:
+        """The bits in its being this value, or within `width` of it. It is one of `values`.
+
+        With `is_repeat`, a few rows that have it too do not count against it.
+        """
         others = len(self.values) - 1
         if not value or others < 1:
             return 0
@@ -105,7 +108,7 @@ class Measure:
         mean, spread = _without(self._moments, value)
         spread = max(spread, width)
         by_distance = math.exp(-(((value - mean) / spread) ** 2) / 2) / (2.5 * spread)
-        chance = max(width * max(by_size, by_distance), (self._counts[value] - 1) / others)
+        chance = max(width * max(by_size, by_distance), (self._counts[value] - (4 if is_repeat else 1)) / others)
         return -math.log2(min(chance, 1))
 
     def _roundness(self, value: float) -> float:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
-from chains.spreadsheets.rows.arithmetic import COST, Total, adding_up, agreement, tolerance
-from chains.spreadsheets.rows.looks import ODD
+from chains.spreadsheets.rows.arithmetic import Total, adding_up, agreement, tolerance
+from chains.spreadsheets.rows.looks import ODD, learn_from
 from chains.spreadsheets.rows.table import Row, Table, figures_of
 from chains.spreadsheets.sheet import Facts
 
@@ -21,7 +21,10 @@ def find_totals(table: Table, facts: Facts) -> list[Total]:
     if not table.measures or len(table.rows) < 2:
         return []
     stated = list(_by_formula(table, facts))
-    totals = [*stated, *_among(table, {each.place for each in stated})]
+    known = {each.place for each in stated}
+    totals = [*stated, *_among(table, known)]
+    if learn_from(table, {table.rows[each.place] for each in totals if each.evidence >= SURE}):
+        totals = [*stated, *_among(table, known)]
     totals += _differences(table, totals)
     totals += _margins(table, totals)
     totals += _out_of_date(table, totals)
@@ -56,7 +59,7 @@ def _among(table: Table, known: set[int]) -> Iterator[Total]:
         if place + 1 < len(table.rows):
             table.rows[place + 1].follows_gap = True
     rest = Table([table.rows[place] for place in places], table.measures, table.labels)
-    if len(places) < 2:
+    if sum(row.has_figures for row in rest.rows) < 2:
         return
     for total in _weighed(adding_up(rest), rest.rows):
         run = range(places[total.run.start], places[total.run.stop - 1] + 1)
@@ -69,20 +72,31 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
     pending = totals
     for _ in range(_LEVELS):
         within = _outermost(pending, len(rows))
-        gaps = _uncovered_stretches(pending, rows, weights.keys())
-        best_look = max((rows[each.place].look for each in within), default=0)
-        joint = sum(each.evidence - COST for each in pending) + COST
-        joint -= gaps * (10 - max(min(best_look, 6), 0))
+        sums = [each for each in pending if not each.is_mean]
+        gaps = _uncovered_stretches(sums or pending, rows, weights.keys())
+        best_look = max((rows[each.place].look for each in pending), default=0)
+        gains = {each: _gain(each, rows[each.place]) for each in pending}
+        joint = sum(gains.values()) - gaps * (10 - max(min(best_look / 2, 6), 0))
+        joint += max((each.evidence - gains[each] for each in within), default=0) * (not gaps)
+        # A payment may equal the invoices above it, and has a date or a number as they do.
+        if best_look < ODD and (gaps or all(rows[each.place].is_in_series for each in within)):
+            joint = min(joint, SURE - 1)
         pending = []
         for total, inner in within.items():
-            support = sum(each.evidence - COST for each in inner)
+            support = sum(gains[each] for each in inner)
             own = total.evidence + min(support, 4 if total.is_mean else 10)
-            weight = min(joint, own + (0 if len(within) == 1 else 6 if gaps else joint))
+            is_one_of_many = len(within) > 1 and not total.is_mean
+            weight = min(joint, own + ((6 if gaps else SURE * 10) if is_one_of_many else 0))
             for each in (total, *inner):
                 weights[each.place] = max(weights[each.place], weight)
             pending += inner if weight < SURE else ()
     found = (each._replace(evidence=weights[each.place]) for each in totals)
     return [each for each in found if each.evidence >= DOUBTFUL]
+
+
+def _gain(total: Total, row: Row) -> float:
+    """A row that repeats another may be a group's total, but never shows that there are any."""
+    return min(total.gain, max(row.look - 2 * ODD, 0)) if total.count == 1 else total.gain
 
 
 def _outermost(totals: list[Total], size: int) -> dict[Total, list[Total]]:
@@ -103,7 +117,7 @@ def _uncovered_stretches(totals: list[Total], rows: Sequence[Row], known: Iterab
     for row, is_covered in zip(rows, covered, strict=True):
         if is_covered:
             is_in_gap = False
-        elif row.has_figures and row.look < ODD and not is_in_gap:
+        elif any(row.figures) and row.look < ODD and not is_in_gap:
             gaps, is_in_gap = gaps + 1, True
     return gaps
 
@@ -179,7 +193,7 @@ def _out_of_date(table: Table, totals: list[Total]) -> Iterator[Total]:
     last = max(place for place, row in enumerate(rows) if row.has_figures)
     start = 0
     for place, row in enumerate(rows):
-        is_named = row.name in ("total", "average") and row.look >= 2 * ODD
+        is_named = row.name == "total"
         if place in known:
             start = place + 1
         elif not covered[place] and row.look >= ODD and (is_named or totals or place in (0, last)):
@@ -190,7 +204,7 @@ def _out_of_date(table: Table, totals: list[Total]) -> Iterator[Total]:
             runs = [range(start, place), range(place + 1, end), range(place)]
             for run in runs if place == last else runs[:2]:
                 data = [rows[at] for at in run[-_NEARBY_ROWS:] if at not in known]
-                is_odd = is_named and row.oddness >= ODD and bool(data)
+                is_odd = row.name in ("total", "average") and row.oddness >= 2 * ODD and bool(data)
                 if is_odd or _is_about_sum(row, data, is_named=is_named):
                     yield Total(place, run, DOUBTFUL)
                     known.add(place)
@@ -211,4 +225,4 @@ def _is_about_sum(row: Row, data: list[Row], *, is_named: bool) -> bool:
                 )
             else:
                 verdicts.append(abs(figure) > 1.5 * largest and 0.85 < share < 1.15)
-    return any(verdicts) if is_named else 2 * sum(verdicts) > len(verdicts)
+    return 2 * sum(verdicts) > len(verdicts) - is_named and any(verdicts)
