@@ -119,7 +119,9 @@ def _heads_too(sheet: Sheet, rows: Sample, at: int) -> bool:
     upper, lower, place = rows.cells[at], rows.cells[at + 1], rows.places[at]
     if any(top <= place < bottom for (top, _), (bottom, _) in sheet.merges):
         return True
-    if upper == lower or rows.is_data(lower):
+    # A lone label at the left heads the first section.
+    is_section = rows.filled[at + 1] == 1 and lower[next(k for k, c in enumerate(upper) if c)]
+    if upper == lower or rows.is_data(lower) or is_section:
         return False
     fills_gaps = any(b and not a for a, b in zip(upper, lower, strict=True))
     if _has_merges(sheet, place) and fills_gaps:

@@ -105,8 +105,9 @@ def _stacked(sheet: Sheet) -> Iterator[_Region]:
 
 def _is_list_of_figures(rows: Sample) -> bool:
     """A heading with numbers below it is a table, however narrow."""
-    pairs = [cells for cells, filled in zip(rows.cells, rows.filled, strict=True) if filled > 1]
-    return len(pairs) > 2 and rows.is_heading(pairs[0]) and all(map(rows.is_data, pairs[1:]))
+    kinds = [set(map(kind_of, cells)) - {""} for cells in rows.cells if sum(map(bool, cells)) > 1]
+    figures = sum("number" in each for each in kinds)
+    return figures > 1 and kinds[0] == {"text"} and figures >= 0.6 * (len(kinds) - 1)
 
 
 def _starts(sheet: Sheet) -> list[int]:

@@ -29,12 +29,12 @@ class Total(NamedTuple):
     evidence: float
     is_mean: bool = False
     # How many rows of data it sums up.
-    count: float = 2
+    summed: float = 2
 
     @property
     def gain(self) -> float:
         """Its evidence, less the chances that it had: any row of its run might have added up."""
-        return self.evidence - 1 - min(math.log2(self.count + 1), 4)
+        return self.evidence - 1 - min(math.log2(self.summed + 1), 4)
 
 
 class _Mark(NamedTuple):
@@ -44,7 +44,7 @@ class _Mark(NamedTuple):
     taken: tuple[float, ...]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Parse:
     """A reading, as its last total and the reading before that."""
 
@@ -132,6 +132,15 @@ class _Search:
             if row.count > 1 or not row.has_figures:
                 continue
             grown = [each for parse in beam if (each := self._with_total(parse, place))]
+            if grown and row.look >= ODD and row.figures == self._rows[place - 1].figures:
+                # A total that is given twice, as for the first month and the year so far.
+                twice = [
+                    before
+                    for each in grown
+                    if (before := each.before)
+                    and (before.end.place, before.start) == (place, each.start)
+                ]
+                beam = [each for each in beam if each not in twice or each is plain]
             if grown or len(beam) > 1:
                 alive = (
                     each
@@ -232,7 +241,11 @@ class _Search:
     def _total(self, place: int, start: _Mark, end: _Mark, *, may_be_mean: bool) -> Total | None:
         row, count = self._rows[place], self._sum(-1, start, end)
         if count < 1:
-            return None
+            # The rows of its group may all be without figures.
+            is_nil = start.place < end.place and not any(row.figures) and row.look >= 2 * ODD
+            return (
+                Total(place, range(start.place, end.place), row.look, summed=1) if is_nil else None
+            )
         if not may_be_mean:
             # Nearly every row ends here.
             measures, figures = self._table.measures, row.figures

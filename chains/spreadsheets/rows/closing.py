@@ -7,14 +7,12 @@ from itertools import takewhile
 
 from chains.spreadsheets.patterns import kind_of, narrowed
 from chains.spreadsheets.rows.arithmetic import Total, tolerance
-from chains.spreadsheets.rows.looks import BARE_TOTAL, ODD
+from chains.spreadsheets.rows.looks import BARE_TOTAL
 from chains.spreadsheets.rows.table import Row, Table, figures_of
-from chains.spreadsheets.rows.totals import covered_by
+from chains.spreadsheets.rows.totals import FEW_ROWS, covered_by
 from chains.spreadsheets.sheet import Facts
 
 _LAST_ROWS = 15
-# More rows than this, shaped like data, are data that was added below the total.
-_FEW_ROWS = 4
 _RATE = re.compile(r"(\d+(?:[.,]\d+)?) ?%")
 _REMARK = re.compile(r"\*|[^:：]{1,20}[:：]")
 
@@ -47,13 +45,16 @@ def after_closing_total(
     is_closed = any(each.place > closing.place and not each.is_mean for each in totals)
     if (
         len(total.texts) < usual
-        or len(like_data) > _FEW_ROWS
+        or len(like_data) > FEW_ROWS
         or any(row.is_in_series for row in like_data)
         or not (derived or closing.run.start <= _first_figures(rows))
     ):
         last = like_data[-1].number
         return [row for row in apart if row in derived or row.number > last], []
-    if derived or (is_closed and is_alone and BARE_TOTAL.fullmatch(total.label)):
+    names_no_group = BARE_TOTAL.fullmatch(total.label) or (
+        total.name == "hint" and " " not in total.label
+    )
+    if derived or (is_closed and is_alone and names_no_group):
         return tail, []
     return apart, like_data
 
@@ -120,6 +121,7 @@ def _is_derived(row: Row, tail: list[Row], data: list[Row], table: Table, facts:
         return True
     stated = _RATE.search(narrowed(" ".join(row.texts)))
     rate = float(stated[1].replace(",", ".")) / 100 if stated else None
+    found = 0
     for at, measure, figure in figures_of(row, table.measures):
         parts = [(part, each.count) for each in data if (part := each.figures[at]) is not None]
         if not (parts and figure) or row.is_in_series:
@@ -127,16 +129,17 @@ def _is_derived(row: Row, tail: list[Row], data: list[Row], table: Table, facts:
         total, count = sum(part for part, _ in parts), sum(count for _, count in parts)
         between = sum(each.figures[at] or 0 for each in tail[: tail.index(row)])
         within = tolerance(measure, row, 1) * 1.001
-        if rate and any(
-            abs(abs(figure) - abs(base * share)) <= within
-            for base in (total, total + between)
-            for share in (rate, rate / (1 + rate))
-        ):
-            return True
+        for base in filter(None, (total, total + between)):
+            # With no rate in its label, a whole percentage tells only if few figures are one.
+            share = rate or round(abs(figure / base), 2)
+            is_telling = rate or (0 < share <= 0.3 and abs(base) > 5_000 * within)
+            if is_telling and any(
+                abs(abs(figure) - abs(base * each)) <= within
+                for each in (share, share / (1 + share))
+            ):
+                return True
         values = [part for part, count in parts if count == 1]
         statistics = (total / count, count, min(values, default=0), max(values, default=0))
-        if any(abs(figure - each) <= within for each in statistics) and (
-            row.look >= ODD or measure.surprise(figure, 2 * within) >= 2 * ODD
-        ):
-            return True
-    return False
+        if any(abs(figure - each) <= within for each in statistics):
+            found += 1
+    return 2 * found > sum(map(bool, row.figures))

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from chains.spreadsheets.rows.arithmetic import Total
 from chains.spreadsheets.rows.table import Row, Table
 from chains.spreadsheets.sheet import Facts
 
-_LABEL_COLUMNS = 4
+_LABEL_COLUMNS = 6
+_SAMPLED_ROWS = 50
 _OF_WHICH = re.compile(r"(?i)of which\b|其中")
 
 
@@ -24,30 +25,38 @@ class Section(NamedTuple):
     depth: int
 
 
-def section_headings(table: Table, totals: set[Row], facts: Facts) -> list[Row]:
-    """Rows with a label alone that head others. A row whose figures are missing is not one."""
+def section_headings(table: Table, totals: set[Row], facts: Facts) -> tuple[list[Row], bool]:
+    """Rows with a label alone that head others, and whether they surely are not rows of data."""
     rows = table.rows
     bare = [at for at, row in enumerate(rows[:-1]) if _is_bare(row) and row not in totals]
     data = [row for row in rows if row.has_figures and row.count == 1 and row not in totals]
-    if not bare or bare[0] > 1 or len(data) < 2 * len(_innermost(bare)) - 1 or len(data) < 2:
-        return []
+    inner = [at for at, following in pairwise([*bare, -1]) if following != at + 1]
+    if not bare or bare[0] > (rows[0] in totals) or len(data) < max(2 * len(inner) - 1, 2):
+        return [], False
     heads = [rows[at] for at in bare]
-    place = heads[0].label_place
-    # Its own column is empty in the rows below, or it lacks a label that they all have.
-    stands_alone = not any(row.cells[place] for row in data)
-    others = [at for at in table.labels if at != place and all(row.cells[at] for row in data)]
-    is_complete = all(None not in row.figures and row.cells[place] for row in data)
-    is_set_off = all(
-        (head.number - 1 in facts.bold_rows and rows[at + 1].number - 1 not in facts.bold_rows)
-        or facts.indents.get(rows[at + 1].number - 1, 0) > facts.indents.get(head.number - 1, 0)
-        or (len(_innermost(bare)) > 1 and (at <= 1 or head.follows_gap or rows[at - 1] in totals))
-        or head.label.endswith((":", "："))
-        for at in _innermost(bare)
-        if (head := rows[at])
-    )
-    is_headed = bare[0] == 0 or rows[0] in totals
-    is_narrower = bool(others) and is_complete and len(_innermost(bare)) > 1
-    return heads if is_headed and (stands_alone or is_narrower or is_set_off) else []
+    place, are_several = heads[0].label_place, len(inner) > 1
+
+    def is_set_off(at: int) -> bool:
+        head, (own, below) = rows[at], (rows[each].number - 1 for each in (at, at + 1))
+        return (
+            (own in facts.bold_rows and below not in facts.bold_rows)
+            or any(each.get(below, 0) > each.get(own, 0) for each in (facts.indents, facts.levels))
+            or (are_several and (at == inner[0] or head.follows_gap or rows[at - 1] in totals))
+            or head.label.endswith((":", "："))
+        )
+
+    # Its column is empty in the rows below, or holds their dates or numbers.
+    kinds = {kind_of(row.cells[place]) for row in data[:_SAMPLED_ROWS]}
+    if kind_of(heads[0].label) not in kinds and len(kinds) == 1 and len(data[0].texts) > 1:
+        return heads, True
+    if all(map(is_set_off, inner)):
+        return heads, True
+    columns = [*table.labels, *(each.place for each in table.measures)]
+    filled = [sum(bool(row.cells[at]) for row in data) / len(data) for at in columns]
+    # Where other rows lack cells, these may only lack more.
+    if not are_several or len(bare) > len(inner) or any(0.7 < share < 1 for share in filled):
+        return [], False
+    return heads, filled.count(1) > 2 and len(data) > 5
 
 
 def sections(
@@ -81,52 +90,50 @@ def sections(
 
 def written_once(
     data: Sequence[Row], heads: Sequence[Row], totals: set[Row], rows: Sequence[Row]
-) -> Iterator[tuple[int, bool]]:
+) -> dict[int, bool]:
     """The columns whose empty cells may stand for the label above, and whether that is sure."""
     lines = sorted((row for row in (*data, *heads) if row.count == 1), key=lambda row: row.number)
     data = [row for row in data if row.count == 1]
     if len(data) < 3:
-        return
+        return {}
+    members = set(data)
     places = [at for at in range(len(data[0].cells)) if any(row.cells[at] for row in lines)]
     after_total = {b for a, b in pairwise(rows) if a in totals and b not in totals} - set(heads)
-    outer: list[int] = []
-    is_leftmost = True
+    shares = {at: sum(bool(row.cells[at]) for row in data) / len(data) for at in places}
+    is_label = {at: kind_of(_first(lines, at)) != "number" for at in places}
+    outer: dict[int, bool] = {}
     for place in places[: min(_LABEL_COLUMNS, len(places) - 1)]:
-        blanks = sum(not row.cells[place] for row in data)
-        is_grouped = blanks and _starts_each_group(place, outer, lines, data)
-        if not is_grouped:
-            # A serial number may stand before the labels.
-            if not (place == places[0] and all(row.cells[place].isdigit() for row in data)):
-                return
-            is_leftmost = False
+        if shares[place] == 1 or not _starts_each_group(place, list(outer), lines, data):
             continue
         starts = [bool(row.cells[place]) for row in lines]
         spans = sum(a and not b for a, b in pairwise(starts))
-        is_shown = bool(heads) and all(not row.cells[place] for row in data)
-        is_closed = bool(after_total - {lines[0]}) and all(
-            row.cells[place] for row in after_total if row in data
-        )
-        # Where other columns have empty cells too, these may be missing like those.
-        rest = [at for at in places if at > place]
-        is_full = sum(all(row.cells[at] for at in rest[-2:]) for row in data) >= 0.9 * len(data)
-        has_items = any(
-            all(kind_of(row.cells[at]) in ("text", "date") for row in data[:50]) for at in rest
-        )
-        is_regular = spans > 1 and spans >= 0.6 * sum(starts) and blanks >= 0.5 * len(data)
-        is_words = kind_of(next(row.cells[place] for row in lines if row.cells[place])) != "number"
+        is_regular = spans > 1 and 2 * spans >= sum(starts) and shares[place] <= 0.6
+        others = [at for at in places if is_label[at] and at != place and at not in outer]
+        has_items = any(shares[at] == 1 for at in others if at > place)
+        # Where other columns lack a cell here and there, this one may too.
+        is_tidy = not any(0.7 < shares[at] < 1 for at in places if at > place)
+        groups = [row for row in after_total if row in members]
+        is_closed = bool(groups) and all(row.cells[place] for row in groups)
+        is_first = place == places[len(outer)] and all(outer.values())
         if (
-            is_shown
-            or (is_closed and is_words)
+            shares[place] == 0
+            or (is_label[place] and is_closed and has_items)
             or (
-                is_regular and is_full and is_leftmost and is_words and (has_items or len(data) > 9)
+                is_label[place]
+                and has_items
+                and (all(outer.values()) if outer else is_first and is_regular)
             )
         ):
-            yield place, True
-        elif blanks >= 0.3 * len(data) and (is_words or (is_regular and has_items)):
-            yield place, False
-        else:
-            return
-        outer.append(place)
+            outer[place] = True
+        elif (is_regular and (has_items or (is_first and is_label[place] and is_tidy))) or (
+            is_label[place] and has_items and (outer or is_tidy) and shares[place] <= 0.85
+        ):
+            outer[place] = False
+    return outer
+
+
+def _first(rows: Sequence[Row], place: int) -> str:
+    return next(row.cells[place] for row in rows if row.cells[place])
 
 
 def _starts_each_group(place: int, outer: list[int], lines: list[Row], data: list[Row]) -> bool:
@@ -183,7 +190,3 @@ def unlabelled(found: list[Section], data: Sequence[Row], filled: Container[int]
 def _is_bare(row: Row) -> bool:
     texts = row.texts
     return row.count == 1 and len(texts) == 1 and kind_of(texts[0]) in ("text", "date")
-
-
-def _innermost(places: list[int]) -> list[int]:
-    return [at for at, following in pairwise([*places, -1]) if following != at + 1]

@@ -4,8 +4,8 @@ No look drops a row by itself. It decides how much of a coincidence its numbers 
 """
 
 import math
-from bisect import bisect_left
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
@@ -47,6 +47,8 @@ def weigh_looks(table: Table, facts: Facts) -> None:
     if len(rows) < 2:
         return
     _weigh_cells(rows, table)
+    usual = [at for at in table.labels if 3 * sum(bool(row.cells[at]) for row in rows) > len(rows)]
+    lacking = {row for row in rows if not all(row.cells[at] for at in usual)}
     labels = [0.0] * len(rows)
     for place in table.labels:
         column = [row.cells[place] for row in rows]
@@ -57,7 +59,7 @@ def weigh_looks(table: Table, facts: Facts) -> None:
     for row, label, style in zip(rows, _by_rank(labels), styles, strict=True):
         name = _NAME_BITS[row.name]
         row.look = row.oddness + style + max(label + name / 2, name)
-        if row.look < ODD:
+        if row.look < ODD and row not in lacking:
             # A total seldom has a date, a number in the series, or several labels of its own.
             filled = sum(bool(row.cells[place]) for place in table.labels)
             row.look -= 4 if row.is_in_series else min(2 * max(filled - 1, 0), 4)
@@ -153,10 +155,10 @@ def learn_from(table: Table, totals: set[Row]) -> bool:
     rows = [row for row in table.rows if row.count == 1 and row.has_figures]
     kinds = defaultdict[Hashable, list[Row]](list)
     for row in rows:
-        kinds[tuple(bool(row.cells[place]) for place in table.labels)].append(row)
+        kinds[shape := tuple(bool(row.cells[place]) for place in table.labels)].append(row)
         for place in table.labels:
             if label := row.cells[place]:
-                kinds[place, label].append(row)
+                kinds[shape, place, label].append(row)
     alike = {
         row
         for members in kinds.values()

@@ -59,7 +59,7 @@ def sort_rows(
     weigh_looks(table, facts)
     sorting = Sorting(table, dict.fromkeys(repeated, "heading"), chosen=list(chosen))
     totals = _sort_totals(sorting, facts, chosen)
-    _sort_the_rest(sorting, totals, facts)
+    _sort_the_rest(sorting, totals, facts, chosen)
     sorting.in_doubt = [
         (reason, open_rows)
         for reason, group in sorting.in_doubt
@@ -136,7 +136,9 @@ def _rows_of(table: Table, totals: Iterable[Total]) -> set[Row]:
     return {table.rows[each.place] for each in totals}
 
 
-def _sort_the_rest(sorting: Sorting, totals: list[Total], facts: Facts) -> None:
+def _sort_the_rest(
+    sorting: Sorting, totals: list[Total], facts: Facts, chosen: Mapping[Row, str]
+) -> None:
     table, left_out = sorting.table, sorting.left_out
     sure = _rows_of(table, totals)
     doubtful = {row for _, group in sorting.in_doubt for row in group}
@@ -146,12 +148,17 @@ def _sort_the_rest(sorting: Sorting, totals: list[Total], facts: Facts) -> None:
     sorting.in_doubt.append(("after_total", [row for row in maybe_below if row not in doubtful]))
 
     rest = [row for row in table.rows if row in sure or row not in left_out]
-    headings = groups.section_headings(Table(rest, table.measures, table.labels), sure, facts)
+    headings, are_sure = groups.section_headings(
+        Table(rest, table.measures, table.labels), sure, facts
+    )
+    if not (are_sure or all(chosen.get(row) == "leave_out" for row in headings)):
+        sorting.in_doubt.append(("section", headings))
+        headings = []
     left_out |= dict.fromkeys(headings, "section")
     data = [row for row in table.rows if row not in left_out and row not in doubtful]
     sorting.heads = found = groups.sections(table.rows, headings, totals)
     heads = [each.head for each in found]
-    sorting.written_once = dict(groups.written_once(data, heads, sure, table.rows))
+    sorting.written_once = groups.written_once(data, heads, sure, table.rows)
     sorting.sections = groups.unlabelled(found, data, sorting.written_once)
 
     counted = _counted(table, totals)

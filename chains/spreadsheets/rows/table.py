@@ -108,7 +108,10 @@ class Measure:
         mean, spread = _without(self._moments, value)
         spread = max(spread, width)
         by_distance = math.exp(-(((value - mean) / spread) ** 2) / 2) / (2.5 * spread)
-        chance = max(width * max(by_size, by_distance), (self._counts[value] - (4 if is_repeat else 1)) / others)
+        chance = max(
+            width * max(by_size, by_distance),
+            (self._counts[value] - (4 if is_repeat else 1)) / others,
+        )
         return -math.log2(min(chance, 1))
 
     def _roundness(self, value: float) -> float:

@@ -215,6 +215,14 @@ def _question(reason: Reason, count: int, cells: list[str]) -> Notice:
             count=count,
             cells=cells,
         )
+    if reason == "section":
+        return Notice(
+            "files.ask_sections",
+            "{count:,} rows have a label and nothing else: {cells}. Are they data, or headings "
+            "of sections that should not be counted?",
+            count=count,
+            cells=cells,
+        )
     if reason == "after_total":
         return Notice(
             "files.ask_after_total",

@@ -12,6 +12,8 @@ from chains.spreadsheets.sheet import Facts
 
 # The bits from which a row is left out, and from which the person is asked.
 SURE, DOUBTFUL = 14, 3.5
+# More rows than this after a total, shaped like data, are data that was added below it.
+FEW_ROWS = 4
 _LEVELS = 3
 _NEARBY_ROWS = 2_000
 
@@ -77,9 +79,9 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
         best_look = max((rows[each.place].look for each in pending), default=0)
         gains = {each: _gain(each, rows[each.place]) for each in pending}
         joint = sum(gains.values()) - gaps * (10 - max(min(best_look / 2, 6), 0))
-        joint += max((each.evidence - gains[each] for each in within), default=0) * (not gaps)
+        joint += max((each.evidence - gains[each] for each in within), default=0) * (gaps < 1)
         # A payment may equal the invoices above it, and has a date or a number as they do.
-        if best_look < ODD and (gaps or all(rows[each.place].is_in_series for each in within)):
+        if best_look < ODD and (gaps >= 1 or all(rows[each.place].is_in_series for each in within)):
             joint = min(joint, SURE - 1)
         pending = []
         for total, inner in within.items():
@@ -96,7 +98,7 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
 
 def _gain(total: Total, row: Row) -> float:
     """A row that repeats another may be a group's total, but never shows that there are any."""
-    return min(total.gain, max(row.look - 2 * ODD, 0)) if total.count == 1 else total.gain
+    return min(total.gain, max(row.look - 2 * ODD, 0)) if total.summed == 1 else total.gain
 
 
 def _outermost(totals: list[Total], size: int) -> dict[Total, list[Total]]:
@@ -109,17 +111,20 @@ def _outermost(totals: list[Total], size: int) -> dict[Total, list[Total]]:
     }
 
 
-def _uncovered_stretches(totals: list[Total], rows: Sequence[Row], known: Iterable[int]) -> int:
+def _uncovered_stretches(totals: list[Total], rows: Sequence[Row], known: Iterable[int]) -> float:
     """A report sums up all its rows. Stretches that no total covers suggest a coincidence."""
-    covered, gaps, is_in_gap = covered_by(totals, len(rows)), 0, False
+    covered, gaps, stretch = covered_by(totals, len(rows)), 0, list[Row]()
     for place in known:
         covered[place] = True
     for row, is_covered in zip(rows, covered, strict=True):
         if is_covered:
-            is_in_gap = False
-        elif any(row.figures) and row.look < ODD and not is_in_gap:
-            gaps, is_in_gap = gaps + 1, True
-    return gaps
+            stretch = []
+        elif any(row.figures) and row.look < ODD:
+            gaps += not stretch
+            stretch.append(row)
+    # A few figures may follow the closing total.
+    is_tail = 0 < len(stretch) <= FEW_ROWS and not any(row.look < 0 for row in stretch)
+    return gaps - 0.7 * (is_tail and all(each.place >= each.run.stop for each in totals))
 
 
 def _differences(table: Table, totals: list[Total]) -> Iterator[Total]:
