@@ -10,6 +10,7 @@ from chains.spreadsheets.side_by_side import usual_kind
 # How many rows are looked at to tell headings from data.
 _LOOKED_AT = 60
 _MAX_HEADING_ROWS = 3
+_MAX_NOTES = 12
 LABELLED = re.compile(r"[^:：]*[^\d:：][:：](?!//).*")
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(r"[(（\[].*[)）\]]")
@@ -79,7 +80,7 @@ def headings_in(sheet: Sheet, rows: Sample) -> tuple[int, int]:
         # A pair such as "Exported, 2026-01-05" is most of the width of a narrow table.
         is_pair = rows.filled[at] == 2 < rows.width and kind_of(rows.cells[at][0]) == "text"
         if is_pair and rows.cells[at][1] and not _has_merges(sheet, rows.places[at]):
-            ahead = range(at + 1, min(at + 12, len(rows.cells)))
+            ahead = range(at + 1, min(at + _MAX_NOTES, len(rows.cells)))
             if any(rows.filled[k] == rows.width and rows.is_heading(rows.cells[k]) for k in ahead):
                 return False
         return 2 * rows.filled[at] > rows.width
@@ -97,6 +98,13 @@ def headings_in(sheet: Sheet, rows: Sample) -> tuple[int, int]:
         return not is_pair or rows.is_data(below) or _has_merges(sheet, rows.places[at])
 
     first = next(filter(is_wide, range(len(rows.cells))), 0)
+    # Notes may be as wide as a table. A row that names every column needs nothing above it.
+    for at in range(first, min(first + _MAX_NOTES, len(rows.cells) - 1)):
+        named = set(rows.cells[at]) - {""}
+        if rows.is_data(rows.cells[at]) or rows.filled[at] == rows.width:
+            if at > first + 1 and len(named) == rows.width and rows.is_heading(rows.cells[at]):
+                return at, 1
+            break
     last = first
     if rows.is_data(rows.cells[first]):
         # Data may begin with rows that are mostly empty.

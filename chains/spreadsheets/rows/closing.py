@@ -14,7 +14,8 @@ from chains.spreadsheets.sheet import Facts
 
 _LAST_ROWS = 15
 _RATE = re.compile(r"(\d+(?:[.,]\d+)?) ?%")
-_REMARK = re.compile(r"\*|[^:：]{1,20}[:：]")
+# A footnote, "Source: …", or a sentence.
+_REMARK = re.compile(r"^\*|^[^:：\d]{1,20}[:：]|。$|^(?:\S+ ){3,}\S{4,}\.$")
 
 
 def after_closing_total(
@@ -32,7 +33,7 @@ def after_closing_total(
 
     def is_like_data(row: Row) -> bool:
         is_full = len(row.texts) >= usual or len(row.texts) > len(total.texts) + 1
-        has_words = any(kind_of(row.cells[each.place]) == "text" for each in table.measures)
+        has_words = _has_words_for_figures(row, table)
         is_written_out = row.has_figures or (row.is_in_series and usual <= 2)
         return row not in derived and is_written_out and is_full and not has_words
 
@@ -59,27 +60,35 @@ def after_closing_total(
     return apart, like_data
 
 
-def remarks_below(rows: Sequence[Row], totals: set[Row]) -> list[Row]:
-    """The last rows, if they are only words, and come after a gap or a total or as "Note: …"."""
-    last = rows[: -_LAST_ROWS - 1 : -1]
+def remarks_below(table: Table, totals: set[Row]) -> list[Row]:
+    """The last rows, if they are only a few words, and are not shaped like the rows above."""
+    last = table.rows[: -_LAST_ROWS - 1 : -1]
+    width = max(len(row.texts) for row in last) if last else 0
 
     def may_be_remark(row: Row) -> bool:
         texts = row.texts
         is_signed = all(re.search("[:：]", text) for text in texts[::2])
         are_words = all(kind_of(text) != "number" for text in texts)
-        return bool(texts) and are_words and (len(texts) == 1 or is_signed) and row not in totals
+        are_few = len(texts) == 1 or 3 * len(texts) <= width
+        return bool(texts) and are_words and (are_few or is_signed) and row not in totals
 
     closing = list(takewhile(may_be_remark, last))
     while closing and len(closing) < len(last):
         first, above = closing[-1], last[len(closing)]
-        is_worded = _REMARK.match(first.label) or BARE_TOTAL.fullmatch(first.label)
-        is_marked = kind_of(first.label) == "text" and is_worded
+        others = (row.cells[first.label_place] for row in last[len(closing) :])
+        is_worded = _REMARK.search(first.label) and not any(map(_REMARK.search, others))
+        is_astray = any(_has_words_for_figures(row, table) for row in closing)
+        is_apart = first.follows_gap or above in totals or (is_astray and len(above.texts) > 2)
         if (len(above.texts) > 1 or above in totals) and (
-            first.follows_gap or above in totals or is_marked
+            is_apart or is_worded or BARE_TOTAL.fullmatch(first.label)
         ):
             return closing[::-1]
         closing.pop()
     return []
+
+
+def _has_words_for_figures(row: Row, table: Table) -> bool:
+    return any(kind_of(row.cells[each.place]) == "text" for each in table.measures)
 
 
 def _closing(table: Table, totals: Sequence[Total]) -> Total | None:

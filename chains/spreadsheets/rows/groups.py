@@ -108,6 +108,7 @@ def written_once(
         starts = [bool(row.cells[place]) for row in lines]
         spans = sum(a and not b for a, b in pairwise(starts))
         is_regular = spans > 1 and 2 * spans >= sum(starts) and shares[place] <= 0.6
+        is_regular &= starts.count(False) > 2
         others = [at for at in places if is_label[at] and at != place and at not in outer]
         has_items = any(shares[at] == 1 for at in others if at > place)
         # Where other columns lack a cell here and there, this one may too.
