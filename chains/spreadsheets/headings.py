@@ -1,6 +1,7 @@
 """Tells a table's headings from the title above them and the data below."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
 from chains.spreadsheets.patterns import Kind, kind_of
@@ -12,6 +13,10 @@ _LOOKED_AT = 60
 _MAX_HEADING_ROWS = 3
 _MAX_NOTES = 12
 LABELLED = re.compile(r"[^:：]*[^\d:：][:：](?!//).*")
+_NAMES_A_COLUMN = re.compile(
+    r"(?i)(name|title|item|product|customer|client|company|firm|supplier|city|country|region|category"
+    r"|type|status|text|comment|note|value|code|\bid)s?$|[名称号码别型]$|客户|城市|地区|产品|部门|备注|内容"
+)
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(r"[(（\[].*[)）\]]")
 
@@ -118,6 +123,20 @@ def headings_in(sheet: Sheet, rows: Sample) -> tuple[int, int]:
     while last - first + 1 < _MAX_HEADING_ROWS and _heads_too(sheet, rows, last):
         last += 1
     return first, last - first + 1
+
+
+def may_be_unheaded_list(rows: Sample) -> bool:
+    """In a single column of words, nothing but its wording tells a heading from the first item."""
+    if rows.width != 1 or len(rows.cells) < 3 or "text" not in rows.kinds:
+        return False
+    first, *others = map("".join, rows.cells)
+    styles = Counter(map(_style, others))
+    return not _NAMES_A_COLUMN.search(first) and 2 * styles[_style(first)] >= len(others)
+
+
+def _style(text: str) -> tuple[bool, ...]:
+    marks = (bool(re.search(each, text)) for each in (r"\d", "[@/_]"))
+    return (text[0].isupper(), text.isupper(), text.isascii(), *marks)
 
 
 def _heads_too(sheet: Sheet, rows: Sample, at: int) -> bool:

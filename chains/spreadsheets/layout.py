@@ -9,11 +9,18 @@ from typing import NamedTuple
 from chains.notices import Notice
 from chains.spreadsheets import side_by_side
 from chains.spreadsheets.choices import TableChoices
-from chains.spreadsheets.headings import LABELLED, Sample, headings_in, is_blank, spread
+from chains.spreadsheets.headings import (
+    LABELLED,
+    Sample,
+    headings_in,
+    is_blank,
+    may_be_unheaded_list,
+    spread,
+)
 from chains.spreadsheets.limits import unreadable
 from chains.spreadsheets.names import as_name, unique_names
 from chains.spreadsheets.patterns import KEY, kind_of
-from chains.spreadsheets.reading import Note, ShownRow, as_shown, cited
+from chains.spreadsheets.reading import Cell, Choice, Doubt, Note, ShownRow, as_shown, cited
 from chains.spreadsheets.rows.looks import name_of
 from chains.spreadsheets.sheet import Sheet
 from chains.text.characters import shorten
@@ -40,6 +47,7 @@ class Block:
     # Its headings and what stands above them, as they are written.
     above: list[ShownRow] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
     @property
     def corner(self) -> str:
@@ -138,12 +146,14 @@ def _starts(sheet: Sheet) -> list[int]:
 
 def _block(region: _Region, heading_row: int | None) -> Block:
     sheet, end = region.sheet, region.end
+    is_in_doubt = False
     if heading_row:
         rows, first, count = Sample(sheet, _place_of(heading_row, region), end), 0, 1
     else:
         rows = Sample(sheet, region.start, end)
         first, count = headings_in(sheet, rows)
-        if heading_row == 0:
+        is_in_doubt = heading_row is None and may_be_unheaded_list(rows)
+        if heading_row == 0 or is_in_doubt:
             count = 0
     begin = rows.places[first]
     top = rows.places[first + count - 1] + 1 if count else begin
@@ -182,8 +192,25 @@ def _block(region: _Region, heading_row: int | None) -> Block:
             last=sheet.number_of(top - 1),
         )
         block.notes.append(Note(text, is_warning=False))
+    if is_in_doubt:
+        block.doubts.append(_ask_if_heading(sheet, begin))
     _fill_merged(sheet, block)
     return block
+
+
+def _ask_if_heading(sheet: Sheet, place: int) -> Doubt:
+    number, texts = sheet.number_of(place), as_shown(sheet.texts(place))
+    cell = Cell(max(texts), f"{sheet.letter_of(texts.index(max(texts)))}{number}")
+    question = Notice(
+        "files.ask_heading",
+        "Is {cell} the first item of the list, or its heading?",
+        cell=cited([cell]),
+    )
+    choices = [
+        Choice(Notice("files.first_item", "The first item"), {"heading_row": 0}),
+        Choice(Notice("files.its_heading", "Its heading"), {"heading_row": number}),
+    ]
+    return Doubt(question, [], [cell], choices, is_about_rows=True)
 
 
 def _place_of(heading_row: int, region: _Region) -> int:

@@ -39,7 +39,7 @@ def write_table(
             )
     reading.notes += [*teller.notes(), *notes, *_hidden_rows(cells, block, sorting)]
     reading.notes += [*map(Note, sheet.notes), *block.notes]
-    reading.doubts += teller.doubts()
+    reading.doubts += [*block.doubts, *teller.doubts()]
     reading.shown = [*block.above, *teller.shown()]
     reading.left_out = len(sorting.left_out)
     remarks = (row.cells for row, reason in sorting.left_out.items() if reason == "remark")
