@@ -246,17 +246,8 @@ class _Search:
             return (
                 Total(place, range(start.place, end.place), row.look, summed=1) if is_nil else None
             )
-        if not may_be_mean:
-            # Nearly every row ends here.
-            measures, figures = self._table.measures, row.figures
-            for at in self._usable:
-                figure = figures[at]
-                if figure and abs(figure - self._sum(at, start, end)) <= (count + 1) * max(
-                    measures[at].unit, 0.5
-                ):
-                    break
-            else:
-                return None
+        if not self._is_near(row, start, end, count, may_be_mean=may_be_mean):
+            return None
         sums, means, misses = self._compared(place, start, end, count)
         if not (sums or (means and may_be_mean)):
             return None
@@ -271,6 +262,31 @@ class _Search:
         if not any(row.figures) and row.look < 2 * ODD:
             bits -= row.look
         return Total(place, range(start.place, end.place), bits + row.look, not sums, count)
+
+    def _is_near(
+        self, row: Row, start: _Mark, end: _Mark, count: float, *, may_be_mean: bool
+    ) -> bool:
+        """Nearly every row ends here. Among many columns, one or two add up by chance."""
+        figures, measures = row.figures, self._table.measures
+        tried = [at for at in self._usable if figures[at]]
+        spare, is_named = len(tried) // 2, row.name in ("total", "hint") and row.look >= 2 * ODD
+        spare += len(tried) == 3
+        for at in tried:
+            figure, unit, total = figures[at] or 0, measures[at].unit, self._sum(at, start, end)
+            slack = min((count + 2) * max(unit, 0.5), abs(figure) / (5 if is_named else 25))
+            if abs(figure - total) <= slack + 1e-9:
+                # A row that is called a total may sum one column, and give rates in the rest.
+                if is_named and (len(tried) < 4 or measures[at].surprise(figure, 0) > 10):
+                    return True
+            elif not (
+                may_be_mean
+                and abs(figure - total / (self._sum(self._width + at, start, end) or 1))
+                <= max(unit, 0.5)
+            ):
+                spare -= 1
+                if spare < 0 and not is_named:
+                    return False
+        return spare >= 0 and (bool(tried) or row.look >= ODD)
 
     def _compared(
         self, place: int, start: _Mark, end: _Mark, count: float

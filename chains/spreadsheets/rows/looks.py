@@ -150,27 +150,37 @@ def _naming_their_group(rows: list[Row], column: list[str], order: range) -> Ite
         size += 1
 
 
-def learn_from(table: Table, totals: set[Row]) -> bool:
-    """Rows gain from being like the sure totals in a way that few others are. True if any does."""
+def learn_from(table: Table, sure: set[Row], found: set[Row]) -> bool:
+    """Judges a look again by whether the rows that share it add up. True if that changes any."""
     rows = [row for row in table.rows if row.count == 1 and row.has_figures]
     kinds = defaultdict[Hashable, list[Row]](list)
+    names = defaultdict[str, list[Row]](list)
     for row in rows:
         kinds[shape := tuple(bool(row.cells[place]) for place in table.labels)].append(row)
         for place in table.labels:
             if label := row.cells[place]:
                 kinds[shape, place, label].append(row)
+            if label and row.name and name_of(label):
+                names[label].append(row)
     alike = {
         row
         for members in kinds.values()
-        if len(members) < 0.6 * len(rows)
-        and max(len(members) / 2, 2) <= sum(each in totals for each in members)
+        if max(len(members) / 2, 2) <= len(sure.intersection(members))
+        and len(members) < 0.6 * len(rows)
         for row in members
     }
-    if alike <= totals:
-        return False
+    # "Average" may be a grade like any other.
+    ordinary = {
+        row
+        for members in names.values()
+        if len(members) > max(2 * len(found.intersection(members)), 2)
+        for row in members
+    }
     for row in alike:
         row.look = max(row.look, 0) + 2 * ODD
-    return True
+    for row in ordinary:
+        row.look = 0
+    return bool(alike - sure or ordinary & found)
 
 
 def _outside_series(counts: Counter[str]) -> tuple[set[str], set[str]] | None:

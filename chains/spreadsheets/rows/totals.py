@@ -25,7 +25,8 @@ def find_totals(table: Table, facts: Facts) -> list[Total]:
     stated = list(_by_formula(table, facts))
     known = {each.place for each in stated}
     totals = [*stated, *_among(table, known)]
-    if learn_from(table, {table.rows[each.place] for each in totals if each.evidence >= SURE}):
+    sure = {table.rows[each.place] for each in totals if each.evidence >= SURE}
+    if totals and learn_from(table, sure, {table.rows[each.place] for each in totals}):
         totals = [*stated, *_among(table, known)]
     totals += _differences(table, totals)
     totals += _margins(table, totals)
@@ -201,7 +202,9 @@ def _out_of_date(table: Table, totals: list[Total]) -> Iterator[Total]:
         is_named = row.name == "total"
         if place in known:
             start = place + 1
-        elif not covered[place] and row.look >= ODD and (is_named or totals or place in (0, last)):
+        elif not covered[place] and (
+            is_named or (row.look >= ODD and (totals or place in (0, last)))
+        ):
             end = next(
                 (at for at in range(place + 1, min(place + _NEARBY_ROWS, last + 1)) if at in known),
                 last + 1,
