@@ -99,6 +99,9 @@ def headings_in(sheet: Sheet, rows: Sample) -> tuple[int, int]:
             margin = next(place for place, cell in enumerate(below) if cell)
             is_title = any(row[: margin + 1])
             return not is_title and (rows.is_data(below) or _has_merges(sheet, rows.places[at]))
+        # Above a row that names every column, a level leaves the first to it.
+        if row[0] not in ("", below[0]) and len(set(below) - {""}) == rows.width:
+            return rows.is_data(below)
         is_pair = rows.filled[at] == 2 and row[0] and row[1]
         return not is_pair or rows.is_data(below) or _has_merges(sheet, rows.places[at])
 

@@ -15,8 +15,9 @@ from chains.spreadsheets.rows.looks import ODD
 from chains.spreadsheets.rows.table import Measure, Row, Table, figures_of
 
 _BEAM, _MARGIN = 8, 30
-# A reading that has gained nothing is given up after this many rows with no total.
-_PATIENCE = 60
+# A reading that has gained nothing is given up after this many rows with no total, or this many
+# totals.
+_IDLE_ROWS, _IDLE_TOTALS = 60, 20
 _OPENING_ROWS = 12
 _DEEPEST = 400
 
@@ -35,6 +36,10 @@ class Total(NamedTuple):
     def gain(self) -> float:
         """Its evidence, less the chances that it had: any row of its run might have added up."""
         return self.evidence - 1 - min(math.log2(self.summed + 1), 4)
+
+    def support(self, row: Row) -> float:
+        """A row that repeats another may be a group's total, but never shows that there are any."""
+        return min(self.gain, max(row.look - 2 * ODD, 0)) if self.summed == 1 else self.gain
 
 
 class _Mark(NamedTuple):
@@ -55,6 +60,13 @@ class _Parse:
     opening: int
     total: Total | None = None
     before: "_Parse | None" = None
+    # Its score without the rows that only repeat another, and how many totals it has.
+    support: float = 0
+    length: int = 0
+
+    def is_promising(self, place: int) -> bool:
+        is_young = place < self.end.place + _IDLE_ROWS and self.length <= _IDLE_TOTALS
+        return is_young or self.support > ODD + self.length / 2
 
     def chain(self) -> Iterator["_Parse"]:
         parse: _Parse | None = self
@@ -145,8 +157,7 @@ class _Search:
                 alive = (
                     each
                     for each in (*beam, *grown)
-                    if each is not plain
-                    and (each.score > ODD or place < each.end.place + _PATIENCE)
+                    if each is not plain and each.is_promising(place)
                 )
                 beam = sorted(alive, key=lambda each: -each.score)[:_BEAM]
                 least = beam[0].score - _MARGIN if beam else 0
@@ -179,7 +190,8 @@ class _Search:
         own = (sums[place + 1] - sums[place] for sums in self._sums)
         end = _Mark(place + 1, tuple(map(sum, zip(here.taken, own, strict=True))))
         score = parse.score + (total.evidence - 1 if place >= self._last else total.gain)
-        return _Parse(score, end, start, min(parse.opening, start.place), total, parse)
+        opening, support = min(parse.opening, start.place), parse.support + total.support(row)
+        return _Parse(score, end, start, opening, total, parse, support, parse.length + 1)
 
     def _starts(
         self, parse: _Parse, place: int, follows_total: bool
@@ -268,11 +280,12 @@ class _Search:
     ) -> bool:
         """Nearly every row ends here. Among many columns, one or two add up by chance."""
         figures, measures = row.figures, self._table.measures
-        tried = [at for at in self._usable if figures[at]]
+        sums = {at: self._sum(at, start, end) for at in self._usable if figures[at] is not None}
+        tried = [at for at, total in sums.items() if figures[at] or abs(total) > 1e-9]
         spare, is_named = len(tried) // 2, row.name in ("total", "hint") and row.look >= 2 * ODD
         spare += len(tried) == 3
         for at in tried:
-            figure, unit, total = figures[at] or 0, measures[at].unit, self._sum(at, start, end)
+            figure, unit, total = figures[at] or 0, measures[at].unit, sums[at]
             slack = min((count + 2) * max(unit, 0.5), abs(figure) / (5 if is_named else 25))
             if abs(figure - total) <= slack + 1e-9:
                 # A row that is called a total may sum one column, and give rates in the rest.

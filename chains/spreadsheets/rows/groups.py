@@ -164,7 +164,8 @@ def parts_of_others(rows: Sequence[Row], totals: set[Row], facts: Facts) -> dict
             whole = None
             continue
         is_marked = any(map(_OF_WHICH.match, row.cells[:_LABEL_COLUMNS]))
-        if whole and (is_marked or depth(row) > depth(whole)):
+        # Codes may be padded with spaces to line up.
+        if whole and (is_marked or (depth(row) > depth(whole) and row.label[0].isalpha())):
             pairs = zip(row.figures, whole.figures, strict=True)
             if all(abs(own or 0) > abs(of or 0) for own, of in pairs if own is not None):
                 return {}

@@ -1,5 +1,6 @@
 """Puts each row of a table in its place: data, left out, or in doubt."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -15,9 +16,10 @@ from chains.spreadsheets.rows.totals import DOUBTFUL, SURE, covered_by, find_tot
 from chains.spreadsheets.sheet import Facts
 from chains.text.characters import shorten
 
-Reason = Literal["heading", "total", "part", "after_total", "remark", "section", "chosen"]
+Reason = Literal["heading", "line", "total", "part", "after_total", "remark", "section", "chosen"]
 # So many doubtful totals that nothing ties together are asked about one by one.
 _ASKED_APART = 3
+_LINE = re.compile(r"(?=.*,)[, ]*[-=_—─][-=_—─, ]*")
 
 
 @dataclass
@@ -52,12 +54,14 @@ def sort_rows(
         if (choice := keys.get(key_of(row)) or keys.get(str(row.number)))
     }
     repeated = _repeating(headings, rows)
-    rest = [row for row in rows if row not in repeated]
+    lines = dict.fromkeys(row for row in rows if _LINE.fullmatch(",".join(row.cells)))
+    rest = [row for row in rows if row not in repeated and row not in lines]
     for above, row in pairwise(rest):
         row.follows_gap = above.count == 1 and row.number > above.number + 1
     table = table_of(rest)
     weigh_looks(table, facts)
     sorting = Sorting(table, dict.fromkeys(repeated, "heading"), chosen=list(chosen))
+    sorting.left_out |= dict.fromkeys(lines, "line")
     totals = _sort_totals(sorting, facts, chosen)
     _sort_the_rest(sorting, totals, facts, chosen)
     sorting.in_doubt = [

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from chains.spreadsheets.patterns import POWERS, kind_of, narrowed
@@ -13,6 +13,7 @@ from chains.spreadsheets.patterns import POWERS, kind_of, narrowed
 # Of a wider table, only so many columns of each kind are weighed: the first and the last ones.
 _MAX_COLUMNS = 48
 _SAMPLED_ROWS = 200
+_STEPS = [each * 10.0**power for power in range(-4, 12) for each in (1, 2.5, 5)]
 _DIGITS = re.compile(r"\.?\d(?:[\d.,' ]*\d)?")
 _DECIMAL_COMMA = re.compile(r",(?:\d\d?|\d{4,})\D*$|\.\d{3}[.,]|^\D*0,")
 _POINTS_FOR_THOUSANDS = re.compile(r"\D*(?:[1-9]\d{0,2}(?:\.\d{3})*|0)\D*")
@@ -65,7 +66,12 @@ class Measure:
     # The last digit that most of its cells show, such as 0.01.
     unit: float = 1
     values: list[float] = field(default_factory=list)
-    _shares: dict[float, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # A column of few different values is asked about each of them many times.
+        self.unit_of = cache(self._unit_of)
+        self._roundness = cache(self._find_roundness)
+        self._share = cache(self._find_share)
 
     def read(self, cell: str) -> float | None:
         if not cell:
@@ -81,7 +87,7 @@ class Measure:
         is_negative = "-" in (text := narrowed(cell)) or "(" in text
         return float(f"{'-' * is_negative}{digits[:30]}e{power}")
 
-    def unit_of(self, cell: str) -> float:
+    def _unit_of(self, cell: str) -> float:
         digits, power = self._parts(cell)
         return 10.0 ** (power - len(digits.partition(".")[2]))
 
@@ -114,15 +120,16 @@ class Measure:
         )
         return -math.log2(min(chance, 1))
 
-    def _roundness(self, value: float) -> float:
+    def _find_roundness(self, value: float) -> float:
         """Where values are often round, a round one is met more often."""
-        steps = (each * 10.0**power for power in range(-4, 12) for each in (1, 2.5, 5))
-        fitting = [step for step in steps if step > self.unit and _divides(step, value)]
+        fitting = (
+            step for step in _STEPS if self.unit < step <= abs(value) and _divides(step, value)
+        )
+        return max([self.step, *(step * self._share(step) for step in fitting)])
+
+    def _find_share(self, step: float) -> float:
         sample = self.values[:_SAMPLED_ROWS]
-        for step in set(fitting) - set(self._shares):
-            count = sum(_divides(step, each) for each in sample)
-            self._shares[step] = max(count - 1, 0) / (len(sample) - 1)
-        return max([self.step, *(step * self._shares[step] for step in fitting)])
+        return max(sum(_divides(step, each) for each in sample) - 1, 0) / (len(sample) - 1)
 
     @cached_property
     def is_signed(self) -> bool:

@@ -25,6 +25,7 @@ _QUOTED_CELLS = 10
 
 REASONS: dict[Reason, Notice] = {
     "heading": Notice("files.row_heading", "It repeats the headings."),
+    "line": Notice("files.row_line", "It is only a line of dashes."),
     "total": Notice("files.row_total", "It is worked out from other rows, as a total is."),
     "part": Notice("files.row_part", "It is a part of the row above, which is counted."),
     "after_total": Notice("files.row_after_total", "It follows the closing total."),
@@ -47,7 +48,7 @@ class Teller:
         for reason, rows in by_reason.items():
             rows.sort(key=lambda row: row.number)
             text = _left_out(reason, len(rows), self._cited(rows))
-            yield Note(text, is_warning=reason not in ("heading", "remark", "section"))
+            yield Note(text, is_warning=reason not in ("heading", "line", "remark", "section"))
         if rows := self._sorting.namesakes:
             text = Notice(
                 "files.totals_kept",
@@ -162,6 +163,13 @@ def _left_out(reason: Reason, count: int, cells: list[str]) -> Notice:
             return Notice(
                 "files.repeated_headings",
                 "Rows that repeat the headings are left out, {count:,} in all: {cells}.",
+                count=count,
+                cells=cells,
+            )
+        case "line":
+            return Notice(
+                "files.lines",
+                "Lines of dashes are left out, {count:,} in all: {cells}.",
                 count=count,
                 cells=cells,
             )

@@ -24,6 +24,11 @@ def find_totals(table: Table, facts: Facts) -> list[Total]:
         return []
     stated = list(_by_formula(table, facts))
     known = {each.place for each in stated}
+    # One row amid the data may be a payment of others, entered as their sum.
+    if len(stated) == 1 and 0 < stated[0].place < len(table.rows) - FEW_ROWS:
+        stated = [
+            s._replace(evidence=SURE - 1) if table.rows[s.place].look < 0 else s for s in stated
+        ]
     totals = [*stated, *_among(table, known)]
     sure = {table.rows[each.place] for each in totals if each.evidence >= SURE}
     if totals and learn_from(table, sure, {table.rows[each.place] for each in totals}):
@@ -78,7 +83,7 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
         sums = [each for each in pending if not each.is_mean]
         gaps = _uncovered_stretches(sums or pending, rows, weights.keys())
         best_look = max((rows[each.place].look for each in pending), default=0)
-        gains = {each: _gain(each, rows[each.place]) for each in pending}
+        gains = {each: each.support(rows[each.place]) for each in pending}
         joint = sum(gains.values()) - gaps * (10 - max(min(best_look / 2, 6), 0))
         joint += max((each.evidence - gains[each] for each in within), default=0) * (gaps < 1)
         # A payment may equal the invoices above it, and has a date or a number as they do.
@@ -95,11 +100,6 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
             pending += inner if weight < SURE else ()
     found = (each._replace(evidence=weights[each.place]) for each in totals)
     return [each for each in found if each.evidence >= DOUBTFUL]
-
-
-def _gain(total: Total, row: Row) -> float:
-    """A row that repeats another may be a group's total, but never shows that there are any."""
-    return min(total.gain, max(row.look - 2 * ODD, 0)) if total.summed == 1 else total.gain
 
 
 def _outermost(totals: list[Total], size: int) -> dict[Total, list[Total]]:
