@@ -16,8 +16,8 @@ from chains.spreadsheets.rows.sorting import Sorting, sort_rows
 from chains.spreadsheets.rows.telling import Teller
 
 _SAMPLED_ROWS = 10_000
-# Up to this many cells, every row is weighed by itself.
-_WEIGHED_CELLS = 100_000
+# Up to this many, every row is weighed by itself.
+_WEIGHED_ROWS = 1_000
 
 
 def write_table(
@@ -51,9 +51,7 @@ def _written_with_care(
 ) -> tuple[Sorting, list[Column], list[Note]]:
     cells.load()
     rows = Rows(cells.db, "cells", len(cells.names))
-    is_short = not cells.sheet.long_file and (
-        (block.end - block.top) * len(cells.names) <= _WEIGHED_CELLS
-    )
+    is_short = not cells.sheet.long_file and block.end - block.top <= _WEIGHED_ROWS
     sorting = None if is_short else _summarised(rows, block, choices)
     if sorting is None or _has_inner_rows(sorting):
         sorting = sort_rows(rows.fetch(), block.headings, block.sheet.facts, choices)

@@ -271,9 +271,11 @@ class _Search:
             bits = sum(sums) - min(4 * misses, 6 if row.look >= 2 * ODD else 12)
             if count == 2 == self._sums[-1][-1] - 1 and row.look < ODD:
                 bits -= 3
-        if not any(row.figures) and row.look < 2 * ODD:
-            bits -= row.look
-        return Total(place, range(start.place, end.place), bits + row.look, not sums, count)
+        # Standing out is no substitute for adding up.
+        if bits < 0 and not row.name:
+            return None
+        look = row.look if any(row.figures) or row.look >= 2 * ODD else 0
+        return Total(place, range(start.place, end.place), bits + look, not sums, count)
 
     def _is_near(
         self, row: Row, start: _Mark, end: _Mark, count: float, *, may_be_mean: bool
