@@ -150,9 +150,9 @@ def _reader(text: str, separator: str, *, strict: bool = False) -> Iterator[list
 
 
 def _separator_of(start: str) -> str:
-    """The separator that splits most lines alike. A comma may be decimal, so it loses ties."""
+    """The separator that splits most lines alike. Commas between digits may be decimal."""
 
-    def score(separator: str) -> int:
+    def score(separator: str) -> float:
         rows = [row for row in islice(_reader(start, separator), 100) if "".join(row).strip()]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths or _is_one_column(start, rows, separator):
@@ -160,6 +160,8 @@ def _separator_of(start: str) -> str:
         return widths.total() + max(widths.values())
 
     scores = {separator: score(separator) for separator in "\t;,|"}
+    if len(re.findall(r"\d,\d", start)) > 0.8 * start.count(","):
+        scores[","] /= 2
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else "\x1f"
 

@@ -7,7 +7,7 @@ WIDE = "０１２３４５６７８９．，－＋％（）／：￥＄−–’
 NARROW = "0123456789.,-+%()/:¥$--'  "
 _NARROWING = str.maketrans(WIDE, NARROW)
 
-CURRENCY = r"(?:[A-Z]{0,2}[$¥]|[€£₹₩₽]|RMB|CNY|USD|EUR|GBP|JPY|HKD|CHF)"
+CURRENCY = r"(?:[A-Z]{0,2}[$¥]|[£฿₠-₿円원]|zł|Kč|RMB|CNY|USD|EUR|GBP|JPY|HKD|CHF)"
 _MEASURES = "元|件|个|人|台|次|岁|天|吨|公斤|千克|克|米|公里|kg|mg|g|lbs?|km|cm|mm|ml|pcs"
 _UNIT = rf"(?: ?(?:%|[万亿]元?|{CURRENCY}|{_MEASURES}))?"
 POWERS = {"%": -2, "万": 4, "亿": 8}

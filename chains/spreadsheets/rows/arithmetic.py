@@ -184,6 +184,8 @@ class _Search:
             for start, cost in self._starts(parse, place, follows_total)
             if (total := self._total(place, start, here, may_be_mean=may_be_mean))
         ]
+        if follows_total and not (found or self._is_reversed):
+            found = [(total, here) for total in self._differences(parse, place)]
         if not found:
             return None
         total, start = max(found, key=lambda each: each[0].evidence)
@@ -192,6 +194,19 @@ class _Search:
         score = parse.score + (total.evidence - 1 if place >= self._last else total.gain)
         opening, support = min(parse.opening, start.place), parse.support + total.support(row)
         return _Parse(score, end, start, opening, total, parse, support, parse.length + 1)
+
+    def _differences(self, parse: _Parse, place: int) -> Iterator[Total]:
+        """Such as a profit, right below the costs, which is the revenue's total less theirs."""
+        row = self._rows[place]
+        last, *earlier = (self._rows[each.end.place - 1] for each in islice(parse.chain(), 4))
+        for first in earlier:
+            bits = 0.0
+            for at, measure, figure in figures_of(row, self._table.measures):
+                wanted = (first.figures[at] or 0) - (last.figures[at] or 0)
+                found = agreement(measure, figure, wanted, tolerance(measure, row, 2))
+                bits += -4 if found is None else found
+            if bits > ODD:
+                yield Total(place, range(0), bits + row.look)
 
     def _starts(
         self, parse: _Parse, place: int, follows_total: bool
@@ -268,7 +283,7 @@ class _Search:
             bits -= {"average": 0, "total": 9}.get(row.name, 5)
         else:
             # A total may hold a rate or a serial number too, but a row of data is likelier to.
-            bits = sum(sums) - min(4 * misses, 6 if row.look >= 2 * ODD else 12)
+            bits = sum(sums) - (min(3 * misses, 6) if row.look >= 2 * ODD else min(4 * misses, 12))
             if count == 2 == self._sums[-1][-1] - 1 and row.look < ODD:
                 bits -= 3
         # Standing out is no substitute for adding up.

@@ -94,7 +94,9 @@ def _has_words_for_figures(row: Row, table: Table) -> bool:
 def _closing(table: Table, totals: Sequence[Total]) -> Total | None:
     """The first total near the end that leaves nothing above it unsummed, and no group below."""
     rows = table.rows
-    sums = [each for each in totals if not each.is_mean and 0 < each.run.stop <= each.place]
+    sums = [
+        each for each in totals if not each.is_mean and each.run and each.run.stop <= each.place
+    ]
     for total in sums:
         if total.place < len(rows) - _LAST_ROWS - 1:
             continue

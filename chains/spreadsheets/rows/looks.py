@@ -48,7 +48,6 @@ def weigh_looks(table: Table, facts: Facts) -> None:
         return
     _weigh_cells(rows, table)
     usual = [at for at in table.labels if 3 * sum(bool(row.cells[at]) for row in rows) > len(rows)]
-    lacking = {row for row in rows if not all(row.cells[at] for at in usual)}
     labels = [0.0] * len(rows)
     for place in table.labels:
         column = [row.cells[place] for row in rows]
@@ -57,9 +56,12 @@ def weigh_looks(table: Table, facts: Facts) -> None:
     for row, oddness in zip(rows, _by_rank([row.oddness for row in rows]), strict=True):
         row.oddness = oddness
     for row, label, style in zip(rows, _by_rank(labels), styles, strict=True):
-        name = _NAME_BITS[row.name]
+        row.is_lacking = not all(row.cells[at] for at in usual)
+        name = _NAME_BITS[row.name] + 2 * bool(
+            row.name and any(map(BARE_TOTAL.fullmatch, row.cells))
+        )
         row.look = row.oddness + style + max(label + name / 2, name)
-        if row.look < ODD and row not in lacking:
+        if row.look < ODD and not row.is_lacking:
             # A total seldom has a date, a number in the series, or several labels of its own.
             filled = sum(bool(row.cells[place]) for place in table.labels)
             row.look -= 4 if row.is_in_series else min(2 * max(filled - 1, 0), 4)

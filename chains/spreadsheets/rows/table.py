@@ -37,7 +37,9 @@ class Row:
     name: Name = ""
     look: float = 0
     oddness: float = 0
+    # Whether it has a date or a number as the others do, and whether it lacks a usual label.
     is_in_series: bool = False
+    is_lacking: bool = False
 
     @property
     def texts(self) -> list[str]:

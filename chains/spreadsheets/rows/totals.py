@@ -3,11 +3,10 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
 
-from chains.spreadsheets.rows.arithmetic import Total, adding_up, agreement, tolerance
+from chains.spreadsheets.rows.arithmetic import Total, adding_up
 from chains.spreadsheets.rows.looks import ODD, learn_from
-from chains.spreadsheets.rows.table import Row, Table, figures_of
+from chains.spreadsheets.rows.table import Row, Table
 from chains.spreadsheets.sheet import Facts
 
 # The bits from which a row is left out, and from which the person is asked.
@@ -33,7 +32,6 @@ def find_totals(table: Table, facts: Facts) -> list[Total]:
     sure = {table.rows[each.place] for each in totals if each.evidence >= SURE}
     if totals and learn_from(table, sure, {table.rows[each.place] for each in totals}):
         totals = [*stated, *_among(table, known)]
-    totals += _differences(table, totals)
     totals += _margins(table, totals)
     totals += _out_of_date(table, totals)
     return sorted(totals, key=lambda each: each.place)
@@ -49,14 +47,20 @@ def covered_by(totals: Iterable[Total], size: int) -> list[bool]:
 
 
 def _by_formula(table: Table, facts: Facts) -> Iterator[Total]:
-    numbers = [row.number - 1 for row in table.rows]
+    numbers, known = [row.number - 1 for row in table.rows], set[int]()
     for place, row in enumerate(table.rows if facts.formulas else ()):
         for formula in facts.formulas.get(row.number - 1, {}).values():
             first = bisect_left(numbers, min((each.start for each in formula.rows), default=0))
             last = bisect_left(numbers, max((each.stop for each in formula.rows), default=0))
             if formula.kind != "other" and first < last and row.count == 1:
-                # A sum of one group's own subtotal also covers that group.
                 yield Total(place, range(first, last), 100, formula.kind != "sum")
+                known.add(row.number - 1)
+                break
+            read = {number for each in formula.rows[:9] for number in each[:9]}
+            # Such as a profit, which is the revenue's total less that of the costs.
+            if len(read) > 1 and read <= known:
+                yield Total(place, range(0), 100)
+                known.add(row.number - 1)
                 break
 
 
@@ -70,7 +74,7 @@ def _among(table: Table, known: set[int]) -> Iterator[Total]:
     if sum(row.has_figures for row in rest.rows) < 2:
         return
     for total in _weighed(adding_up(rest), rest.rows):
-        run = range(places[total.run.start], places[total.run.stop - 1] + 1)
+        run = total.run and range(places[total.run.start], places[total.run.stop - 1] + 1)
         yield total._replace(place=places[total.place], run=run)
 
 
@@ -87,7 +91,9 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
         joint = sum(gains.values()) - gaps * (10 - max(min(best_look / 2, 6), 0))
         joint += max((each.evidence - gains[each] for each in within), default=0) * (gaps < 1)
         # A payment may equal the invoices above it, and has a date or a number as they do.
-        if best_look < ODD and (gaps >= 1 or all(rows[each.place].is_in_series for each in within)):
+        if (best_look < ODD and gaps >= 1) or all(
+            _is_like_data(rows[each.place]) for each in pending
+        ):
             joint = min(joint, SURE - 1)
         pending = []
         for total, inner in within.items():
@@ -100,6 +106,10 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
             pending += inner if weight < SURE else ()
     found = (each._replace(evidence=weights[each.place]) for each in totals)
     return [each for each in found if each.evidence >= DOUBTFUL]
+
+
+def _is_like_data(row: Row) -> bool:
+    return row.is_in_series and not (row.name or row.oddness or row.is_lacking)
 
 
 def _outermost(totals: list[Total], size: int) -> dict[Total, list[Total]]:
@@ -126,33 +136,6 @@ def _uncovered_stretches(totals: list[Total], rows: Sequence[Row], known: Iterab
     # A few figures may follow the closing total.
     is_tail = 0 < len(stretch) <= FEW_ROWS and not any(row.look < 0 for row in stretch)
     return gaps - 0.7 * (is_tail and all(each.place >= each.run.stop for each in totals))
-
-
-def _differences(table: Table, totals: list[Total]) -> Iterator[Total]:
-    """Such as a profit, right below the costs, which is the revenue's total less theirs."""
-    sure = {each.place for each in totals if each.evidence >= SURE}
-    known, rows = {each.place for each in totals}, table.rows
-    covered, latest = covered_by(totals, len(rows)), list[Row]()
-    for place, row in enumerate(rows if len(sure) > 1 else ()):
-        if place in sure:
-            latest = [*latest[-3:], row]
-        elif place - 1 in sure and place not in known and not covered[place] and row.count == 1:
-            for first, second in combinations(latest, 2):
-                bits = [
-                    agreement(
-                        measure,
-                        figure,
-                        (first.figures[at] or 0) - (second.figures[at] or 0),
-                        tolerance(measure, row, 2),
-                    )
-                    for at, measure, figure in figures_of(row, table.measures)
-                ]
-                evidence = sum(-4 if each is None else each for each in bits) + row.look + ODD
-                if any(bits) and evidence >= DOUBTFUL + ODD:
-                    yield Total(place, range(place, place), evidence)
-                    sure |= {place} if evidence >= SURE else set()
-                    latest = [*latest[-3:], row]
-                    break
 
 
 def _margins(table: Table, totals: list[Total]) -> Iterator[Total]:
@@ -184,7 +167,7 @@ def _margins(table: Table, totals: list[Total]) -> Iterator[Total]:
                 and distance <= within
                 and abs(own) > width * (30 if is_named else 3000)
             ):
-                evidence = SURE if is_named else DOUBTFUL
+                evidence = SURE if is_named else DOUBTFUL + 1
                 yield from (Total(place, range(place, place), evidence) for place in places)
                 for place in places:
                     del rows[place]
@@ -227,10 +210,11 @@ def _is_about_sum(row: Row, data: list[Row], *, is_named: bool) -> bool:
         if figure and len(parts) > (1 if is_named else 2) and (total := sum(parts)):
             largest = max(abs(each.figures[at] or 0) / each.count for each in data)
             share = figure / total
+            # Subtotals that were not found would double the sum, or treble it.
+            is_near = any(abs(share * times - 1) < 0.02 for times in (2, 3, 4)) and len(parts) > 5
             if is_named:
-                verdicts.append(
-                    abs(figure) > largest * (1 if share > 0.75 else 2) or 0.9 < share < 1.1
-                )
+                least = largest * (1 if share > 0.75 or is_near else 2)
+                verdicts.append(abs(figure) > least or 0.9 < share < 1.1)
             else:
                 verdicts.append(abs(figure) > 1.5 * largest and 0.85 < share < 1.15)
     return 2 * sum(verdicts) > len(verdicts) - is_named and any(verdicts)
