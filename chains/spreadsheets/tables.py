@@ -53,7 +53,7 @@ def _written_with_care(
     rows = Rows(cells.db, "cells", len(cells.names))
     is_short = not cells.sheet.long_file and block.end - block.top <= _WEIGHED_ROWS
     sorting = None if is_short else _summarised(rows, block, choices)
-    if sorting is None or _has_inner_rows(sorting):
+    if sorting is None or _may_hide_more(sorting):
         sorting = sort_rows(rows.fetch(), block.headings, block.sheet.facts, choices)
     for place, name in enumerate(block.column_names()):
         if (fill := for_column(choices, name).get("fill")) is not None:
@@ -133,14 +133,18 @@ def _summarised(rows: Rows, block: Block, choices: TableChoices) -> Sorting:
     return sort_rows(found, block.headings, facts, choices)
 
 
-def _has_inner_rows(sorting: Sorting) -> bool:
+def _may_hide_more(sorting: Sorting) -> bool:
     """Where there is one subtotal, there may be others among the rows that were only summed."""
     rows = sorting.table.rows
+    if not (summed := {row for row in rows if row.count > 1}):
+        return False
     doubtful = (row for _, group in sorting.in_doubt for row in group)
-    found = (*(row for row, why in sorting.left_out.items() if why != "chosen"), *doubtful)
-    return any(row.count > 1 for row in rows) and any(
-        rows[1].number < row.number < rows[-LAST_ROWS].number for row in found
-    )
+    found = {**dict.fromkeys(doubtful, "doubt"), **sorting.left_out}
+    inner = {
+        why for row, why in found.items() if rows[1].number < row.number < rows[-LAST_ROWS].number
+    }
+    # Had one been among the rows of a total, that would not have added up.
+    return bool(inner - {"chosen", "total"}) or ("total" in inner and not summed <= sorting.counted)
 
 
 def _hidden_rows(cells: Cells, block: Block, sorting: Sorting) -> list[Note]:

@@ -20,6 +20,8 @@ _BEAM, _MARGIN = 8, 30
 _IDLE_ROWS, _IDLE_TOTALS = 60, 20
 _OPENING_ROWS = 12
 _DEEPEST = 400
+# With so many bits for each row of the table, a reading has no rival.
+_DECISIVE = 3
 
 
 class Total(NamedTuple):
@@ -79,6 +81,8 @@ def adding_up(table: Table) -> list[Total]:
     """Totals follow their rows, or lead them. The grand total may be at either end."""
     size = len(table.rows)
     score, after = _Search(table, table.rows).best()
+    if score > _DECISIVE * size:
+        return after
     reversed_score, before = _Search(table, table.rows[::-1], is_reversed=True).best()
     if score >= reversed_score:
         return after
@@ -160,7 +164,9 @@ class _Search:
                     if each is not plain and each.is_promising(place)
                 )
                 beam = sorted(alive, key=lambda each: -each.score)[:_BEAM]
-                least = beam[0].score - _MARGIN if beam else 0
+                # Once a table's pattern is known, its rivals need not be carried far.
+                margin = _MARGIN if not beam or beam[0].length <= _IDLE_TOTALS * 5 else ODD
+                least = beam[0].score - margin if beam else 0
                 beam = [each for each in (*beam, plain) if each.score >= least]
         score, parse, leader = max(map(self._finished, beam), key=lambda each: each[0])
         return score, [*leader, *(each.total for each in parse.chain() if each.total)]
@@ -179,6 +185,8 @@ class _Search:
         row, here = self._rows[place], _Mark(place, parse.end.taken)
         follows_total = bool(parse.total) and parse.end.place == place
         may_be_mean = row.look >= ODD or follows_total or place == self._last
+        if not (may_be_mean or self._may_add_up(parse, place)):
+            return None
         found = [
             (total._replace(evidence=total.evidence - cost), start)
             for start, cost in self._starts(parse, place, follows_total)
@@ -194,6 +202,20 @@ class _Search:
         score = parse.score + (total.evidence - 1 if place >= self._last else total.gain)
         opening, support = min(parse.opening, start.place), parse.support + total.support(row)
         return _Parse(score, end, start, opening, total, parse, support, parse.length + 1)
+
+    def _may_add_up(self, parse: _Parse, place: int) -> bool:
+        """A quick look at an ordinary row, where nearly all of them end."""
+        figures, taken, first = self._rows[place].figures, parse.end.taken, parse.end.place
+        for at in self._usable:
+            if figure := figures[at]:
+                sums, near = self._sums[at], abs(figure) / 25
+                rest = sums[place] - figure
+                if abs(rest - sums[first]) <= near:
+                    return True
+                for opening in self._openings:
+                    if abs(rest - taken[at] - sums[opening.place]) <= near:
+                        return True
+        return False
 
     def _differences(self, parse: _Parse, place: int) -> Iterator[Total]:
         """Such as a profit, right below the costs, which is the revenue's total less theirs."""
@@ -295,7 +317,7 @@ class _Search:
     def _is_near(
         self, row: Row, start: _Mark, end: _Mark, count: float, *, may_be_mean: bool
     ) -> bool:
-        """Nearly every row ends here. Among many columns, one or two add up by chance."""
+        """Most of its figures must be. Among many columns, one or two add up by chance."""
         figures, measures = row.figures, self._table.measures
         sums = {at: self._sum(at, start, end) for at in self._usable if figures[at] is not None}
         tried = [at for at, total in sums.items() if figures[at] or abs(total) > 1e-9]
@@ -323,6 +345,7 @@ class _Search:
     ) -> tuple[list[float], list[float], int]:
         """The bits of each figure that is the run's sum or mean, and how many are neither."""
         sums, means, shares, misses = list[float](), list[float](), list[float](), 0
+        is_exact = is_off = False
         row, last = self._rows[place], self._rows[end.place - 1]
         beside = self._rows[place - 1 if place >= end.place else place + 1]
         # The tolerance counts the totals in the run too, or taking one for data would narrow it.
@@ -341,11 +364,16 @@ class _Search:
                 if any(math.isclose(share, each, rel_tol=0.02) for each in shares):
                     bits = 0
                 shares += [share] if figure else []
+                is_exact |= bool(figure) and math.isclose(figure, total, rel_tol=1e-11)
                 sums.append(bits)
             elif cells > 1 and abs(figure - total / cells) <= (half := tolerance(measure, row, 1)):
                 means.append(0 if is_repeated else measure.surprise(figure, 2 * half))
             else:
                 misses += 1
+                is_off |= count > 2 and abs(figure - total) < abs(total) / 4
+        # A figure that is about the sum, but is not, shows that rounding does not explain the rest.
+        if is_off and not is_exact:
+            return [], [], misses
         has_sums = any(sums) or not (any(means) or misses)
         return sums if has_sums else [], means if any(means) else [], misses
 

@@ -30,6 +30,8 @@ class Sorting:
     in_doubt: list[tuple[Reason, list[Row]]] = field(default_factory=list)
     # Rows that are only named like totals.
     namesakes: list[Row] = field(default_factory=list)
+    # The rows that a sure total adds up.
+    counted: set[Row] = field(default_factory=set)
     chosen: list[Row] = field(default_factory=list)
     # The rows that head others, and those of them whose label needs a column of its own.
     heads: list[groups.Section] = field(default_factory=list)
@@ -165,7 +167,7 @@ def _sort_the_rest(
     sorting.written_once = groups.written_once(data, heads, sure, table.rows)
     sorting.sections = groups.unlabelled(found, data, sorting.written_once)
 
-    counted = _counted(table, totals)
+    sorting.counted = counted = _counted(table, totals)
     sorting.namesakes = [
         row
         for row in data
