@@ -102,7 +102,8 @@ def _are_apart(left: _Strip, right: _Strip, *, has_gap: bool) -> bool:
         return True
     if left.ends_in_total_beside(right) or right.ends_in_total_beside(left):
         return True
-    return left.end != right.end and (is_repeated or (has_gap and _is_ragged(left, right)))
+    is_ragged = _is_ragged(left, right) if has_gap else is_repeated and not is_staggered
+    return left.end != right.end and is_ragged
 
 
 def _is_ragged(left: _Strip, right: _Strip) -> bool:

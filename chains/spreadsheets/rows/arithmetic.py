@@ -81,7 +81,7 @@ def adding_up(table: Table) -> list[Total]:
     """Totals follow their rows, or lead them. The grand total may be at either end."""
     size = len(table.rows)
     score, after = _Search(table, table.rows).best()
-    if score > _DECISIVE * size:
+    if score > _DECISIVE * max(size, 300):
         return after
     reversed_score, before = _Search(table, table.rows[::-1], is_reversed=True).best()
     if score >= reversed_score:
@@ -197,6 +197,11 @@ class _Search:
         if not found:
             return None
         total, start = max(found, key=lambda each: each[0].evidence)
+        if (inner := parse.total) and follows_total and inner.summed > 1 and start == parse.start:
+            # A group with one group in it has the same total, and it is nearly as telling.
+            total = total._replace(
+                evidence=max(total.evidence, 0.8 * min(inner.evidence, 12) * (not total.is_mean))
+            )
         own = (sums[place + 1] - sums[place] for sums in self._sums)
         end = _Mark(place + 1, tuple(map(sum, zip(here.taken, own, strict=True))))
         score = parse.score + (total.evidence - 1 if place >= self._last else total.gain)
@@ -371,8 +376,8 @@ class _Search:
             else:
                 misses += 1
                 is_off |= count > 2 and abs(figure - total) < abs(total) / 4
-        # A figure that is about the sum, but is not, shows that rounding does not explain the rest.
-        if is_off and not is_exact:
+        # Rounding is no excuse for a small number, or where another figure is near its sum and off.
+        if not is_exact and (is_off or (not row.name and 0 < sum(sums) < 3)):
             return [], [], misses
         has_sums = any(sums) or not (any(means) or misses)
         return sums if has_sums else [], means if any(means) else [], misses

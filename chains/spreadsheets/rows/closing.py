@@ -32,7 +32,9 @@ def after_closing_total(
     derived = [row for row in tail if _is_derived(row, tail, data, table, facts)]
 
     def is_like_data(row: Row) -> bool:
-        is_full = len(row.texts) >= usual or len(row.texts) > len(total.texts) + 1
+        more = len(row.texts) - len(total.texts)
+        has_own = any(row.cells[at] and not total.cells[at] for at in table.labels)
+        is_full = len(row.texts) >= usual or more > (0 if has_own else 1)
         has_words = _has_words_for_figures(row, table)
         is_written_out = row.has_figures or (row.is_in_series and usual <= 2)
         return row not in derived and is_written_out and is_full and not has_words
@@ -79,7 +81,7 @@ def remarks_below(table: Table, totals: set[Row]) -> list[Row]:
         is_worded = _REMARK.search(first.label) and not any(map(_REMARK.search, others))
         is_astray = any(_has_words_for_figures(row, table) for row in closing)
         is_apart = first.follows_gap or above in totals or (is_astray and len(above.texts) > 2)
-        if (len(above.texts) > 1 or above in totals) and (
+        if (width > 1 or above in totals) and (
             is_apart or is_worded or BARE_TOTAL.fullmatch(first.label)
         ):
             return closing[::-1]

@@ -13,6 +13,7 @@ from chains.spreadsheets.sheet import Facts
 
 _LABEL_COLUMNS = 6
 _SAMPLED_ROWS = 50
+_NUMERAL = re.compile(r"\d")
 _OF_WHICH = re.compile(r"(?i)of which\b|其中")
 
 
@@ -30,6 +31,16 @@ def section_headings(table: Table, totals: set[Row], facts: Facts) -> tuple[list
     rows = table.rows
     bare = [at for at, row in enumerate(rows[:-1]) if _is_bare(row) and row not in totals]
     data = [row for row in rows if row.has_figures and row.count == 1 and row not in totals]
+    # Between subtotals, or among numbered items, a heading can be told from a missing figure.
+    opening = [at for at in bare if not at or rows[at - 1] in totals]
+    unnumbered = [at for at in bare if not _NUMERAL.search(rows[at].label)]
+    are_numbered = sum(row.is_in_series for row in data) > 0.9 * len(data) and all(
+        _NUMERAL.search(row.cells[rows[at].label_place]) for at in bare[:1] for row in data[:5]
+    )
+    if len(opening) > 1 and not all(at + 1 in bare for at in opening[:2]):
+        bare = opening
+    elif are_numbered:
+        bare = unnumbered
     inner = [at for at, following in pairwise([*bare, -1]) if following != at + 1]
     if not bare or bare[0] > (rows[0] in totals) or len(data) < max(2 * len(inner) - 1, 2):
         return [], False
@@ -49,7 +60,7 @@ def section_headings(table: Table, totals: set[Row], facts: Facts) -> tuple[list
     kinds = {kind_of(row.cells[place]) for row in data[:_SAMPLED_ROWS]}
     if kind_of(heads[0].label) not in kinds and len(kinds) == 1 and len(data[0].texts) > 1:
         return heads, True
-    if all(map(is_set_off, inner)):
+    if all(map(is_set_off, inner)) or (are_numbered and are_several):
         return heads, True
     columns = [*table.labels, *(each.place for each in table.measures)]
     filled = [sum(bool(row.cells[at]) for row in data) / len(data) for at in columns]
@@ -127,7 +138,10 @@ def written_once(
         ):
             outer[place] = True
         elif (is_regular and (has_items or (is_first and is_label[place] and is_tidy))) or (
-            is_label[place] and has_items and (outer or is_tidy) and shares[place] <= 0.85
+            is_label[place]
+            and has_items
+            and (outer or is_tidy or shares[place] <= 0.5)
+            and shares[place] <= 0.85
         ):
             outer[place] = False
     return outer

@@ -216,5 +216,5 @@ def _is_about_sum(row: Row, data: list[Row], *, is_named: bool) -> bool:
                 least = largest * (1 if share > 0.75 or is_near else 2)
                 verdicts.append(abs(figure) > least or 0.9 < share < 1.1)
             else:
-                verdicts.append(abs(figure) > 1.5 * largest and 0.85 < share < 1.15)
+                verdicts.append(abs(figure) > 1.5 * largest and (0.85 < share < 1.15 or is_near))
     return 2 * sum(verdicts) > len(verdicts) - is_named and any(verdicts)
