@@ -149,8 +149,10 @@ def _heads_too(sheet: Sheet, rows: Sample, at: int) -> bool:
     upper, lower, place = rows.cells[at], rows.cells[at + 1], rows.places[at]
     if any(top <= place < bottom for (top, _), (bottom, _) in sheet.merges):
         return True
-    # A lone label at the left heads the first section.
-    is_section = rows.filled[at + 1] == 1 and lower[next(k for k, c in enumerate(upper) if c)]
+    # A lone label among no figures heads the first section.
+    own = lower.index(max(lower))
+    is_section = rows.filled[at + 1] == 1 and upper[own] and not _UNIT.fullmatch(lower[own])
+    is_section = is_section and (rows.kinds[own] != "number" or not any(upper[:own]))
     if upper == lower or rows.is_data(lower) or is_section:
         return False
     fills_gaps = any(b and not a for a, b in zip(upper, lower, strict=True))

@@ -1,6 +1,6 @@
 """Tells a table's rows of data from its totals, section headings and remarks.
 
 Evidence is counted in bits: n bits is what a row of data would show once in 2**n times.
-`arithmetic` finds the rows that add up, `looks` says how much each stands out, and `totals` weighs
-the two. `sorting` puts every row in its place.
+`arithmetic` and `search` find the rows that add up, `looks` says how much each stands out, and
+`totals` weighs the two. `sorting` puts every row in its place.
 """

@@ -1,27 +1,13 @@
-"""Finds the rows whose numbers are the sum or the mean of a run of other rows.
-
-Taking one row for a total changes what every later one must add up to. So a few readings are
-carried down the table side by side, and the best supported one is kept: a beam search.
-"""
+"""Whether a row is the sum or the mean of a run of other rows, and how telling that is."""
 
 import math
 from array import array
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, islice
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from chains.spreadsheets.rows.looks import ODD
 from chains.spreadsheets.rows.table import Measure, Row, Table, figures_of
-
-_BEAM, _MARGIN = 8, 30
-# A reading that has gained nothing is given up after this many rows with no total, or this many
-# totals.
-_IDLE_ROWS, _IDLE_TOTALS = 60, 20
-_OPENING_ROWS = 12
-_DEEPEST = 400
-# With so many bits for each row of the table, a reading has no rival.
-_DECISIVE = 3
 
 
 class Total(NamedTuple):
@@ -44,54 +30,11 @@ class Total(NamedTuple):
         return min(self.gain, max(row.look - 2 * ODD, 0)) if self.summed == 1 else self.gain
 
 
-class _Mark(NamedTuple):
+class Mark(NamedTuple):
     """A place between two rows, and what the totals before it come to."""
 
     place: int
     taken: tuple[float, ...]
-
-
-@dataclass(slots=True, eq=False)
-class _Parse:
-    """A reading, as its last total and the reading before that."""
-
-    score: float
-    end: _Mark
-    start: _Mark
-    # Where the first of its runs begins.
-    opening: int
-    total: Total | None = None
-    before: "_Parse | None" = None
-    # Its score without the rows that only repeat another, and how many totals it has.
-    support: float = 0
-    length: int = 0
-
-    def is_promising(self, place: int) -> bool:
-        is_young = place < self.end.place + _IDLE_ROWS and self.length <= _IDLE_TOTALS
-        return is_young or self.support > ODD + self.length / 2
-
-    def chain(self) -> Iterator["_Parse"]:
-        parse: _Parse | None = self
-        while parse and parse.total:
-            yield parse
-            parse = parse.before
-
-
-def adding_up(table: Table) -> list[Total]:
-    """Totals follow their rows, or lead them. The grand total may be at either end."""
-    size = len(table.rows)
-    score, after = _Search(table, table.rows).best()
-    if score > _DECISIVE * max(size, 300):
-        return after
-    reversed_score, before = _Search(table, table.rows[::-1], is_reversed=True).best()
-    if score >= reversed_score:
-        return after
-    return [
-        each._replace(
-            place=size - 1 - each.place, run=range(size - each.run.stop, size - each.run.start)
-        )
-        for each in before
-    ]
 
 
 def tolerance(measure: Measure, row: Row, count: float) -> float:
@@ -111,9 +54,11 @@ def agreement(measure: Measure, figure: float, wanted: float, within: float) -> 
     return measure.surprise(figure, 2 * within) - (5 if measure.unit >= 1 else 1)
 
 
-class _Search:
-    def __init__(self, table: Table, rows: Sequence[Row], *, is_reversed: bool = False) -> None:
-        self._table, self._rows, self._is_reversed = table, rows, is_reversed
+class Runs:
+    """The sum of any run of `rows`, less the totals in it, in constant time."""
+
+    def __init__(self, table: Table, rows: Sequence[Row]) -> None:
+        self._table, self._rows = table, rows
         self._width = width = len(table.measures)
         figures = list(zip(*(row.figures for row in rows), strict=True))
         counts = [row.count * row.has_figures for row in rows]
@@ -130,169 +75,39 @@ class _Search:
             )
         ]
         self._usable = [at for at in range(width) if not _is_recurrence(figures[at])]
-        self._none = (0.0,) * (2 * width + 1)
-        figured = [at for at, row in enumerate(rows) if row.has_figures]
-        self._last = figured[-1]
-        # A grand total may stand above everything, so a run may begin below it.
-        self._leaders, ordinary = figured[:1], 0
-        for at in figured[1:_OPENING_ROWS]:
-            ordinary += rows[at].look < ODD
-            if rows[at].look >= ODD and ordinary < 3 and rows[figured[0]].look >= ODD:
-                self._leaders.append(at)
-        self._openings = [_Mark(at + 1, self._none) for at in (-1, *self._leaders)]
+        self.top = Mark(0, (0.0,) * len(self._sums))
 
-    def best(self) -> tuple[float, list[Total]]:
-        top = self._openings[0]
-        beam = [plain := _Parse(0, top, top, len(self._rows))]
-        for place, row in enumerate(self._rows):
-            if row.count > 1 or not row.has_figures:
-                continue
-            grown = [each for parse in beam if (each := self._with_total(parse, place))]
-            if grown and row.look >= ODD and row.figures == self._rows[place - 1].figures:
-                # A total that is given twice, as for the first month and the year so far.
-                twice = [
-                    before
-                    for each in grown
-                    if (before := each.before)
-                    and (before.end.place, before.start) == (place, each.start)
-                ]
-                beam = [each for each in beam if each not in twice or each is plain]
-            if grown or len(beam) > 1:
-                alive = (
-                    each
-                    for each in (*beam, *grown)
-                    if each is not plain and each.is_promising(place)
-                )
-                beam = sorted(alive, key=lambda each: -each.score)[:_BEAM]
-                # Once a table's pattern is known, its rivals need not be carried far.
-                margin = _MARGIN if not beam or beam[0].length <= _IDLE_TOTALS * 5 else ODD
-                least = beam[0].score - margin if beam else 0
-                beam = [each for each in (*beam, plain) if each.score >= least]
-        score, parse, leader = max(map(self._finished, beam), key=lambda each: each[0])
-        return score, [*leader, *(each.total for each in parse.chain() if each.total)]
+    def after_total(self, mark: Mark) -> Mark:
+        """The next place, if the row at this one is a total."""
+        own = (sums[mark.place + 1] - sums[mark.place] for sums in self._sums)
+        return Mark(mark.place + 1, tuple(map(sum, zip(mark.taken, own, strict=True))))
 
-    def _finished(self, parse: _Parse) -> tuple[float, _Parse, list[Total]]:
-        """With the grand total above it, if there is one."""
-        end = _Mark(len(self._rows), parse.end.taken)
-        for place in reversed(self._leaders):
-            if place < parse.opening and self._rows[place].count == 1:
-                total = self._total(place, _Mark(place + 1, self._none), end, may_be_mean=False)
-                if total and total.evidence > 1:
-                    return parse.score + total.evidence - 1, parse, [total]
-        return parse.score, parse, []
-
-    def _with_total(self, parse: _Parse, place: int) -> _Parse | None:
-        row, here = self._rows[place], _Mark(place, parse.end.taken)
-        follows_total = bool(parse.total) and parse.end.place == place
-        may_be_mean = row.look >= ODD or follows_total or place == self._last
-        if not (may_be_mean or self._may_add_up(parse, place)):
-            return None
-        found = [
-            (total._replace(evidence=total.evidence - cost), start)
-            for start, cost in self._starts(parse, place, follows_total)
-            if (total := self._total(place, start, here, may_be_mean=may_be_mean))
-        ]
-        if follows_total and not (found or self._is_reversed):
-            found = [(total, here) for total in self._differences(parse, place)]
-        if not found:
-            return None
-        total, start = max(found, key=lambda each: each[0].evidence)
-        if (inner := parse.total) and follows_total and inner.summed > 1 and start == parse.start:
-            # A group with one group in it has the same total, and it is nearly as telling.
-            total = total._replace(
-                evidence=max(total.evidence, 0.8 * min(inner.evidence, 12) * (not total.is_mean))
-            )
-        own = (sums[place + 1] - sums[place] for sums in self._sums)
-        end = _Mark(place + 1, tuple(map(sum, zip(here.taken, own, strict=True))))
-        score = parse.score + (total.evidence - 1 if place >= self._last else total.gain)
-        opening, support = min(parse.opening, start.place), parse.support + total.support(row)
-        return _Parse(score, end, start, opening, total, parse, support, parse.length + 1)
-
-    def _may_add_up(self, parse: _Parse, place: int) -> bool:
+    def may_add_up(self, place: int, last: Mark, openings: Sequence[Mark]) -> bool:
         """A quick look at an ordinary row, where nearly all of them end."""
-        figures, taken, first = self._rows[place].figures, parse.end.taken, parse.end.place
+        figures, taken, first = self._rows[place].figures, last.taken, last.place
         for at in self._usable:
             if figure := figures[at]:
                 sums, near = self._sums[at], abs(figure) / 25
                 rest = sums[place] - figure
                 if abs(rest - sums[first]) <= near:
                     return True
-                for opening in self._openings:
+                for opening in openings:
                     if abs(rest - taken[at] - sums[opening.place]) <= near:
                         return True
         return False
 
-    def _differences(self, parse: _Parse, place: int) -> Iterator[Total]:
-        """Such as a profit, right below the costs, which is the revenue's total less theirs."""
-        row = self._rows[place]
-        last, *earlier = (self._rows[each.end.place - 1] for each in islice(parse.chain(), 4))
-        for first in earlier:
-            bits = 0.0
-            for at, measure, figure in figures_of(row, self._table.measures):
-                wanted = (first.figures[at] or 0) - (last.figures[at] or 0)
-                found = agreement(measure, figure, wanted, tolerance(measure, row, 2))
-                bits += -4 if found is None else found
-            if bits > ODD:
-                yield Total(place, range(0), bits + row.look)
-
-    def _starts(
-        self, parse: _Parse, place: int, follows_total: bool
-    ) -> Iterator[tuple[_Mark, int]]:
-        """Where its run may begin, and what it costs to assume so."""
-        if parse.total:
-            yield parse.end, 0
-        for opening in self._openings:
-            if opening.place <= min(parse.opening, place):
-                yield opening, min(opening.place, 1)
-        stands_out = self._rows[place].look >= ODD
-        if stands_out:
-            for first in self._group_starts(parse.end.place, place):
-                yield _Mark(first, parse.end.taken), 2
-        if stands_out or follows_total:
-            here, last = _Mark(place, parse.end.taken), place
-            for inner in islice(parse.chain(), _DEEPEST):
-                for start in (inner.start, (inner.before or inner).end):
-                    if start.place < last:
-                        yield start, 0
-                        last = start.place
-                if self._is_past(place, inner.start, here):
-                    return
-
-    def _group_starts(self, first: int, place: int) -> set[int]:
-        """Where a group began that no total led up to: at a gap, an odd row, or a new label."""
-        rows, starts = self._rows, set[int]()
-        above = range(place - 1, max(first, place - _DEEPEST), -1)
-        for at in above:
-            before = rows[at - 1]
-            is_apart = (before if self._is_reversed else rows[at]).follows_gap
-            if is_apart or before.look >= ODD or not before.has_figures:
-                starts.add(at)
-                if len(starts) == 3:
-                    break
-        for column in self._table.labels[:4]:
-            label = ""
-            for at in above:
-                cell = rows[at].cells[column] if rows[at].count == 1 else ""
-                if cell and cell != (label or cell):
-                    starts.add(at + 1)
-                    break
-                if cell and not label and at < place - 1:
-                    starts.add(at)
-                label = label or cell
-        return starts - {place - 1} if len(starts) > 1 or not self._rows[place].oddness else starts
-
-    def _is_past(self, place: int, start: _Mark, end: _Mark) -> bool:
+    def is_past(self, place: int, start: Mark, end: Mark) -> bool:
         """Whether a longer run could only be further from the row's figures."""
         return all(
             not measure.is_signed and self._sum(at, start, end) > figure
             for at, measure, figure in figures_of(self._rows[place], self._table.measures)
         )
 
-    def _sum(self, at: int, start: _Mark, end: _Mark) -> float:
+    def _sum(self, at: int, start: Mark, end: Mark) -> float:
         sums = self._sums[at]
         return sums[end.place] - sums[start.place] - end.taken[at] + start.taken[at]
 
-    def _total(self, place: int, start: _Mark, end: _Mark, *, may_be_mean: bool) -> Total | None:
+    def total(self, place: int, start: Mark, end: Mark, *, may_be_mean: bool) -> Total | None:
         row, count = self._rows[place], self._sum(-1, start, end)
         if count < 1:
             # The rows of its group may all be without figures.
@@ -320,7 +135,7 @@ class _Search:
         return Total(place, range(start.place, end.place), bits + look, not sums, count)
 
     def _is_near(
-        self, row: Row, start: _Mark, end: _Mark, count: float, *, may_be_mean: bool
+        self, row: Row, start: Mark, end: Mark, count: float, *, may_be_mean: bool
     ) -> bool:
         """Most of its figures must be. Among many columns, one or two add up by chance."""
         figures, measures = row.figures, self._table.measures
@@ -346,7 +161,7 @@ class _Search:
         return spare >= 0 and (bool(tried) or row.look >= ODD)
 
     def _compared(
-        self, place: int, start: _Mark, end: _Mark, count: float
+        self, place: int, start: Mark, end: Mark, count: float
     ) -> tuple[list[float], list[float], int]:
         """The bits of each figure that is the run's sum or mean, and how many are neither."""
         sums, means, shares, misses = list[float](), list[float](), list[float](), 0
@@ -365,7 +180,7 @@ class _Search:
                 # Columns in proportion, such as an amount and its tax, add up for one reason.
                 share = 1 if is_repeated else (last.figures[at] or 0) / (total or 1)
                 if is_repeated:
-                    bits = min(max(measure.surprise(figure, 0, is_repeat=True) / 3, 0), 3)
+                    bits = min(measure.surprise(figure, 0) / 3, 3)
                 if any(math.isclose(share, each, rel_tol=0.02) for each in shares):
                     bits = 0
                 shares += [share] if figure else []

@@ -32,7 +32,7 @@ def section_headings(table: Table, totals: set[Row], facts: Facts) -> tuple[list
     bare = [at for at, row in enumerate(rows[:-1]) if _is_bare(row) and row not in totals]
     data = [row for row in rows if row.has_figures and row.count == 1 and row not in totals]
     # Between subtotals, or among numbered items, a heading can be told from a missing figure.
-    opening = [at for at in bare if not at or rows[at - 1] in totals]
+    opening = [at for at in bare if not at or rows[at - 1] in totals or rows[at].follows_gap]
     unnumbered = [at for at in bare if not _NUMERAL.search(rows[at].label)]
     are_numbered = sum(row.is_in_series for row in data) > 0.9 * len(data) and all(
         _NUMERAL.search(row.cells[rows[at].label_place]) for at in bare[:1] for row in data[:5]

@@ -159,6 +159,7 @@ def learn_from(table: Table, sure: set[Row], found: set[Row]) -> bool:
     names = defaultdict[str, list[Row]](list)
     for row in rows:
         kinds[shape := tuple(bool(row.cells[place]) for place in table.labels)].append(row)
+        kinds[shape, tuple(each is None for each in row.figures)].append(row)
         for place in table.labels:
             if label := row.cells[place]:
                 kinds[shape, place, label].append(row)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import groupby
 from typing import Literal
 
 from chains.spreadsheets.patterns import POWERS, kind_of, narrowed
@@ -99,11 +100,8 @@ class Measure:
         digits = re.sub(r"\D", "", whole) + "." * bool(mark) + re.sub(r"\D", "", rest)
         return digits, sum(power for sign, power in POWERS.items() if sign in cell)
 
-    def surprise(self, value: float, width: float, *, is_repeat: bool = False) -> float:
-        """The bits in its being this value, or within `width` of it. It is one of `values`.
-
-        With `is_repeat`, a few rows that have it too do not count against it.
-        """
+    def surprise(self, value: float, width: float) -> float:
+        """The bits in its being this value, or within `width` of it. It is one of `values`."""
         others = len(self.values) - 1
         if not value or others < 1:
             return 0
@@ -116,10 +114,7 @@ class Measure:
         mean, spread = _without(self._moments, value)
         spread = max(spread, width)
         by_distance = math.exp(-(((value - mean) / spread) ** 2) / 2) / (2.5 * spread)
-        chance = max(
-            width * max(by_size, by_distance),
-            (self._counts[value] - (4 if is_repeat else 1)) / others,
-        )
+        chance = max(width * max(by_size, by_distance), (self._counts[value] - 1) / others)
         return -math.log2(min(chance, 1))
 
     def _find_roundness(self, value: float) -> float:
@@ -143,7 +138,11 @@ class Measure:
 
     @cached_property
     def _counts(self) -> Counter[float]:
-        return Counter(self.values)
+        """A few in a row count once: a total may be carried over, or be its only group's too."""
+        counts = Counter[float]()
+        for value, run in groupby(self.values):
+            counts[value] += size if (size := len(list(run))) > 4 else 1
+        return counts
 
     @cached_property
     def _moments(self) -> tuple[int, float, float]:

@@ -1,11 +1,13 @@
 """Decides which rows are totals, and which may be."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from chains.spreadsheets.rows.arithmetic import Total, adding_up
+from chains.spreadsheets.rows.arithmetic import Total
 from chains.spreadsheets.rows.looks import ODD, learn_from
+from chains.spreadsheets.rows.search import adding_up
 from chains.spreadsheets.rows.table import Row, Table
 from chains.spreadsheets.sheet import Facts
 
@@ -13,6 +15,7 @@ from chains.spreadsheets.sheet import Facts
 SURE, DOUBTFUL = 14, 3.5
 # More rows than this after a total, shaped like data, are data that was added below it.
 FEW_ROWS = 4
+_STATED = math.inf
 _LEVELS = 3
 _NEARBY_ROWS = 2_000
 
@@ -53,13 +56,13 @@ def _by_formula(table: Table, facts: Facts) -> Iterator[Total]:
             first = bisect_left(numbers, min((each.start for each in formula.rows), default=0))
             last = bisect_left(numbers, max((each.stop for each in formula.rows), default=0))
             if formula.kind != "other" and first < last and row.count == 1:
-                yield Total(place, range(first, last), 100, formula.kind != "sum")
+                yield Total(place, range(first, last), _STATED, formula.kind != "sum")
                 known.add(row.number - 1)
                 break
             read = {number for each in formula.rows[:9] for number in each[:9]}
             # Such as a profit, which is the revenue's total less that of the costs.
             if len(read) > 1 and read <= known:
-                yield Total(place, range(0), 100)
+                yield Total(place, range(0), _STATED)
                 known.add(row.number - 1)
                 break
 
@@ -101,9 +104,13 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
             own = total.evidence + min(support, 4 if total.is_mean else 10)
             is_one_of_many = len(within) > 1 and not total.is_mean
             weight = min(joint, own + ((6 if gaps else SURE * 10) if is_one_of_many else 0))
+            # It bears out only those whose figures would have changed its own.
+            shown = [at for at, each in enumerate(rows[total.place].figures) if each is not None]
             for each in (total, *inner):
-                weights[each.place] = max(weights[each.place], weight)
-            pending += inner if weight < SURE else ()
+                figures = rows[each.place].figures
+                if any(figures[at] is not None for at in shown):
+                    weights[each.place] = max(weights[each.place], weight)
+            pending += (each for each in inner if weights[each.place] < SURE)
     found = (each._replace(evidence=weights[each.place]) for each in totals)
     return [each for each in found if each.evidence >= DOUBTFUL]
 
@@ -177,8 +184,8 @@ def _margins(table: Table, totals: list[Total]) -> Iterator[Total]:
 def _out_of_date(table: Table, totals: list[Total]) -> Iterator[Total]:
     """Rows that look like totals and are about as large as one, but do not add up."""
     rows, known = table.rows, {each.place for each in totals}
-    # A row that a sure total counts is data, whatever it looks like.
-    covered = covered_by((each for each in totals if each.evidence >= SURE), len(rows))
+    # A row that was added into a sure total is data, whatever it looks like.
+    covered = covered_by((each for each in totals if SURE <= each.evidence != _STATED), len(rows))
     last = max(place for place, row in enumerate(rows) if row.has_figures)
     start = 0
     for place, row in enumerate(rows):
@@ -193,7 +200,7 @@ def _out_of_date(table: Table, totals: list[Total]) -> Iterator[Total]:
                 last + 1,
             )
             runs = [range(start, place), range(place + 1, end), range(place)]
-            for run in runs if place == last else runs[:2]:
+            for run in runs if place == last or row.look >= 2 * ODD else runs[:2]:
                 data = [rows[at] for at in run[-_NEARBY_ROWS:] if at not in known]
                 is_odd = row.name in ("total", "average") and row.oddness >= 2 * ODD and bool(data)
                 if is_odd or _is_about_sum(row, data, is_named=is_named):

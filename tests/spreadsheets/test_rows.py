@@ -1,0 +1,182 @@
+"""Which rows are data: by arithmetic, by a sheet's own facts, or by asking."""
+
+import random
+from decimal import Decimal
+from itertools import pairwise
+
+import pytest
+
+from chains.errors import InputError
+from chains.spreadsheets.delimited import LONG_FILE
+from tests.support.spreadsheets import read, read_all, workbook
+
+
+def lines(text):
+    return text.replace(" / ", "\n") + "\n"
+
+
+def labels(table):
+    return " ".join(str(row[0]) for row in table.rows)
+
+
+def choosing(**choices):
+    return {"tables": {"sales.csv": choices}}
+
+
+# fmt: off
+SURE = [
+    ("months, quarters and a half",
+     "m,n / Jan,100 / Feb,120 / Mar,130 / Q1,350 / Apr,90 / May,110 / Jun,140 / Q2,340 / H1,690",
+     "Jan Feb Mar Apr May Jun"),
+    ("profits, which are differences",
+     "line,n / a,1200 / b,430 / Revenue,1630 / c,400 / d,310 / Cost of sales,710 / Gross,920"
+     " / e,120 / f,85 / Overheads,205 / Result,715", "a b c d e f"),
+    ("a total carried over a page",
+     "ref,n / R1,40.65 / R2,272.98 / Vortrag,313.63 / ref,n / Übertrag,313.63 / R3,16.68"
+     " / R4,48.62 / Saldo,378.93", "R1 R2 R3 R4"),
+    ("totals both ways",
+     "area,sex,n / N,M,120 / N,F,131 / N,Total,251 / S,M,88 / S,F,97 / S,Total,185"
+     " / Total,M,208 / Total,F,228 / Total,Total,436", "N N S S"),
+    ("a total with a rate", "area,n,rate / N,100,0.2 / S,300,0.1 / Total,400,0.125", "N S"),
+    ("a total of nothing", "k,n / a,-10 / b,20 / c,-10 / Total,0", "a b c"),
+    ("points for thousands", "k;n / a;1.200,50 / b;950 / c;12.500 / Alles;14.650,50", "a b c"),
+    ("statistics", "k,n / ab,13 / cd,41 / ef,27 / Total,81 / Mittel,27 / Höchst,41", "ab cd ef"),
+    ("a row added below the total", "k,n / a,10 / b,20 / c,30 / Total,60 / d,5", "a b c d"),
+    ("parts that the total does not count", "k,n / a,1000 / 其中：b,600 / c,50 / 合计,1050", "a c"),
+    ("a line of dashes", "k,n / ---,--- / a,1 / b,5 / ===,===", "a b"),
+    ("one, two, three", "k,n / apples,10 / pears,20 / plums,30", "apples pears plums"),
+    ("a series that adds up", "k,n / a,10 / b,20 / c,30 / d,60", "a b c d"),
+    ("Fibonacci's numbers", "k,n / ab,89 / cd,144 / ef,233 / gh,377 / ij,610 / kl,987",
+     "ab cd ef gh ij kl"),
+    ("a grade named average",
+     "k,grade,n / a,good,10 / b,poor,30 / c,average,20 / d,average,7 / e,good,9 / f,average,3"
+     " / g,average,40", "a b c d e f g"),
+    ("one column of many", "k,a,b,c,d / w,131,5,7,2 / x,252,3,1,9 / y,374,4,2,6 / z,757,1,8,3",
+     "w x y z"),
+]
+IN_DOUBT = [
+    ("a total that is out of date", "k,n / a,10 / b,20 / c,30 / Total,65", "a b c"),
+    ("small numbers and no name", "k,n / apples,10 / pears,20 / plums,30 / Firm,60",
+     "apples pears plums"),
+    ("a payment of three invoices",
+     "ref,day,n / I-1,2026-01-02,123.45 / I-2,2026-01-03,200.10 / I-3,2026-01-04,77.77"
+     " / P-1,2026-01-31,401.32", "I-1 I-2 I-3"),
+    ("a label that equals all the others",
+     "k,year,n / A,2020,1234 / A,2021,1250 / B,2020,5678 / B,2021,5702 / C,2020,910 / C,2021,933"
+     " / World,2020,7822 / World,2021,7885", "A A B B C C"),
+    ("a part, and no total", "k,n / a,1000 / of which b,600 / c,50", "a c"),
+    ("a figure below the total", "k,n / ab,13 / cd,41 / ef,27 / Total,81 / Post,5", "ab cd ef"),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("text", "kept"), [pytest.param(*c, id=name) for name, *c in SURE])
+def test_the_rows_of_data_are_kept_and_no_others(text, kept):
+    table = read(lines(text))
+    assert (labels(table), table.reading.doubts) == (kept, [])
+
+
+@pytest.mark.parametrize(("text", "kept"), [pytest.param(*c, id=name) for name, *c in IN_DOUBT])
+def test_a_doubtful_row_stays_until_the_person_chooses(text, kept):
+    table = read(lines(text))
+    (doubt,) = table.reading.doubts
+    assert doubt.is_about_rows
+    assert "n" in doubt.columns
+    as_data, left_out = (read(lines(text), choices=choosing(**c.reading)) for c in doubt.choices)
+    assert as_data.rows == table.rows != left_out.rows
+    assert labels(left_out) == kept
+    assert as_data.reading.doubts == left_out.reading.doubts == []
+
+
+def test_a_choice_does_not_outlive_its_row():
+    chosen = choosing(rows={"4:Total": "leave_out"})
+    assert labels(read("k,n\na,1\nb,7\nTotal,9\n", choices=chosen)) == "a b"
+    assert labels(read("k,n\na,1\nb,7\nc,9\n", choices=chosen)) == "a b c"
+
+
+def test_leaving_out_a_row_or_restoring_one_changes_no_other():
+    text = lines("k,n / a,11 / b,23 / X Total,34 / c,5 / d,8 / Y Total,13 / Total,47")
+    table = read(text, choices=choosing(rows={"2": "leave_out", "7": "keep"}))
+    assert labels(table) == "b c d Y Total"
+    reasons = {row.number: row.reason.code for row in table.reading.shown if row.reason}
+    assert reasons == {2: "files.row_chosen", 4: "files.row_total", 8: "files.row_total"}
+
+
+def test_the_heading_row_can_be_chosen():
+    text = lines("Stock,, / code,2,7 / a,5,6 / b,9,4")
+    assert list(read(text, choices=choosing(heading_row=2)).types) == ["code", "2", "7"]
+    assert labels(read("k,v\na,b\n", choices=choosing(heading_row=0))) == "k a"
+    with pytest.raises(InputError, match="Row 9"):
+        read(text, choices=choosing(heading_row=9))
+
+
+def test_a_lone_column_asks_only_if_its_first_word_may_be_an_item():
+    (doubt,) = read("Acme\nBolt\nCore\n").reading.doubts
+    answers = (read("Acme\nBolt\nCore\n", choices=choosing(**c.reading)) for c in doubt.choices)
+    assert list(map(labels, answers)) == ["Acme Bolt Core", "Bolt Core"]
+    assert read("lieferant\nAcme\nBolt\n").reading.doubts == []
+
+
+def test_a_formula_tells_a_total_whose_figure_is_out_of_date():
+    def finish(book):
+        book.worksheets()[0].write_formula("B5", "=SUM(B2:B4)", None, 7)
+
+    rows = [["k", "n", None, "city", "staff"]]
+    rows += ([k, n, None, k * 2, n + 1] for k, n in zip("wxyzuv", (4, 9, 2, 0, 0, 0), strict=True))
+    for row in rows[5:]:
+        row[:2] = None, None
+    left, right = read_all({"a.xlsx": workbook({"s": rows}, finish)})[0].values()
+    assert (labels(left), len(right.rows)) == ("w x y", 6)
+
+
+def test_a_pivot_tables_groups_become_a_column():
+    text = "k,n / North,317 / apples,105 / pears,212 / South,128 / apples,51 / pears,77"
+    assert [row[::2] for row in read(lines(text)).rows] == [
+        (fruit, area) for area in ("North", "South") for fruit in ("apples", "pears")
+    ]
+    text = "k,day,n / North,, / a,2026-01-05,1 / b,2026-01-06,5 / South,, / c,2026-01-07,2"
+    text += " / d,2026-01-08,9 / e,2026-01-09,4 / f,2026-01-10,7"
+    assert read(lines(text)).column("section") == ["North"] * 2 + ["South"] * 4
+
+
+def test_empty_labels_are_filled_only_where_they_form_groups():
+    text = lines("area,who,n / E,Amy,1 / ,Ben,7 / W,Cy,4 / N,Di,9 / S,Ed,2")
+    table = read(text)
+    (doubt,) = table.reading.doubts
+    assert (labels(table), doubt.columns) == ("E None W N S", ["area"])
+    assert labels(read(text, choices=choosing(**doubt.choices[1].reading))) == "E E W N S"
+    table = read(lines("area,who,n / E,Amy,1 / ,Ben,7 / ,Cy,4 / W,Di,9 / ,Ed,2 / E,Flo,3"))
+    assert (table.column("area").count(None), table.reading.doubts) == (3, [])
+
+
+def test_a_spacer_does_not_split_a_table_unless_that_is_chosen():
+    text = lines("k,q1,q2,,year,plan / a,1,7,,8,9 / b,4,2,,6,5")
+    assert len(read(text).types) == 5
+    assert len(read_all({"sales.csv": text}, choices=choosing(side_by_side=True))[0]) == 2
+
+
+def test_the_title_has_units_but_no_figures():
+    above = "Sales 2026, / In $000, / Best month: 91240, / ,"
+    table = read(lines(f"{above} / k,n / a,1 / b,5 / , / Source: ledger,"))
+    assert table.comment == "Sales 2026; In $000; Source: ledger"
+
+
+def test_notes_as_wide_as_the_table_are_not_read():
+    above, below = "some,,,words / that,are,,here / and,more,,words", "end,,, / ,,of,"
+    table = read(lines(f"{above} / k,city,n,m / a,Oslo,1,4 / b,Rome,5,3 / c,Graz,9,2 / {below}"))
+    assert (list(table.types), labels(table)) == (["k", "city", "n", "m"], "a b c")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ends", [(), (0,), (1,), (0.5, 0.502, 1, 1), (0.001, 0.5, 1)])
+def test_totals_with_no_name_in_a_long_file(ends):
+    """`ends` says how far down each group's total is. The same twice adds a grand total."""
+    chance, count = random.Random(1), LONG_FILE // 60
+    amounts = [Decimal(chance.randrange(100, 99_999)) / 100 for _ in range(count)]
+    rows = [f"{chance.choice('xyz') * 60},{amount}" for amount in amounts]
+    places = [0, *(int(each * count) for each in ends)]
+    for start, end in reversed(list(pairwise(places))):
+        rows.insert(end, f"w,{sum(amounts[start:end] or amounts)}")
+    table = read("\n".join(["k,n", *rows]))
+    assert (table.column("n"), table.reading.doubts) == (amounts, [])
+    assert table.reading.shown[-1].number == len(rows) + 1
