@@ -16,7 +16,8 @@ _SPACE = r"[\s\x00\x1a\x{3000}\x{200b}\x{feff}]"
 UNTIDY = rf'^{_SPACE}|{_SPACE}$|[\x{{a0}}\x{{300}}-\x{{36f}}\x{{3099}}\x{{309a}}]|^="[^"]*"$'
 # Control characters that stand for a separator and for line ends on the way into DuckDB.
 _BETWEEN, _NEW_LINE, _RETURN = "\x1f", "\x1e", "\x1d"
-_LONGEST_LINE = 2**24
+# DuckDB gives each thread a buffer, which must hold several lines.
+_LONGEST_LINE = 2**18
 # So few stay in the processor's cache, and their texts take no memory to speak of.
 _CELLS_AT_A_TIME = 2**14
 
@@ -129,12 +130,16 @@ class Cells:
     def _written(self, rows: list[list[Any]], path: Path) -> str:
         self._values = list(self.names)
         step = _CELLS_AT_A_TIME // len(self.names) + 1
+        longest = _LONGEST_LINE
         with path.open("wb") as file:
             # The first line keeps a cell from being taken for a byte order mark.
             file.write(b"-\n")
             for top in range(0, len(rows), step):
-                file.write(self._lines(rows[top : top + step]).encode(errors="replace"))
-        return self._scan(path, f"delim = '{_BETWEEN}', quote = '', escape = '', skip = 1")
+                lines = self._lines(rows[top : top + step]).encode(errors="replace")
+                if file.write(lines) > longest:
+                    longest = max(longest, 2 + max(map(len, lines.split(b"\n"))))
+        sizes = f"max_line_size = {longest}, buffer_size = {4 * longest}"
+        return self._scan(path, f"delim = '{_BETWEEN}', quote = '', escape = '', skip = 1, {sizes}")
 
     def _lines(self, rows: list[list[Any]]) -> str:
         columns = []
@@ -152,7 +157,5 @@ class Cells:
         columns = dict.fromkeys(self.names, "VARCHAR")
         return (
             f"read_csv({file_literal(path)}, columns = {columns}, auto_detect = false, "
-            f"header = false, hive_partitioning = false, compression = 'none', {options}"
-            + ("" if self.sheet.long_file else f", max_line_size = {_LONGEST_LINE}")
-            + ")"
+            f"header = false, hive_partitioning = false, compression = 'none', {options})"
         )

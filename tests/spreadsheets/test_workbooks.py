@@ -327,3 +327,9 @@ def test_repeated_cells_and_a_columns_own_style_in_an_ods_file():
 def test_numbers_are_written_to_15_digits():
     assert as_texts((10.0, -0.5, 100.01)) == ["10", "-0.5", "100.01"]
     assert as_texts((0.1 + 0.2, 2.0)) == ["0.3", "2"]
+
+
+def test_a_row_may_be_longer_than_duckdbs_buffer():
+    long = [f"{place}表" * 10_000 for place in range(10, 40)]
+    table = read(workbook({"s": [[f"c{place}" for place in range(30)], long]}), "a.xlsx")
+    assert table.rows == [tuple(long)]

@@ -60,10 +60,13 @@ class Markup:
                     formulas[column] = Formula(kind, list(filter(None, within)))
         formats = defaultdict[int, list[tuple[NumberFormat, list[int]]]](list)
         for column, style in sorted(self.styled, key=lambda each: each[0]):
-            if not left <= column < right:
-                continue
             place, found = column - left, self.styled[column, style]
-            found = [row for row in found if top <= row < end and rows[row - top][place] != ""]
+            if not (found and left <= column < right):
+                continue
+            if min(found) < top or max(found) >= end:
+                found = [row for row in found if top <= row < end]
+            if style.is_bold or style.indent:
+                found = [row for row in found if rows[row - top][place] != ""]
             if style.is_bold:
                 facts.bold_rows.update(found)
             for row in found if style.indent else ():
