@@ -5,8 +5,6 @@ import duckdb
 from chains.notices import Notice
 from chains.spreadsheets.cells import UNTIDY, Cells, literal, matches, quoted
 from chains.spreadsheets.choices import TableChoices, for_column
-from chains.spreadsheets.column import Column
-from chains.spreadsheets.column_types import read_columns
 from chains.spreadsheets.layout import Block
 from chains.spreadsheets.names import unique_names
 from chains.spreadsheets.patterns import ERROR
@@ -14,6 +12,8 @@ from chains.spreadsheets.reading import Note, TableReading, cited
 from chains.spreadsheets.rows.fetching import LAST_ROWS, Rows
 from chains.spreadsheets.rows.sorting import Sorting, sort_rows
 from chains.spreadsheets.rows.telling import Teller
+from chains.spreadsheets.values.column import Column
+from chains.spreadsheets.values.column_types import read_columns
 
 _SAMPLED_ROWS = 10_000
 # Up to this many, every row is weighed by itself.

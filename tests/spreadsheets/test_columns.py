@@ -8,7 +8,7 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from chains.spreadsheets.date_doubts import century_starts, full_year
+from chains.spreadsheets.values.date_doubts import century_starts, full_year
 from tests.support.spreadsheets import read, workbook
 
 

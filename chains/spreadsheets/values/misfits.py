@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import matches, quoted
-from chains.spreadsheets.column import Column
 from chains.spreadsheets.patterns import ERROR, KEY, NOTHING, kind_of
 from chains.spreadsheets.reading import cited
+from chains.spreadsheets.values.column import Column
 
 
 def is_error(cell: str) -> str:

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 
 from chains.notices import Notice
-from chains.spreadsheets import codes
 from chains.spreadsheets.cells import literal, matches
-from chains.spreadsheets.column import Column
-from chains.spreadsheets.decimal_marks import NUMBER_WITH, choose_mark
-from chains.spreadsheets.misfits import convert, is_nothing, note_nothing
 from chains.spreadsheets.patterns import DIGITS, PLAIN_INTEGER, PLAIN_NUMBER, POWERS
+from chains.spreadsheets.values import codes
+from chains.spreadsheets.values.column import Column
+from chains.spreadsheets.values.decimal_marks import NUMBER_WITH, choose_mark
+from chains.spreadsheets.values.misfits import convert, is_nothing, note_nothing
 
 _EXPONENT = r"\d[eE]([-+]?\d+)"
 _NO_UNIT = r"\d[eE][-+]?\d|[-+\d.,() ']"

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from chains.notices import Notice
-from chains.spreadsheets import dates, misfits, numbers
 from chains.spreadsheets.cells import Cells, matches, narrow
 from chains.spreadsheets.choices import TableChoices, for_column
-from chains.spreadsheets.column import Column, Convention, Guess, doubt_about
 from chains.spreadsheets.layout import Block
 from chains.spreadsheets.names import as_name, unique_names
 from chains.spreadsheets.patterns import BOOLEAN, NO_VALUE, NOTHING, kind_of
 from chains.spreadsheets.reading import Note, cited
+from chains.spreadsheets.values import dates, misfits, numbers
+from chains.spreadsheets.values.column import Column, Convention, Guess, doubt_about
 
 _SAMPLED_CELLS = 200
 _CJK = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")

@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import literal, matches, narrow
-from chains.spreadsheets.column import Column, Guess
-from chains.spreadsheets.date_doubts import century_label, century_starts, order_label
-from chains.spreadsheets.misfits import convert, is_nothing
 from chains.spreadsheets.patterns import (
     BIRTH_HEADING,
     DATE,
@@ -27,6 +24,9 @@ from chains.spreadsheets.patterns import (
     kind_of,
     narrowed,
 )
+from chains.spreadsheets.values.column import Column, Guess
+from chains.spreadsheets.values.date_doubts import century_label, century_starts, order_label
+from chains.spreadsheets.values.misfits import convert, is_nothing
 
 _PLAIN = {
     ISO_DATE: "DATE",

@@ -4,10 +4,10 @@ import re
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import matches
-from chains.spreadsheets.column import Column
-from chains.spreadsheets.misfits import is_nothing
 from chains.spreadsheets.patterns import AMOUNT_HEADING, KEY, NEVER_AMOUNT, PLAIN_INTEGER
 from chains.spreadsheets.reading import Cell
+from chains.spreadsheets.values.column import Column
+from chains.spreadsheets.values.misfits import is_nothing
 from chains.text.characters import shorten
 
 # Leading zeros, more digits than a spreadsheet keeps, or a country's calling code.

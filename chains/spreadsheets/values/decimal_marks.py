@@ -3,7 +3,6 @@
 import re
 
 from chains.notices import Notice
-from chains.spreadsheets.column import Column, Guess
 from chains.spreadsheets.patterns import (
     AMOUNT_HEADING,
     COMMA_NUMBER,
@@ -11,6 +10,7 @@ from chains.spreadsheets.patterns import (
     POINT_NUMBER,
     narrowed,
 )
+from chains.spreadsheets.values.column import Column, Guess
 
 NUMBER_WITH = {".": POINT_NUMBER, ",": COMMA_NUMBER}
 _MANY_CELLS = 30
