@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from chains.database.access.patterns import Patterns, find_hidden_columns, spellings
+from chains.database.access.titles import units_in
 from chains.database.catalog.lineage import lineage_of
 from chains.database.catalog.schema import Catalog, Column, ForeignKey, Table
 from chains.database.engines.base import Schema, TableKey
@@ -131,8 +132,12 @@ class Scope:
         *layers: ScopeRules,
         closed: Mapping[TableKey, Closure] | None = None,
         policy: "RowPolicy | None" = None,
+        has_titles: bool = False,
     ) -> None:
-        """A table must pass all `layers`, and not be `closed`. `policy` holds the row filters."""
+        """A table must pass all `layers`, and not be `closed`. `policy` holds the row filters.
+
+        `has_titles`: the tables' comments are made of a spreadsheet's cells.
+        """
         closed = {**(closed or {}), **(policy.closed if policy else {})}
         self.policy = policy
         self.schema = schema
@@ -158,8 +163,10 @@ class Scope:
             if table.key in closed:
                 self._closures |= self._indexed(table.key, closed[table.key])
             else:
-                loose = frozenset(map(loosely, hidden))
-                self.visible.append(VisibleTable(replace(table, columns=columns), loose, table))
+                shown = replace(table, columns=columns)
+                if has_titles and (hidden or (policy and table.key in policy.filtered)):
+                    shown = replace(shown, comment=units_in(table.comment))
+                self.visible.append(VisibleTable(shown, frozenset(map(loosely, hidden)), table))
                 self._by_name |= self._indexed(table.key, self.visible[-1])
         for key, root in schema.partitions.items():
             if key not in left_out and (parent := self.find(root)):

@@ -112,7 +112,8 @@ class Rights:
                 causes |= definitions.over_hidden(rules)
         self._definitions = definitions
         closed = {key: Closure("view", cause) for key, cause in causes.items()}
-        return Scope(schema, *self._layers, closed=closed, policy=policy)
+        has_titles = bool(self._source.files)
+        return Scope(schema, *self._layers, closed=closed, policy=policy, has_titles=has_titles)
 
 
 class Visibility:

@@ -11,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from chains.database import Database, Databases
+from chains.database.access.titles import units_in
 from chains.database.catalog.schema import Catalog, Table
 from chains.database.view import View
 from chains.knowledge.file.for_roles import for_own_rows, within
@@ -113,7 +114,10 @@ class IndexCache:
         lacks_titles = bool(view.source.files) and not options.share_values
         with _lock:
             if (indexes := _indexes.setdefault(catalog, {}).get(lacks_titles)) is None:
-                tables = [replace(t, comment="") if lacks_titles else t for t in catalog.tables]
+                tables = (
+                    replace(each, comment=units_in(each.comment)) if lacks_titles else each
+                    for each in catalog.tables
+                )
                 indexes = _indexes[catalog][lacks_titles] = _Indexes(tuple(tables))
         schema, lacks_rules = await indexes.schema(view, knowledge)
         warnings += (_LACKS_RULES,) * lacks_rules
