@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
@@ -77,11 +77,12 @@ class CachedDatabase:
         choices: Choices,
         check_wanted: Callable[[], None],
         table_names: Mapping[str, str] | None = None,
+        needed: Sequence[str] = (),
     ) -> Iterator[Reading]:
         """Reads the files. What they give replaces the copy unless the block raises."""
         with self.scratch() as scratch:
             file, record = Path(scratch) / self.file.name, Path(scratch) / self._record.name
-            reading = read_files(files, file, limits, choices, check_wanted, table_names)
+            reading = read_files(files, file, limits, choices, check_wanted, table_names, needed)
             key = self._key(state, file)
             record.touch(mode=0o600)
             record.write_text(json.dumps({"key": key, "reading": reading.as_json()}))

@@ -3,8 +3,9 @@
 import json
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,14 +60,19 @@ def read_files(
     choices: Choices,
     check_wanted: Callable[[], None],
     table_names: Mapping[str, str] | None = None,
+    needed: Sequence[str] = (),
 ) -> Reading:
-    """It blocks. `target` is the DuckDB file to make, in a folder that is for this alone."""
+    """It blocks. `target` is the DuckDB file to make, in a folder that is for this alone.
+
+    A file that cannot be read is left out, unless it is `needed`.
+    """
     waiting, crashes = {name: str(path) for name, path in files.items()}, list[Notice]()
-    while not isinstance(
-        outcome := _attempt(waiting, target, limits, choices, check_wanted, table_names), Reading
-    ):
+    attempt = partial(_attempt, waiting, target, limits, choices, check_wanted, table_names, needed)
+    while not isinstance(outcome := attempt(), Reading):
         name, error = outcome
-        if waiting.pop(name, None) is None or not waiting or len(crashes) == _MAX_CRASHES:
+        if name in needed or len(crashes) == _MAX_CRASHES:
+            raise error
+        if waiting.pop(name, None) is None or not waiting:
             raise error
         crashes.append(left_out(error))
         for leftover in target.parent.glob(f"{target.name}*"):
@@ -83,6 +89,7 @@ def _attempt(
     choices: Choices,
     check_wanted: Callable[[], None],
     table_names: Mapping[str, str] | None,
+    needed: Sequence[str],
 ) -> Reading | tuple[str, AskServeError]:
     """Or the file that ended the process, and why."""
     script, last = Path(__file__).with_name("worker.py"), dict[str, Any]()
@@ -96,9 +103,8 @@ def _attempt(
         with ChildProcess(
             script, memory=limits.memory, reserves_addresses=True, check_wanted=check
         ) as child:
-            for line in child.stream(
-                files, str(target), vars(limits), choices, table_names, seconds=limits.seconds
-            ):
+            given = files, str(target), vars(limits), choices, table_names, needed
+            for line in child.stream(*given, seconds=limits.seconds):
                 last |= json.loads(line)
     except ChildTimeoutError:
         raise _too_slow(last.get("file", first), limits) from None

@@ -3,7 +3,7 @@
 import gc
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,10 +22,11 @@ def main(
     limits: dict[str, Any],
     choices: Choices,
     table_names: dict[str, str] | None,
+    needed: Sequence[str],
 ) -> Iterator[str]:
     """Yields JSON: its process id, each file's name as it comes, and the reading or an error.
 
-    `files` has the path of each by its name. One that fails does not keep the others out.
+    `files` has the path of each by its name. One that fails stops the rest only if it is `needed`.
     """
     # Rows hold no cycles, and looking for them among millions of cells takes as long as reading.
     gc.disable()
@@ -48,10 +49,11 @@ def main(
             error.__traceback__ = error.__cause__ = error.__context__ = None
             gc.collect()
             failures.append(error)
-    if len(failures) == len(files):
-        is_too_large = isinstance(failures[0], TooLargeError)
-        yield json.dumps({"error": left_out(failures[0]).as_json(), "too_large": is_too_large})
-        return
+            if name in needed or len(failures) == len(files):
+                cause = error if name in needed else failures[0]
+                is_too_large = isinstance(cause, TooLargeError)
+                yield json.dumps({"error": left_out(cause).as_json(), "too_large": is_too_large})
+                return
     reading = collection.finish(table_names)
     reading.notes += (Note(left_out(each)) for each in failures)
     yield json.dumps({"reading": reading.as_json()})

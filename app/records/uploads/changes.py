@@ -1,12 +1,14 @@
-"""What keeps a change to an upload from being stored."""
+"""A change to an upload: the choices that it gives, and what keeps it from being stored."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 from chains.errors import InputError, TooLargeError
 from chains.notices import Notice
 from chains.spreadsheets.choices import Choices, TableChoices
-from chains.spreadsheets.limits import check_size, unreadable
+from chains.spreadsheets.given_choices import patched_choices
+from chains.spreadsheets.limits import check_size
 from chains.spreadsheets.reading import Reading, TableReading, cited
 from chains.text.characters import shorten
 
@@ -30,13 +32,28 @@ def check_files(files: Sequence[Mapping[str, Any]], max_bytes: int) -> None:
     check_size(THE_UPLOAD, sum(each["bytes"] for each in files), max_bytes)
 
 
-def check_none_left_out(before: Reading, after: Reading, added: Collection[str]) -> None:
-    """A file that could not be read at the start stays a note, and stops no change."""
-    wanted = {*added, *(table.file for table in before.tables)}
-    if wanted - {table.file for table in after.tables}:
-        causes = [note.text for note in after.notes if note.text.code == "files.left_out"]
-        known = [note.text for note in before.notes]
-        raise unreadable(min(causes, key=known.__contains__).params["reason"])
+def with_patch(choices: Choices, patch: object) -> Choices:
+    """A row can be named with its label or without. Only the latest choice of it is kept."""
+    patched = patched_choices(choices, patch)
+    for source, chosen in patched.get("tables", {}).items():
+        earlier = choices.get("tables", {}).get(source, {}).get("rows", {}).items()
+        oldest_first = sorted(chosen.get("rows", {}).items(), key=lambda each: each not in earlier)
+        if latest := {_number_in(key): (key, choice) for key, choice in oldest_first}:
+            chosen["rows"] = dict(latest.values())
+    return patched
+
+
+def by_number(choices: Choices) -> Choices:
+    """An upload's rows never move, but another encoding changes their labels."""
+    numbered = deepcopy(choices)
+    for chosen in numbered.get("tables", {}).values():
+        if rows := chosen.get("rows"):
+            chosen["rows"] = {_number_in(key): choice for key, choice in rows.items()}
+    return numbered
+
+
+def _number_in(key: str) -> str:
+    return key.partition(":")[0]
 
 
 def check_all_found(before: Choices, after: Choices, reading: Reading) -> None:
@@ -83,13 +100,6 @@ def _check_table(table: TableReading, chosen: TableChoices, earlier: TableChoice
     rows = {key: row for row in table.shown for key in (row.key, str(row.number))}
     for key, choice in chosen.get("rows", {}).items() - earlier.get("rows", {}).items():
         row = rows.get(key)
-        if row and chosen["rows"].get(row.key, choice) != choice:
-            raise InputError.of(
-                "files.row_chosen_twice",
-                "reading: row {number} is already chosen as {key!r}. Set that to null.",
-                number=row.number,
-                key=row.key,
-            )
         if not row or row.role != ("data" if choice == "keep" else "left_out"):
             raise InputError.of(
                 "files.no_such_row",

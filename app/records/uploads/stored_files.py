@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from app.records.uploads.changes import check_all_found, check_files, check_none_left_out
+from app.records.uploads.changes import by_number, check_all_found, check_files, with_patch
 from app.store import uploads
 from app.store.connection import Store, StoreUnavailableError
 from app.store.tables import Row
@@ -21,7 +21,6 @@ from chains.notices import Notice
 from chains.runtime.lanes import RETRY_AFTER, Lane, stop_if_abandoned
 from chains.spreadsheets.cache import CachedDatabase
 from chains.spreadsheets.choices import Choices
-from chains.spreadsheets.given_choices import patched_choices
 from chains.spreadsheets.limits import FileLimits, not_opened
 
 # Each of these may hold a reader's whole allowance of memory.
@@ -142,7 +141,7 @@ class StoredFiles(Files):
             return row
         if not (reading := self.copy.reading_for(version)):
             with self._on_disk(row.files, {}) as paths:
-                choices, names = choices_of(row), row.table_names
+                choices, names = by_number(choices_of(row)), row.table_names
                 reading = self.copy.make(
                     paths, version, self._limits, choices, stop_if_abandoned, names
                 )
@@ -157,7 +156,7 @@ class StoredFiles(Files):
 
     def _change_once(self, row: Row, patch: object, added: Mapping[str, Received]) -> None:
         earlier = choices_of(row)
-        choices = patched_choices(earlier, patch)
+        choices = with_patch(earlier, patch)
         if choices == earlier and not added:
             return
         # Random, so that no copy passes for another's once the store is restored from a backup.
@@ -170,13 +169,14 @@ class StoredFiles(Files):
             names = {table.source: table.name for table in self.reading.tables}
         values = {"files": files, "reading": choices, "table_names": names, "version": token}
         change = partial(uploads.change, before=row, values=values, holder=holder)
+        # A file that could not be read at the start stays a note, and stops no change.
+        needed = list({*added, *(table.file for table in self.reading.tables)})
         with (
             self._on_disk(row.files, added) as paths,
             self.copy.draft(
-                paths, version, self._limits, choices, stop_if_abandoned, names
+                paths, version, self._limits, by_number(choices), stop_if_abandoned, names, needed
             ) as read,
         ):
-            check_none_left_out(self.reading, read, added)
             check_all_found(earlier, choices, read)
             with self._held_by(holder, [paths[name] for name in added]):
                 stop_if_abandoned()

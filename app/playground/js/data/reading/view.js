@@ -10,21 +10,16 @@ import { leftOutView, rowsView } from "./rows.js";
 /** `onChange` is given a merge patch for the upload's `reading`. */
 export const readingView = (upload, onChange) => [
   fileNotes(upload),
-  upload.tables.map((table) => tableView(table, upload.reading, onChange)),
+  upload.tables.map((table) => tableView(table, onChange)),
   choicesView(upload, onChange),
   h("small", t("Only you can ask it. It is deleted on {time}.", { time: when(upload.expires) })),
 ];
 
-function tableView(table, reading, onChange) {
+function tableView(table, onChange) {
   const { name, file, sheet, source, row_count, doubts, shown, notes, warnings } = table;
   const remarks = notes.filter((note) => !warnings.includes(note));
   const onChoice = (patch) => onChange(patchAt(["tables", source], patch));
-  // A row has more than one key, and only this choice is to stand.
-  const onRow = (number, choice) => {
-    const earlier = Object.keys(reading.tables?.[source]?.rows ?? {}).filter((key) => parseInt(key) === number);
-    const key = shown.find((row) => row.number === number)?.key ?? number;
-    onChoice({ rows: { ...Object.fromEntries(earlier.map((each) => [each, null])), [key]: choice } });
-  };
+  const onRow = (number, choice) => onChoice({ rows: { [number]: choice } });
   return h(
     "section",
     { "data-source": source, tabindex: -1, "aria-label": name },
