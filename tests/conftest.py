@@ -9,7 +9,8 @@ import pytest
 from tests.support.scripted_model import ScriptedModel
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("needs", "programs", "database_servers", "service")
+    f"tests.support.{name}"
+    for name in ("needs", "programs", "database_servers", "service", "quick_reader")
 ]
 
 # It needs a program that is not a part of the usual run.

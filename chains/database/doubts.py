@@ -10,9 +10,10 @@ from chains.errors import AmbiguousFileError
 from chains.notices import Notice, joined
 from chains.spreadsheets.choices import Choices
 from chains.spreadsheets.reading import Doubt, TableReading, cited
+from chains.text.characters import shorten
 
-# `doubts` has them all.
-_DOUBTS_IN_A_MESSAGE = 5
+# `doubts` has them all, and whole.
+_DOUBTS_IN_A_MESSAGE, _LONGEST_CHOICE = 5, 1_000
 
 
 class OfferedChoice(TypedDict):
@@ -73,10 +74,6 @@ def question_of(doubt: Mapping[str, Any]) -> str:
     return on_table(doubt["table"], joined(*told)) if doubt["table"] else joined(*told)
 
 
-def as_json(reading: Any) -> str:
-    return json.dumps(reading, ensure_ascii=False)
-
-
 def refusal(doubts: Sequence[OpenDoubt], *, is_upload: bool) -> AmbiguousFileError:
     """Its message is enough by itself, for a client that shows only text."""
     told = []
@@ -88,7 +85,7 @@ def refusal(doubts: Sequence[OpenDoubt], *, is_upload: bool) -> AmbiguousFileErr
                 "({number}) {label}: {reading}",
                 number=number,
                 label=choice["label"],
-                reading=as_json(choice["reading"]),
+                reading=shorten(json.dumps(choice["reading"], ensure_ascii=False), _LONGEST_CHOICE),
             )
             for number, choice in enumerate(doubt["choices"], 1)
         )

@@ -73,6 +73,10 @@ class Files(ABC):
             else:
                 unknown = (name for name in chosen.get("columns", {}) if name not in table.columns)
                 yield from (_matches_nothing(f"{source}: {n}", table.columns) for n in unknown)
+                # A row that is chosen is always among those shown.
+                keys = {each.key for each in table.shown}
+                lost = chosen.get("rows", {}).keys() - keys - {str(r.number) for r in table.shown}
+                yield from (_matches_nothing(f"{source}: {key}", keys) for key in sorted(lost))
 
     def reading_of(self, table: Table) -> TableReading | None:
         return next((each for each in self.reading.tables if each.name == table.name), None)

@@ -44,6 +44,8 @@ class Doubt(NamedTuple):
     choices: Sequence[Choice]
     # Whether the readings differ in their rows, and so in any count of them.
     is_about_rows: bool = False
+    # Columns of numbers whose sums, least and greatest are the same in every reading.
+    unaffected: Sequence[str] = ()
 
 
 class ShownRow(NamedTuple):

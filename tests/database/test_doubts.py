@@ -6,18 +6,23 @@ import pytest
 
 from chains.caller import Caller, RoleScope, acting_as
 from chains.database import Database
+from chains.database.access.titles import units_in
 from chains.errors import AmbiguousFileError, ConfigurationError
 from chains.knowledge.options import KnowledgeOptions
 from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.notices import Notice
 from chains.spreadsheets.reading import Cell, Choice, Doubt, Note
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_reader")]
 
 FILES = {
     "sales.csv": "day,shop,amount\n01/02/2026,East,10\n01/03/2026,West,25\n01/04/2026,East,7\n",
     "shops.csv": "shop,staff\nEast,3\nWest,8\nNorth,2\n",
 }
+FOOD = (
+    "Quimby's stall in USD thousands\n\nitem,amount\nFruit,\napple,13\npear,27\nplum,8\n"
+    "Veg,\nleek,44\nkale,19\nbean,6\n\nNote: Otto grows the kale\n"
+)
 MONTHS = "SELECT month(day) FROM sales ORDER BY amount"
 
 
@@ -36,6 +41,13 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def opened(folder):
     with closing(Database(folder)) as database:
+        yield database
+
+
+@pytest.fixture(scope="module")
+def food(tmp_path_factory):
+    (file := tmp_path_factory.mktemp("food") / "food.csv").write_text(FOOD)
+    with closing(Database(file)) as database:
         yield database
 
 
@@ -83,6 +95,41 @@ async def test_a_doubt_about_rows_stops_totals_and_warns_of_lists(opened, shops)
     assert len(listed.rows) == 3 and listed.warnings == listed.notes
     assert listed.warnings == ('shops: Is North a total? The cells: "North" (A4).',)
     assert (await opened.query("SELECT count(*) FROM sales")).warnings == ()
+
+
+async def test_rows_without_figures_stop_a_count_and_no_sum(food):
+    for sql in ("SELECT count(*) FROM food", "SELECT max(item) FROM food"):
+        await refusal(food, sql)
+    summed = await food.query("SELECT sum(amount), min(amount), count(amount) FROM food")
+    assert (summed.rows, summed.warnings) == ([[117, 6, 6]], ())
+    (warning,) = (await food.query("SELECT item, sum(amount) FROM food GROUP BY 1")).warnings
+    assert "headings of sections" in warning
+
+
+@pytest.mark.parametrize(
+    "scope",
+    [RoleScope(hidden_columns=("food.item",)), RoleScope(row_filters=(("food", "amount > 20"),))],
+)
+async def test_one_who_sees_a_part_has_only_the_units_of_the_title(food, scope):
+    assert "Otto" in (await food.catalog()).tables[0].comment
+    with acting_as(Caller(scopes={"default": scope})):
+        (listed,), (queried,) = (
+            (await food.catalog()).tables,
+            food.view().tables_read_by("SELECT amount FROM food"),
+        )
+    assert listed.comment == queried.comment == "USD thousands"
+
+
+@pytest.mark.parametrize(
+    ("title", "units"),
+    [
+        ("Costs (in millions of dollars); £'000", "in millions of dollars; £'000"),
+        ("华东销售表; 单位：万元", "万元"),
+        ("Thousands of orders in March; 奖金五万元; 罚款5万元", ""),
+    ],
+)
+def test_the_units_of_a_title(title, units):
+    assert units_in(title) == units
 
 
 async def test_a_note_is_only_on_results_that_it_bears_on(opened, shops):
@@ -147,10 +194,12 @@ async def test_a_preview_reads_a_guess_and_a_profile_does_not(opened, shops):
 
 async def test_a_choice_that_matches_nothing_is_told_with_the_names(folder):
     tables = {"sale.csv": {"heading_row": 1}, "sales.csv": {"columns": {"Day": {"type": "text"}}}}
+    tables["shops.csv"] = {"rows": {"2": "keep", "3:West": "keep", "4:South": "leave_out"}}
     with closing(Database(folder, reading={"tables": tables})) as database:
         await database.catalog()
-        source, column = database.files.unmatched_choices()
+        source, column, row = database.files.unmatched_choices()
     assert "'sale.csv'" in source and "sales.csv, shops.csv" in source
+    assert "4:South" in row and "There are: 4:North" in row
     assert "Day" in column and "There are: day, " in column
 
 

@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.browser import ask, button, copy, dialog, editor, open_as
+from tests.support.quick_reader import SERVE
 from tests.support.scripted_model import run_sql
 from tests.support.service import Service
 from tests.support.spreadsheets import workbook
@@ -45,7 +46,7 @@ def host(scripted_server, tmp_path_factory):
     own = {"ASKSERVE_STORE_URL": f"sqlite:///{place}/store.sqlite", "XDG_CACHE_HOME": place}
     (place / "my days.csv").write_bytes(DAYS)
     days = f'[databases.days]\nurl = "{place}/my days.csv"'
-    with Service(scripted_server, toml=SETTINGS + days, **own) as service:
+    with Service(scripted_server, command=SERVE, toml=SETTINGS + days, **own) as service:
         yield service
 
 

@@ -27,12 +27,13 @@ def check_doubts(query: Admitted, visibility: Visibility, files: Files) -> tuple
         for doubt in read.doubts:
             told = visibility.as_told(doubt, read, visible)
             if doubt.is_about_rows:
-                stops = use.is_aggregated or not use.columns.isdisjoint(doubt.columns)
+                stops = use.is_aggregated or not use.summed.issubset(doubt.unaffected)
+                stops |= not use.columns.isdisjoint(doubt.columns)
             else:
                 stops = bool(use.columns) and _bears_on(doubt.columns, use)
             if stops:
                 asked.append(told)
-            elif doubt.is_about_rows:
+            elif doubt.is_about_rows and not (use.summed and use.columns <= use.summed):
                 questions.append(question_of(told))
         if visible:
             bearing = [n for n in read.notes if n.is_warning and _bears_on(n.columns, use)]
@@ -51,6 +52,7 @@ def _usage(query: Admitted, scope: Scope) -> Usage:
     for key in list(usage):
         for other, use in scope.policy.usage_of_filter(key).items() if scope.policy else ():
             usage[other].columns |= use.columns
+            usage[other].summed |= use.summed
             usage[other].is_aggregated |= use.is_aggregated
     return usage
 

@@ -22,12 +22,18 @@ from chains.database.guard.stars import QUERIES, Stars, TooIntricateError, is_co
 _NUMBERED = re.compile(r"[_:]\d+$")
 # A name in one of these can mean any item of its own FROM, and then means nothing further out.
 _AFTER_FROM = frozenset({"expressions", "where", "group", "having", "qualify", "order"})
-_OVER_ROWS = (exp.AggFunc, exp.Group, exp.Having, exp.Window, exp.Pivot, exp.All)
+_OVER_ROWS = (exp.AggFunc, exp.Window, exp.Pivot, exp.All)
+# These aggregates pass over NULL, and this arithmetic gives NULL for it.
+_SKIPS_NULL = frozenset({"sum", "avg", "mean", "median", "min", "max", "count"})
+_KEEPS_NULL = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren, exp.Literal, exp.Identifier)
 
 
 @dataclass
 class TableUse:
     columns: set[str] = field(default_factory=set)
+    # Those under an aggregate to which a row adds nothing if they are empty in it, such as SUM.
+    summed: set[str] = field(default_factory=set)
+    # Whether any other aggregate, or a ranking, is over its rows.
     is_aggregated: bool = False
 
 
@@ -44,13 +50,43 @@ def usage_of(query: Parsed, sources: FromItems) -> Usage:
     except (RecursionError, TooIntricateError):
         for each in sources.tables.values():
             usage[each.whole.key].columns.update(column.name for column in each.table.columns)
-    is_ordered, seen = any(query.find(exp.Order)), set[int]()
+    is_ordered, seen, summing = any(query.find(exp.Order)), set[int](), set[int]()
     for node in query.nodes:
         is_ranking = is_ordered and isinstance(node, (exp.Limit, exp.Fetch, exp.Offset))
-        if is_ranking or _is_over_rows(node, sources):
-            for each in _tables_under(clauses[id(node)].parent or query.root, sources, seen):
-                usage[each.whole.key].is_aggregated = True
+        if not (is_ranking or _is_over_rows(node, sources)):
+            continue
+        over = [select := clauses[id(node)].parent or query.root]
+        if summed := _summed(node, select, sources):
+            key, names = summed
+            usage[key].summed |= names
+            # Its subqueries may pick the rows.
+            parts = () if id(select) in summing else select.iter_expressions()
+            over = [each for each in parts if not isinstance(each, exp.From)]
+            summing.add(id(select))
+        for each in (table for part in over for table in _tables_under(part, sources, seen)):
+            usage[each.whole.key].is_aggregated = True
     return usage
+
+
+def _summed(
+    call: exp.Expr, select: exp.Expr, sources: FromItems
+) -> tuple[TableKey, set[str]] | None:
+    """The table and columns of a call such as `SUM(price * units)`, if it is over one table."""
+    if not (isinstance(call, exp.Anonymous) and call.name.lower() in _SKIPS_NULL):
+        return None
+    clause = select.args.get("from_")
+    if not (clause and (visible := sources.tables.get(id(item := clause.this)))):
+        return None
+    if select.args.get("joins") or item.args.get("pivots") or item.alias_column_names:
+        return None
+    own, summed = ascii_lower(item.alias_or_name), set[str]()
+    for node in (each for argument in call.expressions for each in argument.walk()):
+        if isinstance(node, exp.Column) and ascii_lower(node.table) in ("", own):
+            summed.add(ascii_lower(node.name))
+        elif not isinstance(node, _KEEPS_NULL):
+            return None
+    names = {each.name for each in visible.table.columns if ascii_lower(each.name) in summed}
+    return (visible.whole.key, names) if 0 < len(names) == len(summed) else None
 
 
 def _clauses(query: Parsed) -> dict[int, exp.Expr]:

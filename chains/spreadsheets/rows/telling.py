@@ -76,7 +76,11 @@ class Teller:
             cells = list(
                 dict.fromkeys(c for pair in zip(quoted, figures, strict=True) for c in pair)
             )
-            yield Doubt(question, self._columns_of(rows), cells, choices, is_about_rows=True)
+            columns = self._columns_of(rows)
+            unaffected = [] if columns else self._measures()
+            yield Doubt(
+                question, columns, cells, choices, is_about_rows=True, unaffected=unaffected
+            )
         yield from (self._ask_to_fill(at) for at, is_sure in self._written_once() if not is_sure)
 
     def _written_once(self) -> Iterator[tuple[int, bool]]:
@@ -141,6 +145,12 @@ class Teller:
         """Those in which the rows have figures."""
         places = (each.place for each in self._sorting.table.measures)
         return [self._names[at] for at in places if any(row.cells[at] for row in rows)]
+
+    def _measures(self) -> list[str]:
+        """But for those whose empty cells are filled."""
+        places = {each.place for each in self._sorting.table.measures}
+        places -= self._sorting.written_once.keys()
+        return [name for at, name in self._names.items() if at in places]
 
     def _cell(self, row: Row, place: int) -> Cell:
         text = as_shown([row.cells[place]])[0]

@@ -23,6 +23,7 @@ from chains.caller import UNCONFINED, acting_as
 from chains.database.execution.query import Execution
 from chains.errors import AmbiguousFileError, UnknownDatabaseError
 from chains.runtime.lanes import Lane
+from tests.support.quick_reader import SERVE
 from tests.support.scripted_model import run_sql
 from tests.support.service import Service
 from tests.support.spreadsheets import workbook
@@ -59,7 +60,11 @@ def place(tmp_path_factory):
 def host(scripted_server, place):
     store = f"sqlite:///{place}/store.sqlite"
     with Service(
-        scripted_server, toml=SETTINGS, ASKSERVE_STORE_URL=store, XDG_CACHE_HOME=place / "cache"
+        scripted_server,
+        command=SERVE,
+        toml=SETTINGS,
+        ASKSERVE_STORE_URL=store,
+        XDG_CACHE_HOME=place / "cache",
     ) as service:
         yield service
 
@@ -197,6 +202,19 @@ def test_it_is_corrected_added_to_and_renamed(ann):
     assert [len(each["doubts"]) for each in undone["tables"] if each["name"] == "days"] == [1]
 
 
+def test_a_choice_of_row_outlasts_its_label_and_the_latest_holds(ann):
+    upload = ann.upload(("a.csv", "name,n\nÅsa,1\nÖrn,5\nBo,9\n".encode("cp1252")))
+
+    def numbers(chosen):
+        (table,) = ann.change_upload(upload["id"], reading={"tables": {"a.csv": chosen}})["tables"]
+        return [row[1] for row in table["rows"]]
+
+    assert numbers({"encoding": "cp1252", "rows": {"3:Örn": "leave_out"}}) == [1, 9]
+    assert numbers({"encoding": "cp1251"}) == [1, 9]
+    assert numbers({"rows": {"3": "keep"}}) == [1, 5, 9]
+    assert ann.get_upload(upload["id"])["reading"]["tables"]["a.csv"]["rows"] == {"3": "keep"}
+
+
 def test_a_change_that_is_refused_leaves_it_as_it_was(host, ann):
     upload = ann.upload(("days.csv", DAYS), ("broken.xlsx", b"PK\x03\x04"))
     path = f"/uploads/{upload['id']}"
@@ -205,6 +223,7 @@ def test_a_change_that_is_refused_leaves_it_as_it_was(host, ann):
         ({"days.csv": {"columns": {"when": DAY_FIRST}}}, "no column 'when'"),
         ({"days.csv": {"rows": {"9": "leave_out"}}}, "no row 9"),
         ({"days.csv": {"rows": {"1": "keep"}}}, "no row 1"),
+        ({"days.csv": {"rows": {"2:Total": "leave_out"}}}, "no row 2:Total"),
         ({"days.csv": {"heading_row": 9}}, "Row 9 is chosen for the headings"),
         ({"days.csv": {"heading_row": "one"}}, "heading_row"),
     ):
@@ -216,6 +235,7 @@ def test_a_change_that_is_refused_leaves_it_as_it_was(host, ann):
         ({"days.csv": SALES}, 422, "Two files are named days.csv"),
         ({f"{n}.csv": SALES for n in range(19)}, 413, "at most 20 files"),
         ({"a.csv": b"x" * (2**20 - 10)}, 413, "limit of 1 MB"),
+        ({"wide.csv": b"n," * 2001 + b"n\n" + b"1," * 2001 + b"1"}, 413, "2,002 columns"),
     ):
         form = [("file", each) for each in files.items()]
         reply = call(host, "ann", "POST", f"{path}/files", files=form)
@@ -247,7 +267,7 @@ def test_a_person_has_only_so_many(host, ann):
 
 
 @pytest.fixture
-def replica(tmp_path, monkeypatch):
+def replica(tmp_path, monkeypatch, quick_reader):
     def start(folder, url=f"sqlite:///{tmp_path}/store"):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / folder))
         services = Services(load_settings(store_url=url))

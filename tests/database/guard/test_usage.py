@@ -167,7 +167,16 @@ def test_a_query_of_other_columns_does_not_use_it(sql, use_of, depends_on_day):
         ("SELECT count(*) FROM sales", "sales"),
         ("SELECT fsum(amount) FROM sales", "sales"),
         ("SELECT string_agg(id) FROM sales", "sales"),
-        ("SELECT id FROM sales GROUP BY id", "sales"),
+        ("SELECT sum(1) FROM sales", "sales"),
+        ("SELECT sum(coalesce(amount, 1)) FROM sales", "sales"),
+        ("SELECT sum(amount), count(*) FROM sales", "sales"),
+        ("SELECT sum(amount) OVER () FROM sales", "sales"),
+        ("SELECT sum(amount) FROM sales JOIN people USING (id)", "people sales"),
+        ("SELECT sum(amount) FROM sales AS t(amount, b, c)", "sales"),
+        ("SELECT sum(amount) FROM (SELECT 1 AS amount FROM sales)", "sales"),
+        ("SELECT sum(amount) FROM sales WHERE id IN (SELECT id FROM sales)", "sales"),
+        ("SELECT count(*) FROM (SELECT sum(amount) FROM sales GROUP BY id)", "sales"),
+        ("SELECT (SELECT sum(p.id) FROM sales) FROM people p", "sales"),
         ("SELECT row_number() OVER () FROM sales", "sales"),
         ("SELECT id FROM sales ORDER BY amount DESC LIMIT 1", "sales"),
         ("SELECT id FROM sales ORDER BY amount FETCH FIRST 1 ROWS ONLY", "sales"),
@@ -175,8 +184,8 @@ def test_a_query_of_other_columns_does_not_use_it(sql, use_of, depends_on_day):
         ("SELECT id FROM sales WHERE amount >= ALL (SELECT amount FROM sales)", "sales"),
         ("WITH x AS (FROM sales), y AS (FROM x) SELECT sum(id) FROM y", "sales"),
         ("SELECT count(*) FROM people WHERE id IN (SELECT id FROM sales)", "people sales"),
-        ("FROM sales WHERE id = (SELECT max(id) FROM people)", "people"),
-        ("WITH x AS (SELECT max(id) m FROM people) FROM sales, x", "people"),
+        ("FROM sales WHERE id = (SELECT count(*) FROM people)", "people"),
+        ("WITH x AS (SELECT count(*) m FROM people) FROM sales, x", "people"),
         ("SELECT DISTINCT round(amount), list_sum([id]) FROM sales ORDER BY 1", ""),
         ("SELECT COLUMNS('id') FROM sales, range(3) WHERE id IN (1, 2) LIMIT 5", ""),
     ],
@@ -185,6 +194,11 @@ def test_whose_rows_are_aggregated_or_ranked(sql, aggregated, use_of):
     assert sorted(name for name, use in use_of(sql).items() if use.is_aggregated) == (
         aggregated.split()
     )
+
+
+def test_a_sum_is_of_its_columns_alone(use_of):
+    use = use_of("SELECT id, sum(2 * s.amount), max(day) FROM sales s GROUP BY id")["sales"]
+    assert (use.summed, use.is_aggregated) == ({"amount", "Day"}, False)
 
 
 def test_every_aggregate_of_duckdb_is_listed_as_one():

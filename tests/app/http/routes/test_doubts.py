@@ -7,6 +7,7 @@ import pytest
 from mcp import Client
 
 from askserve_client import AmbiguousFileError, AskServe
+from tests.support.quick_reader import SERVE
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import Service
 
@@ -28,7 +29,7 @@ ASK = Say(calls=[("ask_database", ASKED)])
 
 @pytest.fixture(scope="module")
 def files(scripted_server):
-    with Service(scripted_server, toml=TOML, files={"sales.csv": SALES}) as service:
+    with Service(scripted_server, command=SERVE, toml=TOML, files={"sales.csv": SALES}) as service:
         yield service
 
 
