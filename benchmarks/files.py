@@ -38,7 +38,7 @@ with duckdb.connect(target) as db:
     db.execute("SET enable_progress_bar = false")
     db.execute("CREATE TABLE sales AS FROM read_csv(?)", [source])"""
 LOAD_WORKBOOK = """import python_calamine
-python_calamine.load_workbook(source).get_sheet_by_index(0).to_python()"""
+python_calamine.load_workbook(source).get_sheet_by_index(0, load_merged_cells=False).to_python()"""
 
 SQL = "SELECT * FROM sales"
 
@@ -95,7 +95,9 @@ def as_a_program(code: str, path: Path) -> None:
 
 def in_memory(path: Path) -> None:
     if path.suffix == ".xlsx":
-        python_calamine.load_workbook(path).get_sheet_by_index(0).to_python()
+        python_calamine.load_workbook(path).get_sheet_by_index(
+            0, load_merged_cells=False
+        ).to_python()
         return
     with duckdb.connect() as db:
         db.execute("SET enable_progress_bar = false")

@@ -16,6 +16,7 @@ from sqlalchemy import URL
 
 from chains.database.catalog.schema import Table
 from chains.database.engines import read_url
+from chains.database.engines.duckdb.process import start_ahead
 from chains.errors import AskServeError, ConfigurationError, DatabaseUnavailableError
 from chains.notices import Notice, cause_of
 from chains.spreadsheets.cache import CachedDatabase, cache_folder, stamp_of
@@ -77,6 +78,11 @@ class Files(ABC):
                 keys = {each.key for each in table.shown}
                 lost = chosen.get("rows", {}).keys() - keys - {str(r.number) for r in table.shown}
                 yield from (_matches_nothing(f"{source}: {key}", keys) for key in sorted(lost))
+
+    def expect_queries(self) -> None:
+        """For the start of a reading. Only after the first is there no process to query it."""
+        if not self.version:
+            start_ahead(self.copy.file)
 
     def reading_of(self, table: Table) -> TableReading | None:
         return next((each for each in self.reading.tables if each.name == table.name), None)
@@ -142,6 +148,7 @@ class LocalFiles(Files):
                 raise DatabaseUnavailableError(self._failure[2])
             if state != self.version or _stamps(self.copy.file) != self._stamp:
                 self.is_being_read = True
+                self.expect_queries()
                 reading = self.copy.reading_for(state) or self.copy.make(
                     files, state, self._limits, self.choices, self._check_wanted
                 )

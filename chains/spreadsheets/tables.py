@@ -10,6 +10,7 @@ from chains.spreadsheets.names import unique_names
 from chains.spreadsheets.patterns import ERROR
 from chains.spreadsheets.reading import Note, TableReading, cited
 from chains.spreadsheets.rows.fetching import LAST_ROWS, Rows
+from chains.spreadsheets.rows.looks import NAMED, name_of
 from chains.spreadsheets.rows.sorting import Sorting, sort_rows
 from chains.spreadsheets.rows.telling import Teller
 from chains.spreadsheets.values.column import Column
@@ -104,7 +105,9 @@ def _written_at_once(
         if each.plain:
             is_odd = f"NOT {matches(each.source, each.plain)}"
         else:
-            is_odd = f"regexp_matches({each.source}, {literal(f'{UNTIDY}|^{ERROR}$')})"
+            # A name such as "Total" is no news in a column whose first rows have it.
+            named = "" if any(map(name_of, each.sample)) else f"|(?:{NAMED})"
+            is_odd = f"regexp_matches({each.source}, {literal(f'{UNTIDY}|^{ERROR}${named}')})"
         if place == 0:
             is_odd += f" OR coalesce({', '.join(cells.names)}) IS NULL"
             is_odd += f" OR c0 = {literal(block.headings[-1][0])}" if block.headings else ""

@@ -9,6 +9,7 @@ import pytest
 
 from chains.caller import Caller, RoleScope, acting_as
 from chains.database import Database
+from chains.database.engines.duckdb import process
 from chains.errors import (
     ConfigurationError,
     DatabaseUnavailableError,
@@ -36,6 +37,14 @@ def folder(tmp_path, monkeypatch):
     (folder / "people.XLSX").write_bytes(BOOK)
     (folder / "~$people.xlsx").write_bytes(b"Excel's lock")
     return folder
+
+
+async def test_the_process_that_starts_beside_a_reading_takes_its_first_query(folder, monkeypatch):
+    started, start = [], process._new
+    monkeypatch.setattr(process, "_new", lambda size: started.append(size) or start(size))
+    with closing(Database(folder / "orders.csv")) as database:
+        assert (await database.query("SELECT count(*) FROM orders")).rows == [[3]]
+    assert (len(started), process._ahead) == (1, {})
 
 
 async def test_a_folder_is_joined_summed_exactly_and_read_again_when_it_changes(folder):

@@ -126,6 +126,7 @@ class StoredFiles(Files):
             raise DatabaseUnavailableError(not_opened(self.title, error.strerror)) from None
 
     def _take(self, files: Mapping[str, Received]) -> None:
+        self.expect_queries()
         with self._on_disk([], files) as paths:
             self.reading = self.copy.make(paths, self.title, self._limits, {}, stop_if_abandoned)
             self.version = self.title

@@ -27,42 +27,47 @@ class Rows:
 
     def fetch(self, rest: str = "ORDER BY n") -> list[Row]:
         texts = ", ".join(f"coalesce(c{place}::VARCHAR, '')" for place in range(self._width))
-        return [Row(each[0], each[1:]) for each in self._select(f"n, {texts}", rest)]
+        found = self._all(f"SELECT n, {texts} FROM {self._relation} {rest}")
+        return [Row(each[0], each[1:]) for each in found]
 
     def summarised(self, wanted: Iterable[int], headings: list[str]) -> list[Row]:
         """The first and last rows, the `wanted` ones, any that may be totals, and sums between."""
-        first = self.fetch(f"ORDER BY n LIMIT {FIRST_ROWS}")
+        # Their numbers are found first, so that only their own cells are made texts.
+        if not (top := self._all(f"SELECT n FROM {self._relation} ORDER BY n LIMIT {FIRST_ROWS}")):
+            return []
+        first = self.fetch(f"WHERE n <= {top[-1][0]} ORDER BY n")
         last = self.fetch(f"WHERE n > {first[-1].number} ORDER BY n DESC LIMIT {LAST_ROWS}")
         if len(last) < LAST_ROWS:
             return first + last[::-1]
         table, between = table_of(first), f"n > {first[-1].number} AND n < {last[-1].number}"
-        figures = {each.place: self._figure(each) for each in table.measures}
+        figures = {each.place: f"f{each.place}" for each in table.measures}
+        values = "".join(f", {self._figure(each)} AS f{each.place}" for each in table.measures)
+        read = f"(SELECT n{values} FROM {self._relation} WHERE {between})"
+        if not self._is_typed:
+            # Written numbers are slow to read, so that is done once.
+            self._db.execute(f"CREATE OR REPLACE TEMP TABLE figures AS {read}")
+            read = "figures"
         sums = "".join(f", sum({each}), avg(abs({each}))" for each in figures.values())
-        ((count, *whole),) = self._select(f"count(*){sums}", f"WHERE {between}")
-        large = [
-            f"abs({figure}) > {_LARGE * (size or 0)}"
-            for figure, size in zip(figures.values(), whole[1::2], strict=True)
-        ]
+        ((count, *whole),) = self._all(f"SELECT count(*){sums} FROM {read}")
+        sizes = zip(figures.values(), whole[1::2], strict=True)
+        size = f"greatest(0{''.join(f', abs({each}) / {usual or 1}' for each, usual in sizes)})"
+        numbers = [*wanted, *self._numbers(read, f"{size} > {_LARGE} ORDER BY {size} DESC")]
         odd = [f"c{at} = {literal(text)}" for at, text in enumerate(headings[:2]) if text]
-        odd = [] if self._is_typed else odd
         odd += (
-            f"regexp_matches(c{at}::VARCHAR, {literal(NAMED)})"
+            f"regexp_matches(c{at}, {literal(NAMED)})"
             for at in table.labels
             if any(kind_of(row.cells[at]) == "text" for row in first[:20])
         )
-        is_wanted, is_large = _among(wanted), " OR ".join(["n < 0", *large])
-        suspects = self.fetch(
-            f"WHERE {between} AND ({' OR '.join([is_wanted, is_large, *odd])}) "
-            f"ORDER BY {is_wanted} DESC, ({is_large}) DESC NULLS LAST, n "
-            f"LIMIT {_MAX_SUSPECTS + is_wanted.count(',')}"
-        )
+        # The pass that types the cells looks for these itself.
+        if odd and not self._is_typed:
+            numbers += self._numbers(self._relation, f"{' OR '.join(odd)} ORDER BY n")
+        suspects = self.fetch(f"WHERE {between} AND {_among(numbers)}") if numbers else []
         stretches = [(first[-1].number, count, *whole)]
         if suspects:
             marks = [row.number for row in (first[-1], *suspects)]
-            stretches = self._select(
-                f"mark, count(*){sums}",
-                f"ASOF JOIN (SELECT unnest({marks}) AS mark) ON n > mark "
-                f"WHERE {between} AND NOT {_among(marks)} GROUP BY mark",
+            stretches = self._all(
+                f"SELECT mark, count(*){sums} FROM {read} ASOF JOIN (SELECT unnest({marks}) AS "
+                f"mark) ON n > mark WHERE NOT {_among(marks)} GROUP BY mark"
             )
         blank = ("",) * self._width
         spans = [
@@ -76,8 +81,13 @@ class Rows:
             rows += self.fetch(f"WHERE {_among(number for gap in gaps for number in gap)}")
         return sorted(rows, key=lambda row: row.number)
 
-    def _select(self, values: str, rest: str) -> list[Any]:
-        return self._db.execute(f"SELECT {values} FROM {self._relation} {rest}").fetchall()
+    def _numbers(self, relation: str, which: str) -> list[int]:
+        return [
+            n for (n,) in self._all(f"SELECT n FROM {relation} WHERE {which} LIMIT {_MAX_SUSPECTS}")
+        ]
+
+    def _all(self, sql: str) -> list[Any]:
+        return self._db.execute(sql).fetchall()
 
     def _figure(self, measure: Measure) -> str:
         """SQL for what `Measure.read` gives."""

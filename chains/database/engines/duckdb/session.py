@@ -28,18 +28,16 @@ from chains.database.engines.base import (
 from chains.database.engines.duckdb import catalog, cells, worker
 from chains.database.engines.duckdb.dialect import DIALECT
 from chains.database.engines.duckdb.loading import open_for_loading
+from chains.database.engines.duckdb.process import MEMORY_MB, process_for
 from chains.database.engines.file_session import FileSession
 from chains.database.execution import capping, paging
 from chains.database.limits import QueryLimits
 from chains.database.results import QueryResult
 from chains.errors import ConfigurationError, QueryFailedError, QueryRefusedError
 from chains.notices import Notice
-from chains.runtime.child_process import ChildProcess
 from chains.text.time_zones import current_offset
 
-_MEMORY_MB, _LEAST_MEMORY_MB, _SCANNING_MB = 512, 64, 40
-# For the program itself, and its threads' stacks.
-_OWN_MEMORY = 384 * 2**20
+_LEAST_MEMORY_MB, _SCANNING_MB = 64, 40
 _UNAVAILABLE = ("UnreadableError", "FatalException", "IOException", "FileNotFoundError")
 _CONVENTIONS = (
     "Dates are not text: use date_trunc('month', d), year(d), strftime(d, '%Y-%m'), "
@@ -53,7 +51,7 @@ class _OutOfMemoryError(QueryFailedError):
 
 
 def _memory_mb(url: URL) -> int:
-    given = str(url.query.get("memory_mb", _MEMORY_MB))
+    given = str(url.query.get("memory_mb", MEMORY_MB))
     if url.query.keys() - {"memory_mb"} or not given.isdecimal() or int(given) < _LEAST_MEMORY_MB:
         raise ConfigurationError.of(
             "duckdb.bad_option",
@@ -77,9 +75,7 @@ class DuckDBSession(FileSession):
         lock_seconds = min(limits.timeout / 2, CONNECT_SECONDS)
         memory = self._memory_mb * 2**20
         self._settings = str(self._path), memory, _zone_name(zone), lock_seconds
-        self._child = ChildProcess(
-            worker.__file__, memory=memory + _OWN_MEMORY, reserves_addresses=True
-        )
+        self._child = process_for(self._path, self._memory_mb)
 
     def fetch(self, statement: Statement, limits: QueryLimits) -> QueryResult:
         with self._checked(statement):

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -186,5 +187,8 @@ class _Reader:
 _reader = cache(_Reader)
 
 
-def main(settings: tuple[str, int, str, float], method: str, *arguments: object) -> object:
-    return _reader(*settings).answer(method, *arguments)
+def main(settings: tuple[str, int, str, float] | None, *request: Any) -> object:
+    """With no settings, it only loads DuckDB."""
+    if settings is None:
+        return import_module("duckdb").__name__
+    return _reader(*settings).answer(*request)
