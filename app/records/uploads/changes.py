@@ -103,8 +103,7 @@ def _check_table(table: TableReading, chosen: TableChoices, earlier: TableChoice
         if not row or row.role != ("data" if choice == "keep" else "left_out"):
             raise InputError.of(
                 "files.no_such_row",
-                "reading: {table} has no row {row}, or that row is empty, a heading, or above the "
-                "table.",
+                "{table} has no row {row}, or that row is empty, a heading, or above the table.",
                 table=table.name,
                 row=shorten(key, 200),
             )

@@ -324,10 +324,10 @@ async def test_replicas_share_it_until_it_is_deleted_or_expires(
         return counts == [0, 0] and not list(tmp_path.rglob("upload-*"))
 
     with replica("one", url) as one, replica("two", url) as two, acting_as(UNCONFINED):
-        deleted = await one.uploads.add(received(files))
-        expiring = await one.uploads.add(received({"销售.csv": SALES}))
+        expiring = await one.uploads.add(received(files))
+        deleted = await one.uploads.add(received({"销售.csv": SALES}))
         both = f"SELECT ({SUM}), count(*), max(text) FROM long"
-        assert (await two.databases.get(deleted).query(both)).rows == [
+        assert (await two.databases.get(expiring).query(both)).rows == [
             ["0.3", len(long_cells), max(long_cells)]
         ]
 
@@ -345,11 +345,11 @@ async def test_replicas_share_it_until_it_is_deleted_or_expires(
         with pytest.raises(UnknownDatabaseError):
             await two.databases.get(deleted).query(SUM)
 
-        assert (await one.databases.get(expiring).query(SUM)).rows == [["0.3"]]
+        assert (await two.databases.get(expiring).query(SUM)).rows == [["0.3"]]
         in_a_week = tables.now() + 7 * 86_400_000
         monkeypatch.setattr("app.store.uploads.now", lambda: in_a_week)
         with pytest.raises(UnknownDatabaseError, match="expired"):
-            await one.databases.get(expiring).query(SUM)
+            await two.databases.get(expiring).query(SUM)
         for each in (one, two):
             each.uploads._sweep_at = 0
             each.maintenance.start()
