@@ -61,6 +61,7 @@ class Cells:
         self._first = sheet.number_of(block.top)
         self._knows_rows = True
         self.left_out: list[int] = []
+        self._kept = ""
         self._values = self.names
         if long_file := sheet.long_file:
             options = f"delim = {literal(sheet.separator)}, quote = '\"', escape = '\"'"
@@ -94,11 +95,16 @@ class Cells:
 
     def leave_out(self, numbers: Sequence[int]) -> None:
         self.left_out += numbers
-        gone = f"AND n NOT IN (SELECT unnest({self.left_out}))" if self.left_out else ""
+        self._kept = f"AND n NOT IN (SELECT unnest({self.left_out}))" if self.left_out else ""
         self.db.execute(
             f"CREATE OR REPLACE TEMP VIEW cells AS FROM (SELECT rowid + {self._first} AS n, * "
-            f"FROM loaded) WHERE coalesce({', '.join(self.names)}) IS NOT NULL {gone}"
+            f"FROM loaded) WHERE coalesce({', '.join(self.names)}) IS NOT NULL {self._kept}"
         )
+
+    def filled_in(self, column: str) -> str:
+        """`n` and one column of `cells`, where it is not empty. It takes no time for the others."""
+        numbered = f"(SELECT rowid + {self._first} AS n, {column} FROM loaded)"
+        return f"(FROM {numbered} WHERE {column} IS NOT NULL {self._kept})"
 
     def fill_down(self, column: str, passed_over: Sequence[int]) -> None:
         """Gives each empty cell the text above it, but not that of the rows with these numbers."""

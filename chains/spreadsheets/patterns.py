@@ -43,7 +43,7 @@ SHORT_YEAR = r"\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
 MONTH_NAMED = rf"(?:{_DAY}[- ]{_MONTH}|{_MONTH} {_DAY}),?[- ](?:\d{{4}}|\d\d)"
 TIME = r"(?:[上下]午 ?)?\d\d?[:时点]\d\d?(?:[:分]\d\d?(?:\.\d{1,6})?秒?|分)?(?: ?[AaPp][Mm])?"
 DATE = rf"(?:{YEAR_FIRST}|{YEAR_LAST}|{SHORT_YEAR}|{MONTH_NAMED})(?:(?:,? |T)?{TIME})?"
-DURATION = r"\d{1,6}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
+DURATION = r"-?\d{1,6}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 BOOLEAN = "(?i:true|false)"
 
 # What stands in a column of numbers or dates for "there is none".

@@ -1,10 +1,12 @@
 """Reads workbooks: the values with calamine, and the markup beside it."""
 
+import re
 import shutil
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from datetime import timedelta
 from functools import partial
 from itertools import accumulate, chain, islice
 from pathlib import Path
@@ -139,8 +141,23 @@ def _values(
     if calamine.CellError in set(map(type, chain.from_iterable(rows))):
         for row in rows:
             if calamine.CellError in map(type, row):
-                row[:] = (each.value if type(each) is calamine.CellError else each for each in row)
+                row[:] = (_error_text(c) if type(c) is calamine.CellError else c for c in row)
+    for row in rows if kind == ".ods" else ():
+        row[:] = (_duration(c) if type(c) is str and c.endswith("S") else c for c in row)
     return Sheet(title, rows, found.start, _within(merges, *found.start), notes=notes)
+
+
+def _error_text(error: calamine.CellError) -> str:
+    """LibreOffice has errors of its own, such as Err:502."""
+    return error.value if error.value.startswith("#") else "#ERROR!"
+
+
+def _duration(text: str) -> timedelta | str:
+    """calamine leaves one that is no time of day as an .ods file writes it."""
+    if not (found := re.fullmatch(r"(-?)PT(\d{1,6})H(\d\d)M(\d\d(?:\.\d+)?)S", text)):
+        return text
+    span = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+    return -span if found[1] else span
 
 
 def _within(merges: list[Merge], top: int, left: int) -> list[Merge]:

@@ -8,7 +8,7 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from chains.spreadsheets.values.date_doubts import century_starts, full_year
+from chains.spreadsheets.values.days import century_starts, full_year
 from tests.support.spreadsheets import read, workbook
 
 
@@ -59,7 +59,9 @@ def exactly(*numbers):
         (["1.200", "950", "1.25"], exactly("1.2", "950", "1.25")),
         (["1.200", "950", "1234.567"], exactly("1.2", "950", "1234.567")),
         (["1.200", "950", "1.200.000"], [1200, 950, 1200000]),
-        (["7.412", "6.985", "7.130"], exactly("7.412", "6.985", "7.13")),
+        (["12%", "3.5%", "0.2"], exactly("0.12", "0.035", "0.2")),
+        (["-1:30:00", "2:00:00"], [timedelta(minutes=-90), timedelta(hours=2)]),
+        (["5 Sept. 2026", "March 3rd, 2026"], [date(2026, 9, 5), date(2026, 3, 3)]),
         (["1.5", "1.50", "2"], exactly("1.5", "1.5", "2")),
         (["01/01/2026", "02/02/2026"], [date(2026, 1, 1), date(2026, 2, 2)]),
         (["25/04/88", "13/05/99"], [date(1988, 4, 25), date(1999, 5, 13)]),
@@ -83,6 +85,7 @@ def test_values_as_people_write_them(cells, values):
         ("month", ["2025.1", "2025.10"]),
         ("month", ["2025.11", "2025.12", "2026.1"]),
         ("part_no", ["1E5", "12e3"]),
+        ("order_id", ["1.23457E+11", "123456789013"]),
         ("dial code", ["+44", "+1"]),
         ("sort code", ["10-11-12", "20-10-05"]),
         ("value", ["1-2", "3/4"]),
@@ -96,6 +99,7 @@ def test_codes_stay_as_they_are_written(heading, cells):
 
 def test_measurements_under_a_heading_for_codes_are_numbers():
     assert column(["1", "0.472"], "word_number")[0] == exactly("1", "0.472")
+    assert column(["1500.5", "120"], "Mobile")[0] == exactly("1500.5", "120")
 
 
 def test_only_a_heading_makes_dates_of_eight_digits():
@@ -106,7 +110,6 @@ def test_only_a_heading_makes_dates_of_eight_digits():
 @pytest.mark.parametrize(
     ("cells", "values", "code", "told"),
     [
-        (["12%", "3.5%"], exactly("0.12", "0.035"), "percentages", "12% is 0.12"),
         (["25/04/2026", "04/26/2026"], None, "mixed_dates", "(B"),
         (["38", "40", "42", "44", "XL"], None, "strays_kept", '"XL" (B6)'),
         (["1", "N/A", "-", "无"], [1, None, None, None], "no_value", '"N/A" (B3)'),
@@ -115,7 +118,7 @@ def test_only_a_heading_makes_dates_of_eight_digits():
         (["2026-01-05", "2026-02-30", "2026-03-01"], None, "strays_kept", '"2026-02-30" (B3)'),
         (["(5)", "2", "3", "low"], None, "strays_kept", "A cast would misread"),
         (["$5", "€6"], None, "mixed_numbers", '"€6" (B3)'),
-        (["12%", "15", "20%"], None, "mixed_numbers", '"15" (B3)'),
+        (["12%", "1", "20%"], None, "mixed_numbers", '"1" (B3)'),
         (["1.5", "2,5", "3.25"], None, "mixed_numbers", '"2,5" (B3)'),
         (["1.10101E+17", "3.2E+17"], None, "rounded_codes", "digits are lost"),
     ],
@@ -218,8 +221,13 @@ def test_two_readings_are_a_question_and_each_choice_does_as_it_says(cells, sepa
         ("value", ["1.200", "12.500"], True),
         ("value", ["€1.234", "€2.345"], True),
         ("amount", ["1.234", "2.345"], True),
-        ("value", ["23.110", "24.190", "21.800"] * 10, False),
-        ("value", ["23.000", "24.190", "21.800"] * 10, True),
+        ("Einwohner", ["1.234", "22.567", "313.751"], True),
+        ("value", ["1,234%", "2,567%"], True),
+        ("value", ["1,234 €", "2,567 €"], True),
+        ("value", ["€1,234", "€2,567"], False),
+        ("class", ["01.10", "02.20"], True),
+        ("price", ["01.10", "02.20"], False),
+        ("month", [f"{date.today():%y}/01/01", f"{(date.today().year - 3) % 100}/06/01"], True),
         ("重量", ["1.200", "12.500"], False),
         ("price", ["1.1", "1.10"], False),
     ],
@@ -291,7 +299,7 @@ def test_what_the_person_chooses(chosen, cells, values, emptied):
 @pytest.mark.parametrize(
     ("usual", "late", "asked", "last"),
     [
-        ("7.412", "950", True, Decimal(950)),
+        ("7.412", "0.5", False, Decimal("0.5")),
         ("950", "1.200", True, Decimal("1.2")),
         ("01/02/2026", "25/04/2026", False, date(2026, 4, 25)),
         ("2025.10", "2025.1", False, "2025.1"),

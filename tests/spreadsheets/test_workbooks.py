@@ -4,6 +4,7 @@ import io
 import re
 import struct
 import tempfile
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -322,6 +323,15 @@ def test_repeated_cells_and_a_columns_own_style_in_an_ods_file():
     )
     sheet = sheet_of(ods_of(table, styles))
     assert (sheet.rows, sheet.facts) == ([[7, "007", 7]] * 2, Facts())
+
+
+def test_durations_can_be_added_up():
+    hours = [["k", "worked"], ["a", Cell(0.25, "[h]:mm")], ["b", Cell(0.5, "[h]:mm")]]
+    assert read(xlsx(hours), "a.xlsx").column("worked") == [timedelta(hours=h) for h in (6, 12)]
+    cell = '<table:table-cell office:value-type="time" office:time-value="{}"/>'
+    cells = "".join(map(cell.format, ("PT36H00M00S", "-PT01H30M00S")))
+    sheet = sheet_of(ods_of(f"<table:table-row>{cells}</table:table-row>", ""))
+    assert sheet.rows == [[timedelta(hours=36), timedelta(minutes=-90)]]
 
 
 def test_numbers_are_written_to_15_digits():

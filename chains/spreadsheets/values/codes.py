@@ -1,11 +1,12 @@
 """Tells codes from amounts: cells that look like numbers, and would lose something as numbers."""
 
 import re
+from decimal import Decimal
 
 from chains.notices import Notice
 from chains.spreadsheets.cells import matches
 from chains.spreadsheets.patterns import AMOUNT_HEADING, KEY, NEVER_AMOUNT, PLAIN_INTEGER
-from chains.spreadsheets.reading import Cell
+from chains.spreadsheets.reading import EXAMPLES, Cell
 from chains.spreadsheets.values.column import Column
 from chains.spreadsheets.values.misfits import is_nothing
 from chains.text.characters import shorten
@@ -14,21 +15,27 @@ from chains.text.characters import shorten
 _CODE = r"0\d+|\d{16,}|\+\d{8,}|\+\d{1,3}(?: \d+){2,}"
 # What a spreadsheet makes of a long identity number.
 _ROUNDED_CODE = r"\d(?:\.\d+)?[eE]\+?(?:1[5-9]|2\d)"
+# It saves one of 12 digits so too, but an amount may be that large.
+_ROUNDED_KEY = r"\d(?:\.\d+)?[eE]\+?(?:1[1-9]|2\d)"
 # Programs write a power of ten with a point or a sign.
 _BARE_POWER = r"\d+[eE]\d+"
 # Under a key's heading: version 1.10 is not version 1.1, nor is +44 the same as 44.
-_KEY_CODE = rf"\d+\.\d*[1-9]\d*|\+\d+|{_BARE_POWER}"
+_KEY_CODE = rf"\d+\.\d*[1-9]\d*|\+\d+|{_BARE_POWER}|{_ROUNDED_KEY}"
 # No code is written so, whatever its heading says.
 _MEASUREMENT = re.compile(r"-?0\.\d{3,}")
+_AMOUNT = re.compile(r"-?(?:\d{1,3}|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.(?:[1-9]|\d\d))")
 # Two counts, as in section 3.10. A count has no leading zero.
 _COUNTS = r"\d+(?:\.[1-9]\d?)?"
 _YEAR = r"(?:19|20)\d\d"
 
 
 def are_named_codes(column: Column) -> bool:
-    is_named = NEVER_AMOUNT.search(column.name) or (
-        KEY.search(column.name) and column.count(matches(column.source, _KEY_CODE))[0]
-    )
+    cell = column.source
+    if NEVER_AMOUNT.search(column.name):
+        # "Mobile" may also head the sales of a channel.
+        is_named = 2 * sum(bool(_AMOUNT.fullmatch(c)) for c in column.sample) < len(column.sample)
+    else:
+        is_named = bool(KEY.search(column.name) and column.count(matches(cell, _KEY_CODE))[0])
     if not is_named or any(map(_MEASUREMENT.fullmatch, column.sample)):
         return False
     _note_rounded(column)
@@ -55,14 +62,16 @@ def are_written_codes(column: Column) -> bool:
     return bool(codes)
 
 
-def ask_about_powers(column: Column) -> None:
-    """1E5 may be a seat or a part, in a column that has no other sign of being measurements."""
+def ask_if_codes(column: Column) -> None:
+    """1E5 may be a seat and 01.10 a class of goods, unless the column shows that it measures."""
     cell = column.source
-    if AMOUNT_HEADING.search(column.name) or column.count(matches(cell, r".*(\.|[eE][-+]).*"))[0]:
+    if AMOUNT_HEADING.search(column.name):
         return
-    if found := column.found(matches(cell, r"\d+[eE]\d{1,3}"), 3):
-        digits, power = found[0].text.lower().split("e")
-        _ask(column, found, shorten(digits + "0" * int(power), 40))
+    power, padded = matches(cell, r"\d+[eE]\d{1,3}"), matches(cell, r"0\d+\.\d\d?")
+    powers, measured, pads = column.count(power, matches(cell, r".*(\.|[eE][-+]).*"), padded)
+    if pads or (powers and not measured):
+        found = column.found(padded if pads else power, EXAMPLES)
+        _ask(column, found, shorten(f"{Decimal(found[0].text).normalize():f}", 40))
 
 
 def keep_counts_apart(column: Column) -> None:
@@ -90,7 +99,9 @@ def keep_counts_apart(column: Column) -> None:
     if short and ((months == counts and long) or (weeks == counts and zeros)):
         _keep_as_text(column)
     elif short and zeros:
-        ones = f"SELECT {cell} || '0' FROM cells WHERE suffix({cell}, '.1')"
+        ones = (
+            f"SELECT {cell} || '0' FROM {column.cells.filled_in(cell)} WHERE suffix({cell}, '.1')"
+        )
         for ten in column.found(f"{cell} IN ({ones})", 1):
             _ask(column, [ten, *column.found(f"{cell} = '{ten.text[:-1]}'", 1)], ten.text[:-1])
 
@@ -113,8 +124,8 @@ def _ask(column: Column, cells: list[Cell], number: str) -> None:
 
 
 def _note_rounded(column: Column) -> bool:
-    rounded = matches(column.source, _ROUNDED_CODE)
     is_code = KEY.search(column.name) or NEVER_AMOUNT.search(column.name)
+    rounded = matches(column.source, _ROUNDED_KEY if is_code else _ROUNDED_CODE)
     count, alike = column.count(rounded, matches(column.source, r"\d+[Xx]?|" + _ROUNDED_CODE))
     if not (count and (is_code or alike == column.filled)):
         return False

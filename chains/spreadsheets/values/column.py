@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 from chains.notices import Notice
@@ -74,19 +75,25 @@ class Column:
             type(row[place]) is float and not row[place].is_integer() for row in sheet.rows
         )
 
+    def holds_durations(self) -> bool:
+        place = self.place
+        return any(type(row[place]) is timedelta for row in self.cells.sheet.rows)
+
     def starts_like(self, pattern: str) -> bool:
         return all(map(re.compile(pattern, re.ASCII).fullmatch, self.sample))
 
+    def select(self, values: str, rest: str = "", *, where: str = "true") -> list[Any]:
+        """Over the cells that are not empty, and their `n`."""
+        own = self.cells.filled_in(self.source)
+        return self.cells.all(f"SELECT {values} FROM {own} WHERE {where} {rest}")
+
     def count(self, *conditions: str) -> list[int]:
-        counts = ", ".join(f"count(*) FILTER ({each})" for each in conditions)
-        return list(self.cells.one(f"SELECT {counts} FROM cells WHERE {self.source} IS NOT NULL"))
+        return list(self.select(", ".join(f"count(*) FILTER ({each})" for each in conditions))[0])
 
     def found(self, condition: str, limit: int = EXAMPLES + 1) -> list[Cell]:
         """The first cells that meet a condition, each text once."""
-        found = self.cells.all(
-            f"SELECT {self.source}, min(n) AS first FROM cells WHERE {self.source} IS NOT NULL "
-            f"AND ({condition}) GROUP BY 1 ORDER BY first LIMIT {limit}"
-        )
+        firsts = f"GROUP BY 1 ORDER BY 2 LIMIT {limit}"
+        found = self.select(f"{self.source}, min(n)", firsts, where=condition)
         return [Cell(text, self.cells.address(self.source, number)) for text, number in found]
 
     def examples(self, condition: str, limit: int = EXAMPLES + 1) -> list[str]:

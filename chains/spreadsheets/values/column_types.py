@@ -57,8 +57,8 @@ def _sample(cells: Cells, source: str, filled: int, first: list[str | None]) -> 
     if len(written) == filled or 2 * len(sample) > _SAMPLED_CELLS:
         return sample
     found = cells.all(
-        f"SELECT {source} FROM cells WHERE NOT {matches(narrow(source), NOTHING)} "
-        f"LIMIT {_SAMPLED_CELLS}"
+        f"SELECT {source} FROM {cells.filled_in(source)} "
+        f"WHERE NOT {matches(narrow(source), NOTHING)} LIMIT {_SAMPLED_CELLS}"
     )
     return [text for (text,) in found]
 

@@ -1,11 +1,12 @@
 """Reads a column as dates or times, however they are written."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
-from typing import NamedTuple
+from itertools import islice
 
 from chains.notices import Notice
-from chains.spreadsheets.cells import literal, matches, narrow
+from chains.spreadsheets.cells import literal, matches
 from chains.spreadsheets.patterns import (
     BIRTH_HEADING,
     DATE,
@@ -24,8 +25,9 @@ from chains.spreadsheets.patterns import (
     kind_of,
     narrowed,
 )
+from chains.spreadsheets.reading import EXAMPLES, Cell
+from chains.spreadsheets.values import days
 from chains.spreadsheets.values.column import Column, Guess
-from chains.spreadsheets.values.date_doubts import century_label, century_starts, order_label
 from chains.spreadsheets.values.misfits import convert, is_nothing
 
 _PLAIN = {
@@ -34,24 +36,14 @@ _PLAIN = {
     UTC_DATETIME: "TIMESTAMPTZ",
     ZONED_DATETIME: "TIMESTAMPTZ",
 }
-_ORDERS = {"day_first": "%d %m %Y", "month_first": "%m %d %Y", "year_first": "%Y %m %d"}
-_NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
 _CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%p%I:%M", "%p%I:%M:%S"]
 _DAY = rf"^({YEAR_FIRST}|{YEAR_LAST}|{SHORT_YEAR}|{MONTH_NAMED})(?:(?:,? |T)?({TIME}))?$"
-_HAS_SHORT_YEAR = r"NOT regexp_matches(day, '\d{4}')"
 # A spreadsheet's count of days, from 1927 to 2173.
 _SERIAL = r"[1-9]\d{4}(?:\.\d+)?"
+_NO_TIME_OF_DAY = r"(?:-\d+|2[4-9]|[3-9]\d|\d{3,}):\d\d:.*"
 _EIGHT_DIGITS = r"(?:19|20)\d{6}"
 
-
-class _Outcome(NamedTuple):
-    """What one order makes of a column's different days."""
-
-    days: int
-    span: int
-    # Equal for two orders that give the same dates.
-    checksum: int
-    short_years: list[int] | None
+_Days = dict[str, date]
 
 
 def read_dates(column: Column) -> None:
@@ -72,7 +64,7 @@ def read_dates(column: Column) -> None:
         is_code = KEY.search(column.name) and column.starts_like(SHORT_YEAR)
         if column.has_chosen_type or not is_code or DATE_HEADING.search(column.name):
             _read_written(column, first)
-    elif column.count(matches(cell, r"(?:2[4-9]|[3-9]\d|\d{3,}):\d\d:.*"))[0]:
+    elif column.count(matches(cell, _NO_TIME_OF_DAY))[0] or column.holds_durations():
         convert(column, f"try_cast({_where(cell, DURATION)} AS INTERVAL)")
     elif column.has_chosen_type or re.search(r"\d[:时点]\d\d", first):
         convert(column, _clock(_where(column.text, TIME)), ["TRY_CAST({} AS TIME)"])
@@ -139,72 +131,29 @@ def _clock(text: str) -> str:
     return f"try_strptime({text}, {_CLOCKS})::TIME"
 
 
-def _day(order: str) -> str:
-    """SQL that parses the column `day`, which is the part of a cell before any time."""
-    spaced = r"regexp_replace(day, '(\d)(?:st|nd|rd|th)?[-/.,年月日号 ]+|[-., ]+', '\1 ', 'g')"
-    words = f"replace(trim({spaced}), 'Sept ', 'Sep ')"
-    formats = {
-        YEAR_FIRST: [_ORDERS["year_first"]],
-        YEAR_LAST: [] if order == "year_first" else [_ORDERS[order]],
-        SHORT_YEAR: [_ORDERS[order].replace("Y", "y")],
-        r".*\d{4}": _NAMED,
-        ".+": [each.replace("Y", "y") for each in _NAMED],
-    }
-    cases = " ".join(
-        f"WHEN {matches('day', pattern)} THEN "
-        + (f"try_strptime({words}, {each})" if each else "NULL")
-        for pattern, each in formats.items()
-    )
-    return f"(CASE {cases} END)::DATE"
-
-
-def _part(text: str, number: int) -> str:
-    return f"regexp_extract({text}, {literal(_DAY)}, {number})"
-
-
 def _read_written(column: Column, first: str) -> None:
     """A column has few different days, so each is worked out once, in each order."""
-    cells, table = column.cells, f"days_{column.source}"
-    day, time = _part(column.text, 1), _part(column.text, 2)
-    readings = ", ".join(f"{_day(order)} AS {order}" for order in _ORDERS)
-    cells.db.execute(
-        f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT day, has_time, {readings} FROM "
-        f"(SELECT {day} AS day, bool_or({time} <> '') AS has_time FROM cells GROUP BY 1)"
-    )
-    summaries = ", ".join(
-        f"(count({order}), max({order}) - min({order}), sum(hash(day, {order})), "
-        f"list(DISTINCT year({order}) % 100) FILTER ({_HAS_SHORT_YEAR} AND {order} IS NOT NULL))"
-        for order in _ORDERS
-    )
-    possible, has_time, *found = cells.one(
-        f"SELECT count(coalesce({', '.join(_ORDERS)})), bool_or(has_time), {summaries} FROM {table}"
-    )
-    outcomes = {order: _Outcome(*each) for order, each in zip(_ORDERS, found, strict=True)}
-    if not (orders := _fitting_orders(column, first, outcomes, possible)):
-        best = max(outcomes, key=lambda order: outcomes[order].days)
-        _note_mixed(column, f"{day} IN (SELECT day FROM {table} WHERE {best} IS NULL AND day > '')")
+    day, time = (f"regexp_extract({column.text}, {literal(_DAY)}, {part})" for part in (1, 2))
+    found = column.select(f"{day}, bool_or({time} <> '')", "GROUP BY 1 ORDER BY min(n)")
+    texts = [text for text, _ in found if text]
+
+    def among(odd: Iterable[str]) -> str:
+        return f"{day} IN ({', '.join(map(literal, islice(odd, EXAMPLES + 1)))})"
+
+    def differing(readings: list[_Days]) -> tuple[list[Cell], str]:
+        odd = [text for text in texts if len({each.get(text) for each in readings}) > 1]
+        return column.found(among(odd), EXAMPLES), odd[0]
+
+    are_births = bool(BIRTH_HEADING.search(column.name))
+    start = column.chosen.get("years_from") or days.usual_start(are_births=are_births)
+    by_order = {order: days.read_days(texts, order, start) for order in days.ORDERS}
+    if not (orders := _fitting_orders(column, first, by_order)):
+        best = max(by_order.values(), key=len)
+        _note_mixed(column, among(text for text in texts if text not in best))
         return
-    years, starts = outcomes[orders[0]].short_years or [], []
-    if chosen := column.chosen.get("years_from"):
-        starts = [chosen]
-    elif years:
-        starts = century_starts(years, are_births=bool(BIRTH_HEADING.search(column.name)))
-
-    def dated(order: str, start: int) -> str:
-        shift = f"{start} + (year({order}) + 10000 - {start}) % 100 - year({order})"
-        return f"if({_HAS_SHORT_YEAR}, ({order} + to_years(({shift})::INTEGER))::DATE, {order})"
-
-    def differing(*readings: str) -> str:
-        differs = " OR ".join(f"{each} IS DISTINCT FROM {readings[0]}" for each in readings[1:])
-        return f"{day} IN (SELECT day FROM {table} WHERE {differs})"
-
-    def read_as(readings: list[str], cell: str) -> list[date]:
-        own = _part(narrow(literal(cell)), 1)
-        return list(cells.one(f"SELECT {', '.join(readings)} FROM {table} WHERE day = {own}"))
-
-    by_order = [dated(order, starts[0]) if years else order for order in orders]
-    value = f"(SELECT {by_order[0]} FROM {table} WHERE day = {day})"
-    if has_time:
+    read = by_order[orders[0]]
+    value = _looked_up(column, day, read)
+    if any(has_time for _, has_time in found):
         # 24:00 is the end of its day.
         end = matches(time, "24:00(?::00)?")
         clock = f"if({time} = '' OR {end}, TIME '00:00', {_clock(time)})"
@@ -213,48 +162,56 @@ def _read_written(column: Column, first: str) -> None:
     if not convert(column, value, ["TRY_CAST({} AS DATE)", "TRY_CAST({} AS TIMESTAMP)"]):
         return
     if orders[1:]:
-        odd = column.found(differing(*by_order), 3)
-        labels = {
-            order: order_label(order, odd[0].text, read)
-            for order, read in zip(orders, read_as(by_order, odd[0].text), strict=True)
-        }
-        column.guess = Guess("date_order", labels, odd)
-    if starts[1:]:
-        by_start = [dated(orders[0], start) for start in starts]
-        odd = column.found(differing(*by_start), 3)
+        cells, text = differing([by_order[order] for order in orders])
+        labels = {o: days.order_label(o, cells[0].text, by_order[o].get(text)) for o in orders}
+        column.guess = Guess("date_order", labels, cells)
+    if "years_from" in column.chosen or not (years := days.short_years(read)):
+        return
+    if (starts := days.century_starts(years, are_births=are_births))[1:]:
+        by_start = [days.read_days(texts, orders[0], each) for each in starts]
+        cells, text = differing(by_start)
         centuries = {
-            start: century_label(years, start, odd[0].text, read)
-            for start, read in zip(starts, read_as(by_start, odd[0].text), strict=True)
+            start: days.century_label(years, start, cells[0].text, reading.get(text))
+            for start, reading in zip(starts, by_start, strict=True)
         }
         question = Notice(
             "files.which_century", "Which century are the dates of {column} in?", column=column.name
         )
-        column.ask(question, odd, "years_from", centuries)
+        column.ask(question, cells, "years_from", centuries)
 
 
-def _fitting_orders(
-    column: Column, first: str, outcomes: dict[str, _Outcome], possible: int
-) -> list[str]:
+def _looked_up(column: Column, day: str, read: _Days) -> str:
+    """SQL for the date of `day`. With a join for each, planning a wide table takes minutes."""
+    if not read:
+        return "NULL::DATE"
+    kind, texts = f"days_{column.source}", ", ".join(map(literal, read))
+    column.cells.db.execute(f"CREATE OR REPLACE TEMP TYPE {kind} AS ENUM ({texts})")
+    dates = f"'[{','.join(map(str, read.values()))}]'::DATE[]"
+    return f"({dates})[enum_code(try_cast({day} AS {kind}))::INTEGER + 1]"
+
+
+def _fitting_orders(column: Column, first: str, by_order: dict[str, _Days]) -> list[str]:
     """The orders that give different dates, the likeliest first. None if the column mixes them."""
-    orders = [order for order in outcomes if outcomes[order].days == possible]
+    possible = len(set().union(*by_order.values()))
+    orders = [order for order, read in by_order.items() if len(read) == possible]
     if not orders and column.has_chosen_type:
-        orders = [order for order in outcomes if outcomes[order].days]
+        orders = [order for order, read in by_order.items() if read]
     if (chosen := column.chosen.get("date_order")) in orders:
         orders, is_shown = [chosen], len(orders) == 1
     else:
-        spans = [outcomes[order].span or 0 for order in orders if order != "year_first"]
+        others = [by_order[order].values() for order in orders if order != "year_first"]
         # 26-01-05, 26-01-06 are more likely two days running than two years.
-        is_closer = (outcomes["year_first"].span or 0) < min(spans, default=1)
-        if "year_first" in orders and spans and not (is_closer or column.has_cjk_headings):
-            orders.remove("year_first")
+        if possible and others and "year_first" in orders and not column.has_cjk_headings:
+            own = by_order["year_first"].values()
+            if not all(days.is_likelier(own, each) for each in others):
+                orders.remove("year_first")
         is_shown = len(orders) == 1
     if is_shown:
         column.shows["date_order"] = orders[0]
     likeliest = "month_first" if "/" in first and column.cells.sheet.separator != ";" else ""
     orders.sort(key=lambda order: (order != "year_first", order != likeliest))
-    return sorted(
-        {outcomes[each].checksum: each for each in orders[::-1]}.values(), key=orders.index
-    )
+    readings = [by_order[order] for order in orders]
+    return [order for at, order in enumerate(orders) if readings[at] not in readings[:at]]
 
 
 def _note_mixed(column: Column, odd: str) -> None:

@@ -4,7 +4,6 @@ import re
 
 from chains.notices import Notice
 from chains.spreadsheets.patterns import (
-    AMOUNT_HEADING,
     COMMA_NUMBER,
     DIGITS,
     POINT_NUMBER,
@@ -13,7 +12,8 @@ from chains.spreadsheets.patterns import (
 from chains.spreadsheets.values.column import Column, Guess
 
 NUMBER_WITH = {".": POINT_NUMBER, ",": COMMA_NUMBER}
-_MANY_CELLS = 30
+# Few percentages are in the thousands, and English puts a currency first.
+_AFTER_DECIMAL_COMMA = r"\d ?(?:%|€|zł|Kč)"
 
 
 def choose_mark(column: Column, *, is_mixed: bool = False) -> str:
@@ -29,26 +29,17 @@ def choose_mark(column: Column, *, is_mixed: bool = False) -> str:
 
 def _is_point_safe(column: Column) -> bool:
     text = column.text
-    points, commas, wholes = column.count(
+    points, commas, wholes, continental = column.count(
         rf"regexp_matches({text}, '\d\.\d')",
         rf"regexp_matches({text}, '\d,\d')",
         f"regexp_full_match({text}, '[^.,]*[1-9][^.,]*')",
+        f"regexp_matches({text}, '{_AFTER_DECIMAL_COMMA}')",
     )
-    # Measurements with three decimals have no whole numbers among them. Thousands have their 950.
-    if points and (commas or wholes):
-        return False
     if column.has_cjk_headings:
-        return True
+        # Measurements with three decimals have no whole numbers among them. Thousands have a 950.
+        return not (points and (commas or wholes))
     # Spreadsheets save with semicolons where the comma is the decimal mark.
-    if column.cells.sheet.separator == ";":
-        return False
-    if commas:
-        return True
-    # Nor are measurements money or counts, or mostly round. Many may be padded with one 0.
-    is_amount = AMOUNT_HEADING.search(column.name) or not column.starts_like(r"[-+]?[\d.]+ ?%?")
-    ending = r"\.\d\d0" if len(column.sample) < _MANY_CELLS else r"\.\d00"
-    rounded = sum(bool(re.search(ending, cell)) for cell in column.sample)
-    return not is_amount and 2 * rounded < len(column.sample)
+    return not (points or continental or column.cells.sheet.separator == ";")
 
 
 def _label(cell: str, mark: str) -> Notice:

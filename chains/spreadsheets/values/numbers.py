@@ -34,9 +34,10 @@ def read_numbers(column: Column) -> None:
 def _read_plain(column: Column) -> bool:
     cell = column.source
     point, fits = f"strpos({cell}, '.')", matches(cell, PLAIN_NUMBER)
-    fitting, digits, scale = column.cells.one(
-        f"SELECT count(*), max(if({point} > 0, {point} - 1, strlen({cell}))), "
-        f"max(if({point} > 0, strlen({cell}) - {point}, 0)) FROM cells WHERE {fits}"
+    ((fitting, digits, scale),) = column.select(
+        f"count(*), max(if({point} > 0, {point} - 1, strlen({cell}))), "
+        f"max(if({point} > 0, strlen({cell}) - {point}, 0))",
+        where=fits,
     )
     is_full = fitting == column.filled
     if not (fitting and (is_full or column.count(is_nothing(column)) == [column.filled - fitting])):
@@ -93,17 +94,10 @@ def _read_written(column: Column, currency: str) -> None:
         return
     if unit == "%":
         column.comment = "A fraction: 0.12 is 12%"
-        column.note(
-            Notice(
-                "files.percentages",
-                "In {column}, percentages are read as fractions: 12% is 0.12.",
-                column=column.name,
-            )
-        )
     elif unit:
         column.comment = f"In {unit.lstrip('万亿')}"
-    if re.search(_EXPONENT, written) and not column.has_chosen_type:
-        codes.ask_about_powers(column)
+    if not (column.has_chosen_type or unit):
+        codes.ask_if_codes(column)
 
 
 def _mark_of(column: Column) -> str:
@@ -111,16 +105,17 @@ def _mark_of(column: Column) -> str:
     text = column.text
     by_point, by_comma = (matches(text, pattern) for pattern in NUMBER_WITH.values())
     has_mark = f"regexp_matches({text}, '[.,]')"
-    points, commas, either, marked = column.count(
-        by_point, by_comma, f"{by_point} OR {by_comma}", f"{by_point} AND {has_mark}"
-    )
-    has_own_point = bool(marked) and column.holds_fractions()
-    if points == either and has_own_point:
+    kinds = column.select(f"{by_point}, {by_comma}, {has_mark}", "GROUP BY 1, 2, 3")
+    fitting = [kind for kind in kinds if kind[0] or kind[1]]
+    all_points, all_commas = (all(kind[at] for kind in fitting) for at in (0, 1))
+    marked = any(fits_point and is_marked for fits_point, _, is_marked in fitting)
+    has_own_point = marked and column.holds_fractions()
+    if all_points and has_own_point:
         return "."
-    if points == commas == either:
+    if all_points and all_commas:
         return choose_mark(column) if marked else "."
-    if either in (points, commas) and not has_own_point:
-        column.shows["decimal_mark"] = "." if points == either else ","
+    if (all_points or all_commas) and not has_own_point:
+        column.shows["decimal_mark"] = "." if all_points else ","
         return column.shows["decimal_mark"]
     if column.has_chosen_type:
         return "." if has_own_point else choose_mark(column, is_mixed=True)
@@ -141,7 +136,7 @@ def _in_one_unit(column: Column, fits: str, units: Counter[str]) -> str:
         odd = odd if any(units[each] for each in others) else f"{fits} AND {unit} = ''"
     elif measures[:1] == ["%"]:
         # Among percentages, 0.15 is a fraction, but 15 may be either.
-        odd = f"{matches(text, '[-+(]?[1-9][0-9.,]*[)]?')} AND {text} <> '1'"
+        odd = matches(text, "[-+(]?[1-9][0-9.,]*[)]?")
     else:
         return fits
     if column.has_chosen_type:
@@ -170,7 +165,8 @@ def _value(column: Column, fits: str, mark: str, shapes: str) -> tuple[str, str]
     whole, scale = column.cells.one(
         "SELECT max(strlen(split_part(digits, '.', 1)) + power), "
         "max(strlen(split_part(digits, '.', 2)) - power) "
-        f"FROM (SELECT {digits} AS digits, {power} AS power FROM cells WHERE {fits})"
+        f"FROM (SELECT {digits} AS digits, {power} AS power "
+        f"FROM {column.cells.filled_in(column.source)} WHERE {fits})"
     )
     number, kind = f"{sign} || '0' || {digits} || 'e' || {power}", _type(whole or 0, scale or 0)
     return f"CAST(CASE WHEN {fits} THEN {number} END AS {kind})", kind
@@ -186,9 +182,7 @@ def _casts(kind: str, mark: str, unit: str) -> list[str]:
 def _shapes(column: Column, fits: str) -> list[tuple[str, int]]:
     """The shapes of the cells, such as (¥0) for (¥1,234.50), and how many have each."""
     shape = f"regexp_replace({column.text}, {literal(DIGITS)}, '0')"
-    return column.cells.all(
-        f"SELECT {shape}, count(*) FROM cells WHERE {fits} GROUP BY 1 ORDER BY min(n)"
-    )
+    return column.select(f"{shape}, count(*)", "GROUP BY 1 ORDER BY min(n)", where=fits)
 
 
 def _measure(unit: str) -> str:
