@@ -53,17 +53,7 @@ class Collection:
         self._reading = Reading()
         self._written: list[str] = []
         self._count = 0
-        self._db = duckdb.connect(target, config={**_SETTINGS})
-        # A DuckDB file can hold expressions, so nothing but these files is within reach.
-        allowed = [each for f in map(str, files) for each in (f, f"{f}.wal", glob.escape(f))]
-        self._db.execute(
-            f"SET memory_limit = '{limits.memory // 2}B'; SET enable_progress_bar = false; "
-            f"SET max_temp_directory_size = '{limits.memory}B'; "
-            "SET force_compression = 'uncompressed'; "
-            f"SET allowed_directories = [{literal(self._scratch)}]; "
-            f"SET allowed_paths = [{', '.join(map(literal, allowed))}]; "
-            "SET enable_external_access = false"
-        )
+        self._db = _connect(target, files, limits)
 
     def add(self, path: Path, name: str, begun: Iterator[Sheet | Notice] | None = None) -> None:
         """Adds all of a file's tables, or none. `begun` is its `read_workbook`, if under way."""
@@ -236,6 +226,21 @@ class Collection:
             reason = Notice("cause.being_written", "another program is writing to it")
             return unreadable(not_opened(name, reason))
         return damaged(name)
+
+
+def _connect(target: Path, files: Sequence[Path], limits: FileLimits) -> duckdb.DuckDBPyConnection:
+    db = duckdb.connect(target, config={**_SETTINGS})
+    # A DuckDB file can hold expressions, so nothing but these files is within reach.
+    allowed = [each for f in map(str, files) for each in (f, f"{f}.wal", glob.escape(f))]
+    db.execute(
+        f"SET memory_limit = '{limits.memory // 2}B'; SET enable_progress_bar = false; "
+        f"SET max_temp_directory_size = '{limits.memory}B'; "
+        "SET force_compression = 'uncompressed'; "
+        f"SET allowed_directories = [{literal(target.parent)}]; "
+        f"SET allowed_paths = [{', '.join(map(literal, allowed))}]; "
+        "SET enable_external_access = false"
+    )
+    return db
 
 
 def _memory_for_all(first_rows: list[list[str]], size: int) -> float:

@@ -4,7 +4,9 @@ import io
 import tempfile
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import xlsxwriter
@@ -44,7 +46,7 @@ class ReadTable:
         return [row[list(self.types).index(name)] for row in self.rows]
 
 
-def read_all(files, limits=FileLimits(), choices=None):  # noqa: B008
+def read_all(files, limits=FileLimits(), choices=None, connect=duckdb.connect):  # noqa: B008
     """In this process, which is quicker. Gives the tables by name, and the notes on none."""
     with tempfile.TemporaryDirectory() as given, tempfile.TemporaryDirectory() as scratch:
         paths = {name: Path(given, name) for name in files}
@@ -55,7 +57,7 @@ def read_all(files, limits=FileLimits(), choices=None):  # noqa: B008
         for name, path in paths.items():
             collection.add(path, name)
         reading = collection.finish()
-        with duckdb.connect(target) as db:
+        with connect(target) as db:
             tables = {}
             for each in reading.tables:
                 found = db.table('"' + each.name.replace('"', '""') + '"')
@@ -70,8 +72,20 @@ def read_all(files, limits=FileLimits(), choices=None):  # noqa: B008
 
 
 def read(data, name="sales.csv", choices=None):
-    (table,) = read_all({name: data}, choices=choices)[0].values()
+    """Opening a database costs more than reading a small file, so these readings share one."""
+
+    def connect(*_):
+        return _shared().cursor().execute("USE files")
+
+    _shared().execute("DETACH DATABASE IF EXISTS files; ATTACH ':memory:' AS files")
+    with patch("chains.spreadsheets.collection._connect", connect):
+        (table,) = read_all({name: data}, choices=choices, connect=connect)[0].values()
     return table
+
+
+@cache
+def _shared():
+    return duckdb.connect(config={"threads": 2})
 
 
 def _by_code(notes):
