@@ -30,7 +30,7 @@ from chains.spreadsheets.limits import (
 )
 from chains.spreadsheets.names import as_name, unique_names
 from chains.spreadsheets.reading import Note, Reading, TableReading, cited
-from chains.spreadsheets.sheet import Sheet
+from chains.spreadsheets.sheet import NeedsAllRowsError, Sheet
 from chains.spreadsheets.tables import write_table
 
 _SETTINGS = {
@@ -143,8 +143,8 @@ class Collection:
             try:
                 if len(find_blocks(sheet, partial(self._chosen, name, sheet))) == 1:
                     return list(self._sheet(sheet, name))
-            except duckdb.InvalidInputException:
-                # Rows of different lengths, mixed line ends, or another encoding further on.
+            except (duckdb.InvalidInputException, NeedsAllRowsError):
+                # Rows of different lengths, mixed line ends, or another encoding or layout.
                 self._written.pop()
             if _memory_for_all(sheet.rows, path.stat().st_size) > self._limits.memory:
                 raise out_of_memory(name, self._limits)

@@ -119,7 +119,11 @@ def headings_in(sheet: Sheet, rows: Sample) -> tuple[int, int]:
         while first and rows.is_data(rows.cells[first - 1]) and not is_remark(first - 1):
             first -= 1
         if not may_head(first - 1):
-            return first, 0
+            # Headings of sections may come between the data and a heading for its figures alone.
+            above = (at for at in reversed(range(first)) if any(rows.cells[at][1:]))
+            at = next(above, first)
+            is_heading = not rows.cells[at][0] and rows.is_heading(rows.cells[at])
+            return (at, 1) if is_heading and first - at <= _MAX_HEADING_ROWS else (first, 0)
         first = last = first - 1
     while last - first + 1 < _MAX_HEADING_ROWS and may_head(first - 1):
         first -= 1

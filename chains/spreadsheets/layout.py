@@ -1,7 +1,7 @@
 """Finds the tables in a sheet: where each begins and ends, and what stands above it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from chains.spreadsheets.names import as_name, unique_names
 from chains.spreadsheets.patterns import KEY, kind_of
 from chains.spreadsheets.reading import Cell, Choice, Doubt, Note, ShownRow, as_shown, cited
 from chains.spreadsheets.rows.looks import name_of
+from chains.spreadsheets.rows.table import Row
 from chains.spreadsheets.sheet import Sheet
 from chains.text.characters import shorten
 
@@ -61,9 +62,16 @@ class Block:
 
         return list(unique_names(map(name, range(len(self.sheet.rows[0])))))
 
-    def title(self, remarks: Iterable[Sequence[str]]) -> str:
+    @property
+    def last_title(self) -> Row | None:
+        titles = [Row(row.number, row.cells) for row in self.above if row.role == "left_out"]
+        return titles[-1] if titles else None
+
+    def title(self, left_out: Mapping[Row, str]) -> str:
         """Its title and units. All who see the table see this, so it has none of its figures."""
-        above = (row.cells for row in self.above if row.role == "left_out")
+        sections = {row.number for row, reason in left_out.items() if reason == "section"}
+        remarks = (row.cells for row, reason in left_out.items() if reason == "remark")
+        above = (r.cells for r in self.above if r.role == "left_out" and r.number not in sections)
         lines = (
             " ".join(filter(None, cells))
             for cells in (*above, *remarks)

@@ -1,10 +1,12 @@
 """A sheet's cells as a reader gives them, before any table is found in them."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import lru_cache
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -26,6 +28,21 @@ class LongFile(NamedTuple):
     def count_lines(self) -> int:
         with self.path.open("rb") as file:
             return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+
+    def may_hold_more_tables(self, start: "Sheet") -> bool:
+        """Whether, past its first rows, an empty row is followed by a row of words and by more."""
+        mark = re.escape(start.separator)
+        word, empty = rf'"?[^\d\s{mark}"][^\n{mark}]*', rf"[ {mark}]*\r?\n"
+        heading = rf"{mark}*{word}(?:{mark}+{word})+{empty}"
+        gap = re.compile(rf"\n{empty}(?:{word}{empty}){{0,3}}{heading}.".encode())
+        with self.path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+            for _ in start.rows[1:]:
+                data.readline()
+            return bool(gap.search(data, data.tell()))
+
+
+class NeedsAllRowsError(Exception):
+    """The first rows of a long file do not tell its layout."""
 
 
 class Formula(NamedTuple):

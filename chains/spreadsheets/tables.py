@@ -13,6 +13,7 @@ from chains.spreadsheets.rows.fetching import LAST_ROWS, Rows
 from chains.spreadsheets.rows.looks import NAMED, name_of
 from chains.spreadsheets.rows.sorting import Sorting, sort_rows
 from chains.spreadsheets.rows.telling import Teller
+from chains.spreadsheets.sheet import NeedsAllRowsError
 from chains.spreadsheets.values.column import Column
 from chains.spreadsheets.values.column_types import read_columns
 
@@ -41,21 +42,26 @@ def write_table(
     reading.notes += [*teller.notes(), *notes, *_hidden_rows(cells, block, sorting)]
     reading.notes += [*map(Note, sheet.notes), *block.notes]
     reading.doubts += [*block.doubts, *teller.doubts()]
-    reading.shown = [*block.above, *teller.shown()]
+    shown = {row.number: row for row in (*block.above, *teller.shown())}
+    reading.shown = list(shown.values())
     reading.left_out = len(sorting.left_out)
-    remarks = (row.cells for row, reason in sorting.left_out.items() if reason == "remark")
-    reading.title = block.title(remarks)
+    reading.title = block.title(sorting.left_out)
 
 
 def _written_with_care(
     cells: Cells, table: str, block: Block, choices: TableChoices
 ) -> tuple[Sorting, list[Column], list[Note]]:
+    long_file = cells.sheet.long_file
     cells.load()
     rows = Rows(cells.db, "cells", len(cells.names))
-    is_short = not cells.sheet.long_file and block.end - block.top <= _WEIGHED_ROWS
+    is_short = not long_file and block.end - block.top <= _WEIGHED_ROWS
     sorting = None if is_short else _summarised(rows, block, choices)
-    if sorting is None or _may_hide_more(sorting):
-        sorting = sort_rows(rows.fetch(), block.headings, block.sheet.facts, choices)
+    if sorting and _may_hide_more(sorting):
+        sorting = None
+    if long_file and (not sorting or long_file.may_hold_more_tables(cells.sheet)):
+        raise NeedsAllRowsError
+    facts = block.sheet.facts
+    sorting = sorting or sort_rows(rows.fetch(), block.headings, facts, choices, block.last_title)
     for place, name in enumerate(block.column_names()):
         if (fill := for_column(choices, name).get("fill")) is not None:
             sorting.written_once[place] = True
@@ -72,7 +78,7 @@ def _written_with_care(
     depths = sorted({each.depth for each in sorting.sections})
     names = list(unique_names([*(each.name for each in columns), *["section"] * len(depths)]))
     for depth, name in zip(depths, names[len(columns) :], strict=True):
-        spans = [(s.first, s.last, s.head.label) for s in sorting.sections if s.depth == depth]
+        spans = [(s.first, s.last, s.label) for s in sorting.sections if s.depth == depth]
         values.append(f"{cells.labelled(spans, f'section_{depth}')} AS {quoted(name)}")
     cells.db.execute(
         f"CREATE TABLE {table} AS SELECT {', '.join(values)} FROM cells ORDER BY cells.n"
@@ -133,7 +139,7 @@ def _summarised(rows: Rows, block: Block, choices: TableChoices) -> Sorting:
     )
     chosen = (int(key.partition(":")[0]) for key in choices.get("rows", ()))
     found = rows.summarised([*sums, *chosen], block.headings[-1] if block.headings else [])
-    return sort_rows(found, block.headings, facts, choices)
+    return sort_rows(found, block.headings, facts, choices, block.last_title)
 
 
 def _may_hide_more(sorting: Sorting) -> bool:

@@ -53,6 +53,21 @@ SURE = [
      " / g,average,40", "a b c d e f g"),
     ("one column of many", "k,a,b,c,d / w,131,5,7,2 / x,252,3,1,9 / y,374,4,2,6 / z,757,1,8,3",
      "w x y z"),
+    ("durations", "k,n / ab,12:30:00 / cd,8:15:00 / ef,20:00:10 / Alles,40:45:10", "ab cd ef"),
+    ("statistics and no sum", "k,n / ab,71 / cd,88 / ef,93 / gh,64 / ij,75 / Max,93 / Min,64"
+     " / Average,78.2", "ab cd ef gh ij"),
+    ("a last row of 0", "k,n / ab,713 / cd,88 / ef,935 / gh,0 / ij,0 / Total,1736",
+     "ab cd ef gh ij"),
+    ("a count for each group", "g,k,n / E,a,120 / E,b,340 / E Count,,2 / W,c,150 / W,d,410 / W,e,90"
+     " / W Count,,3 / Grand Count,,5", "E E W W W"),
+    ("sums by label", "k,by,n / a,Cash,120 / b,Card,341 / c,Cash,205 / d,Card,150 / ,Cash,325"
+     " / ,Card,491", "a b c d"),
+    ("accounts and subaccounts", "code,k,n / 1001,现金,1500.10 / 1002,银行,21400.25"
+     " / 100201,工行,15000.05 / 100202,建行,6400.20 / 2202,应付,4100.00 / 6602,费用,4450.50"
+     " / 660201,办公,820.50 / 660202,房租,3630.00", "1001 100201 100202 2202 660201 660202"),
+    ("a row that equals the subtotal above it", "g,k,n / N,a,7 / N,b,8 / Total N,,15 / E,a,15"
+     " / E,b,11 / E,c,7 / Total E,,33", "N N E E E"),
+    ("shares below the total", "k,a,b / x,120,10 / y,340,25 / Total,460,35 / Share,93%,7%", "x y"),
 ]
 IN_DOUBT = [
     ("a total that is out of date", "k,n / a,10 / b,20 / c,30 / Total,65", "a b c"),
@@ -66,6 +81,12 @@ IN_DOUBT = [
      " / World,2020,7822 / World,2021,7885", "A A B B C C"),
     ("a part, and no total", "k,n / a,1000 / of which b,600 / c,50", "a c"),
     ("a figure below the total", "k,n / ab,13 / cd,41 / ef,27 / Total,81 / Post,5", "ab cd ef"),
+    ("a firm named Total, by chance a sum", "k,n / Shell,4 / Aral,1 / Total,5 / BP,2 / Jet,9"
+     " / Eni,3 / Esso,7 / OMV,4", "Shell Aral BP Jet Eni Esso OMV"),
+    ("a mean with no known name", "k,n / ab,71 / cd,88 / ef,93 / gh,64 / ij,75 / Mittel,78.2",
+     "ab cd ef gh ij"),
+    ("a rounded sum with no known name", "k,n / ab,11 / cd,6 / ef,11 / Kaikki,27", "ab cd ef"),
+    ("the total of a longer list", "k,n / ab,620 / cd,340 / ef,200 / ,4870", "ab cd ef"),
 ]
 # fmt: on
 
@@ -100,6 +121,67 @@ def test_leaving_out_a_row_or_restoring_one_changes_no_other():
     assert labels(table) == "b c d Y Total"
     reasons = {row.number: row.reason.code for row in table.reading.shown if row.reason}
     assert reasons == {2: "files.row_chosen", 4: "files.row_total", 8: "files.row_total"}
+
+
+def test_leaving_out_a_stray_row_shows_the_total_that_it_hid():
+    text = lines("k,n / ab,10.17 / cd,25.40 / note,999 / ef,41.06 / gh,18.22 / Firma,94.85")
+    assert labels(read(text, choices=choosing(rows={"4": "leave_out"}))) == "ab cd ef gh"
+
+
+def test_figures_too_large_to_add_up_are_data():
+    assert labels(read("k,n\na,1.5e40\nb,3.5e40\n")) == "a b"
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        (
+            "k,n,j,m / ab,131.17,p,50 / cd,257.45,q,61 / Yht,388.62,r,92 / ,,s,13 / ,,t,4",
+            ["ab cd", "p q r s t"],
+        ),
+        ("k,n,j,m / a,1,pp,507.19 / b,7,qq,211.43 / c,4,Yht,718.62 / d,9,,", ["a b c d", "pp qq"]),
+        ("k,n,j,m / a,1,p,5 / b,7,q,6 / ,,r,2 / ,,s,9", ["a b", "p q r s"]),
+        ("k,n,firm,m / a,1,Shell,50 / b,7,BP,61 / c,4,Total,18", ["a b c"]),
+        ("k,n,unit,m / a,1,box,50.17 / b,7,kg,161.43 / ,,Net,211.60 / ,,VAT 10%,21.16", ["a b"]),
+        (
+            "编制单位：甲,,,单位：元,, / 资产,期末,年初,负债,期末,年初 / 现金,520,480,借款,200,250"
+            " / 存货,315,270,应付,183,142 / 房屋,730,760,负债合计,383,392"
+            " / 设备,120,130,资本,1302,1248 / 资产总计,1685,1640,总计,1685,1640",
+            ["现金 存货 房屋 设备", "借款 应付 资本"],
+        ),
+    ],
+)
+def test_tables_side_by_side_with_no_gap(text, kept):
+    assert list(map(labels, read_all({"sales.csv": lines(text)})[0].values())) == kept
+
+
+def test_tables_with_no_gap_are_split_by_choice():
+    files = {"sales.csv": lines("k,n,j,m / a,1,p,5 / b,2,q,6")}
+    tables = read_all(files, choices=choosing(side_by_side=True))[0]
+    assert list(map(labels, tables.values())) == ["a b", "p q"]
+
+
+def test_titles_above_repeated_headings_are_sections_unless_they_repeat_too():
+    text = "May, / k,n / a,120 / b,340 / , / {}, / k,n / a,150 / b,410"
+    table = read(lines(text.format("June")))
+    assert (table.column("section"), table.comment) == (["May", "May", "June", "June"], None)
+    table = read(lines(text.format("May")))
+    assert (labels(table), list(table.types), table.comment) == ("a b a b", ["k", "n"], "May")
+
+
+def test_a_heading_for_the_figures_alone_may_stand_above_a_section():
+    text = ",Total / Income, / a,225 / b,144 / Total Income,369 / Costs, / c,74 / d,12 / Total,86"
+    table = read(lines(text))
+    assert table.column("Total") == [225, 144, 74, 12]
+    assert table.column("section") == ["Income", "Income", "Costs", "Costs"]
+
+
+def test_a_second_table_late_in_a_long_file():
+    line = f"{'x' * 200},7,1.25\n"
+    count = LONG_FILE // len(line) + 1
+    text = f"k,n,amount\n{line * count},,\nstaff,hours,\nAmy,12,\nBen,31,\n"
+    first, second = read_all({"sales.csv": text})[0].values()
+    assert (len(first.rows), second.rows) == (count, [("Amy", 12), ("Ben", 31)])
 
 
 def test_the_heading_row_can_be_chosen():

@@ -19,6 +19,8 @@ class Total(NamedTuple):
     is_mean: bool = False
     # How many rows of data it sums up.
     summed: float = 2
+    # False if it only roughly adds up, or has a figure that no total would have.
+    is_plain: bool = True
 
     @property
     def gain(self) -> float:
@@ -129,10 +131,20 @@ class Runs:
             if count == 2 == self._sums[-1][-1] - 1 and row.look < ODD:
                 bits -= 3
         # Standing out is no substitute for adding up.
-        if bits < 0 and not row.name:
+        if bits < 0 and not (row.name and (row.oddness or row.is_lacking or not misses)):
             return None
         look = row.look if any(row.figures) or row.look >= 2 * ODD else 0
-        return Total(place, range(start.place, end.place), bits + look, not sums, count)
+        is_plain = (bits >= 0 or bool(misses)) and not (misses and self._is_off(row, start, end))
+        return Total(place, range(start.place, end.place), bits + look, not sums, count, is_plain)
+
+    def _is_off(self, row: Row, start: Mark, end: Mark) -> bool:
+        """Whether it has a figure that is no sum, and is too high or too low to be a rate."""
+        count = self._sum(-1, start, end)
+        return any(
+            figure in measure.extremes
+            and abs(figure - self._sum(at, start, end)) > tolerance(measure, row, count)
+            for at, measure, figure in figures_of(row, self._table.measures)
+        )
 
     def _is_near(
         self, row: Row, start: Mark, end: Mark, count: float, *, may_be_mean: bool
@@ -187,7 +199,10 @@ class Runs:
                 is_exact |= bool(figure) and math.isclose(figure, total, rel_tol=1e-11)
                 sums.append(bits)
             elif cells > 1 and abs(figure - total / cells) <= (half := tolerance(measure, row, 1)):
-                means.append(0 if is_repeated else measure.surprise(figure, 2 * half))
+                # A mean is often shown with more decimals than the data has.
+                is_finer = abs(math.remainder(figure, measure.unit)) > half
+                finer = math.log2(max(measure.unit / half / 2, 1)) * is_finer
+                means.append(0 if is_repeated else measure.surprise(figure, 2 * half) + 2 * finer)
             else:
                 misses += 1
                 is_off |= count > 2 and abs(figure - total) < abs(total) / 4

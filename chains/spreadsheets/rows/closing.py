@@ -8,6 +8,7 @@ from itertools import takewhile
 from chains.spreadsheets.patterns import kind_of, narrowed
 from chains.spreadsheets.rows.arithmetic import Total, tolerance
 from chains.spreadsheets.rows.looks import BARE_TOTAL
+from chains.spreadsheets.rows.summaries import statistics_of
 from chains.spreadsheets.rows.table import Row, Table, figures_of
 from chains.spreadsheets.rows.totals import FEW_ROWS, covered_by
 from chains.spreadsheets.sheet import Facts
@@ -40,6 +41,9 @@ def after_closing_total(
         return row not in derived and is_written_out and is_full and not has_words
 
     like_data = list(filter(is_like_data, tail))
+    # A row of data may equal a statistic too, so that tells only if none is left over.
+    if all(not row.is_in_series and statistics_of(data, row, table.measures) for row in like_data):
+        like_data = []
     apart = [row for row in tail if row not in like_data]
     if not like_data:
         return apart, []
@@ -52,8 +56,11 @@ def after_closing_total(
         or any(row.is_in_series for row in like_data)
         or not (derived or closing.run.start <= _first_figures(rows))
     ):
-        last = like_data[-1].number
-        return [row for row in apart if row in derived or row.number > last], []
+        first, last = like_data[0].number, like_data[-1].number
+        # Among rows of data, a full one is a whole percentage of their sum only by chance.
+        chance = [row for row in derived if row.number > first and len(row.texts) >= usual]
+        gone = (row for row in apart if row in derived or row.number > last)
+        return [row for row in gone if row not in chance], []
     names_no_group = BARE_TOTAL.fullmatch(total.label) or (
         total.name == "hint" and " " not in total.label
     )
@@ -129,17 +136,18 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 
 def _is_derived(row: Row, tail: list[Row], data: list[Row], table: Table, facts: Facts) -> bool:
-    """Whether its figure is worked out from the rows above: a rate of their sum, or a statistic."""
+    """Whether its figure is worked out from the rows above, as a rate of their sum is."""
     if row.number - 1 in facts.formulas:
+        return True
+    places = [measure.place for _, measure, _ in figures_of(row, table.measures)]
+    if places and all("%" in row.cells[at] and "%" not in data[0].cells[at] for at in places):
         return True
     stated = _RATE.search(narrowed(" ".join(row.texts)))
     rate = float(stated[1].replace(",", ".")) / 100 if stated else None
-    found = 0
     for at, measure, figure in figures_of(row, table.measures):
-        parts = [(part, each.count) for each in data if (part := each.figures[at]) is not None]
-        if not (parts and figure) or row.is_in_series:
+        if not figure or row.is_in_series:
             continue
-        total, count = sum(part for part, _ in parts), sum(count for _, count in parts)
+        total = sum(each.figures[at] or 0 for each in data)
         between = sum(each.figures[at] or 0 for each in tail[: tail.index(row)])
         within = tolerance(measure, row, 1) * 1.001
         for base in filter(None, (total, total + between)):
@@ -151,8 +159,4 @@ def _is_derived(row: Row, tail: list[Row], data: list[Row], table: Table, facts:
                 for each in (share, share / (1 + share))
             ):
                 return True
-        values = [part for part, count in parts if count == 1]
-        statistics = (total / count, count, min(values, default=0), max(values, default=0))
-        if any(abs(figure - each) <= within for each in statistics):
-            found += 1
-    return 2 * found > sum(map(bool, row.figures))
+    return False

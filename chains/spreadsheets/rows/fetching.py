@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from chains.spreadsheets.cells import literal, narrow
 from chains.spreadsheets.patterns import POWERS, kind_of
 from chains.spreadsheets.rows.looks import NAMED
-from chains.spreadsheets.rows.table import Measure, Row, table_of
+from chains.spreadsheets.rows.table import HOURS, Hours, Measure, Row, table_of
 
 FIRST_ROWS, LAST_ROWS = 500, 30
 _MAX_SUSPECTS = 2_000
@@ -92,6 +92,10 @@ class Rows:
     def _figure(self, measure: Measure) -> str:
         """SQL for what `Measure.read` gives."""
         cell = f"c{measure.place}"
+        if isinstance(measure, Hours):
+            parts = (f"regexp_extract({cell}::VARCHAR, '{HOURS}', {at})" for at in (1, 2, 3))
+            hours, minutes, seconds = (f"try_cast({each} AS DOUBLE)" for each in parts)
+            return f"({hours} + {minutes} / 60 + coalesce({seconds}, 0) / 3600)"
         if self._is_typed:
             return f"try_cast({cell} AS DOUBLE)"
         text, mark = narrow(cell), ".,"[measure.has_decimal_comma]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from chains.spreadsheets.patterns import kind_of
 from chains.spreadsheets.rows.arithmetic import Total
 from chains.spreadsheets.rows.table import Row, Table
+from chains.spreadsheets.rows.totals import FEW_ROWS
 from chains.spreadsheets.sheet import Facts
 
 _LABEL_COLUMNS = 6
@@ -25,11 +26,17 @@ class Section(NamedTuple):
     last: int
     depth: int
 
+    @property
+    def label(self) -> str:
+        """A mark such as "A" or 一 may stand before its name."""
+        names = (text for text in self.head.texts if len(text) > 1 and kind_of(text) == "text")
+        return next(names, self.head.label)
+
 
 def section_headings(table: Table, totals: set[Row], facts: Facts) -> tuple[list[Row], bool]:
     """Rows with a label alone that head others, and whether they surely are not rows of data."""
     rows = table.rows
-    bare = [at for at, row in enumerate(rows[:-1]) if _is_bare(row) and row not in totals]
+    bare = [at for at, row in enumerate(rows[:-1]) if is_bare(row) and row not in totals]
     data = [row for row in rows if row.has_figures and row.count == 1 and row not in totals]
     # Between subtotals, or among numbered items, a heading can be told from a missing figure.
     opening = [at for at in bare if not at or rows[at - 1] in totals or rows[at].follows_gap]
@@ -96,7 +103,11 @@ def sections(
         if any(kind_of(text) in ("text", "date") for text in head.texts):
             found.append(Section(head, head.number, last.number, len(open_runs)))
         open_runs.append(total.run)
-    return found if len(found) > 1 else []
+    # So is a lone one that leaves no row out.
+    is_whole = len(found) == 1 and len(leading[-1].run) >= len(rows) - len(totals) - FEW_ROWS * (
+        leading[-1].place < 2
+    )
+    return [] if is_whole else found
 
 
 def written_once(
@@ -203,6 +214,6 @@ def unlabelled(found: list[Section], data: Sequence[Row], filled: Container[int]
     return [each for each in found if each.depth in depths]
 
 
-def _is_bare(row: Row) -> bool:
+def is_bare(row: Row) -> bool:
     texts = row.texts
     return row.count == 1 and len(texts) == 1 and kind_of(texts[0]) in ("text", "date")

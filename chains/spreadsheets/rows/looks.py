@@ -61,6 +61,7 @@ def weigh_looks(table: Table, facts: Facts) -> None:
             row.name and any(map(BARE_TOTAL.fullmatch, row.cells))
         )
         row.look = row.oddness + style + max(label + name / 2, name)
+        row.wording = max(name - label, name / 2)
         if row.look < ODD and not row.is_lacking:
             # A total seldom has a date, a number in the series, or several labels of its own.
             filled = sum(bool(row.cells[place]) for place in table.labels)
@@ -181,8 +182,9 @@ def learn_from(table: Table, sure: set[Row], found: set[Row]) -> bool:
     }
     for row in alike:
         row.look = max(row.look, 0) + 2 * ODD
+        row.wording += 2 * ODD * bool(row.name and not row.is_lacking)
     for row in ordinary:
-        row.look = 0
+        row.look = row.wording = 0
     return bool(alike - sure or ordinary & found)
 
 

@@ -137,7 +137,10 @@ class _Search:
         if not found:
             return None
         total, start = max(found, key=lambda each: each[0].evidence)
-        if (inner := parse.total) and follows_total and inner.summed > 1 and start == parse.start:
+        is_twin = follows_total and start == parse.start
+        # Totals look alike, so an ordinary row amid the data is no twin of one that stands out.
+        is_twin &= row.look >= ODD or place == self._last or self._rows[place - 1].look < 2 * ODD
+        if (inner := parse.total) and is_twin and inner.summed > 1:
             # A group with one group in it has the same total, and it is nearly as telling.
             total = total._replace(
                 evidence=max(total.evidence, 0.8 * min(inner.evidence, 12) * (not total.is_mean))
@@ -151,6 +154,8 @@ class _Search:
         """Such as a profit, right below the costs, which is the revenue's total less theirs."""
         row = self._rows[place]
         last, *earlier = (self._rows[each.end.place - 1] for each in islice(parse.chain(), 4))
+        if parse.total and not parse.total.run and row.figures == last.figures:
+            yield parse.total._replace(place=place)
         for first in earlier:
             bits = 0.0
             for at, measure, figure in figures_of(row, self._table.measures):
@@ -168,7 +173,7 @@ class _Search:
             if opening.place <= min(parse.opening, place):
                 yield opening, min(opening.place, 1)
         stands_out = self._rows[place].look >= ODD
-        if stands_out:
+        if stands_out or place == self._last:
             for first in self._group_starts(parse.end.place, place):
                 yield Mark(first, parse.end.taken), 2
         if stands_out or follows_total:
@@ -192,7 +197,7 @@ class _Search:
                 starts.add(at)
                 if len(starts) == 3:
                     break
-        for column in self._table.labels[:4]:
+        for column in self._table.labels[:4] if rows[place].look >= ODD else ():
             label = ""
             for at in above:
                 cell = rows[at].cells[column] if rows[at].count == 1 else ""

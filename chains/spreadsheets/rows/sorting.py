@@ -46,8 +46,13 @@ def key_of(row: Row) -> str:
 
 
 def sort_rows(
-    rows: list[Row], headings: Sequence[Sequence[str]], facts: Facts, choices: TableChoices
+    rows: list[Row],
+    headings: Sequence[Sequence[str]],
+    facts: Facts,
+    choices: TableChoices,
+    title: Row | None = None,
 ) -> Sorting:
+    """`title` is the row right above the headings."""
     keys = choices.get("rows", {})
     numbers = {key.partition(":")[0] for key in keys}
     chosen = {
@@ -56,6 +61,12 @@ def sort_rows(
         if (choice := keys.get(key_of(row)) or keys.get(str(row.number)))
     }
     repeated = _repeating(headings, rows)
+    # Where the headings come again under a title, it is the same one or that of another section.
+    if title and groups.is_bare(title):
+        titles = [a for a, b in pairwise(rows) if b in repeated and groups.is_bare(a)]
+        repeated |= dict.fromkeys(each for each in titles if each.label == title.label)
+        if any(each not in repeated for each in titles):
+            rows = [title, *rows]
     lines = dict.fromkeys(row for row in rows if _LINE.fullmatch(",".join(row.cells)))
     rest = [row for row in rows if row not in repeated and row not in lines]
     for above, row in pairwise(rest):
@@ -101,6 +112,12 @@ def _sort_totals(sorting: Sorting, facts: Facts, chosen: Mapping[Row, str]) -> l
     """Gives those that are sure, or that the person has left out."""
     table = sorting.table
     found = find_totals(table, facts)
+    # With a stray row that the person has left out, the others may not have added up.
+    strays = {row for row, choice in chosen.items() if choice == "leave_out" and row.has_figures}
+    if strays and (strays := strays - _rows_of(table, found) - _counted(table, found)):
+        rest = Table([row for row in table.rows if row not in strays], table.measures, table.labels)
+        if len(found_without := find_totals(rest, facts)) > len(found):
+            sorting.table, table, found = rest, rest, found_without
     if parts := groups.parts_of_others(table.rows, _rows_of(table, found), facts):
         table, found = _without_parts(sorting, found, parts, facts)
     sure = [

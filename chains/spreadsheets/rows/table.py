@@ -17,6 +17,8 @@ _SAMPLED_ROWS = 200
 _STEPS = [each * 10.0**power for power in range(-4, 12) for each in (1, 2.5, 5)]
 _DIGITS = re.compile(r"\.?\d(?:[\d.,' ]*\d)?")
 _DECIMAL_COMMA = re.compile(r",(?:\d\d?|\d{4,})\D*$|\.\d{3}[.,]|^\D*0,")
+HOURS = r"^(\d{1,9}):([0-5]\d)(?::([0-5]\d))?$"
+_HOURS = re.compile(HOURS, re.ASCII)
 _POINTS_FOR_THOUSANDS = re.compile(r"\D*(?:[1-9]\d{0,2}(?:\.\d{3})*|0)\D*")
 
 # What a row's label suggests. A hint is a word such as "overall".
@@ -34,10 +36,11 @@ class Row:
     # One for each of the table's measures.
     figures: Sequence[float | None] = ()
     follows_gap: bool = False
-    # The rest is set by `looks`. `oddness` is the part of `look` that its empty cells give.
+    # The rest is set by `looks`. Of `look`, empty cells give `oddness`, and words `wording`.
     name: Name = ""
     look: float = 0
     oddness: float = 0
+    wording: float = 0
     # Whether it has a date or a number as the others do, and whether it lacks a usual label.
     is_in_series: bool = False
     is_lacking: bool = False
@@ -129,8 +132,12 @@ class Measure:
         return max(sum(_divides(step, each) for each in sample) - 1, 0) / (len(sample) - 1)
 
     @cached_property
+    def extremes(self) -> tuple[float, float]:
+        return min(self.values, default=0), max(self.values, default=0)
+
+    @property
     def is_signed(self) -> bool:
-        return min(self.values, default=0) < 0
+        return self.extremes[0] < 0
 
     @cached_property
     def step(self) -> float:
@@ -153,6 +160,17 @@ class Measure:
         return _moments([math.log(abs(each)) for each in self.values if each])
 
 
+class Hours(Measure):
+    """A column of durations, such as 8:30, which a timesheet adds up."""
+
+    def read(self, cell: str) -> float | None:
+        found = _HOURS.match(cell)
+        return found and sum(int(each) / 60**at for at, each in enumerate(found.groups("0")))
+
+    def _unit_of(self, cell: str) -> float:
+        return 60.0 ** -cell.count(":")
+
+
 @dataclass
 class Table:
     rows: list[Row]
@@ -165,18 +183,22 @@ def table_of(rows: list[Row]) -> Table:
     """Gives each row its figures."""
     spread = rows[_SAMPLED_ROWS :: max(len(rows) // _SAMPLED_ROWS, 1)]
     sample = [row.cells for row in (*rows[:_SAMPLED_ROWS], *spread)]
-    measures, labels = [], []
+    measures, labels = list[Measure](), list[int]()
     for place, column in enumerate(zip(*sample, strict=True)):
         kinds = {cell: kind_of(cell) for cell in set(column)}
         numbers = [cell for cell in column if kinds[cell] == "number"]
+        kind = Measure
+        # In the first column, they are times of day that label the rows.
+        if not numbers and labels:
+            kind, numbers = Hours, list(filter(_HOURS.match, column))
         if numbers and 2 * len(numbers) >= sum(bool(kinds[cell]) for cell in column):
-            measures.append(measure := Measure(place, _has_decimal_comma(numbers)))
+            measures.append(measure := kind(place, _has_decimal_comma(numbers)))
             units = sorted(map(measure.unit_of, numbers))
             measure.unit = units[len(units) // 4]
         elif any(column):
             labels.append(place)
-    for kind in (measures, labels):
-        del kind[_MAX_COLUMNS // 2 : -_MAX_COLUMNS // 2]
+    for each_kind in (measures, labels):
+        del each_kind[_MAX_COLUMNS // 2 : -_MAX_COLUMNS // 2]
     columns = [[each.read(row.cells[each.place]) for row in rows] for each in measures]
     for measure, figures in zip(measures, columns, strict=True):
         measure.values = [each for each in figures if each is not None]

@@ -5,10 +5,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from chains.spreadsheets.rows.arithmetic import Total
+from chains.spreadsheets.rows.arithmetic import Total, tolerance
 from chains.spreadsheets.rows.looks import ODD, learn_from
 from chains.spreadsheets.rows.search import adding_up
-from chains.spreadsheets.rows.table import Row, Table
+from chains.spreadsheets.rows.summaries import statistics, under_codes
+from chains.spreadsheets.rows.table import Row, Table, figures_of
 from chains.spreadsheets.sheet import Facts
 
 # The bits from which a row is left out, and from which the person is asked.
@@ -22,21 +23,23 @@ _NEARBY_ROWS = 2_000
 
 def find_totals(table: Table, facts: Facts) -> list[Total]:
     """Each with its final evidence, which is at least `DOUBTFUL`."""
-    if not table.measures or len(table.rows) < 2:
+    if len(table.rows) < 2 or not any(row.has_figures for row in table.rows):
         return []
     stated = list(_by_formula(table, facts))
-    known = {each.place for each in stated}
     # One row amid the data may be a payment of others, entered as their sum.
     if len(stated) == 1 and 0 < stated[0].place < len(table.rows) - FEW_ROWS:
         stated = [
             s._replace(evidence=SURE - 1) if table.rows[s.place].look < 0 else s for s in stated
         ]
+    by_place = {each.place: each for each in (*statistics(table), *under_codes(table), *stated)}
+    stated, known = list(by_place.values()), set(by_place)
     totals = [*stated, *_among(table, known)]
     sure = {table.rows[each.place] for each in totals if each.evidence >= SURE}
     if totals and learn_from(table, sure, {table.rows[each.place] for each in totals}):
         totals = [*stated, *_among(table, known)]
     totals += _margins(table, totals)
     totals += _out_of_date(table, totals)
+    totals = totals or list(_roughly_closing(table))
     return sorted(totals, key=lambda each: each.place)
 
 
@@ -84,6 +87,7 @@ def _among(table: Table, known: set[int]) -> Iterator[Total]:
 def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
     """Totals bear each other out: an outer one adds up only if those within it are totals too."""
     weights = dict.fromkeys((each.place for each in totals), 0.0)
+    namesakes = [at for at, row in enumerate(rows) if row.name and at not in weights]
     pending = totals
     for _ in range(_LEVELS):
         within = _outermost(pending, len(rows))
@@ -98,6 +102,8 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
             _is_like_data(rows[each.place]) for each in pending
         ):
             joint = min(joint, SURE - 1)
+        if joint - _unearned_words(pending, rows, gaps, namesakes) < SURE:
+            joint = min(joint, SURE - 1)
         pending = []
         for total, inner in within.items():
             support = sum(gains[each] for each in inner)
@@ -110,9 +116,27 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
                 figures = rows[each.place].figures
                 if any(figures[at] is not None for at in shown):
                     weights[each.place] = max(weights[each.place], weight)
+            # One that would be sure by itself is worth a question, whatever stands around it.
+            if total.evidence >= SURE:
+                weights[total.place] = max(weights[total.place], DOUBTFUL + 1)
             pending += (each for each in inner if weights[each.place] < SURE)
     found = (each._replace(evidence=weights[each.place]) for each in totals)
     return [each for each in found if each.evidence >= DOUBTFUL]
+
+
+def _unearned_words(
+    totals: list[Total], rows: Sequence[Row], gaps: float, namesakes: list[int]
+) -> float:
+    """A firm may be named Total. Such words count in full only where all else is as in a report."""
+    words = [0, *(rows[each.place].wording for each in totals)]
+    covered = covered_by(totals, len(rows))
+    is_plain = any(
+        (each.is_plain and each.summed > 1) or (each.place, len(rows)) == (1, 2) for each in totals
+    )
+    is_partial = gaps >= 1 and 2 * (covered.count(False) - len(totals)) > covered.count(True)
+    if is_partial or not is_plain or not all(covered[at] for at in namesakes):
+        return sum(words) - min(max(words), ODD)
+    return sum(words) - max(words) if gaps or namesakes else 0
 
 
 def _is_like_data(row: Row) -> bool:
@@ -131,11 +155,13 @@ def _outermost(totals: list[Total], size: int) -> dict[Total, list[Total]]:
 
 def _uncovered_stretches(totals: list[Total], rows: Sequence[Row], known: Iterable[int]) -> float:
     """A report sums up all its rows. Stretches that no total covers suggest a coincidence."""
-    covered, gaps, stretch = covered_by(totals, len(rows)), 0, list[Row]()
+    covered, gaps, stretch = covered_by(totals, len(rows)), 0.0, list[Row]()
     for place in known:
         covered[place] = True
     for row, is_covered in zip(rows, covered, strict=True):
         if is_covered:
+            # A block that is set apart may well have no total.
+            gaps -= 0.5 * bool(stretch and row.follows_gap)
             stretch = []
         elif any(row.figures) and row.look < ODD:
             gaps += not stretch
@@ -203,11 +229,36 @@ def _out_of_date(table: Table, totals: list[Total]) -> Iterator[Total]:
             for run in runs if place == last or row.look >= 2 * ODD else runs[:2]:
                 data = [rows[at] for at in run[-_NEARBY_ROWS:] if at not in known]
                 is_odd = row.name in ("total", "average") and row.oddness >= 2 * ODD and bool(data)
+                is_odd |= place == last and row.is_lacking and _is_above_sum(row, data)
                 if is_odd or _is_about_sum(row, data, is_named=is_named):
                     yield Total(place, run, DOUBTFUL)
                     known.add(place)
                     start = place + 1
                     break
+
+
+def _roughly_closing(table: Table) -> Iterator[Total]:
+    """A last row that is the sum but for rounding, which in small whole numbers proves nothing."""
+    *data, last = (row for row in table.rows if row.has_figures)
+    if len(data) < 3 or last.look < 0:
+        return
+    if all(
+        0
+        < abs(figure - sum(row.figures[at] or 0 for row in data))
+        <= min(tolerance(measure, last, len(data)), figure / 25)
+        for at, measure, figure in figures_of(last, table.measures)
+    ):
+        place = table.rows.index(last)
+        yield Total(place, range(place), DOUBTFUL)
+
+
+def _is_above_sum(row: Row, data: list[Row]) -> bool:
+    """A list of the largest few may end in the total of all."""
+    return len(data) > 2 and all(
+        figure > sum(abs(each.figures[at] or 0) for each in data)
+        for at, figure in enumerate(row.figures)
+        if figure is not None
+    )
 
 
 def _is_about_sum(row: Row, data: list[Row], *, is_named: bool) -> bool:
