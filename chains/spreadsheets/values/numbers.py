@@ -67,11 +67,12 @@ def _allows_either_mark(column: Column, fitting: int) -> bool:
 
 def _type(digits: int, scale: int) -> str:
     """A SQL type wide enough that the product of two columns does not overflow."""
+    scale = max(scale, 0)
     if scale > 18 or digits + scale > 36:
         return "DOUBLE"
-    if scale <= 0 and digits <= 18:
+    if not scale and digits <= 18:
         return "BIGINT"
-    return f"DECIMAL({18 if scale <= 4 and digits + scale <= 11 else 38}, {max(scale, 0)})"
+    return f"DECIMAL({18 if scale <= 4 and digits + scale <= 11 else 38}, {scale})"
 
 
 def _read_written(column: Column, currency: str) -> None:
