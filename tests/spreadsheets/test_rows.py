@@ -70,6 +70,8 @@ SURE = [
     ("shares below the total", "k,a,b / x,120,10 / y,340,25 / Total,460,35 / Share,93%,7%", "x y"),
 ]
 IN_DOUBT = [
+    ("a sum, where a firm has such a name too", "k,n / Sum Ltd,2 / Eni,1 / BP,4 / Total,7",
+     "Sum Ltd Eni BP"),
     ("a total that is out of date", "k,n / a,10 / b,20 / c,30 / Total,65", "a b c"),
     ("small numbers and no name", "k,n / apples,10 / pears,20 / plums,30 / Firm,60",
      "apples pears plums"),
@@ -228,7 +230,10 @@ def test_empty_labels_are_filled_only_where_they_form_groups():
     assert (labels(table), doubt.columns) == ("E None W N S", ["area"])
     assert labels(read(text, choices=choosing(**doubt.choices[1].reading))) == "E E W N S"
     table = read(lines("area,who,n / E,Amy,1 / ,Ben,7 / ,Cy,4 / W,Di,9 / ,Ed,2 / E,Flo,3"))
-    assert (table.column("area").count(None), table.reading.doubts) == (3, [])
+    assert table.column("area").count(None) == 3
+    assert [doubt.columns for doubt in table.reading.doubts] == [["area"]]
+    table = read(lines("area,who,n / E,Amy,1 / W,Ben,7 / ,Cy,4 / W,Di,9 / E,Ed,2 / E,Flo,3"))
+    assert (table.column("area").count(None), table.reading.doubts) == (1, [])
 
 
 def test_a_spacer_does_not_split_a_table_unless_that_is_chosen():

@@ -88,9 +88,11 @@ def remarks_below(table: Table, totals: set[Row]) -> list[Row]:
         is_worded = _REMARK.search(first.label) and not any(map(_REMARK.search, others))
         is_astray = any(_has_words_for_figures(row, table) for row in closing)
         is_apart = first.follows_gap or above in totals or (is_astray and len(above.texts) > 2)
-        if (width > 1 or above in totals) and (
-            is_apart or is_worded or BARE_TOTAL.fullmatch(first.label)
-        ):
+        # A total whose formula has no saved value, unless other rows are as bare or so named.
+        is_total = BARE_TOTAL.fullmatch(first.label) and all(
+            row.has_figures and not row.name for row in last[len(closing) :] if row not in totals
+        )
+        if (width > 1 or above in totals) and (is_apart or is_worded or is_total):
             return closing[::-1]
         closing.pop()
     return []

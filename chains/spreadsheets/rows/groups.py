@@ -44,6 +44,7 @@ def section_headings(table: Table, totals: set[Row], facts: Facts) -> tuple[list
     are_numbered = sum(row.is_in_series for row in data) > 0.9 * len(data) and all(
         _NUMERAL.search(row.cells[rows[at].label_place]) for at in bare[:1] for row in data[:5]
     )
+    are_numbered &= bool(unnumbered)
     if len(opening) > 1 and not all(at + 1 in bare for at in opening[:2]):
         bare = opening
     elif are_numbered:
@@ -125,7 +126,10 @@ def written_once(
     is_label = {at: kind_of(_first(lines, at)) != "number" for at in places}
     outer: dict[int, bool] = {}
     for place in places[: min(_LABEL_COLUMNS, len(places) - 1)]:
-        if shares[place] == 1 or not _starts_each_group(place, list(outer), lines, data):
+        labels = (
+            None if shares[place] == 1 else _labels_of_groups(place, list(outer), lines, members)
+        )
+        if labels is None:
             continue
         starts = [bool(row.cells[place]) for row in lines]
         spans = sum(a and not b for a, b in pairwise(starts))
@@ -138,21 +142,18 @@ def written_once(
         groups = [row for row in after_total if row in members]
         is_closed = bool(groups) and all(row.cells[place] for row in groups)
         is_first = place == places[len(outer)] and all(outer.values())
-        if (
-            shares[place] == 0
-            or (is_label[place] and is_closed and has_items)
-            or (
-                is_label[place]
-                and has_items
-                and (all(outer.values()) if outer else is_first and is_regular)
-            )
+        heads_items = is_label[place] and has_items
+        is_nested = bool(outer) and all(outer.values())
+        if len(set(labels)) < len(labels):
+            # A group may come again, but so does a value that is often missing.
+            if heads_items and (is_closed or (is_regular and is_first)):
+                outer[place] = False
+        elif shares[place] == 0 or (
+            heads_items and (is_closed or is_nested or (is_first and is_regular))
         ):
             outer[place] = True
         elif (is_regular and (has_items or (is_first and is_label[place] and is_tidy))) or (
-            is_label[place]
-            and has_items
-            and (outer or is_tidy or shares[place] <= 0.5)
-            and shares[place] <= 0.85
+            heads_items and shares[place] <= (0.85 if outer or is_tidy else 0.5)
         ):
             outer[place] = False
     return outer
@@ -162,18 +163,18 @@ def _first(rows: Sequence[Row], place: int) -> str:
     return next(row.cells[place] for row in rows if row.cells[place])
 
 
-def _starts_each_group(place: int, outer: list[int], lines: list[Row], data: list[Row]) -> bool:
-    """Whether each label comes once within its outer group, and no row comes before the first."""
-    seen, label, members = set[str](), "", set(data)
+def _labels_of_groups(
+    place: int, outer: list[int], lines: list[Row], data: set[Row]
+) -> list[tuple[int, str]] | None:
+    """Each with the number of its outer group. None if a row comes before its group's label."""
+    labels, group = list[tuple[int, str]](), 0
     for row in lines:
-        if any(row.cells[at] for at in outer):
-            seen, label = set(), ""
-        cell = row.cells[place]
-        if cell in seen or (row in members and not (cell or label)):
-            return False
-        if cell:
-            seen.add(label := cell)
-    return True
+        group += any(row.cells[at] for at in outer)
+        if cell := row.cells[place]:
+            labels.append((group, cell))
+        elif row in data and not (labels and labels[-1][0] == group):
+            return None
+    return labels
 
 
 def parts_of_others(rows: Sequence[Row], totals: set[Row], facts: Facts) -> dict[Row, Row]:

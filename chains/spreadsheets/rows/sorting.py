@@ -166,7 +166,7 @@ def _sort_the_rest(
     sure = _rows_of(table, totals)
     doubtful = {row for _, group in sorting.in_doubt for row in group}
     below, maybe_below = after_closing_total(table, totals, facts)
-    left_out |= dict.fromkeys(remarks_below(table, sure | doubtful), "remark")
+    left_out |= dict.fromkeys(remarks_below(table, sure), "remark")
     left_out |= {row: "after_total" if row.has_figures else "remark" for row in below}
     sorting.in_doubt.append(("after_total", [row for row in maybe_below if row not in doubtful]))
 

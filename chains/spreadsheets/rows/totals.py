@@ -129,14 +129,20 @@ def _unearned_words(
 ) -> float:
     """A firm may be named Total. Such words count in full only where all else is as in a report."""
     words = [0, *(rows[each.place].wording for each in totals)]
-    covered = covered_by(totals, len(rows))
-    is_plain = any(
-        (each.is_plain and each.summed > 1) or (each.place, len(rows)) == (1, 2) for each in totals
-    )
-    is_partial = gaps >= 1 and 2 * (covered.count(False) - len(totals)) > covered.count(True)
-    if is_partial or not is_plain or not all(covered[at] for at in namesakes):
-        return sum(words) - min(max(words), ODD)
-    return sum(words) - max(words) if gaps or namesakes else 0
+    named = [each for each in totals if rows[each.place].name]
+
+    def adds_up(total: Total) -> bool:
+        row = rows[total.place]
+        is_telling = total.evidence >= row.look + 2 or sum(map(bool, row.figures)) != 1
+        return (total.summed > 1 and is_telling) or (total.place, len(rows)) == (1, 2)
+
+    is_plain = any(map(adds_up, named)) and all(each.is_plain for each in named)
+    is_plain &= all(each.summed > 1 or rows[each.place].look > 0 for each in totals)
+    covered = covered_by(totals, len(rows)).count(True)
+    is_partial = gaps >= 1 and 3 * (len(rows) - covered - len(totals)) > covered
+    if is_plain and not (is_partial or namesakes):
+        return 0
+    return sum(words) - min(max(words), ODD)
 
 
 def _is_like_data(row: Row) -> bool:
