@@ -125,9 +125,11 @@ def _has_more_cells(archive: zipfile.ZipFile, kind: _Kind, most: int) -> bool:
 def _values(
     book: calamine.CalamineWorkbook, title: str, name: str, kind: _Kind, limits: FileLimits
 ) -> Sheet:
+    # For those of an .xlsx file, calamine would parse the sheet a second time.
+    gives_merges = kind in (".xls", ".xlsb")
     try:
-        found = book.get_sheet_by_name(title, load_merged_cells=kind != ".ods")
-        merges, notes = [] if kind == ".ods" else found.merged_cell_ranges, []
+        found = book.get_sheet_by_name(title, load_merged_cells=gives_merges)
+        merges, notes = found.merged_cell_ranges if gives_merges else [], []
     except (calamine.CalamineError, OSError):
         # The fault may be after the last cell.
         found = book.get_sheet_by_name(title, load_merged_cells=False)

@@ -111,6 +111,7 @@ def test_only_a_heading_makes_dates_of_eight_digits():
     ("cells", "values", "code", "told"),
     [
         (["25/04/2026", "04/26/2026"], None, "mixed_dates", "(B"),
+        (["2026-01-04", "2026-02-04", "2026-12-04", "13/04/2026"], None, "swapped_dates", "(B2)"),
         (["38", "40", "42", "44", "XL"], None, "strays_kept", '"XL" (B6)'),
         (["1", "N/A", "-", "无"], [1, None, None, None], "no_value", '"N/A" (B3)'),
         (["1", "#REF!", "4"], [1, None, 4], "error_cells", '"#REF!" (B3)'),

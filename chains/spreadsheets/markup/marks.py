@@ -26,7 +26,7 @@ class Markup:
     facts: Facts = field(default_factory=Facts)
     # The rows of the cells that are not plain, by column and style.
     styled: dict[tuple[int, Style], list[int]] = field(default_factory=lambda: defaultdict(list))
-    # Only where calamine does not give them.
+    # Only where calamine is not asked for them.
     merges: list[Merge] = field(default_factory=list)
 
     def add_row(self, row: int, level: int, is_hidden: object) -> None:

@@ -15,6 +15,7 @@ from chains.spreadsheets.markup.formulas import Table, column_of, letters_of, wi
 from chains.spreadsheets.markup.marks import PLAIN, Markup, Style
 from chains.spreadsheets.markup.number_formats import BUILT_IN, number_format
 from chains.spreadsheets.markup.package import Package
+from chains.spreadsheets.sheet import Merge
 
 _CHUNK, _SAMPLE = 2**20, 2**14
 _ADDRESS = re.compile(r"([A-Z]+)\$?(\d+)")
@@ -29,6 +30,7 @@ _FORMULA = re.compile(
     rb"|(?=[^<]*?[A-Z]IFS?\(|(?![^<]*?(?:[A-Z$]\2(?![\w(])|This Row)))"
     rb"(?=[^<]*?(?:[:[]|\b\1\$?\d))([^<]++))"
 )
+_MERGE = re.compile(rb"""<mergeCell\s[^>]*?ref=["']([^"']*)""")
 _SHARED = re.compile(rb'si="(\d+)"')
 _NO_VALUE = re.compile(rb"<f[^>]*+>(?:[^<]*+</f>)?(?:<v ?/>|<v></v>)?</c>")
 # An empty text is a value.
@@ -95,6 +97,7 @@ class Book:
                 markup.add_row(int(found[b"r"]) - 1, level, _is_true(hidden.decode()))
             for letters, number, style in styled.findall(chunk) if numbers else ():
                 cells[letters, style].append(int(number) - 1)
+            markup.merges += map(_merge, _MERGE.findall(chunk))
             if b"<f" in chunk:
                 _add_formulas(markup, chunk, shared, tables)
                 if _NO_VALUE.search(chunk):
@@ -108,6 +111,13 @@ class Book:
         for (letters, style), rows in cells.items():
             markup.styled[column_of(letters.decode()), self._styles[style or b"0"]] += rows
         return markup
+
+
+def _merge(written: bytes) -> Merge:
+    first, *others = (
+        (int(n) - 1, column_of(c)) for c, n in _ADDRESS.findall(written.decode().upper())
+    )
+    return first, others[-1] if others else first
 
 
 def _add_formulas(
@@ -146,7 +156,9 @@ def _as_written(file: IO[bytes]) -> Iterator[bytes]:
 def _rewritten(file: IO[bytes]) -> Iterator[bytes]:
     number, parts = 0, []
     for _, row in iterparse(file):
-        if row.tag.rpartition("}")[2] != "row":
+        if (tag := row.tag.rpartition("}")[2]) == "mergeCell":
+            parts.append(f'<mergeCell ref="{html.escape(row.get("ref", ""))}"/>')
+        if tag != "row":
             continue
         number, column = int(row.get("r", number + 1)), -1
         level, hidden = row.get("outlineLevel", 0), row.get("hidden", 0)

@@ -152,6 +152,9 @@ def _read_written(column: Column, first: str) -> None:
         _note_mixed(column, among(text for text in texts if text not in best))
         return
     read = by_order[orders[0]]
+    if not column.has_chosen_type and (swapped := _perhaps_swapped(read)):
+        _note_swapped(column, among(swapped))
+        return
     value = _looked_up(column, day, read)
     if any(has_time for _, has_time in found):
         # 24:00 is the end of its day.
@@ -212,6 +215,28 @@ def _fitting_orders(column: Column, first: str, by_order: dict[str, _Days]) -> l
     orders.sort(key=lambda order: (order != "year_first", order != likeliest))
     readings = [by_order[order] for order in orders]
     return [order for at, order in enumerate(orders) if readings[at] not in readings[:at]]
+
+
+def _perhaps_swapped(read: _Days) -> list[str]:
+    """Given day-first dates, a month-first spreadsheet converts those up to the 12th, wrongly."""
+    converted = [text for text in read if re.fullmatch(ISO_DATE, text)]
+    typed = {text for text in read if re.fullmatch(f"{YEAR_LAST}|{SHORT_YEAR}", text)}
+    is_parted = all((read[text].day > 12) == (text in typed) for text in (*converted, *typed))
+    changed = [text for text in converted if read[text].day != read[text].month]
+    return changed if typed and changed[2:] and is_parted else []
+
+
+def _note_swapped(column: Column, odd: str) -> None:
+    column.note(
+        Notice(
+            "files.swapped_dates",
+            "{column} is read as text. A spreadsheet seems to have converted only its dates up "
+            "to the 12th, and may have swapped their day and month: {cells}. Export it again, or "
+            "if they are right, set the column's type to date.",
+            column=column.name,
+            cells=column.examples(odd),
+        )
+    )
 
 
 def _note_mixed(column: Column, odd: str) -> None:
