@@ -120,9 +120,10 @@ class Cells:
         rows = ", ".join(f"({first}, {last}, {literal(label)})" for first, last, label in spans)
         self.db.execute(
             f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT unnest(range(a, b + 1)) AS number, "
-            f"label FROM (VALUES {rows}) AS spans(a, b, label)"
+            f"a, label FROM (VALUES {rows}) AS spans(a, b, label)"
         )
-        return f"(SELECT label FROM {table} WHERE number = cells.n)"
+        # Formulas may make spans overlap. The one that begins last then holds.
+        return f"(SELECT arg_max(label, a) FROM {table} WHERE number = cells.n)"
 
     def all(self, sql: str) -> list[Any]:
         return self.db.execute(sql).fetchall()

@@ -223,6 +223,20 @@ def test_a_pivot_tables_groups_become_a_column():
     assert read(lines(text)).column("section") == ["North"] * 2 + ["South"] * 4
 
 
+def test_formulas_over_leading_subtotals_give_nested_sections():
+    def finish(book):
+        for number, formula in ((2, "B3+B6"), (3, "SUM(B4:B5)"), (6, "SUM(B7:B8)")):
+            book.worksheets()[0].write_formula(f"B{number}", formula, None, 1)
+        for number, formula in ((9, "SUM(B10:B10)"), (10, "SUM(B11:B12)")):
+            book.worksheets()[0].write_formula(f"B{number}", formula, None, 1)
+
+    names = ["East", "Web", "a", "b", "Shop", "c", "d", "West", "Fair", "e", "f"]
+    rows = [["k", "n"], *([name, 7] for name in names)]
+    table = read(workbook({"s": rows}, finish), "a.xlsx")
+    assert table.column("section") == ["East"] * 4 + ["West"] * 2
+    assert table.column("section_2") == ["Web", "Web", "Shop", "Shop", "Fair", "Fair"]
+
+
 def test_empty_labels_are_filled_only_where_they_form_groups():
     text = lines("area,who,n / E,Amy,1 / ,Ben,7 / W,Cy,4 / N,Di,9 / S,Ed,2")
     table = read(text)
