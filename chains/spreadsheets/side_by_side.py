@@ -131,6 +131,8 @@ def _are_apart(left: _Strip, right: _Strip, *, has_gap: bool) -> bool:
         return left.end != right.end and not is_staggered
     # Below a list that has ended, the other's rows go on. A footer would begin with a total.
     goes_on = len(left.lines) > 2 and left.end + 1 < right.end and right.is_ordinary(left.end + 1)
+    # A figure with no label is a row of a group whose label is written once.
+    goes_on = goes_on and "number" not in map(kind_of, left.texts(left.end + 1))
     return goes_on and left.is_keyed and right.is_keyed and right.adds_up(left.end + 1) < ODD
 
 

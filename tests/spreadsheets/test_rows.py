@@ -256,6 +256,11 @@ def test_a_spacer_does_not_split_a_table_unless_that_is_chosen():
     assert len(read_all({"sales.csv": text}, choices=choosing(side_by_side=True))[0]) == 2
 
 
+def test_labels_written_once_do_not_end_a_table_early():
+    text = "area,n,firm,qty / A,453,w,14 / ,598,x,16 / B,675,y,1 / ,503,z,11 / ,2229,Group,42"
+    assert read(lines(text)).column("n") == [453, 598, 675, 503]
+
+
 def test_the_title_has_units_but_no_figures():
     above = "Sales 2026, / In $000, / Best month: 91240, / ,"
     table = read(lines(f"{above} / k,n / a,1 / b,5 / , / Source: ledger,"))

@@ -96,10 +96,10 @@ def sections(
         return found[::-1]
     leading = [each for each in totals if each.run and each.place < each.run.start]
     # A formula over subtotals ends at the last of them, and its section after that one's rows.
-    ends = dict[int, int]()
+    stops = dict[int, int]()
     for each in reversed(leading):
-        ends[each.place] = ends.get(each.run.stop - 1, each.run.stop)
-    leading = [each._replace(run=range(each.run.start, ends[each.place])) for each in leading]
+        stops[each.place] = stops.get(each.run.stop - 1, each.run.stop)
+    leading = [each._replace(run=range(each.run.start, stops[each.place])) for each in leading]
     # One that leads all the others is the grand total.
     leading = [each for each in leading if each.run.stop <= leading[-1].place or each.place]
     found, open_runs = [], list[range]()
