@@ -138,6 +138,9 @@ def _are_apart(left: _Strip, right: _Strip, *, has_gap: bool) -> bool:
 
 def _has_own_total(one: _Strip, other: _Strip, is_repeated: bool) -> bool:
     """Whether one has a total where the other has an ordinary row."""
+    # Subtotals of an inner group are named in its own columns.
+    if not is_repeated and sum("total" in map(name_of, row) for row in one.lines.values()) > 2:
+        return False
     for place in (one.end, *(one.lines if is_repeated else ())):
         if other.is_ordinary(place):
             is_named = "total" in map(name_of, one.texts(place))

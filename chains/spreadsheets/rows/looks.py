@@ -181,7 +181,7 @@ def learn_from(table: Table, sure: set[Row], found: set[Row]) -> bool:
         for row in members
     }
     for row in alike:
-        row.look = max(row.look, 0) + 2 * ODD
+        row.look, row.is_like_totals = max(row.look, 0) + 2 * ODD, True
         row.wording += 2 * ODD * bool(row.name and not row.is_lacking)
     for row in ordinary:
         row.look = row.wording = 0

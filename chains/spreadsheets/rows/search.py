@@ -137,6 +137,10 @@ class _Search:
         if not found:
             return None
         total, start = max(found, key=lambda each: each[0].evidence)
+        # Where totals stand out, a plain row that equals one of a single row only has its value.
+        is_again = total.summed == 1 and start.place < parse.end.place
+        if is_again and row.look < ODD <= self._rows[parse.end.place - 1].look - ODD:
+            return None
         is_twin = follows_total and start == parse.start
         # Totals look alike, so an ordinary row amid the data is no twin of one that stands out.
         is_twin &= row.look >= ODD or place == self._last or self._rows[place - 1].look < 2 * ODD
@@ -209,4 +213,5 @@ class _Search:
                 label = label or cell
         # A total would add up just as well with an earlier total in place of that one's rows.
         starts = {at for at in starts if rows[at].look < 2 * ODD}
-        return starts if rows[place].oddness else starts - {place - 1}
+        may_be_of_one = rows[place].oddness or rows[place].is_like_totals
+        return starts if may_be_of_one else starts - {place - 1}

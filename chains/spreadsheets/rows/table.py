@@ -44,6 +44,8 @@ class Row:
     # Whether it has a date or a number as the others do, and whether it lacks a usual label.
     is_in_series: bool = False
     is_lacking: bool = False
+    # Whether most of the rows that look like it are sure totals.
+    is_like_totals: bool = False
 
     @property
     def texts(self) -> list[str]:

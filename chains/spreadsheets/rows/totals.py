@@ -64,7 +64,17 @@ def _by_formula(table: Table, facts: Facts) -> Iterator[Total]:
                 break
             read = {number for each in formula.rows[:9] for number in each[:9]}
             # Such as a profit, which is the revenue's total less that of the costs.
-            if len(read) > 1 and read <= known:
+            if len(read) == 1 and row.look >= ODD and row.count == 1:
+                # The total of a group of one row may only point at it.
+                if (
+                    abs(first - place) == 1
+                    and first < last
+                    and table.rows[first].figures == row.figures
+                ):
+                    yield Total(place, range(first, last), _STATED)
+                    known.add(row.number - 1)
+                    break
+            elif len(read) > 1 and read <= known:
                 yield Total(place, range(0), _STATED)
                 known.add(row.number - 1)
                 break
@@ -120,6 +130,9 @@ def _weighed(totals: list[Total], rows: Sequence[Row]) -> list[Total]:
             if total.evidence >= SURE:
                 weights[total.place] = max(weights[total.place], DOUBTFUL + 1)
             pending += (each for each in inner if weights[each.place] < SURE)
+    # Beside totals that formulas have shown, one that is shaped like them need only add up.
+    for place in (at for at in weights if rows[at].is_like_totals and rows[at].is_lacking):
+        weights[place] = max(weights[place], SURE)
     found = (each._replace(evidence=weights[each.place]) for each in totals)
     return [each for each in found if each.evidence >= DOUBTFUL]
 
