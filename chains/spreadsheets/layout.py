@@ -93,14 +93,11 @@ class _Region(NamedTuple):
 def find_blocks(sheet: Sheet, chosen: Callable[[int], TableChoices]) -> list[Block]:
     """`chosen` gives the choices for a table, by its number from 1."""
     is_split, regions = chosen(1).get("side_by_side"), list[_Region]()
-    for strip in side_by_side.split(sheet, is_split):
-        stacked = list(_stacked(strip))
-        for region in stacked:
-            parts = []
-            if len(stacked) > 1:
-                band = strip.part(range(region.preamble, region.end), range(len(strip.rows[0])))
-                parts = side_by_side.split(band, is_split)
-            regions += (each for p in parts for each in _stacked(p)) if parts[1:] else [region]
+    stacked = list(_stacked(sheet))
+    for region in stacked:
+        rows, columns = range(region.preamble, region.end), range(len(sheet.rows[0]))
+        parts = side_by_side.split(sheet.part(rows, columns) if stacked[1:] else sheet, is_split)
+        regions += (each for part in parts for each in _stacked(part)) if parts[1:] else [region]
     return [_block(region, chosen(at).get("heading_row")) for at, region in enumerate(regions, 1)]
 
 
@@ -121,7 +118,8 @@ def _stacked(sheet: Sheet) -> Iterator[_Region]:
 
 def _is_list_of_figures(rows: Sample) -> bool:
     """A heading with numbers below it is a table, however narrow."""
-    kinds = [set(map(kind_of, cells)) - {""} for cells in rows.cells if sum(map(bool, cells)) > 1]
+    full = (cells for cells in rows.cells if sum(map(bool, cells)) >= min(rows.width, 2))
+    kinds = [set(map(kind_of, cells)) - {""} for cells in full]
     figures = sum("number" in each for each in kinds)
     return figures > 1 and kinds[0] == {"text"} and figures >= 0.6 * (len(kinds) - 1)
 
@@ -147,7 +145,11 @@ def _starts(sheet: Sheet) -> list[int]:
         # Where gaps are usual, this may be a row of data with a word for its number.
         is_same_shape = below.kinds == before.kinds and len(below.typed_cells(heading)) < 2
         is_same_shape &= not first and 4 * len(ends) > len(sheet.rows)
-        if not is_same_shape and len(starts) < _MAX_TABLES and before.width > 1:
+        if (
+            not is_same_shape
+            and len(starts) < _MAX_TABLES
+            and (before.width > 1 or _is_list_of_figures(before))
+        ):
             starts.append(place)
     return starts
 

@@ -264,6 +264,11 @@ def test_labels_written_once_do_not_end_a_table_early():
     assert read(lines(text)).column("n") == [453, 598, 675, 503]
 
 
+def test_a_lone_column_of_figures_above_a_wider_table_is_a_table():
+    tables, _ = read_all({"a.csv": lines("n,, / 4,, / 9,, / 2,, / ,, / k,x,y / a,1,5 / b,7,3")})
+    assert [each.rows[0] for each in tables.values()] == [(4,), ("a", 1, 5)]
+
+
 def test_the_title_has_units_but_no_figures():
     above = "Sales 2026, / In $000, / Best month: 91240, / ,"
     table = read(lines(f"{above} / k,n / a,1 / b,5 / , / Source: ledger,"))
