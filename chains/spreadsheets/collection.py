@@ -1,6 +1,7 @@
 """Writes the tables of one or more files into one DuckDB file, and names them."""
 
 import glob
+import os
 import re
 import sys
 import unicodedata
@@ -37,7 +38,7 @@ _SETTINGS = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "threads": 4,
+    "threads": min(os.cpu_count() or 1, 4),
 }
 
 
