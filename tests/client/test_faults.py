@@ -138,6 +138,7 @@ def test_an_error_event_keeps_all_that_the_server_said(peer, client, call):
         "status": 429,
         "retry_after": 3,
         "request_id": "request-7",
+        "doubts": [],
     }
 
 
