@@ -203,6 +203,8 @@ def test_a_glossary_loads_from_a_spreadsheet_and_is_saved_by_name(page, service,
     target.select_option(language)
     glossary(page).fill("mine = 我的")
     open_file(page, "财务 #1.xlsx", saved.getvalue(), by="Load a file")
+    # The pause after typing ends, and must not draw over the file's rows.
+    page.wait_for_timeout(400)
     expect(page.locator(".skipped")).to_contain_text("Row 4 is left out: ledger")
     expect(as_read(page)).to_have_text(terms)
     button(page, "Save by name").click()

@@ -107,6 +107,8 @@ export class Glossary {
   }
 
   #replace({ text, name }) {
+    // What was typed is gone, and reading it again would clear a file's skipped rows.
+    clearTimeout(this.#timer);
     this.#replaced = { text: this.box.value, name: this.#name };
     this.#undo.hidden = !this.box.value.trim();
     [this.box.value, this.#name] = [text, name];
