@@ -71,6 +71,10 @@ class Assistant(Chain[AssistantRequest, Any]):
                 yield chunk
         yield AddableDict(
             answer="",
+            claims=[],
+            assumptions=list(
+                dict.fromkeys(each for run in loop.queries for each in run.get("assumptions", ()))
+            ),
             steps=[],
             queries=loop.queries,
             warnings=[],

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from chains.database.query_run import QueryRun
 from chains.runtime.schemas import History, Question, Request, Step, Usage
+from chains.sql.schemas import Claim
 
 MAX_APPROVED_CALLS = 32
 
@@ -50,6 +51,8 @@ class NumberedStep(AssistantStep):
 
 class AssistantResult(TypedDict):
     answer: str
+    claims: list[Claim]
+    assumptions: list[str]
     steps: list[AssistantStep]
     queries: list[QueryRun]
     warnings: list[str]

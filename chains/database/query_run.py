@@ -9,7 +9,7 @@ from chains.database.results import ResultColumn
 
 
 class QueryRun(TypedDict):
-    """`warnings` has the findings of the checks. `question` is empty for typed SQL."""
+    """`question` is empty for typed SQL."""
 
     name: str
     database: str
@@ -22,6 +22,9 @@ class QueryRun(TypedDict):
     rows: NotRequired[list[list[Any]]]
     truncated: bool
     warnings: list[str]
+    # Those of `warnings` that put the result in doubt. Like the next, it is left out if empty.
+    findings: NotRequired[list[str]]
+    assumptions: NotRequired[list[str]]
     verified: NotRequired[bool]
     # In the assistant's output: the place in `steps` of the call that ran it.
     step: NotRequired[int]
@@ -30,7 +33,7 @@ class QueryRun(TypedDict):
 def reply_fields(runs: list[QueryRun]) -> dict[str, Any]:
     """What a reply of the SQL agent has of its last run, as keys of its own."""
     last: Mapping[str, Any] = runs[-1] if runs else {}
-    nothing = {"sql": "", "columns": [], "rows": [], "truncated": False}
+    nothing = {"sql": "", "columns": [], "rows": [], "truncated": False, "assumptions": []}
     return nothing | {key: last[key] for key in (*nothing, "verified") if key in last}
 
 

@@ -95,7 +95,13 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
                     yield AddableDict(answer=text)
         usage = total_usage([*replies, *answer.replies])
         yield AddableDict(
-            answer=remark, steps=[], queries=runs, warnings=answer.warnings, usage=usage
+            answer=remark,
+            claims=[],
+            options=[],
+            steps=[],
+            queries=runs,
+            warnings=answer.warnings,
+            usage=usage,
         )
 
     async def afirst_prompt(self, input: Any) -> list[BaseMessage]:

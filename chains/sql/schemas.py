@@ -14,6 +14,20 @@ from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, History, Question, R
 from chains.text.characters import fold
 
 Mode = Literal["answer", "rows", "sql"]
+FactName = Literal[
+    "row_count",
+    "count",
+    "total",
+    "average",
+    "median",
+    "largest",
+    "smallest",
+    "rank",
+    "share",
+    "change",
+    "percent_change",
+    "ratio",
+]
 Stage = Literal["writing", "running"]
 Sql = Annotated[str, Field(min_length=1, description="One read-only query.")]
 DatabaseName = Annotated[
@@ -61,8 +75,33 @@ class SqlAgentRequest(Request):
         return fold(mode).strip() if isinstance(mode, str) else mode
 
 
+class Claim(TypedDict):
+    """A number or a date in `answer`, and where it comes from."""
+
+    text: str
+    # Its place in `answer`, in code points.
+    start: int
+    end: int
+    source: Literal["cell", "fact", "question", "sql", "notes", "tool", "history"]
+    # What `text` is rounded from. A computed number is an exact string.
+    value: Any
+    # For a cell or a fact: the run's name, and places in its `rows` and `columns`, from 0.
+    query: NotRequired[str]
+    row: NotRequired[int]
+    column: NotRequired[int]
+    fact: NotRequired[FactName]
+    # The rows that a fact is computed from, unless that is all of them.
+    rows: NotRequired[list[int]]
+    # For a tool's result: the call's place in `steps`.
+    step: NotRequired[int]
+
+
 class SqlAgentResult(TypedDict):
     answer: str
+    claims: list[Claim]
+    assumptions: list[str]
+    # The choices of a question that was asked back.
+    options: list[str]
     sql: str
     columns: list[ResultColumn]
     rows: list[list[Any]]

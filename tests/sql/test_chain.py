@@ -35,6 +35,9 @@ async def test_the_usual_question_takes_two_calls(agent, scripted, prompt):
     assert run == {"name": "result_1", "database": "default", "engine": "sqlite", **QUESTION, **own}
     assert result == {
         "answer": "Kettle and Lamp.",
+        "claims": [],
+        "assumptions": [],
+        "options": [],
         "sql": STOCKED,
         "columns": [{"name": "product_name", "type": "text"}, {"name": "stock", "type": "integer"}],
         "rows": ROWS,

@@ -18,7 +18,7 @@ from chains.knowledge.retrieval.verified import VerifiedIndex, VerifiedQueries, 
 from chains.notices import Notice
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.querying.checks.case import Case
-from chains.sql.querying.checks.review import Finding, examine
+from chains.sql.querying.checks.review import NOT_CHECKED, Finding, examine
 from chains.sql.querying.repair import explain_failure, requote_strings
 
 _EXAMPLES, _CANDIDATES = 3, 8
@@ -35,6 +35,7 @@ class CheckedQuery:
     findings: Sequence[Finding] = ()
     tree: exp.Expr | None = None
     is_verified: bool = False
+    assumptions: Sequence[str] = ()
 
     def warned(self, *warnings: str) -> "CheckedQuery":
         return replace(
@@ -53,6 +54,10 @@ class CheckedQuery:
             truncated=self.result.truncated,
             warnings=[*self.result.warnings, *(finding.text for finding in self.findings)],
         )
+        if doubts := [each.text for each in self.findings if each.text != NOT_CHECKED.text]:
+            run["findings"] = doubts
+        if self.assumptions:
+            run["assumptions"] = list(self.assumptions)
         return {**run, "verified": True} if self.is_verified else run
 
 
