@@ -60,11 +60,12 @@ async def may_drift(rights: Mapping[str, str], databases: Databases) -> bool:
         return True
 
 
-def digest_of(result: Mapping[str, Any]) -> str:
-    """The same for the same rows in any order."""
+def digest_of(result: Mapping[str, Any], *, in_order: bool = False) -> str:
+    """The same for the same rows, in any order unless `in_order`."""
     digest = hashlib.sha256(
         to_json([result["truncated"], [each["name"] for each in result["columns"]]])
     )
-    for row in sorted(map(to_json, result["rows"])):
+    rows = map(to_json, result["rows"])
+    for row in rows if in_order else sorted(rows):
         digest.update(row)
     return digest.hexdigest()

@@ -16,13 +16,13 @@ WITHHELD = Notice(
     "store.withheld",
     "Your rights may have changed since, so this result is not shown. Run it again.",
 )
+# What a withheld result keeps. Any other field may hold a cell, so a new one stays back.
+_KEPT = ("name", "database", "engine", "question", "sql", "verified", "usage", "private")
 _NOTHING: dict[str, Any] = {
     "answer": "",
-    "columns": [],
-    "rows": [],
     "truncated": False,
-    "steps": [],
-    "queries": [],
+    **{name: [] for name in ("claims", "assumptions", "options")},
+    **{name: [] for name in ("columns", "rows", "steps", "queries")},
 }
 
 
@@ -98,7 +98,8 @@ def _result(result: Mapping[str, Any], is_shown: bool) -> dict[str, Any]:
     if is_shown:
         return {**result, "withheld": False}
     empty = {name: value for name, value in _NOTHING.items() if name in result}
-    return {**result, **empty, "warnings": [WITHHELD], "withheld": True}
+    kept = {name: result[name] for name in _KEPT if name in result}
+    return {**kept, **empty, "warnings": [WITHHELD], "withheld": True}
 
 
 async def may_be_shown(

@@ -179,11 +179,12 @@ def conversation_routes(services: Services) -> APIRouter:
         result = await _run(services, typed.question, sql, typed.database)
         database = result["database"]
         listed = {"queries": [result], "warnings": result["warnings"]}
+        unwritten = {"answer": "", "claims": [], "options": [], "steps": []}
         turn = new_turn(
             SQL_AGENT.name,
             database,
             typed.question or shorten(sql, MAX_QUESTION_CHARACTERS),
-            {**reply_fields([result]), "answer": "", "steps": [], **listed},
+            {**reply_fields([result]), **unwritten, **listed},
             rights_over([database], services.databases),
         )
 

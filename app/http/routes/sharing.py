@@ -19,14 +19,15 @@ from app.http.routes.common import (
 )
 from app.http.routes.conversations import Chart, RecordId, SqlText, StepNumber, Title, own_turn
 from app.records.activity import Activity
-from app.records.rights import are_the_same, digest_of, routes_to_rows
+from app.records.linked_runs import as_opened, kept_of
+from app.records.rights import routes_to_rows
 from app.records.saved_turns import as_time, chart_of, run_of
 from app.records.uploads.stored_files import upload_is_private
-from app.store import conversations, links
+from app.store import links
 from app.store.tables import Row, now
 from app.wiring import Services
 from chains.caller import current_caller
-from chains.database.query_run import QueryRun, reply_with
+from chains.database.query_run import QueryRun
 from chains.errors import ForbiddenError, InputError, QueryError
 from chains.notices import Notice
 from chains.runtime import schemas
@@ -62,22 +63,18 @@ def sharing_routes(services: Services) -> APIRouter:
             "database": database.name,
             "question": choice.title or run["question"] or row.question,
             "sql": run["sql"],
-            "answer": _answer_to_share(row, run) if kind == "share" else "",
-            "rows_digest": await asyncio.to_thread(digest_of, run),
             "chart": chart_of(row, run),
-            "run": {"question": run["question"], "warnings": run["warnings"]},
+            **await asyncio.to_thread(kept_of, row, run, with_answer=kind == "share"),
         }
         return await store.write(partial(links.add, kind=kind, link=values))
 
     async def run_link(row: Row, request: Request) -> Response:
         require_route(*routes_to_rows())
         await request.app.state.batches.rate_limits.spend(1)
-        authors = row.run or {"question": row.question, "warnings": []}
+        question = row.run["question"] if row.run else row.question
         try:
             with Activity(row.question).as_current():
-                run = await services.sql_runner.run_checked(
-                    row.sql, row.database, authors["question"]
-                )
+                run = await services.sql_runner.run_checked(row.sql, row.database, question)
         except QueryError:
             if row.owner == current_caller().id:
                 raise
@@ -89,25 +86,9 @@ def sharing_routes(services: Services) -> APIRouter:
                 ),
                 code="not_runnable",
             ) from None
-        # The author's words may quote the author's rows. Any other viewer has the fresh findings.
-        fits = (row.answer or authors["warnings"]) and await still_fits(row, run)
-        if fits:
-            # How the files are read may have been settled since, and the run says how it is now.
-            kept = (
-                w for w in authors["warnings"] if not getattr(w, "code", "").startswith("files.")
-            )
-            run["warnings"] = list(dict.fromkeys([*run["warnings"], *kept]))
-        answer = {"answer": row.answer} if fits and row.answer else {}
-        facts = {"ran": as_time(now()), "own": row.owner == current_caller().id}
-        return await json_reply({**run, **_outline(row), **answer, **facts})
-
-    async def still_fits(row: Row, run: QueryRun) -> bool:
-        """Equal rows are not enough: "East has 3 customers" is no answer for the north's 3."""
-        rights = await store.read(partial(conversations.rights_of, names=[row.turn]))
-        return (
-            are_the_same(rights.get(row.turn, {}), services.databases)
-            and await asyncio.to_thread(digest_of, run) == row.rows_digest
-        )
+        opened = await as_opened(row, run, store, services.databases)
+        about = {"ran": as_time(now()), "own": row.owner == current_caller().id}
+        return await json_reply({**opened, **_outline(row), **about})
 
     async def own_pin(pin: str) -> Row:
         row = await store.read(partial(links.find, kind="pin", token=pin))
@@ -141,7 +122,7 @@ def sharing_routes(services: Services) -> APIRouter:
 
     @router.get("/shared/{token}")
     async def open_share(token: RecordId, request: Request) -> Response:
-        """`answer` is there only for a viewer with its author's view, and the same rows."""
+        """`answer` and `claims` are only for a viewer with its author's view and rows."""
         return await run_link(
             found(await store.read(partial(links.find, kind="share", token=token)), "link"), request
         )
@@ -186,14 +167,6 @@ def _chosen(turn: Row, choice: Choice) -> QueryRun:
             "store.other_sql", "That turn has other SQL now. Run yours again first."
         )
     return run
-
-
-def _answer_to_share(turn: Row, run: QueryRun) -> str:
-    """Not one about other SQL or rows, nor one with a number that the rows do not support."""
-    reply = reply_with(run, turn.result)
-    codes = (getattr(warning, "code", "") for warning in reply["warnings"])
-    is_of_run = (reply["sql"], reply["rows"]) == (run["sql"], run["rows"])
-    return str(reply["answer"]) if is_of_run and "sql.unsupported_numbers" not in codes else ""
 
 
 def _outline(row: Row) -> dict[str, Any]:
