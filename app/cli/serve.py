@@ -103,7 +103,7 @@ def _announce(services: "Services", new_key: str | None) -> None:
     address = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
     wait_for(services.read_files())
     findings = (found for each in services.databases for found in check_files(each, settings))
-    notes = [each.text for each in findings if each.verdict != "ok"]
+    notes = [*model.chinese_warnings, *(each.text for each in findings if each.verdict != "ok")]
     faults = wait_for(services.database_faults())
     lines = [
         ("Model", model.name),

@@ -78,7 +78,8 @@ class AssistantLoop(ToolLoop):
             await self.run_calls(AIMessage(""), calls)
         await super().converse()
         # Read last: which model serves may be known only once it is loaded.
-        self.warn(*traits_of(self._model).warnings)
+        read = (call.outcome for call in self.calls)
+        self.warn(*traits_of(self._model).warnings_on(self._request.question, data=read))
 
     async def ask(self) -> Reply:
         model: Runnable[Any, Any] = self._model

@@ -1,10 +1,11 @@
 """What can be chosen about a model, and what a chain may know about one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from chains.errors import ConfigurationError
+from chains.text.questions import has_chinese, is_mostly_chinese
 
 DEFAULT_TIMEOUT = 120.0
 
@@ -54,7 +55,7 @@ class ModelTraits:
     """`tool_calling` is whether the model was trained to call tools. None means unknown.
 
     `parameters` is known for an embedded model alone. If `available` is false there is no model,
-    and `warnings` says what to do.
+    and `warnings` says what to do. `chinese_warnings` hold only for Chinese work.
     """
 
     name: str
@@ -62,11 +63,18 @@ class ModelTraits:
     tool_calling: bool = True
     needs_examples: bool = False
     warnings: tuple[str, ...] = ()
+    chinese_warnings: tuple[str, ...] = ()
     context_tokens: int | None = None
     max_tokens: int | None = None
     max_concurrency: int | None = None
     parameters: int | None = None
     thinking: bool = False
+
+    def warnings_on(self, *texts: str, data: Iterable[object] = ()) -> tuple[str, ...]:
+        """The model must understand `texts`. A few Chinese names in `data` it only copies."""
+        if self.chinese_warnings and (any(map(has_chinese, texts)) or is_mostly_chinese(data)):
+            return self.warnings + self.chinese_warnings
+        return self.warnings
 
 
 @dataclass(frozen=True, kw_only=True)

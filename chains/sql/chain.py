@@ -22,6 +22,7 @@ from chains.models import Reply, total_usage
 from chains.models.calls.reply import masked
 from chains.runtime import tracing
 from chains.runtime.base import Chain
+from chains.runtime.event_filter import without_model_text
 from chains.runtime.lanes import compute
 from chains.sql.answering.answer import Answer
 from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
@@ -59,6 +60,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     async def run(
         self, request: SqlAgentRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
+        config = without_model_text(config)
         # 1. A verified query runs as it is. For any other question, find what bears on it.
         remark, replies, earlier = "", list[Reply](), list[Exchange]()
         run_verified = await self._find_verified(request)
@@ -81,7 +83,9 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
 
         # 3. The rows go out at once with their warnings, and never through the model.
         runs = [query.as_run(database, request.question)] if query else []
-        warnings = [*self._style.traits.warnings, *database.warnings]
+        sql, rows = (query.sql, query.result.rows) if query else ("", [])
+        warnings = [*self._style.traits.warnings_on(request.question, sql, data=rows)]
+        warnings += database.warnings
         warnings += (warning for run in runs for warning in run["warnings"])
         yield AddableDict(reply_fields(runs), warnings=warnings)
 

@@ -1,6 +1,8 @@
 """What a question's wording shows: its language, and whether its period depends on today."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 from typing import Literal
 
 from chains.text.characters import HAN, HANGUL, KANA
@@ -12,6 +14,7 @@ _ENGLISH = re.compile(
 _HAN = re.compile(f"[{HAN}]")
 _KANA_OR_HANGUL = re.compile(f"[{KANA}{HANGUL}]")
 _CHINESE_GRAMMAR = re.compile("[的是有哪吗呢么几个谁]|多少|查询|列出|统计")
+_SAMPLED_PIECES, _SAMPLED_CHARACTERS = 50, 400
 
 Language = Literal["en", "zh"]
 
@@ -34,6 +37,17 @@ def language_of(question: str) -> Language | None:
     if english:
         return "en"
     return "zh" if len(_HAN.findall(question)) > len(question.split()) else None
+
+
+def has_chinese(text: str) -> bool:
+    return bool(_HAN.search(text)) and not _KANA_OR_HANGUL.search(text)
+
+
+def is_mostly_chinese(data: Iterable[object]) -> bool:
+    """By its first pieces, such as rows. A character says about as much as three letters."""
+    text = " ".join(str(each)[:_SAMPLED_CHARACTERS] for each in islice(data, _SAMPLED_PIECES))
+    characters = len(_HAN.findall(text))
+    return has_chinese(text) and 3 * characters > sum(map(str.isalpha, text)) - characters
 
 
 def names_a_relative_time(question: str) -> bool:

@@ -19,7 +19,13 @@ from chains.translation.file_names import translated_name
 from chains.translation.glossary.terms import Glossaries
 from chains.translation.pipeline import report
 from chains.translation.pipeline.memory import Memory
-from chains.translation.pipeline.run import Draft, Revision, TranslationContext, TranslationRun
+from chains.translation.pipeline.run import (
+    Draft,
+    Revision,
+    TranslationContext,
+    TranslationRun,
+    chinese_warnings,
+)
 from chains.translation.schemas import FileRequest, FileResult, TranslationLimits
 
 # Passages are listed this many to a chunk, so that no chunk takes long to write.
@@ -93,8 +99,11 @@ class FileTranslator(Chain[FileRequest, dict[str, Any]]):
         for kind, listed in remarks.items():
             async for some in _in_slices(listed):
                 yield AddableDict({kind: some})
+        texts = (unit.source for unit in plan.units)
+        languages = request.language, request.source_language
+        of_model = chinese_warnings(self._context.traits, languages, texts)
         yield AddableDict(
-            warnings=[*opened.warnings, *run.memory.warnings],
+            warnings=[*opened.warnings, *run.memory.warnings, *of_model],
             remembered=remembered,
             usage=run.usage,
         )

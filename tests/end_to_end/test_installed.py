@@ -59,4 +59,4 @@ def test_a_chinese_question_finds_its_table(installed):
     request = {"question": "查询库存大于1000的产品信息", "mode": "rows"}
     result = service.invoke("/sql-agent", request, timeout=600)
     assert "product_name" in [column["name"] for column in result["columns"]]
-    assert notice("model.weak_in_chinese").search(result["warnings"][0])
+    assert notice("model.weak_in_chinese").search(result["warnings"][1])

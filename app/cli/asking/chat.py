@@ -84,7 +84,8 @@ def chat(
                 request |= {"conversation": conversation, "history": history}
                 last = _answer(assistant, request, warned)
                 # Those about the model are said once. Any other belongs to its own reply.
-                warned |= set(last.warnings) & set(traits_of(services.model).warnings)
+                traits = traits_of(services.model)
+                warned |= {*last.warnings} & {*traits.warnings, *traits.chinese_warnings}
                 if last.answer and not conversation:
                     reply = {
                         "content": last.answer[:MAX_TURN_CHARACTERS],

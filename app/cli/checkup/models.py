@@ -93,7 +93,7 @@ async def _check_model(model: ManagedModel, *, is_fallback: bool) -> AsyncIterat
                 how=how,
             )
         )
-    for text in model.traits.warnings:
+    for text in (*model.traits.warnings, *model.traits.chinese_warnings):
         yield warning(text)
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -59,6 +59,7 @@ def translate_folder(
     services: "Services", options: Options, folder: Path, output: Path | None
 ) -> bool:
     """A file that cannot be read is passed over, but a fault of the service ends the run."""
+    from chains.models import traits_of
     from chains.translation import FileRequest
     from chains.translation.file_names import tag_of
     from chains.translation.glossary.terms import terms_for
@@ -78,7 +79,7 @@ def translate_folder(
     with _writing(output):
         output.mkdir(parents=True, exist_ok=True)
     taken: set[Path] = set()
-    whole = 0
+    whole, said = 0, set[str]()
     for number, file in enumerate(files, 1):
         inner = file.relative_to(folder)
         try:
@@ -91,7 +92,8 @@ def translate_folder(
         with _writing(target):
             target.parent.mkdir(parents=True, exist_ok=True)
         _save(result, target)
-        whole += _report(result, str(inner))
+        whole += _report(result, str(inner), said)
+        said |= {*result["warnings"]} & {*traits_of(services.model).chinese_warnings}
     note(
         Notice(
             "translation.folder_done",
@@ -165,10 +167,11 @@ def _translated(services: "Services", request: Options, label: str) -> Result:
     return dict(add_up(chunks))
 
 
-def _report(result: Result, file: str) -> bool:
+def _report(result: Result, file: str, said: Container[str] = ()) -> bool:
     problems, notes = result["problems"], result["notes"]
     for warning in result["warnings"]:
-        warn(warning)
+        if warning not in said:
+            warn(warning)
     for remark in notes[:_MOST_LISTED]:
         note(Notice("translation.note", "Check: {remark}", remark=_remark(file, remark)))
     for remark in problems[:_MOST_LISTED]:

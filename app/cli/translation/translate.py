@@ -116,19 +116,25 @@ def _translate_text(
     services: "Services", options: dict[str, Any], typed: str | None, output: Path | None
 ) -> bool:
     from app.registry import TRANSLATE
+    from chains.models import traits_of
     from chains.text.decoding import decode
+    from chains.translation.pipeline.run import chinese_warnings
 
     text = decode(read_file(None), "Standard input") if typed is None else typed
     # As at /translate, a fragment of HTML keeps its attributes.
     options = {**options, "attributes": False}
     options = {**options, "format": "text"} if options["format"] == "auto" else options
-    is_whole = True
+    is_whole, warnings = True, tuple[str, ...]()
     if typed and not output and sys.stdout.isatty():
         for piece in services.chain(TRANSLATE).stream({**options, "text": text}):
             show(piece.encode())
+        languages = options["language"], options["source_language"]
+        warnings = chinese_warnings(traits_of(services.model), languages, [text])
     else:
         with destination(output) as write:
             is_whole = translate_text(services, options, text, write)
     if not text.endswith("\n") and not output and (typed or sys.stdout.isatty()):
         show(b"\n")
+    for warning in warnings:
+        warn(warning)
     return is_whole

@@ -62,7 +62,12 @@ def status_routes(services: Services) -> APIRouter:
         ways = {"oidc": settings.oidc, "proxy": settings.proxy, "key": settings.has_keys}
         report = {
             "status": "unavailable" if faults or store else "ok",
-            "model": {"name": model.name, "available": model.available, "warnings": model.warnings},
+            "model": {
+                "name": model.name,
+                "available": model.available,
+                "warnings": model.warnings,
+                "chinese_warnings": model.chinese_warnings,
+            },
             "databases": {each.name: faults.get(each.name, "ok") for each in services.databases},
             "store": store or "ok",
             "key_required": settings.needs_sign_in,

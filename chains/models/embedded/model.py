@@ -19,7 +19,7 @@ from chains.models.embedded.machine import free_memory
 from chains.models.embedded.progress import Report
 from chains.models.embedded.weights import Weights, named_weights
 from chains.models.options import ModelOptions, ModelTraits
-from chains.notices import Notice, joined
+from chains.notices import Notice
 
 MAX_TOKENS = 1024
 TRUSTED_PARAMETERS = 500_000_000
@@ -46,13 +46,15 @@ class EmbeddedModel(LocalModel):
         name = options.model.strip()
         weights = named_weights(name, report) if name else default_weights(free_memory(), report)
         facts, plan = weights.facts, _plan(weights, options, report)
+        warnings, chinese_warnings = _warnings(weights)
         traits = ModelTraits(
             name=weights.name,
             tool_calling=options.tool_calling and prompted_tools.CALL_TAG in facts.chat_template,
             needs_examples=True,
             parameters=facts.parameters,
             thinking=options.thinking,
-            warnings=_warnings(weights),
+            warnings=warnings,
+            chinese_warnings=chinese_warnings,
             context_tokens=plan.context_tokens,
             max_tokens=options.max_tokens or MAX_TOKENS,
             max_concurrency=MAX_CALLS,
@@ -149,22 +151,23 @@ def _plan(weights: Weights, options: ModelOptions, report: Report) -> MemoryPlan
     return plan
 
 
-def _warnings(weights: Weights) -> tuple[str, ...]:
-    failings = []
+def _warnings(weights: Weights) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those for any work, and those for Chinese work. Only the first says what to do."""
+    small = Notice(
+        "model.too_small",
+        "{model} is too small to trust: its SQL, answers and translations are often wrong.",
+        model=weights.name,
+    )
+    weak = Notice(
+        "model.weak_in_chinese",
+        "{model} is weak in Chinese: it often misreads and mistranslates it.",
+        model=weights.name,
+    )
+    is_weak = weights.facts.chinese_tokens < FLUENT_CHINESE_TOKENS
     if weights.facts.parameters < TRUSTED_PARAMETERS:
-        failings.append(
-            Notice(
-                "model.too_small",
-                "{model} is too small to trust: its SQL, answers and translations are often wrong.",
-                model=weights.name,
-            )
-        )
-    if weights.facts.chinese_tokens < FLUENT_CHINESE_TOKENS:
-        failings.append(
-            Notice(
-                "model.weak_in_chinese",
-                "{model} is weak in Chinese: it often misreads and mistranslates it.",
-                model=weights.name,
-            )
-        )
-    return (joined(*failings, _BETTER_MODEL),) if failings else ()
+        return (_with_advice(small),), (weak,) * is_weak
+    return (), (_with_advice(weak),) * is_weak
+
+
+def _with_advice(failing: str) -> str:
+    return Notice("model.with_advice", "{failing} {advice}", failing=failing, advice=_BETTER_MODEL)

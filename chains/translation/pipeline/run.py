@@ -12,10 +12,12 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 
 from chains.errors import InputError, TooLargeError
-from chains.models import total_usage, traits_of
+from chains.models import ModelTraits, total_usage, traits_of
 from chains.notices import Notice
 from chains.runtime.lanes import compute, stop_if_abandoned
 from chains.runtime.schemas import Usage
+from chains.text.languages import find_language
+from chains.text.questions import is_mostly_chinese
 from chains.translation.document.passage import Part, ReplyError
 from chains.translation.formats import assembler
 from chains.translation.glossary.terms import Glossaries, Glossary, terms_for
@@ -59,6 +61,16 @@ class TranslationContext:
                 count=len(text),
                 limit=self.limits.max_characters,
             )
+
+
+def chinese_warnings(
+    traits: ModelTraits, languages: Iterable[str], texts: Iterable[str]
+) -> tuple[str, ...]:
+    """The model's, if a translation is from or into Chinese."""
+    if not traits.chinese_warnings:
+        return ()
+    is_named = any(find_language(name).scripts == ("Han",) for name in languages if name)
+    return traits.chinese_warnings if is_named or is_mostly_chinese(texts) else ()
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ def test_traits(model):
     assert (traits.name, traits.tool_calling, traits.needs_examples) == (SMALL, False, True)
     assert (traits.context_tokens, traits.parameters) == (8192, 134515008)
     [warning] = traits.warnings
-    assert all(part in warning for part in ("too small", "weak in Chinese", "DASHSCOPE_API_KEY"))
+    assert "too small" in warning and "DASHSCOPE_API_KEY" in warning and "Chinese" not in warning
+    assert "weak in Chinese" in traits.chinese_warnings[0]
 
 
 @pytest.mark.parametrize(("chinese_words", "count"), [(0, 1), (2500, 0)])
@@ -76,9 +77,9 @@ def test_a_larger_model_is_warned_of_only_if_it_lacks_chinese(
     own_cache, tmp_path, monkeypatch, chinese_words, count
 ):
     monkeypatch.setattr(embedded, "TRUSTED_PARAMETERS", 1)
-    warnings = traits_of(load(saved(random_model(chinese_words=chinese_words), tmp_path))).warnings
-    assert len(warnings) == count
-    assert all("weak in Chinese" in each and "too small" not in each for each in warnings)
+    traits = traits_of(load(saved(random_model(chinese_words=chinese_words), tmp_path)))
+    assert (len(traits.warnings), len(warnings := traits.chinese_warnings)) == (0, count)
+    assert all("weak in Chinese" in each and "DASHSCOPE_API_KEY" in each for each in warnings)
 
 
 async def test_it_streams_the_same_words_each_time_up_to_a_cap_or_stop(model):

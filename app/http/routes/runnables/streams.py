@@ -88,6 +88,6 @@ def _sealed(value: Any) -> Any:
 
 
 def _text_in(chunk: object) -> str | None:
-    if isinstance(chunk, dict) and chunk.keys() == {"answer"}:
-        chunk = chunk["answer"]
+    if isinstance(chunk, dict) and chunk.keys() <= {"answer", "claims"}:
+        chunk = chunk.get("answer")
     return chunk if isinstance(chunk, str) else None

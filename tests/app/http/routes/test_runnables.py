@@ -36,12 +36,16 @@ def test_a_stream_adds_up_to_what_invoke_returns(service, scripted, mode):
     assert whole["sql"] == COUNT
 
 
-def test_events_show_the_model_and_its_tokens(service, scripted):
+def test_events_show_the_models_calls_and_only_the_chains_text(service, scripted):
     scripted.say(run_sql(COUNT), "There are many.")
     events = data_of(list(service.events("/sql-agent/stream_events", QUESTION)))
-    tokens = [e["data"]["chunk"]["content"] for e in events if e["event"] == "on_chat_model_stream"]
-    assert "".join(tokens) == "There are many."
+    own = (e for e in events if e["event"] == "on_chain_stream" and not e["parent_ids"])
+    assert "".join(e["data"]["chunk"].get("answer", "") for e in own) == "There are many."
     assert events[-1]["data"]["output"]["answer"] == "There are many."
+    of_model = [e for e in events if e["event"].startswith("on_chat_model")]
+    assert "There are" not in str(of_model) and QUESTION["question"] in str(of_model[0])
+    first, second = (e["data"]["output"] for e in of_model if e["event"] == "on_chat_model_end")
+    assert first["tool_calls"][0]["args"]["sql"] == COUNT and second["usage_metadata"]
 
 
 def test_the_log_stream_grows_in_step_with_the_output(service, scripted):
