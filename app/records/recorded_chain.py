@@ -1,7 +1,7 @@
 """Wraps a chat chain: its question goes on record, and in a conversation its turn is saved."""
 
 import secrets
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from functools import partial
 from typing import Annotated, Any, NotRequired, cast, get_type_hints
@@ -25,6 +25,7 @@ from chains.errors import AskServeError, InputError, QuotaError
 from chains.notices import Notice
 from chains.runtime.base import Chain, add_up
 from chains.runtime.schemas import MAX_TURN_CHARACTERS, History, Turn
+from chains.sql.prompting.history import with_assumptions
 
 CONVERSATION_ID = r"^[^/\\?#%\x00-\x1f]*$"
 NOT_SAVED = Notice("store.not_saved", "This turn was not saved: the store cannot be used just now.")
@@ -68,8 +69,9 @@ def not_saved(error: StoreUnavailableError | QuotaError) -> str:
     return NOT_SAVED
 
 
-def recap_of(answer: str, sql: str) -> str:
+def recap_of(answer: str, sql: str, assumptions: Sequence[str] = ()) -> str:
     """What later questions are told of a turn."""
+    answer = with_assumptions(answer, assumptions)
     block = f"{_SQL_BLOCK}{sql}\n```" if sql else ""
     return f"{answer}\n\n{block}".strip()[-MAX_TURN_CHARACTERS:]
 
@@ -97,7 +99,7 @@ def new_turn(
         "kind": kind,
         "database": database,
         "question": question,
-        "recap": recap_of(answer, result.get("sql", "")),
+        "recap": recap_of(answer, result.get("sql", ""), result.get("assumptions", ())),
         "created": now(),
         "is_follow_up": is_follow_up,
         "result": without_repeated_rows(result),

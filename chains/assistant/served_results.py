@@ -6,7 +6,10 @@ from chains.notices import Notice
 from chains.sql.tools import ROWS_WITHHELD
 
 # These were written by a model that saw no cell, or were shown to it. A new field stays back.
-_FIELDS_WITHOUT_CELLS = ("answer", "sql", "columns", "truncated", "steps", "usage", "verified")
+_FIELDS_WITHOUT_CELLS = (
+    *("answer", "assumptions", "options", "sql", "columns"),
+    *("truncated", "steps", "usage", "verified"),
+)
 _RUN_FIELDS_WITHOUT_CELLS = (
     *_FIELDS_WITHOUT_CELLS,
     "name",

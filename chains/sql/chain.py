@@ -62,7 +62,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     ) -> AsyncGenerator[dict[str, Any], None]:
         config = without_model_text(config)
         # 1. A verified query runs as it is. For any other question, find what bears on it.
-        remark, replies, earlier = "", list[Reply](), list[Exchange]()
+        remark, options, replies, earlier = "", list[str](), list[Reply](), list[Exchange]()
         run_verified = await self._find_verified(request)
         if run_verified and request.progress:
             yield AddableDict(progress=["running"])
@@ -79,7 +79,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
             async with aclosing(loop.run()) as chunks:
                 async for chunk in chunks:
                     yield chunk
-            query, remark, replies = loop.query, loop.remark, loop.replies
+            query, remark, options, replies = loop.query, loop.remark, loop.options, loop.replies
 
         # 3. The rows go out at once with their warnings, and never through the model.
         runs = [query.as_run(database, request.question)] if query else []
@@ -101,7 +101,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         yield AddableDict(
             answer=remark,
             claims=[],
-            options=[],
+            options=options,
             steps=[],
             queries=runs,
             warnings=answer.warnings,

@@ -16,6 +16,7 @@ from chains.knowledge.retrieval.index_cache import IndexCache, OpenDatabase
 from chains.notices import Notice
 from chains.runtime.blocking import wait_for
 from chains.runtime.schemas import Request, describe_faults
+from chains.sql.prompting import wording
 from chains.sql.querying.execution import check, execute
 from chains.sql.querying.exploration import EXPLORERS, Explorer
 from chains.sql.schemas import DatabaseName, Sql, SqlAgentOptions, SqlResult
@@ -60,6 +61,9 @@ def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
             | ({"items": {"type": "string"}} if "items" in shape else {})
             for field, shape in schema["properties"].items()
         }
+        if model is SqlExecute:
+            texts = {"type": "array", "items": {"type": "string"}}
+            properties["assumptions"] = texts | {"description": wording.ASSUMPTIONS}
         parameters = {"type": "object", "properties": properties, "required": schema["required"]}
         function = {"name": name, "description": model.__doc__, "parameters": parameters}
         definitions.append({"type": "function", "function": function})

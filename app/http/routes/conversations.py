@@ -246,7 +246,8 @@ def turn_routes(services: Services) -> APIRouter:
             "created": now(),
         }
         # A follow-up is about the SQL that its asker sees, which the answer may not describe.
-        recap = recap_of(row.result["answer"] if sql == row.result["sql"] else "", sql)
+        own = row.result if sql == row.result["sql"] else {}
+        recap = recap_of(own.get("answer", ""), sql, own.get("assumptions", ()))
         save = partial(conversations.change_turn, turn=row, edit=kept, recap=recap)
         return await _saved(services, save, row.id, result)
 
@@ -254,7 +255,8 @@ def turn_routes(services: Services) -> APIRouter:
     async def drop_edited_sql(turn: RecordId) -> None:
         """Goes back to the model's SQL."""
         row = await own_turn(services, turn)
-        recap = recap_of(row.result["answer"], row.result.get("sql", ""))
+        own = row.result
+        recap = recap_of(own["answer"], own.get("sql", ""), own.get("assumptions", ()))
         await store.write(partial(conversations.change_turn, turn=row, edit=None, recap=recap))
 
     @router.post("/feedback")

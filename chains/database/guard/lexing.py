@@ -91,6 +91,13 @@ def without_comments(sql: str, dialect: Dialect) -> str:
     return _scan(sql, dialect)[1].strip(_PADDING)
 
 
+def comments_in(sql: str, dialect: Dialect) -> list[str]:
+    """With their marks. Those that stand together are one text."""
+    text, bare, _, _ = _scan(sql, dialect)
+    gaps = (text[gap.start() : gap.end()].strip() for gap in re.finditer(r"\s{2,}", bare))
+    return list(filter(None, gaps))
+
+
 def classify(sql: str, dialect: Dialect) -> tuple[Literal["query", "plan", "listing"], str]:
     """What is asked for, and the text to go on with. Whatever is unknown counts as a query."""
     if not _starts_query(sql, 0, dialect):

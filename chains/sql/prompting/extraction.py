@@ -4,6 +4,9 @@ import json
 import re
 from itertools import islice
 
+# Stands in prose where a query was taken out of a sentence.
+QUERY_PLACE = "\0"
+
 _MAX_BARE_STARTS = 20
 _OPENING = re.compile(
     r"(?P<fence>`{3,9}|~{3,9})(?:[ \t]*+(?!select\b|with\b)(?P<label>[\w+-]*+)[ \t]*+\r?\n|sql\b)?",
@@ -56,12 +59,27 @@ def unfenced(sql: str) -> str:
 
 def fenced_sql(text: str) -> str:
     """The last fenced statement: when a model corrects itself, the correction comes last."""
-    found = ""
-    for block in _FENCE.finditer(text):
-        body = block["body"].strip()
-        if body and (_SQL_LABEL.search(block["label"] or "") or _STATEMENT.match(body)):
-            found = body
-    return found
+    blocks = _sql_blocks(text)
+    return blocks[-1]["body"].strip() if blocks else ""
+
+
+def _sql_blocks(text: str) -> list[re.Match[str]]:
+    return [
+        block
+        for block in _FENCE.finditer(text)
+        if (body := block["body"].strip())
+        and (_SQL_LABEL.search(block["label"] or "") or _STATEMENT.match(body))
+    ]
+
+
+def prose_beside(text: str) -> str:
+    """A reply less its code, and less what it says of a query that it goes on to correct."""
+    blocks = _sql_blocks(text)
+    prose = _FENCE.sub("\n", text[blocks[-2].end() if blocks[1:] else 0 :])
+    if "sql_execute" in prose and _WRITTEN_CALL.search(prose):
+        return f"{prose.partition('{')[0]}\n{prose.rpartition('}')[2]}"
+    sql = "" if blocks else find_sql(prose)
+    return prose.replace(sql, QUERY_PLACE) if sql else prose
 
 
 def find_sql(text: str) -> str:

@@ -19,7 +19,7 @@ from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.value_index import StoredValue
 from chains.models import ModelTraits
 from chains.sql.prompting import wording
-from chains.sql.prompting.history import Exchange, topic_of
+from chains.sql.prompting.history import Exchange, topic_of, whole_question
 from chains.sql.prompting.pattern_examples import examples_from_names
 from chains.text.characters import shorten
 from chains.text.questions import language_of
@@ -46,10 +46,10 @@ def first_prompt(
     budget: int,
 ) -> list[BaseMessage]:
     view, schema, knowledge = database.view, database.schema, database.schema.knowledge
-    topic = topic_of(question, earlier)
-    values = schema.values.mentioned_in(question, _VALUES)
-    codes = schema.codes_named_in(question, _VALUES)
-    examples = database.examples_for(question, _EXAMPLES)
+    topic, asked = topic_of(question, earlier), whole_question(question, earlier)
+    values = schema.values.mentioned_in(asked, _VALUES)
+    codes = schema.codes_named_in(asked, _VALUES)
+    examples = database.examples_for(asked, _EXAMPLES)
     if traits.needs_examples and not examples and (best := schema.search(topic, 1).tables):
         examples = examples_from_names(question, best[0], schema)[-_EXAMPLES:]
     rules = wording.RULES.format(

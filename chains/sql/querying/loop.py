@@ -4,13 +4,15 @@ import json
 import re
 from asyncio import to_thread
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
 from chains.agent.loop import Call, Limit, ToolLoop
-from chains.database.guard.lexing import classify
+from chains.database.guard.lexing import classify, comments_in
 from chains.errors import (
     AmbiguousFileError,
     AskServeError,
@@ -25,9 +27,11 @@ from chains.models import Reply
 from chains.notices import Notice, joined
 from chains.runtime.schemas import Step, validate
 from chains.sql.prompting import wording
-from chains.sql.prompting.extraction import find_sql, unfenced
+from chains.sql.prompting.assumptions import assumptions_in, with_earlier
+from chains.sql.prompting.extraction import find_sql, prose_beside, unfenced
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.model_styles import ModelStyle
+from chains.sql.prompting.options import options_in
 from chains.sql.prompting.standard import render_rows
 from chains.sql.querying.checks.review import ABSENT_VALUE, UNCHECKED
 from chains.sql.querying.execution import CheckedQuery, check, execute
@@ -45,7 +49,7 @@ _WRITTEN_SEARCH = re.compile(r"^[^\w\n]*find_tables\s*[:：(]\s*([^`)\n]+)", re.
 
 
 class QueryLoop(ToolLoop):
-    """It ends with a `query` that ran, or else with the model's `remark`.
+    """It ends with a `query` that ran, or else with the model's `remark` and its `options`.
 
     A query with a finding does not end it at once: the model gets one second look.
     """
@@ -62,6 +66,7 @@ class QueryLoop(ToolLoop):
         super().__init__(prompt, database.masker, config, max_model_calls=style.max_calls)
         self.query: CheckedQuery | None = None
         self.remark = ""
+        self.options: list[str] = []
         self._style = style
         self._database = database
         self._earlier = earlier
@@ -70,6 +75,9 @@ class QueryLoop(ToolLoop):
         self._is_watched = request.progress
         self._doubted: set[str] = set()
         self._last_failure: tuple[str, InputError] | None = None
+        # The latest query that was tried, and what the model assumed for it.
+        self._tried = ""
+        self._assumed: list[str] = []
         # The calls of the latest reply that may still run.
         self._runnable: list[Call] = []
 
@@ -109,7 +117,8 @@ class QueryLoop(ToolLoop):
         self.is_done = True
         if self.query:
             return
-        self.remark = inert(self.masker.restore(prose))
+        prose = self.masker.restore(prose)
+        self.remark, self.options = inert(prose), options_in(prose)
         if self._last_failure:
             self.warn(
                 Notice(
@@ -183,7 +192,13 @@ class QueryLoop(ToolLoop):
         if call.refusal:
             raise ToolError(call.refusal)
         if call.tool == "sql_execute":
-            return await self._execute(_sql_of(call))
+            if not isinstance(sql := _sql_of(call), str):
+                raise ToolError.of(
+                    "sql.needs_sql", "sql_execute takes the query as a string named sql."
+                )
+            self._assumed = await to_thread(self._assumptions_for, sql, call)
+            self._tried = sql
+            return await self._execute(sql)
         if (explorer := EXPLORERS.get(call.tool)) is None:
             raise ToolError.of(
                 "sql.no_such_tool",
@@ -209,13 +224,21 @@ class QueryLoop(ToolLoop):
             self.masker.mask(text), _MAX_RESULT_CHARACTERS
         ) if result else wording.NOTHING_FOUND
 
-    async def _execute(self, sql: object) -> tuple[Any, str]:
-        if not isinstance(sql, str):
-            raise ToolError.of(
-                "sql.needs_sql", "sql_execute takes the query as a string named sql."
-            )
+    def _assumptions_for(self, sql: str, call: Call) -> list[str]:
+        prose, comments = self.masker.restore(prose_beside(self.replies[-1].text)), []
+        with suppress(QueryRefusedError):
+            comments = comments_in(unfenced(sql), self._database.schema.dialect)
+        own = assumptions_in(prose, call.step["arguments"].get("assumptions"), comments)
+        return with_earlier(own, sql, self._assumed, self._tried)
+
+    def _with_assumptions(self, query: CheckedQuery) -> CheckedQuery:
+        """The model's own come before those that code states."""
+        stated = (each for each in query.assumptions if isinstance(each, Notice))
+        return replace(query, assumptions=(*self._assumed, *stated))
+
+    async def _execute(self, sql: str) -> tuple[Any, str]:
         if self.query and _tidied(sql) in self._doubted:
-            self.is_done = True
+            self.is_done, self.query = True, self._with_assumptions(self.query)
             return self._summary(self.query), ""
         is_second_look = self.query is not None and not self._is_listing(self.query.sql)
         try:
@@ -237,7 +260,8 @@ class QueryLoop(ToolLoop):
             self.query = CheckedQuery(ran, result)
             rows = "\n".join(render_rows(result.rows, _MAX_RESULT_CHARACTERS))
             return self._summary(self.query), wording.LOOKED_ROUND.format(rows=rows)
-        self.query = await check(ran, result, self._database, self._questions)
+        checked = await check(ran, result, self._database, self._questions)
+        self.query = self._with_assumptions(checked)
         findings = [each for each in self.query.findings if each.kind != UNCHECKED]
         # A model that takes no second look may still have a value's spelling mended.
         is_open = any(self._style.takes_second_look or f.kind == ABSENT_VALUE for f in findings)

@@ -24,6 +24,16 @@ def test_a_turn_is_saved_and_is_the_next_ones_history(team):
     assert first.items() <= saved["turns"][0].items()
 
 
+def test_a_follow_up_is_told_what_was_assumed(team):
+    team.scripted.say(run_sql(TOTAL, text="I take the total as gross."), "There.")
+    team.call(
+        "boss", "POST", "/sql-agent/invoke", {"input": {"question": "Total?", "conversation": "g"}}
+    )
+    team.ask("boss", "And the buyers?", BUYERS, conversation="g")
+    told = team.scripted.requests[0]["messages"][2]["content"]
+    assert told == f"There.\n\nAssumption: I take the total as gross.\n\n```sql\n{TOTAL}\n```"
+
+
 def test_a_request_without_one_saves_nothing(team):
     before = team.call("east", "GET", "/conversations")
     assert "turn" not in team.ask("east", "Total?")

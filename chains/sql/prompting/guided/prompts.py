@@ -17,7 +17,7 @@ from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.prompting.guided.linking import codes_meant, linked, widened
 from chains.sql.prompting.guided.worked_examples import ANSWERS, EXAMPLES, Worked
-from chains.sql.prompting.history import Exchange
+from chains.sql.prompting.history import Exchange, whole_question
 from chains.sql.prompting.standard import as_condition, definition
 from chains.text.characters import shorten
 from chains.text.questions import language_of, names_a_relative_time
@@ -44,7 +44,7 @@ def first_prompt(
     *,
     wide: bool = False,
 ) -> list[BaseMessage]:
-    schema = database.schema
+    schema, question = database.schema, whole_question(question, earlier)
     asked = [exchange for exchange in earlier[-2:] if exchange.sql]
     tables, values = linked(question, asked, schema)
     tables = widened(tables, question, schema) if wide else tables
