@@ -13,8 +13,8 @@ from chains.knowledge.profile.facts import EPOCH_SECONDS, epoch_unit
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block
 from chains.sql.querying.checks.case import Case, Comparison, Suspicion, any_row, written_text
-from chains.sql.querying.checks.periods import Span, months_from, periods_in
 from chains.text.characters import plain
+from chains.text.periods import Span, months_from, periods_in
 
 _ASKS_FOR_A_COPY = re.compile(
     r"(?<![a-z])(back.?ups?|backed.up|bak|snapshots?|archived?|(the|a) copy"

@@ -10,7 +10,7 @@ from chains.knowledge.profile.facts import EPOCH_SECONDS, EPOCH_UNITS, epoch_uni
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Origin
 from chains.sql.querying.checks.case import Case, Comparison, Suspicion, any_row, written_text
-from chains.sql.querying.checks.periods import periods_in
+from chains.text.periods import periods_in
 
 # In place of a scale, where the query takes the column for a date.
 _READINGS = {

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from chains.sql.querying.checks.periods import periods_in
+from chains.text.periods import periods_in
 
 
 @pytest.mark.parametrize(
