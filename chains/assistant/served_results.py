@@ -8,7 +8,7 @@ from chains.sql.tools import ROWS_WITHHELD
 # These were written by a model that saw no cell, or were shown to it. A new field stays back.
 _FIELDS_WITHOUT_CELLS = (
     *("answer", "assumptions", "options", "sql", "columns"),
-    *("truncated", "steps", "usage", "verified"),
+    *("truncated", "steps", "usage", "verified", "private", "turn"),
 )
 _RUN_FIELDS_WITHOUT_CELLS = (
     *_FIELDS_WITHOUT_CELLS,
@@ -24,8 +24,8 @@ _WARNINGS_WITHOUT_CELLS = ("sql.", "database.", "model.", "assistant.", "store."
 
 def without_rows(result: dict[str, Any]) -> dict[str, Any]:
     """Of the SQL agent. The count stays, or no rows would read as nothing found."""
-    served = {name: result[name] for name in _FIELDS_WITHOUT_CELLS if name in result}
-    served |= {"rows": [], "queries": _runs(result), "warnings": harmless(result["warnings"])}
+    served = _without_cells(result)
+    served["rows"] = []
     if result["columns"]:
         served["row_count"] = len(result["rows"])
         served["warnings"].append(ROWS_WITHHELD)
@@ -40,18 +40,20 @@ def steps_without_rows(result: dict[str, Any], tool_names: set[str]) -> dict[str
             return {**step, "result": without_rows(step["result"])}
         return step
 
-    kept = {**result, "queries": _runs(result), "warnings": harmless(result["warnings"])}
+    kept = _without_cells(result)
     for key in result.keys() & {"steps", "progress"}:
         kept[key] = list(map(served, result[key]))
     return kept
 
 
-def _runs(result: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
+def _without_cells(result: dict[str, Any]) -> dict[str, Any]:
+    runs = [
         {name: run[name] for name in _RUN_FIELDS_WITHOUT_CELLS if name in run}
-        | {"warnings": harmless(run["warnings"])}
+        | {name: harmless(run[name]) for name in ("warnings", "findings") if name in run}
         for run in result.get("queries", ())
     ]
+    kept = {name: result[name] for name in _FIELDS_WITHOUT_CELLS if name in result}
+    return kept | {"claims": [], "queries": runs, "warnings": harmless(result["warnings"])}
 
 
 def harmless(warnings: list[str]) -> list[str]:

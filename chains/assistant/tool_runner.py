@@ -22,7 +22,7 @@ from chains.assistant.reach import is_ask_database, keeps_values
 from chains.assistant.served_results import without_rows
 from chains.caller import caller_for
 from chains.database.doubts import for_a_model
-from chains.database.query_run import without_repeated_rows
+from chains.database.query_run import answer_first, without_repeated_rows
 from chains.errors import AmbiguousFileError, AskServeError, DeadlineError, InputError, ToolError
 from chains.notices import Notice, notices_in, with_restored
 from chains.runtime import tracing
@@ -80,7 +80,7 @@ class ToolRunner(Chain[Any, Any]):
             except AmbiguousFileError as error:
                 raise for_a_model(error) from None
         result = await self.call(given, config)
-        return without_repeated_rows(result) if is_ask_database(self.tool) else result
+        return answer_first(without_repeated_rows(result)) if is_ask_database(self.tool) else result
 
     async def call(self, given: object, config: RunnableConfig, call_id: str = "") -> Any:
         """The whole result. `call_id` is what the service's own model knows the call by."""

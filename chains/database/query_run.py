@@ -42,6 +42,12 @@ def reply_with(run: QueryRun, output: Mapping[str, Any]) -> Mapping[str, Any]:
     return output["steps"][run["step"]]["result"] if "step" in run else output
 
 
+def answer_first(output: Mapping[str, Any]) -> dict[str, Any]:
+    """For JSON that is read from the top, and may be cut. An answer opens with any doubt."""
+    leading = (key for key in ("answer", "assumptions", "options") if key in output)
+    return {**dict.fromkeys(leading), **output}
+
+
 def without_repeated_rows(output: Mapping[str, Any]) -> dict[str, Any]:
     """A reply has its last run's rows as its own. The store and a model need them only once."""
 

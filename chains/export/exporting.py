@@ -42,8 +42,9 @@ async def export(
     question: str = "",
     language: str = "en",
     findings: Sequence[str] = (),
+    assumptions: Sequence[str] = (),
 ) -> Export:
-    """`question` and `findings` go on a workbook's second sheet, in `language`: en or zh."""
+    """The last four are for a workbook's second sheet. `language` is en or zh."""
 
     def write(result: WholeResult) -> Export:
         with ExitStack() as on_failure:
@@ -54,7 +55,8 @@ async def export(
                     file.write(piece)
             else:
                 say = in_chinese if language == "zh" else str
-                _write_workbook(file, result, view, _origin(view, sql, question), findings, say)
+                origin = _origin(view, sql, question, list(map(say, assumptions)))
+                _write_workbook(file, result, view, origin, findings, say)
             size = file.seek(0, 2)
             file.seek(0)
             on_failure.pop_all()
@@ -76,9 +78,10 @@ async def export(
 _Fact = tuple[str, ColumnType, Any]
 
 
-def _origin(view: View, sql: str, question: str) -> list[_Fact]:
+def _origin(view: View, sql: str, question: str, assumptions: list[str]) -> list[_Fact]:
     return [
         (Notice("export.question", "Question"), "text", question),
+        *((Notice("export.assumption", "Assumption"), "text", each) for each in assumptions),
         ("SQL", "text", sql),
         (Notice("export.time", "Time"), "datetime", view.now().isoformat(timespec="seconds")),
         (Notice("export.database", "Database"), "text", view.name),

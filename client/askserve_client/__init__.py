@@ -29,6 +29,7 @@ from askserve_client._service import AskServe
 from askserve_client._shapes import (
     AssistantInput,
     AssistantOutput,
+    Claim,
     Column,
     Conversation,
     DatabaseInfo,
@@ -63,6 +64,7 @@ __all__ = [
     "AskServeError",
     "AssistantInput",
     "AssistantOutput",
+    "Claim",
     "Column",
     "ConnectionFailedError",
     "Conversation",

@@ -4,8 +4,9 @@ import os
 import uuid
 import warnings
 from asyncio import to_thread
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from askserve_client._background import both_ways
 from askserve_client._connection import Connection
@@ -21,6 +22,7 @@ class Exports:
         *,
         database: str = "",
         question: str = "",
+        assumptions: Sequence[str] = (),
         language: Literal["en", "zh"] = "en",
     ) -> int:
         """Writes a .csv or .xlsx file, and returns its number of rows.
@@ -31,12 +33,16 @@ class Exports:
         target = Path(path)
         if (format := target.suffix.lower()[1:]) not in ("csv", "xlsx"):
             raise ValueError("path must end in .csv or .xlsx")
-        asked = {"sql": sql, "database": database, "question": question, "language": language}
+        asked: dict[str, Any] = {"sql": sql, "database": database, "question": question}
+        asked |= {"format": format, "language": language}
+        # An older service would refuse the field.
+        if assumptions:
+            asked["assumptions"] = list(assumptions)
         partial = target.with_name(f".askserve-{uuid.uuid4().hex}.tmp")
         try:
             with await to_thread(partial.open, "xb") as file:
                 rows, doubts = await self._connection.download(
-                    "/export", {**asked, "format": format}, lambda data: to_thread(file.write, data)
+                    "/export", asked, lambda data: to_thread(file.write, data)
                 )
             await to_thread(partial.replace, target)
         finally:

@@ -9,8 +9,9 @@ from askserve_client._shapes import AssistantOutput, SqlAgentOutput, Turn
 
 
 def turns(question: str, result: SqlAgentOutput | AssistantOutput) -> list[Turn]:
-    """The two turns to add to `history`. The SQL goes with the answer, to be refined later."""
-    parts = [result["answer"]]
+    """The two turns to add to `history`. The assumptions and the SQL go with the answer."""
+    assumptions = (" ".join(each.split()) for each in result.get("assumptions", ()))
+    parts = [result["answer"], "\n".join(f"Assumption: {each}" for each in assumptions)]
     if sql := str(result.get("sql", "")):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", sql))])
         parts.append(f"{fence}sql\n{sql}\n{fence}")

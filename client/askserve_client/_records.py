@@ -13,7 +13,7 @@ from askserve_client._shapes import (
     Share,
     VerifiedQuery,
 )
-from askserve_client._values import RowReader, read_steps
+from askserve_client._values import RowReader, read_steps, with_lists
 
 PAGE_SIZE = "200"
 
@@ -35,7 +35,7 @@ class Records:
         pages = await self._pages(_path("conversations", id))
         turns = [turn for page in reversed(pages) for turn in page["turns"]]
         for turn in turns:
-            read_steps(turn)
+            with_lists(read_steps(turn), pages[0]["kind"])
             RowReader()(turn.get("edit"))
         conversation: Conversation = pages[0]
         conversation["turns"] = turns

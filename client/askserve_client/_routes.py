@@ -10,6 +10,8 @@ from typing import Any
 from askserve_client._history import write_question
 from askserve_client._runnable import Route
 from askserve_client._shapes import (
+    ASSISTANT,
+    SQL_AGENT,
     AssistantInput,
     AssistantOutput,
     SqlAgentInput,
@@ -20,7 +22,7 @@ from askserve_client._shapes import (
     TranslateFileOutput,
     TranslateInput,
 )
-from askserve_client._values import TOOLS_WITH_ROWS, RowReader, read_steps
+from askserve_client._values import TOOLS_WITH_ROWS, RowReader, read_steps, with_lists
 
 
 class RemoteTranslator(Route[TranslateInput, str]):
@@ -47,8 +49,11 @@ class RemoteSqlAgent(Route[SqlAgentInput | str, SqlAgentOutput]):
     """The SQL agent: a question becomes SQL, rows and an answer."""
 
     InputType = SqlAgentInput
-    _reader = RowReader
     _write = staticmethod(write_question)
+
+    def _reader(self) -> Callable[[Any], Any]:
+        read_rows = RowReader()
+        return lambda output: with_lists(read_rows(output), SQL_AGENT)
 
 
 class RemoteSql(Route[SqlInput | str, SqlOutput]):
@@ -68,7 +73,7 @@ class RemoteAssistant(Route[AssistantInput | str, AssistantOutput]):
     _write = staticmethod(write_question)
 
     def _reader(self) -> Callable[[Any], Any]:
-        return read_steps
+        return lambda output: with_lists(read_steps(output), ASSISTANT)
 
 
 class RemoteTool(Route[Mapping[str, Any], Any]):

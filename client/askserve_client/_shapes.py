@@ -127,8 +127,27 @@ class SqlOutput(TypedDict):
     truncated: bool
 
 
+class Claim(TypedDict):
+    """A number or a date: `answer[start:end]`. `value` is what it is rounded from, as JSON.
+
+    A cell or a fact names its `query`, and places in that run's `rows` and `columns`, from 0.
+    """
+
+    text: str
+    start: int
+    end: int
+    source: Literal["cell", "fact", "question", "sql", "notes", "tool", "history"]
+    value: Any
+    query: NotRequired[str]
+    row: NotRequired[int]
+    column: NotRequired[int]
+    fact: NotRequired[str]
+    rows: NotRequired[list[int]]
+    step: NotRequired[int]
+
+
 class QueryRun(SqlOutput):
-    """`warnings` has the findings of the checks. `step` is its place in the assistant's steps."""
+    """`findings` are the `warnings` that put it in doubt. `step` is its place in the steps."""
 
     name: str
     database: str
@@ -136,6 +155,8 @@ class QueryRun(SqlOutput):
     question: str
     sql: str
     warnings: list[str]
+    findings: NotRequired[list[str]]
+    assumptions: NotRequired[list[str]]
     verified: NotRequired[bool]
     step: NotRequired[int]
 
@@ -152,6 +173,9 @@ class SqlAgentInput(TypedDict):
 
 class SqlAgentOutput(SqlOutput):
     answer: str
+    claims: list[Claim]
+    assumptions: list[str]
+    options: list[str]
     sql: str
     queries: list[QueryRun]
     steps: list[Step]
@@ -174,6 +198,8 @@ class AssistantInput(TypedDict):
 
 class AssistantOutput(TypedDict):
     answer: str
+    claims: list[Claim]
+    assumptions: list[str]
     steps: list[Step]
     queries: list[QueryRun]
     warnings: list[str]
@@ -209,10 +235,13 @@ class Link(TypedDict):
 
 
 class LinkedResult(Link, SqlOutput):
-    """`answer` is there only if the rows are those that the author saw."""
+    """`answer` and `claims` are there only if the rows are those that the author saw."""
 
     warnings: list[str]
+    findings: NotRequired[list[str]]
+    assumptions: NotRequired[list[str]]
     answer: NotRequired[str]
+    claims: NotRequired[list[Claim]]
 
 
 class VerifiedQuery(TypedDict):

@@ -12,6 +12,8 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from askserve_client._shapes import SQL_AGENT, ConversationKind
+
 # An operator's own tool may mean anything by `columns` and `rows`.
 TOOLS_WITH_ROWS = ("ask_database", "sql_execute")
 
@@ -88,3 +90,11 @@ def read_steps(output: dict[str, Any]) -> Any:
         if step["tool"] in TOOLS_WITH_ROWS:
             RowReader()(step.get("result"))
     return RowReader()(output)
+
+
+def with_lists(output: Any, kind: ConversationKind) -> Any:
+    """An older service, and a turn that it saved, lack these. A stream's last chunk has `usage`."""
+    if "usage" in output or "withheld" in output:
+        for name in ("claims", "assumptions", *(["options"] if kind == SQL_AGENT else [])):
+            output.setdefault(name, [])
+    return output

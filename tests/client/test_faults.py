@@ -216,6 +216,16 @@ def test_rows_may_follow_their_columns_in_a_later_chunk(peer, client, call):
     assert first + second == {**columns, "rows": [[Decimal("1.10")]]}
 
 
+def test_an_older_services_reply_has_the_newer_lists(peer, client, call):
+    old = {"answer": "Two.", "usage": {}}
+    whole = {**old, "claims": [], "assumptions": []}
+    peer.behave = lambda it: it.reply({"output": old})
+    assert call.invoke(client.sql_agent, "How many?") == {**whole, "options": []}
+    peer.behave = lambda it: it.stream(event({"answer": "Two."}), event({"usage": {}}), END)
+    first, last = call.stream(client.assistant, "How many?")
+    assert first + last == whole
+
+
 def test_one_connection_serves_many_event_loops_and_streams(peer, client):
     for _ in range(2):
         assert asyncio.run(client.translate.ainvoke(TEXT)) == TEXT

@@ -21,7 +21,8 @@ from app.cli.common import (
     printable,
     warn,
 )
-from app.cli.tables import show_query, write_csv
+from app.cli.tables import show_grounds, show_options, write_csv
+from app.replies import assumed, unsaid
 from chains.caller import UNCONFINED, Caller, acting_as
 from chains.errors import AmbiguousFileError, InputError
 from chains.notices import NONE, Notice
@@ -59,7 +60,7 @@ def ask(
         ),
     ] = None,
 ) -> None:
-    """Ask a database a question; print the SQL, the rows and the answer."""
+    """Ask a database a question; print the answer, the rows and the SQL."""
     shown = "--json" if as_json else "--show-prompt"
     allow_only_one({shown: as_json or show_prompt, "--csv": as_csv, "--output": output})
 
@@ -68,7 +69,7 @@ def ask(
         if show_prompt:
             _show_prompt(agent, question, as_json=as_json)
         elif as_json:
-            print(json.dumps(agent.invoke({"question": question}), ensure_ascii=False, indent=2))
+            _print_json(agent.invoke({"question": question}))
         elif as_csv:
             _print_csv(rows_for(services, question))
         elif output:
@@ -141,23 +142,37 @@ def _show_prompt(agent: Any, question: str, *, as_json: bool) -> None:
     note(f"{sum(len(each['content']) for each in messages):,} characters. Tools: {tools}.")
 
 
+def _print_json(result: Mapping[str, Any]) -> None:
+    from chains.database.query_run import answer_first
+
+    print(json.dumps(answer_first(result), ensure_ascii=False, indent=2))
+
+
 def _show(chunks: Iterable[Mapping[str, Any]]) -> None:
-    warnings: list[str] = []
+    """A terminal cannot write above what it has shown, so the rows wait for the answer."""
+    from chains.runtime.base import add_up
+
+    sent: list[Mapping[str, Any]] = [{"answer": "", "options": [], "warnings": []}]
     try:
         for chunk in chunks:
-            warnings += chunk.get("warnings", [])
-            if chunk.get("sql"):
-                show_query(chunk)
+            sent.append(chunk)
             print(printable(chunk.get("answer", "")), end="", flush=True)
     finally:
-        # The rows are on the screen even if the answer fails or is stopped.
-        print(flush=True)
-        for warning in warnings:
+        # The rows are shown even if the answer fails or is stopped.
+        output = add_up(sent)
+        if answer := output["answer"]:
+            print(flush=True)
+        if unsaid(output["options"], answer):
+            show_options(output["options"])
+        show_grounds(output)
+        for warning in unsaid(output["warnings"], answer):
             warn(warning)
 
 
 def _print_csv(result: Mapping[str, Any]) -> None:
     write_csv(result)
+    for assumption in result["assumptions"]:
+        note(assumed(assumption))
     for warning in result["warnings"]:
         warn(warning)
     if result["truncated"]:

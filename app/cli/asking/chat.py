@@ -19,7 +19,8 @@ from app.cli.common import (
     report,
     warn,
 )
-from app.cli.tables import show_query
+from app.cli.tables import show_grounds, show_options
+from app.replies import options_of, unsaid
 from chains.errors import AskServeError
 from chains.notices import Notice
 from chains.text.characters import plain
@@ -40,6 +41,7 @@ class _Reply:
     is_private: bool = True
     held: list["AssistantStep"] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)
 
 
 def chat(
@@ -52,6 +54,7 @@ def chat(
 ) -> None:
     """Talk to the assistant. /clear forgets the conversation; quit, exit, 退出 or Ctrl-D leaves.
 
+    A number picks a choice that was offered.
     /approve runs a call that was held, and /approve 2 the second of several.
     """
     from app.registry import ASSISTANT
@@ -100,7 +103,7 @@ def _request_for(line: str, last: _Reply) -> dict[str, Any]:
     """Empty if there is nothing to ask."""
     command, *numbers = plain(line).replace(",", " ").split() or [""]
     if command != "/approve":
-        return {"question": line} if line else {}
+        return {"question": _chosen(line, last.options)} if line else {}
     held = {str(number): step for number, step in enumerate(last.held, 1)}
     chosen = dict.fromkeys(numbers or (held if len(held) == 1 else ()))
     if chosen and chosen.keys() <= held.keys():
@@ -113,6 +116,14 @@ def _request_for(line: str, last: _Reply) -> dict[str, Any]:
         else Notice("terminal.nothing_held", "No call of the last reply waits for approval.")
     )
     return {}
+
+
+def _chosen(line: str, options: list[str]) -> str:
+    """The option of that number. The numbers on the screen come before an option's own text."""
+    numbered = {str(number): option for number, option in enumerate(options, 1)}
+    if option := numbered.get(plain(line).rstrip(".。)")):
+        note(f"> {option}")
+    return option or line
 
 
 def _prepare_input() -> None:
@@ -140,10 +151,14 @@ def _read_line() -> str | None:
 
 def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: set[str]) -> _Reply:
     """Print a reply as it comes. If it fails or Ctrl-C stops it, the conversation goes on."""
+    from chains.runtime.base import add_up
+
     reply, line_is_open = _Reply(request["question"]), False
+    sent: list[dict[str, Any]] = [{"answer": "", "warnings": []}]
     failure: AskServeError | KeyboardInterrupt | None = None
     try:
         for chunk in assistant.stream(request):
+            sent.append(chunk)
             for step in chunk.get("steps", []):
                 if line_is_open:
                     print()
@@ -155,22 +170,37 @@ def _answer(assistant: "Runnable[Any, Any]", request: dict[str, Any], warned: se
                 line_is_open = False
             if text := chunk.get("answer"):
                 print(printable(text if line_is_open else text.lstrip()), end="", flush=True)
-                reply.answer, line_is_open = reply.answer + text, True
-            reply.is_private = chunk.get("private", reply.is_private)
-            reply.warnings += (each for each in chunk.get("warnings", []) if each not in warned)
+                line_is_open = True
     except (AskServeError, KeyboardInterrupt) as error:
-        reply.answer, failure = "", error
+        failure = error
     if line_is_open:
         print(flush=True)
-    for warning in reply.warnings:
+    output = add_up(sent)
+    # The rows are shown whole: the model may have seen only some of them, or none.
+    show_grounds(output)
+    reply.is_private = output.get("private", True)
+    reply.warnings = [each for each in output["warnings"] if each not in warned]
+    for warning in unsaid(reply.warnings, output["answer"]):
         # Its step has said so.
         if getattr(warning, "code", "") != "assistant.held":
             warn(warning)
+    if not failure:
+        reply.answer, reply.options = output["answer"], _offer_options(output)
     if isinstance(failure, AskServeError):
         report(failure)
     elif failure:
         note(Notice("terminal.stopped", "Stopped."))
     return reply
+
+
+def _offer_options(output: dict[str, Any]) -> list[str]:
+    """Those in the assistant's own words come first, since it may have numbered them."""
+    from chains.sql.prompting.options import options_in
+
+    if options := options_in(output["answer"]) or options_of(output):
+        print(localised(Notice("terminal.type_a_number", "Type a number to choose:")))
+        show_options(options)
+    return options
 
 
 def _show_held(step: "AssistantStep", number: int) -> None:
@@ -194,10 +224,9 @@ def _show_step(step: "AssistantStep") -> None:
             "terminal.step_failed", "{call} error: {problem}", call=call, problem=problem
         )
         typer.secho(localised(failed), fg="red")
-    elif step["tool"] == "ask_database" and step["result"]["sql"]:
-        # The rows are shown whole: the model may have seen only some of them, or none.
-        typer.secho(call, fg="cyan")
-        show_query(step["result"])
+    elif step["tool"] == "ask_database":
+        # Its rows follow the answer.
+        typer.secho(call.removesuffix(" ->"), fg="cyan")
     else:
         typer.secho(f"{call} {printable(_brief(step['result']))}", fg="cyan")
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from app.cli.common import note, printable, warn
 from app.cli.translation.files import destination
+from app.replies import assumed
 from chains.errors import InputError, UnusableOutputError
 from chains.notices import Notice
 from chains.runtime.blocking import wait_for
@@ -46,11 +47,14 @@ def write_output(services: "Services", question: str, output: Path) -> None:
         route.set("ask --output")
         found = _not_of_cuts(result["queries"][-1]["warnings"])
         about: dict[str, Any] = {"question": question, "language": language, "findings": found}
+        about["assumptions"] = result["assumptions"]
         with Activity(question).as_current():
             done = wait_for(export(view, result["sql"], format, **about))
         with done.file:
             while data := done.file.read(2**20):
                 write(data)
+    for assumption in result["assumptions"]:
+        note(assumed(assumption))
     for warning in dict.fromkeys([*_not_of_cuts(result["warnings"]), *done.warnings]):
         warn(warning)
     note(Notice("export.written", "Wrote {name}. Rows: {rows:,}.", name=output, rows=done.rows))

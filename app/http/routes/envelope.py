@@ -14,6 +14,8 @@ class Envelope(BaseModel):
     code: int
     message: str
     data: str | None
+    assumptions: list[str] = []
+    options: list[str] = []
     warnings: list[str] = []
 
 
@@ -25,7 +27,7 @@ def envelope_routes(sql_agent: Runnable[Any, Any]) -> APIRouter:
     async def ask(nl_query: str, database: str = "") -> Envelope:
         """Ask a question in the query string; `data` is the answer, and `warnings` any doubts."""
         result = await sql_agent.ainvoke({"question": nl_query, "database": database})
-        answer, warnings = result["answer"], result["warnings"]
-        return Envelope(code=200, message="success", data=answer, warnings=warnings)
+        beside = {name: result[name] for name in ("assumptions", "options", "warnings")}
+        return Envelope(code=200, message="success", data=result["answer"], **beside)
 
     return router

@@ -40,6 +40,9 @@ class ExportRequest(SqlRequest):
         max_length=MAX_QUESTION_CHARACTERS,
         description="For the audit, the checks, and a workbook's second sheet.",
     )
+    assumptions: list[Annotated[str, Field(max_length=10_000)]] = Field(
+        default=[], max_length=100, description="Those of the query run, for that sheet."
+    )
     language: Literal["en", "zh"] = Field(default="en", description="Of that sheet, and warnings.")
 
 
@@ -66,6 +69,7 @@ def export_routes(services: Services) -> APIRouter:
                 sql,
                 asked.format,
                 question=asked.question,
+                assumptions=asked.assumptions,
                 language=asked.language,
                 findings=await services.sql_runner.findings(sql, asked.database, asked.question),
             )

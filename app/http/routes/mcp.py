@@ -28,7 +28,7 @@ from chains.assistant.tool_runner import as_text, compact
 from chains.assistant.tools.common import chain_as_tool
 from chains.caller import current_caller
 from chains.database.doubts import for_a_model
-from chains.database.query_run import without_repeated_rows
+from chains.database.query_run import answer_first, without_repeated_rows
 from chains.errors import AmbiguousFileError, AskServeError
 from chains.runtime.lanes import compute
 from chains.runtime.large_json import encode, is_large, pieces_of
@@ -125,7 +125,7 @@ class _Endpoint:
         try:
             result = await tool.serve(call.arguments or {}, {})
             if self._is_assistant(tool):
-                result = without_repeated_rows(result)
+                result = answer_first(without_repeated_rows(result))
                 result = steps_without_rows(result, keeping) if keeping else result
             structured = result if isinstance(result, dict) else {"result": result}
             if is_large(result):

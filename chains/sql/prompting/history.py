@@ -78,7 +78,7 @@ def _prose_of(reply: str, options: SqlAgentOptions, *, has_sql: bool) -> str:
         return shorten(reply.strip(), _ASKED_BACK_CHARACTERS)
     answer, assumed = (reply.partition("```")[0] if has_sql else reply).strip(), ""
     rest, _, last = answer.rpartition("\n\n")
-    if has_sql and all(line.startswith(_ASSUMPTION) for line in last.splitlines()):
+    if has_sql and all(line.startswith((_ASSUMPTION, "假设：")) for line in last.splitlines()):
         answer, assumed = rest, last
     answer = shorten(answer, _PROSE_CHARACTERS) if options.share_values else ""
     return f"{answer}\n\n{shorten(assumed, _ASSUMED_CHARACTERS)}".strip()

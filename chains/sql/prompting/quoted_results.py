@@ -80,6 +80,8 @@ def _without_tables(reply: str) -> str:
         for index, block in enumerate(blocks)
         if not block.startswith("> ⚠")
         and not (block.startswith("|") and any(map(_SQL_BLOCK.match, blocks[index : index + 3])))
+        # The note on what a table leaves out.
+        and not (block.startswith("*") and any(map(_SQL_BLOCK.match, blocks[index : index + 2])))
     )
 
 

@@ -9,12 +9,12 @@ from tests.support.service import run_cli
 from tests.support.waiting import free_port
 
 
-def test_it_prints_the_sql_a_table_and_the_answer_as_plain_text(scripted):
+def test_it_prints_the_answer_a_table_and_the_sql_as_plain_text(scripted):
     sql = "SELECT '[bold]北京' AS city, NULL AS note, char(27) || '[2J' AS code"
     scripted.say(run_sql(sql), "只有\x1b[2J北京。")
     output = run_cli("ask", "哪个城市？", model=scripted, COLUMNS=200).stdout
-    assert output.index("SELECT") < output.rindex("[bold]北京") < output.index("1 row")
-    assert output.rstrip().endswith("北京。")
+    assert output.splitlines()[0].endswith("北京。")
+    assert output.index("[bold]北京") < output.index("1 row") < output.index("SELECT")
     assert "\x1b" not in output
 
 

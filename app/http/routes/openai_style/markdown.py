@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from chains.database.query_run import QueryRun
@@ -39,6 +39,14 @@ def query_blocks(result: QueryRun, say: Callable[[str], str]) -> Iterator[str]:
             yield f"*{notes}*"
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", sql))])
     yield f"{fence}sql\n{sql}\n{fence}"
+
+
+def assumption_block(assumptions: Iterable[str]) -> str:
+    return "  \n".join(map(_text, assumptions))
+
+
+def option_block(options: Iterable[str]) -> str:
+    return "\n".join(f"{number}. {_text(option)}" for number, option in enumerate(options, 1))
 
 
 def warning_block(warning: str) -> str:

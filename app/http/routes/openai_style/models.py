@@ -9,6 +9,7 @@ from app.http.routes.common import require_route
 from app.http.routes.openai_style import markdown
 from app.http.routes.openai_style.chat import Chat
 from app.records.activity import Activity
+from app.replies import assumed, options_of, unsaid
 from app.wiring import Services
 from chains.caller import current_caller
 from chains.errors import InputError, UnknownDatabaseError
@@ -102,11 +103,18 @@ async def _answer(chunks: Any, chat: Chat, *, is_guarded: bool) -> Reply:
             if text := chunk.get("answer"):
                 yield markdown.prose(text) if is_guarded else text
     output = add_up(sent)
-    say = in_chinese if chat.last.is_chinese else str
-    warnings = [*output["warnings"], *([_ONLY_TEXT] if chat.last.has_attachments else [])]
-    blocks = [
-        *(block for run in output["queries"] for block in markdown.query_blocks(run, say)),
-        *(markdown.warning_block(say(warning)) for warning in warnings),
-    ]
-    yield "\n\n".join([""] * bool(output["answer"]) + blocks)
+    yield "\n\n".join([""] * bool(output["answer"]) + list(_after_the_answer(output, chat)))
     yield Tokens(output["usage"]["input_tokens"], output["usage"]["output_tokens"])
+
+
+def _after_the_answer(output: dict[str, Any], chat: Chat) -> Iterator[str]:
+    say = in_chinese if chat.last.is_chinese else str
+    if unsaid(options := options_of(output), output["answer"]):
+        yield markdown.option_block(options)
+    if assumptions := output["assumptions"]:
+        yield markdown.assumption_block(say(assumed(each)) for each in assumptions)
+    for run in output["queries"]:
+        yield from markdown.query_blocks(run, say)
+    warnings = [*output["warnings"], *([_ONLY_TEXT] if chat.last.has_attachments else [])]
+    for warning in unsaid(warnings, output["answer"]):
+        yield markdown.warning_block(say(warning))

@@ -3,6 +3,7 @@ import { postForFile } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { download } from "../core/files.js";
 import { language, t } from "../core/i18n.js";
+import { said } from "../core/notices.js";
 import { may } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { errorNotice } from "../ui/notices.js";
@@ -14,7 +15,8 @@ const ADVICE = {
 };
 
 /** `buttons` go in the result's bar, and `status` below it. `table` has the rows' order. */
-export function downloads({ columns, truncated, sql, database, question }, table) {
+export function downloads(result, table) {
+  const { columns, truncated, sql, database, question } = result;
   const mayExport = Boolean(sql) && may("/export");
   const status = h(".export-status");
   let running = null;
@@ -30,6 +32,7 @@ export function downloads({ columns, truncated, sql, database, question }, table
     const activity = h("span", { role: "status" }, t("Exporting the whole result…"));
     show(h(".progress", h("span.spinner"), activity, stop));
     const asked = { sql, database, format, language, ...(question !== sql && { question }) };
+    if (result.assumptions?.length) asked.assumptions = result.assumptions.map(said);
     try {
       const file = await postForFile("export", asked, running.signal);
       download(`result.${format}`, file, file.type);
