@@ -2,12 +2,16 @@
 
 import json
 import random
+import sqlite3
 import statistics
 import time
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import date
+
+import sqlglot
+from sqlglot import exp
 
 from benchmarks import rig
 from benchmarks.rig import options, sampled, scratch
@@ -40,6 +44,8 @@ URLS = {"sqlite": "sqlite:///x", "mysql": "mysql://u@h/x", "postgres": "postgres
 class Tally:
     title: str
     alarms: list = field(default_factory=list)
+    # The alarms, less those that `shown_faults` bears out.
+    unconfirmed: list = field(default_factory=list)
     suspected: list = field(default_factory=list)
     seconds: list = field(default_factory=list)
     lines: list = field(default_factory=list)
@@ -52,20 +58,23 @@ class Tally:
         self.suspected.append({kind for kind, _ in found})
         return found
 
-    def alarm(self, case, findings):
+    def alarm(self, case, findings, shown=frozenset()):
         self.alarms.append({kind for kind, _ in findings})
+        self.unconfirmed.append(self.alarms[-1] - shown)
         self.lines += [f"{case.questions[0]}\n  {case.sql}\n  {text}" for _, text in findings[:1]]
 
     def report(self):
         cpu = statistics.median(self.seconds) * 1000
         print(f"{self.title}: {len(self.alarms)} queries, median {cpu:.1f} ms of CPU to check")
-        for name, sets in (("alarms", self.alarms), ("suspicions", self.suspected)):
+        for name in ("alarms", "unconfirmed", "suspected"):
+            sets = getattr(self, name)
             count, kinds = sum(map(bool, sets)), Counter(kind for each in sets for kind in each)
             print(f"  {name}: {count} ({count / len(sets):.1%}) {dict(kinds.most_common())}")
         if options.verbose:
             print(*dict.fromkeys(self.lines), sep="\n")
         if self.title.startswith(("Spider", "BIRD")):
-            rig.check("at most 3% alarm", sum(map(bool, self.alarms)) <= TARGET * len(self.alarms))
+            false = sum(map(bool, self.unconfirmed))
+            rig.check("at most 3% have an unconfirmed alarm", false <= TARGET * len(self.alarms))
         for kind, outcomes in sorted(self.faults.items()):
             print(f"Seeded {kind}: {sum(found for found, _ in outcomes)} of {len(outcomes)} found")
             for sql in (sql for found, sql in outcomes if options.verbose and not found):
@@ -94,6 +103,31 @@ async def seed(faults, database, question, right, kind, wrong):
             faults[kind].append((any(each.kind == kind for each in found), wrong))
 
 
+def shown_faults(file, sql):
+    """The kinds of fault that a gold query is shown to have, without the checks' code.
+
+    A tie is real if the rows depend on which way it is broken.
+    """
+
+    def rows(change):
+        tree = sqlglot.parse_one(sql, "sqlite")
+        for select in tree.find_all(exp.Select):
+            if select.args.get("order") and select.args.get("limit"):
+                change(select)
+        return Counter(connection.execute(tree.sql("sqlite")))
+
+    def broken(way):
+        return lambda s: s.order_by(*(f"{n + 1} {way}" for n in range(len(s.selects))), copy=False)
+
+    with closing(sqlite3.connect(f"file:{file}?mode=ro", uri=True)) as connection:
+        nulls_last = rows(lambda s: s.args["order"].expressions[0].set("nulls_first", False))
+        differs = {
+            "tie": rows(broken("ASC")) != rows(broken("DESC")),
+            "NULL at the top": rows(lambda _: None) != nulls_last,
+        }
+    return {kind for kind, is_shown in differs.items() if is_shown}
+
+
 async def spider():
     """Gold queries with rows, and each with faults seeded into it."""
     tally, chance, seen = Tally("Spider"), random.Random(0), set()
@@ -105,7 +139,8 @@ async def spider():
                 case = Case(sql, database.schema, [gold["question"]], date.today(), result)
                 tally.suspect(case)
                 findings = (await check(sql, result, database, case.questions)).findings
-                tally.alarm(case, [(each.kind, each.text) for each in findings])
+                shown = shown_faults(file, sql) if findings else set()
+                tally.alarm(case, [(each.kind, each.text) for each in findings], shown)
                 if not findings and sql not in seen:
                     seen.add(sql)
                     for fault in mutations(sql, database.schema, chance):

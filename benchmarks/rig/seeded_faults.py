@@ -68,7 +68,40 @@ def _let_a_null_in(query, *_):
     return listed
 
 
+def _limit_a_list(query, _, chance):
+    if query.tree.find(exp.Limit):
+        return False
+    return query.tree.limit(chance.choice([5, 10, 20]), copy=False)
+
+
+def _sum_distinct_values(query, *_):
+    call = query.tree.find(exp.Sum, exp.Avg)
+    if call and not call.find(exp.Distinct):
+        call.set("this", exp.Distinct(expressions=[call.this]))
+    return call
+
+
+def _put_nulls_first(query, *_):
+    if key := query.tree.args.get("limit") and query.tree.find(exp.Ordered):
+        key.set("nulls_first", True)
+    return key
+
+
+def _count_over_an_outer_join(query, *_):
+    select = query.tree
+    joins, group = select.args.get("joins") or [], select.args.get("group")
+    if len(joins) != 1 or not group or not isinstance(call := select.find(exp.Count), exp.Count):
+        return False
+    is_of_joined = group.expressions[0].text("table").lower() == joins[0].alias_or_name.lower()
+    joins[0].set("side", "RIGHT" if is_of_joined else "LEFT")
+    return call.this.is_star
+
+
 MUTATORS = {
+    "unasked limit": _limit_a_list,
+    "distinct sum": _sum_distinct_values,
+    "NULL at the top": _put_nulls_first,
+    "unmatched count": _count_over_an_outer_join,
     "missing join": _drop_a_join_condition,
     "absent value": _misspell_a_value,
     "fan-out": _join_a_child_table,
@@ -88,6 +121,10 @@ def chinook_pairs(chance):
         "' minutes'), 0, UnitPrice, TrackId % 9 = 0 FROM InvoiceLine",
         "UPDATE Sale SET Created = strftime('%s', SoldAt) * 1000",
         "CREATE TABLE Invoice_bak AS SELECT * FROM Invoice WHERE InvoiceId < 300",
+        "CREATE TABLE Refund AS SELECT InvoiceId, Total / 2 AS Amount FROM Invoice "
+        "WHERE InvoiceId % 3 = 0",
+        "CREATE TABLE Clip AS SELECT TrackId, Name, GenreId, CAST(Milliseconds AS TEXT) AS Length "
+        "FROM Track",
         *(
             f"CREATE TABLE Log_{year}{month:02} AS SELECT Id, SoldAt, Total FROM Sale "
             f"WHERE SoldAt LIKE '{year}-{month:02}%'"
@@ -121,4 +158,54 @@ def chinook_pairs(chance):
             ("missing shards", span, whole, part),
             ("backup table", question, invoices, invoices.replace("Invoice ", "Invoice_bak ")),
         ]
+    for number in range(1, 21):
+        pairs += _pairs_about(number)
     return statements, pairs
+
+
+def _pairs_about(number):
+    """Of one customer or genre."""
+    net = (
+        "SELECT SUM(i.Total - {}) FROM Invoice i LEFT JOIN Refund r ON r.InvoiceId = i.InvoiceId "
+        f"WHERE i.CustomerId = {number}"
+    )
+    share = "SELECT CustomerId, SUM(Total) / SUM(SUM(Total)) OVER () FROM Invoice {} GROUP BY 1"
+    own = f"WHERE CustomerId = {number}"
+    longest = f"SELECT Name FROM Clip WHERE GenreId = {number} ORDER BY {{}} DESC LIMIT 1"
+    genre = f"FROM Track WHERE GenreId = {number}"
+    sold = (
+        "SELECT t.TrackId, COUNT(l.TrackId) FROM Track t LEFT JOIN InvoiceLine l "
+        f"ON l.TrackId = t.TrackId {{}} l.Quantity = 1 {{}} t.GenreId = {number} GROUP BY 1"
+    )
+    return [
+        (
+            "unmatched arithmetic",
+            f"Net sales to customer {number}",
+            net.format("COALESCE(r.Amount, 0)"),
+            net.format("r.Amount"),
+        ),
+        (
+            "unmatched dropped",
+            f"Single sales of genre {number}'s tracks, including those with none",
+            sold.format("AND", "WHERE"),
+            sold.format("WHERE", "AND"),
+        ),
+        (
+            "window after filter",
+            f"客户{number}占销售额的比例",
+            f"SELECT * FROM ({share.format('')}) {own}",
+            share.format(own),
+        ),
+        (
+            "numbers as text",
+            f"The longest clip of genre {number}",
+            longest.format("CAST(Length AS INT)"),
+            longest.format("Length"),
+        ),
+        (
+            "tie",
+            f"The dearest track of genre {number}",
+            f"SELECT Name {genre} AND UnitPrice = (SELECT MAX(UnitPrice) {genre})",
+            f"SELECT Name {genre} ORDER BY UnitPrice DESC LIMIT 1",
+        ),
+    ]

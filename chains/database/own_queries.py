@@ -84,7 +84,8 @@ async def run(
     """
 
     def limited() -> str:
-        return query.limit(rows).sql(view.dialect.sqlglot, comments=False, copy=False)
+        bounded = query.copy() if query.args.get("limit") else query.limit(rows)
+        return bounded.sql(view.dialect.sqlglot, comments=False, copy=False)
 
     # A probe holds parts of a caller's query, which may be long.
     sql = await asyncio.to_thread(limited)

@@ -11,6 +11,7 @@ NAMES = {
     "february": "Sales; by month_2025_02",
     "march": "Sales; by month_2025_03",
     "summary": "Select",
+    "sizes": "Limit",
     "id": "ID",
     "name": "qualify",
     "city": "a.b /* c",
@@ -40,6 +41,8 @@ SHOP = [
     " {placed} TIMESTAMP, {paid} BIGINT, {deleted} INT)",
     "CREATE TABLE {items} ({order} INT, {sku} VARCHAR(20))",
     "CREATE TABLE {codes} (dict_type VARCHAR(20), dict_value VARCHAR(9), dict_label VARCHAR(9))",
+    "CREATE TABLE {sizes} ({sku} VARCHAR(9))",
+    "INSERT INTO {sizes} VALUES ('9'), ('120')",
     "CREATE VIEW {summary} AS SELECT {sku}, COUNT(*) AS {total} FROM {items} GROUP BY {sku}",
     "INSERT INTO {customers} VALUES (1, 'O''Neil', 'Oslo', NULL), (2, '王芳', 'Oslo', 1),"
     " (3, '50%_off', 'Rome', 1)",

@@ -25,6 +25,7 @@ from tests.database.conformance.values import TEXT, cases_for, table_of_cases
 from tests.database.row_filters.shop import member
 
 JOINED = "FROM {orders} o JOIN {items} i ON i.{order} = o.{id}"
+OUTER = JOINED.replace("JOIN", "LEFT JOIN")
 # For each check that probes, queries that have its fault.
 FAULTS = {
     "fan-out": [
@@ -51,6 +52,21 @@ FAULTS = {
     ],
     "standing filter": ["SELECT COUNT(*) FROM {customers}"],
     "soft delete": ["SELECT COUNT(*) FROM {orders}"],
+    "distinct sum": ["SELECT SUM(DISTINCT o.{status}) " + JOINED],
+    "unmatched count": ["SELECT o.{id}, COUNT(*) " + OUTER + " GROUP BY o.{id}"],
+    "unmatched arithmetic": ["SELECT o.{total} - i.{order} " + OUTER],
+    "unmatched dropped": ["SELECT o.{id} " + OUTER + " WHERE i.{order} > 1"],
+    "window after filter": ["SELECT RANK() OVER (ORDER BY {total}) FROM {orders} WHERE {id} = 2"],
+    "unasked limit": ["SELECT * " + JOINED + " LIMIT 7"],
+    "numbers as text": ["SELECT MAX({sku}) FROM {sizes}", "SELECT * FROM {sizes} ORDER BY {sku}"],
+    "NULL at the top": [
+        "SELECT {id}, RANK() OVER (ORDER BY {referrer}{nulls}) FROM {customers}",
+        "SELECT {name} FROM {customers} ORDER BY {referrer}{nulls} LIMIT 1",
+    ],
+    "tie": [
+        "SELECT {id} FROM {orders} ORDER BY {status} LIMIT 1",
+        "SELECT * FROM (SELECT * FROM {orders} ORDER BY {status} LIMIT 1) t",
+    ],
 }
 
 
@@ -103,12 +119,13 @@ async def test_each_check_proves_its_fault(engine, shop_of, opened):
     events, usual = [], written("{city} <> 'Rome'", engine)
     knowledge = Knowledge(tables={NAMES["customers"]: {"filter": usual}})
     database = await profiled(opened(shop_of(engine), on_query=events.append), knowledge)
+    nulls = "" if database.view.dialect.name == "mysql" else " NULLS FIRST"
     for kind, queries in FAULTS.items():
         if kind == "integer division" and not database.view.dialect.divides_integers_whole:
             continue
-        for sql in (written(each, engine) for each in queries):
+        for sql in (written(each.replace("{nulls}", nulls), engine) for each in queries):
             result = await database.view.query(sql)
-            case = Case(sql, database.schema, ["How much?"], date(2025, 4, 1), result)
+            case = Case(sql, database.schema, ["How much, even if none?"], date(2025, 4, 1), result)
             found = {finding.kind for finding in await review.examine(case, database)}
             assert kind in found, sql
             assert review.UNCHECKED not in found, sql

@@ -14,7 +14,7 @@ ASK = {"question": "What share of products is dear?", "mode": "rows"}
 CUT = "SELECT SUM(price > 10) / COUNT(*) FROM products"
 RIGHT = "SELECT SUM(price > 10) * 1.0 / COUNT(*) FROM products"
 NOT_CHECKED = review.NOT_CHECKED.text
-WARNING = "SUM(price > 10) / COUNT(*) divides whole numbers, so the fraction is dropped."
+WARNING = "The query divides whole numbers and drops the fraction, as if 7 ÷ 2 were 3."
 
 
 @pytest.mark.parametrize("mode", ["rows", "sql"])

@@ -6,13 +6,14 @@ Unlike `ParsedQuery.resolve`, nothing here guesses: a name that is in doubt has 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlglot import exp
 
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.joins import JoinGraph
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
+from chains.notices import Notice
 from chains.text.characters import fold
 
 T = TypeVar("T")
@@ -29,26 +30,33 @@ class Source:
     join: exp.Join | None
     table: Table | None = None
     branches: tuple["Block", ...] = ()
-    renames: tuple[str, ...] = ()
-    # Columns that a foreign key points to, and that are therefore unique.
-    referenced: tuple[tuple[str, ...], ...] = ()
+    renames: tuple[exp.Identifier, ...] = ()
+    # Columns that are unique undeclared: a foreign key points to them, or VALUES lists them so.
+    unique: tuple[tuple[str, ...], ...] = ()
 
     @property
     def title(self) -> str:
+        """A reader knows a subquery by the first table that it reads."""
         if self.table:
             return self.table.qualified_name
-        return self.node.name or self.node.alias or "a subquery"
+        if inner := [source for branch in self.branches[:1] for source in branch.sources]:
+            return inner[0].title
+        if isinstance(self.node, exp.Table) and self.node.name:
+            return self.node.name
+        return Notice("sql.own_list", "a list in the query")
 
     @cached_property
     def names(self) -> list[str]:
         if self.table:
             return [fold(column.name) for column in self.table.columns]
-        return list(self.renames or (name for b in self.branches[:1] for name, _ in b.outputs))
+        own = [fold(each.name) for each in self.renames]
+        return own or [name for branch in self.branches[:1] for name, _ in branch.outputs]
 
     def column(self, name: exp.Identifier) -> exp.Column:
         """As its SELECT would write it."""
-        alias = self.node.args.get("alias")
-        return exp.Column(this=name, table=(alias or self.node).this.copy())
+        holder = (self.node.args.get("alias") or self.node).this
+        table = holder.copy() if isinstance(holder, exp.Identifier) else None
+        return exp.Column(this=name, table=table)
 
 
 class Field(NamedTuple):
@@ -68,6 +76,16 @@ class Field(NamedTuple):
             return [(table, table.columns[self.source.names.index(self.name)])]
         found = [each.origins() if isinstance(each, Field) else [] for _, each in self.inner()]
         return [origin for origins in found for origin in origins] if all(found) else []
+
+    def column(self) -> exp.Column:
+        """`name` is folded, and the engine may want it as the subquery or the table spells it."""
+        source = self.source
+        selects = source.branches[0].select.selects if source.branches else []
+        for written in (*source.renames, *(s.args.get("alias") or s.this for s in selects)):
+            if isinstance(written, exp.Identifier) and fold(written.name) == self.name:
+                return source.column(written.copy())
+        stored = (column.name for _, column in self.origins() if fold(column.name) == self.name)
+        return source.column(exp.to_identifier(next(stored, self.name), quoted=True))
 
 
 class Block:
@@ -121,17 +139,88 @@ class Block:
     def groups(self) -> list[exp.Expr]:
         """With positions and aliases written out."""
         group, selects = self.select.args.get("group"), self.select.selects
-        aliases = {fold(each.alias): each.unalias() for each in selects if each.alias}
+        if group and group.args.get("all") and not group.expressions:
+            values = (each.unalias() for each in selects if not each.find(exp.AggFunc, exp.Window))
+            return [self.written_out(each) for each in values if each.find(exp.Column)]
         groups = []
         for part in group.iter_expressions() if group else ():
             for each in part.expressions if isinstance(part, (exp.Rollup, exp.Cube)) else [part]:
-                if each.is_int:
-                    groups.append(selects[int(each.name) - 1].unalias())
-                elif isinstance(each, exp.Column) and not self.field(each):
-                    groups.append(aliases.get(fold(each.name), each))
-                else:
-                    groups.append(each)
+                value = selects[int(each.name) - 1].unalias() if each.is_int else each
+                groups.append(self.written_out(value))
         return groups
+
+    @cached_property
+    def aliases(self) -> dict[str, exp.Expr]:
+        return {fold(each.alias): each.unalias() for each in self.select.selects if each.alias}
+
+    def written_out(self, node: exp.Expr, *, seen: frozenset[str] = frozenset()) -> exp.Expr:
+        """With what each select alias stands for. It is `node` itself if that names none."""
+
+        def is_alias(each: exp.Expr) -> bool:
+            if not isinstance(each, exp.Column) or each.table or self.field(each):
+                return False
+            is_own = each.parent_select is None or each.parent_select is self.select
+            return is_own and fold(each.name) in self.aliases.keys() - seen
+
+        def meaning(each: exp.Expr) -> exp.Expr:
+            self.spend()
+            name = fold(each.name)
+            return self.written_out(self.aliases[name], seen=seen | {name})
+
+        if is_alias(node):
+            return meaning(node)
+        if not any(map(is_alias, node.find_all(exp.Column))):
+            return node
+        return node.transform(lambda each: exp.paren(meaning(each)) if is_alias(each) else each)
+
+    @cached_property
+    def _outer_names(self) -> set[tuple[str, str]]:
+        names = set()
+        for column in self.select.find_all(exp.Column) if self.select.parent_select else ():
+            select, is_outside = column.parent_select, False
+            while select and not self._blocks.of(select).has(column):
+                is_outside |= select is self.select
+                select = select.parent_select
+            if select and is_outside:
+                names.add((fold(column.table), fold(column.name)))
+        return names
+
+    def has(self, column: exp.Column) -> bool:
+        if column.table:
+            return bool(self._named(column.table))
+        return bool(self.field(column)) or fold(column.name) in self.aliases
+
+    def is_correlated(self, node: exp.Expr) -> bool:
+        """Whether `node`, or a copy of it, reads a row of a SELECT around this one."""
+        columns = node.find_all(exp.Column) if self._outer_names else ()
+        return any((fold(each.table), fold(each.name)) in self._outer_names for each in columns)
+
+    @cached_property
+    def partitions(self) -> list[exp.Expr]:
+        """What sets its rows apart: its groups, and what it matches with a SELECT around it."""
+        matched = [
+            one
+            for test in self.conditions
+            if isinstance(test, exp.EQ)
+            for one, other in ((test.left, test.right), (test.right, test.left))
+            if self.is_correlated(other) and not self.is_correlated(one) and one.find(exp.Column)
+        ]
+        return [each for each in (*self.groups, *matched) if not self.is_correlated(each)]
+
+    @cached_property
+    def optional_sources(self) -> list[Source]:
+        """Those that an outer join fills with NULLs where they have no match."""
+        sides = [source.join.side if source.join else "" for source in self.sources]
+        return [
+            source
+            for place, source in enumerate(self.sources)
+            if sides[place] in ("LEFT", "FULL") or {"RIGHT", "FULL"} & set(sides[place + 1 :])
+        ]
+
+    def definition(self, window: exp.Window, part: str) -> Any:
+        """Its `order` or `partition_by`, which may be those of a named window."""
+        named = (w for w in self.select.args.get("windows") or () if w.name == window.alias)
+        return window.args.get(part) or next(named, window).args.get(part)
 
     @cached_property
     def _nodes(self) -> list[exp.Expr]:
@@ -162,17 +251,18 @@ class Block:
         return field.origins() if field else []
 
     def fields_in(self, node: exp.Expr) -> set[Field]:
-        """Also those that a subquery within `node` reads from this SELECT."""
+        """Also those that a subquery within `node` reads from this SELECT. It may be a copy."""
         found = set()
         for column in node.find_all(exp.Column):
             select = column.parent_select
-            while (
-                select and select is not self.select and not self._blocks.of(select).field(column)
-            ):
+            while select and select is not self.select and not self._claims(select, column):
                 select = select.parent_select
-            if select is self.select and (field := self.field(column)):
+            if (select is None or select is self.select) and (field := self.field(column)):
                 found.add(field)
         return found
+
+    def _claims(self, select: exp.Select, column: exp.Column) -> bool:
+        return select not in self._blocks or self._blocks.of(select).field(column) is not None
 
     def sources_in(self, node: exp.Expr) -> set[Source]:
         return {field.source for field in self.fields_in(node)}
@@ -202,10 +292,17 @@ class Blocks:
             for join in joins.held_by(name)
             if join.basis in ("declared", "stated")
         ]
+        for place, values in enumerate(query.tree.find_all(exp.Values)):
+            if isinstance(values.parent, exp.Join) and not values.alias:
+                # Without a name, it is written out with no brackets.
+                values.set("alias", exp.TableAlias(this=exp.to_identifier(f"values_{place}")))
         self._blocks = {id(each): Block(each, self) for each in query.tree.find_all(exp.Select)}
 
     def __iter__(self) -> Iterator[Block]:
         return iter(self._blocks.values())
+
+    def __contains__(self, select: exp.Expr) -> bool:
+        return id(select) in self._blocks
 
     def of(self, select: exp.Expr) -> Block:
         return self._blocks[id(select)]
@@ -223,12 +320,31 @@ class Blocks:
             if node.db or not (cte := next(named, None)):
                 table = self._query.stored(node)
                 keys = (k for k in self._keys if table and k.target_table == table.qualified_name)
-                return Source(node, join, table, referenced=tuple(k.target_columns for k in keys))
+                return Source(node, join, table, unique=tuple(k.target_columns for k in keys))
             holder = cte
+        elif isinstance(node, exp.Values):
+            return _listed(node, join)
         elif not isinstance(node, exp.Subquery):
             return Source(node, join)
         branches = tuple(map(self.of, branches_of(holder.this)))
-        return Source(node, join, None, branches, tuple(map(fold, holder.alias_column_names)))
+        return Source(node, join, None, branches, _renames(holder))
+
+
+def _renames(holder: exp.Expr) -> tuple[exp.Identifier, ...]:
+    alias = holder.args.get("alias")
+    return tuple(each.find(exp.Identifier) for each in alias.columns) if alias else ()
+
+
+def _listed(values: exp.Values, join: exp.Join | None) -> Source:
+    columns = list(zip(*(row.expressions for row in values.expressions), strict=False))
+    names = _renames(values) or [exp.to_identifier(f"column{n + 1}") for n in range(len(columns))]
+    unique = (
+        (name.name,)
+        for name, cells in zip(names, columns, strict=False)
+        if len(set(cells)) == len(cells)
+    )
+    keys = tuple(unique) if len(values.expressions) > 1 else ((),)
+    return Source(values, join, renames=tuple(names), unique=keys)
 
 
 def branches_of(query: exp.Expr) -> list[exp.Select]:

@@ -1,6 +1,6 @@
 """What every check is given, with the query's comparisons in one form, and what it gives back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
@@ -14,7 +14,7 @@ from chains.database.catalog.schema import Table
 from chains.database.results import QueryResult
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
-from chains.sql.querying.checks.blocks import Block, Blocks, Origin, Source, ctes_before
+from chains.sql.querying.checks.blocks import Block, Blocks, Origin, Source, conjuncts, ctes_before
 from chains.text.characters import plain, shorten
 
 _OPERATORS: dict[type, str] = {
@@ -27,6 +27,8 @@ _OPERATORS: dict[type, str] = {
 }
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 MAX_PROBED_TABLES = 40
+# A repeat among some of the joined rows proves it as well as one among all.
+_SAMPLED_ROWS = 20_000
 
 
 class Comparison(NamedTuple):
@@ -85,12 +87,31 @@ class Probe(NamedTuple):
     must_find: bool = True
 
 
+class Reading(NamedTuple):
+    """A probe whose rows code judges, and passes on to nobody.
+
+    `judge` is given each query's result. It returns whether the suspicion holds, None if the rows
+    do not say, or a text that proves it and is told in its place, such as one with a count.
+    """
+
+    queries: tuple[exp.Query, ...]
+    rows: int
+    judge: Callable[..., bool | str | None]
+    # If not, it can only clear or reword a suspicion, which stands without it.
+    is_needed: bool = True
+
+
 class Suspicion(NamedTuple):
-    """It is a finding once all its probes agree. `text` is for people, and `advice` for a model."""
+    """It is a finding once all its probes agree.
+
+    `text` is for people who know no SQL, and `advice` for a model. One that `is_routine` comes of
+    a shape that most right queries share, so it is no reason for doubt unless it is proved.
+    """
 
     text: str
     advice: str
-    probes: tuple[Probe, ...] = ()
+    probes: tuple[Probe | Reading, ...] = ()
+    is_routine: bool = False
 
 
 @dataclass
@@ -159,10 +180,46 @@ def any_row(origins: Iterable[Origin], *conditions: exp.Expr, must_find: bool = 
 
 
 def joined_rows(block: Block, *conditions: exp.Expr, is_filtered: bool = True) -> exp.Select:
-    """A SELECT's own FROM and WHERE, with more conditions. It selects nothing yet."""
-    kept = ("from_", "joins", "where") if is_filtered else ("from_", "joins")
-    parts = deepcopy({name: block.select.args.get(name) for name in kept})
-    return exp.Select(**parts).where(*conditions)
+    """A SELECT's own FROM and WHERE, with more conditions. It selects nothing yet.
+
+    It runs alone, without what it asks of the SELECTs around it: group it by `block.partitions`.
+    """
+    rows = exp.Select(
+        **deepcopy({name: block.select.args.get(name) for name in ("from_", "joins")})
+    )
+    for join in rows.args.get("joins") or ():
+        if on := join.args.get("on"):
+            join.set("on", exp.and_(*_standalone(block, conjuncts(on)) or [exp.true()]))
+    own = where_parts(block) if is_filtered else []
+    return rows.where(*_standalone(block, [*own, *conditions]))
+
+
+def grouped_rows(block: Block, rows: exp.Select, *conditions: exp.Expr) -> exp.Select:
+    """`rows` with the SELECT's own GROUP BY and HAVING, and more conditions on each group."""
+    having = block.select.args.get("having")
+    tests = _standalone(block, [*(conjuncts(having.this) if having else ()), *conditions])
+    groups = block.partitions if block.groups or block.aggregates else []
+    return rows.group_by(*(each.copy() for each in groups)).having(*tests)
+
+
+def where_parts(block: Block) -> list[exp.Expr]:
+    where = block.select.args.get("where")
+    return conjuncts(where.this) if where else []
+
+
+def _standalone(block: Block, conditions: list[exp.Expr]) -> list[exp.Expr]:
+    written = map(block.written_out, conditions)
+    return [each.copy() for each in written if not block.is_correlated(each)]
+
+
+def repeated(block: Block, values: list[exp.Expr], rows: exp.Select) -> Probe:
+    """Finds two of the rows that are alike in these values."""
+    names = [f"k{place}" for place in range(len(values))]
+    written = map(block.written_out, values)
+    listed = (exp.paren(value).as_(name) for value, name in zip(written, names, strict=True))
+    sampled = rows.select(*listed).limit(_SAMPLED_ROWS).subquery("probe")
+    grouped = own_queries.rows_of(sampled).group_by(*map(exp.column, names))
+    return within(block.select, grouped.having(own_queries.count() > 1))
 
 
 def source_rows(block: Block, source: Source, *conditions: exp.Expr) -> exp.Select:

@@ -35,10 +35,10 @@ def check(case: Case) -> Iterator[Suspicion]:
                 yield Suspicion(
                     Notice(
                         "sql.integer_division",
-                        "{division} divides whole numbers, so the fraction is dropped.",
-                        division=case.show(division),
+                        "The query divides whole numbers and drops the fraction, "
+                        "as if 7 ÷ 2 were 3.",
                     ),
-                    "Multiply the dividend by 1.0 first.",
+                    f"Multiply the dividend of {case.show(division)} by 1.0 first.",
                     () if is_sure else (within(block.select, _losses(block, division)),),
                 )
 
@@ -51,7 +51,7 @@ class _Kinds:
     def is_whole(self, block: Block, node: exp.Expr | Field) -> bool:
         if isinstance(node, Field):
             if not node.source.table:
-                return all(self.is_whole(*each) for each in node.inner())
+                return bool(given := node.inner()) and all(self.is_whole(*each) for each in given)
             self.has_read_a_column = True
             kind = node.origins()[0][1].type
             # Where types are loose, a decimal or text column may give 5 as a whole number.
@@ -120,7 +120,7 @@ def _losses(block: Block, division: exp.Div) -> exp.Select:
     exact.set("this", exp.paren(division.this) * exp.Literal.number("1.0"))
     clause = division.find_ancestor(exp.AggFunc, exp.Where, exp.Select)
     rows = joined_rows(block, is_filtered=not isinstance(clause, exp.Where))
-    if isinstance(clause, exp.Select):
-        rows = rows.group_by(*(each.copy() for each in block.groups))
-    tested = rows.select(division.neq(exact).as_("lost"))
+    if isinstance(clause, exp.Select) and (block.groups or block.aggregates):
+        rows = rows.group_by(*(each.copy() for each in block.partitions))
+    tested = rows.select(block.written_out(division.neq(exact)).as_("lost"))
     return own_queries.rows_of(tested.subquery("probe"), exp.column("lost"))

@@ -10,22 +10,28 @@ from sqlglot import exp
 from chains.database import own_queries
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, Source
-from chains.sql.querying.checks.case import Case, Probe, Suspicion, joined_rows, source_rows, within
+from chains.sql.querying.checks.case import (
+    Case,
+    Probe,
+    Suspicion,
+    joined_rows,
+    repeated,
+    source_rows,
+    within,
+)
 from chains.sql.querying.checks.keys import keys_of, pinned, unsettled
 from chains.text.characters import fold
 from chains.text.words import terms
 
 # The parser reads a comma as CROSS JOIN in some dialects.
 _CROSS_JOIN = re.compile(r"\bcross\s+join\b", re.IGNORECASE)
-# A repeat among some of the joined rows proves it as well as one among all.
-_SAMPLED_ROWS = 20_000
 _COUNTED = re.compile(
     r"(?:how many|count the|(?:number|count|percentage|share) of) ((?:\w+ ?){1,3})"
 )
 _COUNTED_IN_CHINESE = r"(多少|几)[个位名笔条张家种件]?{0}(\b|[有是在被没已包])|{0}的?[总个]?数"
 _FAN_OUT_ADVICE = (
-    "Aggregate each many side in a subquery before joining, filter with EXISTS, "
-    "or count DISTINCT keys."
+    "A join multiplies {call}. Aggregate each many side in a subquery before joining, filter with "
+    "EXISTS, or count DISTINCT keys. SUM(DISTINCT ...) is no cure."
 )
 
 # From the SELECT that aggregates, through subqueries, to the source whose rows are measured.
@@ -83,8 +89,8 @@ def _check_pair(
 def _text(one: Source, other: Source) -> str:
     return Notice(
         "sql.missing_join",
-        "No condition relates {one} to {other}, so each row of one is paired with every row "
-        "of the other.",
+        "No condition relates {one} to {other}, so every row of one is paired with every row "
+        "of the other, whether or not they belong together.",
         one=one.title,
         other=other.title,
     )
@@ -101,7 +107,7 @@ def check_fan_out(case: Case) -> Iterator[Suspicion]:
 
 
 def _check_call(case: Case, block: Block, call: exp.AggFunc) -> Iterator[Suspicion]:
-    measured = _measured(block, call.this) if call.this else set()
+    measured = measured_fields(block, call.this) if call.this else set()
     grouped = {field for each in block.groups if (field := block.field(each))}
     is_count = isinstance(call, exp.Count) or not measured
     free = unsettled(block, [], grouped)
@@ -112,7 +118,7 @@ def _check_call(case: Case, block: Block, call: exp.AggFunc) -> Iterator[Suspici
         # A count of what the rows are grouped by can only mean the many side.
         if is_constant or _is_a_share(block, call):
             measured = set()
-        named = [source for source in block.sources if _is_counted(case, source)]
+        named = [source for source in block.sources if is_counted(case, source)]
         if any(not unsettled(block, [source], grouped) for source in named):
             return
         if not measured:
@@ -128,9 +134,9 @@ def _check_row_count(
 ) -> Iterator[Suspicion]:
     """Joined rows are those of the many side, unless there are two, or another is asked for."""
     path: list[tuple[Block, Source]] = []
-    while len(block.sources) == 1 and (inner := _passed_through(block.sources[0])):
+    while len(block.sources) == 1 and (inner := passed_through(block.sources[0])):
         path.append((block, block.sources[0]))
-        block, grouped = inner, _inside(block.sources[0], grouped)
+        block, grouped = inner, fields_inside(block.sources[0], grouped)
     many = {source: unsettled(block, [source], grouped) for source in block.sources}
     if all(many.values()):
         # Those that no other source settles, but for one that they settle in turn.
@@ -147,16 +153,14 @@ def _check_row_count(
 def _suspicion(case: Case, call: exp.Expr, one: Source, many: Source, *probes: Probe) -> Suspicion:
     text = Notice(
         "sql.fan_out",
-        "{call} takes some rows of {one} more than once, because the join repeats them for "
-        "each matching row of {many}.",
-        call=case.show(call),
+        "Some rows of {one} are counted more than once: once for each matching row of {many}.",
         one=one.title,
         many=many.title,
     )
-    return Suspicion(text, _FAN_OUT_ADVICE, probes)
+    return Suspicion(text, _FAN_OUT_ADVICE.format(call=case.show(call)), probes)
 
 
-def _measured(block: Block, value: exp.Expr) -> set[Field]:
+def measured_fields(block: Block, value: exp.Expr) -> set[Field]:
     """The columns that give a value, and not those that only choose it."""
 
     def only_chooses(node: exp.Expr) -> bool:
@@ -171,10 +175,10 @@ def _is_a_share(block: Block, call: exp.AggFunc) -> bool:
     """Whether it is the whole that a count of some of the same joined rows is divided by."""
     division = call.find_ancestor(exp.Div)
     parts = division.this.find_all(exp.Sum) if division else ()
-    return any(part is not call and not _measured(block, part.this) for part in parts)
+    return any(part is not call and not measured_fields(block, part.this) for part in parts)
 
 
-def _is_counted(case: Case, source: Source) -> bool:
+def is_counted(case: Case, source: Source) -> bool:
     """Whether the question asks how many rows of this table there are."""
     if not source.table or not case.questions:
         return False
@@ -198,13 +202,13 @@ def _repeats(
     here = [*path, (block, source)]
     if many[source]:
         yield here, many[source]
-    elif inner := _passed_through(source):
+    elif inner := passed_through(source):
         values = (value for f in measured if f.source is source for _, value in f.inner())
-        fields = [{v} if isinstance(v, Field) else _measured(inner, v) for v in values]
-        yield from _repeats(here, inner, set().union(*fields), _inside(source, grouped))
+        fields = [{v} if isinstance(v, Field) else measured_fields(inner, v) for v in values]
+        yield from _repeats(here, inner, set().union(*fields), fields_inside(source, grouped))
 
 
-def _passed_through(source: Source) -> Block | None:
+def passed_through(source: Source) -> Block | None:
     """A subquery's SELECT, if it returns one row for each that it reads."""
     if len(source.branches) != 1 or source.renames:
         return None
@@ -212,7 +216,7 @@ def _passed_through(source: Source) -> Block | None:
     return None if block.groups or block.aggregates or block.select.args.get("distinct") else block
 
 
-def _inside(source: Source, fields: set[Field]) -> set[Field]:
+def fields_inside(source: Source, fields: set[Field]) -> set[Field]:
     values = (value for f in fields if f.source is source for _, value in f.inner())
     return {value for value in values if isinstance(value, Field)}
 
@@ -221,8 +225,8 @@ def _probe(call: exp.AggFunc, path: Path, many: list[Source]) -> Probe | None:
     """Finds a measured row that comes twice in one group, under the query's own conditions."""
     top, (block, source) = path[0][0], path[-1]
     if not (key := next(filter(None, keys_of(source)), None)):
-        return _probe_many_side(block, many)
-    columns = [_column(source, name) for name in sorted(key)]
+        return probe_many_side(block, many)
+    columns = [Field(source, name).column() for name in sorted(key)]
     with ExitStack() as restore:
         # The key is handed up through each subquery, for as long as the probe takes to build.
         for depth in reversed(range(1, len(path))):
@@ -239,10 +243,10 @@ def _probe(call: exp.AggFunc, path: Path, many: list[Source]) -> Probe | None:
                 conditions.append(exp.paren(call.this).neq(0))
         if isinstance(call.parent, exp.Filter):
             conditions.append(call.parent.expression.this)
-        return _twice(top, [*columns, *top.groups], joined_rows(top, *conditions))
+        return repeated(top, [*columns, *top.partitions], joined_rows(top, *conditions))
 
 
-def _probe_many_side(block: Block, many: list[Source]) -> Probe | None:
+def probe_many_side(block: Block, many: list[Source]) -> Probe | None:
     """With no key to know a measured row by, finds two rows that it would join."""
     for other in many:
         links = [{each, other} for each in block.sources if each not in many]
@@ -250,27 +254,8 @@ def _probe_many_side(block: Block, many: list[Source]) -> Probe | None:
         shared = [c for c in block.conditions if any(map(block.sources_in(c).issuperset, links))]
         if pairs and len(shared) <= len(pairs):
             names = sorted({f.name for pair in pairs for f in pair if f.source is other})
-            keys = [_column(other, name) for name in names]
+            keys = [Field(other, name).column() for name in names]
             rows = source_rows(block, other, *(own_queries.is_not(each, None) for each in keys))
-            groups = [each for each in block.groups if block.sources_in(each) == {other}]
-            return _twice(block, [*keys, *groups], rows)
+            groups = [each for each in block.partitions if block.sources_in(each) == {other}]
+            return repeated(block, [*keys, *groups], rows)
     return None
-
-
-def _column(source: Source, name: str) -> exp.Column:
-    """`name` is folded, and the engine may want it as the subquery or the table spells it."""
-    for output in source.branches[0].select.selects if source.branches else ():
-        written = output.args.get("alias") or output.this
-        if isinstance(written, exp.Identifier) and fold(written.name) == name:
-            return source.column(written.copy())
-    origins = Field(source, name).origins()
-    stored = next((column.name for _, column in origins if fold(column.name) == name), name)
-    return source.column(exp.to_identifier(stored, quoted=True))
-
-
-def _twice(block: Block, values: list[exp.Expr], rows: exp.Select) -> Probe:
-    names = [f"k{place}" for place in range(len(values))]
-    listed = (exp.paren(value).as_(name) for value, name in zip(values, names, strict=True))
-    sampled = rows.select(*listed, append=False).limit(_SAMPLED_ROWS).subquery("probe")
-    grouped = own_queries.rows_of(sampled).group_by(*map(exp.column, names))
-    return within(block.select, grouped.having(own_queries.count() > 1))

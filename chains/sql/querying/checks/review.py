@@ -13,19 +13,26 @@ from sqlglot import exp
 
 from chains.database import own_queries
 from chains.database.guard.lexing import classify
+from chains.database.results import QueryResult
 from chains.database.view import View
 from chains.errors import AskServeError
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.notices import Notice
 from chains.sql.querying.checks import (
+    distinct_sums,
     integer_division,
     joins,
     left_out_filter,
+    limits,
+    outer_joins,
+    rankings,
     tables,
+    text_numbers,
     times,
     values,
+    windows,
 )
-from chains.sql.querying.checks.case import Case, Probe, Suspicion
+from chains.sql.querying.checks.case import Case, Probe, Reading, Suspicion
 
 SECONDS = 2.0
 MAX_PROBES = 16
@@ -40,6 +47,12 @@ CHECKS: dict[str, Callable[[Case], Iterator[Suspicion]]] = {
     "missing join": joins.check_missing_join,
     "missing shards": tables.check_missing_shards,
     "fan-out": joins.check_fan_out,
+    "distinct sum": distinct_sums.check,
+    "unmatched count": outer_joins.check_counts,
+    "unmatched arithmetic": outer_joins.check_arithmetic,
+    "unmatched dropped": outer_joins.check_dropped,
+    "window after filter": windows.check,
+    "unasked limit": limits.check,
     "epoch": times.check_epoch,
     "last day": times.check_last_day,
     "integer division": integer_division.check,
@@ -47,12 +60,16 @@ CHECKS: dict[str, Callable[[Case], Iterator[Suspicion]]] = {
     ABSENT_VALUE: values.check_absent_value,
     "standing filter": left_out_filter.check_standing_filter,
     "soft delete": left_out_filter.check_soft_delete,
+    # Last, since most of their suspicions are routine, and must not use up the others' time.
+    "numbers as text": text_numbers.check,
+    "NULL at the top": rankings.check_nulls,
+    "tie": rankings.check_ties,
 }
 
 NOT_CHECKED = Suspicion(
     Notice(
         "sql.not_checked",
-        "This query could not be checked for common mistakes, such as a join that repeats rows.",
+        "This query could not be checked for common mistakes, such as counting a row twice.",
     ),
     "",
 )
@@ -78,27 +95,27 @@ async def examine(case: Case, database: OpenDatabase) -> list[Finding]:
             profiled = await asyncio.wait_for(database.with_profiles(read), SECONDS / 4)
             suspected = await asyncio.to_thread(suspicions, replace(case, schema=profiled.schema))
     findings: dict[str, Finding] = {}
-    unproved: list[Finding] = []
-    for kind, (text, advice, probes) in suspected:
+    unproved: dict[str, Finding] = {}
+    for kind, (text, advice, probes, is_routine) in suspected:
         if text in findings or len(findings) == MAX_FINDINGS:
             continue
-        if (is_proved := await prober.agree(probes)) is None:
+        if verdict := await prober.agree(probes):
+            findings[text] = Finding(kind, verdict if isinstance(verdict, str) else text, advice)
+        elif verdict is None and not is_routine:
             doubt = Notice(
                 "sql.not_proved",
-                "A check could not be finished, so this may or may not be true: {doubt}",
+                "A check could not be finished, so this is possible but not certain: {doubt}",
                 doubt=text,
             )
-            unproved.append(Finding(UNCHECKED, doubt, ""))
-        elif is_proved:
-            findings[text] = Finding(kind, text, advice)
-    return [*findings.values(), *unproved[:1]]
+            unproved[text] = Finding(UNCHECKED, doubt, "")
+    return [*findings.values(), *[unproved[text] for text in unproved if text not in findings][:1]]
 
 
 def suspicions(case: Case) -> list[tuple[str, Suspicion]]:
     found: list[tuple[str, Suspicion]] = []
     is_parsed = not isinstance(case.query.tree, exp.Null)
     is_read = is_parsed or classify(case.sql, case.schema.dialect)[0] != "query"
-    for kind, check in CHECKS.items():
+    for kind, check in CHECKS.items() if isinstance(case.query.tree, exp.Query) else ():
         try:
             found.extend((kind, each) for each in islice(check(case), _MAX_SUSPICIONS_A_KIND))
         except Exception as error:
@@ -112,28 +129,43 @@ class _Prober:
     def __init__(self, view: View) -> None:
         self._view = view
         self._deadline = time.monotonic() + SECONDS
-        self._found: dict[exp.Query, bool | None] = {}
+        self._results: dict[tuple[exp.Query, int, int], QueryResult | None] = {}
 
-    async def agree(self, probes: Sequence[Probe]) -> bool | None:
-        """None if one of them has no answer, and no other disagrees."""
-        verdict: bool | None = True
-        for query, must_find in probes:
-            if query not in self._found:
-                self._found[query] = await self._finds_a_row(query)
-            if self._found[query] is None:
-                verdict = None
-            elif self._found[query] is not must_find:
+    async def agree(self, probes: Sequence[Probe | Reading]) -> bool | str | None:
+        """None if one that is needed has no answer, and no other disagrees. A text is a yes."""
+        verdict: bool | str | None = True
+        for probe in probes:
+            is_needed = isinstance(probe, Probe) or probe.is_needed
+            if (answer := await self._answer(probe)) is False:
                 return False
+            if answer is None and is_needed:
+                verdict = None
+            elif isinstance(answer, str):
+                verdict = answer
         return verdict
 
-    async def _finds_a_row(self, query: exp.Query) -> bool | None:
+    async def _answer(self, probe: Probe | Reading) -> bool | str | None:
+        if isinstance(probe, Probe):
+            found = await self._result(probe.query, 1)
+            return bool(found.rows) is probe.must_find if found else None
+        results = []
+        for place, query in enumerate(probe.queries):
+            # A query that is listed twice is meant to run twice.
+            result = await self._result(query, probe.rows, probe.queries[:place].count(query))
+            if not result:
+                return None
+            results.append(result)
+        return await asyncio.to_thread(probe.judge, *results)
+
+    async def _result(self, query: exp.Query, rows: int, repeat: int = 0) -> QueryResult | None:
+        key = query, rows, repeat
         # One slow probe leaves time for the others.
         seconds = min(self._deadline - time.monotonic(), SECONDS / 2)
-        if seconds <= 0 or len(self._found) >= MAX_PROBES:
-            return None
-        with suppress(AskServeError, TimeoutError):
-            async with asyncio.timeout(seconds):
-                return bool(
-                    (await own_queries.run(self._view, query, 1, seconds, heeds_doubts=True)).rows
-                )
-        return None
+        if key not in self._results and seconds > 0 and len(self._results) < MAX_PROBES:
+            self._results[key] = None
+            with suppress(AskServeError, TimeoutError):
+                async with asyncio.timeout(seconds):
+                    self._results[key] = await own_queries.run(
+                        self._view, query, rows, seconds, heeds_doubts=True
+                    )
+        return self._results.get(key)

@@ -14,7 +14,7 @@ from chains.text.periods import periods_in
 
 # In place of a scale, where the query takes the column for a date.
 _READINGS = {
-    "": Notice("sql.a_date", "a date"),
+    "": Notice("sql.a_date", "calendar dates"),
     "seconds": Notice("sql.seconds", "seconds"),
     "milliseconds": Notice("sql.milliseconds", "milliseconds"),
     "microseconds": Notice("sql.microseconds", "microseconds"),
@@ -71,12 +71,13 @@ def _check_use(
     yield Suspicion(
         Notice(
             "sql.epoch",
-            "{column} holds Unix time{stored}, but the query reads it as {assumed}.",
+            "{column} stores times as numbers{stored}, but the query reads them as {assumed}, "
+            "so it gets the dates wrong.",
             column=name,
             stored=stored,
             assumed=_READINGS.get(assumed, assumed),
         ),
-        f"Convert one side of {case.show(node)}.",
+        f"It is Unix time. Convert one side of {case.show(node)}.",
         tuple(probes),
     )
 
@@ -148,16 +149,18 @@ def check_last_day(case: Case) -> Iterator[Suspicion]:
         else:
             lost = _lost_rows(case, test, origins[0]) if _may_hold_times(case, origins[0]) else None
         if lost:
-            name, day = origins[0][1].name, case.show(test.value)
+            name = origins[0][1].name
+            written = re.match(r"[\d-]+", written_text(test.value))
+            day = written[0] if written else Notice("sql.final_day", "its last day")
             yield Suspicion(
                 Notice(
                     "sql.last_day",
-                    "{column} holds times of day, so comparing it with {day} misses rows from "
-                    "later on that day.",
+                    "The query stops at the start of {day}, so it misses rows from later on "
+                    "that day, going by {column}.",
                     column=name,
                     day=day,
                 ),
-                f"End the range with {name} < the next day.",
+                f"{name} holds times of day. End the range with {name} < the next day.",
                 (any_row(origins, lost),),
             )
 

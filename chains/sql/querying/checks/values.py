@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from sqlglot import exp
 
@@ -12,16 +13,19 @@ from chains.knowledge.literals import literal, one_line
 from chains.knowledge.profile.codes import Codes, is_deletion_flag
 from chains.knowledge.profile.facts import is_sampled
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, Origin, branches_of
+from chains.sql.querying.checks.blocks import Block, Field, Origin, branches_of
 from chains.sql.querying.checks.case import (
     Case,
     Comparison,
+    Probe,
+    Reading,
     Suspicion,
-    about,
     any_row,
     is_negated,
     within,
 )
+from chains.sql.querying.checks.keys import may_be_null
+from chains.sql.querying.checks.variants import changed_by
 from chains.text.characters import fold
 from chains.text.words import words
 
@@ -32,7 +36,6 @@ _NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
 _NUMERIC = ("integer", "decimal", "float")
 _SHOWN = 12
 _VALUE_ADVICE = "If the user means a value that is stored another way, use that."
-_NOT_IN_ADVICE = "Use NOT EXISTS, or keep NULLs out of the list."
 
 
 def check_absent_value(case: Case) -> Iterator[Suspicion]:
@@ -66,7 +69,10 @@ def _check_value(
     if not is_mistyped and _is_plainly_held(case, block, test, origins[0], text):
         return
     condition = (test.subject.like if test.operator == "LIKE" else test.subject.eq)(test.value)
-    shown = case.write(about(condition, exp.var(schema.quote(column.name))))
+    shown: str = one_line(f"{column.name} = {case.write(test.value)}", 200)
+    if test.operator == "LIKE":
+        pattern = one_line(literal(text.replace("%", "…")), 200)
+        shown = Notice("sql.like", "{column} like {pattern}", column=column.name, pattern=pattern)
     places = [*origins, *_other_shards(case, table, column)]
     # An empty table lacks every value, through no fault of the query.
     probes = any_row(places, condition, must_find=False), any_row(places)
@@ -75,7 +81,7 @@ def _check_value(
             "sql.absent_value",
             "No row of {table} has {condition}.{instead}",
             table=case.name_of(table),
-            condition=one_line(shown, 200),
+            condition=shown,
             instead=_stored_instead(case, origins[0], text, codes),
         ),
         _VALUE_ADVICE,
@@ -200,34 +206,34 @@ def check_not_in_null(case: Case) -> Iterator[Suspicion]:
                 continue
             text = Notice(
                 "sql.not_in_null",
-                "The list that {value} must not be in holds a NULL, so no row passes that test.",
-                value=case.show(node.this),
+                "The query looks for what is not in a list, but an empty value in that list "
+                "makes it find nothing.",
             )
+            advice = f"For {case.show(node.this)}, use NOT EXISTS, or keep NULLs out of the list."
             if any(isinstance(each, exp.Null) for each in node.expressions):
-                yield Suspicion(text, _NOT_IN_ADVICE)
-            elif listed and any(_may_be_null(case.blocks.of(b)) for b in branches_of(listed)):
-                query = listed.unnest().copy()
-                first = branches_of(query)[0].selects[0]
-                name = first.args.get("alias") or exp.to_identifier("listed")
-                first.replace(exp.Alias(this=first.unalias().copy(), alias=name))
-                is_null = exp.Column(this=name.copy()).is_(exp.null())
-                probe = within(node, own_queries.rows_of(query.subquery("probe"), is_null))
-                yield Suspicion(text, _NOT_IN_ADVICE, (probe,))
+                yield Suspicion(text, advice)
+            elif listed and any(_may_list_null(case.blocks.of(b)) for b in branches_of(listed)):
+                yield Suspicion(text, advice, (_null_in(case, node, listed),))
 
 
-def _may_be_null(block: Block) -> bool:
-    if len(block.outputs) != 1:
-        return False
-    if not (field := block.field(block.select.selects[0].unalias())):
-        return True
-    has_outer_join = any(source.join and source.join.side for source in block.sources)
-    for condition in block.conditions:
-        is_not_null = isinstance(condition, exp.Not) or condition.args.get("negate")
-        test = condition.find(exp.Is) if is_not_null else None
-        if test and block.field(test.this) == field:
-            return False
-    if has_outer_join or not field.source.table:
-        return True
-    [(table, column)] = field.origins()
-    is_joined_on = any(field in pair for pair in block.equalities)
-    return column.nullable and table.primary_key != (column.name,) and not is_joined_on
+def _may_list_null(block: Block) -> bool:
+    return len(block.outputs) == 1 and may_be_null(block, block.outputs[0][1])
+
+
+def _null_in(case: Case, test: exp.Expr, listed: exp.Query) -> Probe | Reading:
+    blocks = [case.blocks.of(each) for each in branches_of(listed)]
+    if any(block.is_correlated(block.select) for block in blocks):
+        # Each outer row has a list of its own, so only the whole query can say.
+        changes = []
+        for block in blocks:
+            value = block.outputs[0][1]
+            filled = own_queries.is_not(value.column() if isinstance(value, Field) else value, None)
+            narrowed = block.select.having if block.aggregates else block.select.where
+            changes.append((block.select, narrowed(filled)))
+        return changed_by(case, *changes)
+    query: Any = listed.unnest().copy()
+    first = branches_of(query)[0].selects[0]
+    name = first.args.get("alias") or exp.to_identifier("listed")
+    first.replace(exp.Alias(this=first.unalias().copy(), alias=name))
+    is_null = exp.Column(this=name.copy()).is_(exp.null())
+    return within(test, own_queries.rows_of(query.subquery("probe"), is_null))

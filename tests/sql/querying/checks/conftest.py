@@ -25,6 +25,13 @@ CREATE TABLE drafts (title VARCHAR(9));
 CREATE TABLE customers_bak (id INT PRIMARY KEY, name VARCHAR(20), city VARCHAR(20));
 CREATE TABLE staff (id INT PRIMARY KEY, name VARCHAR(9), is_deleted INT, is_test INT);
 CREATE TABLE shifts (id INT PRIMARY KEY, staff_id INT, deleted_at TIMESTAMP NULL);
+CREATE TABLE goods (
+    id INT PRIMARY KEY, name VARCHAR(9), shelf VARCHAR(9), cost INT, stock INT NOT NULL,
+    weight VARCHAR(9), made VARCHAR(9));
+INSERT INTO goods VALUES
+    (1, 'pen', 'a', 5, 7, '9', '2021'), (2, 'ink', 'a', NULL, 7, '120', '2023'),
+    (3, 'pad', 'b', 8, 3, '15', '2022'), (4, 'cup', 'b', 5, 2, NULL, '2020'),
+    (5, 'box', 'c', 2, 2, '', '2020');
 INSERT INTO customers VALUES (1, 'Ann', 'Oslo', NULL), (2, 'Bo', 'Oslo', 1), (3, 'Cy', 'Rome', 1);
 INSERT INTO orders VALUES
     (1, 1, 10, 1, '2025-01-05 09:00:00', '2025-01-31', 1736067600000, 2.5),
@@ -92,13 +99,16 @@ def found(store, share_values, monkeypatch, caplog):
     monkeypatch.setattr("chains.sql.querying.checks.review.SECONDS", 60)
     options = SqlAgentOptions(sampling_wait=60, share_values=share_values)
 
-    async def find(sql, *questions, knowledge=None):
-        opened = await IndexCache(database, options, knowledge and {"default": knowledge}).open("")
+    plain = IndexCache(database, options, None)
+
+    async def find(sql, *questions, knowledge=None, fetch=True):
+        indexes = IndexCache(database, options, {"default": knowledge}) if knowledge else plain
+        opened = await indexes.open("")
         opened = await opened.with_profiles(opened.schema.tables.values())
-        ran, result = await execute(sql, opened)
+        ran, result = await execute(sql, opened, fetch=fetch)
         events.clear()
         findings = (await check_query(ran, result, opened, questions)).findings
-        find.probes = [event for event in events if event.sql.startswith(("SELECT 1", "WITH"))]
+        find.probes = [event for event in events if event.sql.startswith(("SELECT", "WITH"))]
         assert not [event for event in find.probes if event.error_code]
         assert "could not read" not in caplog.text
         assert "sample or probe" not in caplog.text
@@ -113,3 +123,15 @@ def kinds(found):
         return {finding.kind for finding in await found(*asked, **more)}
 
     return find
+
+
+@pytest.fixture
+def misjudged(kinds):
+    """Of queries, each perhaps with its questions, those whose findings are not just `expected`."""
+
+    async def judge(expected, *cases):
+        asked = [(case,) if isinstance(case, str) else case for case in cases]
+        found = [(each, await kinds(*each)) for each in asked]
+        return [(each, got) for each, got in found if got != ({expected} if expected else set())]
+
+    return judge

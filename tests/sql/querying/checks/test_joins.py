@@ -81,8 +81,7 @@ async def test_the_data_clears_a_suspicion(found, sql):
 async def test_the_question_says_which_side_is_counted(found):
     [finding] = await found(f"SELECT COUNT(*) {WITH_ITEMS}", "How many orders have items?")
     assert finding.text == (
-        "COUNT(*) takes some rows of orders more than once, because the join repeats them for "
-        "each matching row of items."
+        "Some rows of orders are counted more than once: once for each matching row of items."
     )
     assert await found(f"SELECT COUNT(o.id) {WITH_ITEMS}", "How many items were ordered?") == []
     knowledge = Knowledge.model_validate({"tables": {"orders": {"notes": "订单表"}}})
@@ -112,3 +111,54 @@ async def test_a_missing_join_comes_with_its_condition(found, tables):
 
 async def test_a_missing_join_of_tables_with_no_known_key(kinds):
     assert await kinds("SELECT name, sku FROM customers, items") == {"missing join"}
+
+
+async def test_a_list_of_values_multiplies_as_a_table_does(misjudged, engine):
+    if engine == "mariadb":
+        pytest.skip("The guard reads VALUES as MySQL does, and MariaDB does not.")
+    total = "SELECT SUM(o.total) FROM orders o"
+    shapes = [f"WITH v(id) AS (VALUES {{}}) {total} JOIN v ON v.id = o.id"]
+    if engine == "sqlite":
+        shapes += [f"{total} JOIN (VALUES {{}}) v ON v.column1 = o.id"]
+        shapes += [f"{total} JOIN (VALUES {{}}) ON column1 = o.id"]
+    else:
+        shapes += [f"{total} JOIN (VALUES {{}}) v(id) ON v.id = o.id"]
+    assert await misjudged("fan-out", *(each.format("(1), (1)") for each in shapes)) == []
+    assert await misjudged(None, *(each.format("(1), (2)") for each in shapes)) == []
+    assert await misjudged("fan-out", f"{total} CROSS JOIN (VALUES (1), (2)) v") == []
+
+
+async def test_probes_of_correlated_subqueries_and_aliases(misjudged, engine):
+    of_each = "SELECT c.name, (SELECT SUM(o.total) {} WHERE {}) FROM customers c"
+    absent = (
+        "SELECT id FROM customers a WHERE id NOT IN (SELECT referrer FROM customers b WHERE {})"
+    )
+    wrong = [
+        of_each.format(WITH_ITEMS, "o.customer_id = c.id"),
+        of_each.format(f"{WITH_ITEMS} AND o.customer_id = c.id", "city <> sku"),
+        f"SELECT o.status AS s, SUM(o.total) {WITH_ITEMS} GROUP BY s",
+    ]
+    if engine in ("sqlite", "duckdb"):
+        wrong += [f"SELECT o.status + 1 AS s, SUM(o.total) {WITH_ITEMS} WHERE s > 0 GROUP BY s"]
+    assert await misjudged("fan-out", *wrong) == []
+    assert await misjudged("NOT IN over NULL", absent.format("b.city = a.city")) == []
+    right = of_each.format(WITH_ITEMS, "i.quantity = c.id"), absent.format("b.id > a.id")
+    assert await misjudged(None, *right) == []
+
+
+async def test_distinct_loses_equal_values_of_different_rows(misjudged):
+    stocked = "FROM goods g JOIN items i ON i.order_id = g.id"
+    wrong = [
+        "SELECT SUM(DISTINCT cost) FROM goods",
+        "SELECT shelf, AVG(DISTINCT stock) FROM goods GROUP BY shelf",
+        f"SELECT SUM(DISTINCT g.stock) {stocked}",
+        ("SELECT SUM(DISTINCT stock) FROM goods", "不同货架的库存合计"),
+    ]
+    assert await misjudged("distinct sum", *wrong) == []
+    right = [
+        f"SELECT SUM(DISTINCT o.total) {WITH_ITEMS}",
+        "SELECT shelf, SUM(DISTINCT cost) FROM goods GROUP BY shelf",
+        "SELECT SUM(DISTINCT id), COUNT(DISTINCT cost) FROM goods",
+        ("SELECT AVG(DISTINCT cost) FROM goods", "The average of the distinct costs"),
+    ]
+    assert await misjudged(None, *right) == []

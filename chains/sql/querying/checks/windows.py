@@ -1,0 +1,151 @@
+"""A share, rank or running figure that is worked out after the filter has left out the rest."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from chains.database import own_queries
+from chains.notices import Notice
+from chains.sql.querying.checks.blocks import Block, Field, conjuncts
+from chains.sql.querying.checks.case import (
+    Case,
+    Probe,
+    Suspicion,
+    comparisons,
+    grouped_rows,
+    is_negated,
+    joined_rows,
+    where_parts,
+    within,
+)
+from chains.sql.querying.checks.keys import unsettled
+from chains.sql.querying.checks.rankings import RANKS
+from chains.text.characters import plain
+
+_COMPARING = (*RANKS, exp.Lag, exp.Lead, exp.Sum, exp.Avg, exp.Count)
+_OF_THE_WHOLE = re.compile(
+    r"\bof (the |our |all )?(total|overall|all|whole|company)\b|\boverall\b|占[总全整]"
+)
+_OF_THEMSELVES = re.compile(r"\b(among|between|within|their|combined)\b|之间|[两二三]者|其中")
+_FROM_THE_START = re.compile(r"\b(balance|all.time|lifetime)\b|余额|结[余存]|历史累计")
+_ASKS_FOR_A_RANK = re.compile(r"\b(rank\w*|position|place|stand\w*)\b|排[名第行]|名次|第几")
+_ADVICE = (
+    "WHERE and HAVING run before window functions. Compute {window} over all rows in a subquery, "
+    "and apply {test} outside it."
+)
+
+
+def check(case: Case) -> Iterator[Suspicion]:
+    for block in case.blocks:
+        for window in block.find(exp.Window):
+            call = window.this.this if isinstance(window.this, exp.Filter) else window.this
+            if isinstance(call, _COMPARING) and _compares_rows(case, window, call):
+                yield from _check_window(case, block, window, call)
+
+
+def _compares_rows(case: Case, window: exp.Window, call: exp.Expr) -> bool:
+    """Row numbers and plain counts mostly serve to pick or page rows."""
+    if isinstance(call, exp.RowNumber):
+        return bool(_ASKS_FOR_A_RANK.search(case.asked))
+    return not isinstance(call, exp.Count) or window.find_ancestor(exp.Div) is not None
+
+
+def _check_window(
+    case: Case, block: Block, window: exp.Window, call: exp.Expr
+) -> Iterator[Suspicion]:
+    parts = [block.written_out(each) for each in block.definition(window, "partition_by") or ()]
+    order = block.definition(window, "order")
+    apart = _stored_columns(block, parts)
+    along = _stored_columns(block, [block.written_out(order)] if order else [])
+    is_running = bool(order) and isinstance(call, exp.Sum)
+    for inner, test, operator in _filters(block):
+        columns = _stored_columns(inner, [inner.written_out(test)])
+        if columns <= apart:
+            continue
+        picks = operator == "=" and _picks_rows(case, inner, test)
+        if not (picks or columns & along):
+            continue
+        # With several rows left, only the question can say that the others are wanted.
+        is_part = picks and isinstance(test, exp.In) and _are_parts_of_a_whole(case, window, test)
+        starts_late = is_running and ">" in operator and _FROM_THE_START.search(case.asked)
+        alone = () if is_part or starts_late else _alone(block, parts)
+        yield Suspicion(
+            Notice(
+                "sql.window_after_filter",
+                "A share, rank, change or running total is worked out from only the rows that "
+                "were asked about, without the others that it depends on.",
+            ),
+            _ADVICE.format(window=case.show(window), test=case.show(test)),
+            (*alone, _outside(inner, test)),
+            # Most ranges leave a window many rows.
+            is_routine=not picks,
+        )
+
+
+def _filters(block: Block) -> Iterator[tuple[Block, exp.Expr, str]]:
+    """The comparisons with a value that rows pass before they reach the block's windows."""
+    block.spend()
+    having = block.select.args.get("having")
+    required = [*where_parts(block), *(conjuncts(having.this) if having else ())]
+    seen: list[exp.Expr] = []
+    for test in comparisons(block):
+        is_new = not any(test.node is each for each in seen)
+        if is_new and any(test.node is each for each in required) and not is_negated(test.node):
+            seen.append(test.node)
+            if not test.subject.find(exp.AggFunc):
+                yield block, test.node, test.operator.replace("LIKE", "=")
+    for source in block.sources:
+        if len(source.branches) == 1:
+            yield from _filters(source.branches[0])
+
+
+def _stored_columns(block: Block, values: list[exp.Expr]) -> set[Field]:
+    """The columns of tables that they are made of, through subqueries."""
+    found: set[Field] = set()
+    columns = (column for value in values for column in value.find_all(exp.Column))
+    for field in filter(None, map(block.field, columns)):
+        found |= set() if field.source.branches else {field}
+        for inner, value in field.inner():
+            found |= _stored_columns(inner, [value.column() if isinstance(value, Field) else value])
+    return found
+
+
+def _picks_rows(case: Case, block: Block, test: exp.Expr) -> bool:
+    """Whether it chooses among the rows of the result, and not the population behind them."""
+    fields = block.fields_in(block.written_out(test))
+    if block.groups:
+        grouped = {field for each in block.groups for field in block.fields_in(each)}
+        free = unsettled(block, [], filter(None, map(block.field, block.groups)))
+        return bool(fields) and all(f in grouped or f.source not in free for f in fields)
+    # The orders of one customer are a population, even if there is only one.
+    return bool(block.aggregates) or not any(
+        column.name in join.key.columns
+        for field in fields
+        for table, column in field.origins()
+        for join in case.schema.joins.held_by(table.qualified_name)
+    )
+
+
+def _are_parts_of_a_whole(case: Case, window: exp.Window, test: exp.In) -> bool:
+    """As in "what share of the total do East and West have?"."""
+    is_named = all(plain(each.name) in case.asked for each in test.expressions)
+    is_of_whole = _OF_THE_WHOLE.search(case.asked) and not _OF_THEMSELVES.search(case.asked)
+    return bool(is_named and is_of_whole and not window.args.get("partition_by"))
+
+
+def _alone(block: Block, parts: list[exp.Expr]) -> tuple[Probe, ...]:
+    """That the window has rows, but never two together."""
+    beside = exp.Window(this=own_queries.count(), partition_by=[each.copy() for each in parts])
+    counts = [own_queries.count().as_("size")] if block.aggregates else []
+    rows = grouped_rows(block, joined_rows(block).select(beside.as_("together"), *counts))
+    some = own_queries.rows_of(rows.subquery("probe"))
+    two = within(block.select, some.where(exp.column("together") > 1))
+    return two._replace(must_find=False), within(block.select, some)
+
+
+def _outside(block: Block, test: exp.Expr) -> Probe:
+    """Finds a row that only this test leaves out."""
+    kept = [each for each in where_parts(block) if each is not test]
+    rows = joined_rows(block, *kept, exp.paren(test).not_(), is_filtered=False)
+    return within(block.select, rows.select(exp.convert(1)))

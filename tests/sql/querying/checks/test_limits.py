@@ -1,0 +1,92 @@
+import pytest
+
+from chains.notices import in_chinese
+from chains.sql.querying.checks.asked_rows import wish_for
+
+GOODS = "SELECT name FROM goods"
+
+
+async def test_a_limit_that_nobody_asked_for_gives_the_true_count(found, engine):
+    cases = {
+        f"{GOODS} LIMIT 2": "2 of 5",
+        f"{GOODS} WHERE id > 1 ORDER BY stock LIMIT 3": "3 of 4",
+        f"{GOODS} ORDER BY id LIMIT 9 OFFSET 2": "3 of 5",
+        "SELECT DISTINCT shelf FROM goods LIMIT 2": "2 of 3",
+        "SELECT shelf AS s, COUNT(*) AS n FROM goods GROUP BY s ORDER BY n LIMIT 2": "2 of 3",
+        "SELECT * FROM orders o JOIN items i ON i.order_id = o.id LIMIT 3": "3 of 4",
+        "SELECT o.id, i.id FROM orders o JOIN items i ON i.order_id = o.id LIMIT 3": "3 of 4",
+        f"{GOODS} UNION SELECT sku FROM items LIMIT 2": "2 of 5",
+        "WITH g AS (SELECT * FROM goods) SELECT name FROM g LIMIT 2": "2 of 5",
+        "WITH g AS (SELECT * FROM goods), h AS (SELECT * FROM g LIMIT 4) "
+        "SELECT SUM(stock) FROM h": "4 of 5",
+    }
+    if engine != "sqlite":
+        cases[f"{GOODS} FETCH FIRST 2 ROWS ONLY"] = "2 of 5"
+    for sql, counts in cases.items():
+        [finding] = await found(sql, "List the goods")
+        assert f"only {counts} rows" in finding.text, sql
+    [finding] = await found(f"{GOODS} LIMIT 2", "列出商品")
+    assert "5 条记录中的 2 条" in in_chinese(finding.text)
+    assert finding.advice.startswith("Remove LIMIT 2.")
+
+
+async def test_a_limit_that_cuts_nothing_or_is_meant(found):
+    assert await found(f"{GOODS} LIMIT 5", "List the goods") == []
+    for asked in (
+        (f"{GOODS} LIMIT 6", "List the goods"),
+        (f"{GOODS} LIMIT 2", "List two goods"),
+        (f"{GOODS} LIMIT 2",),
+        (f"{GOODS} WHERE id > (SELECT id FROM items ORDER BY id LIMIT 1)", "List the goods"),
+    ):
+        assert (await found(*asked), found.probes) == ([], []), asked
+
+
+def wished(questions, kept, is_ordered=True):
+    return wish_for(questions.split(" | ")[::-1], kept, 0, is_ordered=is_ordered)
+
+
+@pytest.mark.parametrize(
+    ("kept", "questions"),
+    [
+        (5, ["top 5", "Top5 products", "the five dearest", "前五", "销量前５的商品", "给我五个"]),
+        (25, ["twenty-five orders", "二十五条记录"]),
+        (1200, ["first 1,200", "一千二百条"]),
+        (1, ["the latest order", "Which city sells most?", "谁最贵", "Who is older, Al or Bo?"]),
+        (1, ["List all details of the biggest order", "What is mainly spoken there?"]),
+        (10, ["the latest orders", "best sellers of all time", "所有商品中最贵的", "销量排行"]),
+        (10, ["a sample of visits", "Show me some orders", "随便看几条", "最近的订单"]),
+        (7, ["Sales on the last 7 days"]),
+        (
+            3,
+            [
+                "any three",
+                "top 3 cities | and in 2024?",
+                "前三名 | 上海呢",
+                "top 3 | list their ids",
+            ],
+        ),
+    ],
+)
+def test_a_question_that_asks_for_its_limit(kept, questions):
+    assert [each for each in questions if not wished(each, kept)] == []
+
+
+@pytest.mark.parametrize(
+    ("kept", "questions"),
+    [
+        (20, ["List the visits", "列出访问记录", "Orders over 20 dollars", "金额超过20的订单"]),
+        (20, ["Visits, newest first", "Prices from highest to lowest", "Orders of last month"]),
+        (20, ["First and last names of guests", "Interest by request", "最近三个月的订单"]),
+        (20, ["All orders of the biggest customer", "The highest price of each month"]),
+        (20, ["top 20 | now show all of them", "前20名 | 全部列出来", "top 20 | List the visits"]),
+        (20, ["Customers with at least two orders", "Show a list of visits", "有几个客户"]),
+        (3, ["top 5"]),
+        (1, ["List the visits", "查一下每个客户的订单"]),
+    ],
+)
+def test_a_question_that_does_not(kept, questions):
+    assert [each for each in questions if wished(each, kept)] == []
+
+
+def test_only_an_order_can_give_the_best():
+    assert wished("the dearest goods", 10, is_ordered=False) == ""

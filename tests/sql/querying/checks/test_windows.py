@@ -1,0 +1,30 @@
+SHARE = "SELECT shelf, 1.0 * SUM(stock) / SUM(SUM(stock)) OVER () FROM goods"
+RUNNING = "SELECT id, SUM(total) OVER (ORDER BY placed) FROM orders WHERE placed >= '2025-01-20'"
+
+
+async def test_a_window_that_sees_only_the_rows_asked_for(misjudged):
+    wrong = [
+        f"{SHARE} WHERE shelf = 'a' GROUP BY shelf",
+        f"{SHARE} GROUP BY shelf HAVING shelf = 'a'",
+        (f"{SHARE} WHERE shelf IN ('a', 'b') GROUP BY 1", "What share of the total have a and b?"),
+        "SELECT 1.0 * SUM(stock) / SUM(SUM(stock)) OVER () FROM goods WHERE shelf = 'a'",
+        "WITH t AS (SELECT shelf, SUM(stock) AS s FROM goods WHERE shelf = 'a' GROUP BY shelf) "
+        "SELECT 1.0 * s / SUM(s) OVER () FROM t",
+        "SELECT RANK() OVER (ORDER BY stock DESC) FROM goods WHERE name = 'pad'",
+        ("SELECT ROW_NUMBER() OVER (ORDER BY stock) FROM goods WHERE id = 3", "3号排第几？"),
+        "SELECT total - LAG(total) OVER (ORDER BY due) FROM orders WHERE due = '2025-02-28'",
+        "SELECT LAG(SUM(total)) OVER (ORDER BY due) FROM orders "
+        "WHERE due >= '2025-02-01' AND due < '2025-03-01' GROUP BY due",
+        (RUNNING, "The balance after each order since 20 January"),
+    ]
+    assert await misjudged("window after filter", *wrong) == []
+    right = [
+        f"SELECT * FROM ({SHARE} GROUP BY shelf) t WHERE shelf = 'a'",
+        f"{SHARE} WHERE made = '2023' GROUP BY shelf",
+        (f"{SHARE} WHERE shelf IN ('a', 'b') GROUP BY 1", "How is stock split between a and b?"),
+        "SELECT name, RANK() OVER (ORDER BY stock DESC) FROM goods WHERE shelf = 'b'",
+        "SELECT RANK() OVER (PARTITION BY shelf ORDER BY stock) FROM goods WHERE shelf = 'c'",
+        "SELECT SUM(total) OVER (ORDER BY placed) FROM orders WHERE customer_id = 2",
+        (RUNNING, "The running total since 20 January"),
+    ]
+    assert await misjudged(None, *right) == []
