@@ -88,7 +88,7 @@ class TableMap:
         remarks = [
             one_line(table.comment, _TABLE_COMMENT_CHARACTERS) if comment and not original else "",
             schema.clutter.remark(table),
-            f"Unless asked otherwise, keep only: {one_line(schema.filters[name], 2_000)}"
+            f"Standing filter, keep only: {one_line(schema.filters[name], 2_000)}"
             if write and name in schema.filters
             else "",
         ]
@@ -146,9 +146,7 @@ class Descriptions:
         remark = schema.clutter.remark(table)
         lines = [_commented(heading, table.comment), *([f"  ! {remark}."] if remark else [])]
         if name in schema.filters:
-            lines.append(
-                f"  ! Unless asked otherwise, keep only: {one_line(schema.filters[name], 2_000)}"
-            )
+            lines.append(f"  ! Standing filter, keep only: {one_line(schema.filters[name], 2_000)}")
         others = []
         for column in table.columns:
             if names is None or column.name in names:

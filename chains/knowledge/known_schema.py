@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from chains.database.catalog.schema import Column, ForeignKey, Table
 from chains.database.engines.dialect import Dialect
-from chains.knowledge.file.format import Knowledge, TableNotes
+from chains.knowledge.file.format import Knowledge, NotesLackingFilter, TableNotes
 from chains.knowledge.joins import Guess, Join, JoinGraph, Layout
 from chains.knowledge.profile.codes import Codes, Dictionary, codes_in
 from chains.knowledge.profile.facts import ColumnProfile, Profiles, TableProfile
@@ -61,6 +61,10 @@ class KnownSchema:
             for name in self.tables
             if (entry := notes.get(fold(name))) and entry.filter
         }
+        self.partly_filtered_tables = {
+            name for name in self.tables if isinstance(notes.get(fold(name)), NotesLackingFilter)
+        }
+        self.filtered_tables = {*self.filters, *self.partly_filtered_tables}
         self._take_in({}, ())
 
     def _take_in(self, profiles: Profiles, guesses: Iterable[Guess]) -> None:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from contextlib import nullcontext
-from typing import Any, NoReturn
+from typing import Any, NoReturn, NotRequired
 
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import create_model
@@ -34,6 +34,9 @@ class SqlExecute(Request):
 
 class SqlExecuteResult(SqlResult):
     row_count: int
+    # Only if a standing filter bears on the query: as it ran, and what became of the filter.
+    sql: NotRequired[str]
+    assumptions: NotRequired[list[str]]
 
 
 def create_sql_tools(
@@ -72,16 +75,19 @@ def tool_definitions(*, share_values: bool) -> list[dict[str, Any]]:
 
 async def _sql_execute(asked: SqlExecute, database: OpenDatabase) -> SqlExecuteResult:
     ran, result = await execute(asked.sql, database)
-    run = (await check(ran, result, database)).as_run(database, "")
+    run = (await check(ran, result, database, by_model=True)).as_run(database, "")
     kept_back = () if database.share_values else result.notes
     warnings = [each for each in run["warnings"] if each not in kept_back]
-    return {
+    served: SqlExecuteResult = {
         "columns": result.columns,
         "rows": result.rows if database.share_values else [],
         "row_count": len(result.rows),
         "truncated": result.truncated,
         "warnings": [*warnings, *([] if database.share_values else [ROWS_WITHHELD])],
     }
+    if "assumptions" in run:
+        served["sql"], served["assumptions"] = ran, run["assumptions"]
+    return served
 
 
 def _as_tool(name: str, tool: Explorer, indexes: IndexCache) -> BaseTool:
@@ -99,7 +105,7 @@ def _as_tool(name: str, tool: Explorer, indexes: IndexCache) -> BaseTool:
 
     return StructuredTool(
         name=name,
-        description=tool.arguments.__doc__ or "",
+        description=f"{tool.arguments.__doc__}{f' {wording.FILTERS}' * (name == 'sql_execute')}",
         args_schema=create_model(
             tool.arguments.__name__, __base__=tool.arguments, database=(DatabaseName, "")
         ),

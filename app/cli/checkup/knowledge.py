@@ -6,10 +6,12 @@ from sqlglot import exp
 
 from app.cli.checkup.findings import Finding, failed, ok, warning
 from chains.database import Database, own_queries
+from chains.database.catalog.schema import Table
 from chains.errors import AmbiguousFileError, QueryError, QueryTimeoutError
 from chains.knowledge.file.format import tables_by_name
 from chains.notices import Notice
 from chains.sql import Knowledge
+from chains.sql.querying.standing_filters.parts import parts_of
 from chains.text.characters import fold
 
 
@@ -54,10 +56,19 @@ async def _check_filters(database: Database, knowledge: Knowledge) -> AsyncItera
             continue  # It has its warning already.
         rows = own_queries.rows_of(own_queries.table(*table.key)).limit(1)
         try:
-            # As it is written, since that is how a model is shown it.
+            # As it is written, since that is how it is added to a query.
             sql = own_queries.write(rows.where(exp.var(f"({condition}\n)")), database.dialect)
             kept = await database.query(sql, strict_quotes=True)
             ran += 1
+            if not _can_be_added(database, table, condition):
+                yield failed(
+                    Notice(
+                        "doctor.filter_unusable",
+                        "The filter of {table} cannot be added to queries. Write it as one "
+                        "condition on that table's own columns.",
+                        table=name,
+                    )
+                )
             if (
                 not kept.rows
                 and (await database.query(own_queries.write(rows, database.dialect))).rows
@@ -89,6 +100,13 @@ async def _check_filters(database: Database, knowledge: Knowledge) -> AsyncItera
                 total=len(filters),
             )
         )
+
+
+def _can_be_added(database: Database, table: Table, condition: str) -> bool:
+    scope = database.view().latest_scope
+    if not (scope and (visible := scope.find(table.key))):
+        return False
+    return parts_of(condition, visible, set(), database.dialect, scope)[1]
 
 
 async def _check_examples(database: Database, knowledge: Knowledge) -> AsyncIterator[Finding]:

@@ -17,7 +17,13 @@ from chains.database.access.withheld import HiddenNames, withholds_anything
 from chains.database.catalog.schema import Catalog
 from chains.database.view import View
 from chains.errors import OverloadedError
-from chains.knowledge.file.format import Example, GlossaryEntry, Knowledge, TableNotes
+from chains.knowledge.file.format import (
+    Example,
+    GlossaryEntry,
+    Knowledge,
+    NotesLackingFilter,
+    TableNotes,
+)
 from chains.knowledge.own_rows.citations import CitationFinder
 from chains.knowledge.own_rows.names import names_for
 from chains.knowledge.own_rows.probing import UNKNOWN, look_up, trusted_until
@@ -54,25 +60,20 @@ def within(knowledge: Knowledge, view: View) -> Knowledge:
     def kept(text: str) -> str:
         return "\n".join(line for line in text.splitlines() if not hidden.are_in(line))
 
-    def kept_filter(text: str) -> str:
-        if not hidden.are_in(text):
-            return text
-        return " AND ".join(part for part in _conjuncts(text, view) if not hidden.are_in(part))
+    def kept_notes(notes: TableNotes) -> TableNotes:
+        columns = {column: kept(text) for column, text in notes.columns.items()}
+        notes = notes.model_copy(update={"notes": kept(notes.notes), "columns": columns})
+        if not hidden.are_in(notes.filter):
+            return notes
+        return _with_only(
+            notes, [p for p in _conjuncts(notes.filter, view) if not hidden.are_in(p)]
+        )
 
     def is_open(entry: GlossaryEntry) -> bool:
         terms = " ".join([entry.term, *entry.aliases])
         return not (hidden.are_in(entry.meaning) or hidden.are_in(terms, is_question=True))
 
-    tables = {
-        name: notes.model_copy(
-            update={
-                "notes": kept(notes.notes),
-                "filter": kept_filter(notes.filter),
-                "columns": {column: kept(text) for column, text in notes.columns.items()},
-            }
-        )
-        for name, notes in knowledge.tables.items()
-    }
+    tables = {name: kept_notes(notes) for name, notes in knowledge.tables.items()}
     return knowledge.model_copy(
         update={
             "notes": kept(knowledge.notes),
@@ -173,10 +174,17 @@ def _own_notes(name: str, notes: TableNotes, redactor: Redactor) -> TableNotes:
     condition = redactor.rule(notes.filter, tables)
     if notes.filter and (redactor.is_asking or not condition.is_same):
         parts = [redactor.rule(part, tables) for part in _conjuncts(notes.filter, redactor.view)]
-        redactor.has_lost_rules |= not all(part.is_same for part in parts)
-        condition = condition._replace(text=" AND ".join(p.text for p in parts if p.is_same))
+        kept = [part.text for part in parts if part.is_same]
+        if len(kept) < len(parts):
+            redactor.has_lost_rules, notes = True, _with_only(notes, kept)
+        condition = condition._replace(text=" AND ".join(kept))
     told = {"notes": redactor.rule(notes.notes, tables).text, "filter": condition.text}
     return notes.model_copy(update={**told, "columns": columns})
+
+
+def _with_only(notes: TableNotes, parts: Sequence[str]) -> TableNotes:
+    """The rest of its filter is lost, and each query of the table must say so."""
+    return NotesLackingFilter.model_construct(**{**dict(notes), "filter": " AND ".join(parts)})
 
 
 def _own_entry(entry: GlossaryEntry, redactor: Redactor) -> GlossaryEntry | None:

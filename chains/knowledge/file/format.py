@@ -67,6 +67,10 @@ class TableNotes(_Entry):
     filter: Annotated[_Note, AfterValidator(_bare_condition)] = ""
 
 
+class NotesLackingFilter(TableNotes):
+    """As a caller has them who cannot be given all of the table's filter."""
+
+
 class StatedJoin(_Entry):
     """Many rows of `from` go with one of `to`. Each is `table.column`, or a list of those."""
 

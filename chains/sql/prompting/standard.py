@@ -56,7 +56,7 @@ def first_prompt(
         dialect=view.server,
         how_to_query=wording.WITH_TOOLS if traits.tool_calling else wording.WITHOUT_TOOLS,
     )
-    rules = "\n- ".join([rules, *view.conventions()])
+    rules = "\n- ".join([rules, *view.conventions(), *[wording.FILTERS] * bool(schema.filters)])
 
     likely = [
         schema.tables[value.table] for value in (*values[:4], *(label for label, _ in codes[:2]))

@@ -20,6 +20,10 @@ WITHOUT_TOOLS = (
     "for each guess at what the question means."
 )
 ASSUMPTIONS = "Each guess at what the question means, if any, in a plain sentence."
+FILTERS = (
+    "A table's standing filter is added to the query for you. Only if the question needs rows that "
+    "it leaves out, as to compare by its column, begin with the line `-- unfiltered: table.column`."
+)
 
 WHOLE_MAP = (
     "Every table is listed below, and you may query any of them. Each question comes with details "

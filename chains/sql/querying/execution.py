@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -18,8 +19,11 @@ from chains.knowledge.retrieval.verified import VerifiedIndex, VerifiedQueries, 
 from chains.notices import Notice
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.querying.checks.case import Case
-from chains.sql.querying.checks.review import NOT_CHECKED, Finding, examine
+from chains.sql.querying.checks.review import NOT_CHECKED, UNCHECKED, Finding, examine
 from chains.sql.querying.repair import explain_failure, requote_strings
+from chains.sql.querying.standing_filters import telling
+from chains.sql.querying.standing_filters.reads import filtered_query
+from chains.sql.querying.standing_filters.rewriting import with_filters
 
 _EXAMPLES, _CANDIDATES = 3, 8
 # Stands for the result of a query that was not run.
@@ -62,23 +66,39 @@ class CheckedQuery:
 
 
 async def check(
-    sql: str, result: QueryResult, database: OpenDatabase, questions: Sequence[str] = ()
+    sql: str,
+    result: QueryResult,
+    database: OpenDatabase,
+    questions: Sequence[str] = (),
+    *,
+    by_model: bool = False,
 ) -> CheckedQuery:
-    """`questions` are the latest first."""
-    fetched = result if result.columns else None
-    case = Case(sql, database.schema, questions, database.view.today(), fetched)
-    return CheckedQuery(sql, result, await examine(case, database), case.query.tree)
+    """`questions` are the latest first. A query that is `by_model` came from `execute`."""
+    filters, assumptions, lacking = None, list[str](), list[str]()
+    if database.schema.filtered_tables:
+        filters = await asyncio.to_thread(filtered_query, sql, database, by_model=by_model)
+    if filters:
+        assumptions = await asyncio.to_thread(telling.assumptions_of, filters, database.schema)
+        lacking = telling.not_applied(filters) if by_model or questions else []
+    # The checks find a filter's conditions by their places in the guard's text.
+    text, fetched = filters.parsed.text if filters else sql, result if result.columns else None
+    case = Case(text, database.schema, questions, database.view.today(), fetched, filters)
+    findings = [*(Finding(UNCHECKED, each, "") for each in lacking), *await examine(case, database)]
+    return CheckedQuery(sql, result, findings, case.query.tree, assumptions=assumptions)
 
 
 async def execute(
     sql: str, database: OpenDatabase, *, fetch: bool = True
 ) -> tuple[str, QueryResult]:
-    """Returns the SQL as it ran. A QueryError from here is fit to show to a model."""
+    """Runs a model's SQL with the standing filters, and returns it as it ran.
+
+    A QueryError from here is fit to show to a model.
+    """
     sql, requoted = unfenced(sql), list[str]()
     if database.schema.dialect.reads_unknown_quoted_name_as_text and '"' in sql:
         sql, requoted = await asyncio.to_thread(requote_strings, sql, database.schema)
     try:
-        result = await _query(sql, database.view, fetch=fetch)
+        sql, result = await _query_filtered(sql, database, fetch=fetch)
     except QueryError as error:
         explained = await asyncio.to_thread(explain_failure, sql, error, database)
         raise type(error)(explained, code=error.code) from None
@@ -111,6 +131,18 @@ async def execute_verified(
 async def similar_examples(question: str, view: View, index: VerifiedIndex) -> tuple[Example, ...]:
     found = list(map(_as_example, await asyncio.to_thread(index.similar, question, _CANDIDATES)))
     return tuple(compress(found, await may_show(found, view)))[:_EXAMPLES]
+
+
+async def _query_filtered(
+    sql: str, database: OpenDatabase, *, fetch: bool
+) -> tuple[str, QueryResult]:
+    """If it runs only without its filters, they are at fault, and `check` says so."""
+    if database.schema.filters:
+        filtered = await asyncio.to_thread(with_filters, sql, database)
+        if filtered != sql:
+            with suppress(QueryError):
+                return filtered, await _query(filtered, database.view, fetch=fetch)
+    return sql, await _query(sql, database.view, fetch=fetch)
 
 
 async def _query(sql: str, view: View, *, fetch: bool) -> QueryResult:

@@ -36,6 +36,7 @@ from chains.sql.prompting.standard import render_rows
 from chains.sql.querying.checks.review import ABSENT_VALUE, UNCHECKED
 from chains.sql.querying.execution import CheckedQuery, check, execute
 from chains.sql.querying.exploration import EXPLORERS, described
+from chains.sql.querying.standing_filters import set_aside
 from chains.sql.schemas import SqlAgentRequest
 from chains.text.characters import shorten
 from chains.text.inert_markdown import inert
@@ -196,8 +197,7 @@ class QueryLoop(ToolLoop):
                 raise ToolError.of(
                     "sql.needs_sql", "sql_execute takes the query as a string named sql."
                 )
-            self._assumed = await to_thread(self._assumptions_for, sql, call)
-            self._tried = sql
+            sql = await to_thread(self._read_beside, sql, call)
             return await self._execute(sql)
         if (explorer := EXPLORERS.get(call.tool)) is None:
             raise ToolError.of(
@@ -224,12 +224,16 @@ class QueryLoop(ToolLoop):
             self.masker.mask(text), _MAX_RESULT_CHARACTERS
         ) if result else wording.NOTHING_FOUND
 
-    def _assumptions_for(self, sql: str, call: Call) -> list[str]:
+    def _read_beside(self, sql: str, call: Call) -> str:
+        """Notes what is assumed. Returns the query, with any filter that was set aside above it."""
         prose, comments = self.masker.restore(prose_beside(self.replies[-1].text)), []
         with suppress(QueryRefusedError):
             comments = comments_in(unfenced(sql), self._database.schema.dialect)
         own = assumptions_in(prose, call.step["arguments"].get("assumptions"), comments)
-        return with_earlier(own, sql, self._assumed, self._tried)
+        self._assumed, self._tried = with_earlier(own, sql, self._assumed, self._tried), sql
+        lines = (line for line in prose.splitlines() if line.lstrip().startswith(("--", "/*")))
+        names = set_aside.names_in(lines)
+        return set_aside.with_comment(unfenced(sql), names) if names else sql
 
     def _with_assumptions(self, query: CheckedQuery) -> CheckedQuery:
         """The model's own come before those that code states."""
@@ -260,7 +264,7 @@ class QueryLoop(ToolLoop):
             self.query = CheckedQuery(ran, result)
             rows = "\n".join(render_rows(result.rows, _MAX_RESULT_CHARACTERS))
             return self._summary(self.query), wording.LOOKED_ROUND.format(rows=rows)
-        checked = await check(ran, result, self._database, self._questions)
+        checked = await check(ran, result, self._database, self._questions, by_model=True)
         self.query = self._with_assumptions(checked)
         findings = [each for each in self.query.findings if each.kind != UNCHECKED]
         # A model that takes no second look may still have a value's spelling mended.

@@ -58,7 +58,7 @@ def test_a_folder_that_is_missing_is_named_before_any_work(folder):
 def test_doctor_checks_stated_joins_and_standing_filters(folder, scripted):
     scripted.script = lambda _: "Hello."
     (folder / "ours.toml").write_text(
-        """tables.orders.filter = "deleted = 7"
+        """tables.orders.filter = "deleted = 7 AND rowid > 0"
         tables.members.filter = '"gone" = 0'
         joins = [{ from = "orders.buyer", to = "members.id" }]"""
     )
@@ -73,4 +73,5 @@ def test_doctor_checks_stated_joins_and_standing_filters(folder, scripted):
     assert re.search("FAILED .*joins .*: orders.buyer\n", report)
     assert re.search("FAILED .*filter of members .*no such column: gone", report)
     assert re.search("warning .*filter of orders keeps none", report)
+    assert notice("doctor.filter_unusable", table="orders").search(report)
     assert notice("doctor.filters", ran=1, total=2).search(report)

@@ -20,6 +20,7 @@ from chains.knowledge.retrieval.index_cache import IndexCache
 from chains.sql.querying.checks import review
 from chains.sql.querying.checks.case import Case
 from chains.sql.querying.exploration import FindValues, find_values
+from chains.sql.querying.standing_filters.reads import filtered_query
 from tests.database.conformance.awkward import NAMES, ORDERS, written
 from tests.database.conformance.values import TEXT, cases_for, table_of_cases
 from tests.database.row_filters.shop import member
@@ -51,6 +52,9 @@ FAULTS = {
         "SELECT 1 FROM {customers} WHERE LOWER({name}) LIKE 'zed%'",
     ],
     "standing filter": ["SELECT COUNT(*) FROM {customers}"],
+    "filter conflict": [
+        "SELECT 1 FROM {customers} WHERE {city} = 'Rome' AND {city} <> 'Rome'",
+    ],
     "soft delete": ["SELECT COUNT(*) FROM {orders}"],
     "distinct sum": ["SELECT SUM(DISTINCT o.{status}) " + JOINED],
     "unmatched count": ["SELECT o.{id}, COUNT(*) " + OUTER + " GROUP BY o.{id}"],
@@ -126,6 +130,7 @@ async def test_each_check_proves_its_fault(engine, shop_of, opened):
         for sql in (written(each.replace("{nulls}", nulls), engine) for each in queries):
             result = await database.view.query(sql)
             case = Case(sql, database.schema, ["How much, even if none?"], date(2025, 4, 1), result)
+            case.filters = filtered_query(sql, database)
             found = {finding.kind for finding in await review.examine(case, database)}
             assert kind in found, sql
             assert review.UNCHECKED not in found, sql

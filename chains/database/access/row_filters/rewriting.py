@@ -1,7 +1,7 @@
 """Puts a filtered table's permitted rows wherever a query names it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
@@ -21,18 +21,24 @@ _SUBTOTALS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
 def rewrite(query: Parsed, sources: FromItems, rows_of: RowsOf, cte_kind: str = "cte") -> Rewritten:
-    edits = list(renamed_ctes(query, sources, cte_kind))
-    replaced: dict[int, VisibleTable] = {}
-    for node in query.find(exp.Table):
-        if (visible := sources.tables.get(id(node))) and rows_of(visible, "", "") is not None:
-            edits.append(_as_permitted_rows(query, node, visible, rows_of))
-            replaced[id(node)] = visible
+    limited = {
+        key: rows_of for key, each in sources.tables.items() if rows_of(each, "", "") is not None
+    }
+    edits = [*renamed_ctes(query, sources, cte_kind), *as_subqueries(query, sources, limited)]
+    return edited(query.text, edits)
+
+
+def as_subqueries(query: Parsed, sources: FromItems, rows: Mapping[int, RowsOf]) -> list[Edit]:
+    """`rows` has the reads to replace, each by the id of its node."""
+    replaced = {key: sources.tables[key] for key in rows}
+    nodes = (node for node in query.find(exp.Table) if id(node) in rows)
+    edits = [_as_permitted_rows(query, each, replaced[id(each)], rows[id(each)]) for each in nodes]
     edits += _unqualified(query, sources, replaced)
     if sources.dialect.derived_tables_lose_keys:
         edits += (
             e for each in query.find(exp.Select) for e in _wider_groups(each, sources, replaced)
         )
-    return edited(query.text, edits)
+    return edits
 
 
 def _as_permitted_rows(

@@ -60,9 +60,6 @@ def first_prompt(
         for column in table.columns
         for code in codes_meant(schema.codes(table, column), wanted - _about(table))
     )
-    hints += (
-        schema.filters[t.qualified_name] for t in tables if t.qualified_name in schema.filters
-    )
     hints += map(definition, schema.terms_used_in(question)[:_GLOSSARY_ENTRIES])
     # Given a date that it does not need, such a model filters by it.
     if names_a_relative_time(question):

@@ -15,6 +15,7 @@ from chains.database.results import QueryResult
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.sql.querying.checks.blocks import Block, Blocks, Origin, Source, conjuncts, ctes_before
+from chains.sql.querying.standing_filters.reads import FilteredQuery
 from chains.text.characters import plain, shorten
 
 _OPERATORS: dict[type, str] = {
@@ -123,6 +124,7 @@ class Case:
     questions: Sequence[str]
     today: date
     result: QueryResult | None
+    filters: FilteredQuery | None = None
 
     @cached_property
     def query(self) -> ParsedQuery:

@@ -5,46 +5,42 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from chains.database import own_queries
 from chains.database.catalog.schema import Column, Table
+from chains.database.own_queries import is_not
 from chains.knowledge.profile.codes import is_deletion_flag, live_rows
-from chains.knowledge.retrieval.parsed_query import parse
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, Field, Source, conjuncts
+from chains.sql.querying.checks.blocks import Block, Field, Source
 from chains.sql.querying.checks.case import Case, Suspicion, source_rows, within
+from chains.sql.querying.checks.filter_conflict import asks_for_more
 from chains.sql.querying.checks.keys import unsettled
+from chains.sql.querying.standing_filters.telling import listing, parts_in_words
 from chains.text.characters import fold
-from chains.text.words import terms
 
 _ASKS_FOR_DELETED = re.compile(r"delet|remov|删|注销|作废")
-_ASKS_FOR_MORE = re.compile(
-    r"\b(includ\w*|even|regardless|unfiltered)\b|(?<!不)包[括含]|不论|无论|算上"
-)
 
 
 def check_standing_filter(case: Case) -> Iterator[Suspicion]:
+    """In a person's SQL, which is never rewritten."""
+    reads = case.filters.reads if case.filters else ()
+    by_place = {read.node.this.meta["start"]: read for read in reads if not read.is_lacking}
     for block, source, table in _stored(case):
-        written = case.schema.filters.get(table.qualified_name)
-        if not written or not (whole := parse(written, case.schema.dialect.sqlglot)):
-            continue
-        for part in conjuncts(whole):
-            columns = [column for column in part.find_all(exp.Column) if not column.parent_select]
-            names = {fold(column.name) for column in columns}
-            if not names or names & _tested(case, table) or _is_waived(case, part):
+        read = by_place.get(source.node.this.meta.get("start"))
+        for part in read.missing if read else ():
+            chosen = _tested(case, table) - _only_excluded(block, source)
+            if part.columns & chosen or asks_for_more(case, case.asked, table, part):
                 continue
-            for column in columns:
-                column.set("table", None)
-            rows = source_rows(block, source, own_queries.is_not(part, True))
+            alias = (source.node.args.get("alias") or source.node).this
+            condition = exp.var(part.written(case.write(alias), is_alone=True))
             yield Suspicion(
                 Notice(
                     "sql.filter_left_out",
-                    "The query leaves out the usual filter on {table}, {condition}, so it takes "
-                    "in rows that are normally excluded.",
+                    "The query takes in rows of {table} that are normally left out: its standing "
+                    "filter keeps only those where {condition}.",
                     table=case.name_of(table),
-                    condition=case.show(part),
+                    condition=parts_in_words([part], table, case.schema),
                 ),
-                "Add it, unless the question asks for those rows.",
-                (within(block.select, rows),),
+                "",
+                (within(block.select, source_rows(block, source, is_not(condition, True))),),
             )
 
 
@@ -98,13 +94,13 @@ def _tested(case: Case, table: Table) -> set[str]:
     }
 
 
-def _is_waived(case: Case, part: exp.Expr) -> bool:
-    """As "including test orders" waives `is_test = 0`."""
-    if not (found := _ASKS_FOR_MORE.search(case.asked)):
-        return False
-    named = {term for node in part.find_all(exp.Column, exp.Literal) for term in terms(node.name)}
-    # Words of another language than the schema's cannot be compared with it.
-    return not found[0].isascii() or not named.isdisjoint(terms(case.asked))
+def _only_excluded(block: Block, source: Source) -> set[str]:
+    """`status <> 'cancelled'` asks for no other status by name, as `status = 'open'` does."""
+    tests = [(listing(each), block.fields_in(each)) for each in block.conditions_on(source)]
+    excluded = {f.name for listed, fields in tests if listed and not listed[2] for f in fields}
+    return excluded - {
+        f.name for listed, fields in tests if not listed or listed[2] for f in fields
+    }
 
 
 def _is_looked_up(block: Block, source: Source) -> bool:

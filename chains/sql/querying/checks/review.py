@@ -20,6 +20,7 @@ from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.notices import Notice
 from chains.sql.querying.checks import (
     distinct_sums,
+    filter_conflict,
     integer_division,
     joins,
     left_out_filter,
@@ -43,6 +44,7 @@ ABSENT_VALUE = "absent value"
 # The kind of a finding that only says what could not be checked. A model can do nothing about it.
 UNCHECKED = "unchecked"
 CHECKS: dict[str, Callable[[Case], Iterator[Suspicion]]] = {
+    "filter conflict": filter_conflict.check,
     "backup table": tables.check_backup_table,
     "missing join": joins.check_missing_join,
     "missing shards": tables.check_missing_shards,

@@ -122,7 +122,7 @@ def _is_a_code(table: Table, column: Column, codes: Codes) -> bool:
 def _is_plainly_held(case: Case, block: Block, test: Comparison, origin: Origin, text: str) -> bool:
     if test.operator == "LIKE" and is_negated(test.node):
         return True
-    if case.result and _matched_nothing(case.result):
+    if case.result and matched_nothing(case.result):
         return False  # The profile may be out of date.
     is_required = (
         block.select is case.query.tree
@@ -137,7 +137,7 @@ def _is_plainly_held(case: Case, block: Block, test: Comparison, origin: Origin,
     return is_bare and (text in map(str, seen.values) or text in seen.names)
 
 
-def _matched_nothing(result: QueryResult) -> bool:
+def matched_nothing(result: QueryResult) -> bool:
     """No rows, or the one row that COUNT and SUM make of none."""
     cells = (cell for row in result.rows for cell in row)
     return len(result.rows) <= 1 and all(

@@ -61,7 +61,7 @@ def _check_window(
     is_running = bool(order) and isinstance(call, exp.Sum)
     for inner, test, operator in _filters(block):
         columns = _stored_columns(inner, [inner.written_out(test)])
-        if columns <= apart:
+        if columns <= apart or (case.filters and case.filters.is_in_a_filter(test)):
             continue
         picks = operator == "=" and _picks_rows(case, inner, test)
         if not (picks or columns & along):

@@ -79,23 +79,6 @@ async def test_soft_deleted_rows(kinds, sql, question, is_found):
     assert await kinds(sql, question) == ({"soft delete"} if is_found else set())
 
 
-async def test_a_standing_filter(found):
-    notes = {"staff": {"filter": "staff.is_test = 0 AND is_deleted = 0"}}
-    knowledge = Knowledge.model_validate({"tables": notes})
-    sql = "SELECT s.name FROM staff s WHERE s.is_deleted = 0"
-    [finding] = await found(sql, "Who works here?", knowledge=knowledge)
-    assert "usual filter on staff, is_test = 0," in finding.text
-    assert await found(sql, "Staff, including test accounts", knowledge=knowledge) == []
-    assert await found(f"{sql} AND is_test = 1", "Test staff", knowledge=knowledge) == []
-    assert await found(f"{sql} AND id = 1", "Who is 1?", knowledge=knowledge) == []
-
-
-async def test_joining_by_a_column_does_not_filter_it(kinds):
-    knowledge = Knowledge.model_validate({"tables": {"orders": {"filter": "customer_id <> 2"}}})
-    sql = "SELECT c.id FROM orders o JOIN customers c ON c.id = o.customer_id GROUP BY c.id"
-    assert await kinds(sql, "Who ordered?", knowledge=knowledge) == {"standing filter"}
-
-
 async def test_a_value_in_the_teams_own_rule_needs_no_row(kinds):
     knowledge = Knowledge.model_validate({"tables": {"customers": {"filter": "city <> 'Test'"}}})
     sql = "SELECT id FROM customers WHERE city <> 'Test'"
