@@ -49,7 +49,7 @@ def opened(shop, turn, key="boss", **choice):
 
 
 def is_multiplied(warnings):
-    return any("SUM(o.amount)" in each and "lines" in each for each in warnings)
+    return any("counted more than once" in each and "lines" in each for each in warnings)
 
 
 def test_a_turn_lists_its_runs_and_a_saved_one_has_the_same(shop):
@@ -130,7 +130,7 @@ def test_an_answer_in_an_envelope_and_in_a_chat_has_the_findings(shop):
     assert is_multiplied(shop.call("boss", "POST", "/sql-agent?nl_query=Sum")["warnings"])
     chat = {"model": "sql-agent", "messages": [{"role": "user", "content": "Sum"}]}
     [choice] = shop.call("boss", "POST", "/v1/chat/completions", chat)["choices"]
-    assert "⚠ SUM(o.amount)" in choice["message"]["content"]
+    assert "⚠ Some rows of orders" in choice["message"]["content"]
 
 
 def test_a_tool_gives_the_run_with_its_rows_once(shop):
@@ -152,7 +152,7 @@ def test_an_export_has_the_findings(shop, language, word):
 
 
 def test_the_client_warns_of_a_csv_file(shop, tmp_path):
-    with AskServe(shop.url, api_key="boss") as client, pytest.warns(match="sum.csv: SUM"):
+    with AskServe(shop.url, api_key="boss") as client, pytest.warns(match="sum.csv: Some rows"):
         assert client.export(TRIPLED, tmp_path / "sum.csv") == 1
 
 
@@ -188,11 +188,11 @@ def test_a_terminal_chat_warns_each_time(shop):
     shop.scripted.reset()
     shop.scripted.say(*answer, *answer)
     done = run_cli("chat", model=shop.scripted, cwd=shop.folder, input="Sum\nOnce more\n")
-    assert done.stdout.count("987684") == done.stderr.count("SUM(o.amount)") == 2
+    assert done.stdout.count("987684") == done.stderr.count("more than once") == 2
 
 
 def test_the_terminal_warns_though_the_answer_breaks_off(shop):
     shop.scripted.reset()
     shop.scripted.say(*INSISTS[:2], Say("It comes to about", fault="end_early"))
     done = shop.command("ask", "Sum")
-    assert done.returncode == 1 and "987684" in done.stdout and "SUM(o.amount)" in done.stderr
+    assert done.returncode == 1 and "987684" in done.stdout and "more than once" in done.stderr

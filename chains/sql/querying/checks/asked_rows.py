@@ -1,6 +1,7 @@
 """Whether a question asks for only some of the rows, in English or Chinese."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -28,10 +29,9 @@ _NUMBER = (
     rf"|(?:\b(?:{_ENGLISH})\b[ -]?){{1,6}}|[{_CHINESE}]{{1,9}}"
 )
 
-# Numbers and superlatives that bound a value, name a time or give an order, and so cut no rows.
+# Numbers and superlatives that name a value, a time or an order, and so cut no rows.
 _BESIDE_THE_POINT = re.compile(
-    rf"(\b(than|over|above|under|below|at (least|most)|exceeding)|[$¥€£#<>=]"
-    rf"|超过|[大小高低多少等]于|至[少多]|不足) ?({_NUMBER})"
+    r"\bat (least|most)\b|最[多少](?=有)|(?<!top)(?<=[a-z_])\d+"
     r"|\d+ ?(%|元|块|岁|dollars|yuan|percent)|\d+[-/.:]\d[\d/.:-]*|\d+ ?[月号]|\d{4} ?年"
     r"|\b(first|last)(,| and| or)? (middle,? )?(and )?(last )?names?\b"
     r"|\b(most \w+|\w+est) (ones? )?(first|last|on top)\b|\b\w+est to (the )?\w+est\b"
@@ -71,16 +71,24 @@ _TOP = re.compile(rf"(?:top|bottom|前) ?({_NUMBER})(?! ?个?[天周月年%])")
 Wish = Literal["best", "any", ""]
 
 
-def wish_for(questions: Sequence[str], kept: int | None, skipped: int, *, is_ordered: bool) -> Wish:
+def wish_for(
+    questions: Sequence[str],
+    kept: int | None,
+    skipped: int,
+    *,
+    is_ordered: bool,
+    compared: Sequence[int] = (),
+) -> Wish:
     """What asks for this cut: the best of a ranking, any few rows, or nothing.
 
     `questions` are the latest first. A follow-up inherits the cut until it asks for a whole list.
+    The numbers that the query has `compared` values with are accounted for, as in "over 20".
     """
     for question in map(plain, questions):
         text = _BESIDE_THE_POINT.sub(" ", question)
         if _ANY.search(question):
             return "any"
-        named = {_value(each) for each in re.findall(_NUMBER, text)}
+        named = Counter(map(_value, re.findall(_NUMBER, text))) - Counter(compared)
         if kept in named or (skipped and (skipped in named or _SKIPS.search(text))):
             return "best" if is_ordered else "any"
         if kept is None:

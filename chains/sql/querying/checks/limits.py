@@ -17,6 +17,8 @@ from chains.sql.querying.checks.case import (
     within,
 )
 
+_ALIKE_ROWS = 100
+
 
 class Cut(NamedTuple):
     """`kept` is None where rows are only skipped."""
@@ -46,7 +48,9 @@ def wish(case: Case, query: exp.Expr, cut: Cut) -> Wish:
     # Within a query, one row is a lookup, such as of the latest rate.
     if not case.questions or (cut.kept == 1 and query.parent_select):
         return "best" if is_ordered else "any"
-    return wish_for(case.questions, cut.kept, cut.skipped, is_ordered=is_ordered)
+    values = {test.value.name for _, test in case.comparisons if test.value.name.isdecimal()}
+    compared = [int(each[:12]) for each in values]
+    return wish_for(case.questions, cut.kept, cut.skipped, is_ordered=is_ordered, compared=compared)
 
 
 def check(case: Case) -> Iterator[Suspicion]:
@@ -56,10 +60,21 @@ def check(case: Case) -> Iterator[Suspicion]:
         blocks = [case.blocks.of(each) for each in branches_of(query)]
         if isinstance(query.parent, exp.Exists) or any(b.is_correlated(b.select) for b in blocks):
             continue
+        if _bounds_a_recursion(query):
+            continue
         result = case.result if query is case.query.tree else None
         is_short = result and not result.truncated and len(result.rows) < (cut.kept or 0)
         if cut.skipped or not is_short:
             yield _suspicion(case, query, cut)
+
+
+def _bounds_a_recursion(query: exp.Expr) -> bool:
+    name = query.parent.alias if isinstance(query.parent, exp.CTE) else None
+    return any(table.name == name for table in query.find_all(exp.Table))
+
+
+def _differ(result: QueryResult) -> bool:
+    return len(result.rows) == _ALIKE_ROWS or any(row != result.rows[0] for row in result.rows)
 
 
 def _suspicion(case: Case, query: exp.Query, cut: Cut) -> Suspicion:
@@ -79,6 +94,11 @@ def _suspicion(case: Case, query: exp.Query, cut: Cut) -> Suspicion:
     beyond = own_queries.rows_of(rows.copy())
     more = within(query, beyond if cut.skipped else beyond.offset(cut.kept or 0))
     count = within(query, exp.select(own_queries.count()).from_(rows)).query
+    probes = [Reading((count,), 1, counted, is_needed=False)]
+    if cut.kept == 1 and query is case.query.tree:
+        # One of several rows that all say the same leaves nothing out.
+        listed = query.limit(_ALIKE_ROWS)
+        probes.insert(0, Reading((listed,), _ALIKE_ROWS, _differ, is_needed=False))
     clauses = " ".join(case.write(c) for c in map(query.args.get, ("limit", "offset")) if c)
     return Suspicion(
         Notice(
@@ -86,7 +106,7 @@ def _suspicion(case: Case, query: exp.Query, cut: Cut) -> Suspicion:
             "The query takes only some of the rows, though the question sets no such limit.",
         ),
         f"Remove {' '.join(clauses.split())}. A long result is cut for you, and the user is told.",
-        (more, Reading((count,), 1, counted, is_needed=False)),
+        (more, *probes),
     )
 
 

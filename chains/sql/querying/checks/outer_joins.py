@@ -60,7 +60,7 @@ def _check_count(case: Case, block: Block, call: exp.Expr) -> Iterator[Suspicion
         match = _match_of(joined, side)
         if not match or not _takes_unmatched(case, joined, side, call, read, grouped):
             continue
-        if (many := _many_side(case, joined, side, match[1].source)) is None:
+        if (many := _many_side(case, joined, match, grouped)) is None:
             continue
         if any(_knows_of_unmatched(each, side) for each in {block, joined}):
             continue
@@ -125,21 +125,24 @@ def _default_of(value: exp.Expr) -> exp.Expr | None:
     return default if isinstance(default, exp.Literal) else None
 
 
-def _many_side(case: Case, block: Block, side: Source, kept: Source) -> tuple[Probe, ...] | None:
-    """None if `side` is only looked up, so that the rows counted are the others'."""
-    joins = case.schema.joins.joins_between(kept.title, side.title) if _stored(kept, side) else []
+def _many_side(
+    case: Case, block: Block, match: tuple[Field, Field], grouped: set[Field]
+) -> tuple[Probe, ...] | None:
+    """What proves that the optional side's rows are the ones counted. None if it is a lookup."""
+    side, kept = (field.source for field in match)
+    names = [table.qualified_name for field in match for table, _ in field.origins()[:1]]
+    joins = case.schema.joins.joins_between(*names) if len(names) == 2 else []
     holders = {join.table for join in joins}
-    is_settled = side not in unsettled(block, [kept])
-    if holders == {side.title} and (not is_settled or is_counted(case, side)):
+    is_child = bool(joins) and holders == {names[0]}
+    if is_child and is_counted(case, side):
         return ()
-    if is_settled or holders == {kept.title}:
+    if side not in unsettled(block, [kept]) or (joins and not is_child):
         return None
+    # Each group is one row of the other side, and nobody counts that.
+    if grouped and kept not in unsettled(block, [], grouped):
+        return ()
     probe = probe_many_side(block, [side])
     return (probe,) if probe else None
-
-
-def _stored(*sources: Source) -> bool:
-    return all(source.table for source in sources)
 
 
 def _knows_of_unmatched(block: Block, side: Source) -> bool:
@@ -211,6 +214,8 @@ def _check_part(case: Case, block: Block, node: exp.Expr, part: exp.Expr) -> Ite
             within(block.select, own_queries.rows_of(rows.subquery("probe"), exp.column("lost"))),
             changed_by(case, (part, filled), is_needed=False),
         ),
+        # Unmatched rows are found at once if there are many, and a lookup often has none.
+        is_routine=True,
     )
 
 

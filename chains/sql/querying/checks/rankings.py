@@ -123,7 +123,9 @@ def orderings(case: Case) -> Iterator[Ordering]:
 def _tops(case: Case) -> Iterator[tuple[Ordering, Cut | None]]:
     """The orders that rank, each with its cut if it has one."""
     for each in orderings(case):
-        if each.first >= len(each.keys) or each.order.find(exp.Rand, exp.Var):
+        if each.first >= len(each.keys) or each.order.find(exp.Rand):
+            continue
+        if isinstance(each.keys[0].this, exp.Var):  # ORDER BY ALL
             continue
         if each.window:
             if isinstance(each.window.this, (*RANKS, exp.FirstValue)):
@@ -152,19 +154,26 @@ def _cut_of_window(case: Case, window: exp.Window) -> Cut | None:
 def _top_rows(case: Case, top: Ordering, cut: Cut | None) -> tuple[exp.Query, list[int]] | None:
     """The whole query with its keys, to a little past its cut, and the places of those keys.
 
+    A key that has to be added to its columns has a place below zero, counted from the end.
     It costs what the query did, where one with another order could use no index.
     """
     if top.query is not case.query.tree or top.first or not cut or _end(cut) > _LONGEST_TOP:
         return None
     query = rewritten(case)
     places: list[int] = []
+    added: list[exp.Expr] = []
+    is_union = isinstance(query, exp.SetOperation)
     for written, key in zip(top.order.expressions, top.keys, strict=True):
-        if (place := top.place_of(written.this)) is None:
-            if not isinstance(query, exp.Select) or query.args.get("distinct"):
-                return None
-            place = max([len(top.shown) - 1, *places]) + 1
-            query.select(key.this.as_(f"sort_key_{place}"), copy=False)
+        # What a star stands for depends on USING and the like, so places after one are unsure.
+        is_sure = written.this.is_int or not top.block.select.is_star or is_union
+        if (place := top.place_of(written.this)) is None or not is_sure:
+            added.insert(0, key.this.as_(f"sort_key_{len(added)}"))
+            place = -len(added)
         places.append(place)
+    if added:
+        if not isinstance(query, exp.Select) or query.args.get("distinct"):
+            return None
+        query.select(*added, copy=False)
     query.set("offset", None)
     return query.limit(_end(cut) + _PAST_THE_CUT, copy=False), places
 
@@ -200,7 +209,7 @@ def _null_probes(case: Case, top: Ordering, cut: Cut | None) -> tuple[Probe | Re
         def is_null(result: QueryResult) -> bool:
             return bool(result.rows) and result.rows[0][place] is None
 
-        if case.result and not cut.skipped and place < len(case.result.columns):
+        if case.result and not cut.skipped and place >= 0:
             return () if is_null(case.result) else None
         return (Reading((query,), _end(cut) + _PAST_THE_CUT, is_null),)
     if isinstance(top.query, exp.SetOperation):
@@ -228,7 +237,7 @@ def check_ties(case: Case) -> Iterator[Suspicion]:
         if not (count := _ranking_keys(case, top, cut)) or _cannot_tie(case, top, cut, count):
             continue
         if found := _top_rows(case, top, cut):
-            probe = _tie_among(found[0], found[1][:count], len(top.shown), cut)
+            probe = _tie_among(found[0], found[1][:count], min([0, *found[1]]), cut)
         elif isinstance(top.query, exp.SetOperation):
             continue
         else:
@@ -286,11 +295,12 @@ def _cannot_tie(case: Case, top: Ordering, cut: Cut, count: int) -> bool:
     return not unsettled(block, [], (each for each in known if isinstance(each, Field)))
 
 
-def _tie_among(query: exp.Query, places: list[int], width: int, cut: Cut) -> Reading:
+def _tie_among(query: exp.Query, places: list[int], added: int, cut: Cut) -> Reading:
     fetched = _end(cut) + _PAST_THE_CUT
 
     def judge(result: QueryResult) -> bool | str:
-        keys, rows = comparable(result, places), comparable(result, range(width))
+        keys = comparable(result, places)
+        rows = comparable(result, range(len(result.columns) + added))
         for edge in (cut.skipped, _end(cut)):
             if not 0 < edge < len(keys) or keys[edge] != keys[edge - 1] or keys[edge][0] is None:
                 continue

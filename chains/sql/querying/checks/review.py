@@ -157,7 +157,11 @@ class _Prober:
             if not result:
                 return None
             results.append(result)
-        return await asyncio.to_thread(probe.judge, *results)
+        try:
+            return await asyncio.to_thread(probe.judge, *results)
+        except Exception as error:
+            logger.warning("A check could not read a probe's rows: %s", type(error).__name__)
+            return None
 
     async def _result(self, query: exp.Query, rows: int, repeat: int = 0) -> QueryResult | None:
         key = query, rows, repeat

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import reduce
 
 from sqlglot import exp
 
@@ -22,10 +23,11 @@ from chains.sql.querying.checks.rankings import Ordering, nulls_last, ordered, o
 from chains.sql.querying.checks.variants import changed_by
 from chains.text.words import words
 
-_NUMBER = re.compile(r"-?(0|[1-9]\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?")
+_NUMBER = re.compile(r"-?[$¥]?(0|[1-9][0-9]*|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?%?")
 _CODE_NAME = re.compile(r"^(id|no|sn|code|key|zip|phone|version)$|[号码]$")
 _SAMPLED_ROWS = 1_000
-_NUMERIC_SHARE = 0.75
+# What a number may be written with, besides its digits, point and sign.
+_MARKS = ", $¥%"
 
 
 def check(case: Case) -> Iterator[Suspicion]:
@@ -57,7 +59,7 @@ def _check_order(case: Case, order: Ordering) -> Iterator[Suspicion]:
 def _check_comparison(case: Case, block: Block, test: exp.Expr) -> Iterator[Suspicion]:
     sides = list(test.iter_expressions())
     origin = next(filter(None, (_text_column(case, block, each) for each in sides)), None)
-    if not origin or any(each.is_string and not _NUMBER.fullmatch(each.name) for each in sides):
+    if not origin or any(each.is_string and not _is_number(each.name) for each in sides):
         return
     # With a number on one side, only an engine with loose types compares them as text.
     if case.has_loose_types or not any(each.is_number for each in sides):
@@ -70,7 +72,7 @@ def _text_column(case: Case, block: Block, value: exp.Expr) -> Origin | None:
     if not origins or origins[0][1].type != "text":
         return None
     seen = case.schema.seen(*origins[0])
-    is_other = seen.values and not any(_NUMBER.fullmatch(str(each)) for each in seen.values)
+    is_other = seen.values and not any(_is_number(str(each)) for each in seen.values)
     # The few values of a long column may all be words for "unknown".
     is_sure = seen.is_listed or len(seen.values) > 2
     return None if (is_other and is_sure) or seen.personal_format else origins[0]
@@ -90,7 +92,8 @@ def _suspicions(origin: Origin, proof: Reading) -> Iterator[Suspicion]:
     )
     advice = f"CAST {column.name} to a number, and leave out values that are none."
     cell = own_queries.column(column.name)
-    sample = exp.select(cell).from_(own_queries.table(*table.key)).where(cell.neq(""))
+    sample = exp.select(cell).from_(own_queries.table(*table.key))
+    sample = sample.where(own_queries.is_not(cell, None))
     # Where the sample is out of order, it stands even if the whole query is too slow to try again.
     lenient = proof._replace(is_needed=False)
     for judge, last in ((_is_out_of_order, lenient), (_is_numeric, proof)):
@@ -98,11 +101,19 @@ def _suspicions(origin: Origin, proof: Reading) -> Iterator[Suspicion]:
         yield Suspicion(text, advice, probes, is_routine=True)
 
 
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
+def _bare(number: str) -> str:
+    return "".join(each for each in number if each not in _MARKS)
+
+
 def _numbers(cells: Iterable[object]) -> list[str]:
     """Empty unless most are. A word for "unknown" counts once, however often it comes."""
-    texts = {str(cell).strip() for cell in cells}
-    numbers = sorted(filter(_NUMBER.fullmatch, texts))
-    return numbers if len(numbers) >= _NUMERIC_SHARE * len(texts) else []
+    texts = {str(cell) for cell in cells if cell != ""}
+    numbers = sorted(filter(_is_number, texts))
+    return numbers if 2 * len(numbers) > len(texts) else []
 
 
 def _is_numeric(sample: QueryResult) -> bool:
@@ -110,24 +121,22 @@ def _is_numeric(sample: QueryResult) -> bool:
 
 
 def _is_out_of_order(sample: QueryResult) -> bool:
-    values = [Decimal(each.replace(",", "")) for each in _numbers(c for (c,) in sample.rows)]
+    values = [Decimal(_bare(each)) for each in _numbers(c for (c,) in sample.rows)]
     return values != sorted(values)
 
 
 def _as_number(value: exp.Expr) -> exp.Expr:
     """NULL where it is no number. Engines share no lenient cast and no pattern syntax."""
     if isinstance(value, exp.Literal):
-        return exp.Literal.number(value.name.replace(",", ""))
+        return exp.Literal.number(_bare(value.name))
 
     def without(text: exp.Expr, character: str) -> exp.Expr:
         return exp.Replace(
             this=text, expression=exp.convert(character), replacement=exp.convert("")
         )
 
-    text = without(exp.Trim(this=exp.cast(value, exp.DType.TEXT)), ",")
-    rest = text.copy()
-    for digit in "0123456789":
-        rest = without(rest, digit)
+    text = reduce(without, _MARKS, exp.cast(value, exp.DType.TEXT).unnest())
+    rest = reduce(without, "0123456789", text.copy())
     marks = "", ".", "-", "-."
     is_number = rest.isin(*marks) & text.isin(*marks).not_()
     return exp.case().when(is_number, exp.cast(text, "DECIMAL(38, 10)"))

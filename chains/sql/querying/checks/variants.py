@@ -43,7 +43,7 @@ def changed_by(
         # A column that depends on the clock or on chance proves nothing.
         places = [n for n in places if all(rows(before, [n]) == rows(r, [n]) for r in again)]
         differs = rows(before, places) != rows(after, places)
-        if before.truncated or after.truncated:
+        if any(each.truncated or len(each.rows) == _COMPARED_ROWS for each in (before, after)):
             # Only an order makes two cut results the same part of the whole.
             return True if differs and case.query.tree.args.get("order") else None
         return differs if places else None

@@ -10,6 +10,7 @@ from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field, conjuncts
 from chains.sql.querying.checks.case import (
     Case,
+    Comparison,
     Probe,
     Suspicion,
     comparisons,
@@ -18,10 +19,12 @@ from chains.sql.querying.checks.case import (
     joined_rows,
     where_parts,
     within,
+    written_text,
 )
 from chains.sql.querying.checks.keys import unsettled
 from chains.sql.querying.checks.rankings import RANKS
 from chains.text.characters import plain
+from chains.text.periods import periods_in
 
 _COMPARING = (*RANKS, exp.Lag, exp.Lead, exp.Sum, exp.Avg, exp.Count)
 _OF_THE_WHOLE = re.compile(
@@ -29,10 +32,15 @@ _OF_THE_WHOLE = re.compile(
 )
 _OF_THEMSELVES = re.compile(r"\b(among|between|within|their|combined)\b|之间|[两二三]者|其中")
 _FROM_THE_START = re.compile(r"\b(balance|all.time|lifetime)\b|余额|结[余存]|历史累计")
+_PERIOD_ON_PERIOD = re.compile(
+    r"\b(\w+)[ -](on|over)[ -]\1\b|\b(mom|yoy|previous|prior|each|every|daily|weekly|monthly)\b"
+    r"|[环同]比|[每各逐]个?[天日周月季年]"
+)
+_NARROWING = ("limit", "offset", "qualify", "distinct")
 _ASKS_FOR_A_RANK = re.compile(r"\b(rank\w*|position|place|stand\w*)\b|排[名第行]|名次|第几")
 _ADVICE = (
     "WHERE and HAVING run before window functions. Compute {window} over all rows in a subquery, "
-    "and apply {test} outside it."
+    "and pick the rows asked about, such as by {test}, outside it."
 )
 
 
@@ -58,43 +66,62 @@ def _check_window(
     order = block.definition(window, "order")
     apart = _stored_columns(block, parts)
     along = _stored_columns(block, [block.written_out(order)] if order else [])
-    is_running = bool(order) and isinstance(call, exp.Sum)
-    for inner, test, operator in _filters(block):
-        columns = _stored_columns(inner, [inner.written_out(test)])
-        if columns <= apart or (case.filters and case.filters.is_in_a_filter(test)):
+    # The result may show how many rows the window had.
+    is_shown = case.result and block.select is case.query.tree and not parts
+    shown = len(case.result.rows) if case.result and is_shown else None
+    is_lone = shown == 1 and not any(map(block.select.args.get, _NARROWING))
+    for inner, test in _filters(block):
+        if case.filters and case.filters.is_in_a_filter(test.node):
             continue
-        picks = operator == "=" and _picks_rows(case, inner, test)
-        if not (picks or columns & along):
+        columns = _stored_columns(inner, [inner.written_out(test.subject)])
+        picks = test.operator in ("=", "LIKE") and _picks_rows(case, inner, test.subject)
+        if columns <= apart or not (picks or columns & along):
             continue
+        outside = _left_out_by(inner, test.node, exp.paren(test.node).not_())
         # With several rows left, only the question can say that the others are wanted.
-        is_part = picks and isinstance(test, exp.In) and _are_parts_of_a_whole(case, window, test)
-        starts_late = is_running and ">" in operator and _FROM_THE_START.search(case.asked)
-        alone = () if is_part or starts_late else _alone(block, parts)
+        if columns & along and _needs_earlier_rows(case, call, test):
+            probes = [_left_out_by(inner, test.node, test.subject < test.value)]
+        elif is_lone or (picks and _are_parts_of_a_whole(case, window, test.node)):
+            probes = [outside]
+        elif shown is None or shown == 1:
+            probes = [*_alone(block, parts), outside]
+        else:
+            continue
         yield Suspicion(
             Notice(
                 "sql.window_after_filter",
                 "A share, rank, change or running total is worked out from only the rows that "
                 "were asked about, without the others that it depends on.",
             ),
-            _ADVICE.format(window=case.show(window), test=case.show(test)),
-            (*alone, _outside(inner, test)),
-            # Most ranges leave a window many rows.
-            is_routine=not picks,
+            _ADVICE.format(window=case.show(window), test=case.show(test.node)),
+            tuple(probes),
+            is_routine=not is_lone,
         )
 
 
-def _filters(block: Block) -> Iterator[tuple[Block, exp.Expr, str]]:
+def _needs_earlier_rows(case: Case, call: exp.Expr, test: Comparison) -> bool:
+    """A balance needs all that came before, and the first period's change the one before it."""
+    if test.operator not in (">", ">=", "="):
+        return False
+    if isinstance(call, exp.Sum):
+        return bool(_FROM_THE_START.search(case.asked))
+    periods = periods_in(case.questions[0], case.today) if case.questions else []
+    if not (isinstance(call, exp.Lag) and periods and _PERIOD_ON_PERIOD.search(case.asked)):
+        return False
+    bound = written_text(test.value) or test.value.name
+    return bool(bound) and str(min(periods).start).startswith(bound[:10])
+
+
+def _filters(block: Block) -> Iterator[tuple[Block, Comparison]]:
     """The comparisons with a value that rows pass before they reach the block's windows."""
     block.spend()
     having = block.select.args.get("having")
-    required = [*where_parts(block), *(conjuncts(having.this) if having else ())]
-    seen: list[exp.Expr] = []
+    required = set(map(id, [*where_parts(block), *(conjuncts(having.this) if having else ())]))
     for test in comparisons(block):
-        is_new = not any(test.node is each for each in seen)
-        if is_new and any(test.node is each for each in required) and not is_negated(test.node):
-            seen.append(test.node)
-            if not test.subject.find(exp.AggFunc):
-                yield block, test.node, test.operator.replace("LIKE", "=")
+        is_of_rows = not block.written_out(test.subject).find(exp.AggFunc)
+        if id(test.node) in required and is_of_rows and not is_negated(test.node):
+            required.remove(id(test.node))
+            yield block, test
     for source in block.sources:
         if len(source.branches) == 1:
             yield from _filters(source.branches[0])
@@ -127,9 +154,11 @@ def _picks_rows(case: Case, block: Block, test: exp.Expr) -> bool:
     )
 
 
-def _are_parts_of_a_whole(case: Case, window: exp.Window, test: exp.In) -> bool:
+def _are_parts_of_a_whole(case: Case, window: exp.Window, test: exp.Expr) -> bool:
     """As in "what share of the total do East and West have?"."""
-    is_named = all(plain(each.name) in case.asked for each in test.expressions)
+    is_named = isinstance(test, exp.In) and all(
+        plain(each.name) in case.asked for each in test.expressions
+    )
     is_of_whole = _OF_THE_WHOLE.search(case.asked) and not _OF_THEMSELVES.search(case.asked)
     return bool(is_named and is_of_whole and not window.args.get("partition_by"))
 
@@ -144,8 +173,8 @@ def _alone(block: Block, parts: list[exp.Expr]) -> tuple[Probe, ...]:
     return two._replace(must_find=False), within(block.select, some)
 
 
-def _outside(block: Block, test: exp.Expr) -> Probe:
+def _left_out_by(block: Block, test: exp.Expr, failed: exp.Expr) -> Probe:
     """Finds a row that only this test leaves out."""
     kept = [each for each in where_parts(block) if each is not test]
-    rows = joined_rows(block, *kept, exp.paren(test).not_(), is_filtered=False)
+    rows = joined_rows(block, *kept, failed, is_filtered=False)
     return within(block.select, rows.select(exp.convert(1)))

@@ -32,6 +32,9 @@ async def test_a_limit_that_nobody_asked_for_gives_the_true_count(found, engine)
 
 async def test_a_limit_that_cuts_nothing_or_is_meant(found):
     assert await found(f"{GOODS} LIMIT 5", "List the goods") == []
+    assert await found("SELECT stock FROM goods WHERE shelf = 'a' LIMIT 1", "Stock of a?") == []
+    over = f"{GOODS} WHERE stock > 2 LIMIT 2"
+    assert await found(over, "库存超过2的商品") and not await found(over, "库存超过2的两个商品")
     for asked in (
         (f"{GOODS} LIMIT 6", "List the goods"),
         (f"{GOODS} LIMIT 2", "List two goods"),
@@ -74,7 +77,7 @@ def test_a_question_that_asks_for_its_limit(kept, questions):
 @pytest.mark.parametrize(
     ("kept", "questions"),
     [
-        (20, ["List the visits", "列出访问记录", "Orders over 20 dollars", "金额超过20的订单"]),
+        (20, ["List the visits", "列出访问记录", "Orders of 20 dollars", "Orders of A_20"]),
         (20, ["Visits, newest first", "Prices from highest to lowest", "Orders of last month"]),
         (20, ["First and last names of guests", "Interest by request", "最近三个月的订单"]),
         (20, ["All orders of the biggest customer", "The highest price of each month"]),

@@ -52,6 +52,7 @@ async def test_a_tie_at_the_cut(misjudged, found):
         f"{GOODS} ORDER BY stock DESC LIMIT 1",
         f"{GOODS} ORDER BY stock DESC, name LIMIT 1",
         f"{GOODS} ORDER BY stock DESC LIMIT 4",
+        "SELECT * FROM items JOIN goods USING (id) ORDER BY stock DESC LIMIT 1",
         f"{GOODS} ORDER BY stock DESC LIMIT 1 OFFSET 1",
         "SELECT shelf, COUNT(*) AS n FROM goods GROUP BY shelf ORDER BY n DESC LIMIT 1",
         "SELECT DISTINCT name, stock FROM goods ORDER BY stock LIMIT 1",

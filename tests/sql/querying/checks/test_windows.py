@@ -1,4 +1,5 @@
 SHARE = "SELECT shelf, 1.0 * SUM(stock) / SUM(SUM(stock)) OVER () FROM goods"
+CHANGE = "SELECT total - LAG(total) OVER (ORDER BY due) FROM orders WHERE due >= '2025-{}-01'"
 RUNNING = "SELECT id, SUM(total) OVER (ORDER BY placed) FROM orders WHERE placed >= '2025-01-20'"
 
 
@@ -16,6 +17,7 @@ async def test_a_window_that_sees_only_the_rows_asked_for(misjudged):
         "SELECT LAG(SUM(total)) OVER (ORDER BY due) FROM orders "
         "WHERE due >= '2025-02-01' AND due < '2025-03-01' GROUP BY due",
         (RUNNING, "The balance after each order since 20 January"),
+        (CHANGE.format("02"), "2025年2月到3月每月的环比"),
     ]
     assert await misjudged("window after filter", *wrong) == []
     right = [
@@ -25,6 +27,8 @@ async def test_a_window_that_sees_only_the_rows_asked_for(misjudged):
         "SELECT name, RANK() OVER (ORDER BY stock DESC) FROM goods WHERE shelf = 'b'",
         "SELECT RANK() OVER (PARTITION BY shelf ORDER BY stock) FROM goods WHERE shelf = 'c'",
         "SELECT SUM(total) OVER (ORDER BY placed) FROM orders WHERE customer_id = 2",
+        (CHANGE.format("02"), "The month-on-month change in March 2025"),
+        (CHANGE.format("01"), "The change in each month of 2025"),
         (RUNNING, "The running total since 20 January"),
     ]
     assert await misjudged(None, *right) == []
