@@ -9,9 +9,10 @@ import statistics
 import time
 import tracemalloc
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
+from itertools import product
 from os.path import commonprefix
 from pathlib import Path
 from unittest import mock
@@ -21,7 +22,7 @@ from sqlglot import exp
 
 from benchmarks import rig
 from benchmarks.rig import check, options, sampled, scaled, scratch
-from benchmarks.rig.datasets import beaver_schemas, sqlite_tables, tables_of
+from benchmarks.rig.datasets import beaver_schemas, spider_databases, sqlite_tables, tables_of
 from chains.database import Column, Database, Table
 from chains.knowledge.joins import Join, Layout, declared_joins
 from chains.knowledge.retrieval.index_cache import IndexCache
@@ -34,7 +35,13 @@ MODEL = create_model(
 UNKNOWN_TO_SQLITE = re.compile("^(enum|set).*| unsigned")
 PATIENT = SqlAgentOptions(sampling_wait=600)
 
+UNLISTED = {"id": "marke", "code": "sigel", "key": "clave", "number": "ziffer", "no": "ordinal"}
+KEY_ENDING = re.compile("(id|code|key|number|(?<![a-z])no)$", re.IGNORECASE)
+QUOTED = re.compile(r"""(["'])(.*?)\1""")
+HINT = re.compile(r"(?m)^(\S+ = '(.*)')$")
+
 Pairs = set[frozenset[str]]
+Spelling = Callable[[Table], Table]
 
 
 def create(file: Path, tables: Iterable[Table], rows: int = 0) -> str:
@@ -183,7 +190,30 @@ def pairs(joins: Iterable[Join], database: str) -> Pairs:
     }
 
 
+def with_unlisted_words(table: Table) -> Table:
+    """`StuID` as `StuMarke` and `order_no` as `order_ziffer`."""
+
+    def respelt(match: re.Match[str]) -> str:
+        word = UNLISTED[match[0].lower()]
+        return word.capitalize() if match[0][0].isupper() else word
+
+    def renamed(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(KEY_ENDING.sub(respelt, name) for name in names)
+
+    return replace(
+        table,
+        columns=tuple(replace(c, name=renamed([c.name])[0]) for c in table.columns),
+        primary_key=renamed(table.primary_key),
+        unique_keys=tuple(map(renamed, table.unique_keys)),
+        foreign_keys=tuple(
+            replace(key, columns=renamed(key.columns), target_columns=renamed(key.target_columns))
+            for key in table.foreign_keys
+        ),
+    )
+
+
 def copy_without_keys(file: Path, tables: Iterable[Table], copy: Path) -> None:
+    copy.unlink(missing_ok=True)
     with closing(sqlite3.connect(copy.as_uri(), uri=True)) as connection:
         connection.execute("ATTACH ? AS original", [f"file:{file.resolve()}?mode=ro"])
         for table in tables:
@@ -197,11 +227,11 @@ def copy_without_keys(file: Path, tables: Iterable[Table], copy: Path) -> None:
         connection.commit()
 
 
-async def with_rows(files: list[Path]) -> tuple[Pairs, Pairs]:
+async def with_rows(files: list[Path], spell: Spelling) -> tuple[Pairs, Pairs]:
     declared: Pairs = set()
     inferred: Pairs = set()
     for file in files:
-        tables = await sqlite_tables(file)
+        tables = list(map(spell, await sqlite_tables(file)))
         declared |= pairs(declared_joins(tables), file.stem)
         copy_without_keys(file, tables, copy := scratch() / file.name)
         with closing(Database(f"sqlite:///{copy}")) as database:
@@ -212,7 +242,7 @@ async def with_rows(files: list[Path]) -> tuple[Pairs, Pairs]:
     return declared, inferred
 
 
-async def by_names_alone(wide: Path, known: set[str]) -> tuple[Pairs, Pairs]:
+async def by_names_alone(wide: Path, known: set[str], spell: Spelling) -> tuple[Pairs, Pairs]:
     """On the schemas that have no rows here."""
     schemas = defaultdict(list)
     for table in await sqlite_tables(wide):
@@ -220,7 +250,7 @@ async def by_names_alone(wide: Path, known: set[str]) -> tuple[Pairs, Pairs]:
         keys = tuple(
             replace(k, target_table=k.target_table.partition("__")[2]) for k in table.foreign_keys
         )
-        schemas[database].append(replace(table, name=name, foreign_keys=keys))
+        schemas[database].append(spell(replace(table, name=name, foreign_keys=keys)))
     declared: Pairs = set()
     inferred: Pairs = set()
     for database in sampled(sorted(schemas.keys() - known)):
@@ -245,12 +275,36 @@ async def joins() -> None:
     """Precision and recall of inferred joins, against Spider's declared keys with those removed."""
     files = sorted(rig.data("spider").glob("databases/*.sqlite"))
     rig.table("Schemas", "Declared", "Precision", "Recall")
-    report("With rows", *await with_rows(sampled(files)))
-    known = {file.stem for file in files}
-    report("Empty", *await by_names_alone(rig.data("spider") / "wide.sqlite", known))
+    known, wide = {file.stem for file in files}, rig.data("spider") / "wide.sqlite"
+    for label, spell in (("", replace), (", key words renamed", with_unlisted_words)):
+        report(f"With rows{label}", *await with_rows(sampled(files), spell))
+        report(f"Empty{label}", *await by_names_alone(wide, known, spell))
+
+
+async def values() -> None:
+    """The stored values that Spider's questions are hinted, by whether the gold query has them."""
+    rig.table("Questions", "Hints that it uses", "Hints that it does not")
+    counts = {"question": [0, 0], "question_zh": [0, 0]}
+    for file, cases in spider_databases():
+        with closing(Database(f"sqlite:///{file}")) as database:
+            agent = create_sql_agent(MODEL, database, options=PATIENT)
+            for case, field in product(cases, counts):
+                prompt = (await agent.afirst_prompt({"question": case[field]}))[-1].text
+                used = {text.strip("% ").lower() for _, text in QUOTED.findall(case["sql"])}
+                for hint, value in HINT.findall(prompt):
+                    is_unused = value.strip().lower() not in used
+                    counts[field][is_unused] += 1
+                    if options.verbose:
+                        print("unused:" if is_unused else "used:", hint, "|", case[field])
+    for label, (right, wrong) in zip(("English", "Chinese"), counts.values(), strict=True):
+        print(f"| {label} | {right} | {wrong} |")
 
 
 if __name__ == "__main__":
     rig.run(
-        beaver, growth, joins, verbose={"action": "store_true", "help": "print each wrong join"}
+        beaver,
+        growth,
+        joins,
+        values,
+        verbose={"action": "store_true", "help": "print each wrong join, and each hint"},
     )

@@ -190,9 +190,22 @@ class Descriptions:
 
     def _reference(self, join: Join, column: Column) -> str:
         target = join.key.target_columns[join.key.columns.index(column.name)]
-        remarks = ["one to one"] * join.is_one_to_one + ["by name only"] * (join.basis == "names")
+        others = [self._schema.quote(name) for name in join.key.columns if name != column.name]
+        table = self._schema.tables[join.table]
+        is_single = join.is_one_to_one or (
+            target == column.name and not self._schema.seen(table, column).repeats
+        )
+        is_a_subtype = len(table.columns) == 1 and is_single and not join.target_repeats
+        holding = {
+            f"together with {' and '.join(others)}": bool(others),
+            "one to one": join.is_one_to_one and not join.target_repeats,
+            "not unique there": join.target_repeats,
+            "by name only": join.basis == "names",
+        }
+        remarks = [remark for remark, holds in holding.items() if holds]
         place = f"{self._schema.target_name(join)}.{self._schema.quote(target)}"
-        return f"-> {place}" + (f" ({', '.join(remarks)})" if remarks else "")
+        reference = f"-> {place}" + (f" ({', '.join(remarks)})" if remarks else "")
+        return reference + " [marks which of those rows are of this kind]" * is_a_subtype
 
     def _labels(self, table: Table, column: Column, held: list[Join]) -> Codes:
         """Those that the comment does not give, from a dictionary or a short joined table."""
@@ -217,7 +230,9 @@ class Descriptions:
         unit = f" (Unix time in {seen.epoch_unit})" if seen.epoch_unit else ""
         if seen.personal_format:
             return f"personal, written {literal(seen.personal_format)}"
-        if seen.is_listed and not unit:
+        # A view's first rows may be its oldest, or all of one kind.
+        is_a_glimpse = table.is_view and not (profile and profile.is_whole)
+        if seen.is_listed and not unit and not is_a_glimpse:
             return f"{'one of' if is_whole else 'seen:'} {values}{', NULL' * seen.has_null}"
         if seen.low != seen.high and not is_shard:
             low, high = _cell(column, seen.low), _cell(column, seen.high)

@@ -41,6 +41,14 @@ def is_listed(letters: str) -> bool:
     return letters in _ranks()
 
 
+def singular(word: str) -> str:
+    """Unlike a stem, it keeps `refunded` apart from `refunds`."""
+    if not word.endswith("s") or word.endswith("ss") or len(word) < 4:
+        return word
+    forms = (word[:-3] + "y" if word.endswith("ies") else "", word[:-1], word.removesuffix("es"))
+    return next(filter(is_listed, forms), word)
+
+
 def parts_of(letters: str, known: Container[str] = ()) -> list[str]:
     """`orderitem` as its likeliest words, of English or of `known`; nothing if it is one word."""
     ranks = _ranks()

@@ -1,7 +1,15 @@
+import re
+from contextlib import closing
+
 import pytest
 
-from chains.database import Column, Table
+from chains.database import Column, Database, Table
 from chains.knowledge.joins import Layout
+from chains.knowledge.retrieval.index_cache import IndexCache
+from chains.sql import SqlAgentOptions
+from chains.sql.prompting.guided import prompts
+from chains.sql.querying.exploration import DescribeTables, describe_tables
+from tests.support.keyless_schemas import SCHEMAS, as_csv_files, invent, joins_of, statements
 
 
 def tables(text):
@@ -46,6 +54,12 @@ def written(joins):
             "a: id product_id; p_product: id; new_product: id product_id",
             "a.product_id>p_product.id new_product.product_id>p_product.id",
         ),
+        ("a: id Policy_Marke; Policy: Policy_Marke", "a.Policy_Marke>Policy.Policy_Marke"),
+        ("a: - payer_zz; payer: - zz; b: - zz", "a.payer_zz>payer.zz"),
+        ("a: id cust_id; customers: id", "a.cust_id>customers.id"),
+        ("a: id id_shop; shops: id", "a.id_shop>shops.id"),
+        ("a: id budget_type_code; doc_types: doc_type_code", ""),
+        ("shops: id order_count item_count; orders: id; items: id", ""),
         ("a: id category_id; x_category: id; y_category: id", ""),
         ("u_menu: id level order_num; u_member_level: id; orders: id", ""),
     ],
@@ -86,3 +100,69 @@ async def test_with_values_kept_from_models_a_join_rests_on_names_and_says_so(ma
     schema = await known(make_database(DATA, on_query=events.append), share_values=False)
     assert "  user_id INT -> users.id (by name only)\n" in schema.descriptions.whole
     assert events == []
+
+
+@pytest.mark.parametrize(
+    ("name", "has_primary_keys"),
+    [(name, False) for name in SCHEMAS]
+    + [(name, True) for name in ("insurance", "prefixed columns", "personnel")],
+)
+async def test_keys_are_found_in_any_convention(make_database, known, name, has_primary_keys):
+    invented = invent(name)
+    script = ";".join(statements(invented, has_primary_keys=has_primary_keys))
+    assert joins_of(await known(make_database(script))) == invented.joins
+
+
+async def test_csv_files_are_joined(known, tmp_path):
+    invented = invent("abbreviations")
+    (folder := tmp_path / "files").mkdir()
+    as_csv_files(invented, folder)
+    with closing(Database(str(folder))) as database:
+        found = joins_of(await known(database))
+    assert set(map(str.lower, found)) == set(map(str.lower, invented.joins))
+
+
+async def test_the_model_is_shown_the_joins_that_a_question_needs(make_database, first_prompt):
+    database = make_database(";".join(statements(invent("insurance"))))
+    question = "What is the total loss payment of each catastrophe?"
+    needed = [
+        ("Loss_Payment", "Claim_Amount_Identifier", "Claim_Amount"),
+        ("Claim_Amount", "Claim_Identifier", "Claim"),
+        ("Claim", "Catastrophe_Identifier", "Catastrophe"),
+    ]
+    whole = await first_prompt(database, question)
+    mapped = await first_prompt(database, question, schema_budget=6_000)
+    assert "# All tables" in mapped
+    opened = await IndexCache(database, SqlAgentOptions(), None).open("")
+    described = await describe_tables(DescribeTables(tables=[n for n, _, _ in needed]), opened)
+    guided = prompts.first_prompt(question, [], opened, 3_000)[-1].text
+    for table, column, target in needed:
+        assert f"{table}.{column} = {target}.{column}" in guided
+        for text in (whole, mapped, described):
+            assert re.search(rf"TABLE {table}\n(  .*\n)*  {column} \w+ -> {target}.{column}", text)
+    assert "Claim_Amount_Identifier [marks which of those rows are of this kind]" in described
+
+
+async def test_tables_are_bridged_by_a_link_and_not_by_what_both_refer_to(make_database, known):
+    schema = await known(make_database(";".join(statements(invent("insurance")))))
+    [link] = schema.joins.bridge(schema.tables["Claim"], ["Policy_Coverage_Detail"])
+    assert link.name == "Claim_Coverage"
+
+
+VERSIONED = """
+CREATE TABLE shops (tenant_id INT, id INT, PRIMARY KEY (tenant_id, id));
+INSERT INTO shops VALUES (1, 1), (1, 2), (2, 1);
+CREATE TABLE dim_buyer (buyer_id INT, town TEXT);
+INSERT INTO dim_buyer VALUES (1, 'Oslo'), (1, 'Bern'), (2, 'Oslo');
+CREATE TABLE sales (id INTEGER PRIMARY KEY, tenant_id INT, shop_id INT, buyer_id INT);
+INSERT INTO sales VALUES (1, 1, 2, 1), (2, 2, 1, 2)
+"""
+
+
+async def test_a_target_that_repeats_is_not_passed_off_as_a_key(make_database, known):
+    schema = await known(make_database(VERSIONED))
+    assert schema.descriptions.of(schema.tables["sales"]).splitlines()[2:5] == [
+        "  tenant_id INT -> shops.tenant_id (together with shop_id)",
+        "  shop_id INT -> shops.id (together with tenant_id)",
+        "  buyer_id INT -> dim_buyer.buyer_id (not unique there)",
+    ]

@@ -52,7 +52,7 @@ async def test_a_table_is_read_whole(url, known):
         assert part in text
     amount = schema.profiles["events"].columns["amount"]
     assert (float(amount.low), float(amount.high)) == (1.5, 6000.5)
-    assert [found.value for found in schema.values.mentioned_in("name 3001X", 1)] == ["Name 3001x"]
+    assert [found.value for found in schema.values_named_in("name 3001X", 1)] == ["Name 3001x"]
 
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
@@ -99,3 +99,24 @@ async def test_an_old_profile_is_not_called_complete(make_database, known, monke
     schema = await known(make_database("CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('a')"))
     monkeypatch.setattr(descriptions, "_CURRENT_SECONDS", 0)
     assert "v TEXT seen: 'a'" in schema.descriptions.whole
+
+
+@pytest.mark.parametrize(
+    ("whole_rows", "expected"),
+    [(300, ["from 1 to 300", "one of 'new', 'old'"]), (299, ["e.g. 1, 2, 3", "e.g. 'old'"])],
+)
+async def test_a_view_is_not_summed_up_by_its_first_rows(
+    url, known, monkeypatch, whole_rows, expected
+):
+    monkeypatch.setattr(profiling, "WHOLE_ROWS", whole_rows)
+    rows = ", ".join(f"({n}, '{'old' if n < 250 else 'new'}')" for n in range(1, 301))
+    run_sql(
+        url,
+        "CREATE TABLE t (n INTEGER, age VARCHAR(9))",
+        f"INSERT INTO t VALUES {rows}",
+        "CREATE VIEW v AS SELECT n, age FROM t",
+    )
+    with closing(Database(url)) as database:
+        schema = await known(database)
+    lines = schema.descriptions.of(schema.tables["v"]).splitlines()[1:3]
+    assert [line[-len(end) :] for line, end in zip(lines, expected, strict=True)] == expected

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -80,23 +80,49 @@ def key_of(table: Table) -> Column | None:
         return next(column for column in table.columns if column.name == table.primary_key[0])
     for column in () if table.primary_key or table.is_view else table.columns:
         subject, key_word = split_key_word(column.name)
-        if key_word and (_is_about(table, subject) if subject else key_word == "id"):
+        if key_word and (is_about(table, subject) if subject else key_word == "id"):
             return column
     return None
+
+
+class Naming:
+    """Reads the names of columns by the usual key words."""
+
+    def words(self, table: Table, column: Column) -> Words:
+        return name_words(column.name)
+
+    def split(self, table: Table, column: Column) -> tuple[Words, str]:
+        return split_key_word(column.name)
+
+    def key_of(self, table: Table) -> Column | None:
+        return key_of(table)
+
+    def is_plain(self, key_word: str) -> bool:
+        """Whether it means a table's key, whatever that is called."""
+        return key_word in _PLAIN_KEY_WORDS
+
+    def is_sure(self, key_word: str) -> bool:
+        """Whether it makes a key of a column that is not its table's own key."""
+        return key_word in KEY_WORDS
+
+    def is_coined(self, column: Column) -> bool:
+        """Whether two tables would hardly use its one word for different things."""
+        return name_words(column.name)[-1].endswith(("id", "no"))
 
 
 class References:
     """Tables are looked up by the ends of their names, so the work grows with the columns."""
 
-    def __init__(self, targets: Sequence[Table]) -> None:
+    def __init__(self, targets: Sequence[Table], naming: Naming | None = None) -> None:
+        self._naming = naming = naming or Naming()
         tables = {table.qualified_name: table for table in targets}
-        self.keys = _own_keys(targets)
+        self.keys = _own_keys(targets, naming)
         # By a name's ending, under no first word and under that of the table's own name.
         self._namesakes: dict[tuple[str, str], list[tuple[int, Table]]] = defaultdict(list)
         for name, key in self.keys.items():
             table = tables[name]
-            endings = dict(_endings(name_words(table.name)))
-            if subject := split_key_word(key.name)[0]:
+            endings = dict(name_endings(name_words(table.name)))
+            if subject := naming.split(table, key)[0]:
                 endings.setdefault("".join(subject), len(name_words(table.name)))
             for ending, dropped in endings.items():
                 for first in {"", _first_word(table)}:
@@ -107,16 +133,17 @@ class References:
         return sorted(self._candidates(table, column), key=lambda each: each.rank, reverse=True)
 
     def _candidates(self, table: Table, column: Column) -> Iterator[Reference]:
-        subject, key_word = split_key_word(column.name)
+        naming = self._naming
+        subject, key_word = naming.split(table, column)
         own_key = self.keys.get(table.qualified_name)
-        if column is own_key and (not subject or _is_about(table, subject)):
+        if column is own_key and (not subject or is_about(table, subject)):
             return
         is_self_reference = subject in _SELF_REFERENCES and not self._named("".join(subject), table)
         if own_key and is_self_reference and _is_same_kind(column, own_key):
             yield Reference(Rank(_SELF_REFERENCES[subject], 9, 0, 0), table, own_key)
         for start in range(len(subject)):
             for dropped, target in self._named("".join(subject[start:]), table):
-                key = self._key_for(column, subject[start:], target)
+                key = self._key_for(subject[start:], key_word, target)
                 is_same_table = target.qualified_name == table.qualified_name
                 if key is None or (is_same_table and (key is column or not (start and key_word))):
                     continue
@@ -125,12 +152,10 @@ class References:
                     continue
                 # A bare word, such as `level`, must be all of a table's name but its prefix.
                 is_whole = dropped <= max(_nearness(table, target) % _SAME_SCHEMA, 1)
-                is_namesake = name_words(key.name) == subject[start:]
+                is_namesake = naming.words(target, key) == subject[start:]
                 if not key_word and not ((is_whole or is_namesake) and _is_same_kind(column, key)):
                     continue
-                is_telling = is_namesake and (
-                    len(subject) - start > 1 or subject[-1].endswith(("id", "no"))
-                )
+                is_telling = is_namesake and (len(subject) - start > 1 or naming.is_coined(column))
                 is_likely = bool(key_word) or is_telling or (start == 0 and names_its_table)
                 rank = Rank(is_likely, len(subject) - start, _nearness(table, target), -dropped)
                 yield Reference(rank, target, key)
@@ -141,31 +166,33 @@ class References:
             return everywhere
         return self._namesakes.get((ending, _first_word(holder)), [])[:_MAX_NAMESAKES]
 
-    def _key_for(self, column: Column, subject: Words, target: Table) -> Column | None:
+    def _key_for(self, subject: Words, key_word: str, target: Table) -> Column | None:
         """`order_sn` means the orders' own `order_sn` or `sn`, and `order_id` their key."""
-        key, key_word = self.keys[target.qualified_name], split_key_word(column.name)[1]
+        key, split = self.keys[target.qualified_name], partial(self._naming.split, target)
         spellings = ((subject, key_word), ((), key_word))
-        alike = [each for each in target.columns if split_key_word(each.name) in spellings]
-        if not key_word or split_key_word(key.name) in spellings[:1]:
+        alike = [each for each in target.columns if split(each) in spellings]
+        if not key_word or split(key) in spellings[:1]:
             return key
-        if key_word not in _PLAIN_KEY_WORDS:
-            return next(iter(alike), key if split_key_word(key.name)[1] == key_word else None)
+        if not self._naming.is_plain(key_word):
+            if not self._naming.is_sure(key_word):
+                alike = [each for each in alike if each is key or target.is_unique([each.name])]
+            return next(iter(alike), key if split(key)[1] == key_word else None)
         # `home_new_product` has a `product_id` because it refers to products too.
-        others = [each for each in alike if each is not key and split_key_word(each.name)[0]]
+        others = [each for each in alike if each is not key and split(each)[0]]
         if others and name_words(target.name) != subject:
             return others[0] if target.is_unique([others[0].name]) else None
-        return others[0] if others and split_key_word(key.name) != spellings[1] else key
+        return others[0] if others and split(key) != spellings[1] else key
 
 
-def _own_keys(tables: Sequence[Table]) -> dict[str, Column]:
+def _own_keys(tables: Sequence[Table], naming: Naming) -> dict[str, Column]:
     """Beside `parts`, the `part_id` of `asset_parts` refers to it, even if it is a key there."""
     holders: dict[tuple[tuple[str, ...], Words], list[tuple[Table, Column]]] = defaultdict(list)
     for table in tables:
-        if key := key_of(table):
-            holders[table.namespace, name_words(key.name)].append((table, key))
+        if key := naming.key_of(table):
+            holders[table.namespace, naming.words(table, key)].append((table, key))
     keys = {}
     for group in holders.values():
-        subject = split_key_word(group[0][1].name)[0]
+        subject = naming.split(*group[0])[0]
         rivals = [other for other, _ in group[:_MAX_NAMESAKES]] if subject else []
         for table, key in group:
             own = set(name_words(table.name))
@@ -179,7 +206,7 @@ def undeclared(table: Table) -> list[Column]:
     return [each for each in table.columns if each.name not in taken and each.type in _KINDS]
 
 
-def _endings(name: Words) -> Iterator[tuple[str, int]]:
+def name_endings(name: Words) -> Iterator[tuple[str, int]]:
     """Each with the number of words that it leaves out, the fewest last."""
     for dropped in reversed(range(len(name))):
         if name[-1] in _PADDING and dropped < len(name) - 1:
@@ -187,8 +214,8 @@ def _endings(name: Words) -> Iterator[tuple[str, int]]:
         yield "".join(name[dropped:]), dropped
 
 
-def _is_about(table: Table, subject: Words) -> bool:
-    return "".join(subject) in dict(_endings(name_words(table.name)))
+def is_about(table: Table, subject: Words) -> bool:
+    return "".join(subject) in dict(name_endings(name_words(table.name)))
 
 
 def _first_word(table: Table) -> str:

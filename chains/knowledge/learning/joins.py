@@ -14,6 +14,7 @@ from chains.text.characters import fold
 from chains.text.words import stem, words
 
 _FEW_VALUES = 0.3
+_MULTIPLIES = "both sides repeat their values, so it multiplies rows"
 
 
 async def draft_joins(
@@ -43,6 +44,8 @@ async def draft_joins(
                 continue
             if not evidence and not _is_named_so(schema, join):
                 doubt = "the names do not settle it, and small numbers overlap by chance"
+            if join.target_repeats:
+                doubt = _MULTIPLIES
             share = schema.profiles[join.table].overlaps[join.condition]
             evidence = [f"{share:.0%} of the values tried are in {one.table}", *evidence]
         else:
@@ -52,7 +55,7 @@ async def draft_joins(
                 continue  # Untested, it would be recorded as offered and never tried again.
             is_other_way = _is_key(schema, many) and frozenset((many.table, one.table)) in linked
             if is_single is False:
-                doubt = "both sides repeat their values, so it multiplies rows"
+                doubt = _MULTIPLIES
             elif overlap is not None and overlap < _FEW_VALUES:
                 doubt = f"only {overlap:.0%} of the values tried are in {one.table}"
             elif (many in settled or is_other_way) and evidence == [_used_by(1)]:

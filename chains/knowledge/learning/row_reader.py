@@ -14,8 +14,8 @@ from chains.knowledge.learning.usage import Side
 from chains.knowledge.profile.facts import Place, TableProfile
 from chains.knowledge.profile.profiling import (
     SAMPLE_ROWS,
-    SCANNED_ROWS,
     TableSource,
+    most_rows_of_a_value,
     read_profile,
     with_overlaps,
 )
@@ -76,21 +76,18 @@ class RowReader:
         """Whether two rows have the same values there. None if the rows do not say."""
         if side not in self._repeats:
             source = self._source(side.table)
-            names = list(map(own_queries.column, side.columns))
-            filled = (own_queries.is_not(name, None) for name in names)
-            rows = exp.select(*names).from_(source.whole).where(*filled).limit(SCANNED_ROWS)
-            groups = exp.select(own_queries.count().as_("n")).from_(rows.subquery("s"))
-            largest = exp.select(exp.Max(this=exp.column("n")))
-            found = await self._row(source, largest.from_(groups.group_by(*names).subquery("g")))
+            found = await self._row(source, most_rows_of_a_value(source.table, side.columns))
             self._repeats[side] = found[0] > 1 if found and found[0] else None
         return self._repeats[side]
 
     async def overlap(self, many: Side, one: Side) -> float | None:
-        """The share of one column's values that the other holds. None if the rows do not say."""
+        """The share of one side's values that the other holds. None if the rows do not say."""
         profile, layout = self.profiles.get(many.table), self._schema.layout
-        if not (profile and len(many.columns) == 1 and self.has_time()):
+        if not (profile and self.has_time()):
             return None
-        join = inferred_join(layout.entries[many.table], many.columns[0], one.table, one.columns[0])
+        join = inferred_join(
+            layout.entries[many.table], many.columns, layout.entries[one.table], one.columns
+        )
         guess = Guess((join,), is_likely=True)
         tested = await with_overlaps(self._source(many.table), profile, [guess], layout)
         return tested.overlaps.get(join.condition)

@@ -44,6 +44,7 @@ class ColumnProfile:
     is_listed: bool = False
     is_null: bool = False
     has_null: bool = False
+    repeats: bool = False
     low: Any = None
     high: Any = None
     epoch_unit: EpochUnit = ""
@@ -66,6 +67,8 @@ class TableProfile:
     columns: Mapping[str, ColumnProfile] = field(default_factory=dict)
     # By a join's `condition`: the share of this table's values that its target holds.
     overlaps: Mapping[str, float] = field(default_factory=dict)
+    # The conditions of those joins whose target has some value in several rows.
+    repeating: tuple[str, ...] = ()
     # For a table of codes: each kind's labels by code. A table of one kind has it under "".
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # For a table of kinds, by a kind's key or row number: its key, and what people call it.
@@ -97,9 +100,11 @@ def summarize(
     """`room` is how many names may be kept."""
     filled = [cell for cell in cells if cell is not None]
     distinct = list(dict.fromkeys(filled))
+    repeats = len(distinct) < len(filled)
     if masks and (personal := _personal_values(column, distinct)):
         return ColumnProfile(
-            personal_format=re.sub(r"[^\W\d]+", "x", re.sub(r"\d", "#", personal))[:40]
+            repeats=repeats,
+            personal_format=re.sub(r"[^\W\d]+", "x", re.sub(r"\d", "#", personal))[:40],
         )
     low, high = _extremes(column, distinct)
     if masks:
@@ -113,6 +118,7 @@ def summarize(
         is_listed=is_listed,
         is_null=not filled,
         has_null=len(filled) < len(cells),
+        repeats=repeats,
         low=low,
         high=high,
         epoch_unit="" if is_key else epoch_unit(column, distinct),

@@ -190,7 +190,7 @@ async def read_profile(source: TableSource, estimate: int | None, room: int) -> 
     profile = replace(profile, columns=columns)
     if is_whole:
         profile = replace(profile, rows=len(rows), is_whole=True)
-    elif not source.table.is_view:  # A view may compute every row before its last.
+    else:
         profile = await _scanned(source, profile)
     profile = await _with_codes(source, profile, rows)
     return replace(profile, seconds=time.monotonic() - source.started)
@@ -224,7 +224,14 @@ async def _scanned(source: TableSource, profile: TableProfile) -> TableProfile:
 
     # With no order to find the newest rows by, only reading everything finds them.
     totals = None
-    if (profile.rows or 0) <= WHOLE_ROWS or not source.newest_first():
+    if source.table.is_view:
+        # A view has no estimate of its size, and may never end.
+        names = (own_queries.column(column.name) for column in ranged or source.table.columns[:1])
+        bounded = exp.select(*names).from_(source.whole)
+        totals = await source.run(totalling.from_(bounded.limit(WHOLE_ROWS + 1).subquery("s")), 1)
+        if not totals or totals.rows[0][0] > WHOLE_ROWS:
+            return _without_ranges(profile)
+    elif (profile.rows or 0) <= WHOLE_ROWS or not source.newest_first():
         totals = await source.run(totalling.from_(source.whole), 1)
     rows, reads_whole = (totals.rows[0][0], True) if totals else (profile.rows, False)
     is_whole = reads_whole
@@ -241,7 +248,7 @@ async def _scanned(source: TableSource, profile: TableProfile) -> TableProfile:
             _with_values(source, column, seen, found) if found else replace(seen, is_null=False)
         )
 
-    if ranged and not totals:
+    if ranged and not totals and source.newest_first():
         within = source.slices((c.name for c in ranged), profile)
         totals = await source.run(totalling.from_(within), 1)
     for place, column in enumerate(ranged if totals else ()):
@@ -249,7 +256,17 @@ async def _scanned(source: TableSource, profile: TableProfile) -> TableProfile:
         seen = replace(columns[column.name], low=None, high=None, is_null=low is None)
         is_kept = source.may_keep(column.name, low, high)
         columns[column.name] = replace(seen, low=low, high=high) if is_kept else seen
-    return replace(profile, rows=rows, is_whole=is_whole, columns=columns)
+    profile = replace(profile, rows=rows, is_whole=is_whole, columns=columns)
+    return profile if totals or source.newest_first() else _without_ranges(profile)
+
+
+def _without_ranges(profile: TableProfile) -> TableProfile:
+    """For rows of which only the first were read: their range would pass for that of all."""
+    columns = {
+        name: replace(seen, low=None, high=None, is_null=False)
+        for name, seen in profile.columns.items()
+    }
+    return replace(profile, columns=columns)
 
 
 def _with_values(
@@ -261,7 +278,12 @@ def _with_values(
     has_more = not fuller.is_listed and bool(fuller.names)
     if len(found.rows) == MAX_LISTED + 2:  # There are others, so these give no range.
         fuller = replace(fuller, low=None, high=None)
-    return replace(fuller, has_more_names=has_more, has_null=seen.has_null or fuller.has_null)
+    return replace(
+        fuller,
+        has_more_names=has_more,
+        has_null=seen.has_null or fuller.has_null,
+        repeats=seen.repeats,
+    )
 
 
 async def _with_codes(
@@ -309,42 +331,62 @@ async def _with_codes(
 async def with_overlaps(
     source: TableSource, profile: TableProfile, guesses: Iterable[Guess], layout: Layout
 ) -> TableProfile:
-    """Tests guessed joins: does the target hold the column's values?"""
-    overlaps = dict(profile.overlaps)
+    """Tests guessed joins: does the target hold the columns' values, and each of them once?"""
+    overlaps, repeating = dict(profile.overlaps), set(profile.repeating)
     for guess in guesses:
         # A shard holds only some of the keys, so a miss there would prove nothing.
         if any(join.key.target_table in layout.clutter.families for join in guess.rivals):
             continue
         for join in guess.rivals:
-            seen = profile.columns.get(join.key.columns[0])
-            if seen and (seen.values or seen.personal_format):
+            columns = map(profile.columns.get, join.key.columns)
+            if all(seen and (seen.values or seen.personal_format) for seen in columns):
                 target = layout.entries[join.key.target_table]
-                if (share := await _overlap(source, join, target, guess.is_likely)) is not None:
-                    overlaps[join.condition] = share
-                    if guess.is_likely and share == 1:
+                held, matched, most = await _overlap(source, join, target)
+                if most and held >= (1 if guess.is_likely else 2):
+                    overlaps[join.condition] = matched / held
+                    repeating |= {join.condition} if most > 1 else set()
+                    if guess.is_likely and matched == held and most == 1:
                         break
-    return replace(profile, overlaps=overlaps)
+    return replace(profile, overlaps=overlaps, repeating=tuple(sorted(repeating)))
 
 
-async def _overlap(source: TableSource, join: Join, target: Table, is_likely: bool) -> float | None:
-    [own], [far] = join.key.columns, join.key.target_columns
-    value, key = exp.column("v", "d"), own_queries.column(far, "t")
+def most_rows_of_a_value(table: Table, columns: Sequence[str]) -> exp.Select:
+    """Among its first SCANNED_ROWS. NULL if it has no value there."""
+    names = list(map(own_queries.column, columns))
+    filled = (own_queries.is_not(name, None) for name in names)
+    rows = exp.select(*names).from_(own_queries.table(*table.key)).where(*filled)
+    groups = exp.select(own_queries.count().as_("n")).from_(rows.limit(SCANNED_ROWS).subquery("s"))
+    return exp.select(exp.Max(this=exp.column("n"))).from_(groups.group_by(*names).subquery("g"))
+
+
+async def _overlap(source: TableSource, join: Join, target: Table) -> Sequence[int]:
+    """How many values were tried, how many the target holds, and its most rows of any value."""
+    own, far = join.key.columns, join.key.target_columns
+    values = [exp.column(f"v{place}", "d") for place in range(len(own))]
+    keys = [own_queries.column(name, "t") for name in far]
     # Zero and the empty text often stand for "none".
-    is_set = {"integer": value > 0, "decimal": value > 0, "text": value.neq("")}.get(
-        source.column(own).type, own_queries.is_not(value, None)
+    are_set = (
+        {"integer": value > 0, "decimal": value > 0, "text": value.neq("")}.get(
+            source.column(name).type, own_queries.is_not(value, None)
+        )
+        for name, value in zip(own, values, strict=True)
     )
-    first_rows = (
-        exp.select(own_queries.column(own).as_("v")).from_(source.whole).limit(_OVERLAP_ROWS)
+    named = (own_queries.column(name).as_(f"v{place}") for place, name in enumerate(own))
+    first_rows = exp.select(*named).from_(source.whole).limit(_OVERLAP_ROWS)
+    tried = exp.select(*values).distinct().from_(first_rows.subquery("d")).where(*are_set)
+    on = exp.and_(*(key.eq(value) for key, value in zip(keys, values, strict=True)))
+    matches = (
+        exp.select(own_queries.count(keys[0]).as_("n"))
+        .from_(tried.limit(_OVERLAP_VALUES).subquery("d"))
+        .join(exp.Join(this=own_queries.table(*target.key, alias="t"), side="LEFT", on=on))
+        .group_by(*values)
     )
-    values = exp.select(value).distinct().from_(first_rows.subquery("d")).where(is_set)
-    any_row = exp.select(exp.convert(1).as_("one")).from_(own_queries.table(*target.key)).limit(1)
-    counts = exp.select(
-        *(own_queries.count(exp.Distinct(expressions=[each])) for each in (value, key)),
-        exp.select(own_queries.count()).from_(any_row.subquery("e")).subquery(),
-    )
-    joined = counts.from_(values.limit(_OVERLAP_VALUES).subquery("d")).join(
-        exp.Join(this=own_queries.table(*target.key, alias="t"), side="LEFT", on=key.eq(value))
-    )
-    result = await source.run(joined, 1)
-    held, matched, has_rows = result.rows[0] if result else (0, 0, 0)
-    return min(matched / held, 1) if has_rows and held >= (1 if is_likely else 2) else None
+    if target.is_unique(far):
+        any_row = exp.select(exp.convert(1).as_("one")).from_(own_queries.table(*target.key))
+        most = exp.select(own_queries.count()).from_(any_row.limit(1).subquery("e"))
+    else:
+        most = most_rows_of_a_value(target, far)
+    matched = own_queries.count(exp.case().when(exp.column("n") > 0, exp.convert(1)))
+    counts = exp.select(own_queries.count(), matched, most.subquery())
+    result = await source.run(counts.from_(matches.subquery("m")), 1)
+    return result.rows[0] if result else (0, 0, 0)

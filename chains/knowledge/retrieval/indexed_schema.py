@@ -21,6 +21,7 @@ from chains.text.chinese import simplified
 from chains.text.words import stem, terms, units
 
 _MAX_TERMS = 100
+_MAX_PER_MENTION = 4
 
 _COPY_DISCOUNT = 0.5
 
@@ -62,7 +63,9 @@ class IndexedSchema(KnownSchema):
         """`index` is that of the same tables with the same notes and joins."""
         super().__init__(dialect, tables, knowledge, layout)
         discounts = dict.fromkeys(self.clutter.originals, _COPY_DISCOUNT)
-        self.index = index or TableIndex(list(self.entries.values()), self.joins, discounts)
+        self.index = index or TableIndex(
+            list(self.entries.values()), self.joins, discounts, self.layout.key_words
+        )
         self._examples = TextIndex([example.question for example in knowledge.examples])
         self._meanings = TextIndex(
             [" ".join([entry.term, *entry.aliases, entry.meaning]) for entry in knowledge.glossary]
@@ -97,10 +100,19 @@ class IndexedSchema(KnownSchema):
         )
         return schema
 
+    def values_named_in(self, question: str, limit: int) -> list[StoredValue]:
+        """The longest mentions first."""
+        return self._named_in(question, self.values, limit)
+
+    def _named_in(self, question: str, index: ValueIndex, limit: int) -> list[StoredValue]:
+        mentions = self.index.echoes.values_meant(question, index, self)
+        found = (value for values in mentions for value in values[:_MAX_PER_MENTION])
+        return list(dict.fromkeys(found))[:limit]
+
     def codes_named_in(self, question: str, limit: int) -> list[tuple[StoredValue, str]]:
         """Each label of a dictionary table that the question names, at a column, with its code."""
         found = []
-        for label in self._labels.mentioned_in(question, limit):
+        for label in self._named_in(question, self._labels, limit):
             table = self.tables[label.table]
             column = next(column for column in table.columns if column.name == label.column)
             codes = self.dictionary_codes(table, column)

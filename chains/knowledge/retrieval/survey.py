@@ -39,7 +39,9 @@ RESAMPLE_SECONDS = 900.0
 _UNASKED_FACTOR = 96
 # A table that took a second to read is left alone for this many.
 _REST_FACTOR = 1_000
-_PERSONAL_SHARE = 0.15
+_PERSONAL_SHARE, _AWAITED_SHARE = 0.15, 0.5
+# A first question waits for all of a small database, up to so many times its usual wait.
+_SMALL_TABLES, _SMALL_ROWS, _FIRST_WAITS = 100, 1_000_000, 5
 _logger = logging.getLogger(__name__)
 
 
@@ -57,7 +59,7 @@ class ProfileStore:
     def __init__(self, key: str | None) -> None:
         """With no key, nothing is kept."""
         self._is_used = key is not None
-        self._file = user_cache_path("askserve") / "profiles" / f"{key}-1.json"
+        self._file = user_cache_path("askserve") / "profiles" / f"{key}-2.json"
 
     def load(self) -> dict[str, TableProfile]:
         try:
@@ -117,7 +119,7 @@ class Survey:
         self._profiles = dict(earlier.findings.profiles) if earlier else {}
         self._estimates: dict[str, int] = {}
         self._guesses: list[Guess] = []
-        self._began = self._due = time.monotonic()
+        self._began = self._due = self._stepped = time.monotonic()
         self._ready = _awaitable()
         self._wanted: deque[tuple[list[str], Future[None]]] = deque()
         self._is_working = False
@@ -146,7 +148,21 @@ class Survey:
             if not future.done() and (seconds := deadline - time.monotonic()) > 0:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.wrap_future(future), seconds)
+        while not self._ready.done() and self._is_small():
+            # It stops waiting for a database that has stopped answering.
+            deadline = min(self._stepped + patience, self._began + _FIRST_WAITS * patience)
+            if (seconds := deadline - time.monotonic()) <= 0:
+                break
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.wrap_future(self._ready), seconds)
         return self.findings
+
+    def _is_small(self) -> bool:
+        if len(self.layout.entries) > _SMALL_TABLES:
+            return False
+        # A table with a row filter has no estimate.
+        counted = {name: profile.rows or 0 for name, profile in self._profiles.copy().items()}
+        return sum((counted | self._estimates).values()) <= _SMALL_ROWS
 
     def _work(self, view: View) -> None:
         try:
@@ -195,13 +211,16 @@ class Survey:
         if self._profiles:
             self._guesses = list(self.layout.guesses_by_values(self._profiles))
             self._publish()
-        if len(self._profiles) == len(self.layout.entries):
+        is_stale = self._is_small() and any(map(_is_due, self._profiles.values()))
+        if len(self._profiles) == len(self.layout.entries) and not is_stale:
             self._set_ready()
 
     async def _sweep(self, view: View) -> None:
         """Every table that is due, within TOTAL_SECONDS; then names; then joins by their values."""
-        deadline = time.monotonic() + TOTAL_SECONDS * self._share
-        factor = _UNASKED_FACTOR if is_large(self._profiles) else 1
+        is_awaited = self._is_small() and not self._ready.done()
+        share = max(self._share, _AWAITED_SHARE) if is_awaited else self._share
+        deadline = time.monotonic() + TOTAL_SECONDS * share
+        factor = _UNASKED_FACTOR if is_large(self._profiles) and not is_awaited else 1
         entries, copies = self.layout.entries, self.layout.clutter.originals
 
         def urgency(name: str) -> tuple[float, bool, bool]:
@@ -271,6 +290,7 @@ class Survey:
         return len(seen.names) - len(profile.columns[column].names)
 
     def _source(self, view: View, name: str) -> TableSource:
+        self._stepped = time.monotonic()
         return TableSource.of_entry(view, self.layout, name, self._estimates, masks=self._masks)
 
     def _unfinished(self, names: Iterable[str]) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import heapq
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, islice, permutations
 from operator import mul
@@ -12,6 +12,7 @@ from operator import mul
 from chains.database.catalog.schema import Table
 from chains.knowledge.joins import JoinGraph
 from chains.knowledge.retrieval.concepts import Concept, ConceptReader
+from chains.knowledge.retrieval.echoes import Echoes
 from chains.knowledge.retrieval.name_keys import Keys, NameKeys, is_plain
 from chains.text.words import words
 
@@ -148,11 +149,11 @@ def _counts(tables: Sequence[Table], keys: NameKeys) -> dict[str, _Holders]:
 class Neighbours:
     """Passes a table's score on to the tables that it joins."""
 
-    def __init__(self, tables: Sequence[Table], joins: JoinGraph) -> None:
+    def __init__(self, tables: Sequence[Table], joins: JoinGraph, key_words: Set[str]) -> None:
         positions = {table.qualified_name: place for place, table in enumerate(tables)}
         declared: list[set[int]] = [set() for _ in tables]
         every: list[set[int]] = [set() for _ in tables]
-        for one, other in _sharing_a_key(tables):
+        for one, other in _sharing_a_key(tables, key_words):
             every[one].add(other)
         for place, table in enumerate(tables):
             names = (joined.qualified_name for joined in joins.neighbours(table))
@@ -184,7 +185,7 @@ def _shared_out(share: float, neighbours: set[int]) -> Scores:
     return dict.fromkeys(sorted(neighbours), share * factor)
 
 
-def _sharing_a_key(tables: Sequence[Table]) -> Iterator[tuple[int, ...]]:
+def _sharing_a_key(tables: Sequence[Table], key_words: Set[str]) -> Iterator[tuple[int, ...]]:
     """A warehouse declares no keys; its tables join on columns of the same name."""
     if sum(bool(table.foreign_keys) for table in tables) > _KEYLESS * len(tables):
         return
@@ -193,7 +194,7 @@ def _sharing_a_key(tables: Sequence[Table]) -> Iterator[tuple[int, ...]]:
         for column in table.columns:
             holders[column.name].append(place)
     for name, places in holders.items():
-        if 1 < len(places) <= _MOST_HOLDERS and _KEY_ENDINGS.intersection(words(name)[1:][-1:]):
+        if 1 < len(places) <= _MOST_HOLDERS and not key_words.isdisjoint(words(name)[1:][-1:]):
             yield from permutations(places, 2)
 
 
@@ -209,13 +210,21 @@ class TableIndex:
     """BM25 in which a table also counts, at a discount, the words of the tables it joins."""
 
     def __init__(
-        self, tables: Sequence[Table], joins: JoinGraph, discounts: Mapping[str, float] = {}
+        self,
+        tables: Sequence[Table],
+        joins: JoinGraph,
+        discounts: Mapping[str, float] = {},
+        key_words: Set[str] = frozenset(),
     ) -> None:
-        """`discounts` holds a factor on a table's final score, by qualified name."""
+        """`discounts` holds a factor on a table's final score, by qualified name.
+
+        `key_words` are those that this schema ends the names of its keys in.
+        """
         self._tables = tables
         self._discounts = [discounts.get(table.qualified_name, 1.0) for table in tables]
         self._positions = {table.qualified_name: place for place, table in enumerate(tables)}
-        self._neighbours = Neighbours(tables, joins)
+        self._neighbours = Neighbours(tables, joins, _KEY_ENDINGS | key_words)
+        self.echoes = Echoes(tables)
         self._keys = NameKeys(tables)
         self._postings = Postings(tables, self._keys)
         self._reader = ConceptReader(self._postings.keys, self._keys)

@@ -8,13 +8,9 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from chains.knowledge.profile.facts import Place
-from chains.knowledge.retrieval.vocabulary import OPERATION_TERMS
-from chains.text.characters import is_unspaced
-from chains.text.words import STOP_WORDS, stem, units
+from chains.text.words import units
 
 _MAX_QUESTION_UNITS = 1_000
-_MAX_PER_MENTION = 4
-_CHINESE_GRAMMAR = [*map(list, "是否有无的个不"), ["是", "否"]]
 # A prefix that more values share than this is a common word, not a name.
 _MAX_COMPLETIONS = 12
 
@@ -23,6 +19,19 @@ class StoredValue(NamedTuple):
     table: str
     column: str
     value: str
+
+
+class Mention(NamedTuple):
+    """`asked` is the whole question, in units."""
+
+    asked: list[str]
+    start: int
+    end: int
+    values: list[StoredValue]
+
+    @property
+    def said(self) -> list[str]:
+        return self.asked[self.start : self.end]
 
 
 def key_of(text: str) -> str:
@@ -48,18 +57,20 @@ class ValueIndex:
         self._keys: list[str] = [key for key, _ in entries]
         self._values: list[StoredValue] = [value for _, value in entries]
 
-    def mentioned_in(self, question: str, limit: int) -> list[StoredValue]:
-        """Values that the question names, the longest mentions first."""
+    def mentions(self, question: str) -> list[Mention]:
+        """Where the question has the words of stored values, the longest first."""
         asked = units(question)[:_MAX_QUESTION_UNITS]
         mentions = []
         covered = 0
         for start in range(len(asked)):
             end, found = self._longest_mention(asked, start)
-            if end > covered and _may_be_a_name(asked[start:end], found[0].value, question):
-                mentions.append((len("".join(asked[start:end])), found[:_MAX_PER_MENTION]))
+            if end > covered and not all(unit.isdigit() for unit in asked[start:end]):
+                mentions.append(Mention(asked, start, end, found))
                 covered = end
-        mentions.sort(key=lambda mention: -mention[0])
-        return list(dict.fromkeys(value for _, found in mentions for value in found))[:limit]
+        return sorted(mentions, key=lambda mention: -len("".join(mention.said)))
+
+    def spelt(self, text: str) -> list[StoredValue]:
+        return self._equal(key_of(text))
 
     def like(self, text: str, limit: int, table: str = "", column: str = "") -> list[StoredValue]:
         """Values that contain `text`, that it contains, or that are spelt nearly alike."""
@@ -105,15 +116,3 @@ class ValueIndex:
         )
         found = [self._values[place] for place in islice(places, _MAX_COMPLETIONS + 1)]
         return sorted(found, key=lambda stored: len(stored.value))
-
-
-def _may_be_a_name(mention: list[str], value: str, question: str) -> bool:
-    """ "in" is not the country code IN, unless the question writes it so."""
-    if all(unit.isdigit() for unit in mention) or mention in _CHINESE_GRAMMAR:
-        return False
-    ordinary = all(
-        unit in STOP_WORDS or stem(unit) in OPERATION_TERMS or unit.isdigit() for unit in mention
-    )
-    if ordinary or (len(mention) == 1 == len(mention[0]) and not is_unspaced(mention[0])):
-        return value.isupper() and len(value) > 1 and value in question
-    return True

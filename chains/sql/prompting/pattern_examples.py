@@ -70,7 +70,7 @@ def examples_from_names(question: str, table: Table, schema: IndexedSchema) -> l
     # Shown a filter on text that it does not need, a small model copies it.
     named = {
         stored.column
-        for stored in schema.values.mentioned_in(question, 4)
+        for stored in schema.values_named_in(question, 4)
         if stored.table == table.qualified_name
     }
     filters = [

@@ -47,7 +47,7 @@ def first_prompt(
 ) -> list[BaseMessage]:
     view, schema, knowledge = database.view, database.schema, database.schema.knowledge
     topic, asked = topic_of(question, earlier), whole_question(question, earlier)
-    values = schema.values.mentioned_in(asked, _VALUES)
+    values = schema.values_named_in(asked, _VALUES)
     codes = schema.codes_named_in(asked, _VALUES)
     examples = database.examples_for(asked, _EXAMPLES)
     if traits.needs_examples and not examples and (best := schema.search(topic, 1).tables):
@@ -226,9 +226,7 @@ def _detail(
 def _described(table: Table, most: int, topic: str, schema: IndexedSchema) -> str:
     if len(table.columns) <= most:
         return schema.descriptions.of(table)
-    keys = [
-        name for join in schema.joins.held_by(table.qualified_name) for name in join.key.columns
-    ]
+    keys = schema.joins.key_columns(table)
     flags = [column.name for column in table.columns if is_deletion_flag(column)]
     coded = [column.name for column in table.columns if schema.codes(table, column)]
     dated = [column.name for column in table.columns if column.type in ("date", "datetime")]

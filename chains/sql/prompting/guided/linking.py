@@ -33,7 +33,7 @@ def linked(
     at_a_guess = [] if tables else schema.joins.most_joined()[:_RANKED]
 
     places = defaultdict(list)
-    for stored in schema.values.mentioned_in(question, _MAX_VALUES):
+    for stored in schema.values_named_in(question, _MAX_VALUES):
         places[key_of(stored.value)].append(stored)
 
     def unlikeliness(stored: StoredValue) -> tuple[bool, int]:
