@@ -34,7 +34,7 @@ def reply_fields(runs: list[QueryRun]) -> dict[str, Any]:
     """What a reply of the SQL agent has of its last run, as keys of its own."""
     last: Mapping[str, Any] = runs[-1] if runs else {}
     nothing = {"sql": "", "columns": [], "rows": [], "truncated": False, "assumptions": []}
-    return nothing | {key: last[key] for key in (*nothing, "verified") if key in last}
+    return nothing | {key: last[key] for key in (*nothing, "findings", "verified") if key in last}
 
 
 def reply_with(run: QueryRun, output: Mapping[str, Any]) -> Mapping[str, Any]:

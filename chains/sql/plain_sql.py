@@ -31,11 +31,14 @@ class SqlRunner(Chain[SqlRequest, dict[str, Any]]):
     ) -> AsyncGenerator[dict[str, Any], None]:
         sql, name = unfenced(request.sql), request.database
         result = await self._databases.view_for(name, request.sql).query(sql)
-        warnings = list(result.warnings)
+        doubts = {"warnings": list(result.warnings)}
         if request.question:
-            warnings = (await self._checked(sql, result, name, request.question))["warnings"]
+            run = await self._checked(sql, result, name, request.question)
+            doubts["warnings"] = run["warnings"]
+            if "findings" in run:
+                doubts["findings"] = run["findings"]
         yield AddableDict(
-            columns=result.columns, rows=result.rows, truncated=result.truncated, warnings=warnings
+            columns=result.columns, rows=result.rows, truncated=result.truncated, **doubts
         )
 
     async def run_checked(self, sql: str, database: str, question: str) -> QueryRun:

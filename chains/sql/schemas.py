@@ -110,6 +110,8 @@ class SqlAgentResult(TypedDict):
     steps: list[Step]
     warnings: list[str]
     usage: Usage
+    # Those of `warnings` that put the rows in doubt, if any do.
+    findings: NotRequired[list[str]]
     verified: NotRequired[bool]
     progress: NotRequired[list[Stage]]
 
@@ -129,3 +131,4 @@ class SqlResult(TypedDict):
     rows: list[list[Any]]
     truncated: bool
     warnings: list[str]
+    findings: NotRequired[list[str]]

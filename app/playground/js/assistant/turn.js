@@ -1,4 +1,4 @@
-// One question to the assistant: its tool calls as they run, and the answer.
+// One question to the assistant: the answer, and below it the tool calls as they run.
 import { feedbackButtons } from "../chat/feedback.js";
 import { Turn, withheldNotice } from "../chat/turn.js";
 import { access } from "../core/api.js";
@@ -9,7 +9,7 @@ import { linkButtons, refreshLinks } from "../links/buttons.js";
 import { button, copyButton } from "../ui/controls.js";
 import { warningNotice } from "../ui/notices.js";
 import { ownWarnings, Reply } from "../ui/reply.js";
-import { hasFailed } from "../ui/step.js";
+import { hasFailed, Steps } from "../ui/step.js";
 
 const THINKING = t("Thinking…");
 
@@ -19,33 +19,37 @@ export class AssistantTurn extends Turn {
   reply = "";
   /** The held calls of an earlier turn, which this one runs first. */
   approved = [];
-  #parts = new Reply(
+  #told = new Reply((claim) => this.#locate(claim));
+  #steps = new Steps(
     (step, number) => this.#queryOf(step, number),
     (step) => this.#approvalOf(step),
   );
   #queries = [];
+  #tables = [];
   #approvals = [];
 
   constructor(thread, question) {
     super(thread, question);
-    const { steps, answer, warnings } = this.#parts;
-    fill(this.body, steps.element, answer, warnings, this.status);
+    fill(this.body, this.#told.element, this.#steps.element, this.status);
   }
 
   start() {
-    const parts = this.#parts;
+    const steps = this.#steps;
     const onChunk = (chunk, run) => {
-      for (const { step, ...call } of chunk.progress ?? []) parts.steps.show(step, call);
-      parts.add(chunk);
+      for (const { step, ...call } of chunk.progress ?? []) steps.show(step, call);
+      this.#add(chunk);
+      if (steps.all.length) this.#told.awaitAnswer();
       this.isPrivate = chunk.private ?? this.isPrivate;
-      const tools = parts.steps.running.join(", ");
+      const tools = steps.running.join(", ");
       if (tools) run.report(t("Running {tools}…", { tools }));
       else run.report(chunk.answer ? t("Writing the answer…") : THINKING);
     };
     const onEnd = (whole, run) => {
       this.#finish(whole, run);
+      // Half an answer must not pass for a whole one because its error is below the steps.
+      if (!whole && this.#told.text) this.#told.element.after(this.status);
       // After an earlier failure, the model has found another way.
-      return hasFailed(parts.steps.all.at(-1) ?? {});
+      return hasFailed(steps.all.at(-1) ?? {});
     };
     const { approved } = this;
     return this.ask(approved.length ? { approved } : {}, { activity: THINKING, onChunk, onEnd });
@@ -58,7 +62,7 @@ export class AssistantTurn extends Turn {
       this.status.prepend(withheldNotice(this.retryButton(t("Ask again"), "plain")));
     } else {
       this.isPrivate = saved.private ?? true;
-      this.#parts.add(saved);
+      this.#add(saved);
       this.#finish(true, run);
     }
   }
@@ -67,13 +71,23 @@ export class AssistantTurn extends Turn {
   refresh() {
     super.refresh();
     const { turns, runs } = this.thread;
-    const later = turns.slice(turns.indexOf(this) + 1).flatMap((turn) => turn.#parts.steps.all);
+    const later = turns.slice(turns.indexOf(this) + 1).flatMap((turn) => turn.#steps.all);
     const sent = later.filter((step) => step.approved).map(callAsText);
     for (const { step, offer, done } of this.#approvals) {
       offer.disabled = runs.size > 0;
       offer.hidden = sent.includes(callAsText(step));
       done.hidden = !offer.hidden;
     }
+  }
+
+  #add(reply) {
+    this.#steps.add(reply.steps ?? []);
+    this.#told.add(reply);
+  }
+
+  /** Runs are named `result_1`, `result_2`, … in the order of their steps. */
+  #locate({ query, step = this.#queries.filter(Boolean)[query?.split("_")[1] - 1]?.step }) {
+    return { table: this.#tables[step], open: () => this.#steps.open(step) };
   }
 
   #approvalOf(step) {
@@ -90,12 +104,12 @@ export class AssistantTurn extends Turn {
   }
 
   #finish(whole, run) {
-    const parts = this.#parts;
-    parts.finish();
-    this.reply = whole ? parts.text : "";
+    const { text } = this.#told.finish();
+    this.#steps.finish();
+    this.reply = whole ? text : "";
     refreshLinks(this.element);
-    if (parts.text) run.offer(copyButton(() => parts.text));
-    if (whole && parts.steps.all.some(hasFailed)) run.offer(this.retryButton());
+    if (text) run.offer(copyButton(() => text));
+    if (whole && this.#steps.all.some(hasFailed)) run.offer(this.retryButton());
     // A review list belongs to a database.
     if (this.id && access.me.databases.length) {
       run.offer(feedbackButtons(this, () => this.#queries.filter(Boolean)));
@@ -109,10 +123,15 @@ export class AssistantTurn extends Turn {
     const onChoices = (choices) =>
       this.keepChart({ steps: { ...this.chart?.steps, [step]: choices } });
     const ran = result.columns.length > 0 && (this.created ?? Date.now());
-    const warnings = ownWarnings(result.warnings).map((warning) => warningNotice(warning));
+    const { findings = [], assumptions } = result;
+    this.#told.add({ findings, assumptions });
+    const warnings = ownWarnings(result.warnings)
+      .filter((warning) => !findings.includes(warning))
+      .map((warning) => warningNotice(warning));
+    const onTable = (table) => (this.#tables[step] = table);
     return queryCard(
       { ...result, question, database: database || access.me.databases[0] },
-      { choices: this.chart?.steps?.[step], onChoices },
+      { choices: this.chart?.steps?.[step], onChoices, onTable },
       [h(".notes.of-step", warnings), cardFoot(ran, linkButtons(this, query))],
     );
   }

@@ -7,6 +7,7 @@ import { SQL_AGENT } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { Composer } from "./composer.js";
 import { ConversationList } from "./list.js";
+import { Scrolling } from "./scrolling.js";
 import { Thread } from "./thread.js";
 
 const VIEWS = { [SQL_AGENT]: "#data", assistant: "#assistant" };
@@ -16,7 +17,7 @@ export class ChatPane {
   threads = new Map();
   #log = h(".log");
   #back = h(".back");
-  #following = true;
+  #scrolling;
   /** The turn whose question was put back in the box. */
   #givenBack = null;
 
@@ -38,7 +39,7 @@ export class ChatPane {
     this.list = new ConversationList(this);
     this.scroller = h(".scroller", welcome, this.#log);
     this.element = h(".conversation", this.scroller, this.composer.element);
-    this.#followGrowth();
+    this.#scrolling = new Scrolling(this, this.#log);
   }
 
   /** Shows the conversation that the address names, or a new one. */
@@ -56,8 +57,8 @@ export class ChatPane {
     fill(this.#back, wayBack && h("a", { href: wayBack }, t("Back to “{title}”", left)));
     this.composer.text = this.draftOf(thread);
     this.#givenBack = null;
-    this.#following = true;
     this.loaded(thread);
+    this.#scrolling.follow();
   }
 
   ask(question) {
@@ -72,8 +73,8 @@ export class ChatPane {
       thread.hasAddress = true;
       go(hashOf(this.view, thread.id), { replace: true });
     }
-    this.#following = true;
     turn.start();
+    this.#scrolling.follow();
     // The button that had the focus may be gone.
     if (!this.composer.element.contains(document.activeElement)) this.composer.focus();
   }
@@ -186,24 +187,5 @@ export class ChatPane {
     this.composer.isBusy = runs.size > 0;
     this.welcome.hidden = hasAddress;
     this.reset.hidden = !hasAddress;
-  }
-
-  // The newest text stays in view until the reader scrolls up or handles something in the log.
-  #followGrowth() {
-    const { scroller } = this;
-    let lastTop = 0;
-    scroller.addEventListener("scroll", () => {
-      const gap = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
-      if (scroller.scrollTop < lastTop && gap > 8) this.#following = false;
-      else if (gap <= 8 && this.thread.runs.size) this.#following = true;
-      lastTop = scroller.scrollTop;
-    });
-    for (const handling of ["click", "input"]) {
-      this.#log.addEventListener(handling, () => (this.#following = false), { capture: true });
-    }
-    new ResizeObserver(() => {
-      if (this.#following && this.thread?.turns.length) scroller.scrollTop = scroller.scrollHeight;
-      this.composer.fit();
-    }).observe(this.#log);
   }
 }

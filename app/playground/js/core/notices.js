@@ -20,26 +20,39 @@ export const noticeOf = (text) => known.get(text);
 export const said = (text) =>
   known.has(text) ? new Phrase(() => inLocalTime(known.get(text))) : text;
 
+/** Whether `prose` says a text of the service, in either language and with any markup. */
+export function quotes(prose, text) {
+  const wordsOf = (words) => words.replace(/[^\p{L}\p{N}]/gu, "");
+  const writings = [text, written(known.get(text) ?? text, "", "zh")];
+  return writings.some((writing) => wordsOf(prose).includes(wordsOf(writing)));
+}
+
+/** For Chinese prose: resolves once `quotes` knows the Chinese of each notice. */
+export const withChinese = (prose) => (/\p{sc=Han}/u.test(prose) ? fetchChinese() : null);
+
 /** The service says when a budget resets in its own time zone. */
 function inLocalTime(notice) {
   const resets = notice.params?.resets;
   return resets ? written(notice).replace(resets, `${when(resets)}`) : written(notice);
 }
 
-function written(value, format = "") {
-  if (Array.isArray(value)) return value.map((item) => written(item)).join(format || "、");
+function written(value, format = "", into = language) {
+  if (Array.isArray(value)) return value.map((item) => written(item, "", into)).join(format || "、");
   if (typeof value === "number") return format ? value.toLocaleString("en") : String(value);
   if (typeof value === "string") return value;
-  const template = language === "zh" && chinese[value.code];
+  const template = into === "zh" && chinese[value.code];
   if (!template) return value.text;
   return template.replace(/\{\{|\}\}|\{(\w+)(?::([^}]*))?\}/g, (brace, name, format) =>
-    name ? written(value.params[name] ?? "", format) : brace[0],
+    name ? written(value.params[name] ?? "", format, into) : brace[0],
   );
 }
 
 // Fetched at the start, since an error may come when the service can no longer be reached.
 function load() {
-  if (language !== "zh") return;
+  if (language === "zh") fetchChinese();
+}
+
+function fetchChinese() {
   loading ??= fetch(new URL("../../notices/zh.json", import.meta.url))
     .then((response) => (response.ok ? response.json() : Promise.reject()))
     .then((texts) => {
@@ -47,6 +60,7 @@ function load() {
       rewritePhrases();
     })
     .catch(() => (loading = null));
+  return loading;
 }
 
 addEventListener("pagelanguage", load);

@@ -122,7 +122,7 @@ export default {
   "As of {time}": "数据截至 {time}",
   "Refresh": "刷新",
   "The SQL has been edited and not run. These rows are from the SQL before.":
-    "SQL 已修改，尚未运行。下面的数据来自修改前的 SQL。",
+    "SQL 已修改，尚未运行。上面的数据来自修改前的 SQL。",
   "The rows have changed since this answer was written.": "此回答生成之后，数据已有变化。",
   "Back to the original SQL": "恢复原来的 SQL",
   "Back to your edit": "恢复你的修改",
@@ -147,7 +147,6 @@ export default {
   "Pin a result, and it is shown here with today's rows.":
     "把结果固定到看板，这里就会显示它的最新数据。",
   "“{title}” will leave your board.": "“{title}”将从看板移除。",
-  "Show the SQL": "显示 SQL",
   "Refresh this result": "刷新此结果",
   "Share": "分享",
   "Shared": "已分享",
@@ -226,8 +225,8 @@ export default {
 
   // Ask data
   "Ask your data": "向你的数据提问",
-  "Ask in your own words. You get the SQL, the exact rows and an answer. Queries only read.":
-    "用自己的话提问，即可得到 SQL、查询结果和回答。所有查询均为只读。",
+  "Ask in your own words. You get an answer, the exact rows and their SQL. Queries only read.":
+    "用自己的话提问，即可得到回答、查询结果和所用的 SQL。所有查询均为只读。",
   "Ask a question about your data": "输入关于数据的问题",
   "Database": "数据库",
   "Tables": "数据表",
@@ -329,6 +328,39 @@ export default {
   "Edit": "编辑",
   "Run": "运行",
   "This answer describes the query before your edit.": "此回答针对的是修改前的查询。",
+  "Assumptions": "假设",
+  "Choices": "可选项",
+  "In doubt": "存疑",
+  "In doubt: {title}": "结果存疑：{title}",
+
+  // Where a number comes from
+  "{text}, show its source": "{text}，查看来源",
+  "Back to the answer": "返回回答",
+  "From the question, not from the rows.": "来自问题本身，不是查询结果。",
+  "From the query's SQL, not from its rows.": "来自查询所用的 SQL，不是查询结果。",
+  "From the notes on this database, not from the rows.": "来自此数据库的说明，不是查询结果。",
+  "From earlier in this conversation, not from these rows.": "来自之前的对话，不是本次查询结果。",
+  "From a tool's result.": "来自工具返回的结果。",
+  "From a query's result.": "来自查询结果。",
+  "Number of rows": "行数",
+  "Count": "计数",
+  "Count of {name}": "{name} 的计数",
+  "Total of {name}": "{name} 的合计",
+  "Average of {name}": "{name} 的平均值",
+  "Median of {name}": "{name} 的中位数",
+  "Largest {name}": "{name} 的最大值",
+  "Smallest {name}": "{name} 的最小值",
+  "Rank by {name}": "按 {name} 的排名",
+  "Share of {name}": "{name} 的占比",
+  "Change in {name}": "{name} 的变化量",
+  "Percent change in {name}": "{name} 的变化率",
+  "Ratio of {name}": "{name} 的比值",
+  "{what}: {value}": "{what}：{value}",
+  "{subject} for {first}": "{subject}（{first}）",
+  "{subject} for {first} and {last}": "{subject}（{first} 与 {last}）",
+  "{subject} over {rows}": "{subject}（共 {rows}）",
+  "{subject} over the whole result": "{subject}（按完整结果计算）",
+  "{subject}, from rows beyond those shown": "{subject}（来自未显示的行）",
 
   // Results
   "Rows": "查询结果",

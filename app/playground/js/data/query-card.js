@@ -16,10 +16,13 @@ export const cardFoot = (ran, ...tools) =>
     tools,
   );
 
-/** `chart` holds the options of `resultView`. A query that was only checked has no columns. */
-export function queryCard(result, chart, foot) {
-  const editor = new SqlEditor(result.sql, { marks: result.verified && verifiedTag() });
-  return h(".card", editor.element, result.columns.length > 0 && resultView(result, chart), foot);
+/** `options` are those of `resultView`. A query that was only checked has no columns. */
+export function queryCard(result, options, foot) {
+  const marks = result.verified && verifiedTag();
+  const editor = new SqlEditor(result.sql, { marks, folds: true });
+  const hasRun = result.columns.length > 0;
+  if (!hasRun) editor.open();
+  return h(".card", hasRun && resultView(result, options), foot, editor.element);
 }
 
 /** An input of /sql, which checks only SQL that has a question. Typed SQL is its own. */

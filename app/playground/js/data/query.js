@@ -1,4 +1,4 @@
-// A turn's SQL and the rows that it gave. Rows are never shown unmarked under other SQL.
+// A turn's rows and the SQL that gave them. Rows are never shown unmarked with other SQL.
 import { withheldNotice } from "../chat/turn.js";
 import { remove, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
@@ -9,6 +9,7 @@ import { linkButtons } from "../links/buttons.js";
 import { resultView } from "../results/view.js";
 import { button } from "../ui/controls.js";
 import { warningNotice } from "../ui/notices.js";
+import { remarksOn } from "../ui/reply.js";
 import { Run } from "../ui/run.js";
 import { cardFoot, checkedSql, verifiedTag } from "./query-card.js";
 import { isSameSql, SqlEditor } from "./sql-editor.js";
@@ -18,6 +19,10 @@ const NOT_RUN = t("The SQL has been edited and not run. These rows are from the 
 export class Query {
   /** False while the store has another result for this turn than the one shown. */
   isSaved = true;
+  /** The ResultTable that is shown, if any. */
+  table = null;
+  /** What must be said of the rows and the model's reply does not say. It leads the turn. */
+  remarks = h(".slot");
   #verified = verifiedTag();
   #swap = button("undo-2", "", () => this.#swapSql());
   #unrun = h(".notes", warningNotice(NOT_RUN));
@@ -25,13 +30,14 @@ export class Query {
   #rows = h("fieldset.rows");
   #foot = h("div");
   #status = h(".slot");
-  #warnings = h(".warnings");
   #isBusy = false;
   #hasFailed = false;
   #hasOtherRows = false;
   /** The SQL that the stored turn began with, and the reader's own while it is put aside. */
   #storedSql;
   #putAside = "";
+  /** The SQL that the turn's reply is about. */
+  #firstSql;
 
   /**
    * `original` is the first result and `edit` the latest run since. `onDrift` is told `drift`,
@@ -39,17 +45,22 @@ export class Query {
    */
   constructor(turn, original, edit, onDrift) {
     Object.assign(this, { turn, original, onDrift });
-    this.#storedSql = original.sql;
+    this.#storedSql = this.#firstSql = original.sql;
     this.editor = new SqlEditor((turn.id && drafts.get(turn.id)) || (edit ?? original).sql, {
       isEditable: may("/sql"),
+      folds: true,
       onRun: () => this.run(),
       onInput: () => this.#refresh(),
       marks: this.#verified,
       tools: this.#swap,
     });
-    const card = h(".card", this.editor.element, this.#unrun, this.#rows, this.#foot);
-    this.element = h(".query", card, this.#status, this.#warnings);
+    const card = h(".card", this.#rows, this.#foot, this.editor.element, this.#unrun);
+    this.element = h(".query", card, this.#status);
     this.#show(edit);
+    const { columns, withheld } = this.shown;
+    const isOnlySql = columns?.length === 0 && !withheld;
+    const isTyped = isSameSql(turn.question, original.sql);
+    if (isOnlySql || isTyped || this.#isUnrun) this.editor.open();
   }
 
   get shown() {
@@ -73,7 +84,7 @@ export class Query {
 
   /** Whether the rows on view are the first ones, which the turn's own warnings are about. */
   get #showsOriginal() {
-    return isSameSql(this.shown.sql, this.original.sql) && !this.#hasOtherRows;
+    return isSameSql(this.shown.sql, this.#firstSql) && !this.#hasOtherRows;
   }
 
   get #isUnrun() {
@@ -107,6 +118,8 @@ export class Query {
       const work = async (signal) => this.#take({ ...(await this.#send(sql, signal)), typed: sql });
       this.#hasFailed = !(await run.perform(work));
       this.setBusy(false);
+      if (this.#hasFailed) this.editor.open();
+      else if (this.shown.findings) this.remarks.scrollIntoView({ block: "nearest" });
     });
   }
 
@@ -147,6 +160,7 @@ export class Query {
     const showsEdit = !isSameSql(this.shown.sql, original.sql);
     const edited = this.editedSql || (showsEdit ? this.shown.sql : "");
     editor.value = edited ? original.sql : this.#putAside;
+    editor.open();
     this.#putAside = edited;
     this.#hasFailed = false;
     fill(this.#status);
@@ -166,25 +180,37 @@ export class Query {
     const { turn, original } = this;
     this.edit = edit;
     const { shown } = this;
+    // SQL that was only checked has no rows to differ from.
+    const hadRows = original.columns?.length > 0 || original.withheld;
     this.#hasOtherRows =
-      Boolean(edit) && JSON.stringify(edit.rows) !== JSON.stringify(original.rows);
+      Boolean(edit && hadRows) && JSON.stringify(edit.rows) !== JSON.stringify(original.rows);
     const result = { ...shown, question: turn.question, database: turn.database };
-    const chart = { choices: turn.chart, onChoices: (choices) => turn.keepChart(choices) };
+    const options = {
+      choices: turn.chart,
+      onChoices: (choices) => turn.keepChart(choices),
+      onTable: (table) => (this.table = table),
+    };
+    turn.told.hideSource();
     const again = button("play", t("Run it with your rights now"), () => this.run(), "plain");
     fill(
       this.#rows,
       shown.withheld && h(".notes", withheldNotice(again)),
-      shown.columns?.length > 0 && resultView(result, chart),
+      shown.columns?.length > 0 && resultView(result, options),
     );
-    // Those of a reply from the model stand below its answer.
-    const own = shown.withheld || (!edit && !shown.typed) ? [] : shown.warnings;
-    const isRepeated = (warning) => this.#showsOriginal && turn.warnings.includes(warning);
-    fill(
-      this.#warnings,
-      own.filter((warning) => !isRepeated(warning)).map((warning) => warningNotice(warning)),
-    );
+    this.#drawRemarks();
     this.#drawFoot();
     this.#refresh();
+  }
+
+  #drawRemarks() {
+    const { shown, turn } = this;
+    const untold = (name) =>
+      (shown[name] ?? []).filter((text) => !this.#showsOriginal || !turn.told[name].includes(text));
+    // The model's assumptions are those of its SQL, whatever rows that gives now.
+    const isRerun = !this.#showsOriginal && isSameSql(shown.sql, this.#firstSql);
+    const assumptions = [...(isRerun ? turn.told.assumptions : []), ...untold("assumptions")];
+    const remarks = { findings: untold("findings"), assumptions, warnings: untold("warnings") };
+    fill(this.remarks, !shown.withheld && remarksOn(remarks));
   }
 
   #drawFoot() {
@@ -206,7 +232,7 @@ export class Query {
     const { turn, original, shown, editor } = this;
     const isUnrun = this.#isUnrun;
     // Under an error, earlier rows could pass for its result.
-    this.#rows.hidden = this.#foot.hidden = this.#warnings.hidden = isUnrun && this.#hasFailed;
+    this.#rows.hidden = this.#foot.hidden = this.remarks.hidden = isUnrun && this.#hasFailed;
     this.#rows.disabled = isUnrun && !shown.withheld;
     this.#unrun.hidden = !isUnrun || this.#rows.hidden || !shown.columns?.length;
     if (this.links) this.links.hidden = isUnrun;

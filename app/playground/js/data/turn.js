@@ -1,11 +1,12 @@
-// One question about a database: progress, then the SQL with its rows, and the answer.
+// One question about a database: the answer, then its rows and their SQL.
 import { feedbackButtons } from "../chat/feedback.js";
 import { Turn, withheldNotice } from "../chat/turn.js";
-import { fill, h } from "../core/dom.js";
+import { fill, h, icon } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { isUpload } from "../core/uploads.js";
-import { warningNotice } from "../ui/notices.js";
+import { button } from "../ui/controls.js";
 import { Reply } from "../ui/reply.js";
+import { Steps } from "../ui/step.js";
 import { Query } from "./query.js";
 
 const STAGES = { writing: t("Writing the query…"), running: t("Running the query…") };
@@ -15,8 +16,12 @@ const CAVEATS = {
 };
 
 export class DataTurn extends Turn {
-  #parts = new Reply();
-  #caveat = h(".slot");
+  /** What the model's reply says. */
+  told = new Reply(() => ({ table: this.#query?.table }));
+  #steps = new Steps();
+  #prose = h(".slot", this.told.element);
+  #options = h(".options", { "role": "group", "aria-label": t("Choices") });
+  #caveat;
   #query = null;
   #isWhole = false;
 
@@ -24,9 +29,7 @@ export class DataTurn extends Turn {
   constructor(thread, question, { database, mode, sql }) {
     super(thread, question);
     Object.assign(this, { database, mode, sql });
-    const { steps, answer, warnings } = this.#parts;
-    this.prose = h(".prose", this.#caveat, answer, warnings);
-    fill(this.body, steps.element, this.prose, this.status);
+    fill(this.body, this.#prose, this.#options, this.#steps.element, this.status);
   }
 
   get isSaved() {
@@ -39,7 +42,7 @@ export class DataTurn extends Turn {
 
   /** The agent reads a follow-up against the earlier answer and its SQL. */
   get reply() {
-    const answer = this.#isWhole && this.#query?.drift !== "edited" ? this.#parts.text : "";
+    const answer = this.#isWhole && this.#query?.drift !== "edited" ? this.told.text : "";
     const sql = this.#query?.lastSql;
     return (sql ? `${answer}\n\n\`\`\`sql\n${sql}\n\`\`\`` : answer).trim();
   }
@@ -55,11 +58,19 @@ export class DataTurn extends Turn {
     this.#isWhole = true;
     if (!saved.withheld) this.#add(saved);
     else if (!saved.sql) {
-      fill(this.#caveat, h(".asks", withheldNotice(this.retryButton(t("Ask again"), "plain"))));
+      fill(this.#prose, h(".asks", withheldNotice(this.retryButton(t("Ask again"), "plain"))));
     }
-    this.#parts.finish();
+    this.told.finish();
     if (saved.sql) this.#showQuery(saved, saved.edit);
     if (run) this.#offerFeedback(run);
+  }
+
+  /** A later question has moved on from the one that was asked back. */
+  refresh() {
+    super.refresh();
+    const { turns, runs } = this.thread;
+    this.#options.hidden = turns.at(-1) !== this;
+    for (const option of this.#options.children) option.disabled = runs.size > 0;
   }
 
   /** Typed SQL is its own question, until it has run. */
@@ -77,11 +88,15 @@ export class DataTurn extends Turn {
       this.#add(chunk);
       if (chunk.progress) run.report(STAGES[chunk.progress.at(-1)]);
       if (chunk.sql) this.#showQuery({ ...chunk, created: Date.now() }).setBusy(true);
+      if (chunk.sql && this.mode === "answer") this.told.awaitAnswer();
       if (chunk.sql || chunk.answer) run.report(t("Writing the answer…"));
     };
     const onEnd = (whole, run) => {
       this.#isWhole = whole;
-      this.#parts.finish();
+      this.#steps.finish();
+      this.told.finish();
+      // Half an answer must not pass for a whole one because its error is below the rows.
+      if (!whole && this.#query) this.#prose.after(this.status);
       this.#query?.setBusy(false);
       if (this.id) this.#offerFeedback(run);
       const hasFailed = whole && !this.#query && Boolean(lastStep?.error);
@@ -92,31 +107,32 @@ export class DataTurn extends Turn {
     return this.ask({ database, mode }, { activity: STAGES.writing, onChunk, onEnd });
   }
 
-  #add({ answer, steps, warnings }) {
-    // The query that succeeds is shown in full below, so only the way to it is listed.
-    const way = steps?.filter((step) => step.tool !== "sql_execute" || "error" in step);
-    this.#parts.add({ answer, steps: way, warnings });
+  #add(reply) {
+    const { steps = [], options = [] } = reply;
+    // The query that succeeds is shown in full, so only the way to it is listed.
+    this.#steps.add(steps.filter((step) => step.tool !== "sql_execute" || "error" in step));
+    this.told.add(reply);
+    const offer = (option) => button(null, option, () => this.thread.pane.ask(option), "plain");
+    this.#options.append(...options.map(offer));
   }
 
   #showQuery(original, edit) {
     this.#query = new Query(this, original, edit, (...state) => this.#markAnswer(...state));
-    this.prose.before(this.#query.element);
+    this.#prose.before(this.#query.remarks);
+    this.#options.after(this.#query.element);
     return this.#query;
   }
 
-  // The warnings stay for as long as the answer or its rows are shown.
+  // An answer stands only over its own rows. Otherwise it is folded away, with its warnings.
   #markAnswer(drift, showsItsRows) {
-    const { text, answer, warnings } = this.#parts;
-    const caveat = text && CAVEATS[drift];
-    if (caveat !== this.shownCaveat) fill(this.#caveat, caveat && warningNotice(caveat));
-    this.shownCaveat = caveat;
-    answer.classList.toggle("stale", Boolean(caveat));
-    warnings.hidden = !text && !showsItsRows;
-  }
-
-  /** The warnings that stand below the answer. */
-  get warnings() {
-    return this.#parts.warned;
+    const { told } = this;
+    told.isStale = Boolean(drift);
+    this.#prose.hidden = !showsItsRows && !told.text;
+    const caveat = showsItsRows ? undefined : CAVEATS[drift];
+    if (caveat === this.#caveat) return;
+    this.#caveat = caveat;
+    const summary = h("summary", icon("chevron-right"), h("span", { role: "note" }, caveat));
+    fill(this.#prose, caveat ? h("details.earlier-answer", summary, told.element) : told.element);
   }
 
   #offerFeedback(run) {

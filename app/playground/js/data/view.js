@@ -172,7 +172,7 @@ export function createDataView() {
 
 function welcome(mayAsk, starters) {
   const text = mayAsk
-    ? t("Ask in your own words. You get the SQL, the exact rows and an answer. Queries only read.")
+    ? t("Ask in your own words. You get an answer, the exact rows and their SQL. Queries only read.")
     : t("Type a SQL query. Queries only read.");
   return welcomePanel("database", t("Ask your data"), text, starters);
 }

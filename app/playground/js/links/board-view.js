@@ -10,6 +10,7 @@ import { button, copyButton, iconButton, sections, spinner } from "../ui/control
 import { askForTitle, confirmRemoval } from "../ui/forms.js";
 import { errorNotice, warningNotice } from "../ui/notices.js";
 import { PagedList } from "../ui/paged-list.js";
+import { remarksOn } from "../ui/reply.js";
 import { shareAddress, unlink } from "./buttons.js";
 import { askToRevoke } from "./shared-view.js";
 
@@ -56,8 +57,8 @@ function pinCard(pin, list) {
   const body = h(".pin-body");
   const faults = h(".notes");
   const foot = h("div");
-  const sql = new SqlEditor(pin.sql).element;
-  sql.hidden = true;
+  const remarks = h(".notes");
+  const sql = new SqlEditor(pin.sql, { folds: true }).element;
   let saving = Promise.resolve();
 
   const onChoices = (chart) => {
@@ -70,10 +71,7 @@ function pinCard(pin, list) {
     try {
       const result = await get(path);
       fill(body, resultView(result, { choices: pin.chart, onChoices }));
-      fill(
-        faults,
-        result.warnings.map((warning) => warningNotice(warning)),
-      );
+      fill(remarks, remarksOn(result));
       fill(foot, cardFoot(result.ran, h("small", pin.database)));
     } catch (error) {
       fill(body);
@@ -83,8 +81,7 @@ function pinCard(pin, list) {
   const refresh = () => {
     if (faults.contains(document.activeElement)) again.focus();
     fill(body, spinner(t("Running the query…")));
-    fill(faults);
-    fill(foot);
+    for (const part of [remarks, faults, foot]) fill(part);
     inTurn(read);
   };
   const rename = async (chosen) => {
@@ -99,19 +96,13 @@ function pinCard(pin, list) {
       submit: () => unlink("pin", pin.id),
       onDone: () => list.remove(card),
     });
-  const showSql = iconButton("code", t("Show the SQL"), () => {
-    sql.hidden = !sql.hidden;
-    showSql.setAttribute("aria-expanded", !sql.hidden);
-  });
-  showSql.setAttribute("aria-expanded", false);
   const again = iconButton("refresh-cw", t("Refresh this result"), refresh);
   const tools = [
-    showSql,
     again,
     iconButton("pencil", t("Rename"), () => askForTitle(title.textContent, rename)),
     iconButton("pin-off", t("Unpin"), askToUnpin),
   ];
-  const card = h("li.card", h(".bar.heading", title, tools), sql, body, faults, foot);
+  const card = h("li.card", h(".bar.heading", title, tools), remarks, body, faults, foot, sql);
   refresh();
   return card;
 }

@@ -41,11 +41,13 @@ export const askToRevoke = (token, onDone) =>
   });
 
 function sharedResult(shared, reload) {
-  const parts = new Reply();
-  parts.add(shared);
-  parts.finish();
+  let table;
+  const options = { choices: shared.chart, onTable: (shown) => (table = shown) };
   const facts = { ...shared, time: when(shared.created) };
   const revoke = shared.own && button("trash", t("Revoke"), () => askToRevoke(shared.id, reload));
+  const foot = cardFoot(shared.ran, revoke, button("refresh-cw", t("Refresh"), reload));
+  const card = queryCard(shared, options, foot);
+  const told = new Reply(() => ({ table })).add(shared).finish();
   return [
     h(
       "header",
@@ -55,16 +57,7 @@ function sharedResult(shared, reload) {
         t("Shared by {author}, {time}. It ran just now on {database}, with your rights.", facts),
       ),
     ),
-    h(
-      ".reply",
-      queryCard(
-        shared,
-        { choices: shared.chart },
-        cardFoot(shared.ran, revoke, button("refresh-cw", t("Refresh"), reload)),
-      ),
-      parts.answer,
-      parts.warnings,
-    ),
+    h(".reply", told.element, card),
   ];
 }
 

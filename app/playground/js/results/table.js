@@ -6,6 +6,7 @@ import { grouped } from "./numbers.js";
 import { isNumeric, isRounded, shownText, sortRows, withNumbersTyped } from "./values.js";
 
 const ROWS_AT_A_TIME = 100;
+const ROWS_AROUND = 10;
 const LONG_CELL = 60;
 const MAX_PADDING = 8;
 const MAX_FIGURES = 4;
@@ -15,13 +16,15 @@ export class ResultTable {
   #body = h("tbody");
   #isExact = false;
   #decimals;
+  #marked = null;
 
   /** `rows` holds the rows in the order shown; `onSort` is called when that changes. */
   constructor(output, onSort = () => {}) {
     const result = withNumbersTyped(output);
     Object.assign(this, { result, rows: result.rows, onSort, columns: describeColumns(result) });
     this.hasRounded = result.rows.some((row) => row.some(isRounded));
-    this.isFigure = result.rows.length === 1 && areFigures(this.columns);
+    // A number that is in doubt is not shown large, as if it were the answer.
+    this.isFigure = result.rows.length === 1 && areFigures(this.columns) && !result.findings?.length;
     this.headers = this.columns.map((column) => this.#header(column));
     this.element = h(
       this.isFigure ? ".table.figure" : ".table",
@@ -41,6 +44,36 @@ export class ResultTable {
   showExact(isExact) {
     this.#isExact = isExact;
     this.#redraw(this.#body.childElementCount);
+  }
+
+  /**
+   * Marks a `column` of `rows`, both by their places in the result, and brings the first of those
+   * cells into view. Either may be left out, for all. Null takes the mark away.
+   */
+  mark(place) {
+    const rows = place?.rows && new Set(place.rows.map((row) => this.result.rows[row]));
+    this.#marked = place && { column: place.column, rows };
+    this.headers.forEach((header, at) => header.classList.toggle("marked", at === place?.column));
+    for (const cell of this.#body.querySelectorAll(".marked")) cell.classList.remove("marked");
+    if (!place) return;
+    [...this.#body.children].forEach((line, at) => this.#markLine(line, this.rows[at]));
+    const first = rows ? this.rows.findIndex((row) => rows.has(row)) : 0;
+    const missing = first + ROWS_AROUND - this.#body.childElementCount;
+    if (missing > 0) this.#drawMore(missing);
+    const cell = this.#body.querySelector(".marked") ?? this.headers[place.column];
+    if (!cell) return;
+    const { element } = this;
+    const offset = cell.getBoundingClientRect().top - element.getBoundingClientRect().top;
+    element.scrollTop += offset - (element.clientHeight - cell.clientHeight) / 2;
+    cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  #markLine(line, row) {
+    const { column, rows } = this.#marked;
+    if (rows && !rows.has(row)) return;
+    for (const cell of column === undefined ? line.children : [line.children[column]]) {
+      cell?.classList.add("marked");
+    }
   }
 
   #header(column) {
@@ -81,12 +114,9 @@ export class ResultTable {
   #drawMore(count = ROWS_AT_A_TIME) {
     const drawn = this.#body.childElementCount;
     for (const row of this.rows.slice(drawn, drawn + count)) {
-      this.#body.append(
-        h(
-          "tr",
-          row.map((value, index) => this.#cell(value, index)),
-        ),
-      );
+      const cells = row.map((value, index) => this.#cell(value, index));
+      const line = this.#body.appendChild(h("tr", cells));
+      if (this.#marked) this.#markLine(line, row);
     }
   }
 

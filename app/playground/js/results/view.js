@@ -1,6 +1,7 @@
-// A query's result: how many rows, the table, its chart and the download.
+// A query's result: how many rows, their chart, the table and the download.
 import { h } from "../core/dom.js";
-import { count, t } from "../core/i18n.js";
+import { count, Phrase, t } from "../core/i18n.js";
+import { said } from "../core/notices.js";
 import { button } from "../ui/controls.js";
 import { planChart } from "./chart/plan.js";
 import { ResultChart } from "./chart/view.js";
@@ -11,12 +12,14 @@ const MAX_COLUMNS_BESIDE_CHART = 4;
 
 /**
  * `result` has `columns`, `rows` and `truncated`, and the `question`, `sql` and `database` that
- * gave them. `onChoices` is told each change that the reader makes to the chart, as a small JSON
- * object, which comes back as `choices` when the result is shown again, perhaps with other columns.
+ * gave them, and any `findings`. `onChoices` is told each change that the reader makes to the
+ * chart, as a small JSON object, which comes back as `choices` when the result is shown again,
+ * perhaps with other columns. `onTable` is given the ResultTable.
  */
-export function resultView(result, { choices, onChoices = () => {} } = {}) {
-  const { columns, rows, truncated } = result;
+export function resultView(result, { choices, onChoices = () => {}, onTable } = {}) {
+  const { columns, rows, truncated, findings = [] } = result;
   const table = new ResultTable(result, () => chart?.draw());
+  onTable?.(table);
   const plan = planChart(table.result, table.columns);
   const names = columns
     .map((column) => column.name)
@@ -31,6 +34,7 @@ export function resultView(result, { choices, onChoices = () => {} } = {}) {
     h(
       ".bar",
       h("strong", count(rows.length, "{n} row", "{n} rows")),
+      findings.length > 0 && doubtTag(findings),
       truncated && h("span.cut", t("Cut at the service's limit: the full result is larger")),
       h("span.spacer"),
       table.hasRounded && exactToggle(table),
@@ -40,10 +44,15 @@ export function resultView(result, { choices, onChoices = () => {} } = {}) {
     saving.status,
     h(
       columns.length > MAX_COLUMNS_BESIDE_CHART ? ".panes" : ".panes.beside",
-      table.element,
       chart?.element,
+      table.element,
     ),
   );
+}
+
+function doubtTag(findings) {
+  const title = new Phrase(() => findings.map(said).join("\n"));
+  return h("span.tag.caution", { title }, t("In doubt"));
 }
 
 function exactToggle(table) {

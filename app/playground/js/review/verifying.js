@@ -9,6 +9,7 @@ import { resultView } from "../results/view.js";
 import { field } from "../ui/controls.js";
 import { openForm } from "../ui/forms.js";
 import { warningNotice } from "../ui/notices.js";
+import { remarksOn } from "../ui/reply.js";
 import { Run } from "../ui/run.js";
 
 export const pathOf = (database) => `databases/${encodeURIComponent(database)}`;
@@ -26,6 +27,7 @@ export function openVerifying(
   const status = h(".slot");
   const doubts = h(".warnings");
   let trial = null;
+  /** What the trial has said already, above its rows. */
   let ofRows = [];
   let ofCheck = [];
   let verified;
@@ -34,7 +36,7 @@ export function openVerifying(
     ofCheck = warnings;
     fill(
       doubts,
-      [...new Set([...ofRows, ...ofCheck])].map((warning) => warningNotice(warning)),
+      ofCheck.filter((warning) => !ofRows.includes(warning)).map((warning) => warningNotice(warning)),
     );
     const isWarned = ofCheck.length > 0;
     fill(dialog.querySelector("footer .primary"), isWarned ? t("Verify anyway") : t("Verify"));
@@ -54,7 +56,7 @@ export function openVerifying(
     run.report(t("Running the query…"));
     const output = {};
     if (!(await run.read((chunk) => Object.assign(output, chunk)))) return;
-    fill(rows, resultView({ ...output, ...input }));
+    fill(rows, h(".notes", remarksOn(output)), resultView({ ...output, ...input }));
     fill(status);
     ofRows = output.warnings;
     showDoubts(ofCheck);

@@ -4,6 +4,7 @@ import "../../vendor/dompurify/purify.min.js";
 import { Marked } from "../../vendor/marked/marked.esm.js";
 import { codeBlock } from "./code.js";
 import { formulaView, mathsExtensions } from "./maths.js";
+import { replaceTags, tagged, untagged, untaggedAddress } from "./spans.js";
 
 const ALLOWED = {
   ALLOWED_TAGS: [
@@ -92,19 +93,26 @@ const marked = new Marked({
   },
 });
 
-export function renderMarkdown(source) {
+/** `wrap(index, text)` gives what stands for each of `spans`, which are as in spans.js. */
+export function renderMarkdown(source, spans = [], wrap) {
   formulas.length = 0;
-  const fragment = DOMPurify.sanitize(marked.parse(source), ALLOWED);
+  const fragment = DOMPurify.sanitize(marked.parse(tagged(source, spans)), ALLOWED);
   for (const link of fragment.querySelectorAll("a[href]")) {
+    link.setAttribute("href", untaggedAddress(link.getAttribute("href")));
     Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href });
   }
   for (const place of fragment.querySelectorAll("code.formula")) {
-    const { raw, tex, displayMode } = formulas[place.classList[1]];
-    place.replaceWith(formulaView({ raw: undisguised(raw), tex: undisguised(tex), displayMode }));
+    const formula = formulas[place.classList[1]];
+    const [[raw, indexes], [tex]] = [formula.raw, formula.tex].map(undisguised).map(untagged);
+    const controls = indexes.map((index) => wrap(index, ""));
+    place.replaceWith(formulaView({ ...formula, raw, tex }), ...controls);
   }
   for (const code of fragment.querySelectorAll("pre > code")) {
-    const language = code.className.replace("language-", "");
-    code.parentElement.replaceWith(codeBlock(code.textContent.trimEnd(), language));
+    const text = code.textContent.trimEnd();
+    // Highlighting would cut a span into pieces.
+    const language = untagged(text)[1].length ? "" : code.className.replace("language-", "");
+    code.parentElement.replaceWith(codeBlock(text, language));
   }
+  replaceTags(fragment, spans, wrap);
   return fragment;
 }

@@ -1,40 +1,101 @@
-// The parts that a reply of the SQL agent and of the assistant have in common.
-import { fill, h, perFrame } from "../core/dom.js";
-import { noticeOf } from "../core/notices.js";
+// What is said before a result: its doubts, the answer, its assumptions and the other warnings.
+import { fill, h, icon, perFrame } from "../core/dom.js";
+import { t } from "../core/i18n.js";
+import { noticeOf, quotes, said, withChinese } from "../core/notices.js";
+import { Claims } from "./claims.js";
 import { renderMarkdown } from "./markdown.js";
 import { warningNotice } from "./notices.js";
-import { modelWarnings } from "./service-status.js";
-import { Steps } from "./step.js";
+import { isInBanner } from "./service-status.js";
 
 /** The banner already shows the model's standing warnings, and a held call has its step. */
 export const ownWarnings = (warnings) =>
-  warnings.filter(
-    (warning) => !modelWarnings.includes(warning) && noticeOf(warning)?.code !== "assistant.held",
-  );
+  warnings.filter((warning) => !isInBanner(warning) && noticeOf(warning)?.code !== "assistant.held");
 
 export class Reply {
   text = "";
-  warned = [];
-  answer = h(".answer");
-  warnings = h(".warnings");
-  #draw = perFrame(() => fill(this.answer, renderMarkdown(this.text)));
+  findings = [];
+  assumptions = [];
+  warnings = [];
+  #isStale = false;
+  #claims;
+  #doubts = h(".warnings");
+  #answer = h("div");
+  #sign = icon("triangle-exclamation-point");
+  #frame = h(".answer-place", this.#answer);
+  #assumed = h(".assumptions");
+  #warned = h(".warnings");
+  #drawSoon = perFrame(() => this.#drawAnswer());
 
-  /** See `Steps` for `showResult` and `offerApproval`. */
-  constructor(showResult, offerApproval) {
-    this.steps = new Steps(showResult, offerApproval);
+  /** See `Claims` for `locate`. */
+  constructor(locate = () => null) {
+    this.#claims = new Claims(locate);
+    const parts = [this.#doubts, this.#frame, this.#claims.element, this.#assumed, this.#warned];
+    this.element = h(".prose", parts);
   }
 
-  add({ answer = "", steps = [], warnings = [] }) {
-    this.steps.add(steps);
-    const news = ownWarnings(warnings);
-    this.warned.push(...news);
-    this.warnings.append(...news.map((warning) => warningNotice(warning)));
+  /** Takes a chunk, a whole reply or a query run. */
+  add({ answer = "", claims = [], findings = [], assumptions = [], warnings = [] }) {
     this.text += answer;
-    if (answer) this.#draw();
+    this.#claims.all.push(...claims);
+    this.findings = [...new Set([...this.findings, ...findings])];
+    this.assumptions = [...new Set([...this.assumptions, ...assumptions])];
+    this.warnings = [...new Set([...this.warnings, ...ownWarnings(warnings)])];
+    if (findings.length + assumptions.length + warnings.length) this.#drawNotes();
+    if (answer || claims.length || findings.length) this.#drawSoon();
+    // The answer quotes a finding in the question's language, which may not be the page's.
+    if (this.findings.length && answer) withChinese(answer)?.then(this.#drawSoon);
+    return this;
+  }
+
+  /** Keeps a place for an answer that comes after its rows, so that they stay where they are. */
+  awaitAnswer() {
+    this.#frame.classList.add("reserved");
   }
 
   finish() {
-    this.steps.finish();
-    this.#draw.now();
+    if (!this.text) this.#frame.classList.remove("reserved");
+    this.#drawSoon.now();
+    return this;
+  }
+
+  /** The numbers of a stale answer lead nowhere: their rows are gone. */
+  set isStale(isStale) {
+    if (isStale === this.#isStale) return;
+    this.#isStale = isStale;
+    this.#claims.hide();
+    this.#answer.classList.toggle("stale", isStale);
+    this.#drawSoon.now();
+  }
+
+  /** Takes the mark off a table that is about to be replaced. */
+  hideSource() {
+    this.#claims.hide();
+  }
+
+  #drawAnswer() {
+    const unsaid = this.findings.filter((finding) => !quotes(this.text, finding));
+    const isDoubt = unsaid.length < this.findings.length;
+    fill(this.#doubts, unsaid.map((finding) => warningNotice(finding)));
+    this.#frame.classList.toggle("doubt", isDoubt);
+    this.#frame.role = isDoubt ? "note" : null;
+    if (isDoubt) this.#frame.prepend(this.#sign);
+    else this.#sign.remove();
+
+    const claims = this.#claims;
+    const focused = this.#answer.contains(document.activeElement) && document.activeElement;
+    const wrap = (index, text) => claims.control(index, text);
+    fill(this.#answer, renderMarkdown(this.text, this.#isStale ? [] : claims.all, wrap));
+    this.#answer.classList.toggle("answer", Boolean(this.text));
+    if (focused) focused.focus({ preventScroll: true });
+  }
+
+  #drawNotes() {
+    const items = this.assumptions.map((assumption) => h("li", said(assumption)));
+    fill(this.#assumed, items.length > 0 && [h("strong", t("Assumptions")), h("ul", items)]);
+    const others = this.warnings.filter((warning) => !this.findings.includes(warning));
+    fill(this.#warned, others.map((warning) => warningNotice(warning)));
   }
 }
+
+/** The findings, assumptions and warnings of a result that has no answer. */
+export const remarksOn = (run) => new Reply().add(run).finish().element;

@@ -9,10 +9,12 @@ const RECHECK_MS = 5000;
 export const modelBadge = h(".model");
 export const banner = h(".banner", { role: "status" });
 export let modelName = "";
-export let modelWarnings = [];
+let modelWarnings = [];
 /** The databases that do not answer. "outagechange" tells of a change. */
 export let unavailable = new Set();
 let timer;
+
+export const isInBanner = (warning) => modelWarnings.includes(warning);
 
 export async function checkService() {
   const report = await get("readyz", { accept: [503] }).catch(() => null);

@@ -46,6 +46,13 @@ export class Steps {
     if (hadFocus) view.firstChild.focus();
   }
 
+  /** Unfolds a step, and gives its element. */
+  open(number) {
+    const view = this.element.children[number];
+    if (view) view.open = true;
+    return view;
+  }
+
   finish() {
     this.all.forEach((step, number) => this.show(number, step, true));
   }
@@ -74,8 +81,8 @@ function stepView(step, isStopped, result) {
     summary,
     result,
   );
-  if (!result)
-    element.addEventListener("toggle", () => element.append(details(step)), { once: true });
+  element.classList.toggle("of-query", Boolean(result) && !step.held);
+  if (!result) element.addEventListener("toggle", () => summary.after(details(step)), { once: true });
   return element;
 }
 

@@ -1,11 +1,13 @@
-// A chart as a PNG that stands by itself: with its title, its notes and an opaque background.
+// A chart as a PNG that stands by itself: with its title, doubts and notes, and an opaque background.
 import { h } from "../../core/dom.js";
+import { t } from "../../core/i18n.js";
 import { chartConfig, colour, isSideways, sidewaysHeight } from "./config.js";
 
 const SIZE = { width: 960, height: 540 };
 const MARGIN = 20;
 const TITLE = { size: 16, weight: 600, lines: 3 };
 const NOTE = { size: 12, weight: 400, lines: 6 };
+const DOUBT = { size: 13, weight: 500, lines: 16 };
 
 const background = {
   id: "background",
@@ -18,7 +20,7 @@ const background = {
 };
 
 /** The same size on a phone as on a desk. Chart.js must have been loaded. */
-export async function chartImage(chart, data, title) {
+export async function chartImage(chart, data, title, doubts) {
   const sideways = isSideways(chart, data, SIZE.width - 2 * MARGIN);
   const height = Math.max(SIZE.height, sideways ? sidewaysHeight(data) + 120 : 0);
   const canvas = h("canvas", { ...SIZE, height });
@@ -40,6 +42,10 @@ export async function chartImage(chart, data, title) {
   Object.assign(config.options.plugins, {
     title: caption(title, TITLE, "--text", "top"),
     subtitle: caption(data.notes.join(" "), NOTE, "--muted", "bottom"),
+    ...(doubts.length > 0 && {
+      title: caption(String(t("In doubt: {title}", { title })), TITLE, "--warning", "top"),
+      subtitle: caption([...doubts, ...data.notes].join(" "), DOUBT, "--warning", "top"),
+    }),
   });
   const drawn = new Chart(canvas, { ...config, plugins: [background] });
   const image = await new Promise((resolve) => canvas.toBlob(resolve));

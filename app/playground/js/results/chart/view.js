@@ -2,6 +2,7 @@
 import { fill, h } from "../../core/dom.js";
 import { download } from "../../core/files.js";
 import { t } from "../../core/i18n.js";
+import { said } from "../../core/notices.js";
 import { iconButton, segments, select } from "../../ui/controls.js";
 import { chartConfig, isSideways, sidewaysHeight } from "./config.js";
 import { chartData } from "./data.js";
@@ -65,8 +66,10 @@ export class ResultChart {
 
   async #save() {
     await this.draw();
-    const title = String(this.plan.result.question || this.#description());
-    download("chart.png", await chartImage(this.#chosen, this.#data, title), "image/png");
+    const { question, findings = [] } = this.table.result;
+    const title = String(question || this.#description());
+    const image = await chartImage(this.#chosen, this.#data, title, findings.map(said));
+    download("chart.png", image, "image/png");
   }
 
   #choose(wishes) {

@@ -1,0 +1,70 @@
+// Says in words where a number of an answer comes from.
+import { count, t } from "../core/i18n.js";
+import { grouped } from "./numbers.js";
+import { shownText } from "./values.js";
+
+const LABEL = { columns: 3, characters: 40 };
+const ELSEWHERE = {
+  question: t("From the question, not from the rows."),
+  sql: t("From the query's SQL, not from its rows."),
+  notes: t("From the notes on this database, not from the rows."),
+  history: t("From earlier in this conversation, not from these rows."),
+  tool: t("From a tool's result."),
+};
+const FACTS = {
+  row_count: () => t("Number of rows"),
+  count: (column) => (column.name ? t("Count of {name}", column) : t("Count")),
+  total: (column) => t("Total of {name}", column),
+  average: (column) => t("Average of {name}", column),
+  median: (column) => t("Median of {name}", column),
+  largest: (column) => t("Largest {name}", column),
+  smallest: (column) => t("Smallest {name}", column),
+  rank: (column) => t("Rank by {name}", column),
+  share: (column) => t("Share of {name}", column),
+  change: (column) => t("Change in {name}", column),
+  percent_change: (column) => t("Percent change in {name}", column),
+  ratio: (column) => t("Ratio of {name}", column),
+};
+// Only these can be of all rows. Any other fact that names none is of rows past a cut.
+const OF_ALL_ROWS = ["count", "total", "average", "median"];
+
+/** The places of the rows that a claim rests on, or null for all of them. */
+export function rowsOf({ row, rows, fact }, { result }) {
+  if (rows || row !== undefined) return rows ?? [row];
+  return fact && (!result.truncated || OF_ALL_ROWS.includes(fact)) ? null : [];
+}
+
+/** `table` is the ResultTable of the claim's query, if that is on the page. */
+export function sourceOf(claim, table) {
+  if (!table) return ELSEWHERE[claim.source] ?? t("From a query's result.");
+  const column = table.columns[claim.column] ?? { name: "", type: "" };
+  const subject = claim.fact ? (FACTS[claim.fact]?.(column) ?? column.name) : column.name;
+  const text = shownText(claim.value, column);
+  const value = claim.fact || column.role === "measure" ? grouped(text) : text;
+  return t("{what}: {value}", { what: scoped(subject, claim, table), value });
+}
+
+function scoped(subject, claim, table) {
+  const { rows, truncated } = table.result;
+  if (claim.fact === "row_count") return subject;
+  const places = rowsOf(claim, table);
+  if (!places && truncated) return t("{subject} over the whole result", { subject });
+  if (places?.length === 0) return t("{subject}, from rows beyond those shown", { subject });
+  const [first, last] = (places?.length <= 2 ? places : []).map((place) => labelOf(place, claim, table));
+  if (first && last) return t("{subject} for {first} and {last}", { subject, first, last });
+  if (places?.length === 1) return first ? t("{subject} for {first}", { subject, first }) : subject;
+  const over = count((places ?? rows).length, "{n} row", "{n} rows");
+  return t("{subject} over {rows}", { subject, rows: over });
+}
+
+function labelOf(place, claim, { columns, result }) {
+  const row = result.rows[place];
+  if (!row) return "";
+  return columns
+    .filter(({ role, index }) => ["label", "time"].includes(role) && index !== claim.column)
+    .slice(0, LABEL.columns)
+    .map((column) => [...shownText(row[column.index], column)])
+    .map((text) => (text.length > LABEL.characters ? [...text.slice(0, LABEL.characters), "…"] : text))
+    .map((text) => text.join(""))
+    .join(", ");
+}
