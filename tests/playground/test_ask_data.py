@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browser import ask, button, copy, download, send
+from tests.support.browser import ask, button, copy, download, editor, send
 from tests.support.scripted_model import Say, run_sql
 from tests.support.service import run_cli
 from tests.support.waiting import wait_until
@@ -39,6 +39,7 @@ def test_the_rows_come_before_the_answer_and_a_follow_up_knows_them(page, script
     turn = send(page, "Most stock?")
     expect(column(turn, 1)).to_have_text(["中性笔", "USB-C Cable", "Notebook"])
     expect(turn.locator(".progress")).to_contain_text("Writing the answer")
+    expect(editor(turn)).to_have_value(STOCK)
     expect(turn.locator(".sql .hljs-keyword").first).to_have_text("SELECT")
     assert copy(page, turn.locator(".sql")) == STOCK
     button(page, "Stop").click()
@@ -112,7 +113,7 @@ def test_the_chart_can_be_switched_without_the_model(page, scripted):
     button(turn, "Pie").click()
     expect(turn.get_by_role("img", name="Pie chart of stock by product_name")).to_be_visible()
     assert drawn(turn) == ["doughnut", labels, values]
-    turn.get_by_role("textbox", name="SQL").fill(STOCK.replace("3", "2"))
+    editor(turn).fill(STOCK.replace("3", "2"))
     button(turn, "Run").click()
     expect(column(turn, 1)).to_have_count(2)
     assert drawn(turn)[0] == "doughnut"
@@ -146,15 +147,14 @@ def test_edited_sql_runs_without_the_model_and_a_refusal_keeps_the_edit(page, vi
     scripted.say(run_sql("SELECT nothing FROM products"), run_sql(STOCK), "Pens.")
     turn = ask(page)
     expect(turn.locator(".step.failed")).to_contain_text("SELECT nothing")
-    editor = turn.get_by_role("textbox", name="SQL")
-    editor.fill("DELETE FROM products")
+    editor(turn).fill("DELETE FROM products")
     button(turn, "Run").click()
     expect(turn.get_by_role("alert")).to_contain_text("The query was refused")
-    expect(editor).to_have_value("DELETE FROM products")
+    expect(editor(turn)).to_have_value("DELETE FROM products")
     expect(turn.locator("table")).to_be_hidden()
 
-    editor.fill("SELECT COUNT(*) AS n FROM products")
-    editor.press("Control+Enter")
+    editor(turn).fill("SELECT COUNT(*) AS n FROM products")
+    editor(turn).press("Control+Enter")
     expect(column(turn, 1)).to_have_text(["42"])
     expect(turn.get_by_role("note")).to_contain_text("before your edit")
     assert len(scripted.requests) == 3

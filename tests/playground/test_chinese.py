@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import ask, button, send
+from tests.support.browser import ask, button, editor, send
 from tests.support.scripted_model import Fail, Say, run_sql
 
 ENGLISH = re.compile(r"\b[a-z]+ [a-z]+ [a-z]+\b")
@@ -40,7 +40,7 @@ def test_errors_before_and_within_a_stream(page, visitor, scripted):
     visitor.expect_console_error("status of 422")
     scripted.say(run_sql("SELECT 1"), "一。")
     turn = ask(page, "几个？")
-    turn.get_by_role("textbox", name="SQL").fill("DROP TABLE orders")
+    editor(turn).fill("DROP TABLE orders")
     button(turn, "运行").click()
     expect_chinese(turn.locator("[role=alert] .detail"), 1)
     scripted.say(Fail(401, ""))

@@ -35,7 +35,7 @@ def said_before(scripted):
 
 def test_another_browser_finds_the_edit_the_rows_and_the_chart(visitor, team, scripted):
     page = open_as(visitor, team, "boss")
-    scripted.say(run_sql(TOTAL), "It is 5555.")
+    scripted.say(run_sql(TOTAL), "一共 987,664。")
     turn = ask(page, "总金额是多少？")
     editor(turn).fill(BUYERS)
     button(turn, "Run").click()
@@ -51,7 +51,8 @@ def test_another_browser_finds_the_edit_the_rows_and_the_chart(visitor, team, sc
     expect(turn.locator("td").first).to_have_text("Lotus Tea")
     expect(button(turn, "Pie")).to_have_attribute("aria-pressed", "true")
     expect(turn.locator(".foot")).to_contain_text(SAVED_AT)
-    expect(turn.get_by_role("note")).to_contain_text(["before your edit", "5555"])
+    expect(turn.get_by_role("note")).to_contain_text(["before your edit"])
+    expect(turn.locator(".answer")).to_be_hidden()
     assert scripted.requests == []
 
     scripted.say(run_sql(TOTAL), "There.")
@@ -61,7 +62,7 @@ def test_another_browser_finds_the_edit_the_rows_and_the_chart(visitor, team, sc
         button(turn.first, "Back to the original SQL").click()
     other.reload()
     expect(editor(turn.first)).to_have_value(TOTAL)
-    expect(turn.first.get_by_role("note")).to_contain_text(["5555"])
+    expect(turn.first.get_by_text("一共 987,664。")).to_be_visible()
 
 
 def test_a_preview_is_kept_and_opens_in_the_right_tab(visitor, team, scripted):

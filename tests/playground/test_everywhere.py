@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import ENDLESS, ask, button, send
+from tests.support.browser import ENDLESS, ask, button, editor, send
 from tests.support.local_models import SHORT_OF_MEMORY
 from tests.support.scripted_model import Fail, Say, run_sql
 from tests.support.service import ROOT, Service
@@ -31,7 +31,7 @@ def test_stop_and_escape_end_the_model_call(visitor, service, scripted, view):
 def test_stop_ends_a_running_query(page, service, scripted):
     scripted.say(run_sql("SELECT 1"), "One.")
     turn = ask(page)
-    turn.get_by_role("textbox", name="SQL").fill(ENDLESS)
+    editor(turn).fill(ENDLESS)
     with page.expect_request("**/run"):
         button(turn, "Run").click()
     expect(turn.locator(".clock")).to_have_text(re.compile(r"^(0\.[5-9]|[1-9])"))

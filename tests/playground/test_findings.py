@@ -1,5 +1,7 @@
 """The page shows no rows without their findings."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,6 +9,8 @@ from tests.app.records.team import TOTAL, Team, change
 from tests.app.records.test_findings import INSISTS, LINES, TRIPLED
 from tests.support.browser import ask, button, dialog, editor, open_as
 from tests.support.scripted_model import Say, run_sql
+
+FINDING = re.compile(r"SUM\(o.amount\)")
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +23,7 @@ def team(scripted_server, tmp_path_factory):
 
 
 def finding_in(part):
-    return part.get_by_role("note").filter(has_text="SUM(o.amount)")
+    return part.get_by_role("note").filter(has_text=FINDING)
 
 
 def test_rows_keep_their_finding_while_other_sql_is_typed(visitor, team, scripted):
@@ -52,8 +56,9 @@ def test_of_two_steps_the_one_with_the_finding_is_marked(visitor, team, scripted
     first, second = (Say(calls=[("ask_database", {"question": each})]) for each in "AB")
     scripted.say(first, *INSISTS, second, run_sql(TOTAL), "Less.", "Both are there.")
     turn = ask(page, "Compare")
-    expect(finding_in(turn.locator(".step").first)).to_have_count(1)
-    expect(finding_in(turn.locator(".step").last)).to_have_count(0)
+    expect(finding_in(turn)).to_have_count(1)
+    expect(turn.locator(".step").first.get_by_text("In doubt")).to_have_attribute("title", FINDING)
+    expect(turn.locator(".step").last.get_by_text("In doubt")).to_have_count(0)
 
 
 def test_a_curator_who_tries_a_query_is_told_once(visitor, team):
@@ -62,7 +67,8 @@ def test_a_curator_who_tries_a_query_is_told_once(visitor, team):
     page = open_as(visitor, team, "boss", "#review")
     button(page, "Verify…").click()
     button(page, "Run").click()
-    expect(dialog(page).locator(".result")).to_contain_text("987,684")
+    expect(dialog(page).locator(".result")).to_contain_text("In doubt")
+    expect(dialog(page).locator("td")).to_have_text("987684")
     expect(finding_in(dialog(page))).to_have_count(1)
     button(page, "Verify").click()
     expect(button(page, "Verify anyway")).to_be_visible()

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import ask, button
+from tests.support.browser import ask, button, editor
 from tests.support.scripted_model import Say, run_sql
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -21,7 +21,7 @@ def test_cells_names_sql_and_errors(page, visitor, scripted):
     expect(turn.locator("td").nth(2)).to_have_text("&amp;")
     expect(turn.locator("canvas")).to_be_visible()
     expect(page.locator(FOREIGN_ELEMENTS)).to_have_count(0)
-    turn.get_by_role("textbox", name="SQL").fill(f'SELECT * FROM "{MARKUP}"')
+    editor(turn).fill(f'SELECT * FROM "{MARKUP}"')
     button(turn, "Run").click()
     expect(turn.get_by_role("alert")).to_contain_text(MARKUP)
     expect(page.locator(FOREIGN_ELEMENTS)).to_have_count(0)

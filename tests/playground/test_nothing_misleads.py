@@ -52,12 +52,14 @@ def test_sql_that_was_not_run_is_marked_and_there_is_a_way_back(page, scripted):
     turn = ask(page)
     notes = turn.get_by_role("note")
     editor(turn).fill(city("北京"))
-    expect(notes).to_contain_text(["edited and not run", "before your edit"])
+    expect(notes).to_have_text([re.compile("edited and not run")])
+    expect(turn.locator(".answer.stale")).to_be_visible()
     expect(button(turn, "Download CSV")).to_be_disabled()
     expect(button(turn, "Share")).to_be_hidden()
     button(turn, "Run").click()
     expect(turn.locator("td").first).to_have_text("北京")
     expect(notes).to_have_text([re.compile("before your edit")])
+    expect(turn.locator(".answer")).to_be_hidden()
 
     button(turn, "Back to the original SQL").click()
     expect(editor(turn)).to_have_value(city("上海"))
@@ -68,11 +70,14 @@ def test_sql_that_was_not_run_is_marked_and_there_is_a_way_back(page, scripted):
     expect(editor(turn)).to_have_value(city("北京"))
 
 
-def test_running_the_same_sql_keeps_the_answers_warning(page, scripted):
-    scripted.say(run_sql("SELECT hex(randomblob(16)) AS a, 'b' AS b"), "It is 9876543210987.")
+def test_an_answer_is_folded_away_when_the_same_sql_gives_other_rows(page, scripted):
+    scripted.say(run_sql("SELECT hex(randomblob(16)) AS a, 'b' AS b"), "It is random.")
     turn = ask(page)
-    button(turn, "Run").click()
-    expect(turn.get_by_role("note")).to_contain_text(["rows have changed", "9876543210987"])
+    editor(turn).press("Control+Enter")
+    expect(turn.get_by_role("note")).to_contain_text(["rows have changed"])
+    expect(turn.locator(".answer")).to_be_hidden()
+    turn.get_by_text("rows have changed").click()
+    expect(turn.locator(".answer")).to_be_visible()
 
 
 def test_the_status_tells_writing_from_running(page, scripted):

@@ -91,6 +91,10 @@ def dialog(page):
 
 
 def editor(within):
+    """The SQL's field, which is unfolded if need be."""
+    expect(within.locator(".sql:visible").first).to_be_visible()
+    if (folded := within.get_by_role("button", name="SQL", exact=True, expanded=False)).count():
+        folded.click()
     return within.get_by_role("textbox", name="SQL", exact=True)
 
 

@@ -104,9 +104,9 @@ export class AssistantTurn extends Turn {
   }
 
   #finish(whole, run) {
-    const { text } = this.#told.finish();
+    const { text, recap } = this.#told.finish();
     this.#steps.finish();
-    this.reply = whole ? text : "";
+    this.reply = whole ? recap : "";
     refreshLinks(this.element);
     if (text) run.offer(copyButton(() => text));
     if (whole && this.#steps.all.some(hasFailed)) run.offer(this.retryButton());

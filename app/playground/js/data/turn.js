@@ -42,7 +42,7 @@ export class DataTurn extends Turn {
 
   /** The agent reads a follow-up against the earlier answer and its SQL. */
   get reply() {
-    const answer = this.#isWhole && this.#query?.drift !== "edited" ? this.told.text : "";
+    const answer = this.#isWhole && this.#query?.drift !== "edited" ? this.told.recap : "";
     const sql = this.#query?.lastSql;
     return (sql ? `${answer}\n\n\`\`\`sql\n${sql}\n\`\`\`` : answer).trim();
   }

@@ -1,6 +1,6 @@
 // Says in words where a number of an answer comes from.
 import { count, t } from "../core/i18n.js";
-import { grouped } from "./numbers.js";
+import { grouped, shortFloat } from "./numbers.js";
 import { shownText } from "./values.js";
 
 const LABEL = { columns: 3, characters: 40 };
@@ -8,6 +8,7 @@ const ELSEWHERE = {
   question: t("From the question, not from the rows."),
   sql: t("From the query's SQL, not from its rows."),
   notes: t("From the notes on this database, not from the rows."),
+  check: t("From a check of the query, not from its rows."),
   history: t("From earlier in this conversation, not from these rows."),
   tool: t("From a tool's result."),
 };
@@ -19,12 +20,15 @@ const FACTS = {
   median: (column) => t("Median of {name}", column),
   largest: (column) => t("Largest {name}", column),
   smallest: (column) => t("Smallest {name}", column),
+  first: (column) => t("First {name}", column),
+  last: (column) => t("Last {name}", column),
   rank: (column) => t("Rank by {name}", column),
   share: (column) => t("Share of {name}", column),
   change: (column) => t("Change in {name}", column),
   percent_change: (column) => t("Percent change in {name}", column),
   ratio: (column) => t("Ratio of {name}", column),
 };
+const IN_PER_CENT = ["share", "percent_change"];
 // Only these can be of all rows. Any other fact that names none is of rows past a cut.
 const OF_ALL_ROWS = ["count", "total", "average", "median"];
 
@@ -39,9 +43,17 @@ export function sourceOf(claim, table) {
   if (!table) return ELSEWHERE[claim.source] ?? t("From a query's result.");
   const column = table.columns[claim.column] ?? { name: "", type: "" };
   const subject = claim.fact ? (FACTS[claim.fact]?.(column) ?? column.name) : column.name;
-  const text = shownText(claim.value, column);
-  const value = claim.fact || column.role === "measure" ? grouped(text) : text;
+  const value = valueOf(claim, column);
   return t("{what}: {value}", { what: scoped(subject, claim, table), value });
+}
+
+function valueOf({ fact, value }, column) {
+  const text = shownText(value, column);
+  if (!fact) return column.role === "measure" ? grouped(text) : text;
+  // A quotient has as many digits as its arithmetic kept.
+  const isLong = /^-?\d{1,11}\.\d{7,}$/.test(text);
+  const short = grouped(isLong ? String(shortFloat(Number(text))) : text);
+  return IN_PER_CENT.includes(fact) ? `${short}%` : short;
 }
 
 function scoped(subject, claim, table) {

@@ -47,6 +47,12 @@ export class Reply {
     return this;
   }
 
+  /** The answer as a follow-up is told of it. Assumptions that code states are plain from the SQL. */
+  get recap() {
+    const own = this.assumptions.filter((assumption) => !noticeOf(assumption));
+    return `${this.text}\n\n${own.map((each) => `Assumption: ${each}`).join("\n")}`.trim();
+  }
+
   /** Keeps a place for an answer that comes after its rows, so that they stay where they are. */
   awaitAnswer() {
     this.#frame.classList.add("reserved");
