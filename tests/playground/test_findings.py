@@ -10,7 +10,7 @@ from tests.app.records.test_findings import INSISTS, LINES, TRIPLED
 from tests.support.browser import ask, button, dialog, editor, open_as
 from tests.support.scripted_model import Say, run_sql
 
-FINDING = re.compile(r"SUM\(o.amount\)")
+FINDING = re.compile("counted more than once")
 
 
 @pytest.fixture(scope="module")
