@@ -125,6 +125,7 @@ class SqlOutput(TypedDict):
     columns: list[Column]
     rows: list[list[Any]]
     truncated: bool
+    findings: NotRequired[list[str]]
 
 
 class Claim(TypedDict):
@@ -155,7 +156,6 @@ class QueryRun(SqlOutput):
     question: str
     sql: str
     warnings: list[str]
-    findings: NotRequired[list[str]]
     assumptions: NotRequired[list[str]]
     verified: NotRequired[bool]
     step: NotRequired[int]
@@ -238,7 +238,6 @@ class LinkedResult(Link, SqlOutput):
     """`answer` and `claims` are there only if the rows are those that the author saw."""
 
     warnings: list[str]
-    findings: NotRequired[list[str]]
     assumptions: NotRequired[list[str]]
     answer: NotRequired[str]
     claims: NotRequired[list[Claim]]
