@@ -29,42 +29,46 @@ _LABEL = _pattern(
     | (?:notes?|explanation|说明|注意?|备注|解释)\s*(?:[:：]\s*|$)"""
 )
 _COURTESY = _pattern(
-    r"""^(?:(?:sure|ok(?:ay)?|certainly|of\scourse|alright|great|got\sit|yes|now|so
-    |好的?|当然(?:可以)?|明白了?|收到|没问题|是的)(?:[,，!！.。]\s*|$))+
-    | [,，]\s*(?:(?:so\s)?here(?:'s|\sis)|the\s(?:sql|query)\s(?:is|would)|以下是|下面是
-    |(?:查询|sql|语句|\s)+如下).*"""
+    r"""^(?:(?:sure(?:\sthing)?|ok(?:ay)?|certainly|of\scourse|alright|great|got\sit|yes|now|so
+    |actually|one\smoment|好的?|当然(?:可以)?|明白了?|收到|没问题|是的|请?稍[等候]|请注意)
+    (?:\s?[,，!！.。—]\s*|$) | (?:please\s)?note\sthat\s)+
+    | [,，]\s*+(?:(?:so\s)?here(?:'s|\sis)|the\s(?:sql|query)\s(?:is|would)|以下是|下面是
+    |(?:查询|sql|语句|\s){1,4}如下).*"""
 )
 # A sentence with one of these states a choice, however it begins.
 _CHOICE = _pattern(
     r"""\b(?:assum|interpret|presum|treat|exclud|ignor)\w*
     | \b(?:tak(?:e|es|en|ing)|took|read|defin\w+|consider\w*|count(?:s|ed|ing)?)\b.{0,60}
       \b(?:as|to\s(?:be|mean))\b
-    | \b(?:means?|refers?\sto|rather\sthan|only|calendar|fiscal)\b
+    | \b(?:means?|refers?\sto|rather\sthan|instead|because|calendar|fiscal)\b | ^since\b | ,\snot\b
+    | \bonly\b(?!\sthe\s(?:top|first|columns?)\b)
     | 假[设定]|默认|视[为作]|理解[为成]|当[作成]|定义为|口径|是指|指的是|不[含计]|不包[括含]|排除
-    | [仅只](?:统计|计|算|包)|为准|自然[年月季周]|财年|按.{1,30}(?:计算|算|计)(?<!统计)"""
+    | [仅只](?:统计|计|算|包)|为准|自然[年月季周]|财年|而[不非]|由于|因为|按.{1,30}[算计]"""
 )
 # Talk to oneself, to the reader or about an earlier try.
 _ASIDE = _pattern(
-    r"""^(?:wait|hmm+|maybe|perhaps|oops|actually|the\suser|let\sme\s(?:know|think)|if\syou
-    |please|feel\sfree|hope|thank|you(?:'re|\sare)\s(?:right|correct)|good\scatch
-    |嗯|等等|也许|或许|用户(?:想|问|要|需要|希望|询问|的问题)
-    |如果?[您你需有]|若[您你需]|请|希望|谢谢|[您你]说得对)
+    r"""^(?:wait|hmm+|maybe|perhaps|oops|the\suser|let\sme\s(?:know|think|check|look|see)|if\syou
+    |please|feel\sfree|hope|thank|you(?:'re|\sare)\s(?:right|correct)|good\scatch)\b
+    | ^(?:嗯|等等|也许|或许|用户(?:想|问|要|需要|希望|询问|的问题)
+    |如果?[您你需有]|若[您你需]|请(?![假求款购])|希望|谢谢|[您你]说得对)
     | ^(?:none|nothing|n/a|无|没有)\W*$ | \bno\s(?:\w+\s)?assumptions?\b
-    | (?:无需?|没有)\w{0,4}假[设定]
-    | \b(?:sorry|apolog\w+)\b | 抱歉|对不起 | unfiltered\s*[:：]
+    | (?:无需?|没有)\w{0,4}假[设定] | unfiltered\s*[:：]
+    | \b(?:sorry|apolog\w+|typo|mistake|query\sfailed|syntax\serror)\b | 抱歉|对不起|报错
     | [?？]$"""
 )
 # It announces the query, or retells it.
 _FILLER = _pattern(
-    r"""^(?:here|below|let(?:\sme|'s|\sus)|first|next|then|finally|done
-    |(?:i|we)(?:'ll|'m|'ve|\swill|\sam|\shave|\scan|\sneed|\sshould|\sfound|\ssee)\b(?!\s(?:use|using|used|include)\b)
-    |to\s(?:answer|find|get|do|calculate|count|list|determine)|you\scan|it\s(?:will|\w+s)\b(?<!\sis)
-    |this\s(?:will|should|gives|returns|lists|shows|counts|finds)
-    |running|checking|looking|querying|searching|fetching|fixed|fixing|corrected|trying|retrying)\b
+    r"""^(?:here|below|let(?:\sme|'s|\sus)|first|next|then|finally|done|based\son\sthe\sschema
+    |(?:i|we)(?:'ll|'m|'ve|\s(?:will|am|have|can|should))?(?:\s(?:now|first|just|going\sto))?
+      \s(?:run|quer|check|look|writ|search|fetch|f[iou]+nd|get|pull|execut|call|start|need|join|see
+      |retriev|help|tr[yi]|calculat|comput|list|show|fix|correct|count\sthe|do\sthat)\w*
+    |to\s(?:answer|find|get|do|calculate|count|list|determine)|you\scan
+    |(?:it|this)\s(?:will|should|gives|returns|lists|shows|counts|finds|selects|joins|groups|sorts)
+    |(?:runn|check|look|query|search|fetch|pull|call|fix|try|retry)ing|fixed|corrected)\b
     | ^(?:以下|下面|这是|让我|我们?(?:来|将|会|先|需要|可以|现在|这就|帮|为)
-    |首先|然后|接下来|现在|正在|为了|要查|已修|[您你]可以)
-    | \b(?:query|sql|sql_execute|statement|typo|mistake|(?:the|an|syntax)\serror|does\snot\sexist)\b
-    | 查询|语句|修正|报错|不存在
+    |首先|然后|接下来|现在|正在|马上|为了|要查|已修|[您你]可以|`[A-Z]+[( ])
+    | \b(?:query|sql|sql_execute|statement|the\serror|does\snot\sexist)\b
+    | 查询|语句|修正|不存在|函数|子句|关联.{0,20}表
     | (?-i:\b(?:SELECT|JOIN|WHERE|(?:GROUP|ORDER)\sBY|LIMIT)\b)
     | [:：]$"""
 )

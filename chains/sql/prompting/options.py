@@ -26,7 +26,7 @@ _CHOOSES = re.compile(
     r"|\b(?:know|tell me|clarify|specify|confirm) which\b|\b(?:do|did|would) you (?:mean|prefer)\b"
     r"|\bare you (?:asking|referring|looking)\b|^(?:choose|pick|select) (?:one|from|between)\b"
     r"|\bplease (?:choose|pick|select)\b|请.{0,12}(?:选择|哪(?!些))"
-    r"|[您你](?:是指|指的是|是想|想要?\w{0,3}的是)",
+    r"|[您你](?:是指|指的是|是想|想要?\w{0,3}的是|想.{0,6}什么)",
     re.IGNORECASE,
 )
 _ASKS = re.compile(
@@ -34,7 +34,9 @@ _ASKS = re.compile(
     r"|^(?:do you want|would you like|should i)\b|请(?:问|确认|明确)",
     re.IGNORECASE,
 )
-_ASKS_NO_CHOICE = re.compile(r"\b(?:why|anything else|know that)\b|为什么|为何|原因", re.IGNORECASE)
+_ASKS_NO_CHOICE = re.compile(
+    r"\b(?:why|anything else|know that|help)\b|为什么|为何|原因|帮[您你]", re.IGNORECASE
+)
 _INTRODUCES = re.compile(
     r"\b(?:for example|for instance|e\.g\.|options?|choices?|could mean)\b"
     r"|例如|比如|可选|选项",
@@ -48,8 +50,9 @@ _LOOSE_ENDS = re.compile(
 )
 _INLINE = re.compile(
     r"(?:\bwhich\b[^,:—]*[,:—]|\b(?:do|did) you (?:mean|want)(?! me\b| to\b):?"
-    r"|\bare you referring to)\s*(?P<english>.+ or .+)\?"
-    r"|(?:.*[：:]|.*?(?:指的是|是指|的是|(?<!还)是(?:想要?|要)?|[您你](?:想要?|要|需要)))"
+    r"|\bare you referring to|\bwould you (?:like|prefer)(?! me\b| to\b)|(?=\bby .+ or by ))"
+    r"\s*(?P<english>.+ or .+)\?"
+    r"|(?:.*[：:]|.*?(?:指的是|是指|的是|(?<!还)是(?:想要?|要)?|[您你](?:想要?|要|需要))|^(?=按))"
     r"(?P<chinese>.+还是.+?)呢?[?？]",
     re.IGNORECASE,
 )

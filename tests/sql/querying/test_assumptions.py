@@ -16,6 +16,11 @@ DEAR = "I take dear as above the usual price."
         ("Sure! {D} Here is the query:\n```sql\n{Q}\n```\nThis query counts them.", "{D}"),
         ("{Q};\n\nNote: Prices are before tax. Let me know if not.", "Prices are before tax."),
         ("Assuming U.S. prices, here's the SQL: {Q}", "Assuming U.S. prices"),
+        (
+            "One moment. I can't find a cost, so I use prices.",
+            "I can't find a cost, so I use prices.",
+        ),
+        ("Please note that the query excludes tax.", "the query excludes tax."),
         ("Run `{Q}` to see them.", ""),
         (
             "**Assumptions:**\n1. First, list prices. No tax.\n2. All stock",

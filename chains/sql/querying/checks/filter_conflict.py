@@ -19,6 +19,7 @@ from chains.sql.querying.checks.case import (
     Probe,
     Suspicion,
     about,
+    is_negated,
     joined_rows,
     within,
 )
@@ -194,6 +195,11 @@ def _splits(block: Block) -> Iterator[exp.Expr]:
         own = {f.name for f in grouped if field and f.source is field.source}
         if not (table and table.primary_key and own >= set(map(loosely, table.primary_key))):
             yield each
+    for source in {field.source for field in grouped}:
+        # A table of labels stands for the one column that it is joined by.
+        pairs = [pair for pair in block.equalities if source in (pair[0].source, pair[1].source)]
+        if len(pairs) == 1:
+            yield from (each.column() for each in pairs[0] if each.source is not source)
     for distinct in block.find(exp.Distinct):
         listed = distinct.expressions or block.select.selects
         yield from (each.unalias() for each in listed if len(listed) == 1)
@@ -201,8 +207,10 @@ def _splits(block: Block) -> Iterator[exp.Expr]:
 
 def _keeps_listed_values(part: Part) -> bool:
     """Nobody misses the group of `status <> 'test'`, but a flag has only one other."""
-    listed = listing(part.node)
-    return bool(listed and (listed[2] or _is_flag(listed[0], listed[1])))
+    if listed := listing(part.node):
+        return listed[2] or _is_flag(listed[0], listed[1])
+    tests = () if part.node.find(exp.Select) else part.node.find_all(exp.EQ, exp.In, exp.Like)
+    return not all(map(is_negated, tests))
 
 
 def _is_flag(column: exp.Column, values: Sequence[exp.Expr]) -> bool:

@@ -12,6 +12,8 @@ SHOP = """
 CREATE TABLE orders (
     id INTEGER PRIMARY KEY, region TEXT, buyer TEXT, status TEXT, is_test INT, total INT,
     cancelled_at TEXT);
+CREATE TABLE labels (code TEXT PRIMARY KEY, label TEXT);
+INSERT INTO labels VALUES ('paid', 'Paid'), ('open', 'Open');
 INSERT INTO orders VALUES
     (1, 'east', 'Ann', 'paid', 0, 10, NULL), (2, 'east', 'Bo', 'paid', 1, 200, NULL),
     (3, 'east', 'Ann', 'open', 0, 3000, NULL), (4, 'east', 'Cy', 'cancelled', 0, 40000, 'May'),
@@ -83,6 +85,7 @@ async def test_a_contradiction_gets_a_second_look_and_a_way_out(ask, prompt, fee
         ("SELECT SUM(CASE status WHEN 'open' THEN total END) FROM orders", "conflict"),
         ("WITH o AS (SELECT * FROM orders) SELECT id FROM o WHERE status LIKE 'c%'", "conflict"),
         ("SELECT status, COUNT(*) FROM orders GROUP BY 1", "hides_kinds"),
+        ("SELECT label FROM orders JOIN labels ON code = status GROUP BY label", "hides_kinds"),
         ("SELECT DISTINCT status FROM orders", "hides_kinds"),
         ("SELECT AVG(status = 'paid') FROM orders", "hides_kinds"),
         (f"SELECT 1.0 * ({TOTAL} WHERE status = 'paid') / ({TOTAL})", "hides_kinds"),
@@ -103,6 +106,15 @@ async def test_no_silent_zero_or_single_group(ask, shop, sql, found):
     runner = create_sql_runner(shop, knowledge={"default": knowing()})
     again = await runner.run_checked(result["sql"], "", "How much?")
     assert again == result["queries"][0]
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_found"),
+    [("status = 'paid' OR status = 'open'", True), ("status NOT LIKE 'c%'", False)],
+)
+async def test_only_a_group_that_is_not_excluded_by_name_is_missed(ask, condition, is_found):
+    result = await ask(run_sql("SELECT status FROM orders GROUP BY 1"), condition=condition)
+    assert codes(result) == ["filter_hides_kinds"] * is_found
 
 
 @pytest.mark.parametrize(
