@@ -51,7 +51,8 @@ LOOKED_ROUND = (
 )
 SECOND_LOOK = (
     "The query ran, but a check of it found:\n{findings}\n"
-    "If that makes its answer wrong, send a corrected query. If not, send the same query again."
+    "If that makes its answer wrong, send a corrected query. If not, send the same query again, "
+    "and say why."
 )
 
 ANSWER_RULES = """\
