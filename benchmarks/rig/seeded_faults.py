@@ -81,12 +81,6 @@ def _sum_distinct_values(query, *_):
     return call
 
 
-def _put_nulls_first(query, *_):
-    if key := query.tree.args.get("limit") and query.tree.find(exp.Ordered):
-        key.set("nulls_first", True)
-    return key
-
-
 def _count_over_an_outer_join(query, *_):
     select = query.tree
     joins, group = select.args.get("joins") or [], select.args.get("group")
@@ -100,7 +94,6 @@ def _count_over_an_outer_join(query, *_):
 MUTATORS = {
     "unasked limit": _limit_a_list,
     "distinct sum": _sum_distinct_values,
-    "NULL at the top": _put_nulls_first,
     "unmatched count": _count_over_an_outer_join,
     "missing join": _drop_a_join_condition,
     "absent value": _misspell_a_value,
@@ -123,8 +116,8 @@ def chinook_pairs(chance):
         "CREATE TABLE Invoice_bak AS SELECT * FROM Invoice WHERE InvoiceId < 300",
         "CREATE TABLE Refund AS SELECT InvoiceId, Total / 2 AS Amount FROM Invoice "
         "WHERE InvoiceId % 3 = 0",
-        "CREATE TABLE Clip AS SELECT TrackId, Name, GenreId, CAST(Milliseconds AS TEXT) AS Length "
-        "FROM Track",
+        "CREATE TABLE Clip AS SELECT TrackId, Name, GenreId, CAST(Milliseconds AS TEXT) AS Length, "
+        "IIF(TrackId % 9, Bytes, NULL) AS Size FROM Track",
         *(
             f"CREATE TABLE Log_{year}{month:02} AS SELECT Id, SoldAt, Total FROM Sale "
             f"WHERE SoldAt LIKE '{year}-{month:02}%'"
@@ -172,6 +165,7 @@ def _pairs_about(number):
     share = "SELECT CustomerId, SUM(Total) / SUM(SUM(Total)) OVER () FROM Invoice {} GROUP BY 1"
     own = f"WHERE CustomerId = {number}"
     longest = f"SELECT Name FROM Clip WHERE GenreId = {number} ORDER BY {{}} DESC LIMIT 1"
+    smallest = f"SELECT Name FROM Clip WHERE GenreId = {number} ORDER BY Size {{}} LIMIT 1"
     genre = f"FROM Track WHERE GenreId = {number}"
     sold = (
         "SELECT t.TrackId, COUNT(l.TrackId) FROM Track t LEFT JOIN InvoiceLine l "
@@ -201,6 +195,12 @@ def _pairs_about(number):
             f"The longest clip of genre {number}",
             longest.format("CAST(Length AS INT)"),
             longest.format("Length"),
+        ),
+        (
+            "NULL at the top",
+            f"类别{number}中最小的片段",
+            smallest.format("NULLS LAST"),
+            smallest.format(""),
         ),
         (
             "tie",

@@ -57,6 +57,14 @@ async def test_a_small_model_is_not_asked_again(scripted, shop, traits, sql, war
     assert len(scripted.requests) == 1
 
 
+async def test_a_limit_of_the_models_own_is_told_to_it(agent, scripted, feedback):
+    listing = "SELECT id FROM orders"
+    scripted.say(run_sql(f"{listing} LIMIT 20"), run_sql(listing))
+    result = await agent.ainvoke({"question": "List the orders", "mode": "rows"})
+    assert "only 20 of " in feedback() and "Remove LIMIT 20." in feedback()
+    assert result["sql"] == listing and "findings" not in result["queries"][0]
+
+
 async def test_the_tool_warns(shop):
     tools = {t.name: t for t in create_sql_tools(shop, options=SqlAgentOptions(share_values=False))}
     assert WARNING in (await tools["sql_execute"].ainvoke({"sql": CUT}))["warnings"]

@@ -3,7 +3,7 @@
 Unlike `ParsedQuery.resolve`, nothing here guesses: a name that is in doubt has no source.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -14,6 +14,7 @@ from chains.database.catalog.schema import Column, Table
 from chains.knowledge.joins import JoinGraph
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
 from chains.notices import Notice
+from chains.sql.querying.checks.syntax import branches_of, conjuncts, ctes_before, is_windowed
 from chains.text.characters import fold
 
 T = TypeVar("T")
@@ -345,37 +346,3 @@ def _listed(values: exp.Values, join: exp.Join | None) -> Source:
     )
     keys = tuple(unique) if len(values.expressions) > 1 else ((),)
     return Source(values, join, renames=tuple(names), unique=keys)
-
-
-def branches_of(query: exp.Expr) -> list[exp.Select]:
-    """The SELECTs whose rows a query may return."""
-    query = query.unnest()
-    if isinstance(query, exp.Union):
-        return [*branches_of(query.this), *branches_of(query.expression)]
-    if isinstance(query, exp.SetOperation):
-        return branches_of(query.this)
-    return [query] if isinstance(query, exp.Select) else []
-
-
-def ctes_before(node: exp.Expr) -> Iterable[exp.CTE]:
-    """Those that `node` can read, the nearest first. A recursive one does not see itself."""
-    child: exp.Expr | None = None
-    holder: exp.Expr | None = node
-    while holder:
-        if isinstance(holder, exp.With) and child:
-            yield from reversed(holder.expressions[: child.index])
-        elif (clause := holder.args.get("with_")) and clause is not child:
-            yield from reversed(clause.expressions)
-        child, holder = holder, holder.parent
-
-
-def conjuncts(condition: exp.Expr) -> list[exp.Expr]:
-    condition = condition.unnest()
-    if isinstance(condition, exp.And):
-        return [part for each in condition.flatten() for part in conjuncts(each)]
-    return [condition]
-
-
-def is_windowed(call: exp.Expr) -> bool:
-    whole = call.parent if isinstance(call.parent, exp.Filter) else call
-    return isinstance(whole.parent, exp.Window) and whole.arg_key == "this"

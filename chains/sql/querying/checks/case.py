@@ -14,7 +14,8 @@ from chains.database.catalog.schema import Table
 from chains.database.results import QueryResult
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.parsed_query import ParsedQuery
-from chains.sql.querying.checks.blocks import Block, Blocks, Origin, Source, conjuncts, ctes_before
+from chains.sql.querying.checks.blocks import Block, Blocks, Origin, Source
+from chains.sql.querying.checks.syntax import conjuncts, ctes_before
 from chains.sql.querying.standing_filters.reads import FilteredQuery
 from chains.text.characters import plain, shorten
 
@@ -86,6 +87,8 @@ class Probe(NamedTuple):
 
     query: exp.Query
     must_find: bool = True
+    # The same question put another way, in case the first takes too long.
+    otherwise: exp.Query | None = None
 
 
 class Reading(NamedTuple):

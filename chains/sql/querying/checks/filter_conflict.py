@@ -12,7 +12,7 @@ from chains.database import own_queries
 from chains.database.access.scope import loosely
 from chains.database.catalog.schema import Table
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, branches_of
+from chains.sql.querying.checks.blocks import Block
 from chains.sql.querying.checks.case import (
     MAX_PROBED_TABLES,
     Case,
@@ -23,6 +23,7 @@ from chains.sql.querying.checks.case import (
     joined_rows,
     within,
 )
+from chains.sql.querying.checks.syntax import branches_of
 from chains.sql.querying.checks.values import matched_nothing
 from chains.sql.querying.standing_filters.parts import Part
 from chains.sql.querying.standing_filters.reads import FilteredQuery, Read

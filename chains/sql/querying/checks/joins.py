@@ -213,6 +213,8 @@ def passed_through(source: Source) -> Block | None:
     if len(source.branches) != 1 or source.renames:
         return None
     [block] = source.branches
+    if isinstance(block.select.parent, exp.SetOperation):
+        return None
     return None if block.groups or block.aggregates or block.select.args.get("distinct") else block
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from chains.sql.querying.checks.blocks import Block, Field, Source, conjuncts
+from chains.sql.querying.checks.blocks import Block, Field, Source
+from chains.sql.querying.checks.syntax import conjuncts
 from chains.text.characters import fold
 
 _NULL_ONLY_OF_NULL = (

@@ -9,13 +9,13 @@ from chains.database import own_queries
 from chains.database.results import QueryResult
 from chains.notices import Notice
 from chains.sql.querying.checks.asked_rows import Wish, wish_for
-from chains.sql.querying.checks.blocks import branches_of
 from chains.sql.querying.checks.case import (
     Case,
     Reading,
     Suspicion,
     within,
 )
+from chains.sql.querying.checks.syntax import branches_of
 
 _ALIKE_ROWS = 100
 

@@ -65,7 +65,6 @@ def _check_count(case: Case, block: Block, call: exp.Expr) -> Iterator[Suspicion
         if any(_knows_of_unmatched(each, side) for each in {block, joined}):
             continue
         marker, changes = match[0].column(), list[Change]()
-        unmatched = joined_rows(joined, marker.is_(exp.null())).select(exp.convert(1))
         for source in reversed(path):
             last, name = source.branches[0].select.selects[-1], exp.to_identifier("matched_key")
             changes.append((last, [last, marker.as_(name)]))
@@ -86,8 +85,16 @@ def _check_count(case: Case, block: Block, call: exp.Expr) -> Iterator[Suspicion
             ),
             f"{case.show(call)} takes in the outer join's unmatched rows. Count a column of the "
             f"joined table, as in COUNT({case.show(match[0].column())}).",
-            (within(joined.select, unmatched), *many, change),
+            (_unmatched_row(joined, match[0]), *many, change),
         )
+
+
+def _unmatched_row(block: Block, key: Field) -> Probe:
+    """To count them costs what the query did. Asked for just one, a planner may loop for long."""
+    rows = joined_rows(block, key.column().is_(exp.null()))
+    counted = rows.select(own_queries.count()).having(own_queries.count() > 0)
+    first = within(block.select, rows.select(exp.convert(1))).query
+    return within(block.select, counted)._replace(otherwise=first)
 
 
 def _match_of(block: Block, side: Source) -> tuple[Field, Field] | None:

@@ -9,10 +9,11 @@ from sqlglot import exp
 
 from chains.database.results import QueryResult
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, Field, branches_of
+from chains.sql.querying.checks.blocks import Block, Field
 from chains.sql.querying.checks.case import Case, Probe, Reading, Suspicion, any_row
 from chains.sql.querying.checks.keys import may_be_null, unsettled
 from chains.sql.querying.checks.limits import Cut, cut_of, wish
+from chains.sql.querying.checks.syntax import branches_of
 from chains.sql.querying.checks.variants import Change, changed_by, comparable, rewritten
 from chains.text.characters import fold
 
@@ -225,8 +226,7 @@ def _null_probes(case: Case, top: Ordering, cut: Cut | None) -> tuple[Probe | Re
 
 
 def _name(top: Ordering) -> str:
-    written = top.order.expressions[top.first].this
-    column = written.find(exp.Column) or top.keys[top.first].find(exp.Column)
+    column = top.keys[top.first].find(exp.Column)
     return column.name if column else Notice("sql.a_value", "value")
 
 

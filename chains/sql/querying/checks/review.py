@@ -149,6 +149,8 @@ class _Prober:
     async def _answer(self, probe: Probe | Reading) -> bool | str | None:
         if isinstance(probe, Probe):
             found = await self._result(probe.query, 1)
+            if not found and probe.otherwise:
+                found = await self._result(probe.otherwise, 1)
             return bool(found.rows) is probe.must_find if found else None
         results = []
         for place, query in enumerate(probe.queries):

@@ -13,7 +13,7 @@ from chains.knowledge.literals import literal, one_line
 from chains.knowledge.profile.codes import Codes, is_deletion_flag
 from chains.knowledge.profile.facts import is_sampled
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, Field, Origin, branches_of
+from chains.sql.querying.checks.blocks import Block, Field, Origin
 from chains.sql.querying.checks.case import (
     Case,
     Comparison,
@@ -25,6 +25,7 @@ from chains.sql.querying.checks.case import (
     within,
 )
 from chains.sql.querying.checks.keys import may_be_null
+from chains.sql.querying.checks.syntax import branches_of
 from chains.sql.querying.checks.variants import changed_by
 from chains.text.characters import fold
 from chains.text.words import words

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from chains.database import own_queries
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, Field, conjuncts
+from chains.sql.querying.checks.blocks import Block, Field
 from chains.sql.querying.checks.case import (
     Case,
     Comparison,
@@ -23,6 +23,7 @@ from chains.sql.querying.checks.case import (
 )
 from chains.sql.querying.checks.keys import unsettled
 from chains.sql.querying.checks.rankings import RANKS
+from chains.sql.querying.checks.syntax import conjuncts
 from chains.text.characters import plain
 from chains.text.periods import periods_in
 

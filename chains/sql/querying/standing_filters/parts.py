@@ -15,7 +15,7 @@ from chains.database.guard.from_items import FromItems, table_name
 from chains.database.guard.lexing import lex
 from chains.database.guard.parsing import parse
 from chains.errors import QueryError
-from chains.sql.querying.checks.blocks import conjuncts
+from chains.sql.querying.checks.syntax import conjuncts
 
 _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE}
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}

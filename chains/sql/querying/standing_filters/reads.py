@@ -16,7 +16,7 @@ from chains.database.guard.parsing import parse
 from chains.errors import QueryError
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
-from chains.sql.querying.checks.blocks import conjuncts
+from chains.sql.querying.checks.syntax import conjuncts
 from chains.sql.querying.standing_filters import set_aside
 from chains.sql.querying.standing_filters.parts import Part, Reader, parts_of
 
