@@ -107,7 +107,7 @@ def test_a_cut_result_says_so_and_every_row_can_be_reached(page, scripted):
 
 def test_the_chart_can_be_switched_without_the_model(page, scripted):
     scripted.say(run_sql(STOCK), "Pens.")
-    turn = ask(page)
+    turn = ask(page, "Most stock?")
     labels, values = ["中性笔", "USB-C Cable", "Notebook"], [[5600, 4200, 3000]]
     assert drawn(turn) == ["bar", labels, values]
     button(turn, "Pie").click()
@@ -145,7 +145,7 @@ def test_the_chart_fits_the_columns(page, scripted):
 def test_edited_sql_runs_without_the_model_and_a_refusal_keeps_the_edit(page, visitor, scripted):
     visitor.expect_console_error("status of 422")
     scripted.say(run_sql("SELECT nothing FROM products"), run_sql(STOCK), "Pens.")
-    turn = ask(page)
+    turn = ask(page, "Most stock?")
     expect(turn.locator(".step.failed")).to_contain_text("SELECT nothing")
     editor(turn).fill("DELETE FROM products")
     button(turn, "Run").click()

@@ -58,10 +58,10 @@ async def test_a_small_model_is_not_asked_again(scripted, shop, traits, sql, war
 
 
 async def test_a_limit_of_the_models_own_is_told_to_it(agent, scripted, feedback):
-    listing = "SELECT id FROM orders"
+    listing = "SELECT id FROM customers"
     scripted.say(run_sql(f"{listing} LIMIT 20"), run_sql(listing))
-    result = await agent.ainvoke({"question": "List the orders", "mode": "rows"})
-    assert "only 20 of " in feedback() and "Remove LIMIT 20." in feedback()
+    result = await agent.ainvoke({"question": "List the customers", "mode": "rows"})
+    assert "only 20 of 50 rows" in feedback() and "Remove LIMIT 20." in feedback()
     assert result["sql"] == listing and "findings" not in result["queries"][0]
 
 

@@ -49,7 +49,7 @@ async def test_a_multiplied_aggregate(kinds, sql):
         f"SELECT SUM(total) FROM (SELECT DISTINCT o.id, o.total {WITH_ITEMS}) j",
         "SELECT COUNT(*) FROM orders o, (SELECT AVG(total) AS a FROM orders) m WHERE 1 = 1",
         "SELECT c.name, o.id FROM customers c CROSS JOIN (SELECT MAX(id) AS id FROM orders) o",
-        "SELECT c.name, b.amount FROM customers c CROSS JOIN budgets b",
+        "SELECT c.name, p.amount FROM customers c CROSS JOIN payments p",
         "SELECT 1 FROM customers c, orders o WHERE c.id = 1 AND o.customer_id = 1",
         "SELECT 1 FROM customers a JOIN customers b ON a.id < b.id",
         "SELECT 1 FROM customers c, orders o WHERE EXISTS "
