@@ -39,6 +39,8 @@ class Call:
     # What the model is told, once the call is over.
     outcome: str | None = None
     is_listed: bool = True
+    # How many replies the model had given when it was made.
+    turn: int = 0
 
     @property
     def tool(self) -> str:
@@ -150,6 +152,7 @@ class ToolLoop(ABC):
             # Providers do not promise each call an id of its own.
             while call.id == "" or (call.id and any(call.id == each.id for each in self.calls)):
                 call.id = f"{call.id or 'call'}_{len(self.calls)}"
+            call.turn = len(self.replies)
             self.calls.append(call)
         if self.runs_calls_together:
             tasks = [asyncio.create_task(self._finish(call)) for call in calls]

@@ -1,6 +1,6 @@
 """The assistant's turns: its streamed answer, the calls that it may make, and their results."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing
 from typing import Any, cast
 
@@ -12,6 +12,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import merge_configs
 
 from chains.agent.loop import OVER_THE_LIMIT, Call, Limit, ToolLoop
+from chains.assistant.evidence import Evidence
 from chains.assistant.holding import TOLD_TO_THE_MODEL, Outbox, warning_for
 from chains.assistant.options import AssistantLimits
 from chains.assistant.prompts import ANSWER_NOW
@@ -25,7 +26,8 @@ from chains.errors import AmbiguousFileError, AskServeError, UnusableOutputError
 from chains.models import Reply, traits_of
 from chains.notices import NONE, Notice
 from chains.runtime.lanes import tabular
-from chains.text.inert_markdown import InertMarkdown, addresses_in
+from chains.sql.answering.claims.gate import AnswerStream, Gate, Passage
+from chains.text.inert_markdown import addresses_in
 from chains.text.personal_data import map_texts
 
 MAX_ERROR_CHARACTERS = 4000
@@ -59,10 +61,10 @@ class AssistantLoop(ToolLoop):
         self._limits = limits
         self._request = request
         self._outbox = outbox
-        self._markdown = InertMarkdown(addresses_in(request.question))
+        self._answer = AnswerStream(addresses_in(request.question))
         self._queries: list[QueryRun] = []
         self._latest: list[Call] = []
-        self._has_answer = False
+        self._is_wrapping_up = False
 
     @property
     def queries(self) -> list[QueryRun]:
@@ -118,6 +120,7 @@ class AssistantLoop(ToolLoop):
             )
         )
         self.messages.append(HumanMessage(ANSWER_NOW))
+        self._is_wrapping_up = True
         self.replies.append(reply := await self._speak(self._model))
         self.hear(reply)
 
@@ -251,7 +254,7 @@ class AssistantLoop(ToolLoop):
         # A model can make a query or a computation return any address that it likes.
         if is_outside(tool) or (is_private(tool) and not is_database):
             given = await as_text(arguments)
-            self._markdown.known |= addresses_in(text[:limit]) - addresses_in(given[:limit])
+            self._answer.markdown.known |= addresses_in(text[:limit]) - addresses_in(given[:limit])
         # Rows have caps of their own, and reach the caller whole.
         call.step["result"] = result if is_database or len(text) <= limit else cut(text, limit)
         return cut(text, limit)
@@ -259,34 +262,65 @@ class AssistantLoop(ToolLoop):
     async def _speak(self, model: Runnable[Any, Any]) -> Reply:
         """Streams one reply into the answer, without the blank space around it."""
         reply = self.reply_of(model)
-        begun, held = False, ""
+        evidence = Evidence(self._request, self._tools, self.calls, self.queries, self.masker)
         async with (
             aclosing(aiter(reply)) as written,
             aclosing(self.masker.restored(written)) as texts,
         ):
-            async for text in texts:
-                held += text if begun else text.lstrip()
-                if visible := held.rstrip():
-                    self._say(visible, new_paragraph=not begun)
-                    begun, held = True, held[len(visible) :]
-        self._send_answer(self._markdown.flush())
+            if evidence.has_data:
+                await self._speak_checked(reply, texts, evidence)
+            else:
+                await self._speak_freely(texts)
         return reply
+
+    async def _speak_freely(self, texts: AsyncIterator[str]) -> None:
+        gap, begun, held = "\n\n" * bool(self._answer.length), False, ""
+        async for text in texts:
+            held += text if begun else text.lstrip()
+            if visible := held.rstrip():
+                self._send_answer(self._answer.part(gap + visible, disarm=self._outbox.is_private))
+                gap, begun, held = "", True, held[len(visible) :]
+        self._send_answer(self._answer.chunk(Passage("")))
+
+    async def _speak_checked(
+        self, reply: Reply, texts: AsyncIterator[str], evidence: Evidence
+    ) -> None:
+        """Under a doubt it waits for the reply's end: only then is it known if that stands."""
+        gate, passages, said = Gate(await tabular.run(evidence.checker)), list[Passage](), 0
+
+        def catch_up() -> None:
+            nonlocal said
+            for passage in passages[said:]:
+                self._say(passage, is_new=not said)
+                said += 1
+
+        async for text in texts:
+            passages += await gate.write(text)
+            if not evidence.has_doubts:
+                catch_up()
+        passages += await gate.finish(is_cut_off=reply.cut_off)
+        is_last = not (reply.tool_calls or reply.invalid_tool_calls) or self._is_wrapping_up
+        doubt = evidence.doubt(was_relied_on=bool(gate.withheld)) if is_last else None
+        if doubt:
+            self._say(doubt)
+        catch_up()
+        self.warn(*gate.warnings)
+        if is_last and reply.text.strip() and not (gate.has_answer or doubt):
+            self._say(await tabular.run(evidence.plain_answer))
 
     def _answer_with_outcomes(self, *, verbatim: bool = False) -> None:
         for call in self._latest:
             text = call.refusal if call.step.get("held") else call.outcome
-            self._say(self.masker.restore(text or ""), new_paragraph=True, verbatim=verbatim)
-            self._send_answer(self._markdown.flush())
+            self._say(Passage(self.masker.restore(text or "")), verbatim=verbatim)
 
-    def _say(self, text: str, *, new_paragraph: bool, verbatim: bool = False) -> None:
-        gap = "\n\n" if new_paragraph and self._has_answer else ""
+    def _say(self, passage: Passage, *, is_new: bool = True, verbatim: bool = False) -> None:
+        passage = self._answer.opening(passage) if is_new else passage
         disarm = self._outbox.is_private and not verbatim
-        self._send_answer(self._markdown.write(gap + text, disarm=disarm))
-        self._has_answer = True
+        self._send_answer(self._answer.chunk(passage, disarm=disarm))
 
-    def _send_answer(self, text: str) -> None:
-        if text:
-            self.send(answer=text)
+    def _send_answer(self, chunk: Mapping[str, Any]) -> None:
+        if chunk["answer"]:
+            self.send(**chunk)
 
 
 def _fail(call: Call, error: str, told: str = "") -> str:

@@ -1,11 +1,41 @@
 """A query with all that is known of it. Turns, links, exports and tools carry it whole."""
 
 from collections.abc import Mapping
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from chains.database.results import ResultColumn
+
+FactName = Literal[
+    "row_count",
+    "count",
+    "total",
+    "average",
+    "median",
+    "largest",
+    "smallest",
+    "first",
+    "last",
+    "rank",
+    "share",
+    "change",
+    "percent_change",
+    "ratio",
+]
+
+
+class Fact(TypedDict):
+    """Of the whole result, even if its `rows` were cut. A share is in per cent."""
+
+    name: FactName
+    value: Any
+    column: NotRequired[int]
+    # The cells of the one row that it is about, and how many rows have the same value.
+    row: NotRequired[list[Any]]
+    tied: NotRequired[int]
+    # A column and a label, for a fact of the rows that have that label.
+    group: NotRequired[list[Any]]
 
 
 class QueryRun(TypedDict):
@@ -25,6 +55,9 @@ class QueryRun(TypedDict):
     # Those of `warnings` that put the result in doubt. Like the next, it is left out if empty.
     findings: NotRequired[list[str]]
     assumptions: NotRequired[list[str]]
+    # What its answer was written from, besides the rows. `notes` give units and meanings.
+    facts: NotRequired[list[Fact]]
+    notes: NotRequired[list[str]]
     verified: NotRequired[bool]
     # In the assistant's output: the place in `steps` of the call that ran it.
     step: NotRequired[int]

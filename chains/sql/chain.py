@@ -25,10 +25,10 @@ from chains.runtime.base import Chain
 from chains.runtime.event_filter import without_model_text
 from chains.runtime.lanes import compute
 from chains.sql.answering.answer import Answer
+from chains.sql.answering.claims.assumed import without_invented_figures
 from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
 from chains.sql.prompting.model_styles import style_for
 from chains.sql.querying.execution import (
-    UNFETCHED,
     CheckedQuery,
     check,
     execute_verified,
@@ -80,6 +80,11 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
                 async for chunk in chunks:
                     yield chunk
             query, remark, options, replies = loop.query, loop.remark, loop.options, loop.replies
+            if query and query.assumptions:
+                asked = [request.question, *(each.question for each in earlier)]
+                sources = [query.sql, *asked, database.schema.knowledge.notes]
+                assumed = await to_thread(without_invented_figures, query.assumptions, *sources)
+                query = replace(query, assumptions=assumed)
 
         # 3. The rows go out at once with their warnings, and never through the model.
         runs = [query.as_run(database, request.question)] if query else []
@@ -89,24 +94,19 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         warnings += (warning for run in runs for warning in run["warnings"])
         yield AddableDict(reply_fields(runs), warnings=warnings)
 
-        # 4. The answer: one small call, with no tools and no schema.
+        # 4. The answer: one small call, with no tools and no schema. Each sentence is checked.
         answer = Answer(self._style, request.question, earlier, database, config)
-        if query is None:
-            await answer.check_numbers(remark, UNFETCHED)
-        elif request.mode == "answer":
-            async with aclosing(answer.write(query.sql, query.result, query.tree)) as texts:
-                async for text in texts:
-                    yield AddableDict(answer=text)
+        if query is None or request.mode == "answer":
+            async with aclosing(
+                answer.of_run(runs[-1], query.tree, is_limited=query.result.is_limited)
+                if query
+                else answer.of_remark(remark, options, prompt)
+            ) as chunks:
+                async for chunk in chunks:
+                    yield chunk
         usage = total_usage([*replies, *answer.replies])
-        yield AddableDict(
-            answer=remark,
-            claims=[],
-            options=options,
-            steps=[],
-            queries=runs,
-            warnings=answer.warnings,
-            usage=usage,
-        )
+        last = {"options": options, "queries": runs, "warnings": answer.warnings, "usage": usage}
+        yield AddableDict(answer="", claims=[], steps=[], **last)
 
     async def afirst_prompt(self, input: Any) -> list[BaseMessage]:
         """The messages that the first model call would be sent. No model is called."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import AliasChoices, Field, field_validator
 from typing_extensions import TypedDict
 
-from chains.database.query_run import QueryRun
+from chains.database.query_run import FactName, QueryRun
 from chains.database.results import ResultColumn
 from chains.errors import ConfigurationError
 from chains.knowledge.options import KnowledgeOptions
@@ -14,20 +14,6 @@ from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, History, Question, R
 from chains.text.characters import fold
 
 Mode = Literal["answer", "rows", "sql"]
-FactName = Literal[
-    "row_count",
-    "count",
-    "total",
-    "average",
-    "median",
-    "largest",
-    "smallest",
-    "rank",
-    "share",
-    "change",
-    "percent_change",
-    "ratio",
-]
 Stage = Literal["writing", "running"]
 Sql = Annotated[str, Field(min_length=1, description="One read-only query.")]
 DatabaseName = Annotated[
@@ -82,7 +68,7 @@ class Claim(TypedDict):
     # Its place in `answer`, in code points.
     start: int
     end: int
-    source: Literal["cell", "fact", "question", "sql", "notes", "tool", "history"]
+    source: Literal["cell", "fact", "question", "sql", "notes", "check", "tool", "history"]
     # What `text` is rounded from. A computed number is an exact string.
     value: Any
     # For a cell or a fact: the run's name, and places in its `rows` and `columns`, from 0.

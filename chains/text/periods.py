@@ -33,8 +33,8 @@ class _Mention(NamedTuple):
 
 
 _MAX_MENTIONS = 40
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split()) + "|sept"
+MONTHS = "january february march april may june july august september october november december"
+MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS.split()) + "|sept"
 _ENGLISH = "one two three four five six seven eight nine ten eleven twelve"
 _ORDINALS = "first second third fourth"
 _CHINESE = "一二三四五六七八九"
@@ -114,7 +114,7 @@ def _mentions(text: str, today: date) -> Iterator[_Mention]:
 def _number(text: str | None) -> int:
     if not text or text[0].isdecimal():
         return int(re.sub(r"\D", "", text or "1"))
-    for names in (_ENGLISH.split(), _ORDINALS.split(), [m[:3] for m in _MONTHS.split()]):
+    for names in (_ENGLISH.split(), _ORDINALS.split(), [m[:3] for m in MONTHS.split()]):
         if known := [name for name in names if text.startswith(name)]:
             return names.index(known[0]) + 1
     tens, ten, ones = text.replace("两", "二").rpartition("十")
@@ -198,7 +198,7 @@ _READERS: list[tuple[str, Callable[[re.Match[str], date], Span | _Part | int]]] 
     (
         # "May" opens a request more often than it names a month.
         _word(
-            rf"(?:(?<!\d)([0-3]?\d)(?:st|nd|rd|th)? (?:of )?)?(?!may (?:i|we|be|have)\b)({_MONTH})"
+            rf"(?:(?<!\d)([0-3]?\d)(?:st|nd|rd|th)? (?:of )?)?(?!may (?:i|we|be|have)\b)({MONTH})"
             r"(?:\.? ([0-3]?\d)(?:st|nd|rd|th)?(?!\d))?"
         ),
         lambda f, _: _Part(_number(f[2]), 1, int(f[1] or f[3] or 0)),

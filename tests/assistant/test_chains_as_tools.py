@@ -45,7 +45,7 @@ async def test_nested_tokens_stay_out_of_the_answer_but_count(assistant_with, sc
         len(json.dumps([body["messages"], body.get("tools")], ensure_ascii=False)) // 4
         for body in scripted.requests
     )
-    assert "4711" in result["warnings"][0]
+    assert result["warnings"][0].code == "sql.sentences_withheld"
 
 
 @pytest.mark.parametrize(

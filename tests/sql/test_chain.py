@@ -24,6 +24,7 @@ QUESTION = {"question": "Which products have stock greater than 1000?"}
 STOCKED = "SELECT product_name, stock FROM products WHERE stock > 1000 ORDER BY id"
 ROWS = [["Kettle", 1200], ["Lamp", 2500]]
 KEYS = {"answer", "sql", "columns", "rows", "truncated", "queries", "steps", "warnings", "usage"}
+KEYS |= {"claims", "assumptions", "options"}
 
 
 async def test_the_usual_question_takes_two_calls(agent, scripted, prompt):
@@ -32,6 +33,8 @@ async def test_the_usual_question_takes_two_calls(agent, scripted, prompt):
     assert result.pop("usage")["model_calls"] == len(scripted.requests) == 2
     [run] = result.pop("queries")
     own = {key: result[key] for key in ("sql", "columns", "rows", "truncated", "warnings")}
+    assert {"name": "total", "column": 1, "value": 3700} in run.pop("facts")
+    assert run.pop("notes") == []
     assert run == {"name": "result_1", "database": "default", "engine": "sqlite", **QUESTION, **own}
     assert result == {
         "answer": "Kettle and Lamp.",
@@ -181,11 +184,12 @@ async def test_a_model_that_never_queries_is_stopped(make_agent, shop, scripted,
     assert len(scripted.requests) == 2
 
 
-async def test_a_claim_made_after_a_refusal_carries_a_warning(agent, scripted):
+async def test_a_claim_made_after_a_refusal_is_withheld(agent, scripted):
     scripted.say(run_sql("DELETE FROM orders"), "Done, I removed 73 orders.")
-    warnings = (await agent.ainvoke({"question": "Remove the orders"}))["warnings"]
-    assert warnings[0].startswith("No query ran.")
-    assert "73" in warnings[1]
+    result = await agent.ainvoke({"question": "Remove the orders"})
+    codes = [each.code for each in result["warnings"]]
+    assert codes == ["sql.last_query_failed", "sql.sentences_withheld"]
+    assert "73" not in result["answer"]
 
 
 async def test_a_slow_query_is_not_tried_again(make_agent, make_database, scripted):
@@ -206,7 +210,8 @@ async def test_a_providers_refusal_reaches_the_caller(agent, scripted):
 async def test_rows_survive_a_failed_answer(agent, scripted, failure):
     scripted.say(run_sql(STOCKED), failure)
     result = await agent.ainvoke(QUESTION)
-    assert (result["rows"], result["answer"]) == (ROWS, "The query returned 2 rows.")
+    assert result["rows"] == ROWS
+    assert result["answer"].startswith("The query returned 2 rows. The highest stock is 2,500")
     assert result["warnings"][0].startswith("The rows are here")
 
 
@@ -214,23 +219,19 @@ async def test_half_an_answer_is_never_passed_off_as_whole(agent, scripted):
     scripted.say(run_sql(STOCKED), Say("The stock is low and", fault="end_early"))
     with pytest.raises(ModelError):
         await agent.ainvoke(QUESTION)
-    scripted.say(run_sql(STOCKED), Say("The stock is", finish_reason="length"))
+    scripted.say(run_sql(STOCKED), Say("Lamp has 2,500. Kettle has", finish_reason="length"))
     result = await agent.ainvoke(QUESTION)
-    assert result["answer"] == "The stock is…"
+    assert result["answer"] == "Lamp has 2,500."
     assert "cut off" in result["warnings"][0]
-
-
-async def test_an_invented_number_adds_a_warning(agent, scripted):
-    scripted.say(run_sql(STOCKED), "2 products are above 1,000: 1,200 and 2,500, 3,900 in all.")
-    (warning,) = (await agent.ainvoke(QUESTION))["warnings"]
-    assert warning.startswith("The answer mentions 3,900, found in neither")
 
 
 async def test_the_model_is_told_when_it_sees_part_of_the_rows(
     make_agent, make_database, scripted, prompt
 ):
     scripted.script = lambda body: (
-        run_sql("SELECT c.id FROM customers c, products") if "tools" in body else "Many."
+        run_sql(" UNION ALL ".join(["SELECT id FROM customers"] * 3))
+        if "tools" in body
+        else "Many."
     )
     whole = await make_agent(make_database()).ainvoke(QUESTION)
     assert len(whole["rows"]) == 150
@@ -238,7 +239,7 @@ async def test_the_model_is_told_when_it_sees_part_of_the_rows(
     cut = await make_agent(make_database(limits=QueryLimits(max_rows=10))).ainvoke(QUESTION)
     assert cut["truncated"]
     assert cut["warnings"]
-    assert "has at least 10 rows, and you see only the first 10" in prompt(-1)
+    assert "has 150 rows, and you see only the first 10" in prompt(-1)
 
 
 async def test_a_follow_up_sees_earlier_questions_and_their_sql(agent, scripted, prompt):

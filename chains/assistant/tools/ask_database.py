@@ -1,5 +1,6 @@
 """The SQL agent as a tool, and what the assistant's model may see of its result."""
 
+from functools import partial
 from typing import Any, Literal
 
 from langchain_core.runnables import Runnable
@@ -10,10 +11,13 @@ from chains.assistant.reach import keeps_values
 from chains.assistant.served_results import harmless
 from chains.assistant.tools.common import chain_as_tool
 from chains.database.engines import dialect_named
+from chains.database.query_run import QueryRun
 from chains.errors import AskServeError
 from chains.runtime.schemas import Question, Request
+from chains.sql.answering.fact_lines import Mask, fact_lines
+from chains.sql.answering.facts.summary import with_facts
 from chains.sql.answering.masked_rows import masked_rows
-from chains.text.personal_data import Masker
+from chains.text.personal_data import Masker, map_texts
 
 
 class Arguments(Request):
@@ -48,7 +52,7 @@ def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> 
     sql, names = result["sql"], [column["name"] for column in result["columns"]]
     runs = result.get("queries", ())
     grammar = dialect_named(runs[-1]["engine"]).sqlglot if runs else None
-    rows = masked_rows(sql, names, result["rows"], grammar, masker)
+    mask = partial(masked_rows, sql, names, dialect=grammar, masker=masker)
     answer = masker.mask(result["answer"])
     shape = {
         "sql": masker.mask(sql),
@@ -60,11 +64,23 @@ def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> 
     if warnings := harmless(warnings) if keeps_values(tool) else warnings:
         shape["warnings"] = list(map(masker.mask, warnings))
     if not keeps_values(tool):
-        return {"answer": answer, **shape, "rows": rows}
+        known = _facts_and_notes(runs[-1], mask, masker) if runs else {}
+        return {"answer": answer, **shape, **known, "rows": mask(result["rows"])}
     if not result["sql"]:
         # No query ran, so this is a question back from a model that saw no values either.
         return {"answer": answer}
     return {**shape, "note": "The user is shown the rows. You may not see them: do not guess."}
+
+
+def _facts_and_notes(run: QueryRun, mask: Mask, masker: Masker) -> dict[str, Any]:
+    """Of a result that is in no doubt."""
+    table = with_facts(run)
+    known = {
+        "row_count": table.row_count,
+        "notes": [*run.get("assumptions", ()), *run.get("notes", ())],
+        "facts": [] if "findings" in run else fact_lines(table, mask),
+    }
+    return {key: map_texts(value, masker.mask) for key, value in known.items() if value}
 
 
 def error_for_model(tool: BaseTool, error: AskServeError) -> str:

@@ -8,7 +8,6 @@ from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
 
-from chains.database.results import QueryResult
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.models import traits_of
@@ -54,10 +53,8 @@ class ModelStyle:
         """A fresh start after a first failure, for a model that learns nothing from an error."""
         return []
 
-    def answer_prompt(
-        self, questions: Sequence[str], sql: str, result: QueryResult, comments: Sequence[str]
-    ) -> tuple[list[BaseMessage], int]:
-        return standard.answer_prompt(questions, sql, result, comments)
+    def answer_prompt(self, briefing: standard.Briefing) -> tuple[list[BaseMessage], int]:
+        return standard.answer_prompt(briefing)
 
     async def mended(self, sql: str, schema: IndexedSchema) -> str:
         """What to run in place of a query that failed. A capable model mends its own."""
@@ -85,10 +82,8 @@ class GuidedStyle(ModelStyle):
         wider = prompts.first_prompt(question, earlier, database, self._budget, wide=True)
         return [] if wider == self.first_prompt(question, earlier, database) else wider
 
-    def answer_prompt(
-        self, questions: Sequence[str], sql: str, result: QueryResult, comments: Sequence[str]
-    ) -> tuple[list[BaseMessage], int]:
-        return prompts.answer_prompt(questions[-1], result)
+    def answer_prompt(self, briefing: standard.Briefing) -> tuple[list[BaseMessage], int]:
+        return prompts.answer_prompt(briefing)
 
     async def mended(self, sql: str, schema: IndexedSchema) -> str:
         return await to_thread(mending.mended, sql, schema)

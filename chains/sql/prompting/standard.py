@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from chains.database.catalog.schema import Table
-from chains.database.results import QueryResult
 from chains.knowledge.file.format import GlossaryEntry
 from chains.knowledge.literals import literal
 from chains.knowledge.profile.codes import is_deletion_flag
@@ -93,28 +92,46 @@ def first_prompt(
     return [*messages, HumanMessage("\n\n".join(filter(None, varying)))]
 
 
-def answer_prompt(
-    questions: Sequence[str], sql: str, result: QueryResult, comments: Sequence[str] = ()
-) -> tuple[list[BaseMessage], int]:
-    """Also returns how many rows it shows. The last of `questions` is the one to answer."""
-    *earlier, question = questions
-    lines = render_rows(result.rows[:ANSWER_ROWS], _ANSWER_CHARACTERS)
-    count = len(result.rows)
-    if not count:
+class Briefing(NamedTuple):
+    """What an answer is written from, as a model may see it."""
+
+    # The last is the one to answer.
+    questions: Sequence[str]
+    sql: str
+    names: list[str]
+    # The first of `row_count`, which is a least number unless it `is_counted`.
+    rows: list[list[Any]]
+    row_count: int
+    is_counted: bool
+    facts: Sequence[str]
+    notes: Sequence[str]
+    # Whether a role's row filter applied.
+    is_limited: bool
+
+    @property
+    def total(self) -> str:
+        return str(self.row_count) if self.is_counted else f"at least {self.row_count}"
+
+
+def answer_prompt(briefing: Briefing) -> tuple[list[BaseMessage], int]:
+    """Also returns how many rows it shows."""
+    *earlier, question = briefing.questions
+    lines = render_rows(briefing.rows, _ANSWER_CHARACTERS)
+    if not lines:
         heading = wording.NO_ROWS
-    elif result.truncated or len(lines) < count:
-        total = f"at least {count}" if result.truncated else count
-        heading = wording.SOME_ROWS.format(count=total, shown=len(lines))
+    elif str(len(lines)) != briefing.total:
+        heading = wording.SOME_ROWS.format(count=briefing.total, shown=len(lines))
     else:
-        heading = wording.ALL_ROWS.format(count=count)
+        heading = wording.ALL_ROWS.format(count=len(lines))
     parts = [
         *(f"Earlier question: {each}" for each in earlier),
-        f"SQL: {sql}",
-        *([wording.COMMENTS, *comments] if comments else []),
-        *([wording.LIMITED] if result.is_limited else []),
+        f"SQL: {briefing.sql}",
+        *([wording.NOTES, *briefing.notes] if briefing.notes else []),
+        *([wording.LIMITED] if briefing.is_limited else []),
         heading,
-        *render_rows([[column["name"] for column in result.columns]], _ANSWER_CHARACTERS),
+        *render_rows([briefing.names], _ANSWER_CHARACTERS),
         *lines,
+        *([wording.FACTS, *briefing.facts] if briefing.facts else []),
         f"\nQuestion: {question}",
     ]
     rules = wording.ANSWER_RULES.format(language=wording.LANGUAGE_NAMES[language_of(question)])

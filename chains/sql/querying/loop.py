@@ -39,7 +39,6 @@ from chains.sql.querying.exploration import EXPLORERS, described
 from chains.sql.querying.standing_filters import set_aside
 from chains.sql.schemas import SqlAgentRequest
 from chains.text.characters import shorten
-from chains.text.inert_markdown import inert
 from chains.text.personal_data import personal_kind
 
 _MAX_CALLS_A_REPLY = 8
@@ -119,7 +118,7 @@ class QueryLoop(ToolLoop):
         if self.query:
             return
         prose = self.masker.restore(prose)
-        self.remark, self.options = inert(prose), options_in(prose)
+        self.remark, self.options = prose, options_in(prose)
         if self._last_failure:
             self.warn(
                 Notice(

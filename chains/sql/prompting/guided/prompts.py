@@ -9,8 +9,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from chains.database.access.titles import units_in
 from chains.database.catalog.schema import Column, Table
-from chains.database.results import QueryResult
 from chains.knowledge.file.format import Example
 from chains.knowledge.literals import literal
 from chains.knowledge.retrieval.index_cache import OpenDatabase
@@ -18,8 +18,9 @@ from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.sql.prompting.guided.linking import codes_meant, linked, widened
 from chains.sql.prompting.guided.worked_examples import ANSWERS, EXAMPLES, Worked
 from chains.sql.prompting.history import Exchange, whole_question
-from chains.sql.prompting.standard import as_condition, definition
+from chains.sql.prompting.standard import Briefing, as_condition, definition
 from chains.text.characters import shorten
+from chains.text.numerals import currencies_in, levelled
 from chains.text.questions import language_of, names_a_relative_time
 from chains.text.words import terms
 
@@ -32,7 +33,7 @@ _EXAMPLES = 2
 _COMMENT_CHARACTERS = 100
 _CODE_CHARACTERS, _SHOWN_CODES = 3, 8
 _ANSWER_RULES = "Answer the question in one short sentence, in its language. Use only the result."
-_WHOLE_ROWS, _FIRST_ROWS = 5, 2
+_WHOLE_ROWS, _FIRST_ROWS, _FACTS = 5, 2, 3
 _ROW_CHARACTERS, _CELL_CHARACTERS = 200, 60
 
 
@@ -120,25 +121,37 @@ def _remark(text: str) -> str:
     return f" /* {text} */" if text else ""
 
 
-def answer_prompt(question: str, result: QueryResult) -> tuple[list[BaseMessage], int]:
+def answer_prompt(briefing: Briefing) -> tuple[list[BaseMessage], int]:
     """Also returns how many rows it shows. Given many, a small model only recites them."""
+    question = briefing.questions[-1]
     messages: list[BaseMessage] = [SystemMessage(_ANSWER_RULES)]
     for asked, columns, count, rows, answer in ANSWERS[language_of(question) or "en"]:
         messages += [_turn(asked, columns, str(count), rows), AIMessage(answer)]
-    count = len(result.rows)
-    shown = result.rows if count <= _WHOLE_ROWS else result.rows[:_FIRST_ROWS]
-    total = f"at least {count}" if result.truncated else str(count)
-    names = [column["name"] for column in result.columns]
-    return [*messages, _turn(question, names, total, shown)], len(shown)
+    is_whole = briefing.row_count <= _WHOLE_ROWS
+    shown = briefing.rows if is_whole else briefing.rows[:_FIRST_ROWS]
+    # Such a model recites whatever it is told, so it gets only what its rows cannot tell it.
+    remarks = [*briefing.facts[: 0 if is_whole else _FACTS], *filter(_gives_a_unit, briefing.notes)]
+    turn = _turn(question, briefing.names, briefing.total, shown, remarks[: _FACTS + 2])
+    return [*messages, turn], len(shown)
 
 
-def _turn(question: str, columns: list[str], total: str, rows: list[list[Any]]) -> HumanMessage:
+def _gives_a_unit(note: str) -> bool:
+    return bool(units_in(note) or currencies_in(levelled(note)))
+
+
+def _turn(
+    question: str,
+    columns: list[str],
+    total: str,
+    rows: list[list[Any]],
+    remarks: Sequence[str] = (),
+) -> HumanMessage:
     heading = "Result:" if total == str(len(rows)) else f"Result: {total} rows, starting with"
     lines = (
         ", ".join(f"{name} = {_cell(cell)}" for name, cell in zip(columns, row, strict=True))
         for row in rows
     )
-    shown = (shorten(" ".join(line.split()), _ROW_CHARACTERS) for line in lines)
+    shown = (shorten(" ".join(line.split()), _ROW_CHARACTERS) for line in (*lines, *remarks))
     return HumanMessage("\n".join([f"Question: {question}", heading, *shown]))
 
 
