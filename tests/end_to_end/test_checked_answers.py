@@ -1,13 +1,19 @@
 """What comes with an answer, and what is kept out of one, by every way in but the page."""
 
+import asyncio
 import io
 import json
+import re
 
+import httpx2
 import openpyxl
 import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from askserve_client import AskServe, turns
 from tests.app.records.team import TOTAL, Team
+from tests.support.notices import notice
 from tests.support.scripted_model import Say
 from tests.support.service import run_cli
 
@@ -15,6 +21,9 @@ ASSUMED = "Refunds_paid are not <taken> off."
 ASSUMES = Say(calls=[("sql_execute", {"sql": TOTAL, "assumptions": [ASSUMED]})])
 ASKS_BACK = "Do you mean this year or last year?"
 DELEGATES = Say(calls=[("ask_database", {"question": "What is the total?", "mode": "rows"})])
+ENGLISH, CHINESE = "What did each region sell?", "各地区的销售额是多少？"
+TRUE = {ENGLISH: "The east sold 10.", CHINESE: "east 的销售额是 10。"}
+FALSE = {ENGLISH: "East triumphed with 987,654.", CHINESE: "east 拔得头筹，达 987,654。"}
 BOSS = {"Authorization": "Bearer boss"}
 
 
@@ -111,3 +120,74 @@ def test_a_link_has_assumptions_only_for_one_who_sees_as_much(shop, scripted):
     pin = link("east", "pin")
     shop.call("east", "DELETE", "/conversations/pin")
     assert viewers(pin, "east") == ["east"]
+
+
+def misleading(question):
+    """A model whose every text has a true sentence, and one with the wrong region."""
+    prose = f"{TRUE[question]} {FALSE[question]}"
+
+    def script(body):
+        tools = json.dumps(body.get("tools"))
+        if "sql_execute" in tools:
+            return run_sql("SELECT region, amount FROM orders ORDER BY id")
+        if "ask_database" in tools and body["messages"][-1]["role"] != "tool":
+            return Say(calls=[("ask_database", {"question": question})])
+        return prose
+
+    return script
+
+
+def assert_withheld(question, text):
+    assert TRUE[question] in text and FALSE[question][:8] not in text, text
+
+
+@pytest.mark.parametrize("question", TRUE)
+@pytest.mark.parametrize("chain", ["sql-agent", "assistant"])
+def test_a_false_sentence_leaves_by_no_route(shop, client, scripted, chain, question):
+    scripted.script = misleading(question)
+    for stream in (False, True):
+        assert_withheld(question, reply := complete(shop, chain, question, stream=stream))
+        assert "> ⚠" in reply
+
+    result = getattr(client, chain.replace("-", "_")).invoke(question)
+    assert_withheld(question, str(result))
+    [claim] = result["claims"]
+    assert result["answer"][claim["start"] : claim["end"]] == claim["text"] == "10"
+    assert result["queries"][0]["rows"][claim["row"]][claim["column"]] == 10
+
+    # A word of it is enough, as tokens come one by one.
+    for endpoint in ("stream", "stream_events", "stream_log"):
+        sent = shop.post(f"/{chain}/{endpoint}", {"question": question}).text
+        assert TRUE[question] in sent and not re.search("triumphed|拔", sent)
+
+
+@pytest.mark.parametrize("tool", ["ask_database", "assistant"])
+def test_a_false_sentence_is_withheld_over_mcp(shop, scripted, tool):
+    scripted.script = misleading(ENGLISH)
+
+    async def call():
+        async with httpx2.AsyncClient(headers=BOSS) as http:
+            transport = streamable_http_client(f"{shop.url}/mcp", http_client=http)
+            async with Client(transport) as client:
+                return await client.call_tool(tool, {"question": ENGLISH})
+
+    result = asyncio.run(call())
+    assert_withheld(ENGLISH, str(result))
+    assert result.content[0].text.startswith(f'{{"answer":"{TRUE[ENGLISH]}')
+
+
+@pytest.mark.parametrize(("command", "question"), [("ask", ENGLISH), ("chat", CHINESE)])
+def test_a_false_sentence_is_withheld_in_the_terminal(shop, scripted, command, question):
+    scripted.script = misleading(question)
+    arguments = [command, question] if command == "ask" else [command]
+    done = run_cli(*arguments, model=scripted, cwd=shop.folder, input=question)
+    assert_withheld(question, done.stdout + done.stderr)
+    assert notice("sql.sentences_withheld").search(done.stderr)
+
+
+def test_a_links_claims_go_with_its_answer(shop, client, scripted):
+    scripted.script = misleading(ENGLISH)
+    result = client.sql_agent.invoke({"question": ENGLISH, "conversation": "claims"})
+    token = client.share(result["turn"])["token"]
+    assert client.open_share(token)["claims"] == result["claims"] != []
+    assert "claims" not in shop.call("west", "GET", f"/shared/{token}")

@@ -131,6 +131,12 @@ def test_rows_are_withheld_from_someone_who_has_lost_the_right(scripted, tmp_pat
     with Team(scripted, tmp_path, east="west") as team:
         team.ask("east", "Buyers?", BUYERS, "Zebra Mining.", conversation="data")
         team.ask("kim", "Buyers?", BUYERS, "Zebra Mining.", conversation="data")
+        arguments = {"sql": "SELECT MAX(amount) FROM orders", "assumptions": ["Zebra counts."]}
+        scripted.say(Say(calls=[("sql_execute", arguments)]), "987654.", "Do you mean Zebra or Ox?")
+        for question in ("Most?", "Whose?"):
+            asked = {"input": {"question": question, "conversation": "data"}}
+            team.call("east", "POST", "/sql-agent/invoke", asked)
+        scripted.reset()
         scripted.say(
             Say(calls=[("ask_database", {"question": "Buyers?"})]),
             run_sql(BUYERS),
@@ -155,7 +161,7 @@ def test_rows_are_withheld_from_someone_who_has_lost_the_right(scripted, tmp_pat
     with Team(scripted, tmp_path, asker=["/assistant"]) as team:
         for key, name in saved:
             turns = team.call(key, "GET", f"/conversations/{name}")["turns"]
-            assert "Zebra" not in str(turns)
+            assert "Zebra" not in str(turns) and "987654" not in str(turns)
             assert all(turn["withheld"] and turn["question"] for turn in turns)
         for key in ("east", "kim"):
             team.ask(key, "Repeat that", conversation="data")

@@ -1,3 +1,7 @@
+from types import SimpleNamespace
+
+from app.records.linked_runs import kept_of
+from chains.notices import Notice
 from tests.app.records.team import TOTAL, change
 
 
@@ -105,9 +109,23 @@ def test_only_the_sql_that_its_author_sees_is_shared(team):
     team.call("boss", "POST", f"/turns/{turn}/share", {"sql": "SELECT 2"}, status=422)
 
 
-def test_an_answer_with_an_unsupported_number_is_not_shared(team):
-    _, link = share(team, "boss", TOTAL, "It is 5555.")
-    assert "answer" not in team.call("boss", "GET", link)
+def test_an_answer_saved_with_an_unsupported_number_is_not_shared():
+    run = {"sql": TOTAL, "columns": [], "rows": [[1]], "truncated": False, "question": ""}
+    doubt = Notice.from_json({"text": "5555?", "code": "sql.unsupported_numbers", "params": {}})
+    for warnings, answer in [([], "It is 5555."), ([doubt], "")]:
+        turn = SimpleNamespace(result={**run, "answer": "It is 5555.", "warnings": warnings})
+        assert kept_of(turn, {**run, "warnings": []}, with_answer=True)["answer"] == answer
+
+
+def test_claims_go_once_the_same_rows_come_in_another_order(team, folder):
+    change(
+        folder, "CREATE TABLE stock (name TEXT, n INT); INSERT INTO stock VALUES ('A', 7), ('B', 9)"
+    )
+    _, link = share(team, "boss", "SELECT name, n FROM stock", "B has 9.")
+    assert team.call("boss", "GET", link)["claims"][0]["row"] == 1
+    change(folder, "UPDATE stock SET rowid = 5 WHERE n = 7")
+    opened = team.call("boss", "GET", link)
+    assert (opened["rows"][0], opened["answer"], opened["claims"]) == (["B", 9], "B has 9.", [])
 
 
 def test_only_its_owner_changes_a_pin(team):
