@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from app.records.rights import are_the_same, digest_of, may_drift, still_hold
+from app.records.rights import are_the_same, digest_of, facts_still_hold, may_drift, still_hold
 from app.registry import SQL_AGENT
 from app.store import conversations
 from app.store.connection import Store
@@ -26,6 +26,8 @@ def kept_of(turn: Row, run: QueryRun, *, with_answer: bool) -> dict[str, Any]:
     if assumptions := run.get("assumptions"):
         # A pin outlives its turn.
         kept |= {"assumptions": assumptions, "rights": turn.rights}
+    if reply and run["truncated"]:
+        kept["facts"] = run.get("facts", [])
     if claims := reply.get("claims"):
         kept |= {"claims": claims, "order": digest_of(run, in_order=True)}
     return {"answer": reply.get("answer", ""), "rows_digest": digest_of(run), "run": kept}
@@ -59,7 +61,9 @@ async def as_opened(link: Row, run: QueryRun, store: Store, databases: Databases
     for name in ("warnings", "findings"):
         add(name, [each for each in authors.get(name, ()) if not _is_of_files(each)])
     # An answer that knew nothing of a finding states its number as fact.
-    if link.answer and {*run.get("findings", ())} <= {*authors.get("findings", ())}:
+    is_aware = {*run.get("findings", ())} <= {*authors.get("findings", ())}
+    as_answered: QueryRun = {**run, "facts": authors.get("facts", [])}
+    if link.answer and is_aware and await facts_still_hold(as_answered, databases):
         opened |= {"answer": link.answer, "claims": await _claims_on(run, authors)}
     return opened
 

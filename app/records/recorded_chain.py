@@ -76,13 +76,6 @@ def recap_of(answer: str, sql: str, assumptions: Sequence[str] = ()) -> str:
     return f"{answer}\n\n{block}".strip()[-MAX_TURN_CHARACTERS:]
 
 
-def _with_findings(result: Mapping[str, Any]) -> str:
-    """The assistant may work on from a number in an earlier answer, and run no query again."""
-    warnings = (warning for run in result["queries"] for warning in run["warnings"])
-    found = (each for each in warnings if getattr(each, "code", "").startswith("sql."))
-    return "\n\n".join([result["answer"], *(f"Warning: {each}" for each in dict.fromkeys(found))])
-
-
 def new_turn(
     kind: str,
     database: str,
@@ -92,14 +85,13 @@ def new_turn(
     *,
     is_follow_up: bool = False,
 ) -> dict[str, Any]:
-    answer = _with_findings(result) if kind == ASSISTANT.name else result["answer"]
     return {
         "id": secrets.token_hex(16),
         "owner": current_caller().id,
         "kind": kind,
         "database": database,
         "question": question,
-        "recap": recap_of(answer, result.get("sql", ""), result.get("assumptions", ())),
+        "recap": recap_of(result["answer"], result.get("sql", ""), result.get("assumptions", ())),
         "created": now(),
         "is_follow_up": is_follow_up,
         "result": without_repeated_rows(result),

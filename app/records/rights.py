@@ -1,5 +1,6 @@
 """Whether what was stored for a caller may be shown to it now."""
 
+import asyncio
 import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,8 +10,11 @@ from pydantic_core import to_json
 from app import registry
 from chains.caller import current_caller
 from chains.database import Databases
+from chains.database.query_run import QueryRun
 from chains.database.view import View
 from chains.errors import AskServeError
+from chains.knowledge.retrieval.parsed_query import parse
+from chains.sql.answering.facts.whole import whole_facts
 
 
 def routes_to_rows() -> list[str]:
@@ -69,3 +73,14 @@ def digest_of(result: Mapping[str, Any], *, in_order: bool = False) -> str:
     for row in rows if in_order else sorted(rows):
         digest.update(row)
     return digest.hexdigest()
+
+
+async def facts_still_hold(run: QueryRun, databases: Databases) -> bool:
+    """An answer about a cut result also tells of the rows that were cut, which no digest covers."""
+    if not (run["truncated"] and (facts := run.get("facts"))):
+        return True
+    view = databases.get(run["database"]).view()
+    tree = await asyncio.to_thread(parse, run["sql"], view.dialect.sqlglot)
+    # The facts were computed before the notes were added.
+    now = await whole_facts({**run, "notes": []}, view, tree)
+    return all(fact in now for fact in facts)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from app.records.rights import digest_of, may_drift, still_hold
+from app.records.rights import digest_of, facts_still_hold, may_drift, still_hold
 from app.registry import ASSISTANT
 from app.store.tables import Row
 from chains.database import Databases
@@ -114,7 +114,7 @@ async def may_be_shown(
         # One with no columns was only to be written, and is not run now either.
         for run in (each for each in runs if each["columns"]):
             now = await databases.get(run["database"]).query(run["sql"], internal=True)
-            if digest_of(vars(now)) != digest_of(run):
+            if digest_of(vars(now)) != digest_of(run) or not await facts_still_hold(run, databases):
                 return False
     except AskServeError:
         return False

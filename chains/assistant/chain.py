@@ -22,7 +22,7 @@ from chains.assistant.tool_runner import create_tool_runner
 from chains.models import total_usage, traits_of
 from chains.notices import Notice
 from chains.runtime.base import Chain
-from chains.runtime.event_filter import without_model_text
+from chains.runtime.event_filter import hide_model_text
 from chains.runtime.lanes import compute
 from chains.text.personal_data import Masker
 
@@ -47,7 +47,8 @@ class Assistant(Chain[AssistantRequest, Any]):
     async def run(
         self, request: AssistantRequest, config: RunnableConfig
     ) -> AsyncGenerator[AddableDict, None]:
-        config, traits = without_model_text(config), traits_of(self._model)
+        hide_model_text(config)
+        traits = traits_of(self._model)
         context = traits.context_tokens or ASSUMED_CONTEXT
         masker = Masker(enabled=any(masks_personal_data(each.tool) for each in self._tools))
         masker.reserve(json.dumps([call.arguments for call in request.approved], default=str))

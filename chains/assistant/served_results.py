@@ -47,13 +47,12 @@ def steps_without_rows(result: dict[str, Any], tool_names: set[str]) -> dict[str
 
 
 def _without_cells(result: dict[str, Any]) -> dict[str, Any]:
-    runs = [
-        {name: run[name] for name in _RUN_FIELDS_WITHOUT_CELLS if name in run}
-        | {name: harmless(run[name]) for name in ("warnings", "findings") if name in run}
-        for run in result.get("queries", ())
-    ]
-    kept = {name: result[name] for name in _FIELDS_WITHOUT_CELLS if name in result}
-    return kept | {"claims": [], "queries": runs, "warnings": harmless(result["warnings"])}
+    def kept(whole: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+        doubts = {name: harmless(whole[name]) for name in ("findings", "warnings") if name in whole}
+        return {name: whole[name] for name in names if name in whole} | doubts
+
+    runs = [kept(run, _RUN_FIELDS_WITHOUT_CELLS) for run in result.get("queries", ())]
+    return kept(result, _FIELDS_WITHOUT_CELLS) | {"claims": [], "queries": runs}
 
 
 def harmless(warnings: list[str]) -> list[str]:

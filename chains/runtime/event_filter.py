@@ -15,38 +15,43 @@ from langchain_core.tracers.event_stream import _AstreamEventsCallbackHandler
 from langchain_core.tracers.log_stream import LogStreamCallbackHandler
 
 _RELAYS = (_AstreamEventsCallbackHandler, LogStreamCallbackHandler)
+# Every run within the chain inherits it. A program's other runs keep their text.
+_UNCHECKED = "askserve:unchecked"
 
 
-def without_model_text(config: RunnableConfig) -> RunnableConfig:
-    """For the config that a chain's `run` is given."""
+def hide_model_text(config: RunnableConfig) -> None:
+    """Changes the callbacks in place, since LangChain also hands them on in a context variable."""
     manager = config.get("callbacks")
     if not isinstance(manager, BaseCallbackManager):
-        return config
-    twins = {id(each): _muted(each) for each in manager.handlers if isinstance(each, _RELAYS)}
-    if not twins:
-        return config
-    manager = manager.copy()
-    for listed in (manager.handlers, manager.inheritable_handlers):
-        listed[:] = [twins.get(id(each), each) for each in listed]
-    return {**config, "callbacks": manager}
+        return
+    for relay in manager.handlers:
+        if isinstance(relay, _RELAYS):
+            manager.add_tags([_UNCHECKED])
+            # A relay serves one stream, in which several chains may run.
+            if "on_llm_end" not in vars(relay):
+                _filter(relay)
 
 
-def _muted(relay: BaseCallbackHandler) -> BaseCallbackHandler:
-    """A copy that writes to the same stream, since a program's other runs keep their text."""
+def _filter(relay: BaseCallbackHandler) -> None:
+    send_token, send_end = relay.on_llm_new_token, relay.on_llm_end
 
-    async def on_token(*args: Any, **kwargs: Any) -> None:
-        pass
+    async def on_token(*args: Any, tags: list[str], **kwargs: Any) -> None:
+        if _UNCHECKED not in tags:
+            await _sent(send_token(*args, tags=tags, **kwargs))
 
-    async def on_end(response: LLMResult, **kwargs: Any) -> None:
-        generations = [list(map(_without_text, each)) for each in response.generations]
-        # One relay is asynchronous, and the other is not.
-        if isawaitable(ending := relay.on_llm_end(LLMResult(generations=generations), **kwargs)):
-            await ending
+    async def on_end(response: LLMResult, *, tags: list[str], **kwargs: Any) -> None:
+        if _UNCHECKED in tags:
+            generations = [list(map(_without_text, each)) for each in response.generations]
+            response = LLMResult(generations=generations)
+        await _sent(send_end(response, tags=tags, **kwargs))
 
-    # Asked for a copy, a relay gives itself.
-    twin = object.__new__(type(relay))
-    vars(twin).update(vars(relay), on_llm_new_token=on_token, on_llm_end=on_end)
-    return twin
+    vars(relay).update(on_llm_new_token=on_token, on_llm_end=on_end)
+
+
+async def _sent(outcome: object) -> None:
+    """One relay is asynchronous, and the other is not."""
+    if isawaitable(outcome):
+        await outcome
 
 
 def _without_text(generation: Generation) -> Generation:

@@ -22,7 +22,7 @@ from chains.models import Reply, total_usage
 from chains.models.calls.reply import masked
 from chains.runtime import tracing
 from chains.runtime.base import Chain
-from chains.runtime.event_filter import without_model_text
+from chains.runtime.event_filter import hide_model_text
 from chains.runtime.lanes import compute
 from chains.sql.answering.answer import Answer
 from chains.sql.answering.claims.assumed import without_invented_figures
@@ -60,7 +60,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
     async def run(
         self, request: SqlAgentRequest, config: RunnableConfig
     ) -> AsyncGenerator[dict[str, Any], None]:
-        config = without_model_text(config)
+        hide_model_text(config)
         # 1. A verified query runs as it is. For any other question, find what bears on it.
         remark, options, replies, earlier = "", list[str](), list[Reply](), list[Exchange]()
         run_verified = await self._find_verified(request)

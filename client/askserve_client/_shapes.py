@@ -137,7 +137,7 @@ class Claim(TypedDict):
     text: str
     start: int
     end: int
-    source: Literal["cell", "fact", "question", "sql", "notes", "tool", "history"]
+    source: Literal["cell", "fact", "question", "sql", "notes", "check", "tool", "history"]
     value: Any
     query: NotRequired[str]
     row: NotRequired[int]
@@ -145,6 +145,17 @@ class Claim(TypedDict):
     fact: NotRequired[str]
     rows: NotRequired[list[int]]
     step: NotRequired[int]
+
+
+class Fact(TypedDict):
+    """Of the whole result, even if its `rows` were cut. Its values stay JSON."""
+
+    name: str
+    value: Any
+    column: NotRequired[int]
+    row: NotRequired[list[Any]]
+    tied: NotRequired[int]
+    group: NotRequired[list[Any]]
 
 
 class QueryRun(SqlOutput):
@@ -157,6 +168,8 @@ class QueryRun(SqlOutput):
     sql: str
     warnings: list[str]
     assumptions: NotRequired[list[str]]
+    facts: NotRequired[list[Fact]]
+    notes: NotRequired[list[str]]
     verified: NotRequired[bool]
     step: NotRequired[int]
 

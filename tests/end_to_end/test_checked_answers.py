@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from askserve_client import AskServe, turns
 from tests.app.records.team import TOTAL, Team
 from tests.support.notices import notice
-from tests.support.scripted_model import Say
+from tests.support.scripted_model import Say, run_sql
 from tests.support.service import run_cli
 
 ASSUMED = "Refunds_paid are not <taken> off."

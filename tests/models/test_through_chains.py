@@ -69,6 +69,15 @@ async def test_they_stay_out_of_event_streams(scripted, task):
     assert b"c2ln" not in sent and b"ZW5j" not in sent
 
 
+async def test_events_have_the_text_only_of_a_programs_own_calls(scripted, hosted, task):
+    chain, _, working = task
+    scripted.say(working, "It is 70.", "Il est 70.")
+    program = chain | (lambda result: result["answer"]) | hosted()
+    events = [each async for each in program.astream_events(QUESTION)]
+    chunks = (each["data"]["chunk"] for each in events if each["event"] == "on_chat_model_stream")
+    assert "".join(chunk.text for chunk in chunks) == "Il est 70."
+
+
 async def test_calls_that_share_an_id_keep_their_own_signatures(scripted, hosted):
     calls = [
         {"index": n, "id": "same", "mark": text, "function": {"name": "f", "arguments": text}}

@@ -17,8 +17,8 @@ INSERT INTO lines (order_id, item) VALUES (1, 'a'), (1, 'b'), (1, 'c'), (2, 'a')
 """
 TRIPLED = "SELECT SUM(o.amount) AS total FROM orders o JOIN lines l ON l.order_id = o.id"
 RIGHT = "SELECT SUM(amount) AS total FROM orders"
-# The model sends the query again after its second look.
-INSISTS = run_sql(TRIPLED), run_sql(TRIPLED), "It is that."
+# The model sends the query again after its second look, and code writes the answer.
+INSISTS = run_sql(TRIPLED), run_sql(TRIPLED)
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +110,7 @@ def test_the_assistant_lists_each_run_and_its_model_is_told(shop):
     reply = asked(shop, "assistant", "Compare", *script)
     runs = [(run["name"], run["step"], is_multiplied(run["warnings"])) for run in reply["queries"]]
     assert runs == [("result_1", 0, True), ("result_2", 1, False)]
-    told = json.loads(shop.scripted.requests[4]["messages"][-1]["content"])
+    told = json.loads(shop.scripted.requests[3]["messages"][-1]["content"])
     assert is_multiplied(told["warnings"])
     assert codes(opened(shop, reply["turn"], step=0)) == ["sql.fan_out"]
     assert codes(opened(shop, reply["turn"])) == []
@@ -121,7 +121,7 @@ def test_the_assistant_recalls_an_answer_with_its_findings(shop):
     asked(shop, "assistant", "Sum", asks, *INSISTS, "It is 987684.", conversation="recalled")
     asked(shop, "assistant", "And in euros?", "Fewer.", conversation="recalled")
     recap = shop.scripted.requests[0]["messages"][-2]["content"]
-    assert "987684" in recap and is_multiplied([recap])
+    assert "987684" not in recap and recap.count("more than once") == 1
 
 
 def test_an_answer_in_an_envelope_and_in_a_chat_has_the_findings(shop):
@@ -130,7 +130,8 @@ def test_an_answer_in_an_envelope_and_in_a_chat_has_the_findings(shop):
     assert is_multiplied(shop.call("boss", "POST", "/sql-agent?nl_query=Sum")["warnings"])
     chat = {"model": "sql-agent", "messages": [{"role": "user", "content": "Sum"}]}
     [choice] = shop.call("boss", "POST", "/v1/chat/completions", chat)["choices"]
-    assert "⚠ Some rows of orders" in choice["message"]["content"]
+    reply = choice["message"]["content"]
+    assert reply.startswith("Some rows of orders") and reply.count("more than once") == 1
 
 
 def test_a_tool_gives_the_run_with_its_rows_once(shop):
@@ -188,11 +189,21 @@ def test_a_terminal_chat_warns_each_time(shop):
     shop.scripted.reset()
     shop.scripted.say(*answer, *answer)
     done = run_cli("chat", model=shop.scripted, cwd=shop.folder, input="Sum\nOnce more\n")
-    assert done.stdout.count("987684") == done.stderr.count("more than once") == 2
+    assert done.stdout.count("987684") == done.stdout.count("more than once") == 2
+    assert done.stdout.index("more than once") < done.stdout.index("987684")
+    assert "more than once" not in done.stderr
 
 
-def test_the_terminal_warns_though_the_answer_breaks_off(shop):
+def test_the_terminal_opens_with_a_doubt_and_says_it_once(shop):
     shop.scripted.reset()
-    shop.scripted.say(*INSISTS[:2], Say("It comes to about", fault="end_early"))
-    done = shop.command("ask", "Sum")
-    assert done.returncode == 1 and "987684" in done.stdout and "more than once" in done.stderr
+    shop.scripted.say(*INSISTS)
+    done = shop.command("ask", "销售额是多少？")
+    assert "重复计算" in done.stdout.splitlines()[0] and "987684" in done.stdout
+    assert "in doubt" in done.stdout and "more than once" not in done.stdout + done.stderr
+
+
+def test_the_terminal_shows_rows_and_warnings_though_the_answer_breaks_off(shop):
+    shop.scripted.reset()
+    shop.scripted.say(run_sql(RIGHT), Say("It comes to about", fault="end_early"))
+    done = shop.command("ask", "Sum", "--as", "west")
+    assert done.returncode == 1 and "987654" in done.stdout and "your role" in done.stderr

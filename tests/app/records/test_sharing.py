@@ -128,6 +128,17 @@ def test_claims_go_once_the_same_rows_come_in_another_order(team, folder):
     assert (opened["rows"][0], opened["answer"], opened["claims"]) == (["B", 9], "B has 9.", [])
 
 
+def test_an_answer_goes_once_rows_beyond_the_cut_change(team, folder):
+    many = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1500)"
+    change(folder, f"CREATE TABLE sales AS {many} SELECT 'day ' || i AS day, 2 AS amount FROM n")
+    _, link = share(team, "boss", "SELECT day, amount FROM sales", "The total is 3,000.")
+    before = team.call("boss", "GET", link)
+    assert before["truncated"] and before["answer"] == "The total is 3,000."
+    change(folder, "UPDATE sales SET amount = 9 WHERE day = 'day 1500'")
+    after = team.call("boss", "GET", link)
+    assert after["rows"] == before["rows"] and "answer" not in after
+
+
 def test_only_its_owner_changes_a_pin(team):
     turn = team.ask("kim", "Total?", conversation="pinned")["turn"]
     pin = "/pins/" + team.call("kim", "POST", f"/turns/{turn}/pin")["id"]

@@ -77,11 +77,11 @@ def say(client, messages=ASKED, model="sql-agent", **options):
 
 
 def test_a_sql_reply_is_the_same_whole_and_streamed(client, scripted):
-    scripted.say(*[run_sql(ORDERS), "There are **two** orders."] * 2)
+    scripted.say(*[run_sql(ORDERS), "There are **two** orders. See below."] * 2)
     asked = {"model": "sql-agent:shop", "messages": ASKED, "temperature": 0.3, "seed": 1}
     whole = client.chat.completions.create(**asked, extra_body={"chat_id": "x"})
     assert whole.choices[0].message.content == (
-        "There are **two** orders.\n\n"
+        "There are **two** orders. See below.\n\n"
         "| region | amount |\n| --- | ---: |\n| 华东 | 7310 |\n| 华南 | 7311 |\n\n"
         f"```sql\n{ORDERS}\n```"
     )

@@ -43,6 +43,7 @@ def test_events_show_the_models_calls_and_only_the_chains_text(service, scripted
     assert "".join(e["data"]["chunk"].get("answer", "") for e in own) == "There are many."
     assert events[-1]["data"]["output"]["answer"] == "There are many."
     of_model = [e for e in events if e["event"].startswith("on_chat_model")]
+    assert [e["event"] for e in of_model] == ["on_chat_model_start", "on_chat_model_end"] * 2
     assert "There are" not in str(of_model) and QUESTION["question"] in str(of_model[0])
     first, second = (e["data"]["output"] for e in of_model if e["event"] == "on_chat_model_end")
     assert first["tool_calls"][0]["args"]["sql"] == COUNT and second["usage_metadata"]

@@ -188,6 +188,8 @@ def test_a_follow_up_can_use_a_value_that_its_model_does_not_see(sharing, script
         ("a", PEOPLE),
         ("a", "SELECT json_extract('{}', name) FROM people"),
         ("a", "SELECT name FROM people WHERE name = 'zelda'"),
+        ("a", "SELECT MIN(name), MAX(tel), 1 / 2 FROM people LIMIT 1"),
+        ("a", "SELECT name, tel FROM people ORDER BY tel LIMIT 1"),
         ("sheet", "SELECT name FROM sheet"),
         ("sheet", "SELECT day FROM sheet"),
         ("sheet", "SELECT CAST(name AS INTEGER) FROM sheet"),
