@@ -19,7 +19,7 @@ from tests.support.waiting import wait_until
 
 COLD = {"text": "今天天气真冷", "language": "英语"}
 TRANSLATION = "It is really cold today"
-PRICES = "SELECT id, price FROM products ORDER BY id LIMIT 2"
+PRICES = "SELECT id, price FROM products WHERE id < 3 ORDER BY id"
 
 
 @pytest.fixture
