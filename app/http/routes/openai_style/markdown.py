@@ -18,7 +18,8 @@ MAX_TABLE_CHARACTERS = 60_000
 _NUMBERS = ("integer", "decimal", "float")
 # These are entities because chat clients read `\[` and `\(` as the start of a formula.
 _ENTITIES = {"\\": "&#92;", "[": "&#91;", "<": "&lt;", "&": "&amp;", "\n": "&#10;", "\r": "&#13;"}
-_LIVE_IN_PROSE = re.compile(r"[\\\[<`~$]")
+# Read as emphasis, the stars of a quoted size 10*20*30 would leave 102030.
+_LIVE_IN_PROSE = re.compile(r"[\\\[<`~$]|(?<=\w)\*(?=\w)", re.ASCII)
 _LIVE_IN_A_CELL = re.compile(
     r"[\\\[<`~$*|\n\r]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE
 )

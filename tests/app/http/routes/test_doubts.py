@@ -113,7 +113,7 @@ def test_a_query_is_not_verified_on_a_guess(files, doubts):
 
 
 def test_both_model_calls_are_told_the_title_and_the_units(files, scripted):
-    scripted.say(run_sql("SELECT sum(amount) FROM sales"), "It is 42 thousand dollars.")
+    scripted.say(run_sql("SELECT sum(amount), max(rate) FROM sales"), "It is 42 thousand dollars.")
     assert files.invoke("/sql-agent", ASKED)["warnings"] == []
     for request in scripted.requests:
         assert "USD thousands" in str(request["messages"]) and "12%" in str(request["messages"])

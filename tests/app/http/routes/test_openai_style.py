@@ -274,6 +274,11 @@ def test_a_persons_question_about_titles_is_no_chore(question):
     assert chore("", "Top cities?", "Oslo.", question) is None
 
 
+def test_stars_within_a_quoted_cell_are_no_emphasis():
+    shown = RENDER(markdown.prose("No size is '10*20*30', 共**2**种。"))
+    assert "'10*20*30'" in shown and "<strong>2</strong>" in shown
+
+
 LIVE = ["![a](b)", "<b>", "**", "_", "`", "|", "\\", "\n", "&amp;", "~~", "a", "中", " ", "$", "#"]
 TEXTS = st.lists(st.sampled_from(LIVE), max_size=8).map("".join)
 
