@@ -60,6 +60,7 @@ def written(joins):
         ("a: id id_shop; shops: id", "a.id_shop>shops.id"),
         ("a: id budget_type_code; doc_types: doc_type_code", ""),
         ("shops: id order_count item_count; orders: id; items: id", ""),
+        ("users: id post_views comment_views; posts: id; comments: id", ""),
         ("a: id category_id; x_category: id; y_category: id", ""),
         ("u_menu: id level order_num; u_member_level: id; orders: id", ""),
     ],

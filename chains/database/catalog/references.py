@@ -139,7 +139,7 @@ class References:
         if column is own_key and (not subject or is_about(table, subject)):
             return
         is_self_reference = subject in _SELF_REFERENCES and not self._named("".join(subject), table)
-        if own_key and is_self_reference and _is_same_kind(column, own_key):
+        if own_key and is_self_reference and is_same_kind(column, own_key):
             yield Reference(Rank(_SELF_REFERENCES[subject], 9, 0, 0), table, own_key)
         for start in range(len(subject)):
             for dropped, target in self._named("".join(subject[start:]), table):
@@ -153,7 +153,7 @@ class References:
                 # A bare word, such as `level`, must be all of a table's name but its prefix.
                 is_whole = dropped <= max(_nearness(table, target) % _SAME_SCHEMA, 1)
                 is_namesake = naming.words(target, key) == subject[start:]
-                if not key_word and not ((is_whole or is_namesake) and _is_same_kind(column, key)):
+                if not key_word and not ((is_whole or is_namesake) and is_same_kind(column, key)):
                     continue
                 is_telling = is_namesake and (len(subject) - start > 1 or naming.is_coined(column))
                 is_likely = bool(key_word) or is_telling or (start == 0 and names_its_table)
@@ -228,5 +228,5 @@ def _nearness(one: Table, other: Table) -> int:
     return shared + _SAME_SCHEMA * (one.namespace == other.namespace)
 
 
-def _is_same_kind(one: Column, other: Column) -> bool:
+def is_same_kind(one: Column, other: Column) -> bool:
     return len({_KINDS.get(one.type, "other"), _KINDS.get(other.type, "other")} - {""}) < 2

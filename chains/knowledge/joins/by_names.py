@@ -3,7 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from chains.database.catalog.references import Reference, References, Words, name_words, undeclared
+from chains.database.catalog.references import (
+    KEY_WORDS,
+    Reference,
+    References,
+    Words,
+    is_same_kind,
+    name_words,
+    undeclared,
+)
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.joins.guess import MAX_RIVALS, Guess, Join, inferred_join
 from chains.knowledge.joins.naming import LearntNaming, is_attribute
@@ -62,8 +70,10 @@ class NameGuesser:
     def _is_contrary(self, table: Table, column: Column, reference: Reference) -> bool:
         """`budget_type_code` and `document_type_code` end alike, and are of different things."""
         rank, target, key = reference
-        own, far = self.naming.split(table, column)[0], self.naming.split(target, key)[0]
+        (own, key_word), (far, _) = self.naming.split(table, column), self.naming.split(target, key)
         if target is table and own == far:
+            return True
+        if key_word not in KEY_WORDS and not is_same_kind(column, key):
             return True
         is_within = set(far) <= set(own) or "".join(far) in "".join(own)
         return min(len(own), len(far)) > rank.matched and not is_within

@@ -109,7 +109,10 @@ class ValueGuesser:
         subject, key_word = self._naming.split(each.table, each.column)
         starts = range(len(name) - 1) if key_word and subject else [0]
         target = next(filter(None, (self._by_name.get(name[start:]) for start in starts)), None)
-        if not target or target is each or not topic_words(target.column.name):
+        if not target or target is each:
+            return []
+        is_its_name = is_about(target.table, subject)
+        if not (is_its_name or topic_words(target.column.name)):
             return []
         pair = frozenset((each.table.qualified_name, target.table.qualified_name))
         if not self._leads(target) and (pair in self._joined or len(pair) == 1):
@@ -117,7 +120,8 @@ class ValueGuesser:
         # Two tables that each number their rows contain one another by chance.
         is_a_number = each.span or each.column.type in ("integer", "decimal")
         is_a_counter = self._leads(each) and is_a_number and not each.profile.repeats
-        return [] if is_a_counter and not (subject and key_word) else [target]
+        is_named = (subject and key_word) or is_its_name
+        return [] if is_a_counter and not is_named else [target]
 
     def _holding(self, each: _Seen) -> list[_Seen]:
         """Keys that have its values, if those are distinctive."""

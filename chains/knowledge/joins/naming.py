@@ -25,15 +25,15 @@ from chains.text.words import stem, words
 
 # Beside a table's name these tell of its rows and pick out none, unless a declared key says so.
 _ATTRIBUTES = frozenset(
-    """count cnt total sum amount amt qty quantity price cost rate limit size value name title
-    description desc type status date time year
+    """count cnt total sum avg score amount amt qty quantity price cost rate limit size value
+    name title description desc type status date time year dt ts
     数 数量 总数 金额 价格 单价 名 名称 姓名 描述 类型 状态 日期 时间""".split()  # noqa: SIM905
 )
 _LONGEST_CHINESE_WORD = 3
 _LONGEST_PREFIX = 3
 _SHORTEST_SUBJECT = 3
 # Of the columns that name another table, the share that makes a word the schema's habit.
-_HABIT = 1 / 3
+_HABIT, _TABLES_OF_A_HABIT = 1 / 3, 3
 
 
 @lru_cache(maxsize=50_000)
@@ -199,7 +199,9 @@ class LearntNaming(Naming):
         pointed = {place: named for place, named in pointed.items() if place[0] not in _ATTRIBUTES}
         least = _HABIT * sum(map(len, pointed.values()))
         for (word, is_first), named in pointed.items():
-            is_habit = len(named) >= least and (len(set(named)) > 1 or _is_no_word(word))
+            # `post_views` and `comment_views` are no references, so a plain word needs more.
+            is_odd = _is_no_word(word) or word.startswith(("id", "ref"))
+            is_habit = len(named) >= least and (is_odd or len(set(named)) >= _TABLES_OF_A_HABIT)
             is_known = word in self.endings | self._beginnings or Naming().is_sure(stem(word))
             # Where a table has such a column itself, that column is what is meant.
             if is_habit and not (

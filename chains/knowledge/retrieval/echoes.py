@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from chains.database.catalog.schema import Table
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.retrieval.name_keys import MEANT, meanings
 from chains.knowledge.retrieval.value_index import Mention, StoredValue, ValueIndex
 from chains.knowledge.retrieval.vocabulary import OPERATION_TERMS
-from chains.text import english
+from chains.text import chinese, english
 from chains.text.characters import fold, is_unspaced
 from chains.text.words import STOP_WORDS, stem, units
 
@@ -25,7 +25,7 @@ _LINKS = frozenset(["is", "of", "was", "为", "是"])
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _END_OF_HEADING = re.compile(r"[,;:.()，；：（）。\d]")
 _QUOTED = re.compile(r"""(?<![A-Za-z])["'`‘“「『《]([^"'`’”」』》]{1,100})["'`’”」』》]""")
-_LONGEST_NAME = 8
+_LONGEST_NAME, _TRANSLATED_WORDS = 8, 3
 _QUANTITIES = ("integer", "decimal", "float")
 
 
@@ -60,7 +60,12 @@ class Echoes:
                 self._beside[_phrase(other)].add(one)
         self._columns.update(phrase for each in named for phrase in _names(*each))
         self._words = {word for phrase in self._columns for word in phrase if word.isascii()}
-        self._meant = {MEANT + stem(phrase[0]) for phrase in self._tables if len(phrase) == 1}
+        # A whole name, or the last words of a long one, as a translation would give them.
+        self._meant = {
+            tuple(MEANT + stem(word) for word in phrase[start:])
+            for phrase in self._tables
+            for start in range(max(len(phrase) - 1, 1))
+        }
 
     def values_meant(
         self, question: str, index: ValueIndex, schema: KnownSchema
@@ -112,10 +117,10 @@ class Echoes:
         following = mention.asked[mention.end : mention.end + _LONGEST_NAME]
         following = following[1:] if following[:1] == ["的"] else following
         after, own = tuple(map(english.singular, following)), _names(table.name, table.comment)
-        return (
+        return _phrase(stored.value) == _phrase(" ".join(mention.said)) and (
             any(before[-len(name) :] == name for name in _names(stored.column, comment))
             or any(after[: len(name)] == name for name in own)
-            or any(MEANT + stem(name[-1]) in _in_english(following[:2]) for name in own)
+            or any((MEANT + stem(name[-1]),) in _in_english(following[:2]) for name in own)
         )
 
     def _heads(self, stored: StoredValue, said: Phrase, index: ValueIndex) -> bool:
@@ -124,9 +129,13 @@ class Echoes:
         return any(each[:2] == stored[:2] for each in beside)
 
 
-def _in_english(said: Sequence[str]) -> list[str]:
-    is_chinese = said and all(map(is_unspaced, said))
-    return [key for key, _ in meanings("".join(said))] if is_chinese else []
+def _in_english(said: Sequence[str]) -> list[Phrase]:
+    """Each way to translate it word for word."""
+    if not chinese.HAN_RUN.fullmatch(text := "".join(said)):
+        return []
+    found = chinese.split(chinese.simplified(text))
+    ways = ([key for key, _ in meanings(word)] for word in found)
+    return list(product(*ways)) if len(found) <= _TRANSLATED_WORDS else []
 
 
 def _is_ordinary(said: Sequence[str]) -> bool:

@@ -10,7 +10,8 @@ CREATE TABLE targets (Paris INT, Lyon INT);
 CREATE TABLE payments (kind TEXT); INSERT INTO payments VALUES ('refund'), ('退款');
 CREATE TABLE menus (label TEXT);
 INSERT INTO menus VALUES ('Total'), ('All'), ('Other'), ('Policy'), ('Policy number change'),
-    ('订单'), ('订单超时'), ('保单'), ('金额'), ('全部'), ('其他'), ('IN');
+    ('订单'), ('订单超时'), ('保单'), ('金额'), ('全部'), ('其他'), ('IN'), ('退货原因');
+CREATE TABLE order_return_reason (id INT);
 CREATE TABLE people (surname TEXT); INSERT INTO people VALUES {NAMES}, ('Date'), ('Start')
 """
 CASES = {
@@ -19,6 +20,7 @@ CASES = {
     "Which date did each begin in?": [],
     "How many refunds were there?": [],
     "全部订单有多少？": [],
+    "退货原因有哪些": [],
     "其他保单的保费金额": [],
     "How many paid orders in paris?": ["Paris", "paid"],
     "Which were refunded or returned?": ["refunded", "returned"],
