@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from chains.database.catalog.naming import LearntNaming, is_attribute
 from chains.database.catalog.references import (
     KEY_WORDS,
     Reference,
@@ -14,7 +15,6 @@ from chains.database.catalog.references import (
 )
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.joins.guess import MAX_RIVALS, Guess, Join, inferred_join
-from chains.knowledge.joins.naming import LearntNaming, is_attribute
 
 _MOST_KEYS_OF_A_NAME = 30
 
@@ -73,7 +73,8 @@ class NameGuesser:
         (own, key_word), (far, _) = self.naming.split(table, column), self.naming.split(target, key)
         if target is table and own == far:
             return True
-        if key_word not in KEY_WORDS and not is_same_kind(column, key):
+        is_a_habit = self.naming.is_plain(key_word) and key_word not in KEY_WORDS
+        if is_a_habit and not is_same_kind(column, key):
             return True
         is_within = set(far) <= set(own) or "".join(far) in "".join(own)
         return min(len(own), len(far)) > rank.matched and not is_within

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from chains.database.catalog.naming import is_attribute
 from chains.database.catalog.references import Words, is_about, topic_words, undeclared
 from chains.database.catalog.schema import Column, Table
 from chains.knowledge.joins.by_names import CompoundKey, CompoundKeys, NameGuesser, column_of
 from chains.knowledge.joins.guess import MAX_RIVALS, Guess, Join, inferred_join
-from chains.knowledge.joins.naming import is_attribute
 from chains.knowledge.profile.facts import ColumnProfile, Profiles
 
 # Smaller numbers are in every key, so prove nothing.

@@ -262,3 +262,16 @@ async def test_a_key_to_the_tenant_spares_tracing_every_other(engine, create, op
     statements.append("INSERT INTO deals (id, tenant_id) VALUES (1, 1), (2, 2)")
     with member({"tenants": "id = :me"}, {"me": 2}):
         assert await ids(opened(create(engine, *statements)), "deals") == [2]
+
+
+@on("sqlite")
+async def test_a_join_is_seen_whatever_word_ends_its_key(engine, create, opened):
+    insurer = create(
+        engine,
+        table("Policy", "Policy_Identifier", "region"),
+        table("Claim", "Claim_Identifier", "Policy_Identifier"),
+        table("Loss_Payment", "Claim_Identifier"),
+        table("Peril", "Peril_Identifier", "name"),
+    )
+    with member({"Policy": "region = :region"}, EAST):
+        assert await names(opened(insurer)) == {"Policy", "Peril"}

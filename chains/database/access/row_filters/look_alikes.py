@@ -10,7 +10,9 @@ from chains.database.access.row_filters.inheriting import Filters, Link, criteri
 from chains.database.access.row_filters.reading import Filter
 from chains.database.access.scope import Closure, Scope
 from chains.database.catalog.lineage import lineage_of, name_parts, name_spellings
+from chains.database.catalog.naming import LearntNaming
 from chains.database.catalog.references import (
+    Reference,
     References,
     Words,
     key_of,
@@ -53,6 +55,7 @@ class LookAlikes:
         self._stored = [table for table in self._tables.values() if not table.is_view]
         self._lineage = lineage_of(whole.schema)
         self._references = References(self._stored)
+        self._learnt = References(self._stored, LearntNaming(self._stored))
         self._filters = filters
         self._by_name = self._index_names()
 
@@ -184,11 +187,9 @@ class LookAlikes:
         taken = {name for link in declared for name in link.columns}
         for column in (each for each in table.columns if each.name not in taken):
             ranked = self._references.of(table, column)
-            for rank, target, key in ranked:
-                # Beside the nearest, any table that the column names in full.
-                is_named = rank.matched == ranked[0].rank.matched and not rank.left_out
-                if rank.is_likely and (rank == ranked[0].rank or is_named):
-                    yield Link((column.name,), target, (key.name,))
+            # The usual key words and the schema's own may each show a way that the other misses.
+            for _, target, key in _likeliest(ranked) or _likeliest(self._learnt.of(table, column)):
+                yield Link((column.name,), target, (key.name,))
             subject, key_word = split_key_word(column.name)
             if key_word and not any(each.rank.is_likely for each in ranked):
                 # `order_no` is about orders, even if they have no column of that name.
@@ -242,6 +243,16 @@ class LookAlikes:
         names = {name_words(table.name) for table in self._stored}
         shared = {prefix for prefix, count in counts.items() if count >= _SHARING_A_PREFIX}
         return {"t", "tb", "tbl", "fact", "fct"} | {p for p in shared if name_words(p) not in names}
+
+
+def _likeliest(ranked: Sequence[Reference]) -> list[Reference]:
+    """Beside the nearest, any table that the column names in full."""
+    return [
+        each
+        for each in ranked
+        for rank, best in [(each.rank, ranked[0].rank)]
+        if rank.is_likely and (rank == best or (rank.matched == best.matched and not rank.left_out))
+    ]
 
 
 def _subject(column: str) -> tuple[Words, bool]:
