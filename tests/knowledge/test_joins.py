@@ -125,11 +125,13 @@ async def test_csv_files_are_joined(known, tmp_path):
 
 async def test_the_model_is_shown_the_joins_that_a_question_needs(make_database, first_prompt):
     database = make_database(";".join(statements(invent("insurance"))))
-    question = "What is the total loss payment of each catastrophe?"
+    question = "What is the total loss payment by policy number?"
     needed = [
         ("Loss_Payment", "Claim_Amount_Identifier", "Claim_Amount"),
         ("Claim_Amount", "Claim_Identifier", "Claim"),
-        ("Claim", "Catastrophe_Identifier", "Catastrophe"),
+        ("Claim_Coverage", "Claim_Identifier", "Claim"),
+        ("Claim_Coverage", "Policy_Coverage_Detail_Identifier", "Policy_Coverage_Detail"),
+        ("Policy_Coverage_Detail", "Policy_Identifier", "Policy"),
     ]
     whole = await first_prompt(database, question)
     mapped = await first_prompt(database, question, schema_budget=6_000)
@@ -141,13 +143,12 @@ async def test_the_model_is_shown_the_joins_that_a_question_needs(make_database,
         assert f"{table}.{column} = {target}.{column}" in guided
         for text in (whole, mapped, described):
             assert re.search(rf"TABLE {table}\n(  .*\n)*  {column} \w+ -> {target}.{column}", text)
+    [*_, both] = prompts.first_prompt(
+        "Loss reserve and expense payment by claim", [], opened, 3_000
+    )
+    subtypes = re.findall(r"(?m)^(\w+)\(Claim_Amount_Identifier\)", both.text)
+    assert sorted(subtypes) == ["Expense_Payment", "Loss_Reserve"]
     assert "Claim_Amount_Identifier [marks which of those rows are of this kind]" in described
-
-
-async def test_tables_are_bridged_by_a_link_and_not_by_what_both_refer_to(make_database, known):
-    schema = await known(make_database(";".join(statements(invent("insurance")))))
-    [link] = schema.joins.bridge(schema.tables["Claim"], ["Policy_Coverage_Detail"])
-    assert link.name == "Claim_Coverage"
 
 
 VERSIONED = """

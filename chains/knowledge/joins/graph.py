@@ -1,5 +1,6 @@
 """The ways from one table to another."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -7,6 +8,11 @@ from dataclasses import replace
 from chains.database.catalog.schema import Table
 from chains.database.catalog.shards import Family
 from chains.knowledge.joins.guess import Join
+
+# The most tables that may stand between two that a question plainly needs.
+LONG_BRIDGE = 5
+# In joins. Rows that only refer to the same row have less to do with each other than linked ones.
+_SHARED_PARENT = 1.5
 
 
 class JoinGraph:
@@ -25,10 +31,12 @@ class JoinGraph:
         self._neighbours: list[set[int]] = [set() for _ in tables]
         self._held: dict[int, list[Join]] = defaultdict(list)
         self._referred_to: dict[int, set[str]] = defaultdict(set)
+        self._refers: set[tuple[int, int]] = set()
         for join in joins:
             one, other = self._positions[join.table], self._positions.get(join.key.target_table)
             if other is not None:
                 self._held[one].append(join)
+                self._refers.add((one, other))
                 self._referred_to[other].update(join.key.target_columns)
             if other is not None and other != one:
                 self._neighbours[one].add(other)
@@ -47,37 +55,25 @@ class JoinGraph:
         places = sorted(self._neighbours[self._positions[table.qualified_name]])
         return [self._tables[place] for place in places]
 
-    def bridge(self, table: Table, chosen: Iterable[str]) -> list[Table]:
-        """The one or two tables through which `table` joins the nearest of `chosen`, if needed."""
+    def bridge(self, table: Table, chosen: Iterable[str], most: int = 2) -> list[Table]:
+        """The tables through which `table` joins the nearest of `chosen`, if `most` can do it."""
         goals = {self._positions[name] for name in chosen}
         start = self._positions[table.qualified_name]
-        routes: dict[int, list[int]] = {start: []}
-        frontier = [start]
-        for _ in range(3):
-            ways = [
-                [start, *routes[place], goal]
-                for place in frontier
-                for goal in sorted(goals & self._neighbours[place])
-            ]
-            if ways:
-                return [self._tables[step] for step in min(ways, key=self._shared_parents)[1:-1]]
-            reached = []
-            for place in frontier:
-                for neighbour in sorted(self._neighbours[place] - routes.keys()):
-                    routes[neighbour] = [*routes[place], neighbour]
-                    reached.append(neighbour)
-            frontier = reached
+        ways: list[tuple[float, list[int]]] = [(0, [start])] if goals else []
+        reached = set()
+        while ways:
+            length, way = heapq.heappop(ways)
+            if (here := way[-1]) in goals:
+                return [self._tables[step] for step in way[1:-1]]
+            is_a_parent = len(way) > 1 and (way[-2], here) in self._refers
+            if (here, is_a_parent) in reached:
+                continue
+            reached.add((here, is_a_parent))
+            onward = self._neighbours[here] if len(way) <= most else self._neighbours[here] & goals
+            for step in onward.difference(way):
+                detour = _SHARED_PARENT * (is_a_parent and (step, here) in self._refers)
+                heapq.heappush(ways, (length + 1 + detour, [*way, step]))
         return []
-
-    def _shared_parents(self, way: Sequence[int]) -> int:
-        """Rows that refer to the same row have less to do with each other than linked ones."""
-        steps = zip(way, way[1:], way[2:], strict=False)
-        return sum(self._refers(one, to) and self._refers(other, to) for one, to, other in steps)
-
-    def _refers(self, holder: int, target: int) -> bool:
-        return any(
-            self._positions[j.key.target_table] == target for j in self._held.get(holder, ())
-        )
 
     def key_columns(self, table: Table) -> list[str]:
         """Those by which it joins others, and others join it."""

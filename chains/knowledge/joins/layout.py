@@ -26,6 +26,13 @@ class Layout:
         self.guesses = {t.qualified_name: self._names.guesses(t) for t in live}
         self._declared = list(declared_joins(self.entries.values()))
 
+    def rests_on_values(self, join: Join) -> bool:
+        """Whether neither a key nor its names would have given it."""
+        named = (
+            guess.rivals[0].key for guess in self.guesses.get(join.table, ()) if guess.is_likely
+        )
+        return join.basis == "values" and join.key not in named
+
     def guesses_by_values(self, profiles: Profiles) -> Iterator[Guess]:
         return ValueGuesser(self._names, profiles, self.joins(profiles)).guesses()
 

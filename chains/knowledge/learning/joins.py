@@ -42,7 +42,7 @@ async def draft_joins(
             many, one = _sides(schema, join)
             if not evidence and tuple(map(fold, _names(many))) in spoken_for:
                 continue
-            if not evidence and not _is_named_so(schema, join):
+            if not evidence and schema.layout.rests_on_values(join):
                 doubt = "the names do not settle it, and small numbers overlap by chance"
             if join.target_repeats:
                 doubt = _MULTIPLIES
@@ -104,11 +104,6 @@ def _used_by(count: int) -> str:
 def _sides(schema: KnownSchema, join: Join) -> tuple[Side, Side]:
     target = schema.entry_for(schema.tables[join.key.target_table]).qualified_name
     return Side(join.table, join.key.columns), Side(target, join.key.target_columns)
-
-
-def _is_named_so(schema: KnownSchema, join: Join) -> bool:
-    guesses = schema.layout.guesses.get(join.table, ())
-    return any(guess.is_likely and guess.rivals[0].key == join.key for guess in guesses)
 
 
 def _is_key(schema: KnownSchema, side: Side) -> bool:

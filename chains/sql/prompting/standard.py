@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from chains.database.catalog.schema import Table
 from chains.knowledge.file.format import GlossaryEntry
+from chains.knowledge.joins.graph import LONG_BRIDGE
 from chains.knowledge.literals import literal
 from chains.knowledge.profile.codes import is_deletion_flag
 from chains.knowledge.retrieval.index_cache import OpenDatabase
@@ -222,10 +223,10 @@ def _detail(
 ) -> dict[str, str]:
     """As many tables as fit, best first, each with those that join it to the others."""
     chosen: dict[str, str] = {}
-    for table in candidates:
+    for place, table in enumerate(candidates):
         if table.qualified_name in chosen:
             continue
-        group = (table, *schema.joins.bridge(table, chosen))
+        group = (table, *schema.joins.bridge(table, chosen, LONG_BRIDGE if place < 2 else 2))
         # The best matches keep more of their columns.
         width = _WIDE_COLUMNS * (2 if len(chosen) < 3 else 1)
         for most in (width, _WIDE_COLUMNS // 4):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 
 from chains.database.catalog.schema import Table
+from chains.knowledge.joins.graph import LONG_BRIDGE
 from chains.knowledge.profile.codes import Codes
 from chains.knowledge.retrieval.indexed_schema import IndexedSchema
 from chains.knowledge.retrieval.value_index import StoredValue, key_of
@@ -26,6 +27,7 @@ def linked(
     meanings = [entry.meaning for entry in schema.terms_used_in(question)]
     certain = schema.tables_named_in(meanings)
     topic = " ".join([_CHINESE_FILLER.sub(" ", question), *meanings])
+    certain += (table for table in _spelt_out(topic, schema) if table not in certain)
     tables = schema.index.cover(topic, certain, _MAX_TABLES)
     if earlier:
         tables += schema.tables_named_in([earlier[-1].sql])
@@ -55,8 +57,20 @@ def linked(
     chosen: dict[str, Table] = {}
     for table in (*tables, *at_a_guess):
         if table.qualified_name not in chosen:
-            chosen |= {t.qualified_name: t for t in (*schema.joins.bridge(table, chosen), table)}
+            bridge = schema.joins.bridge(table, chosen, LONG_BRIDGE if table in tables else 2)
+            chosen |= {t.qualified_name: t for t in (*bridge, table)}
     return list(chosen.values()), values
+
+
+def _spelt_out(topic: str, schema: IndexedSchema) -> list[Table]:
+    """In "loss reserve and expense payment", `Loss_Payment` has its words, and is not meant."""
+    asked = f" {' '.join(terms(topic))} "
+    return [
+        table
+        for table in schema.search(topic, _RANKED).tables
+        if table.name.isascii() and table.qualified_name not in schema.clutter.originals
+        if (name := terms(table.name))[1:] and f" {' '.join(name)} " in asked
+    ][:_MAX_TABLES]
 
 
 def _terms_of(table: Table) -> list[str]:

@@ -69,6 +69,8 @@ def _check_pair(
             continue
         sides = {one.title: one, other.title: other}
         for join in case.schema.joins.joins_between(one.title, other.title):
+            if case.schema.layout.rests_on_values(join) and _CROSS_JOIN.search(case.sql):
+                continue
             ends = (join.table, join.key.columns), (join.key.target_table, join.key.target_columns)
             if not fixed.issuperset(Field(sides[t], fold(c)) for t, names in ends for c in names):
                 written = {name: source.node.alias_or_name for name, source in sides.items()}
