@@ -45,9 +45,12 @@ def test_no_view_has_a_serious_finding(visitor, team, scripted):
     expect(page.locator(".starter").first).to_be_visible()
     assert findings(page) == []
 
-    scripted.say(run_sql("SELECT nothing"), run_sql(BUYERS), "It is **5555**.", Fail(401))
+    scripted.say(
+        run_sql("SELECT nothing"), run_sql(BUYERS), "Zebra Mining has **987,654**.", Fail(401)
+    )
     turn = ask(page)
     turn.locator(".step summary").click()
+    turn.locator(".claim").click()
     button(turn, "Pin").click()
     ask(page)
     button(page, "Conversations").click()

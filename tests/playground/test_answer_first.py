@@ -6,10 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.records.team import TOTAL, Team
-from tests.support.browser import ask, button, open_as, send
+from tests.support.browser import ask, button, editor, open_as, send
 from tests.support.scripted_model import Say, run_sql
 
 BUYERS = "SELECT buyer, amount FROM orders ORDER BY id"
+ASKED = {"question": "Total?", "conversation": "traced"}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
 
 
@@ -41,6 +42,12 @@ def test_the_answer_leads_and_moves_no_row_and_the_sql_stays_as_left(visitor, te
     assert tops == sorted(tops)
     expect(turn.locator(".assumptions li")).to_have_text([assumed])
 
+    turn.locator(".claim").tap()
+    expect(turn.locator("td.marked")).to_have_text("987654")
+    expect(turn.locator("td.marked")).to_be_in_viewport()
+    button(turn, "Back to the answer").tap()
+    expect(turn.locator(".claim")).to_be_in_viewport()
+
     sql = turn.get_by_role("textbox", name="SQL")
     expect(sql).to_be_hidden()
     button(turn, "SQL").tap()
@@ -49,6 +56,46 @@ def test_the_answer_leads_and_moves_no_row_and_the_sql_stays_as_left(visitor, te
     button(turn, "SQL").tap()
     scripted.say(run_sql(TOTAL), "There.")
     expect(button(ask(page, "In all?"), "SQL")).to_have_attribute("aria-expanded", "false")
+
+
+def test_a_number_leads_to_its_cell_when_saved_or_shared_but_not_after_an_edit(
+    visitor, team, scripted
+):
+    scripted.say(run_sql(TOTAL), "🎉 The total is **987,664**.")
+    saved = team.call("boss", "POST", "/sql-agent/invoke", {"input": ASKED})["output"]["turn"]
+    page = open_as(visitor, team, "boss", team.call("boss", "POST", f"/turns/{saved}/share")["url"])
+    for _ in ("shared", "saved"):
+        button(page, "987,664, show its source").click()
+        expect(page.get_by_role("figure").locator("td.marked")).to_have_text("987,664")
+        page.goto(f"{team.url}/playground#data/traced")
+        expect(page.locator(".question")).to_be_visible()
+    turn = page.locator(".turn")
+    editor(turn).fill(BUYERS)
+    button(turn, "Run").click()
+    expect(turn.locator("td").first).to_have_text("Lotus Tea")
+    expect(turn.locator(".answer")).to_be_hidden()
+    expect(turn.locator(".claim, .marked, .source")).to_have_count(0)
+    button(turn, "Back to the original SQL").click()
+    turn.locator(".claim").click()
+    expect(turn.locator("td.marked")).to_have_text("987,664")
+
+
+def test_the_assistants_numbers_lead_into_their_steps(visitor, team, scripted):
+    page = open_as(visitor, team, "boss", "#assistant")
+    first, second = (Say(calls=[("ask_database", {"question": q, "mode": "rows"})]) for q in "AB")
+    tripled = Say(calls=[("calculator", {"expression": "25 * 3"})])
+    answer = "The total is 987,664. Lotus Tea bought for 10. The product is 75."
+    scripted.say(first, run_sql(TOTAL), tripled, second, run_sql(BUYERS), answer)
+    turn = ask(page, "Sales, and 25 times 3?")
+    steps = turn.locator(".step")
+    assert top(turn.locator(".answer")) < top(steps.first)
+    steps.last.locator("summary").click()
+    for number, step in [("10", 2), ("987,664", 0)]:
+        button(turn, f"{number}, show its source").click()
+        expect(steps.nth(step).locator("td.marked")).to_have_text(number)
+        expect(turn.locator("td.marked")).to_be_in_viewport()
+    button(turn, "75, show its source").click()
+    expect(steps.nth(1).locator(".source")).to_be_in_viewport()
 
 
 def test_options_outlast_a_reload_and_ask_the_next_question(visitor, team, scripted):

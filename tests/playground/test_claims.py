@@ -77,6 +77,14 @@ def test_claims_find_their_place_and_change_nothing_else(kept_page, marked, show
     assert page.locator(".claim").all_text_contents() == (shown or texts)
 
 
+def test_a_total_does_not_count_the_row_that_holds_it(kept_page):
+    rows = [["A", "1"], ["B", "2"], ["C", "6"], ["Total", "9"]]
+    kept_page.evaluate(SHOW, [[claimed("‹3›", fact("average", "3"))], DAYS | {"rows": rows}])
+    kept_page.locator(".claim").click()
+    expect(kept_page.locator(".source")).to_have_text("Average of revenue over 3 rows: 3")
+    expect(kept_page.locator("td.marked")).to_have_text(["1", "2", "6"])
+
+
 def test_a_cell_is_found_far_down_and_after_sorting(kept_page):
     page = kept_page
     page.evaluate(SHOW, [[claimed("It was 7, then ‹300.5›, then ‹7›.", cell(300), cell(7))], DAYS])
@@ -108,8 +116,7 @@ def test_a_cell_is_found_far_down_and_after_sorting(kept_page):
     ("place", "is_cut", "words", "cells"),
     [
         (fact("total", "1234567.80"), False, "Total of revenue over 365 rows: 1,234,567.80", 100),
-        (fact("total", "9"), True, "Total of revenue over the whole result: 9", 100),
-        (fact("largest", "9"), True, "Largest revenue, from rows beyond those shown: 9", 0),
+        (fact("largest", "9"), True, "Largest revenue, from rows that are not all shown: 9", 0),
         (fact("change", "2", rows=[1, 3]), False, "Change in revenue for <b>1 and <b>3: 2", 2),
         (fact("share", "33." + "3" * 20, row=2), False, "Share of revenue for <b>2: 33.3333%", 1),
         ({"source": "sql", "value": 9}, False, "From the query's SQL, not from its rows.", 0),

@@ -76,10 +76,9 @@ def test_a_failure_says_what_to_do_and_can_be_tried_again(page, visitor, scripte
     button(alert, "Try again").click()
     expect(alert).to_contain_text("What is shown is incomplete")
 
-    scripted.say(run_sql("SELECT 1"), "It is 98765.")
+    scripted.say(run_sql("SELECT 98765"), "It is 98765.")
     button(alert, "Try again").click()
     expect(page.locator(".answer")).to_have_text("It is 98765.")
-    expect(page.get_by_role("note")).to_contain_text("98765")
     expect(alert).to_have_count(0)
 
 

@@ -39,6 +39,23 @@ def test_rows_keep_their_finding_while_other_sql_is_typed(visitor, team, scripte
     expect(finding_in(turn)).to_have_count(0)
 
 
+def test_a_doubt_is_said_once_and_first_and_no_figure_is_large(visitor, team, scripted):
+    page = open_as(visitor, team, "boss")
+    scripted.say(*INSISTS)
+    # The answer is in the question's language, and the page's notices are in English.
+    turn = ask(page, "销售额是多少？")
+    expect(turn.get_by_role("note")).to_have_text([re.compile("[一-鿿]")])
+    expect(turn.locator(".doubt .answer")).to_be_visible()
+    expect(turn.get_by_role("figure")).to_have_count(0)
+    button(turn, "Pin").click()
+    expect(button(turn, "Unpin")).to_be_visible()
+    page.get_by_role("link", name="Board").click()
+    pin = page.locator(".board .card")
+    expect(finding_in(pin)).to_have_count(1)
+    assert finding_in(pin).bounding_box()["y"] < pin.locator(".result").bounding_box()["y"]
+    expect(pin.get_by_role("figure")).to_have_count(0)
+
+
 def test_an_edit_that_cannot_be_saved_is_checked(visitor, team, scripted):
     page = open_as(visitor, team, "boss")
     scripted.say(run_sql(TOTAL), "There.")
@@ -54,9 +71,10 @@ def test_an_edit_that_cannot_be_saved_is_checked(visitor, team, scripted):
 def test_of_two_steps_the_one_with_the_finding_is_marked(visitor, team, scripted):
     page = open_as(visitor, team, "boss", "#assistant")
     first, second = (Say(calls=[("ask_database", {"question": each})]) for each in "AB")
-    scripted.say(first, *INSISTS, second, run_sql(TOTAL), "Less.", "Both are there.")
+    scripted.say(first, *INSISTS[:2], second, run_sql(TOTAL), "Less.", "Both are there.")
     turn = ask(page, "Compare")
     expect(finding_in(turn)).to_have_count(1)
+    expect(finding_in(turn.locator(".step").first)).to_have_count(1)
     expect(turn.locator(".step").first.get_by_text("In doubt")).to_have_attribute("title", FINDING)
     expect(turn.locator(".step").last.get_by_text("In doubt")).to_have_count(0)
 

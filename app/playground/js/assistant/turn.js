@@ -7,7 +7,7 @@ import { t } from "../core/i18n.js";
 import { cardFoot, queryCard } from "../data/query-card.js";
 import { linkButtons, refreshLinks } from "../links/buttons.js";
 import { button, copyButton } from "../ui/controls.js";
-import { warningNotice } from "../ui/notices.js";
+import { warningNotices } from "../ui/notices.js";
 import { ownWarnings, Reply } from "../ui/reply.js";
 import { hasFailed, Steps } from "../ui/step.js";
 
@@ -26,6 +26,7 @@ export class AssistantTurn extends Turn {
   );
   #queries = [];
   #tables = [];
+  #doubts = [];
   #approvals = [];
 
   constructor(thread, question) {
@@ -103,7 +104,15 @@ export class AssistantTurn extends Turn {
     return [offer, done];
   }
 
+  /** A whole answer tells of each finding that stands. Any other was mended by a later query. */
+  #showInSteps(mended) {
+    for (const { findings, place } of this.#doubts) {
+      fill(place, warningNotices(findings.filter((finding) => mended.includes(finding))));
+    }
+  }
+
   #finish(whole, run) {
+    if (whole && this.#told.text) this.#told.showUnsaid = (mended) => this.#showInSteps(mended);
     const { text, recap } = this.#told.finish();
     this.#steps.finish();
     this.reply = whole ? recap : "";
@@ -125,14 +134,16 @@ export class AssistantTurn extends Turn {
     const ran = result.columns.length > 0 && (this.created ?? Date.now());
     const { findings = [], assumptions } = result;
     this.#told.add({ findings, assumptions });
-    const warnings = ownWarnings(result.warnings)
-      .filter((warning) => !findings.includes(warning))
-      .map((warning) => warningNotice(warning));
+    const warnings = ownWarnings(result.warnings).filter((each) => !findings.includes(each));
     const onTable = (table) => (this.#tables[step] = table);
-    return queryCard(
+    const card = queryCard(
       { ...result, question, database: database || access.me.databases[0] },
       { choices: this.chart?.steps?.[step], onChoices, onTable },
-      [h(".notes.of-step", warnings), cardFoot(ran, linkButtons(this, query))],
+      [h(".notes.of-step", warningNotices(warnings)), cardFoot(ran, linkButtons(this, query))],
     );
+    const place = h(".notes");
+    this.#doubts.push({ findings, place });
+    card.prepend(place);
+    return card;
   }
 }

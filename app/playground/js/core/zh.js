@@ -344,8 +344,7 @@ export default {
   "From a tool's result.": "来自工具返回的结果。",
   "From a query's result.": "来自查询结果。",
   "Number of rows": "行数",
-  "Count": "计数",
-  "Count of {name}": "{name} 的计数",
+  "Count by {name}": "按 {name} 的计数",
   "Total of {name}": "{name} 的合计",
   "Average of {name}": "{name} 的平均值",
   "Median of {name}": "{name} 的中位数",
@@ -361,9 +360,8 @@ export default {
   "{what}: {value}": "{what}为 {value}",
   "{subject} for {first}": "{subject}（{first} 所在行）",
   "{subject} for {first} and {last}": "{subject}（{first} 与 {last}）",
-  "{subject} over {rows}": "{subject}（共 {rows}）",
-  "{subject} over the whole result": "{subject}（按完整结果计算）",
-  "{subject}, from rows beyond those shown": "{subject}（来自未显示的行）",
+  "{subject} over {n} rows": "{subject}（共 {n} 行）",
+  "{subject}, from rows that are not all shown": "{subject}（涉及未显示的行）",
 
   // Results
   "Rows": "查询结果",

@@ -1,5 +1,6 @@
 // Says in words where a number of an answer comes from.
-import { count, t } from "../core/i18n.js";
+import { t } from "../core/i18n.js";
+import { totalRows } from "./chart/totals.js";
 import { grouped, shortFloat } from "./numbers.js";
 import { shownText } from "./values.js";
 
@@ -14,7 +15,7 @@ const ELSEWHERE = {
 };
 const FACTS = {
   row_count: () => t("Number of rows"),
-  count: (column) => (column.name ? t("Count of {name}", column) : t("Count")),
+  count: (column) => (column.name ? t("Count by {name}", column) : t("Number of rows")),
   total: (column) => t("Total of {name}", column),
   average: (column) => t("Average of {name}", column),
   median: (column) => t("Median of {name}", column),
@@ -29,13 +30,13 @@ const FACTS = {
   ratio: (column) => t("Ratio of {name}", column),
 };
 const IN_PER_CENT = ["share", "percent_change"];
-// Only these can be of all rows. Any other fact that names none is of rows past a cut.
-const OF_ALL_ROWS = ["count", "total", "average", "median"];
 
-/** The places of the rows that a claim rests on, or null for all of them. */
-export function rowsOf({ row, rows, fact }, { result }) {
+/** The places of the rows that a claim rests on. None are known if some lie past a cut. */
+export function rowsOf({ row, rows }, { result, columns }) {
   if (rows || row !== undefined) return rows ?? [row];
-  return fact && (!result.truncated || OF_ALL_ROWS.includes(fact)) ? null : [];
+  if (result.truncated) return [];
+  const totals = totalRows(result, columns);
+  return result.rows.flatMap((each, place) => (totals.has(each) ? [] : [place]));
 }
 
 /** `table` is the ResultTable of the claim's query, if that is on the page. */
@@ -57,16 +58,13 @@ function valueOf({ fact, value }, column) {
 }
 
 function scoped(subject, claim, table) {
-  const { rows, truncated } = table.result;
-  if (claim.fact === "row_count") return subject;
+  if (claim.column === undefined && !claim.rows) return subject;
   const places = rowsOf(claim, table);
-  if (!places && truncated) return t("{subject} over the whole result", { subject });
-  if (places?.length === 0) return t("{subject}, from rows beyond those shown", { subject });
-  const [first, last] = (places?.length <= 2 ? places : []).map((place) => labelOf(place, claim, table));
+  if (!places.length) return t("{subject}, from rows that are not all shown", { subject });
+  const [first, last] = places.length <= 2 ? places.map((at) => labelOf(at, claim, table)) : [];
   if (first && last) return t("{subject} for {first} and {last}", { subject, first, last });
-  if (places?.length === 1) return first ? t("{subject} for {first}", { subject, first }) : subject;
-  const over = count((places ?? rows).length, "{n} row", "{n} rows");
-  return t("{subject} over {rows}", { subject, rows: over });
+  if (places.length === 1) return first ? t("{subject} for {first}", { subject, first }) : subject;
+  return t("{subject} over {n} rows", { subject, n: places.length });
 }
 
 function labelOf(place, claim, { columns, result }) {

@@ -48,16 +48,16 @@ export class ResultTable {
 
   /**
    * Marks a `column` of `rows`, both by their places in the result, and brings the first of those
-   * cells into view. Either may be left out, for all. Null takes the mark away.
+   * cells into view. With no column, the whole rows are marked. Null takes the mark away.
    */
   mark(place) {
-    const rows = place?.rows && new Set(place.rows.map((row) => this.result.rows[row]));
+    const rows = new Set(place?.rows.map((row) => this.result.rows[row]));
     this.#marked = place && { column: place.column, rows };
     this.headers.forEach((header, at) => header.classList.toggle("marked", at === place?.column));
     for (const cell of this.#body.querySelectorAll(".marked")) cell.classList.remove("marked");
     if (!place) return;
     [...this.#body.children].forEach((line, at) => this.#markLine(line, this.rows[at]));
-    const first = rows ? this.rows.findIndex((row) => rows.has(row)) : 0;
+    const first = this.rows.findIndex((row) => rows.has(row));
     const missing = first + ROWS_AROUND - this.#body.childElementCount;
     if (missing > 0) this.#drawMore(missing);
     const cell = this.#body.querySelector(".marked") ?? this.headers[place.column];
@@ -70,7 +70,7 @@ export class ResultTable {
 
   #markLine(line, row) {
     const { column, rows } = this.#marked;
-    if (rows && !rows.has(row)) return;
+    if (!rows.has(row)) return;
     for (const cell of column === undefined ? line.children : [line.children[column]]) {
       cell?.classList.add("marked");
     }

@@ -8,7 +8,7 @@ import { SqlEditor } from "../data/sql-editor.js";
 import { resultView } from "../results/view.js";
 import { field } from "../ui/controls.js";
 import { openForm } from "../ui/forms.js";
-import { warningNotice } from "../ui/notices.js";
+import { warningNotices } from "../ui/notices.js";
 import { remarksOn } from "../ui/reply.js";
 import { Run } from "../ui/run.js";
 
@@ -34,10 +34,7 @@ export function openVerifying(
 
   const showDoubts = (warnings) => {
     ofCheck = warnings;
-    fill(
-      doubts,
-      ofCheck.filter((warning) => !ofRows.includes(warning)).map((warning) => warningNotice(warning)),
-    );
+    fill(doubts, warningNotices(ofCheck.filter((warning) => !ofRows.includes(warning))));
     const isWarned = ofCheck.length > 0;
     fill(dialog.querySelector("footer .primary"), isWarned ? t("Verify anyway") : t("Verify"));
   };

@@ -77,6 +77,8 @@ export const fileNotes = ({ notes = [], warnings = [] }) =>
     warnings.includes(note) ? warningNotice(note) : h("small.file-note", { role: "note" }, said(note)),
   );
 
+export const warningNotices = (texts) => texts.map((text) => warningNotice(text));
+
 export function warningNotice(text, action) {
   const content = h("div", h("p", said(text)), action instanceof Node && h(".row", action));
   return h(".notice.warning", { role: "note" }, icon("triangle-exclamation-point"), content);

@@ -4,7 +4,7 @@ import { t } from "../core/i18n.js";
 import { noticeOf, quotes, said, withChinese } from "../core/notices.js";
 import { Claims } from "./claims.js";
 import { renderMarkdown } from "./markdown.js";
-import { warningNotice } from "./notices.js";
+import { warningNotices } from "./notices.js";
 import { isInBanner } from "./service-status.js";
 
 /** The banner already shows the model's standing warnings, and a held call has its step. */
@@ -16,6 +16,8 @@ export class Reply {
   findings = [];
   assumptions = [];
   warnings = [];
+  /** Is given the findings that the answer does not tell of, which otherwise stand above it. */
+  showUnsaid = (findings) => fill(this.#doubts, warningNotices(findings));
   #isStale = false;
   #claims;
   #doubts = h(".warnings");
@@ -81,7 +83,8 @@ export class Reply {
   #drawAnswer() {
     const unsaid = this.findings.filter((finding) => !quotes(this.text, finding));
     const isDoubt = unsaid.length < this.findings.length;
-    fill(this.#doubts, unsaid.map((finding) => warningNotice(finding)));
+    fill(this.#doubts);
+    this.showUnsaid(unsaid);
     this.#frame.classList.toggle("doubt", isDoubt);
     this.#frame.role = isDoubt ? "note" : null;
     if (isDoubt) this.#frame.prepend(this.#sign);
@@ -99,7 +102,7 @@ export class Reply {
     const items = this.assumptions.map((assumption) => h("li", said(assumption)));
     fill(this.#assumed, items.length > 0 && [h("strong", t("Assumptions")), h("ul", items)]);
     const others = this.warnings.filter((warning) => !this.findings.includes(warning));
-    fill(this.#warned, others.map((warning) => warningNotice(warning)));
+    fill(this.#warned, warningNotices(others));
   }
 }
 
