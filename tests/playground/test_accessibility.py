@@ -68,11 +68,14 @@ def test_no_view_has_a_serious_finding(visitor, team, scripted):
     expect(dialog(page)).to_have_count(0)
 
     page.get_by_role("link", name="Assistant").click()
+    expect(page.get_by_role("heading", name="How can I help?")).to_be_visible()
     calls = [("calculator", {"expression": "1 / 0"}), ("ask_database", {"question": "Who?"})]
     scripted.say(
-        Say(calls=calls), run_sql(BUYERS), "# Two\n\n- [a](https://a.test)\n\n|a|\n|-|\n|7|"
+        Say(calls=calls),
+        run_sql(BUYERS),
+        "# Who\n\n- [a](https://a.test)\n\n|buyer|amount|\n|-|-|\n|Lotus Tea|10|",
     )
-    ask(page)
+    expect(ask(page).locator(".answer td .claim")).to_have_text("10")
     assert findings(page) == []
 
     team.call("boss", "POST", "/databases/shop/verified", {"question": "Who?", "sql": BUYERS})

@@ -84,13 +84,20 @@ def test_the_assistants_numbers_lead_into_their_steps(visitor, team, scripted):
     page = open_as(visitor, team, "boss", "#assistant")
     first, second = (Say(calls=[("ask_database", {"question": q, "mode": "rows"})]) for q in "AB")
     tripled = Say(calls=[("calculator", {"expression": "25 * 3"})])
-    answer = "The total is 987,664. Lotus Tea bought for 10. The product is 75."
-    scripted.say(first, run_sql(TOTAL), tripled, second, run_sql(BUYERS), answer)
+    answer = "The total is 987,665. Lotus Tea bought for 10. The product is 75."
+    scripted.say(
+        first,
+        run_sql("SELECT SUM(amount) + 1 AS total FROM orders"),
+        tripled,
+        second,
+        run_sql(BUYERS),
+        answer,
+    )
     turn = ask(page, "Sales, and 25 times 3?")
     steps = turn.locator(".step")
     assert top(turn.locator(".answer")) < top(steps.first)
     steps.last.locator("summary").click()
-    for number, step in [("10", 2), ("987,664", 0)]:
+    for number, step in [("10", 2), ("987,665", 0)]:
         button(turn, f"{number}, show its source").click()
         expect(steps.nth(step).locator("td.marked")).to_have_text(number)
         expect(turn.locator("td.marked")).to_be_in_viewport()

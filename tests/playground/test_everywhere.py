@@ -105,6 +105,7 @@ def test_a_model_that_is_too_small_has_a_banner(visitor, embedded_engine):
         with page.expect_response("**/databases/*"):
             button(page, "中文").click()
         expect(page.locator(".banner")).to_contain_text("太小")
+        expect(page.locator(".banner")).not_to_contain_text("中文能力较弱")
 
 
 def test_with_no_model_the_banner_says_what_to_do(visitor, embedded_engine):

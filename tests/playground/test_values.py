@@ -128,7 +128,9 @@ def test_latex_is_drawn(kept_page, source, formulas):
 
 def test_a_formula_in_a_streamed_answer_has_its_fonts_and_no_link(page, scripted):
     untrusted = "$\\href{/x}{y}$ $\\includegraphics{/x.png}$ $\\def\\a{\\a\\a}\\a$"
-    scripted.say(run_sql("SELECT 1"), f"$$\\sqrt{{3^2 + 4^2}} = 5$$\n\n{untrusted}")
+    page.get_by_role("link", name="Assistant").click()
+    expect(page.get_by_role("heading", name="How can I help?")).to_be_visible()
+    scripted.say(f"$$\\sqrt{{3^2 + 4^2}} = 5$$\n\n{untrusted}")
     answer = ask(page).locator(".answer")
     expect(answer.locator(".katex-display math msqrt")).to_have_count(1)
     expect(answer).to_contain_text("$\\def\\a{\\a\\a}\\a$")
