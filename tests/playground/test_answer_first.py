@@ -58,6 +58,20 @@ def test_the_answer_leads_and_moves_no_row_and_the_sql_stays_as_left(visitor, te
     expect(button(ask(page, "In all?"), "SQL")).to_have_attribute("aria-expanded", "false")
 
 
+def test_rows_that_are_being_read_hold_still_under_a_long_answer(visitor, team, scripted):
+    page = open_as(visitor, team, "boss", **PHONE)
+    written = threading.Event()
+    scripted.say(run_sql(BUYERS), Say("The buyers are listed below. " * 12, held_until=written))
+    turn = send(page, "Who buys?")
+    button(turn, "Pie").tap()
+    before = top(turn.locator(".result"))
+    written.set()
+    expect(turn.locator(".summary")).to_be_visible()
+    assert turn.locator(".answer").bounding_box()["height"] > 150
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+    assert top(turn.locator(".result")) == pytest.approx(before, abs=2)
+
+
 def test_a_number_leads_to_its_cell_when_saved_or_shared_but_not_after_an_edit(
     visitor, team, scripted
 ):
