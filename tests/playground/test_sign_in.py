@@ -186,9 +186,9 @@ def test_a_hidden_frame_confirms_a_session_beside_a_draft_and_a_stream(page, pro
     provider.quirks |= {"no_refresh", "remembers"}
     page.clock.install()
     sign_in(page, "ann")
-    scripted.say(run_sql("SELECT 1"), Say("Half an answer", fault="stall"))
+    scripted.say(run_sql("SELECT 1"), Say("It has begun. The rest is", fault="stall"))
     turn = send(page, "Which?")
-    expect(turn).to_contain_text("Half")
+    expect(turn).to_contain_text("It has begun.")
     page.get_by_label("Your question").fill("a draft")
     pass_time(10)
     with page.expect_response(
