@@ -14,15 +14,18 @@ from chains.runtime.schemas import Turn
 from chains.sql.answering import plain
 from chains.sql.answering.claims.checker import Checker
 from chains.sql.answering.claims.gate import Passage
+from chains.sql.answering.claims.reading.sentence import as_year
+from chains.sql.answering.facts.columns import number_of
 from chains.sql.answering.facts.summary import with_facts
+from chains.sql.answering.facts.table import ResultTable
 from chains.sql.prompting.quoted_results import quotes_a_reply
-from chains.text.numerals import levelled, numbers_in
+from chains.text.numerals import Number, levelled, numbers_in
 from chains.text.personal_data import Masker
 from chains.text.questions import language_of
 
 _RECALLED_TURNS, _RECALLED_CHARACTERS = 12, 20_000
 # A constant such as 12, 100 or 0.15 may be the model's own. A longer number is a figure.
-_DIGITS_OF_A_CONSTANT = 2
+_DIGITS_OF_A_CONSTANT, _DAYS = 2, 365
 
 
 class Evidence:
@@ -38,13 +41,16 @@ class Evidence:
     ) -> None:
         self._request, self._tools, self._masker = request, tools, masker
         self._calls = {step: call for step, call in enumerate(calls) if "result" in call.step}
+        ran = (call for call in calls if not (call.refusal or call.step.get("held")))
+        self._tried = [tools[call.tool].tool for call in ran]
+        self._errors = [call.outcome or "" for call in calls if "error" in call.step]
         self._runs = [run for run in runs if run["columns"]]
         self._language = language_of(request.question)
 
     @property
     def has_data(self) -> bool:
-        tools = (self._tools[call.tool].tool for call in self._calls.values())
-        return any(map(is_private, tools)) or any(map(_told_of_data, self._request.history))
+        """Or has tried to: a model whose query failed is apt to make the figures up."""
+        return any(map(is_private, self._tried)) or any(map(_told_of_data, self._request.history))
 
     @property
     def has_doubts(self) -> bool:
@@ -62,6 +68,8 @@ class Evidence:
             has_rows = any(run["step"] == step for run in readable)
             if not has_rows and self._is_sound(call, checker):
                 checker.givens.add_text(self._masker.restore(call.outcome or ""), "tool", step)
+        for error in self._errors:
+            checker.givens.add_text(error, "notes")
         return checker
 
     def doubt(self, *, was_relied_on: bool) -> Passage | None:
@@ -92,13 +100,21 @@ class Evidence:
         if is_outside(tool) or is_private(tool) or is_ask_database(tool):
             return True
         numbers = numbers_in(levelled(" ; ".join(_texts_in(call.written))))
-        return all(
-            checker.knows(
-                each,
-                is_round=len(each.value.normalize().as_tuple().digits) <= _DIGITS_OF_A_CONSTANT,
-            )
-            for each in numbers
-        )
+        return all(_has_a_source(each, checker) for each in numbers)
+
+
+def _has_a_source(number: Number, checker: Checker) -> bool:
+    if checker.givens.has(number) or any(_is_in(number, each.table) for each in checker.subjects):
+        return True
+    digits = number.value.normalize().as_tuple().digits
+    is_a_constant = len(digits) <= _DIGITS_OF_A_CONSTANT or number.value == _DAYS or as_year(number)
+    return bool(is_a_constant) and not any(_is_in(number, each.table) for each in checker.doubted)
+
+
+def _is_in(number: Number, table: ResultTable) -> bool:
+    cells = (*(cell for row in table.rows for cell in row), *(f["value"] for f in table.facts))
+    sizes = (abs(value) for value in map(number_of, cells) if value is not None)
+    return any(number.fits(size) or number.fits(size * 100) for size in sizes)
 
 
 def _told_of_data(turn: Turn) -> bool:

@@ -300,7 +300,7 @@ class AssistantLoop(ToolLoop):
                 catch_up()
         passages += await gate.finish(is_cut_off=reply.cut_off)
         is_last = not (reply.tool_calls or reply.invalid_tool_calls) or self._is_wrapping_up
-        doubt = evidence.doubt(was_relied_on=bool(gate.withheld)) if is_last else None
+        doubt = evidence.doubt(was_relied_on=bool(gate.faults)) if is_last else None
         if doubt:
             self._say(doubt)
         catch_up()

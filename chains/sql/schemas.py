@@ -14,6 +14,7 @@ from chains.runtime.schemas import MAX_QUESTION_CHARACTERS, History, Question, R
 from chains.text.characters import fold
 
 Mode = Literal["answer", "rows", "sql"]
+ClaimSource = Literal["cell", "fact", "question", "sql", "notes", "check", "tool", "history"]
 Stage = Literal["writing", "running"]
 Sql = Annotated[str, Field(min_length=1, description="One read-only query.")]
 DatabaseName = Annotated[
@@ -68,7 +69,7 @@ class Claim(TypedDict):
     # Its place in `answer`, in code points.
     start: int
     end: int
-    source: Literal["cell", "fact", "question", "sql", "notes", "check", "tool", "history"]
+    source: ClaimSource
     # What `text` is rounded from. A computed number is an exact string.
     value: Any
     # For a cell or a fact: the run's name, and places in its `rows` and `columns`, from 0.
@@ -76,7 +77,7 @@ class Claim(TypedDict):
     row: NotRequired[int]
     column: NotRequired[int]
     fact: NotRequired[FactName]
-    # The rows that a fact is computed from, unless that is all of them.
+    # The rows that a fact is computed from, unless that is all. Empty if some were cut.
     rows: NotRequired[list[int]]
     # For a tool's result: the call's place in `steps`.
     step: NotRequired[int]

@@ -1,7 +1,7 @@
 """Dates and periods as prose and cells write them, with no part filled in by a guess."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
@@ -44,14 +44,26 @@ class WrittenDate(NamedTuple):
     readings: tuple[Period, ...]
 
 
-_YEAR = r"(?<![\d.$¥])(?<!\d,)(?:fy ?)?(?P<year>(?:19|20)\d\d)(?!\d)"
+class Clock(NamedTuple):
+    """Two `hours`, where it may be before noon or after."""
+
+    start: int
+    end: int
+    hours: tuple[int, ...]
+    minute: int
+
+
+_YEAR = r"(?<![\d.$¥])(?<!\d,)(?:fy ?)?(?P<year>(?:1[5-9]|20)\d\d)(?!\d)"
 _OF_YEAR = rf"(?:,? (?:of )?{_YEAR}(?![.,]\d))?"
 _IN_YEAR = rf"(?:{_YEAR} ?(?:年度?的?|[-/ ])? ?)?"
 _SMALL = r"\d{1,2}|[一二三]?十[一二三四五六七八九]?|[一二三四五六七八九]"
 _DAY = r"(?<![\d.,$¥])(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _NO_AMOUNT = r"(?![\d%]|[.,]\d)"
 _ORDINALS = ["first", "second", "third", "fourth"]
-_QUARTER = rf"(?:q(?=[1-4]\b)|(?=\w+[- ]quarter))(?P<quarter>{'|'.join(_ORDINALS)}|[1-4])(?:(?:st|nd|rd|th)?[- ]quarter)?"  # fmt: skip
+_QUARTER = (
+    rf"(?:q(?=[1-4]\b)|(?=\w+[- ]quarter))(?P<quarter>{'|'.join(_ORDINALS)}|[1-4])"
+    r"(?:(?:st|nd|rd|th)?[- ]quarter)?"
+)
 _HALF = r"(?:h(?=[12]\b)|(?=\w+ half))(?P<half>first|second|[12])(?: half(?: of the year)?)?"
 _NAMED_MONTH = rf"(?<![a-z])(?P<month>{MONTH})(?![a-z])"
 # The more that a form says, the earlier it is tried.
@@ -61,9 +73,9 @@ _FORMS = [
         rf"{_YEAR}([-/.])(?P<month>[01]?\d)\2(?P<day>[0-3]?\d)(?!\d)",
         r"(?<![\d./-])(?P<either>[0-3]?\d)([-/.])(?P<other>[0-3]?\d)\2(?P<year>(?:19|20)\d\d)(?!\d)",
         rf"{_YEAR}[-/](?P<month>0[1-9]|1[0-2]|[1-9]){_NO_AMOUNT}",
+        rf"{_IN_YEAR}(?<![\d.])(?P<month>{_SMALL})(?= ?[-—~到至、和] ?(?:{_SMALL}) ?月)",
         rf"{_IN_YEAR}(?<![\d.])(?P<month>{_SMALL}) ?月份?(?: ?(?P<day>{_SMALL}) ?[日号])?",
-        rf"{_IN_YEAR}(?<![\d.])(?P<month>{_SMALL})(?= ?[-~到至、和] ?(?:{_SMALL}) ?月)",
-        rf"{_IN_YEAR}(?<![前\d])第? ?(?P<quarter>[1-4一二三四]) ?季度?",
+        rf"{_IN_YEAR}(?<![前新上下这每同后\d])第? ?(?P<quarter>[1-4一二三四]) ?季度?",
         rf"{_IN_YEAR}(?P<half>[上下])半年",
         rf"{_YEAR}(?: ?年 ?|[-/ ])?{_QUARTER}",
         rf"(?<![a-z\d]){_QUARTER}{_OF_YEAR}",
@@ -73,11 +85,21 @@ _FORMS = [
         rf"{_NAMED_MONTH}\.? (?:the )?{_DAY}{_NO_AMOUNT}\b{_OF_YEAR}",
         rf"{_NAMED_MONTH}{_OF_YEAR}",
         rf"{_YEAR} ?(?:年度?|财年)",
-        r"(?<![\d.])(?P<day>[0-3]?\d) ?日(?![均元])",
+        r"(?<![\d.])(?P<day>[0-3]?\d) ?日(?![均元留])",
+        r"(?<=\bthe )(?P<day>[0-3]?\d)(?:st|nd|rd|th)\b(?![- ](?!and|to|with|when|at)[a-z])",
     )
 ]
+_CLOCK = re.compile(
+    r"""(?:(?P<before>[上中下]午|早上|晚上|凌晨|傍晚)\ *)?(?<![\d:.])(?P<hour>[01]?\d|2[0-4])
+    (?::(?P<minute>[0-5]\d)(?::\d\d)?(?!\d)
+    | \ *[点时](?![\d间长效段])(?:\ *(?P<past>[0-5]?\d)\ *分)?
+    | (?=\ ?[ap]\.?m\b))(?:\ ?(?P<after>[ap])\.?m\b)?""",
+    re.VERBOSE | re.ASCII,
+)
 # "May" is a verb too.
-_MODAL = re.compile(r"may (?:not|be|have|i|we|also|[a-z]+ (?:a|an|the|to|that))\b")
+_MODAL = re.compile(
+    r"may (?:not|be|have|i|we|also|(?![a-z]*(?:s|d|aw|ght) )[a-z]+ (?:a|an|the|to|that))\b"
+)
 
 
 def dates_in(text: str) -> list[WrittenDate]:
@@ -92,6 +114,16 @@ def dates_in(text: str) -> list[WrittenDate]:
     return sorted(found)
 
 
+def clocks_in(text: str) -> list[Clock]:
+    clocks = []
+    for found in _CLOCK.finditer(text):
+        hour, said = int(found["hour"]), found["before"] or found["after"] or ""
+        is_late = said.startswith(("p", "下", "晚", "傍"))
+        hours = (hour % 12 + 12 * is_late,) if said and said != "中午" else (hour, hour + 12)
+        clocks.append(Clock(*found.span(), hours, int(found["minute"] or found["past"] or 0)))
+    return clocks
+
+
 def period_in_cell(text: str) -> Period | None:
     """None unless the cell is a date and no more, but for a time of day."""
     if iso := re.match(r"(\d{4})-(\d\d)(?:-(\d\d)(?:[t ]\d\d:.*)?)?\Z", text):
@@ -103,7 +135,10 @@ def period_in_cell(text: str) -> Period | None:
 
 def _readings(found: re.Match[str]) -> Iterator[Period]:
     parts = found.groupdict()
-    part: Callable[[str], int] = lambda name: _number(parts.get(name))  # noqa: E731
+
+    def part(name: str) -> int:
+        return _number(parts.get(name))
+
     year = part("year")
     if parts.get("either"):
         ways = {(part("either"), part("other")), (part("other"), part("either"))}

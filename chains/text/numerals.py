@@ -41,16 +41,19 @@ HAN_NUMBER = (
     "[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,20}"
     "(?:点[零一二三四五六七八九]{1,6}[万亿]?)?"
 )
-_COUNTED = "[个位名家种类条笔件款项人次天月元台所门单张本份岁座只辆]|年(?!级)|小时|分钟|[多余]"
+_COUNTED = (
+    "[个位名家种类条笔件款项人次天月元台所门单张本份岁座只辆首场枚]|年(?!级)|小时|分钟|[多余]"
+)
 _ONE_TO_NINE = "|".join(list(_WORDS)[1:10])
 _SPELT = rf"(?:{'|'.join(_TENS.split())})(?:[- ](?:{_ONE_TO_NINE}))?|{'|'.join(_SMALL.split())}"
 _NUMBER = re.compile(
     rf"""百分之\s*(?P<hundredths>{_DIGITS}|{HAN_NUMBER}|百)
+    | \bone\ (?:[a-z]+\ )?(?:in|out\ of)\ (?:every\ )?(?P<one_in>{_SPELT}|[1-9]\d?)\b
     | (?P<whole>[二三四五六七八九十])分之(?P<parts>[一二三四五六七八九])
     | (?P<tenths>[一二两三四五六七八九1-9])\s?成(?![本交员绩功品])
     | \b(?:(?P<count>an?|{_ONE_TO_NINE})[- ])(?P<part>third|fifth|tenth|half|quarter(?=s?\ of\b))s?
         \b(?![- ](?:of\ (?:20|19|the\ year)|[a-z]+est\b|place))
-    | (?P<half>(?<![a-z-])half\b(?![- ](?:year|hour|an\ hour))|一半|半数|(?<=过)半)
+    | (?P<half>(?<![a-z-])(?<!the\ )half\b(?![- ](?:year|hour|an\ hour))|一半|半数|(?<=过)半)
     | (?P<multiple>\b(?:twice(?=\ (?:as|the|that)\b)|(?:doubl|tripl|quadrupl)(?:ed|ing|e(?=\ th))
         |halved)\b|翻了?一?[倍番]|减半)
     | (?P<digits>{_DIGITS}|(?<![\w.])\.\d{{1,60}})(?P<exponent>e[-+]?\d{{1,3}}\b)?
@@ -67,18 +70,26 @@ _NUMBER = re.compile(
 _PERCENT = re.compile(
     r" {0,3}(?:%|per ?cent(?:age points?)?\b|pct\b|pp\b|个百分点)|(?P<mille> ?‰)", re.ASCII
 )
-_TIMES = re.compile(r" {0,2}(?:[x×](?![a-z\d])(?! ?\d)|-?fold\b|倍)| times(?= (?:as|the|that|[a-z]+er|more|its)\b)")  # fmt: skip
+_TIMES = re.compile(
+    r" {0,2}(?:[x×](?![a-z\d])(?! ?\d)|-?fold\b|倍)"
+    r"| times(?= (?:as|the|that|what|[a-z]+er|more|its)\b)"
+)
 _SIGN = re.compile(r"(?:(?<![a-z\d%-])(?<!\d )[-+]|\b(?:minus|negative) |负|零下)\Z", re.ASCII)
 _HEDGES_BEFORE: dict[Hedge, str] = {
-    "about": r"\b(?:about|around|roughly|approximately|approx\.?|some|close to)|[~≈]|大?约[为是有]?|大概",
+    "about": (
+        r"\b(?:about|around|roughly|approximately|approx\.?|some|close to)"
+        "|[~≈]|(?<![节预合签])大?约[为是有]?|大概"
+    ),
     "nearly": r"\b(?:nearly|almost|just (?:under|below|short of))|[将接]近|(?<!最)近",
     "under": (
-        r"\b(?:no more than|not more than|(?:less|fewer|lower) than|under|below|at most|up to"
+        r"\b(?:no more than|not more than|(?:less|fewer|lower) than|under|below|at most"
+        r"|(?<!add )(?<!adds )(?<!ing )(?<!ed )up to"
         r"|within)|<=?|≤|不超过|未超过|不[足到满]|[低少小]于|至多"
     ),
     "over": (
         r"\b(?:no less than|(?:more|greater|higher|larger) than|over|above|at least|exceed\w*"
-        r"|surpass\w*|topp(?:ed|ing))|>=?|≥|不[低少]于|[高大多]于|超过了?|突破了?|至少有?|[超逾]"
+        r"|(?:sur)?pass(?:ed|ing|es)|cross(?:ed|ing)(?: the)?|topp(?:ed|ing))"
+        "|>=?|≥|不[低少]于|[高大多]于|超过了?|突破了?|至少有?|[超逾]"
     ),
 }
 _HEDGE_BEFORE = re.compile(
@@ -90,6 +101,7 @@ _HEDGE_AFTER = re.compile(
     r"|(?P<under> or (?:less|fewer|below|lower)\b| ?[^\x00-\x7f]{0,2}?及?以[下内])"
     r"|(?P<about> or so\b| ?[^\x00-\x7f]{0,2}?左右)"
 )
+_ONLY = re.compile(r"(?:(?<!the )(?:only|just) |[只仅]有)\Z")
 _LOOK_BACK = 24
 _AS_BLANKS = str.maketrans({"*": " ", "`": " ", "_": " ", "−": "-", "–": "-", "’": "'"})
 # Between digits it may part thousands. Elsewhere it parts clauses, and never the items of a list.
@@ -137,7 +149,10 @@ class Number:
         _, digits, last_place = self.value.normalize().as_tuple()
         # The zeros of 170,000 may stand for digits that were rounded away.
         coarse = max(self.step, Decimal(1).scaleb(int(last_place)))
-        if abs(gap) <= self.step / 2 and (not self.scale or abs(gap) <= size / 8):
+        # Past 15 digits, a float has only noise.
+        if abs(gap) <= max(self.step / 2, size.scaleb(-14) * (self.step < 1)) and (
+            not self.scale or abs(gap) <= size / 8
+        ):
             return True
         if self.hedge:
             leeway = max(min(coarse / 2, size / 8), size / 50)
@@ -184,12 +199,19 @@ def _read(found: re.Match[str]) -> Number | None:
         return Number(*found.span(), value, step, kind, hedge=hedge)
 
     def fraction(parts: int, whole: int) -> Number:
-        return Number(*found.span(), Decimal(100 * parts) / whole, Decimal(8), "percent")
+        return Number(
+            *found.span(),
+            Decimal(100 * parts) / whole,
+            min(Decimal(8), Decimal(40) / whole),
+            "percent",
+        )
 
     if written := found["hundredths"]:
         return made(_han_value(written.replace(",", "")), "percent")
     if found["whole"]:
         return fraction(whole_number(found["parts"]), whole_number(found["whole"]))
+    if found["one_in"]:
+        return fraction(1, max(whole_number(found["one_in"]), 1))
     if found["tenths"]:
         return fraction(whole_number(found["tenths"]), 10)
     if found["part"]:
@@ -203,7 +225,7 @@ def _read(found: re.Match[str]) -> Number | None:
         return _in_digits(found)
     # Alone, these are more often an article or a pronoun than a count.
     is_one = found[0] in ("one", "一")
-    if is_one and not found.string[: found.start()].endswith(("only ", "just ", "只有", "仅有")):
+    if is_one and not _ONLY.search(found.string, max(found.start() - 12, 0), found.start()):
         return None
     if found["han"]:
         power = _HAN_PLACES[found["han"][-1]] if found["han"][-1] in "万亿" else 0
@@ -242,7 +264,7 @@ def _han_value(text: str) -> Decimal:
         # A last digit is of the next place: 两万五 is 25,000.
         place = _HAN_PLACES[mark]
         low = _han_value(after) * (10 ** (place - 1) if len(after) == 1 else 1) if after else 0
-        return high * 10**place + low
+        return Decimal(int(high.scaleb(place))) + low
     return Decimal("".join(str(_HAN_DIGITS[each]) for each in text))
 
 

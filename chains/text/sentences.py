@@ -8,7 +8,7 @@ _NO_END = re.compile(
     r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|No|Nos|Inc|Ltd|Co|Corp|Bros|Jr|Sr|vs|approx|est|avg|e\.g|i\.e"
     r"|[ap]\.m|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|^\s*(?:[-+*>#] *)*\d{1,3})\.\Z"
 )
-_PAIRS = ("()", "（）", "“”", "「」", "《》")
+_PAIRS = {"(": ")", "（": "）", "“": "”", "「": "」", "《": "》"}
 
 
 class Sentences:
@@ -50,5 +50,7 @@ def sentences_in(text: str) -> list[str]:
 
 def _is_open(text: str) -> bool:
     """Within a table's line, brackets or emphasis."""
-    is_unclosed = any(text.count(opening) > text.count(closing) for opening, closing in _PAIRS)  # type: ignore[str-unpack,has-type]
+    is_unclosed = any(
+        text.count(opening) > text.count(closing) for opening, closing in _PAIRS.items()
+    )
     return is_unclosed or text.count("**") % 2 == 1 or text.lstrip().startswith("|")

@@ -27,7 +27,7 @@ def fact_lines(table: ResultTable, mask: Mask) -> list[str]:
 
 def _lines(run: QueryRun, table: ResultTable, mask: Mask) -> Iterator[str]:
     names = [one_line(column["name"], _NAME_CHARACTERS) for column in run["columns"]]
-    keys = sorted(each.index for each in (*table.labels, *table.times))[:_KEYS]
+    keys = sorted(each.index for each in table.keys)[:_KEYS]
     facts = [each for each in table.facts if "column" in each]
     for fact, row in zip(facts, mask([_cells_of(each, len(names)) for each in facts]), strict=True):
         column, name = fact["column"], fact["name"]

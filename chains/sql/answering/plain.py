@@ -8,7 +8,7 @@ from typing import Any
 from chains.database.query_run import Fact
 from chains.notices import Notice, in_chinese
 from chains.sql.answering.claims.gate import Passage, after
-from chains.sql.answering.claims.tracing import cell_claim
+from chains.sql.answering.claims.tracing import Place, of_cell
 from chains.sql.answering.facts.columns import Column, Measure, number_of
 from chains.sql.answering.facts.summary import main_measures
 from chains.sql.answering.facts.table import ResultTable
@@ -120,8 +120,8 @@ class PlainAnswer:
             wording = "cells" if len(names) == table.row_count else "among them"
             yield self._say(wording, cells=self._listed(names))
         for each in measures:
-            if each.unit in _UNITS:
-                unit = Passage(_UNITS[each.unit][self._in])
+            if each.power in _UNITS:
+                unit = Passage(_UNITS[each.power][self._in])
                 yield self._say("unit", name=self._name(each), unit=unit)
 
     def _of_measure(self, measure: Measure) -> Iterator[Passage]:
@@ -144,10 +144,10 @@ class PlainAnswer:
             return self._say("tied", value=value)
         return self._say("labelled", value=value, label=_joined(labels, ", ")) if labels else value
 
-    def _keys(self) -> list[Column]:
+    def _keys(self) -> Sequence[Column]:
         """Those that name a row best: words before numbers."""
         table = self._table
-        keys = [each for each in (*table.labels, *table.times) if len(set(each.cells)) > 1]
+        keys = [each for each in table.keys if len(set(each.cells)) > 1]
         return sorted(keys, key=lambda each: bool(getattr(each, "numbers", None)))[:2]
 
     def _name(self, column: Column) -> Passage:
@@ -164,8 +164,7 @@ class PlainAnswer:
             text = _in_digits(value, is_exact=not isinstance(cell, float))
         else:
             text = ("empty", "空")[self._in] if cell is None else _as_text(str(cell))
-        place = {"text": text, "start": 0, "end": len(text)}
-        claim = cell_claim(place, self._table, row, column.index)
+        claim = of_cell(Place(text, 0, len(text)), self._table, row, column.index)
         return Passage(text, [claim] if any(map(str.isdigit, text)) else [])
 
     def _figure(self, fact: Fact) -> Passage:
@@ -202,4 +201,4 @@ def _in_digits(value: Decimal, *, is_exact: bool) -> str:
 def _as_text(cell: Any) -> str:
     """A cell that Markdown would read as marks is set as code."""
     text = shorten(" ".join(str(cell).split()), _CELL_CHARACTERS)
-    return f"`{text.replace('`', chr(39))}`" if _MARKUP.search(text) else text
+    return "`" + text.replace("`", "'") + "`" if _MARKUP.search(text) else text

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from chains.notices import Notice
 from chains.sql.answering.claims.given import DURATION
-from chains.sql.answering.claims.mentions import as_year
-from chains.sql.answering.claims.sentence import Sentence
+from chains.sql.answering.claims.reading.sentence import Sentence, as_year
 from chains.text.numerals import Number, levelled, numbers_in
 
 

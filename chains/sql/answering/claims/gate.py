@@ -1,5 +1,6 @@
 """Lets a model's text out a sentence at a time, less each sentence that fails its check."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from langchain_core.runnables.utils import AddableDict
 
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned, tabular
-from chains.sql.answering.claims.checker import Checker, UnsupportedError
+from chains.sql.answering.claims.checker import Checker
+from chains.sql.answering.claims.sentence_check import UnsupportedError
 from chains.sql.schemas import Claim
 from chains.text.inert_markdown import InertMarkdown
 from chains.text.numerals import levelled
@@ -23,6 +25,8 @@ _PROGRAM = re.compile(
 _ITEM = re.compile(r"[-+*|] |\d")
 _RULE = re.compile(r"[\s|:-]*")
 
+logger = logging.getLogger(__name__)
+
 
 class Passage(NamedTuple):
     """The places of its claims are within `text`."""
@@ -35,7 +39,8 @@ class Gate:
     def __init__(self, checker: Checker, free: Sequence[str] = ()) -> None:
         """`free` are the choices of a question, whose numbers state nothing."""
         self._free = free
-        self.withheld = 0
+        # One for each sentence that was withheld.
+        self.faults: list[Exception] = []
         self.has_spoken = False
         self._checker = checker
         self._sentences = Sentences()
@@ -49,18 +54,17 @@ class Gate:
     def has_answer(self) -> bool:
         """Once a sentence is withheld, pleasantries alone are no answer."""
         says_something = self._has_claims or self._checker.names_a_row
-        return self.has_spoken and (says_something or not self.withheld)
+        return self.has_spoken and (says_something or not self.faults)
 
     @property
     def warnings(self) -> list[str]:
         """It does not quote them, or they would be shown after all."""
         withheld = Notice(
             "sql.sentences_withheld",
-            "{count} sentence(s) that the model wrote could not be traced to the data, and were "
-            "left out.",
-            count=self.withheld,
+            "Sentences that could not be traced to the data were left out of the answer: {count}.",
+            count=len(self.faults),
         )
-        return [withheld] if self.withheld else []
+        return [withheld] if self.faults else []
 
     async def write(self, text: str) -> list[Passage]:
         return await self._admit(self._sentences.feed(text))
@@ -70,7 +74,7 @@ class Gate:
         rest = self._sentences.flush()
         passed = await self._admit([] if is_cut_off else rest)
         waiting, self._lead_ins = self._lead_ins, []
-        if waiting and not (self.withheld or is_cut_off):
+        if waiting and not (self.faults or is_cut_off):
             self.has_spoken = True
             return [*passed, *waiting]
         return passed
@@ -100,8 +104,12 @@ class Gate:
                     words, self._headings, is_heading=is_heading or words.startswith("#")
                 )
             )
-        except UnsupportedError:
-            self.withheld, self._gap = self.withheld + 1, gap
+        except Exception as error:
+            if not isinstance(error, UnsupportedError):
+                # The rows are owed an answer, and the error's text could quote them.
+                logger.warning("A sentence could not be checked: %s", type(error).__name__)
+            self.faults.append(error)
+            self._gap = gap
             return
         if self._gap and self._lead_ins and sentence.count("\n") > 1 and not _ITEM.match(words):
             # All that they introduced was withheld.
@@ -116,7 +124,7 @@ class Gate:
             self._lead_ins = []
 
     def _is_a_choice(self, line: str) -> bool:
-        asks = line.rstrip("* ").endswith(("?", "？")) and self._checker.has_no_result
+        asks = line.rstrip("* ").endswith(("?", "？")) and not self._checker.subjects
         return asks or any(
             each in line.replace("*", "") and len(line) < len(each) + 12 for each in self._free
         )

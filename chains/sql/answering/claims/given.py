@@ -1,7 +1,6 @@
 """Numbers and dates that come from elsewhere than the rows: the question, the SQL, or a text."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
@@ -10,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
-from chains.sql.answering.claims.cues import NEGATION, wording
-from chains.sql.answering.claims.sentence import Sentence
+from chains.sql.answering.claims.reading.cues import NEGATION, wording
+from chains.sql.answering.claims.reading.sentence import Sentence
 from chains.sql.answering.facts.columns import spaced
 from chains.text.dates import Period, dates_in
 from chains.text.numerals import Hedge, Number, levelled, numbers_in
@@ -34,6 +33,12 @@ _BOUNDS: dict[type[exp.Expr], Hedge] = {
     exp.LT: "under",
     exp.LTE: "under",
 }
+_EMPTY_WORDS = frozenset(
+    ["the", "a", "of", "is", "are", "was", "were", "and", "in", "with", "的", "是", "为", "有"]
+)
+_COMPARED = re.compile(r"\b(?:above|below|over|under|than) [a-z ]{1,20}\Z")
+_RANGE_BEFORE = re.compile(r"(?:\bto|[-~到至])\W{0,3}\Z")
+_RANGE_AFTER = re.compile(r".{0,3}?(?:to\b|[-~到至])")
 
 
 class Origin(NamedTuple):
@@ -47,6 +52,9 @@ class _Given(NamedTuple):
     origin: Origin
     # The words that it stood beside. It is the same number only beside one of them.
     words: frozenset[str]
+    is_a_limit: bool
+    # As the 0 of `WHERE stock = 0` is.
+    is_of_all_rows: bool = False
 
 
 class Givens:
@@ -54,7 +62,13 @@ class Givens:
         self._today = today
         self._numbers: list[_Given] = []
         self._periods: dict[Period, Origin] = {}
-        self.texts: list[tuple[str, Origin]] = []
+        self._texts: list[str] = []
+        # Whether a statement may rest on something else than a result.
+        self.has_other_sources = False
+
+    @property
+    def text(self) -> str:
+        return " ; ".join(self._texts)
 
     @property
     def has_dates(self) -> bool:
@@ -62,10 +76,11 @@ class Givens:
 
     def add_text(self, written: str, source: Source, step: int | None = None) -> None:
         text = levelled(written)
-        self.texts.append((text, Origin(source, "", step)))
+        self._texts.append(text)
+        self.has_other_sources |= source in ("tool", "history")
         for number in numbers_in(text):
             origin = Origin(source, number.value * (number.sign or 1), step)
-            self._numbers.append(_Given(number, origin, _neighbours(number, text)))
+            self._numbers.append(_Given(number, origin, _neighbours(number, text), number.is_bound))
         self.add_dates(text, source, step)
         for span in periods_in(written, self._today) if source == "question" else ():
             for day in (span.start, span.end - timedelta(1)):
@@ -74,7 +89,7 @@ class Givens:
     def add_background(self, written: str, source: Source) -> None:
         """Its dates and names may be repeated, but none of its figures."""
         text = levelled(written)
-        self.texts.append((text, Origin(source, "")))
+        self._texts.append(text)
         self.add_dates(text, source)
 
     def add_dates(self, text: str, source: Source, step: int | None = None) -> None:
@@ -96,31 +111,11 @@ class Givens:
         """Only what chooses rows. The 2 of `ROUND(x, 2)` is no figure."""
         for name in tree.find_all(exp.Identifier):
             self.add_dates(spaced(name.name), "sql")
-            self.texts.append((levelled(name.name), Origin("sql", "")))
+            self._texts.append(spaced(name.name))
         for literal in tree.find_all(exp.Literal):
-            if not literal.find_ancestor(*_CONDITIONS):
-                continue
-            test = literal.find_ancestor(exp.Predicate)
-            text = levelled(literal.name)
-            self.texts.append((text, Origin("sql", "")))
-            self._add_date_of_query(text, is_past_the_end=isinstance(test, exp.LT))
-            names = [spaced(each.name) for each in (test or literal).find_all(exp.Column)]
-            words = frozenset(term for name in names for term in terms(name))
-            for number in [] if dates_in(text) else numbers_in(text):
-                hedge = (
-                    _BOUNDS.get(type(test), "")
-                    if literal.parent is test and literal.arg_key == "expression"
-                    else ""
-                )
-                is_a_range = isinstance(test, exp.Between) or hedge
-                number = Number(0, 0, number.value, number.step, hedge=hedge)
-                self._numbers.append(
-                    _Given(
-                        number,
-                        Origin("sql", number.value),
-                        words | ({"~"} if is_a_range else set()),
-                    )
-                )
+            self._texts.append(levelled(literal.name))
+            if literal.find_ancestor(*_CONDITIONS):
+                self._add_literal(literal)
 
     def of_date(self, readings: tuple[Period, ...]) -> Origin | None:
         for period in readings:
@@ -132,24 +127,33 @@ class Givens:
     def has(self, number: Number) -> bool:
         return any(_is_quoted(replace(number, sign=0), each.number, 0) for each in self._numbers)
 
-    def of_code(self, code: str) -> Origin | None:
-        return next(
-            (origin._replace(value=code) for text, origin in self.texts if code in text), None
-        )
-
     def of_number(
-        self, number: Number, sentence: Sentence, *, is_of_a_row: bool, direction: int
+        self, number: Number, sentence: Sentence, is_of_a_row: bool, direction: int
     ) -> Origin | None:
         """`direction` is that of a change which the number is said to be."""
-        for given, origin, words in self._numbers:
-            if origin.source in ("tool", "history"):
-                if _is_quoted(number, given, direction):
-                    return origin
-            elif _is_equal(number, given) and _keeps_its_sense(
-                number, sentence, given, words, is_of_a_row or bool(direction)
-            ):
-                return origin
+        for given in self._numbers:
+            if given.origin.source in ("tool", "history"):
+                is_it = _is_quoted(number, given.number, direction)
+            else:
+                is_it = _is_equal(number, given.number) and (
+                    _keeps_its_sense(number, sentence.text, given, is_of_a_row or bool(direction))
+                    or (given.is_of_all_rows and is_of_a_row and number.is_bare_integer)
+                )
+            if is_it:
+                return given.origin
         return None
+
+    def _add_literal(self, literal: exp.Literal) -> None:
+        text, test = levelled(literal.name), literal.find_ancestor(exp.Predicate) or literal
+        self._add_date_of_query(text, is_past_the_end=isinstance(test, exp.LT))
+        words = {term for each in test.find_all(exp.Column) for term in terms(spaced(each.name))}
+        is_compared = literal is test.args.get("expression")
+        hedge = _BOUNDS.get(type(test), "") if is_compared else ""
+        is_a_limit = bool(hedge) or isinstance(test, exp.Between)
+        is_of_all = is_compared and isinstance(test, exp.EQ) and bool(test.find_ancestor(exp.Where))
+        for found in [] if dates_in(text) else numbers_in(text):
+            number, origin = replace(found, hedge=hedge), Origin("sql", found.value)
+            self._numbers.append(_Given(number, origin, frozenset(words), is_a_limit, is_of_all))
 
     def _add_date_of_query(self, text: str, *, is_past_the_end: bool) -> None:
         with suppress(ValueError, OverflowError):
@@ -169,11 +173,6 @@ def _neighbours(number: Number, text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in found if word.isalpha()) - _EMPTY_WORDS
 
 
-_EMPTY_WORDS = frozenset(
-    ["the", "a", "of", "is", "are", "was", "were", "and", "in", "with", "的", "是", "为", "有"]
-)
-
-
 def _is_equal(number: Number, given: Number) -> bool:
     """A rate may be a fraction in the SQL."""
     return number.value == given.value or (
@@ -181,37 +180,28 @@ def _is_equal(number: Number, given: Number) -> bool:
     )
 
 
-def _keeps_its_sense(
-    number: Number, sentence: Sentence, given: Number, words: frozenset[str], is_a_figure: bool
-) -> bool:
+def _keeps_its_sense(number: Number, text: str, given: _Given, is_a_figure: bool) -> bool:
     """The 1000 of "stock over 1000" is a threshold. It is nobody's stock, and no count."""
-    text = sentence.text
     if DURATION.match(text, number.end) and not is_a_figure:
         return True
     if number.is_bound:
-        return given.hedge in (number.hedge, "") or NEGATION.search(text) is not None
-    is_beside = not words.isdisjoint(_neighbours(number, text))
-    if given.is_bound or "~" in words:
-        is_in_a_range = re.search(
-            r"(?:\bto|[-~到至])\W{0,3}\Z", text[: number.outer[0]]
-        ) or re.match(r".{0,3}?(?:to\b|[-~到至])", text[number.outer[1] :])
-        return bool(_THRESHOLD.search(text) or is_in_a_range)
-    return (
-        (is_beside and not is_a_figure)
-        or (is_beside and NEGATION.search(text) is not None)
-        or bool(_THRESHOLD.search(text) and is_beside)
-    )
+        return given.number.hedge in (number.hedge, "") or NEGATION.search(text) is not None
+    if given.is_a_limit:
+        start, end = number.outer
+        is_in_a_range = _RANGE_BEFORE.search(text[:start]) or _RANGE_AFTER.match(text, end)
+        is_called_so = _COMPARED.search(text[:start]) and not given.words.isdisjoint(
+            _neighbours(number, text)
+        )
+        return bool(_THRESHOLD.search(text) or is_in_a_range or is_called_so)
+    is_no_figure = not is_a_figure or NEGATION.search(text) or _THRESHOLD.search(text)
+    return bool(is_no_figure) and not given.words.isdisjoint(_neighbours(number, text))
 
 
 def _is_quoted(number: Number, given: Number, direction: int) -> bool:
-    sizes = [
-        given.value,
-        *([given.value * 100] if number.kind == "percent" and given.kind == "amount" else []),
-    ]
     is_opposed = given.sign * (number.sign or direction) < 0 or (number.sign < 0 and not given.sign)
-    return not is_opposed and any(
-        number.fits(each) if not number.is_bound or each != number.value else True for each in sizes
-    )
+    may_be_a_fraction = number.kind == "percent" and given.kind == "amount"
+    is_it = number.fits(given.value) or (may_be_a_fraction and number.fits(given.value * 100))
+    return is_it and not is_opposed
 
 
 def _is_an_end_of(period: Period, given: Period) -> bool:
@@ -222,14 +212,3 @@ def _is_an_end_of(period: Period, given: Period) -> bool:
     return (period.month == first and period.day <= 1) or (
         period.month + period.months - 1 == last and (not period.day or period.day >= 28)
     )
-
-
-def constants_of(tree: exp.Expr) -> Iterator[str]:
-    """The texts that a query's rows were chosen by, such as the East of `region = 'East'`."""
-    for test in tree.find_all(exp.EQ):
-        if (
-            test.find_ancestor(exp.Where)
-            and isinstance(test.right, exp.Literal)
-            and test.right.is_string
-        ):
-            yield test.right.name

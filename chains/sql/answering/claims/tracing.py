@@ -1,52 +1,60 @@
 """Makes the claim of a number or a date whose source has been found."""
 
+from typing import Any, NamedTuple
+
+from chains.database.query_run import FactName
+from chains.sql.answering.claims.figures.figure import Value
 from chains.sql.answering.claims.given import Origin
-from chains.sql.answering.claims.mentions import Mention
-from chains.sql.answering.claims.sentence import Sentence, Spanned
-from chains.sql.answering.claims.values import Value
+from chains.sql.answering.claims.reading.labels import Mention
+from chains.sql.answering.claims.reading.sentence import Sentence, Spanned
 from chains.sql.answering.facts.summary import written
 from chains.sql.answering.facts.table import ResultTable
-from chains.sql.schemas import Claim
-from chains.text.numerals import Number
+from chains.sql.schemas import Claim, ClaimSource
 
 
-def placed(place: Spanned, sentence: Sentence, **fields: object) -> Claim:
-    text = sentence.written[place.start : place.end]
-    return {"text": text, "start": place.start, "end": place.end, **fields}  # type: ignore[typeddict-item]
+class Place(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, part: Spanned, sentence: Sentence) -> "Place":
+        return cls(sentence.written[part.start : part.end], part.start, part.end)
+
+    def claim(self, source: ClaimSource, value: Any) -> Claim:
+        return Claim(text=self.text, start=self.start, end=self.end, source=source, value=value)
 
 
-def of_origin(place: Spanned, sentence: Sentence, origin: Origin) -> Claim:
+def of_origin(place: Place, origin: Origin) -> Claim:
     value = origin.value if isinstance(origin.value, str) else written(origin.value)
-    step = {} if origin.step is None else {"step": origin.step}
-    return placed(place, sentence, source=origin.source, value=value, **step)
+    claim = place.claim(origin.source, value)
+    return claim if origin.step is None else claim | {"step": origin.step}
 
 
-def of_mention(place: Spanned, sentence: Sentence, mention: Mention, table: ResultTable) -> Claim:
-    return cell_claim(placed(place, sentence), table, min(mention.rows), mention.column or 0)
+def of_mention(place: Place, mention: Mention, table: ResultTable) -> Claim:
+    return of_cell(place, table, min(mention.rows), mention.column or 0)
 
 
-def of_value(number: Number, sentence: Sentence, value: Value, table: ResultTable) -> Claim:
-    claim = placed(number, sentence)
+def of_fact(place: Place, table: ResultTable, fact: FactName, value: Any) -> Claim:
+    return place.claim("fact", value) | {"query": table.run["name"], "fact": fact}
+
+
+def of_value(place: Place, value: Value, table: ResultTable) -> Claim:
     if value.fact is None and value.column:
-        return cell_claim(claim, table, min(value.rows), value.column.index)
-    claim |= {"source": "fact", "value": written(value.amount), "query": table.run["name"]}
-    claim["fact"] = value.fact or "count"
-    if value.column:
+        return of_cell(place, table, min(value.rows), value.column.index)
+    claim = of_fact(place, table, value.fact or "count", written(value.amount))
+    if value.column and value.column in table.columns:
         claim["column"] = value.column.index
-    if value.rows != table.body and value.rows and max(value.rows) < table.delivered:
-        claim["rows"] = sorted(value.rows)
+    if value.rows and value.rows != table.body:
+        # None of them, if some were cut from the result.
+        claim["rows"] = sorted(value.rows) if max(value.rows) < table.delivered else []
     return claim
 
 
-def cell_claim(claim: Claim, table: ResultTable, row: int, column: int) -> Claim:
+def of_cell(place: Place, table: ResultTable, row: int, column: int) -> Claim:
     """A row that was cut from the result is known only by the fact that names it."""
-    claim = claim | {
-        "source": "cell",
-        "value": table.rows[row][column],
-        "query": table.run["name"],
-        "column": column,
-    }
-    if row < table.delivered:
-        return claim | {"row": row}
-    fact = next(each for each in table.facts if each.get("row") == table.rows[row])
-    return claim | {"source": "fact", "fact": fact["name"]}
+    cell = table.rows[row][column]
+    if row >= table.delivered:
+        fact = next(each for each in table.facts if each.get("row") == table.rows[row])
+        return of_fact(place, table, fact["name"], cell) | {"column": column}
+    return place.claim("cell", cell) | {"query": table.run["name"], "row": row, "column": column}

@@ -7,6 +7,7 @@ from typing import Any
 from chains.database.query_run import Fact, FactName, QueryRun
 from chains.sql.answering.facts.columns import Label, Measure
 from chains.sql.answering.facts.table import ResultTable, Rows
+from chains.text.dates import Period
 
 _MEASURES, _TIED, _SHARES, _GROUPS = 4, 3, 5, 12
 
@@ -19,9 +20,10 @@ def facts_of(table: ResultTable) -> list[Fact]:
         facts += _of_measure(table, measure)
     for time in table.times[:2]:
         if dated := sorted((p, row) for row in table.body if (p := time.periods[row])):
-            for name, (period, row) in zip(("first", "last"), (dated[0], dated[-1]), strict=True):
+            ends: dict[FactName, tuple[Period, int]] = {"first": dated[0], "last": dated[-1]}
+            for name, (period, row) in ends.items():
                 if period.year and dated[0][0] != dated[-1][0]:
-                    facts.append(_in_row(table, name, time.index, row))  # type: ignore[arg-type]
+                    facts.append(_in_row(table, name, time.index, row))
     return facts
 
 
@@ -107,7 +109,7 @@ def _parts(
     table: ResultTable, measure: Measure, filled: dict[int, Decimal], total: Decimal | None
 ) -> Iterator[Fact]:
     """Totals by a label that repeats, or else the shares of the largest rows."""
-    column, keys = measure.index, [*table.labels, *table.times]
+    column, keys = measure.index, table.keys
     is_split = False
     for key in keys if measure is main_measures(table)[0] else ():
         groups = table.groups(key.index, filled)

@@ -12,12 +12,26 @@ from sqlglot import exp
 from chains.database.engines import dialect_named
 from chains.database.query_run import Fact, QueryRun
 from chains.knowledge.retrieval.parsed_query import parse
-from chains.sql.answering.facts.columns import Label, Measure, Time, number_of, read_columns
+from chains.sql.answering.facts.columns import (
+    Column,
+    Label,
+    Measure,
+    Time,
+    named,
+    number_of,
+    spaced,
+)
 from chains.sql.answering.facts.expressions import Expressions
-from chains.text.dates import Period
+from chains.sql.answering.facts.roles import read_columns
+from chains.text.numerals import levelled
 
 Rows = frozenset[int]
 _TOTAL = re.compile(r"(?:grand |sub)?total|all|overall|[合总小]计|全部|汇总", re.IGNORECASE)
+_IN_ORDER = named("week|^hour|version|release", "周次|^周$|^小时$|时段|版本")
+
+
+def united(sets: Iterable[Rows]) -> Rows:
+    return frozenset[int]().union(*sets)
 
 
 class ResultTable:
@@ -29,7 +43,8 @@ class ResultTable:
         self.rows = list(run["rows"])
         self.delivered = len(self.rows)
         count = self.fact("row_count")
-        self.row_count = int(count["value"]) if count else None if run["truncated"] else len(self.rows)  # fmt: skip
+        self.row_count: int | None = None if run["truncated"] else self.delivered
+        self.row_count = int(count["value"]) if count else self.row_count
         self.is_whole = self.row_count == self.delivered
         for fact in () if self.is_whole else self.facts:
             if "row" in fact and fact["row"] not in self.rows:
@@ -37,10 +52,12 @@ class ResultTable:
         grammar = dialect_named(run["engine"]).sqlglot if "engine" in run else ""
         names = [column["name"] for column in run["columns"]]
         self.sql = Expressions(tree or parse(run["sql"], grammar), names)
-        self.columns = read_columns(run["columns"], self.rows, self.sql, run.get("notes", ()))
+        self.notes = levelled("\n".join(run.get("notes", ())))
+        self.columns = read_columns(run["columns"], self.rows, self.sql, self.notes)
         self.measures = [each for each in self.columns if isinstance(each, Measure)]
         self.labels = [each for each in self.columns if isinstance(each, Label)]
         self.times = [each for each in self.columns if isinstance(each, Time)]
+        self.keys: list[Label | Time] = [*self.labels, *self.times]
         self.totals = frozenset(self._rows_of_totals())
         # The rows of data.
         self.body = frozenset(range(len(self.rows))) - self.totals
@@ -60,29 +77,59 @@ class ResultTable:
         return self.row_count is not None and self.sql.limit == self.row_count
 
     @cached_property
-    def timeline(self) -> Time | None:
+    def is_crossed(self) -> bool:
+        """Whether it takes several labels to name a row, as in region by year."""
+        return bool(self.measures) and not any(self._is_unique(each) for each in self.keys)
+
+    @cached_property
+    def timeline(self) -> Label | Time | None:
         """The column along which the measures change. A list of events has none."""
-        varying = [each for each in self.times if len(set(filter(None, each.periods))) > 1]
-        if not varying or not self.measures:
+        ordered: list[Label | Time] = [
+            *self.times,
+            *(each for each in self.labels if _IN_ORDER.search(each.title)),
+        ]
+        varying = [each for each in ordered if len(set(each.cells) - {None}) > 1]
+        is_a_list = any(self._is_unique(each) for each in self.labels if each not in ordered)
+        places = set(zip(*(each.cells for each in self.keys), strict=True))
+        if not (varying and self.measures) or is_a_list or len(places) < len(self.rows):
             return None
-        time = min(varying, key=lambda each: next(filter(None, each.periods)).grain)
-        keys = [[row[each.index] for row in self.rows] for each in (*self.times, *self.labels)]
-        is_a_list = any(len(set(each.cells)) == len(self.rows) for each in self.labels)
-        return (
-            time if len(set(zip(*keys, strict=True))) == len(self.rows) and not is_a_list else None
-        )
+        return min(varying, key=lambda each: _grain_of(each) or 0)
+
+    @property
+    def grain(self) -> int | None:
+        """In months. None for weeks and hours."""
+        return _grain_of(self.timeline) if self.timeline else None
+
+    @cached_property
+    def ranked_by(self) -> list[Measure]:
+        """The measures, and what the rows are ordered by if they do not show it."""
+        order = self.sql.tree.args.get("order")
+        if (
+            not order
+            or self.sql.ordering
+            or self.timeline
+            or (self.measures and not self.is_top_only)
+        ):
+            return self.measures
+        key, count = order.expressions[0], len(self.rows)
+        places = range(count, 0, -1) if key.args.get("desc") else range(1, count + 1)
+        values: list[Decimal | None] = [Decimal(each) for each in places]
+        name = " ".join(spaced(each.name) for each in key.find_all(exp.Column))
+        return [*self.measures, Measure(-1, name, [], "", values)]
 
     def by_period(self, rows: Iterable[int]) -> list[Rows]:
         """The rows of each period of the timeline, in order."""
-        groups: dict[Period, set[int]] = defaultdict(set)
-        for row in sorted(rows) if (time := self.timeline) else ():
-            if time and (period := time.periods[row]):
-                groups[period].add(row)
-        # Months with no year may run from November to February.
-        has_years = all(period.year for period in groups)
-        is_by_time = self.sql.ordering is None or self.columns[self.sql.ordering[0]] in self.times
-        keeps_order = not has_years and is_by_time and (self.sql.ordering or (0, -1))[1] < 0
-        return [frozenset(groups[each]) for each in (groups if keeps_order else sorted(groups))]
+        groups: dict[int, set[int]] = defaultdict(set)
+        for row in rows:
+            if row in self._place_in_time:
+                groups[self._place_in_time[row]].add(row)
+        return [frozenset(groups[place]) for place in sorted(groups)]
+
+    def first_by(self, measure: Measure, count: int, sign: int, rows: Rows | None = None) -> Rows:
+        """The largest, or with a `sign` of -1 the smallest."""
+        values = ((measure.values[row], row) for row in (self.body if rows is None else rows))
+        ranked = sorted((-sign * value, row) for value, row in values if value is not None)
+        return frozenset(row for _, row in ranked[:count])
 
     def groups(self, column: int, rows: Iterable[int]) -> dict[Any, Rows]:
         found: dict[Any, set[int]] = defaultdict(set)
@@ -100,6 +147,27 @@ class ResultTable:
         values = self.values(measure, rows) if len(rows) == 1 or measure.is_additive else []
         return sum(values[1:], values[0]) if values else None
 
+    @cached_property
+    def _place_in_time(self) -> dict[int, int]:
+        time, ordering = self.timeline, self.sql.ordering
+        keys: list[Any] = time.periods if isinstance(time, Time) else []
+        if isinstance(time, Label):
+            keys = [
+                cell and tuple(map(int, re.findall(r"\d{1,9}", str(cell)))) for cell in time.cells
+            ]
+            keys = [(0,) if cell == 0 else key for cell, key in zip(time.cells, keys, strict=True)]
+        dated = {row: key for row, key in enumerate(keys) if key and row in self.body}
+        order = list(dict.fromkeys(dated.values()))
+        # Months with no year may run from November to February, and then the rows' order holds.
+        is_cyclic = isinstance(time, Time) and not all(each.year for each in order)
+        if not (is_cyclic and time and ordering in (None, (time.index, -1))):
+            order.sort()
+        places = {key: place for place, key in enumerate(order)}
+        return {row: places[key] for row, key in dated.items()}
+
+    def _is_unique(self, column: Column) -> bool:
+        return len(set(column.cells)) == len(self.rows)
+
     def _known_total(self, measure: Measure, rows: Collection[int]) -> Decimal | None:
         for fact in self.facts:
             if fact["name"] == "total" and fact.get("column") == measure.index:
@@ -111,7 +179,7 @@ class ResultTable:
 
     def _rows_of_totals(self) -> Iterable[int]:
         """Counted with the rest, they would double every sum."""
-        tree, keys = self.sql.tree, [*self.labels, *self.times]
+        tree, keys = self.sql.tree, self.keys
         is_rolled_up = tree.find(exp.Rollup, exp.Cube, exp.GroupingSets) is not None
         if len(self.rows) < 3 or not (is_rolled_up or tree.find(exp.Union)):
             return
@@ -125,3 +193,11 @@ class ResultTable:
             )
             if is_named or (None in cells if is_rolled_up else is_the_sum):
                 yield place
+
+
+def _grain_of(column: Label | Time) -> int | None:
+    if not isinstance(column, Time):
+        return None
+    periods = list(filter(None, column.periods))
+    # A month is often given as its first day.
+    return max(periods[0].grain, all(each.day == 1 for each in periods))
