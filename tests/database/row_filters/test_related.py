@@ -275,3 +275,18 @@ async def test_a_join_is_seen_whatever_word_ends_its_key(engine, create, opened)
     )
     with member({"Policy": "region = :region"}, EAST):
         assert await names(opened(insurer)) == {"Policy", "Peril"}
+
+
+@on("sqlite")
+@pytest.mark.parametrize("word", ["id", "Identifier"])
+async def test_any_key_word_closes_what_a_usual_one_does(engine, create, opened, word):
+    database = create(
+        engine,
+        table("Peril", f"Peril_{word}", "name"),
+        table("Client_Records", f"Client_{word}", "region"),
+        table("Sales_Orders", f"Order_{word}", f"Client_{word}"),
+        table("Rush_Orders", f"Order_{word}"),
+        table("Targets", f"Region_{word}", "total"),
+    )
+    with member({"Client_Records": "region = :region"}, EAST):
+        assert await names(opened(database)) == {"Client_Records", "Peril"}

@@ -12,10 +12,10 @@ from chains.database.access.scope import Closure, Scope
 from chains.database.catalog.lineage import lineage_of, name_parts, name_spellings
 from chains.database.catalog.naming import LearntNaming
 from chains.database.catalog.references import (
+    Naming,
     Reference,
     References,
     Words,
-    key_of,
     name_words,
     split_key_word,
     topic_words,
@@ -54,8 +54,11 @@ class LookAlikes:
         self._tables = {each.table.key: each.table for each in whole.visible}
         self._stored = [table for table in self._tables.values() if not table.is_view]
         self._lineage = lineage_of(whole.schema)
-        self._references = References(self._stored)
-        self._learnt = References(self._stored, LearntNaming(self._stored))
+        # The usual key words and the schema's own may each show a way that the other misses.
+        self._namings = {
+            naming: References(self._stored, naming)
+            for naming in (Naming(), LearntNaming(self._stored))
+        }
         self._filters = filters
         self._by_name = self._index_names()
 
@@ -97,32 +100,39 @@ class LookAlikes:
             table = self._tables[key]
             for text, read in (pair for pair in own.items() if criterion in criteria_of(*pair)):
                 for subject, is_key in self._subjects_of(table, read):
-                    subjects.setdefault(subject, _Subject(table, text, is_key))
+                    if subject not in subjects or (subjects[subject].needs_key and not is_key):
+                        subjects[subject] = _Subject(table, text, is_key)
                 yield from (pair for pair in self._filtered_by(table, read) if pair[0] in tables)
         for key, table in tables.items():
             yield from ((key, each) for each in self._with_filters_column(table, subjects))
 
     def _subjects_of(self, table: Table, read: Filter) -> Iterator[tuple[Words, bool]]:
         attributes = {_subject(place.name)[0] for place in read.places}
-        for owner, column in read.tested:
-            subject, is_key = _subject(column.name)
+        readings = ((t, *each) for t, column in read.tested for each in self._about(t, column))
+        for owner, subject, is_key in readings:
             if not subject or subject == ("name",):
                 subject, is_key = name_words(self._unprefixed(owner.name)), not subject
             yield subject, is_key
             # With `sales_region = :region`, a plain `region` is the same thing.
             yield from ((each, is_key) for each in _endings(subject) if each in attributes)
-        if key_of(table) is None:
+        for naming, references in self._namings.items():
             # A sheet has no key, so a number that refers to nothing may be what joins it.
-            for column in table.columns:
-                subject, key_word = split_key_word(column.name)
-                if subject and key_word and not self._references.of(table, column):
+            for column in () if naming.key_of(table) else table.columns:
+                subject, key_word = naming.split(table, column)
+                if subject and key_word and not references.of(table, column):
                     yield subject, True
+
+    def _about(self, table: Table, column: Column) -> list[tuple[Words, bool]]:
+        """Each reading of its name, as `_subject` gives one."""
+        splits = (naming.split(table, column) for naming in self._namings)
+        as_a_key = ((subject, True) for subject, key_word in splits if subject and key_word)
+        return list(dict.fromkeys([_subject(column.name), *as_a_key]))
 
     def _with_filters_column(
         self, table: Table, subjects: Mapping[Words, _Subject]
     ) -> Iterator[Closure]:
-        for column in table.columns:
-            subject, is_key = _subject(column.name)
+        readings = ((c, *each) for c in table.columns for each in self._about(table, c))
+        for column, subject, is_key in readings:
             for ending in (each for each in _endings(subject) if each in subjects):
                 source, text, needs_key = subjects[ending]
                 is_its_own = not topic_words(column.name) or self._is_named(table, ending, column)
@@ -186,16 +196,25 @@ class LookAlikes:
         yield from declared
         taken = {name for link in declared for name in link.columns}
         for column in (each for each in table.columns if each.name not in taken):
-            ranked = self._references.of(table, column)
-            # The usual key words and the schema's own may each show a way that the other misses.
-            for _, target, key in _likeliest(ranked) or _likeliest(self._learnt.of(table, column)):
-                yield Link((column.name,), target, (key.name,))
-            subject, key_word = split_key_word(column.name)
-            if key_word and not any(each.rank.is_likely for each in ranked):
-                # `order_no` is about orders, even if they have no column of that name.
-                named = (self._by_name.get("".join(each)) for each in _endings(subject))
-                for target in next(filter(None, named), ()):
-                    yield from [Link((column.name,), target, ())] * (target is not table)
+            for naming, references in self._namings.items():
+                ranked = references.of(table, column)
+                for _, target, key in _likeliest(ranked):
+                    yield Link((column.name,), target, (key.name,))
+                subject, key_word = naming.split(table, column)
+                if key_word and not any(each.rank.is_likely for each in ranked):
+                    # `order_no` is about orders, even if they have no column of that name.
+                    named = (self._by_name.get("".join(each)) for each in _endings(subject))
+                    for target in next(filter(None, named), ()):
+                        yield from [Link((column.name,), target, ())] * (target is not table)
+                if subject and key_word and len(table.columns) == 1:
+                    yield from self._marked_by(table, column, references)
+
+    def _marked_by(self, table: Table, only: Column, references: References) -> Iterator[Link]:
+        """`rush_orders(order_id)` has no rows of its own: it picks some of `sales_orders`."""
+        for other in self._stored:
+            key = references.keys.get(other.qualified_name)
+            if key and other is not table and name_words(key.name) == name_words(only.name):
+                yield Link((only.name,), other, (key.name,))
 
     def _suggested_filter(self, link: Link) -> str:
         """Only a table whose rows are limited would limit another's."""
