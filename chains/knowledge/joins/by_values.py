@@ -119,9 +119,12 @@ class ValueGuesser:
             return []
         # Two tables that each number their rows contain one another by chance.
         is_a_number = each.span or each.column.type in ("integer", "decimal")
-        is_a_counter = self._leads(each) and is_a_number and not each.profile.repeats
-        is_named = (subject and key_word) or is_its_name
-        return [] if is_a_counter and not is_named else [target]
+        if not is_a_number or each.profile.repeats or is_its_name:
+            return [target]
+        if self._leads(each):
+            return [target] if subject and key_word else []
+        is_small = each.span and each.span[0] <= _DISTINCTIVE
+        return [] if is_small and not self._leads(target) else [target]
 
     def _holding(self, each: _Seen) -> list[_Seen]:
         """Keys that have its values, if those are distinctive."""

@@ -92,7 +92,7 @@ class Echoes:
                     if _is_a_category(each, schema) or _is_set_off(each, mention, question)
                 ]
             else:
-                yield mention.values
+                yield [each for each in mention.values if not _only_begins_alike(each, said)]
 
     def _is_in_a_name(self, mention: Mention) -> bool:
         """Whether all but its ordinary words lie where the question spells one name."""
@@ -160,6 +160,11 @@ def _is_set_off(stored: StoredValue, mention: Mention, question: str) -> bool:
     within_a_sentence = "" if value.isupper() else r"(?<=[^\s.?!:])\s*"
     written = rf"{within_a_sentence}(?<![A-Za-z]){re.escape(value)}(?![A-Za-z])"
     return not question.istitle() and re.search(written, question) is not None
+
+
+def _only_begins_alike(stored: StoredValue, said: Phrase) -> bool:
+    """In a column 客户名称, 客户 is not short for the customer 客户甲."""
+    return _phrase(stored.column)[: len(said)] == said and len(_phrase(stored.value)) > len(said)
 
 
 def _is_a_category(stored: StoredValue, schema: KnownSchema) -> bool:

@@ -12,6 +12,7 @@ CREATE TABLE menus (label TEXT);
 INSERT INTO menus VALUES ('Total'), ('All'), ('Other'), ('Policy'), ('Policy number change'),
     ('订单'), ('订单超时'), ('保单'), ('金额'), ('全部'), ('其他'), ('IN'), ('退货原因');
 CREATE TABLE order_return_reason (id INT);
+CREATE TABLE 客户档案 (客户名称 TEXT); INSERT INTO 客户档案 VALUES ('客户甲'), ('客户乙');
 CREATE TABLE people (surname TEXT); INSERT INTO people VALUES {NAMES}, ('Date'), ('Start')
 """
 CASES = {
@@ -22,6 +23,8 @@ CASES = {
     "全部订单有多少？": [],
     "退货原因有哪些": [],
     "其他保单的保费金额": [],
+    "哪些客户在用": [],
+    "客户甲在用吗": ["客户甲"],
     "How many paid orders in paris?": ["Paris", "paid"],
     "Which were refunded or returned?": ["refunded", "returned"],
     "北京已完成的订单": ["已完成", "北京市"],
