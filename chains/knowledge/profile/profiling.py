@@ -76,6 +76,7 @@ class TableSource:
             if is_sampled(c) and c.type != "json" and c.name not in in_doubt
         ][:_MAX_COLUMNS]
         self.started = time.monotonic()
+        self.has_timed_out = False
 
     @classmethod
     def of_entry(
@@ -154,7 +155,10 @@ class TableSource:
             return None
         try:
             result = await own_queries.run(self.view, query, limit, heeds_doubts=True)
-        except (AmbiguousFileError, QueryError, QueryTimeoutError, ForbiddenError, TooLargeError):
+        except QueryTimeoutError:
+            self.has_timed_out = True
+            return None
+        except (AmbiguousFileError, QueryError, ForbiddenError, TooLargeError):
             return None
         # Warehouses keep keys and codes as NUMERIC, which a result gives as text.
         for place, column in enumerate(result.columns):

@@ -120,6 +120,7 @@ class Survey:
         self._estimates: dict[str, int] = {}
         self._guesses: list[Guess] = []
         self._began = self._due = self._stepped = time.monotonic()
+        self._is_slow = False
         self._ready = _awaitable()
         self._wanted: deque[tuple[list[str], Future[None]]] = deque()
         self._is_working = False
@@ -149,7 +150,7 @@ class Survey:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.wrap_future(future), seconds)
         while not self._ready.done() and self._is_small():
-            # It stops waiting for a database that has stopped answering.
+            # It stops waiting for a database that is slow, or has stopped answering.
             deadline = min(self._stepped + patience, self._began + _FIRST_WAITS * patience)
             if (seconds := deadline - time.monotonic()) <= 0:
                 break
@@ -274,6 +275,10 @@ class Survey:
         source = self._source(view, name)
         profile = await read_profile(source, self._estimates.get(source.table.qualified_name), room)
         self._profiles[name] = replace(profile, shape=shape_of(entries[name]))
+        if source.has_timed_out and not self._is_slow:
+            # A first question is about to stop waiting, and gets what has been read.
+            self._is_slow = True
+            self._publish()
         # Joins that only values found would be lost with the profile that this one replaces.
         by_values = [guess for guess in self._guesses if guess.rivals[0].table == name]
         await self._confirm(view, name, [*self.layout.guesses.get(name, []), *by_values])
@@ -290,7 +295,8 @@ class Survey:
         return len(seen.names) - len(profile.columns[column].names)
 
     def _source(self, view: View, name: str) -> TableSource:
-        self._stepped = time.monotonic()
+        if not self._is_slow:
+            self._stepped = time.monotonic()
         return TableSource.of_entry(view, self.layout, name, self._estimates, masks=self._masks)
 
     def _unfinished(self, names: Iterable[str]) -> list[tuple[str, str]]:

@@ -72,6 +72,22 @@ async def test_the_first_prompt_has_every_table_and_join(request, make_agent, en
     assert "together with" in first
 
 
+@pytest.mark.usefixtures("slow_tables")
+async def test_it_does_not_wait_for_one_slow_view_after_another(make_database, known, monkeypatch):
+    read = survey.read_profile
+
+    async def timing_out(source, *arguments):
+        source.has_timed_out = True
+        await asyncio.sleep(0.02)
+        return await read(source, *arguments)
+
+    monkeypatch.setattr(survey, "read_profile", timing_out)
+    views = "; ".join(f"CREATE VIEW v_{'a' * n} AS SELECT 1 AS c_{'a' * n}" for n in range(1, 41))
+    schema = await known(make_database(views), sampling_wait=PATIENCE)
+    assert 0 < len(schema.profiles) < 40
+    await eventually(idle)
+
+
 async def test_a_profile_from_yesterday_is_read_again_first(make_agent, tmp_path, kept_profiles):
     url = fill(f"sqlite:///{tmp_path}/a.sqlite")
     fresh, _ = await two_prompts(make_agent, url)
