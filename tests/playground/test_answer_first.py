@@ -27,7 +27,7 @@ def top(part):
 def test_the_answer_leads_and_moves_no_row_and_the_sql_stays_as_left(visitor, team, scripted):
     page = open_as(visitor, team, "boss", **PHONE)
     written = threading.Event()
-    assumed = "I take a buyer to be a company."
+    assumed = "I take a `buyer` to be a company."
     answer = Say("Zebra Mining bought for 987,654.", held_until=written)
     scripted.say(run_sql(BUYERS, text=assumed), answer)
     turn = send(page, "Who buys?")
@@ -40,7 +40,7 @@ def test_the_answer_leads_and_moves_no_row_and_the_sql_stays_as_left(visitor, te
     parts = (".answer", ".assumptions li", "canvas", ".table", ".sql")
     tops = [top(turn.locator(part)) for part in parts]
     assert tops == sorted(tops)
-    expect(turn.locator(".assumptions li")).to_have_text([assumed])
+    expect(turn.locator(".assumptions li")).to_have_text([assumed.replace("`", "")])
 
     turn.locator(".claim").tap()
     expect(turn.locator("td.marked")).to_have_text("987654")

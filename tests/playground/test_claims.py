@@ -116,8 +116,16 @@ def test_a_cell_is_found_far_down_and_after_sorting(kept_page):
     ("place", "is_cut", "words", "cells"),
     [
         (fact("total", "1234567.80"), False, "Total of revenue over 365 rows: 1,234,567.80", 100),
-        (fact("largest", "9"), True, "Largest revenue, from rows that are not all shown: 9", 0),
-        (fact("change", "2", rows=[1, 3]), False, "Change in revenue for <b>1 and <b>3: 2", 2),
+        (fact("last", "9"), True, "Last revenue over all rows, also those not shown: 9", 0),
+        (
+            fact("total", 9, rows=[]),
+            True,
+            "Total of revenue, from rows that are not all shown: 9",
+            0,
+        ),
+        (fact("largest", "9", rows=[]), True, "revenue, from rows that are not all shown: 9", 0),
+        ({"source": "fact", "fact": "rank", "value": 9}, False, "Rank: 9", 0),
+        (fact("change", "2", rows=[1, 3]), False, "Difference in revenue for <b>1 and <b>3: 2", 2),
         (fact("share", "33." + "3" * 20, row=2), False, "Share of revenue for <b>2: 33.3333%", 1),
         ({"source": "sql", "value": 9}, False, "From the query's SQL, not from its rows.", 0),
     ],

@@ -118,6 +118,17 @@ async def test_facts_are_of_rows_that_the_model_cannot_see(ask, prompt, max_rows
     assert f"visits, total: {ALL_VISITS:,}" in prompt(-1)
     best = result["claims"][1]
     assert best.get("row", best.get("fact")) == (243 if max_rows > 365 else "largest")
+    # The day is not the largest of all days.
+    assert [claim.get("rows") for claim in result["claims"][:2]] == [
+        None if max_rows > 365 else [],
+        None,
+    ]
+
+
+async def test_a_groups_total_is_not_put_down_to_the_rows_before_a_cut(ask):
+    sql = "SELECT IIF(visits = 101, 'Rain', 'Sun') AS sky, visits FROM visits"
+    result = await ask(sql, "Rain has a total of 5,252.", "By sky?", QueryLimits(max_rows=100))
+    assert [(claim["fact"], claim["rows"]) for claim in result["claims"]] == [("total", [])]
 
 
 async def test_a_result_too_large_to_read_has_only_its_count(ask, prompt, monkeypatch):

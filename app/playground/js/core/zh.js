@@ -352,15 +352,17 @@ export default {
   "Smallest {name}": "{name} 的最小值",
   "First {name}": "{name} 的首个值",
   "Last {name}": "{name} 的最后一个值",
+  "Rank": "排名",
   "Rank by {name}": "按 {name} 的排名",
   "Share of {name}": "{name} 的占比",
-  "Change in {name}": "{name} 的变化量",
+  "Difference in {name}": "{name} 的差值",
   "Percent change in {name}": "{name} 的变化率",
   "Ratio of {name}": "{name} 的比值",
   "{what}: {value}": "{what}为 {value}",
   "{subject} for {first}": "{subject}（{first} 所在行）",
   "{subject} for {first} and {last}": "{subject}（{first} 与 {last}）",
   "{subject} over {n} rows": "{subject}（共 {n} 行）",
+  "{subject} over all rows, also those not shown": "{subject}（按全部行计算，含未显示的行）",
   "{subject}, from rows that are not all shown": "{subject}（涉及未显示的行）",
 
   // Results

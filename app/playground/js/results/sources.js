@@ -23,18 +23,19 @@ const FACTS = {
   smallest: (column) => t("Smallest {name}", column),
   first: (column) => t("First {name}", column),
   last: (column) => t("Last {name}", column),
-  rank: (column) => t("Rank by {name}", column),
+  rank: (column) => (column.name ? t("Rank by {name}", column) : t("Rank")),
   share: (column) => t("Share of {name}", column),
-  change: (column) => t("Change in {name}", column),
+  change: (column) => t("Difference in {name}", column),
   percent_change: (column) => t("Percent change in {name}", column),
   ratio: (column) => t("Ratio of {name}", column),
 };
 const IN_PER_CENT = ["share", "percent_change"];
+const OF_ONE_ROW = ["largest", "smallest", "first", "last"];
 
-/** The places of the rows that a claim rests on. None are known if some lie past a cut. */
-export function rowsOf({ row, rows }, { result, columns }) {
+/** The places of the rows that a claim rests on. None are marked if some lie past a cut. */
+export function rowsOf({ row, rows, column, fact }, { result, columns }) {
   if (rows || row !== undefined) return rows ?? [row];
-  if (result.truncated) return [];
+  if (result.truncated || (column === undefined && fact === "rank")) return [];
   const totals = totalRows(result, columns);
   return result.rows.flatMap((each, place) => (totals.has(each) ? [] : [place]));
 }
@@ -43,7 +44,9 @@ export function rowsOf({ row, rows }, { result, columns }) {
 export function sourceOf(claim, table) {
   if (!table) return ELSEWHERE[claim.source] ?? t("From a query's result.");
   const column = table.columns[claim.column] ?? { name: "", type: "" };
-  const subject = claim.fact ? (FACTS[claim.fact]?.(column) ?? column.name) : column.name;
+  // A row that was cut is known by a fact, which may be of another of its columns.
+  const isCutCell = OF_ONE_ROW.includes(claim.fact) && claim.rows?.length === 0;
+  const subject = (!isCutCell && FACTS[claim.fact]?.(column)) || column.name;
   const value = valueOf(claim, column);
   return t("{what}: {value}", { what: scoped(subject, claim, table), value });
 }
@@ -59,6 +62,9 @@ function valueOf({ fact, value }, column) {
 
 function scoped(subject, claim, table) {
   if (claim.column === undefined && !claim.rows) return subject;
+  if (table.result.truncated && claim.fact && !claim.rows && claim.row === undefined) {
+    return t("{subject} over all rows, also those not shown", { subject });
+  }
   const places = rowsOf(claim, table);
   if (!places.length) return t("{subject}, from rows that are not all shown", { subject });
   const [first, last] = places.length <= 2 ? places.map((at) => labelOf(at, claim, table)) : [];

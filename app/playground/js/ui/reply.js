@@ -11,6 +11,10 @@ import { isInBanner } from "./service-status.js";
 export const ownWarnings = (warnings) =>
   warnings.filter((warning) => !isInBanner(warning) && noticeOf(warning)?.code !== "assistant.held");
 
+/** A model puts the names of columns between backticks. */
+const withCode = (text) =>
+  noticeOf(text) ? said(text) : text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+
 export class Reply {
   text = "";
   findings = [];
@@ -99,7 +103,7 @@ export class Reply {
   }
 
   #drawNotes() {
-    const items = this.assumptions.map((assumption) => h("li", said(assumption)));
+    const items = this.assumptions.map((assumption) => h("li", withCode(assumption)));
     fill(this.#assumed, items.length > 0 && [h("strong", t("Assumptions")), h("ul", items)]);
     const others = this.warnings.filter((warning) => !this.findings.includes(warning));
     fill(this.#warned, warningNotices(others));

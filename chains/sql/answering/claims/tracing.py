@@ -11,6 +11,8 @@ from chains.sql.answering.facts.summary import written
 from chains.sql.answering.facts.table import ResultTable
 from chains.sql.schemas import Claim, ClaimSource
 
+_OF_TWO = ("change", "percent_change", "ratio")
+
 
 class Place(NamedTuple):
     text: str
@@ -46,8 +48,10 @@ def of_value(place: Place, value: Value, table: ResultTable) -> Claim:
     if value.column and value.column in table.columns:
         claim["column"] = value.column.index
     if value.rows and value.rows != table.body:
-        # None of them, if some were cut from the result.
-        claim["rows"] = sorted(value.rows) if max(value.rows) < table.delivered else []
+        # None of them, if some were cut. The rows of a group may go on past the cut.
+        is_of_cells = len(value.rows) <= (2 if value.fact in _OF_TWO else 1)
+        are_known = table.is_whole or (is_of_cells and max(value.rows) < table.delivered)
+        claim["rows"] = sorted(value.rows) if are_known else []
     return claim
 
 
@@ -55,6 +59,11 @@ def of_cell(place: Place, table: ResultTable, row: int, column: int) -> Claim:
     """A row that was cut from the result is known only by the fact that names it."""
     cell = table.rows[row][column]
     if row >= table.delivered:
-        fact = next(each for each in table.facts if each.get("row") == table.rows[row])
-        return of_fact(place, table, fact["name"], cell) | {"column": column}
+        facts = [f for f in table.facts if f.get("row") == table.rows[row] and f["name"] != "share"]
+        own = [each for each in facts if each.get("column") == column]
+        # Only the largest rows have a share.
+        name = (own or facts)[0]["name"] if facts else "largest"
+        claim = of_fact(place, table, name, cell) | {"column": column}
+        # The day of the largest revenue is not the largest of all days.
+        return claim if own else claim | {"rows": []}
     return place.claim("cell", cell) | {"query": table.run["name"], "row": row, "column": column}
