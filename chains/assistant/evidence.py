@@ -1,10 +1,13 @@
 """What the assistant has read, which its sentences are checked against once some of it is data."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from decimal import Decimal
 
 from chains.agent.loop import Call
+from chains.assistant.exemptions import Exemptions
 from chains.assistant.prompts import recalled
 from chains.assistant.reach import is_ask_database, is_outside, is_private, keeps_values
 from chains.assistant.schemas import AssistantRequest
@@ -12,20 +15,21 @@ from chains.assistant.tool_runner import ToolRunner
 from chains.database.query_run import QueryRun
 from chains.runtime.schemas import Turn
 from chains.sql.answering import plain
+from chains.sql.answering.claims.asking import is_a_constant
+from chains.sql.answering.claims.assumed import without_invented_figures
 from chains.sql.answering.claims.checker import Checker
-from chains.sql.answering.claims.gate import Passage
-from chains.sql.answering.claims.reading.sentence import as_year
+from chains.sql.answering.claims.gate import Gate, Passage, after
+from chains.sql.answering.claims.reading.reading import Subject
 from chains.sql.answering.facts.columns import number_of
 from chains.sql.answering.facts.summary import with_facts
-from chains.sql.answering.facts.table import ResultTable
 from chains.sql.prompting.quoted_results import quotes_a_reply
 from chains.text.numerals import Number, levelled, numbers_in
 from chains.text.personal_data import Masker
 from chains.text.questions import language_of
 
 _RECALLED_TURNS, _RECALLED_CHARACTERS = 12, 20_000
-# A constant such as 12, 100 or 0.15 may be the model's own. A longer number is a figure.
-_DIGITS_OF_A_CONSTANT, _DAYS = 2, 365
+_PLAIN_ANSWERS = 4
+Sizes = Sequence[Decimal]
 
 
 class Evidence:
@@ -53,10 +57,20 @@ class Evidence:
         return any(map(is_private, self._tried)) or any(map(_told_of_data, self._request.history))
 
     @property
+    def has_rows(self) -> bool:
+        return bool(self._runs)
+
+    @property
     def has_doubts(self) -> bool:
         return any("findings" in run for run in self._runs)
 
-    def checker(self) -> Checker:
+    def gate(self) -> Gate:
+        turns = [] if any(map(is_private, self._tried)) else self._request.history
+        earlier = (turn.content[:_RECALLED_CHARACTERS] for turn in turns[-_RECALLED_TURNS:])
+        exemptions = Exemptions(self._request.question, earlier, has_rows=self.has_rows)
+        return Gate(self._checker(), exemptions.include)
+
+    def _checker(self) -> Checker:
         checker = Checker([self._request.question], date.today())
         checker.givens.add_today()
         for turn in recalled(self._request.history[-_RECALLED_TURNS:], self._tools.values()):
@@ -78,11 +92,18 @@ class Evidence:
         findings = [each for run in runs for each in run.get("findings", ())]
         return plain.doubt(findings, self._language) if findings else None
 
-    def plain_answer(self) -> Passage:
-        if not (sound := [run for run in self._runs if "findings" not in run]):
-            return Passage(plain.said(plain.NO_FIGURE, self._language))
-        answer = plain.PlainAnswer(with_facts(sound[-1]), self._language)
-        return answer.whole() if self._may_quote(sound[-1]) else answer.row_count()
+    def plain_answers(self) -> list[Passage]:
+        """Of several, each follows its question, or its figure would pass for the whole answer."""
+        sound = [run for run in self._runs if "findings" not in run][-_PLAIN_ANSWERS:]
+        passages = []
+        for run in sound:
+            answer = plain.PlainAnswer(with_facts(run), self._language)
+            passage = answer.whole() if self._may_quote(run) else answer.row_count()
+            asked = [run["question"]] if len(sound) > 1 else []
+            for question in without_invented_figures(asked, run["sql"], self._request.question):
+                passage = after(f"{plain.as_text(question)} ", passage)
+            passages.append(passage)
+        return passages or [Passage(plain.said(plain.NO_FIGURE, self._language))]
 
     def _since_the_last_sound_run(self) -> Iterable[QueryRun]:
         """Calls that were made together do not mend one another."""
@@ -100,21 +121,28 @@ class Evidence:
         if is_outside(tool) or is_private(tool) or is_ask_database(tool):
             return True
         numbers = numbers_in(levelled(" ; ".join(_texts_in(call.written))))
-        return all(_has_a_source(each, checker) for each in numbers)
+        sizes = _sizes_in(checker.subjects), _sizes_in(checker.doubted)
+        return all(_has_a_source(each, checker, *sizes) for each in numbers)
 
 
-def _has_a_source(number: Number, checker: Checker) -> bool:
-    if checker.givens.has(number) or any(_is_in(number, each.table) for each in checker.subjects):
+def _has_a_source(number: Number, checker: Checker, sound: Sizes, doubted: Sizes) -> bool:
+    if checker.givens.has(number) or _is_in(number, sound):
         return True
-    digits = number.value.normalize().as_tuple().digits
-    is_a_constant = len(digits) <= _DIGITS_OF_A_CONSTANT or number.value == _DAYS or as_year(number)
-    return bool(is_a_constant) and not any(_is_in(number, each.table) for each in checker.doubted)
+    return is_a_constant(number) and not _is_in(number, doubted)
 
 
-def _is_in(number: Number, table: ResultTable) -> bool:
-    cells = (*(cell for row in table.rows for cell in row), *(f["value"] for f in table.facts))
-    sizes = (abs(value) for value in map(number_of, cells) if value is not None)
-    return any(number.fits(size) or number.fits(size * 100) for size in sizes)
+def _sizes_in(subjects: Iterable[Subject]) -> Sizes:
+    """In order. A fraction may be given as a percentage."""
+    tables = [each.table for each in subjects]
+    cells = {cell for table in tables for row in table.rows for cell in row}
+    cells |= {fact["value"] for table in tables for fact in table.facts}
+    values = (abs(value) for value in map(number_of, cells) if value is not None)
+    return sorted(value * factor for value in values for factor in (1, 100))
+
+
+def _is_in(number: Number, sizes: Sizes) -> bool:
+    place = bisect_left(sizes, number.value)
+    return any(map(number.fits, sizes[max(place - 1, 0) : place + 1]))
 
 
 def _told_of_data(turn: Turn) -> bool:

@@ -26,7 +26,7 @@ from chains.errors import AmbiguousFileError, AskServeError, UnusableOutputError
 from chains.models import Reply, traits_of
 from chains.notices import NONE, Notice
 from chains.runtime.lanes import tabular
-from chains.sql.answering.claims.gate import AnswerStream, Gate, Passage
+from chains.sql.answering.claims.gate import AnswerStream, Passage
 from chains.text.inert_markdown import addresses_in
 from chains.text.personal_data import map_texts
 
@@ -286,7 +286,7 @@ class AssistantLoop(ToolLoop):
         self, reply: Reply, texts: AsyncIterator[str], evidence: Evidence
     ) -> None:
         """Under a doubt it waits for the reply's end: only then is it known if that stands."""
-        gate, passages, said = Gate(await tabular.run(evidence.checker)), list[Passage](), 0
+        gate, passages, said = await tabular.run(evidence.gate), list[Passage](), 0
 
         def catch_up() -> None:
             nonlocal said
@@ -305,11 +305,14 @@ class AssistantLoop(ToolLoop):
             self._say(doubt)
         catch_up()
         self.warn(*gate.warnings)
-        if is_last and reply.text.strip() and not (gate.has_answer or doubt):
-            self._say(await tabular.run(evidence.plain_answer))
+        if is_last and (reply.text.strip() or evidence.has_rows) and not (gate.has_answer or doubt):
+            for passage in await tabular.run(evidence.plain_answers):
+                self._say(passage)
 
     def _answer_with_outcomes(self, *, verbatim: bool = False) -> None:
-        for call in self._latest:
+        """Rows are left out: code has told of them, or of the doubt on them."""
+        told = {run["step"] for run in self._queries if run["columns"] and not verbatim}
+        for call in (each for each in self._latest if self.calls.index(each) not in told):
             text = call.refusal if call.step.get("held") else call.outcome
             self._say(Passage(self.masker.restore(text or "")), verbatim=verbatim)
 

@@ -26,6 +26,7 @@ from chains.runtime.event_filter import hide_model_text
 from chains.runtime.lanes import compute
 from chains.sql.answering.answer import Answer
 from chains.sql.answering.claims.assumed import without_invented_figures
+from chains.sql.answering.notes import notes_on
 from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
 from chains.sql.prompting.model_styles import style_for
 from chains.sql.querying.execution import (
@@ -95,6 +96,11 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
         yield AddableDict(reply_fields(runs), warnings=warnings)
 
         # 4. The answer: one small call, with no tools and no schema. Each sentence is checked.
+        # The notes come in every mode, since the assistant writes its own answer from the rows.
+        if query and self._style.may_see_rows:
+            notes = await to_thread(notes_on, runs[-1], query.tree, database.schema)
+            if notes:
+                runs[-1]["notes"] = notes
         answer = Answer(self._style, request.question, earlier, database, config)
         if query is None or request.mode == "answer":
             async with aclosing(

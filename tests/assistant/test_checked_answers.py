@@ -5,6 +5,7 @@ from langchain_core.tools import tool
 
 from chains.assistant import create_assistant, create_tools
 from chains.assistant.tools.ask_database import ask_database_tool
+from chains.sql import Knowledge
 from tests.support.agents import *  # noqa: F403
 from tests.support.scripted_model import Say, run_sql
 
@@ -118,3 +119,54 @@ async def test_the_result_of_a_private_tool_is_data_too(ask):
     )
     result = await ask(Say(calls=[("payroll", {})]), prose, tools=[payroll])
     assert result["answer"] == "Payroll is about 48,000, down 3.5%.\n```python\nx = 77\n```"
+
+
+@pytest.mark.parametrize(
+    ("question", "prose", "passes"),
+    [
+        ("How tall is Mount Everest?", "Everest is 8,849 metres tall.", True),
+        ("珠穆朗玛峰有多高？", "珠穆朗玛峰高8848米。", True),
+        ("Describe Everest briefly", "We have 8,849 lamps.", False),
+        ("And in Shanghai shops?", "Shanghai has 1,900.", False),
+        ("What was the average price?", "About 23.75.", False),
+    ],
+)
+async def test_a_question_on_another_subject_is_answered_freely(ask, question, prose, passes):
+    history = [
+        {"role": "user", "content": "How many lamps?"},
+        {"role": "assistant", "content": "There are 2,500.", "private": True},
+    ]
+    assert ((await ask(prose, question=question, history=history))["answer"] == prose) is passes
+
+
+@pytest.mark.parametrize("prose", ["", "Shall I break down the 2,500?", "```sql\n-- 2,500\n```"])
+async def test_a_doubted_figure_leaves_in_no_form(ask, prose):
+    result = await ask(asks(), run_sql(MISSPELT), run_sql(MISSPELT), prose)
+    assert result["answer"].startswith(result["queries"][0]["findings"][0])
+    assert "500" not in result["answer"]
+
+
+async def test_code_says_what_each_of_several_figures_answers(ask):
+    def of(name):
+        sql = f"SELECT stock FROM products WHERE product_name = '{name}'"
+        return asks(f"Stock of {name}?"), run_sql(sql)
+
+    assert (await ask(*of("Kettle"), *of("Lamp"), "We have 777."))["answer"] == (
+        "Stock of Kettle? The query returned 1 row. stock: 1,200.\n\n"
+        "Stock of Lamp? The query returned 1 row. stock: 2,500."
+    )
+
+
+async def test_rows_come_with_their_units(ask):
+    knowledge = Knowledge(tables={"products": {"columns": {"price": "In thousands of euros"}}})
+    sql, prose = "SELECT product_name, price FROM products", "Lamp costs €45. Lamp costs €45,000."
+    result = await ask(asks(), run_sql(sql), prose, knowledge=knowledge)
+    assert result["answer"] == "Lamp costs €45,000."
+
+
+async def test_the_tool_s_own_answer_is_masked_like_its_rows(ask, prompt):
+    call = Say(calls=[("ask_database", {"question": "Whose passport?"})])
+    sql = "SELECT 'G' || (7654300 + id) AS passport_no FROM products WHERE id = 1"
+    await ask(call, run_sql(sql), "It is <ID_1>.", "Done.")
+    assert "It is <ID_1>." in prompt(-1)
+    assert "7654301" not in prompt(-1)

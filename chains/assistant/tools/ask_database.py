@@ -53,6 +53,10 @@ def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> 
     runs = result.get("queries", ())
     grammar = dialect_named(runs[-1]["engine"]).sqlglot if runs else None
     mask = partial(masked_rows, sql, names, dialect=grammar, masker=masker)
+    # The rows first: only then does the masker know a value of no known shape in the prose.
+    known: dict[str, Any] = {} if keeps_values(tool) else {"rows": mask(result["rows"])}
+    if runs and known:
+        known = _facts_and_notes(runs[-1], mask, masker) | known
     answer = masker.mask(result["answer"])
     shape = {
         "sql": masker.mask(sql),
@@ -64,8 +68,7 @@ def result_for_model(tool: BaseTool, result: dict[str, Any], masker: Masker) -> 
     if warnings := harmless(warnings) if keeps_values(tool) else warnings:
         shape["warnings"] = list(map(masker.mask, warnings))
     if not keeps_values(tool):
-        known = _facts_and_notes(runs[-1], mask, masker) if runs else {}
-        return {"answer": answer, **shape, **known, "rows": mask(result["rows"])}
+        return {"answer": answer, **shape, **known}
     if not result["sql"]:
         # No query ran, so this is a question back from a model that saw no values either.
         return {"answer": answer}

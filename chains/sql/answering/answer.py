@@ -17,13 +17,13 @@ from chains.models.calls.reply import masked
 from chains.notices import Notice
 from chains.runtime.lanes import tabular
 from chains.sql.answering import plain
+from chains.sql.answering.claims.asking import states_nothing
 from chains.sql.answering.claims.checker import Checker
 from chains.sql.answering.claims.gate import AnswerStream, Gate, Passage
 from chains.sql.answering.fact_lines import fact_lines
 from chains.sql.answering.facts.table import ResultTable
 from chains.sql.answering.facts.whole import count_rows, whole_facts
 from chains.sql.answering.masked_rows import masked_rows
-from chains.sql.answering.notes import notes_on
 from chains.sql.prompting.history import Exchange
 from chains.sql.prompting.model_styles import ModelStyle
 from chains.sql.prompting.standard import ANSWER_ROWS, Briefing
@@ -59,7 +59,7 @@ class Answer:
     async def of_run(
         self, run: QueryRun, tree: exp.Expr | None, *, is_limited: bool
     ) -> AsyncGenerator[AddableDict, None]:
-        """Adds to the run the facts and the notes that its answer is written from."""
+        """Adds to the run the facts that its answer is written from."""
         if findings := run.get("findings"):
             yield self._stream.chunk(plain.doubt(findings, self._language))
             return
@@ -69,7 +69,6 @@ class Answer:
             run["facts"] = [] if count is None else [Fact(name="row_count", value=count)]
         else:
             run["facts"] = await whole_facts(run, view, tree)
-            run["notes"] = notes_on(run, tree, self._database.schema)
         table = await tabular.run(partial(ResultTable, run, tree))
         by_code = plain.PlainAnswer(table, self._language)
         # A model given no rows is apt to invent some.
@@ -98,7 +97,7 @@ class Answer:
             made.givens.add_background("\n".join(each.text for each in prompt), "notes")
             return made
 
-        gate = Gate(await tabular.run(checker), free=options)
+        gate = Gate(await tabular.run(checker), partial(states_nothing, options=options))
         passages = [*await gate.write(remark), *await gate.finish()]
         self.warnings += gate.warnings
         for passage in passages or [Passage(plain.said(plain.NO_FIGURE, self._language))]:
@@ -147,7 +146,7 @@ class Answer:
             row_count=table.row_count or table.delivered,
             is_counted=table.row_count is not None,
             facts=fact_lines(table, mask),
-            notes=run["notes"],
+            notes=run.get("notes", ()),
             is_limited=is_limited,
         )
         prompt, shown = self._style.answer_prompt(briefing)

@@ -9,17 +9,20 @@ from chains.database.query_run import Fact
 from chains.notices import Notice, in_chinese
 from chains.sql.answering.claims.gate import Passage, after
 from chains.sql.answering.claims.tracing import Place, of_cell
-from chains.sql.answering.facts.columns import Column, Measure, number_of
+from chains.sql.answering.facts.columns import Column, Measure, Time, number_of
 from chains.sql.answering.facts.summary import main_measures
 from chains.sql.answering.facts.table import ResultTable
 from chains.sql.schemas import Claim
 from chains.text.characters import shorten
 from chains.text.numerals import levelled, numbers_in
+from chains.text.personal_data import has_personal_data
 from chains.text.questions import Language
 
 _CELLS, _NAMES, _CELL_CHARACTERS = 8, 5, 80
 _SLOT = re.compile(r"\{(\w+)}")
-_MARKUP = re.compile(r"[\\`*_\[\]<>|$~]")
+_ONE_AGGREGATE = re.compile(r"\w+\((?!distinct)(?:[\w .]+|\*)\)", re.IGNORECASE)
+_CALL = re.compile(r"(?:count|sum|avg|min|max|round|cast|coalesce)\(", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>|$~]|&#?\w+;")
 _WORDS = {
     "nothing": ("Nothing matched: the query returned no rows.", "没有找到符合条件的记录。"),
     "one row": ("The query returned {count} row.", "查询到 {count} 行结果。"),
@@ -116,7 +119,7 @@ class PlainAnswer:
         elif measures := [m for m in main_measures(table) if table.fact("largest", m.index)][:1]:
             yield from self._of_measure(measures[0])
         elif table.rows and (keys := self._keys()):
-            names = [self._cell(row, keys[0]) for row in range(min(table.delivered, _NAMES))]
+            names = [self._label(row, keys[0]) for row in range(min(table.delivered, _NAMES))]
             wording = "cells" if len(names) == table.row_count else "among them"
             yield self._say(wording, cells=self._listed(names))
         for each in measures:
@@ -139,31 +142,47 @@ class PlainAnswer:
 
     def _extreme(self, fact: Fact, measure: Measure) -> Passage:
         row = self._table.rows.index(fact["row"])
-        value, labels = self._cell(row, measure), [self._cell(row, each) for each in self._keys()]
+        value, labels = self._cell(row, measure), [self._label(row, each) for each in self._keys()]
         if "tied" in fact:
             return self._say("tied", value=value)
         return self._say("labelled", value=value, label=_joined(labels, ", ")) if labels else value
 
     def _keys(self) -> Sequence[Column]:
-        """Those that name a row best: words before numbers."""
-        table = self._table
-        keys = [each for each in table.keys if len(set(each.cells)) > 1]
-        return sorted(keys, key=lambda each: bool(getattr(each, "numbers", None)))[:2]
+        """Those that name a row best: words before numbers, and those before yes and no."""
+
+        def vagueness(column: Column) -> tuple[bool, bool]:
+            is_a_flag = any(isinstance(cell, bool) for cell in column.cells)
+            return is_a_flag, bool(getattr(column, "numbers", None))
+
+        keys = [each for each in self._table.keys if len(set(each.cells)) > 1]
+        return sorted(keys, key=vagueness)[:2]
+
+    def _label(self, row: int, column: Column) -> Passage:
+        """A bare number would read as a figure."""
+        cell = self._cell(row, column)
+        is_words = isinstance(column.cells[row], str) or isinstance(column, Time)
+        return cell if is_words else _joined([self._name(column), cell], " ")
 
     def _name(self, column: Column) -> Passage:
         name = column.name.replace("_", " ")
-        if isinstance(column, Measure) and "(" in name and column.aggregate:
+        if isinstance(column, Measure) and _ONE_AGGREGATE.fullmatch(name) and column.aggregate:
             name = _AGGREGATES[column.aggregate][self._in].format(column.made_of).strip()
-        elif "(" in name or name == "?column?":
+        elif name == "?column?" or (_CALL.search(name) and len(self._table.columns) == 1):
             name = ("result", "结果")[self._in]
-        return Passage(_as_text(name))
+        return Passage(as_text(name))
 
     def _cell(self, row: int, column: Column) -> Passage:
         cell = self._table.rows[row][column.index]
-        if isinstance(column, Measure) and (value := number_of(cell)) is not None:
+        # With separators, a phone number would no longer be known for one, and masked.
+        is_a_figure = isinstance(column, Measure) and (
+            column.aggregate in ("sum", "count", "avg") or not has_personal_data(str(cell))
+        )
+        if is_a_figure and (value := number_of(cell)) is not None:
             text = _in_digits(value, is_exact=not isinstance(cell, float))
+        elif isinstance(cell, bool):
+            text = (("no", "否"), ("yes", "是"))[cell][self._in]
         else:
-            text = ("empty", "空")[self._in] if cell is None else _as_text(str(cell))
+            text = as_text("" if cell is None else cell) or ("empty", "空")[self._in]
         claim = of_cell(Place(text, 0, len(text)), self._table, row, column.index)
         return Passage(text, [claim] if any(map(str.isdigit, text)) else [])
 
@@ -193,12 +212,14 @@ def _joined(parts: Sequence[Passage], separator: str) -> Passage:
 
 def _in_digits(value: Decimal, *, is_exact: bool) -> str:
     """A float keeps two decimals, or four digits if it is small."""
-    if not is_exact and value.adjusted() < 20:
+    if not is_exact:
+        if value.adjusted() >= 15:
+            return f"{value:.3e}"
         value = round(value, max(2, 3 - value.adjusted())).normalize()
     return f"{value:,f}"
 
 
-def _as_text(cell: Any) -> str:
+def as_text(cell: Any) -> str:
     """A cell that Markdown would read as marks is set as code."""
     text = shorten(" ".join(str(cell).split()), _CELL_CHARACTERS)
     return "`" + text.replace("`", "'") + "`" if _MARKUP.search(text) else text

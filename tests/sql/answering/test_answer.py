@@ -188,3 +188,48 @@ async def test_an_assumption_cannot_smuggle_a_figure(make_agent, make_database, 
     scripted.say(Say(calls=[("sql_execute", arguments)]), "East and West.")
     result = await make_agent(make_database(SALES)).ainvoke({"question": "Which are large?"})
     assert result["assumptions"] == assumed[:2]
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "```sql\n-- West made 777\n```",
+        "```sql West made 777```\nWest made 777.",
+        "## West is the best region",
+        "77.",
+        "77. That is all.",
+        "Did you know that West made 777?",
+    ],
+)
+async def test_no_form_lets_a_false_sentence_through(ask, prose):
+    answer = (await ask(BY_REGION, prose))["answer"]
+    assert "77" not in answer
+    assert "best" not in answer
+
+
+async def test_titles_and_numbered_items_pass(ask):
+    prose = "## Top regions\n1. East: 174,094.80\n2. West: 133,000"
+    assert (await ask(BY_REGION, prose))["answer"] == prose
+
+
+@pytest.mark.parametrize(
+    ("remark", "passes"),
+    [
+        ("Do you mean the top 10, or those over 1,000?", True),
+        ("您指的是前10名，还是金额超过1000的？", True),
+        ("There are 50 orders, do you want them by region?", False),
+        ("共有50个订单，需要按地区细分吗？", False),
+        ("Shall I list the 1,234 orders?", False),
+    ],
+)
+async def test_a_question_may_offer_a_number_and_state_none(agent, scripted, remark, passes):
+    scripted.say(remark)
+    result = await agent.ainvoke({"question": "Who buys most?"})
+    assert (result["answer"] == remark) is passes
+    assert passes or not result["options"]
+
+
+async def test_no_fact_is_computed_from_masked_numbers(ask, prompt):
+    await ask("SELECT region, CAST(phone AS INTEGER) AS contact FROM sales", "Two have one.")
+    assert "<PHONE_1>" in prompt(-1)
+    assert "345,678" not in prompt(-1)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from langchain_core.runnables.utils import AddableDict
@@ -10,19 +10,16 @@ from langchain_core.runnables.utils import AddableDict
 from chains.notices import Notice
 from chains.runtime.lanes import stop_if_abandoned, tabular
 from chains.sql.answering.claims.checker import Checker
+from chains.sql.answering.claims.reading.sentence import Sentence
 from chains.sql.answering.claims.sentence_check import UnsupportedError
 from chains.sql.schemas import Claim
 from chains.text.inert_markdown import InertMarkdown
 from chains.text.numerals import levelled
 from chains.text.sentences import Sentences
 
-# The numbers of a program are no figures. Those of a block of text or of data are.
-_PROGRAM = re.compile(
-    r"\s*(`{3,}|~{3,}) *(?:sql|py(?:thon)?|(?:ba|z)?sh(?:ell)?|powershell|java(?:script)?|[jt]s"
-    r"|typescript|kotlin|c|cpp|csharp|go|rust|ruby|r|vba)\b",
-    re.IGNORECASE,
-)
 _ITEM = re.compile(r"[-+*|] |\d")
+_NUMBERED = re.compile(r"[-+>#* ]*(\d{1,2})[.)、](?!\d)")
+_TITLE = re.compile("#{1,6} ")
 _RULE = re.compile(r"[\s|:-]*")
 
 logger = logging.getLogger(__name__)
@@ -36,16 +33,17 @@ class Passage(NamedTuple):
 
 
 class Gate:
-    def __init__(self, checker: Checker, free: Sequence[str] = ()) -> None:
-        """`free` are the choices of a question, whose numbers state nothing."""
-        self._free = free
+    def __init__(self, checker: Checker, is_free: Callable[[str], bool] = lambda _: False) -> None:
+        """`is_free` sees each sentence in turn, and says if it needs no check."""
+        self._is_free = is_free
         # One for each sentence that was withheld.
         self.faults: list[Exception] = []
         self.has_spoken = False
         self._checker = checker
         self._sentences = Sentences()
         self._has_claims = False
-        self._fence = self._gap = ""
+        self._gap = ""
+        self._item_numbers = {0}
         self._headings: list[str] = []
         # Lines such as "The top three are:", which wait for something to introduce.
         self._lead_ins: list[Passage] = []
@@ -94,16 +92,8 @@ class Gate:
         if is_heading or not words.startswith("|"):
             self._headings = levelled(words).strip("|").split("|") if is_heading else []
         try:
-            is_free = (
-                self._is_of_a_program(words) or _RULE.fullmatch(words) or self._is_a_choice(words)
-            )
-            claims = (
-                []
-                if is_free
-                else self._checker.claims(
-                    words, self._headings, is_heading=is_heading or words.startswith("#")
-                )
-            )
+            is_free = self._is_free(sentence) or _RULE.fullmatch(words)
+            claims = [] if is_free else self._claims_in(words, is_heading=is_heading)
         except Exception as error:
             if not isinstance(error, UnsupportedError):
                 # The rows are owed an answer, and the error's text could quote them.
@@ -115,26 +105,29 @@ class Gate:
             # All that they introduced was withheld.
             self._lead_ins = []
             gap = gap if self.has_spoken else ""
-        self._gap, self._has_claims = "", self._has_claims or bool(claims)
+        self._gap = ""
         self._lead_ins.append(after(gap, Passage(words, claims)))
-        leads_in = words.rstrip("* ").endswith((":", "：")) or words.startswith("#")
+        leads_in = words.rstrip("* ").endswith((":", "：")) or _TITLE.match(words)
         if not (leads_in or is_heading or (self._headings and is_free)):
             self.has_spoken = True
+            self._has_claims |= any(each.claims for each in self._lead_ins)
             yield from self._lead_ins
             self._lead_ins = []
 
-    def _is_a_choice(self, line: str) -> bool:
-        asks = line.rstrip("* ").endswith(("?", "？")) and not self._checker.subjects
-        return asks or any(
-            each in line.replace("*", "") and len(line) < len(each) + 12 for each in self._free
-        )
-
-    def _is_of_a_program(self, line: str) -> bool:
-        if self._fence:
-            self._fence = "" if line.startswith(self._fence) else self._fence
-            return True
-        self._fence = found[1] if (found := _PROGRAM.match(line)) else ""
-        return bool(self._fence)
+    def _claims_in(self, words: str, *, is_heading: bool) -> list[Claim]:
+        if found := _NUMBERED.match(words):
+            number = int(found[1])
+            if number - 1 in self._item_numbers:
+                self._item_numbers.add(number)
+            else:
+                # In "42. That is all of them.", it is the answer and numbers no item.
+                words = f"{words[: found.end() - 1]} {words[found.end() :]}"
+        # "Top regions" ranks nothing, and "West is top" does.
+        if _TITLE.match(words):
+            title = Sentence(words)
+            found_in = (each.mentions.in_sentence(title) for each in self._checker.subjects)
+            is_heading = not any(each.rows and not each.period for one in found_in for each in one)
+        return self._checker.claims(words, self._headings, is_heading=is_heading)
 
 
 class AnswerStream:

@@ -19,16 +19,18 @@ class Expressions:
         self.tree = tree or exp.Null()
         self._names = [fold(name) for name in names]
         # Inner queries come last, so their aliases win: an outer column refers to those.
-        self._aliases = {fold(each.alias): each for each in self.tree.find_all(exp.Alias)}
-        joined = (exp.SetOperation, exp.Subquery)
-        nodes = self.tree.walk(prune=lambda node: not isinstance(node, joined))
-        self.selects = [node for node in nodes if isinstance(node, exp.Select)]
+        self._aliases: dict[str, exp.Expr] = {
+            fold(each.alias): each for each in self.tree.find_all(exp.Alias)
+        }
+        for inner in self.tree.find_all(exp.CTE, exp.Subquery):
+            # As in `WITH t(name, amount) AS (...)`.
+            written = [each for select in _branches(inner.this)[:1] for each in select.expressions]
+            self._aliases |= zip(map(fold, inner.alias_column_names), written, strict=False)
+        self.selects = _branches(self.tree)
+        self._written = self._select_list()
 
     def of(self, index: int) -> exp.Expr:
-        written = self.selects[0].expressions if self.selects else []
-        if len(written) == len(self._names) and not any(each.is_star for each in written):
-            return written[index]  # type: ignore[no-any-return]
-        return exp.column(self._names[index])
+        return self._written[index] if self._written else exp.column(self._names[index])
 
     def core(self, node: exp.Expr) -> exp.Expr:
         """Less its rounding and casts, and followed through the aliases of inner queries."""
@@ -74,8 +76,30 @@ class Expressions:
 
     def differs_by_branch(self, index: int) -> bool:
         """As in a UNION that lists several measures in one column."""
-        branches = [each.expressions for each in self.selects if len(each.expressions) > index]
-        return len({self.core(each[index]).sql() for each in branches}) > 1
+        return len({each.sql() for each in self._in_branches(index)}) > 1
+
+    def is_stacked(self, index: int) -> bool:
+        """Whether a UNION lists aggregates in it, which may be of the same rows or of others."""
+        cores = self._in_branches(index)
+        return len(cores) > 1 and any(each.find(exp.AggFunc) for each in cores)
+
+    def may_repeat(self, index: int) -> bool:
+        """Whether one value may stand in several rows, as an order's does beside its items."""
+        node = self.of(index)
+        is_own = any(
+            each.parent_select is node.parent_select for each in node.find_all(exp.AggFunc)
+        )
+        return not is_own and bool(self.tree.find(exp.Join) or node.find(exp.Subquery))
+
+    def keeps_only_some(self, row_count: int) -> bool:
+        """Whether rows or groups were left out for their place or their size."""
+        ranks = self.tree.find_all(exp.RowNumber, exp.Rank, exp.DenseRank)
+        limits = (_count_of(each) for each in self.tree.find_all(exp.Limit, exp.Fetch))
+        return bool(
+            self.tree.find(exp.Offset, exp.Having, exp.Qualify)
+            or any(each.parent_select is not self.tree for each in ranks)
+            or Decimal(row_count) in limits
+        )
 
     @property
     def ordering(self) -> tuple[int, int] | None:
@@ -89,8 +113,32 @@ class Expressions:
     @property
     def limit(self) -> Decimal | None:
         limit = self.tree.args.get("limit")
-        count = limit and (limit.args.get("expression") or limit.args.get("count"))
-        return _constant(count) if count else None
+        return _count_of(limit) if limit else None
+
+    def _select_list(self) -> list[exp.Expr]:
+        """Under `SELECT * FROM (...)`, that of the inner query."""
+        query, ctes = self.tree, {fold(c.alias): c.this for c in self.tree.find_all(exp.CTE)}
+        for _ in range(_MAX_STEPS):
+            if not (select := next(iter(_branches(query)), None)):
+                break
+            if not any(each.is_star for each in select.expressions):
+                return select.expressions if len(select.expressions) == len(self._names) else []
+            source = select.args.get("from_")
+            if not source or select.args.get("joins") or len(select.expressions) > 1:
+                break
+            query = ctes.get(fold(source.this.name), source.this)
+        return []
+
+    def _in_branches(self, index: int) -> list[exp.Expr]:
+        """What it is made of in each branch of the UNION that gives it, if one does."""
+        own = self.core(self.of(index))
+        for union in self.tree.find_all(exp.Union):
+            lists = (each.expressions for each in _branches(union))
+            for column in zip(*lists, strict=False):
+                cores = list(map(self.core, column))
+                if any(each is own for each in cores):
+                    return cores
+        return []
 
     def _place_of(self, key: exp.Expr) -> int | None:
         if place := _constant(key):
@@ -103,7 +151,20 @@ class Expressions:
     def _definition(self, node: exp.Expr) -> exp.Expr | None:
         alias = self._aliases.get(fold(node.name)) if isinstance(node, exp.Column) else None
         # In `SUM(total) AS total`, the column is a stored one.
-        return None if alias is None or node.find_ancestor(exp.Alias) is alias else alias.this
+        if alias is None or node is alias or node.find_ancestor(exp.Alias) is alias:
+            return None
+        return alias.unalias()
+
+
+def _branches(query: exp.Expr) -> list[exp.Select]:
+    joined = (exp.SetOperation, exp.Subquery)
+    nodes = query.walk(bfs=False, prune=lambda node: not isinstance(node, joined))
+    return [node for node in nodes if isinstance(node, exp.Select)]
+
+
+def _count_of(limit: exp.Expr) -> Decimal | None:
+    count = limit.args.get("expression") or limit.args.get("count")
+    return _constant(count) if count else None
 
 
 def _constant(node: exp.Expr) -> Decimal | None:

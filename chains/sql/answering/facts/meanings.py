@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 
 from sqlglot import exp
 
@@ -16,7 +17,7 @@ from chains.sql.answering.facts.columns import (
     spaced,
 )
 from chains.sql.answering.facts.expressions import Expressions
-from chains.text.numerals import currencies_in
+from chains.text.numerals import currencies_in, levelled
 from chains.text.units import unit_in
 
 _RATE = named(
@@ -57,7 +58,7 @@ def add_meanings(columns: Sequence[Column], sql: Expressions, general: str) -> N
     """`general` has the notes that name no column."""
     varying = [each for each in columns if len(set(each.cells)) > 1]
     has_time = any(isinstance(each, Time) for each in varying)
-    is_mixed = any(isinstance(c, Label) and _UNIT_OF_EACH_ROW.search(c.title) for c in varying)
+    is_mixed = any(isinstance(each, Label) and _gives_units(each) for each in varying)
     for each in (column for column in columns if isinstance(column, Measure)):
         node = sql.of(each.index)
         (core, factor), parts = sql.scaled(node), sql.parts(node)
@@ -75,6 +76,13 @@ def add_meanings(columns: Sequence[Column], sql: Expressions, general: str) -> N
         )
         if each.aggregate != "count" and not each.percent_factors:
             _add_units(each, factor, general, is_as_stored=not isinstance(core, (exp.Div, exp.Mul)))
+
+
+def _gives_units(label: Label) -> bool:
+    """As a column of currencies does, whatever its name."""
+    codes = (each for each in set(label.cells) if isinstance(each, str) and len(each) <= 3)
+    currencies = {found for each in islice(codes, 50) for found in currencies_in(levelled(each))}
+    return len(currencies) > 1 or _UNIT_OF_EACH_ROW.search(label.title) is not None
 
 
 def _is_a_balance(measure: Measure) -> bool:
@@ -147,4 +155,10 @@ def _adds_up(node: exp.Expr, sql: Expressions, depth: int = 6) -> bool:
         return not isinstance(node.this, exp.Distinct)
     if isinstance(node, exp.Column):
         return not _NO_SUM.search(spaced(node.name))
-    return isinstance(node, (exp.Mul, exp.Case, exp.Literal, exp.Neg))
+    # A product or a CASE may have an average or a quotient inside it.
+    return isinstance(node, (exp.Mul, exp.Case, exp.Literal, exp.Neg)) and not any(
+        isinstance(part, (exp.Window, exp.Distinct))
+        or (isinstance(part, exp.AggFunc) and not isinstance(part, (exp.Sum, exp.Count)))
+        or (isinstance(part, exp.Div) and not part.right.is_number)
+        for part in sql.parts(node)
+    )

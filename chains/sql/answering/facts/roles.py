@@ -22,6 +22,7 @@ from chains.sql.answering.facts.expressions import Expressions
 from chains.sql.answering.facts.meanings import add_meanings
 from chains.text.dates import Period, period_in_cell
 from chains.text.numerals import levelled, numbers_in
+from chains.text.personal_data import may_identify, personal_kind
 
 _AGGREGATES: dict[type[exp.Expr], str] = {
     exp.Sum: "sum",
@@ -92,7 +93,9 @@ def _with_role(plain: Column, column: ResultColumn, sql: Expressions, made_of: s
         return measure
     is_key = _KEY.search(plain.title) and not re.match("(?:no|number) (?:of|[a-z]+s)", plain.title)
     is_in_digits = not is_numeric and all(str(each).isdigit() for each in filled)
-    if is_key or is_in_digits or (sql.is_grouped_by(plain.index) and plain.index == 0):
+    is_personal = personal_kind(plain.name) and all(map(may_identify, filled))
+    is_the_group = plain.index == 0 and sql.is_grouped_by(plain.index)
+    if is_key or is_in_digits or is_personal or is_the_group:
         return Label(*fields, values)
     return measure
 

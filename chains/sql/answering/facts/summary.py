@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
+from sqlglot import exp
+
 from chains.database.query_run import Fact, FactName, QueryRun
 from chains.sql.answering.facts.columns import Label, Measure
 from chains.sql.answering.facts.table import ResultTable, Rows
+from chains.sql.answering.facts.total_rows import are_totals
 from chains.text.dates import Period
 
 _MEASURES, _TIED, _SHARES, _GROUPS = 4, 3, 5, 12
@@ -59,9 +62,11 @@ def _of_measure(table: ResultTable, measure: Measure) -> Iterator[Fact]:
     filled = {
         row: value for row in sorted(table.body) if (value := measure.values[row]) is not None
     }
-    if len(filled) < 2:
+    # With an infinite value among them, the others have no largest and no total.
+    if len(filled) < 2 or len(filled) < sum(measure.cells[row] is not None for row in table.body):
         return
-    column, total = measure.index, table.amount(measure, table.body)
+    column, is_once = measure.index, _counts_each_once(table, measure, filled)
+    total = table.amount(measure, table.body) if is_once else None
     extremes: dict[FactName, Decimal] = {
         "largest": max(filled.values()),
         "smallest": min(filled.values()),
@@ -74,17 +79,31 @@ def _of_measure(table: ResultTable, measure: Measure) -> Iterator[Fact]:
     if total is not None:
         yield Fact(name="total", column=column, value=written(total))
     # An average of averages or of rates is not that of what lies beneath them.
-    if total is not None or not (measure.aggregate or measure.percent_factors):
+    is_stored = isinstance(table.sql.core(table.sql.of(column)), exp.Column)
+    if total is not None or (is_once and is_stored and not measure.percent_factors):
         mean = sum(filled.values(), Decimal()) / len(filled)
         yield Fact(name="average", column=column, value=written(mean))
-    yield from _change(table, measure)
+    yield from _change(table, measure, may_add=is_once)
     if total is not None:
-        has_shares = total > 0 and extremes["smallest"] >= 0 and not table.is_top_only
+        is_of_all = not table.sql.keeps_only_some(len(table.rows))
+        has_shares = total > 0 and extremes["smallest"] >= 0 and is_of_all
         yield from _parts(table, measure, filled, total if has_shares else None)
 
 
-def _change(table: ResultTable, measure: Measure) -> Iterator[Fact]:
+def _counts_each_once(table: ResultTable, measure: Measure, filled: dict[int, Decimal]) -> bool:
+    """Code offers a sum of the rows only where it is sure that none of them overlap."""
+    sql = table.sql
+    if sql.is_stacked(measure.index):
+        return are_totals(table.totals, measure)
+    has_repeats = len(set(filled.values())) < len(filled)
+    is_distinct = bool(sql.tree.args.get("distinct")) and not measure.aggregate
+    return not (is_distinct or (has_repeats and sql.may_repeat(measure.index)))
+
+
+def _change(table: ResultTable, measure: Measure, *, may_add: bool) -> Iterator[Fact]:
     periods = table.by_period(table.body)
+    if not may_add and len(periods) < len(table.body):
+        return
     if len(periods) < 2 or measure.change or table.is_top_only or not table.timeline:
         return
     first, last = table.amount(measure, periods[0]), table.amount(measure, periods[-1])

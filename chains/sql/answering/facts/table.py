@@ -23,10 +23,10 @@ from chains.sql.answering.facts.columns import (
 )
 from chains.sql.answering.facts.expressions import Expressions
 from chains.sql.answering.facts.roles import read_columns
+from chains.sql.answering.facts.total_rows import are_totals, total_rows
 from chains.text.numerals import levelled
 
 Rows = frozenset[int]
-_TOTAL = re.compile(r"(?:grand |sub)?total|all|overall|[合总小]计|全部|汇总", re.IGNORECASE)
 _IN_ORDER = named("week|^hour|version|release", "周次|^周$|^小时$|时段|版本")
 
 
@@ -58,7 +58,11 @@ class ResultTable:
         self.labels = [each for each in self.columns if isinstance(each, Label)]
         self.times = [each for each in self.columns if isinstance(each, Time)]
         self.keys: list[Label | Time] = [*self.labels, *self.times]
-        self.totals = frozenset(self._rows_of_totals())
+        self.totals = total_rows(self.keys, self.measures, self.sql)
+        if self.is_whole and self.sql.tree.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+            for each in self.measures:
+                # Otherwise some total is still among the rows, or some group among the totals.
+                each.is_additive &= are_totals(self.totals, each)
         # The rows of data.
         self.body = frozenset(range(len(self.rows))) - self.totals
 
@@ -176,23 +180,6 @@ class ResultTable:
                 if summed == rows:
                     return number_of(fact["value"])
         return None
-
-    def _rows_of_totals(self) -> Iterable[int]:
-        """Counted with the rest, they would double every sum."""
-        tree, keys = self.sql.tree, self.keys
-        is_rolled_up = tree.find(exp.Rollup, exp.Cube, exp.GroupingSets) is not None
-        if len(self.rows) < 3 or not (is_rolled_up or tree.find(exp.Union)):
-            return
-        sums = {each: sum(self.values(each, range(len(self.rows)))) for each in self.measures}
-        for place, row in enumerate(self.rows):
-            cells = [row[each.index] for each in keys]
-            is_named = any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in cells)
-            is_the_sum = place in (0, len(self.rows) - 1) and any(
-                (value := each.values[place]) and abs(2 * value - total) <= abs(value) / 10**6
-                for each, total in sums.items()
-            )
-            if is_named or (None in cells if is_rolled_up else is_the_sum):
-                yield place
 
 
 def _grain_of(column: Label | Time) -> int | None:
