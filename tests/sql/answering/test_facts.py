@@ -10,7 +10,8 @@ from chains.sql.answering.plain import PlainAnswer
 SALES = """
 CREATE TABLE sales (id INT, region TEXT, item TEXT, cur TEXT, qty INT, paid BOOLEAN);
 INSERT INTO sales VALUES (1, 'East', 'A', 'USD', 1, true), (2, 'East', 'B', 'EUR', 2, false),
-    (3, 'West', 'A', 'USD', 3, true), (4, 'West', 'B', 'JPY', 4, true), (5, NULL, 'A', 'USD', 9, true);
+    (3, 'West', 'A', 'USD', 3, true), (4, 'West', 'B', 'JPY', 4, true),
+    (5, NULL, 'A', 'USD', 9, true);
 CREATE TABLE plans AS SELECT * FROM (VALUES ('East', 100), ('West', 200)) AS t(region, target)
 """
 BY_ITEM = "SELECT item, SUM(qty) AS n FROM sales GROUP BY item"
