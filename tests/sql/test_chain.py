@@ -34,7 +34,6 @@ async def test_the_usual_question_takes_two_calls(agent, scripted, prompt):
     [run] = result.pop("queries")
     own = {key: result[key] for key in ("sql", "columns", "rows", "truncated", "warnings")}
     assert {"name": "total", "column": 1, "value": 3700} in run.pop("facts")
-    assert run.pop("notes") == []
     assert run == {"name": "result_1", "database": "default", "engine": "sqlite", **QUESTION, **own}
     assert result == {
         "answer": "Kettle and Lamp.",
