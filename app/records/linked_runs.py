@@ -27,7 +27,8 @@ def kept_of(turn: Row, run: QueryRun, *, with_answer: bool) -> dict[str, Any]:
         # A pin outlives its turn.
         kept |= {"assumptions": assumptions, "rights": turn.rights}
     if reply and run["truncated"]:
-        kept["facts"] = run.get("facts", [])
+        # The notes bear on which facts there are.
+        kept |= {"facts": run.get("facts", []), "notes": run.get("notes", [])}
     if claims := reply.get("claims"):
         kept |= {"claims": claims, "order": digest_of(run, in_order=True)}
     return {"answer": reply.get("answer", ""), "rows_digest": digest_of(run), "run": kept}
@@ -62,7 +63,11 @@ async def as_opened(link: Row, run: QueryRun, store: Store, databases: Databases
         add(name, [each for each in authors.get(name, ()) if not _is_of_files(each)])
     # An answer that knew nothing of a finding states its number as fact.
     is_aware = {*run.get("findings", ())} <= {*authors.get("findings", ())}
-    as_answered: QueryRun = {**run, "facts": authors.get("facts", [])}
+    as_answered: QueryRun = {
+        **run,
+        "facts": authors.get("facts", []),
+        "notes": authors.get("notes", []),
+    }
     if link.answer and is_aware and await facts_still_hold(as_answered, databases):
         opened |= {"answer": link.answer, "claims": await _claims_on(run, authors)}
     return opened

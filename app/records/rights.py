@@ -81,6 +81,5 @@ async def facts_still_hold(run: QueryRun, databases: Databases) -> bool:
         return True
     view = databases.get(run["database"]).view()
     tree = await asyncio.to_thread(parse, run["sql"], view.dialect.sqlglot)
-    # Notes only rule facts out, so without them all of the author's are computed.
-    now = await whole_facts({**run, "notes": []}, view, tree)
+    now = await whole_facts(run, view, tree)
     return all(fact in now for fact in facts)

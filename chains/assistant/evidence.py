@@ -82,6 +82,7 @@ class Evidence:
             has_rows = any(run["step"] == step for run in readable)
             if not has_rows and self._is_sound(call, checker):
                 checker.givens.add_text(self._masker.restore(call.outcome or ""), "tool", step)
+                checker.givens.add_text(self._asked_in(call), "tool", step)
         for error in self._errors:
             checker.givens.add_text(error, "notes")
         return checker
@@ -120,9 +121,16 @@ class Evidence:
         tool = self._tools[call.tool].tool
         if is_outside(tool) or is_private(tool) or is_ask_database(tool):
             return True
-        numbers = numbers_in(levelled(" ; ".join(_texts_in(call.written))))
         sizes = _sizes_in(checker.subjects), _sizes_in(checker.doubted)
-        return all(_has_a_source(each, checker, *sizes) for each in numbers)
+        return all(_has_a_source(each, checker, *sizes) for each in _numbers_in(call))
+
+    def _asked_in(self, call: Call) -> str:
+        """The question's numbers that went into a call, as the 15% of "15% of that"."""
+        tool = self._tools[call.tool].tool
+        used = set() if is_private(tool) else {each.value for each in _numbers_in(call)}
+        question = levelled(self._request.question)
+        asked = (n for n in numbers_in(question) if not used.isdisjoint((n.value, n.value / 100)))
+        return " ; ".join(question[each.start : each.end] for each in asked)
 
 
 def _has_a_source(number: Number, checker: Checker, sound: Sizes, doubted: Sizes) -> bool:
@@ -151,7 +159,8 @@ def _told_of_data(turn: Turn) -> bool:
     return turn.role == "assistant" and (is_marked or quotes_a_reply(turn.content))
 
 
-def _texts_in(arguments: Mapping[str, object]) -> Iterator[str]:
+def _numbers_in(call: Call) -> Iterator[Number]:
     """In a program or a formula, a comma parts two numbers."""
-    for value in arguments.values():
-        yield (value if isinstance(value, str) else json.dumps(value)).replace(",", " , ")
+    for value in call.written.values():
+        text = value if isinstance(value, str) else json.dumps(value)
+        yield from numbers_in(levelled(text.replace(",", " , ")))

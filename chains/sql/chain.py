@@ -25,6 +25,7 @@ from chains.runtime.base import Chain
 from chains.runtime.event_filter import hide_model_text
 from chains.runtime.lanes import compute
 from chains.sql.answering.answer import Answer
+from chains.sql.answering.claims.asking import without_invented_options
 from chains.sql.answering.claims.assumed import without_invented_figures
 from chains.sql.answering.notes import notes_on
 from chains.sql.prompting.history import Exchange, recent_exchanges, topic_of
@@ -81,6 +82,9 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
                 async for chunk in chunks:
                     yield chunk
             query, remark, options, replies = loop.query, loop.remark, loop.options, loop.replies
+            if options:
+                read = "\n".join(each.text for each in loop.messages if each.type != "ai")
+                options = await to_thread(without_invented_options, options, read)
             if query and query.assumptions:
                 asked = [request.question, *(each.question for each in earlier)]
                 sources = [query.sql, *asked, database.schema.knowledge.notes]

@@ -170,3 +170,10 @@ async def test_the_tool_s_own_answer_is_masked_like_its_rows(ask, prompt):
     await ask(call, run_sql(sql), "It is <ID_1>.", "Done.")
     assert "It is <ID_1>." in prompt(-1)
     assert "7654301" not in prompt(-1)
+
+
+async def test_a_calculation_may_be_told_with_the_number_that_was_asked(ask):
+    history = [{"role": "assistant", "content": "There are 2,500.", "private": True}]
+    prose, question = "15% of 2,500 is 375.", "What is 15% of that?"
+    result = await ask(calculates("2500*0.15"), prose, question=question, history=history)
+    assert result["answer"] == prose

@@ -233,3 +233,17 @@ async def test_no_fact_is_computed_from_masked_numbers(ask, prompt):
     await ask("SELECT region, CAST(phone AS INTEGER) AS contact FROM sales", "Two have one.")
     assert "<PHONE_1>" in prompt(-1)
     assert "345,678" not in prompt(-1)
+
+
+async def test_a_choice_cannot_smuggle_a_figure(agent, scripted):
+    scripted.say("Which do you mean?\n- The top 10\n- The top 25\n- All 7,771 buyers")
+    result = await agent.ainvoke({"question": "Who buys most?"})
+    assert result["options"] == ["The top 10", "The top 25"]
+    assert "7,771" not in result["answer"]
+
+
+async def test_a_column_of_codes_is_not_summed(ask):
+    knowledge = Knowledge(tables={"visits": {"columns": {"visits": "100=quiet, 101=busy"}}})
+    sql = "SELECT day, visits FROM visits WHERE visits < 102"
+    [run] = (await ask(sql, "Here they are.", knowledge=knowledge))["queries"]
+    assert all(each.get("column") != 1 for each in run["facts"])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from chains.sql.answering.claims.reading.sentence import Sentence, as_year
-from chains.text.numerals import Number
+from chains.text.numerals import Number, levelled, numbers_in
 
 _ASKS = re.compile(
     r"\b(?:do|does|did|would|should|shall|can|could|which|what|is it|is that|are you|mean)\b"
@@ -17,6 +17,16 @@ def is_a_constant(number: Number) -> bool:
     """A number such as 12, 100 or 0.15 may be the model's own. A longer one is a figure."""
     digits = number.value.normalize().as_tuple().digits
     return len(digits) <= _DIGITS_OF_A_CONSTANT or number.value == _DAYS or bool(as_year(number))
+
+
+def without_invented_options(options: Sequence[str], read: str) -> list[str]:
+    """A choice may name a stored value that the model has `read`, and may state no figure."""
+    known = {each.value for each in numbers_in(levelled(read))}
+    return [
+        option
+        for option in options
+        if all(is_a_constant(each) or each.value in known for each in Sentence(option).numbers)
+    ]
 
 
 def states_nothing(line: str, options: Sequence[str] = ()) -> bool:

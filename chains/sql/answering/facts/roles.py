@@ -37,6 +37,7 @@ _KEY = named(
     "|^(?:iso )?week$|weekday|^hour(?: of day)?$|dow",
     "编[号码]|[单工学序]号|代码|电话|状态|类型|排名|名次|周次|^周$|^小时$|时段",
 )
+_CODE = re.compile(r"(?<![\d.])(-?\d{1,4}) ?(?:=|:|->) ?[^\W\d]")
 _TIME_PARTS = {
     "year": named("year|yr|fy|nian|nianfen", "^年[份度]?$|年[份度]$"),
     "quarter": named("quarter|qtr|q|jidu", "季度$"),
@@ -95,9 +96,17 @@ def _with_role(plain: Column, column: ResultColumn, sql: Expressions, made_of: s
     is_in_digits = not is_numeric and all(str(each).isdigit() for each in filled)
     is_personal = personal_kind(plain.name) and all(map(may_identify, filled))
     is_the_group = plain.index == 0 and sql.is_grouped_by(plain.index)
-    if is_key or is_in_digits or is_personal or is_the_group:
+    if is_key or is_in_digits or is_personal or is_the_group or _is_coded(plain, filled):
         return Label(*fields, values)
     return measure
+
+
+def _is_coded(column: Column, filled: Sequence[Any]) -> bool:
+    """Its notes say what its numbers stand for, and not only what 0 or -1 does."""
+    codes = set(_CODE.findall(column.notes))
+    if codes <= {"0", "-1"}:
+        return False
+    return 2 * sum(str(each) in codes for each in filled) >= len(filled)
 
 
 def _in_text(cell: Any) -> Decimal | None:
