@@ -1,6 +1,6 @@
 """What a query returns. Values are already JSON: see `ColumnType` for how each is written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
@@ -42,3 +42,5 @@ class QueryResult:
     is_limited: bool = False
     # Those of `warnings` that tell how a file was read. They may quote its cells.
     notes: tuple[str, ...] = ()
+    # How long the query took.
+    seconds: float = field(default=0, compare=False, repr=False)

@@ -1,5 +1,6 @@
 """A database as one caller may see it. Every read goes through a view, which keys its caches."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, datetime, timezone
@@ -69,7 +70,8 @@ class View(Visibility):
         limits = replace(self.limits, max_rows=max_rows) if max_rows else self.limits
         seconds = min(timeout or limits.timeout, limits.timeout)
         execution = Execution(self, sql, limits, strict_quotes, internal, heeds_doubts)
-        return await execution.fetch(seconds)
+        started = time.monotonic()
+        return replace(await execution.fetch(seconds), seconds=time.monotonic() - started)
 
     async def export(self, sql: str, write: Callable[[WholeResult], T]) -> T:
         """Runs `write` in a thread, on a connection that is kept for exports.

@@ -1,7 +1,9 @@
 """What a model says beside its query, cut down to what it took for granted."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 
 from chains.sql.prompting.extraction import QUERY_PLACE
@@ -29,7 +31,7 @@ _LABEL = _pattern(
     | (?:notes?|explanation|说明|注意?|备注|解释)\s*(?:[:：]\s*|$)"""
 )
 _COURTESY = _pattern(
-    r"""^(?:(?:sure(?:\sthing)?|ok(?:ay)?|certainly|of\scourse|alright|great|got\sit|yes|now|so
+    r"""^(?:(?:sure(?:\sthing)?|ok(?:ay)?|certainly|of\scourse|alright|great|perfect|got\sit|yes|now|so
     |actually|one\smoment|好的?|当然(?:可以)?|明白了?|收到|没问题|是的|请?稍[等候]|请注意)
     (?:\s?[,，!！.。—]\s*|$) | (?:please\s)?note\sthat\s)+
     | [,，]\s*+(?:(?:so\s)?here(?:'s|\sis)|the\s(?:sql|query)\s(?:is|would)|以下是|下面是
@@ -38,25 +40,28 @@ _COURTESY = _pattern(
 # A sentence with one of these states a choice, however it begins.
 _CHOICE = _pattern(
     r"""\b(?:assum|interpret|presum|treat|exclud|ignor)\w*
-    | \b(?:tak(?:e|es|en|ing)|took|read|defin\w+|consider\w*|count(?:s|ed|ing)?)\b.{0,60}
-      \b(?:as|to\s(?:be|mean))\b
+    | \b(?:tak(?:e|es|en|ing)|took|read|defin\w+|consider\w*|count(?:s|ed|ing)?|calculat\w+)\b
+      .{0,60}\b(?:as|to\s(?:be|mean))\b
     | \b(?:means?|refers?\sto|rather\sthan|instead|because|calendar|fiscal)\b | ^since\b | ,\snot\b
     | \bonly\b(?!\sthe\s(?:top|first|columns?)\b)
-    | 假[设定]|默认|视[为作]|理解[为成]|当[作成]|定义为|口径|是指|指的是|不[含计]|不包[括含]|排除
+    | 假[设定]|默认|视[为作]|理解[为成]|当[作成]|作为|定义为|口径|是指|指的是|不[含计]|不包[括含]
+    | 排除 | ^["“「'][^"”」']{1,30}["”」']
     | [仅只](?:统计|计|算|包)|为准|自然[年月季周]|财年|而[不非]|由于|因为|按.{1,30}[算计]"""
+)
+_NO_ASSUMPTION = _pattern(
+    r"""^(?:none|nothing|n/a|无|没有)\W*$ | \bno\s(?:\w+\s)?assumptions?\b
+    | (?:无需?|没有)\w{0,4}假[设定] | unfiltered\s*[:：]"""
 )
 # Talk to oneself, to the reader or about an earlier try.
 _ASIDE = _pattern(
     r"""^(?:wait|hmm+|maybe|perhaps|oops|the\suser|let\sme\s(?:know|think|check|look|see)|if\syou
-    |please|feel\sfree|hope|thank|you(?:'re|\sare)\s(?:right|correct)|good\scatch)\b
+    |please|feel\sfree|hope|thanks?|you(?:'re|\sare)\s(?:right|correct)|good\scatch)\b
     | ^(?:嗯|等等|也许|或许|用户(?:想|问|要|需要|希望|询问|的问题)
     |如果?[您你需有]|若[您你需]|请(?![假求款购])|希望|谢谢|[您你]说得对)
-    | ^(?:none|nothing|n/a|无|没有)\W*$ | \bno\s(?:\w+\s)?assumptions?\b
-    | (?:无需?|没有)\w{0,4}假[设定] | unfiltered\s*[:：]
     | \b(?:sorry|apolog\w+|typo|mistake|query\sfailed|syntax\serror)\b | 抱歉|对不起|报错
     | [?？]$"""
 )
-# It announces the query, or retells it.
+# It announces the query, retells it, or tells a result that the model has not seen.
 _FILLER = _pattern(
     r"""^(?:here|below|let(?:\sme|'s|\sus)|first|next|then|finally|done|based\son\sthe\sschema
     |(?:i|we)(?:'ll|'m|'ve|\s(?:will|am|have|can|should))?(?:\s(?:now|first|just|going\sto))?
@@ -69,8 +74,11 @@ _FILLER = _pattern(
     |首先|然后|接下来|现在|正在|马上|为了|要查|已修|[您你]可以|`[A-Z]+[( ])
     | \b(?:query|sql|sql_execute|statement|the\serror|does\snot\sexist)\b
     | 查询|语句|修正|不存在|函数|子句|关联.{0,20}表
-    | (?-i:\b(?:SELECT|JOIN|WHERE|(?:GROUP|ORDER)\sBY|LIMIT)\b)
-    | [:：]$"""
+    | (?-i:\b(?:SELECT|JOIN|WHERE|(?:GROUP|ORDER)\sBY|LIMIT|ASC|DESC|SUM|COUNT|AVG)\b)
+    | ^the\s(?:question|results?|check)\b | \b(?:group\sby|enough\sinformation)\b
+    | 分组|[升降]序|表中|^找到|^结果
+    | \b(?:is|was|are|were|ha[sd]|have)\sthe\s(?:top|most|least|\w{1,9}est)\b
+    | 最[高低多少大小好差]\W*$ | [:：]$"""
 )
 # A heading, a table of made-up rows, a tag or a rule.
 _NO_PROSE = re.compile(r"#|\||</?[a-z_]+>|[-=*_]{3}")
@@ -80,6 +88,10 @@ _TOKEN = re.compile(r"'[^']*'|\w+")
 
 def assumptions_in(prose: str, listed: object = None, comments: Iterable[str] = ()) -> list[str]:
     """`listed` is the call's own argument. Most comments only retell the query's steps."""
+    if isinstance(listed, str) and listed.startswith("["):
+        # Some servers pass a list on as its JSON.
+        with suppress(ValueError, RecursionError):
+            listed = json.loads(listed)
     items = listed if isinstance(listed, list) else [listed]
     stated = "\n".join(f"- {each}" for each in items if isinstance(each, str))
     found = [*_sentences(f"Assumptions:\n{stated}"), *_sentences(prose)]
@@ -116,18 +128,22 @@ def _sentences(prose: str) -> Iterator[tuple[str, bool]]:
     """Each that is no filler, with whether it plainly states a choice."""
     is_under_label = False
     for written in filter(None, map(str.strip, prose[:_MAX_READ_CHARACTERS].splitlines())):
-        marker = LIST_MARKER.match(written)
+        marker = LIST_MARKER.match(written := written.removeprefix("> "))
         line = without_emphasis(written[marker.end() if marker else 0 :]).replace("’", "'")
         is_stated = is_under_label = is_under_label and bool(marker)
         if label := _LABEL.match(line.lstrip("# ")):
             line, is_stated = line.lstrip("# ")[label.end() :], bool(label["kind"]) or is_stated
             is_under_label |= is_stated and not line
-        if _NO_PROSE.match(line):
+        if _NO_PROSE.match(line) and not is_stated:
             continue
-        for sentence in [line] if marker and is_stated else _SENTENCE_END.split(line):
+        for place, sentence in enumerate(
+            [line] if marker and is_stated else _SENTENCE_END.split(line)
+        ):
             before, has_query, _ = sentence.partition(QUERY_PLACE)
             text = _COURTESY.sub("", before.strip())
-            if not has_letters(text) or _ASIDE.search(text):
+            if not has_letters(text) or _NO_ASSUMPTION.search(text):
+                continue
+            if _ASIDE.search(text) and not (is_stated and place == 0):
                 continue
             if text.endswith((":", "：")) and re.search(r"(?i)assumptions|以下假[设定]", text):
                 is_under_label = True

@@ -24,7 +24,8 @@ _SENTENCE = re.compile(r".+?(?:[。！？?]|[.!](?=\s)|$)")
 _CHOOSES = re.compile(
     r"(?:\bwhich\b|哪(?!些)|\bone of (?:these|the following)\b).*[?？]$|^which\b"
     r"|\b(?:know|tell me|clarify|specify|confirm) which\b|\b(?:do|did|would) you (?:mean|prefer)\b"
-    r"|\bare you (?:asking|referring|looking)\b|^(?:choose|pick|select) (?:one|from|between)\b"
+    r"|\bare you (?:asking|referring|looking)\b|^(?:choose|pick|select) (?:one|from|between|the)\b"
+    r"|\bwhat (?:you mean|.{1,40} means)\b|^[您你]想要?(?:了解|查看?|看)[:：]"
     r"|\bplease (?:choose|pick|select)\b|请.{0,12}(?:选择|哪(?!些))"
     r"|[您你](?:是指|指的是|是想|想要?\w{0,3}的是|想.{0,6}什么)",
     re.IGNORECASE,
@@ -37,6 +38,7 @@ _ASKS = re.compile(
 _ASKS_NO_CHOICE = re.compile(
     r"\b(?:why|anything else|know that|help)\b|为什么|为何|原因|帮[您你]", re.IGNORECASE
 )
+_ASKS_FOR_SEVERAL = re.compile(r"\bthe following\b|以下|下列|如下", re.IGNORECASE)
 _INTRODUCES = re.compile(
     r"\b(?:for example|for instance|e\.g\.|options?|choices?|could mean)\b"
     r"|例如|比如|可选|选项",
@@ -52,7 +54,7 @@ _INLINE = re.compile(
     r"(?:\bwhich\b[^,:—]*[,:—]|\b(?:do|did) you (?:mean|want)(?! me\b| to\b):?"
     r"|\bare you referring to|\bwould you (?:like|prefer)(?! me\b| to\b)|(?=\bby .+ or by ))"
     r"\s*(?P<english>.+ or .+)\?"
-    r"|(?:.*[：:]|.*?(?:指的是|是指|的是|(?<!还)是(?:想要?|要)?|[您你](?:想要?|要|需要))|^(?=按))"
+    r"|(?:.*[：:]|.*?(?:指的是|是指|(?<=[”」\"])指|的是|(?<!还)是(?:想要?|要)?|[您你](?:想要?|要|需要))|^(?=按))"
     r"(?P<chinese>.+还是.+?)呢?[?？]",
     re.IGNORECASE,
 )
@@ -118,7 +120,8 @@ def _listed(lines: list[str]) -> list[str]:
     questions = [item for item in items if item.endswith(("?", "？"))]
     if len(questions) > 1 and (not is_choice or any(map(_TO_THE_READER.search, questions))):
         return []  # Several things are asked, and none answers another.
-    if not is_choice and not any(_ASKS.search(each) for each in lead if each in asking):
+    asks = [each for each in lead if each in asking and _ASKS.search(each)]
+    if not is_choice and (not asks or _ASKS_FOR_SEVERAL.search(asks[-1])):
         return []
     if len(questions) == 1:
         items = [item.rstrip("?？") for item in items]

@@ -19,7 +19,7 @@ from chains.knowledge.retrieval.verified import VerifiedIndex, VerifiedQueries, 
 from chains.notices import Notice
 from chains.sql.prompting.extraction import unfenced
 from chains.sql.querying.checks.case import Case
-from chains.sql.querying.checks.review import NOT_CHECKED, UNCHECKED, Finding, examine
+from chains.sql.querying.checks.review import UNCHECKED, Finding, examine
 from chains.sql.querying.repair import explain_failure, requote_strings
 from chains.sql.querying.standing_filters import telling
 from chains.sql.querying.standing_filters.reads import filtered_query
@@ -58,7 +58,7 @@ class CheckedQuery:
             truncated=self.result.truncated,
             warnings=[*self.result.warnings, *(finding.text for finding in self.findings)],
         )
-        if doubts := [each.text for each in self.findings if each.text != NOT_CHECKED.text]:
+        if doubts := [each.text for each in self.findings if not each.is_minor]:
             run["findings"] = doubts
         if self.assumptions:
             run["assumptions"] = list(self.assumptions)
@@ -82,7 +82,7 @@ async def check(
         lacking = telling.not_applied(filters) if by_model or questions else []
     # The checks find a filter's conditions by their places in the guard's text.
     text, fetched = filters.parsed.text if filters else sql, result if result.columns else None
-    case = Case(text, database.schema, questions, database.view.today(), fetched, filters)
+    case = Case(text, database.schema, questions, database.view.today(), fetched, filters, by_model)
     findings = [*(Finding(UNCHECKED, each, "") for each in lacking), *await examine(case, database)]
     return CheckedQuery(sql, result, findings, case.query.tree, assumptions=assumptions)
 

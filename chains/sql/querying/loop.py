@@ -265,7 +265,7 @@ class QueryLoop(ToolLoop):
             return self._summary(self.query), wording.LOOKED_ROUND.format(rows=rows)
         checked = await check(ran, result, self._database, self._questions, by_model=True)
         self.query = self._with_assumptions(checked)
-        findings = [each for each in self.query.findings if each.kind != UNCHECKED]
+        findings = [f for f in self.query.findings if f.kind != UNCHECKED and not f.is_minor]
         # A model that takes no second look may still have a value's spelling mended.
         is_open = any(self._style.takes_second_look or f.kind == ABSENT_VALUE for f in findings)
         self.is_done = is_second_look or not is_open

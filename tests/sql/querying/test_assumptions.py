@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from chains.sql.prompting.assumptions import MAX_ASSUMPTIONS, assumptions_in
@@ -21,6 +23,9 @@ DEAR = "I take dear as above the usual price."
             "I can't find a cost, so I use prices.",
         ),
         ("Please note that the query excludes tax.", "the query excludes tax."),
+        ("```sql\n{Q}\n```\nWest is the top region. 华东表现最好。\n1. 按地区分组", ""),
+        ("Perfect! The question asks for a count. 我将以标价作为价格。", "我将以标价作为价格。"),
+        ("Assumption: The user means list prices. Thanks!", "The user means list prices."),
         ("Run `{Q}` to see them.", ""),
         (
             "**Assumptions:**\n1. First, list prices. No tax.\n2. All stock",
@@ -42,6 +47,11 @@ DEAR = "I take dear as above the usual price."
 def test_what_is_kept(reply, kept):
     found = assumptions_in(prose_beside(reply.format(D=DEAR, Q=SQL)))
     assert "|".join(found) == kept.format(D=DEAR)
+
+
+def test_all_that_a_call_lists_is_kept():
+    listed = ["用户想要的是自然年", "If you mean net sales, tax is out.", "# of orders counts ids"]
+    assert assumptions_in("", listed) == assumptions_in("", json.dumps(listed)) == listed
 
 
 def test_they_are_bounded_and_choices_come_first():

@@ -103,6 +103,8 @@ class Reading(NamedTuple):
     judge: Callable[..., bool | str | None]
     # If not, it can only clear or reword a suspicion, which stands without it.
     is_needed: bool = True
+    # It runs the query again and nothing else can tell, so it gets as long as the query took.
+    is_awaited: bool = False
 
 
 class Suspicion(NamedTuple):
@@ -110,12 +112,14 @@ class Suspicion(NamedTuple):
 
     `text` is for people who know no SQL, and `advice` for a model. One that `is_routine` comes of
     a shape that most right queries share, so it is no reason for doubt unless it is proved.
+    One that `is_minor` leaves the result true: it is only a warning beside the answer.
     """
 
     text: str
     advice: str
     probes: tuple[Probe | Reading, ...] = ()
     is_routine: bool = False
+    is_minor: bool = False
 
 
 @dataclass
@@ -128,6 +132,7 @@ class Case:
     today: date
     result: QueryResult | None
     filters: FilteredQuery | None = None
+    by_model: bool = False
 
     @cached_property
     def query(self) -> ParsedQuery:

@@ -15,6 +15,7 @@ from chains.sql.querying.checks.case import (
     Suspicion,
     within,
 )
+from chains.sql.querying.checks.orderings import orderings
 from chains.sql.querying.checks.syntax import branches_of
 
 _ALIKE_ROWS = 100
@@ -55,7 +56,9 @@ def wish(case: Case, query: exp.Expr, cut: Cut) -> Wish:
 
 def check(case: Case) -> Iterator[Suspicion]:
     for query in case.query.tree.find_all(exp.Query):
-        if not (cut := cut_of(query)) or cut.keeps_ties or wish(case, query, cut):
+        if not (cut := cut_of(query)) or cut.keeps_ties:
+            continue
+        if wish(case, query, cut) and not _may_be_a_habit(case, query, cut):
             continue
         blocks = [case.blocks.of(each) for each in branches_of(query)]
         if isinstance(query.parent, exp.Exists) or any(b.is_correlated(b.select) for b in blocks):
@@ -66,6 +69,13 @@ def check(case: Case) -> Iterator[Suspicion]:
         is_short = result and not result.truncated and len(result.rows) < (cut.kept or 0)
         if cut.skipped or not is_short:
             yield _suspicion(case, query, cut)
+
+
+def _may_be_a_habit(case: Case, query: exp.Query, cut: Cut) -> bool:
+    """A caller's model sends no question, and caps a list that it then reports as whole."""
+    if case.questions or not case.by_model or cut.kept == 1:
+        return False
+    return not any(o.query is query and o.kinds[:1] == ["measure"] for o in orderings(case))
 
 
 def _bounds_a_recursion(query: exp.Expr) -> bool:
@@ -83,8 +93,7 @@ def _suspicion(case: Case, query: exp.Query, cut: Cut) -> Suspicion:
         kept = min(max(total - cut.skipped, 0), cut.kept or total)
         return kept < total and Notice(
             "sql.limited_to",
-            "The query takes only {kept:,} of {total:,} rows, though the question sets no such "
-            "limit.",
+            "The query takes only {kept:,} of {total:,} rows.",
             kept=kept,
             total=total,
         )
@@ -101,10 +110,7 @@ def _suspicion(case: Case, query: exp.Query, cut: Cut) -> Suspicion:
         probes.insert(0, Reading((listed,), _ALIKE_ROWS, _differ, is_needed=False))
     clauses = " ".join(case.write(c) for c in map(query.args.get, ("limit", "offset")) if c)
     return Suspicion(
-        Notice(
-            "sql.limited",
-            "The query takes only some of the rows, though the question sets no such limit.",
-        ),
+        Notice("sql.limited", "The query takes only some of the rows."),
         f"Remove {' '.join(clauses.split())}. A long result is cut for you, and the user is told.",
         (more, *probes),
     )

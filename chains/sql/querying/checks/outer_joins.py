@@ -64,6 +64,8 @@ def _check_count(case: Case, block: Block, call: exp.Expr) -> Iterator[Suspicion
             continue
         if any(_knows_of_unmatched(each, side) for each in {block, joined}):
             continue
+        if side not in unsettled(joined, [match[1].source]) and _counts(block, side, call):
+            continue
         marker, changes = match[0].column(), list[Change]()
         for source in reversed(path):
             last, name = source.branches[0].select.selects[-1], exp.to_identifier("matched_key")
@@ -164,17 +166,55 @@ def _knows_of_unmatched(block: Block, side: Source) -> bool:
     )
 
 
+def _counts(block: Block, side: Source, beside: exp.Expr) -> bool:
+    """Whether another call counts rows of `side`, as in the share of orders with a refund."""
+    return any(
+        side in block.sources_in(each)
+        and (isinstance(each, exp.Count) or not measured_fields(block, each.this))
+        for each in block.find(exp.Count, exp.Sum)
+        if each is not beside
+    )
+
+
 def _may_be_empty(field: Field) -> bool:
     return any(c.nullable and not t.is_unique([c.name]) for t, c in field.origins())
 
 
 def check_arithmetic(case: Case) -> Iterator[Suspicion]:
     """A sum or difference that is NULL as a whole, because one part has no match."""
-    for block in case.blocks if any(each.optional_sources for each in case.blocks) else ():
+    has_outer_join = any(each.optional_sources for each in case.blocks)
+    for block in case.blocks:
         for node in block.find(*_ARITHMETIC):
             for part in (node.this, node.expression):
-                if not isinstance(part.unnest(), _ARITHMETIC):
+                if isinstance(select := part.unnest(), exp.Select):
+                    yield from _check_subquery(case, block, node, part, case.blocks.of(select))
+                elif has_outer_join and not isinstance(part.unnest(), _ARITHMETIC):
                     yield from _check_part(case, block, node, part)
+
+
+def _check_subquery(
+    case: Case, block: Block, node: exp.Expr, part: exp.Expr, inner: Block
+) -> Iterator[Suspicion]:
+    """`total - (SELECT SUM(amount) ...)` is the outer join in other words."""
+    is_sum = isinstance(inner.select.selects[0].unalias(), exp.Sum) and bool(inner.sources)
+    if not (is_sum and isinstance(node, (exp.Add, exp.Sub)) and inner.is_correlated(inner.select)):
+        return
+    if not any(_is_same_kind(inner.sources[0], each) for each in block.sources):
+        filled = exp.Coalesce(this=part.copy(), expressions=[exp.convert(0)])
+        yield Suspicion(
+            _left_blank(inner.sources[0].title),
+            f"{case.show(part)} is NULL where no row matches. Put it in COALESCE(..., 0).",
+            (changed_by(case, (part, filled)),),
+            is_routine=True,
+        )
+
+
+def _left_blank(other: str) -> str:
+    return Notice(
+        "sql.unmatched_arithmetic",
+        "Rows with no value in {other} are left out of the calculation, or come out blank.",
+        other=other,
+    )
 
 
 def _check_part(case: Case, block: Block, node: exp.Expr, part: exp.Expr) -> Iterator[Suspicion]:
@@ -210,11 +250,7 @@ def _check_part(case: Case, block: Block, node: exp.Expr, part: exp.Expr) -> Ite
     neutral = exp.convert(int(not is_added or isinstance(node, exp.Div)))
     filled = exp.Coalesce(this=part.copy(), expressions=[neutral])
     yield Suspicion(
-        Notice(
-            "sql.unmatched_arithmetic",
-            "Rows with no value in {other} are left out of the calculation, or come out blank.",
-            other=min(side.title for side in sides),
-        ),
+        _left_blank(min(side.title for side in sides)),
         f"{case.show(whole)} is NULL where the outer join has no match. Give {case.show(part)} "
         f"a default, as in {case.show(filled)}, or use an inner join if only matches are meant.",
         (

@@ -2,123 +2,44 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 from sqlglot import exp
 
+from chains.database import own_queries
 from chains.database.results import QueryResult
 from chains.notices import Notice
 from chains.sql.querying.checks.blocks import Block, Field
-from chains.sql.querying.checks.case import Case, Probe, Reading, Suspicion, any_row
+from chains.sql.querying.checks.case import (
+    Case,
+    Probe,
+    Reading,
+    Suspicion,
+    any_row,
+    joined_rows,
+    within,
+)
 from chains.sql.querying.checks.keys import may_be_null, unsettled
 from chains.sql.querying.checks.limits import Cut, cut_of, wish
+from chains.sql.querying.checks.orderings import RANKS, Ordering, nulls_last, ordered, orderings
 from chains.sql.querying.checks.syntax import branches_of
-from chains.sql.querying.checks.variants import Change, changed_by, comparable, rewritten
-from chains.text.characters import fold
+from chains.sql.querying.checks.variants import changed_by, comparable, rewritten
+from chains.text.characters import fold, plain
 
-RANKS = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.PercentRank, exp.CumeDist, exp.Ntile)
 # How far past the cut tied rows are counted, and the longest top whose ties matter.
 _PAST_THE_CUT, _LONGEST_TOP = 50, 500
-_WANTS_BLANKS = re.compile(r"\b(nulls?|missing|blank|empty|never)\b|空值|为空|缺失|从[未没]")
+_WANTS_BLANKS = re.compile(r"\b(nulls?|missing|blank|empty)\b|空值|为空|缺失")
+_NEVER = re.compile(r"\bnever\b|从[未没]")
 _SETTLES_TIES = re.compile(r"\b(tie[sd]?|tie-?break\w*|alphabetic\w*|then by)\b|并列|相同|一样")
 _NULL_ADVICE = (
     "NULLs sort first in ORDER BY {key}. Filter them out with IS NOT NULL, "
     "or use COALESCE if a missing value means zero."
 )
+_TIE = Notice("sql.tie", "Several rows are tied, and the query takes only some of them.")
 _TIE_ADVICE = (
     "Return all that tie on {key}: keep the rows whose RANK() is within the cut, "
     "or that equal the MAX or MIN."
 )
-
-
-@dataclass
-class Ordering:
-    """An ORDER BY of a query or a window. A set operation's `block` is its first SELECT."""
-
-    block: Block
-    order: exp.Order
-    window: exp.Window | None = None
-
-    @property
-    def query(self) -> exp.Expr:
-        return self.order.parent or self.block.select
-
-    @cached_property
-    def keys(self) -> list[exp.Ordered]:
-        """Copies, with positions and aliases written out."""
-        keys = []
-        for each in self.order.expressions:
-            place = self.place_of(each.this)
-            value = each.this if place is None else self.shown[place]
-            keys.append(key := each.copy())
-            key.set("this", self.block.written_out(value).copy())
-        return keys
-
-    @cached_property
-    def shown(self) -> list[exp.Expr]:
-        return [v.column() if isinstance(v, Field) else v for _, v in self.block.outputs]
-
-    @cached_property
-    def first(self) -> int:
-        """The place of the first key that ranks, after those that DISTINCT ON groups by."""
-        distinct = self.query.args.get("distinct")
-        on = distinct.args.get("on") if isinstance(distinct, exp.Distinct) else None
-        return len(on.expressions) if on else 0
-
-    def place_of(self, key: exp.Expr) -> int | None:
-        """Among the columns of the result, if a query's key is one."""
-        outputs = [] if self.window else self.block.outputs
-        if key.is_int and outputs:
-            return int(key.name) - 1
-        name = fold(key.name) if isinstance(key, exp.Column) and not key.table else None
-        named = [place for place, (each, _) in enumerate(outputs) if each == name]
-        meant = self.block.field(key) or key
-        return next(iter(named or [n for n, (_, v) in enumerate(outputs) if v == meant]), None)
-
-    def by(self, *keys: exp.Ordered) -> Change:
-        order = exp.Order(expressions=[key.copy() for key in keys])
-        distinct = self.query.args.get("distinct")
-        if not isinstance(self.query, exp.Select) or not distinct or self.first:
-            return self.order, order
-        # DISTINCT allows only keys that are selected, and GROUP BY any that follow from them.
-        query = self.query.copy()
-        query.set("order", order)
-        if not (self.block.groups or self.block.aggregates or self.block.find(exp.Window)):
-            query.set("distinct", None)
-            query.group_by(*map(exp.convert, range(1, len(self.shown) + 1)), copy=False)
-        return self.query, query
-
-    def tie_breakers(self, *, descending: bool = False) -> list[exp.Ordered]:
-        """Keys that put in order all rows that a reader could tell apart."""
-        return [
-            ordered(value, descending=descending)
-            for value in map(self.block.written_out, self.shown)
-            if value.find(exp.Column, exp.AggFunc)
-            and not value.find(exp.Window, exp.Select)
-            and all(column.type != "json" for _, column in self.block.origins(value))
-        ]
-
-
-def ordered(value: exp.Expr, *, descending: bool) -> exp.Ordered:
-    """With NULLs last."""
-    return exp.Ordered(this=value.copy(), desc=descending, nulls_first=False)
-
-
-def nulls_last(key: exp.Ordered) -> exp.Ordered:
-    return ordered(key.this, descending=bool(key.args.get("desc")))
-
-
-def orderings(case: Case) -> Iterator[Ordering]:
-    root = case.query.tree
-    if isinstance(root, exp.SetOperation) and root.args.get("order"):
-        yield Ordering(case.blocks.of(branches_of(root)[0]), root.args["order"])
-    for block in case.blocks:
-        if (order := block.select.args.get("order")) and all(s.names for s in block.sources):
-            yield Ordering(block, order)
-        for window in block.find(exp.Window):
-            if window.arg_key != "windows" and (order := block.definition(window, "order")):
-                yield Ordering(block, order, window)
 
 
 def _tops(case: Case) -> Iterator[tuple[Ordering, Cut | None]]:
@@ -184,12 +105,15 @@ def _end(cut: Cut) -> int:
 
 
 def check_nulls(case: Case) -> Iterator[Suspicion]:
-    for top, cut in _tops(case) if not _WANTS_BLANKS.search(case.asked) else ():
+    for top, cut in _tops(case):
         key = top.keys[top.first]
         is_union = isinstance(top.query, exp.SetOperation)
         if not key.args.get("nulls_first") or not (is_union or may_be_null(top.block, key.this)):
             continue
-        if (probes := _null_probes(case, top, cut)) is not None:
+        if (
+            not _are_blanks_meant(case, top)
+            and (probes := _null_probes(case, top, cut)) is not None
+        ):
             yield Suspicion(
                 Notice(
                     "sql.null_at_top",
@@ -202,6 +126,15 @@ def check_nulls(case: Case) -> Iterator[Suspicion]:
             )
 
 
+def _are_blanks_meant(case: Case, top: Ordering) -> bool:
+    """A customer with no orders has rightly spent least, and "never" is rightly longest ago."""
+    key, asked = top.keys[top.first], plain("".join(case.questions[:1]))
+    summed = top.block.sources_in(key.this) if isinstance(key.this, exp.Sum) else set()
+    if not key.args.get("desc") and summed.intersection(top.block.optional_sources):
+        return True
+    return bool(_WANTS_BLANKS.search(asked) or (top.kinds[0] == "time" and _NEVER.search(asked)))
+
+
 def _null_probes(case: Case, top: Ordering, cut: Cut | None) -> tuple[Probe | Reading, ...] | None:
     """None if the result clears it, and none if the result proves it."""
     if cut and (found := _top_rows(case, top, cut)):
@@ -212,7 +145,7 @@ def _null_probes(case: Case, top: Ordering, cut: Cut | None) -> tuple[Probe | Re
 
         if case.result and not cut.skipped and place >= 0:
             return () if is_null(case.result) else None
-        return (Reading((query,), _end(cut) + _PAST_THE_CUT, is_null),)
+        return (Reading((query,), _end(cut) + _PAST_THE_CUT, is_null, is_awaited=True),)
     if isinstance(top.query, exp.SetOperation):
         return None
     keys, key = list(top.keys), top.keys[top.first]
@@ -236,8 +169,18 @@ def check_ties(case: Case) -> Iterator[Suspicion]:
             continue
         if not (count := _ranking_keys(case, top, cut)) or _cannot_tie(case, top, cut, count):
             continue
+        advice = _TIE_ADVICE.format(key=case.show(top.order.expressions[top.first].this))
+        # A tie for the last of several places leaves out no row that is ahead of one shown.
+        is_minor = cut.kept > 1
         if found := _top_rows(case, top, cut):
-            probe = _tie_among(found[0], found[1][:count], min([0, *found[1]]), cut)
+            query, places = found[0], found[1][:count]
+            probe = _tie_among(query, places, min([0, *found[1]]), cut)
+            if is_minor and _may_all_tie(case.result, places):
+                alike = Reading(
+                    (query,), probe.rows, partial(_are_alike, places, cut), is_awaited=True
+                )
+                yield Suspicion(_TIE, advice, (alike, probe), is_routine=True)
+            probe = probe._replace(is_awaited=not is_minor)
         elif isinstance(top.query, exp.SetOperation):
             continue
         else:
@@ -247,30 +190,52 @@ def check_ties(case: Case) -> Iterator[Suspicion]:
             ranks = [fold(top.window.parent.alias)] if top.window and top.window.parent else []
             is_rank = top.window and isinstance(top.window.this, RANKS)
             probe = changed_by(case, up, since=[down], ignored=ranks if is_rank else [])
-        yield Suspicion(
-            Notice("sql.tie", "Several rows are tied, and the query takes only some of them."),
-            _TIE_ADVICE.format(key=case.show(top.order.expressions[top.first].this)),
-            (probe,),
-            is_routine=True,
-        )
+            probe = probe._replace(is_awaited=not is_minor)
+            # A figure that is worked out from the rows depends on which of them are taken.
+            outer = case.blocks.of(branches_of(case.query.tree)[0])
+            is_minor &= outer is top.block or not outer.aggregates
+        yield Suspicion(_TIE, advice, (probe,), is_routine=True, is_minor=is_minor)
+    for block in case.blocks:
+        yield from _check_row_of_extreme(case, block)
 
 
-def _kind(top: Ordering, key: exp.Ordered) -> str:
-    """A time, a label such as a name or an id, or else a measure."""
-    value = key.this.this if isinstance(key.this, (exp.Min, exp.Max)) else key.this
-    for table, column in top.block.origins(value)[:1]:
-        if column.type in ("date", "datetime", "time"):
-            return "time"
-        if column.type == "text" or table.is_unique([column.name]):
-            return "label"
-        keys = (name for each in table.foreign_keys for name in each.columns)
-        return "label" if column.name in keys else "measure"
-    return "measure"
+def _may_all_tie(result: QueryResult | None, places: list[int]) -> bool:
+    return not result or len(set(comparable(result, [n for n in places if n >= 0]))) == 1
+
+
+def _are_alike(places: list[int], cut: Cut, result: QueryResult) -> bool:
+    return len(set(comparable(result, places)[cut.skipped : _end(cut)])) == 1
+
+
+def _check_row_of_extreme(case: Case, block: Block) -> Iterator[Suspicion]:
+    """`ARG_MAX(name, price)` takes one of the dearest, as does SQLite's `name, MAX(price)`."""
+    calls = block.aggregates
+    if len(calls) != 1 or any(map(block.select.args.get, ("having", "limit"))):
+        return
+    if isinstance(call := calls[0], (exp.ArgMax, exp.ArgMin)) and not call.args.get("count"):
+        key, shown = call.expression, [call.this]
+    elif isinstance(call, (exp.Max, exp.Min)) and not call.expressions and not block.groups:
+        key, shown = call.this, [v.column() for _, v in block.outputs if isinstance(v, Field)]
+    else:
+        return
+    if not shown or isinstance(call.parent, exp.Filter):
+        return
+    order = exp.Order(
+        expressions=[ordered(key, descending=isinstance(call, (exp.Max, exp.ArgMax)))]
+    )
+    place = exp.Window(this=exp.Rank(), partition_by=[g.copy() for g in block.groups], order=order)
+    values = {f"k{n}": each for n, each in enumerate([*block.groups, *shown])}
+    rows = joined_rows(block, own_queries.is_not(key, None)).distinct()
+    rows = rows.select(place.as_("place"), *(each.as_(name) for name, each in values.items()))
+    tied = own_queries.rows_of(rows.subquery("probe"), exp.column("place").eq(1))
+    tied = tied.group_by("place", *list(values)[: len(block.groups)])
+    probe = within(block.select, tied.having(own_queries.count() > 1))
+    yield Suspicion(_TIE, _TIE_ADVICE.format(key=case.show(key)), (probe,), is_routine=True)
 
 
 def _ranking_keys(case: Case, top: Ordering, cut: Cut) -> int:
     """How many of the keys rank. None do in a mere listing, such as of the ten latest."""
-    kinds = [_kind(top, key) for key in top.keys[top.first :]]
+    kinds = list(top.kinds)
     if cut.kept != 1:
         return len(top.keys) if kinds[0] == "measure" else 0
     # To add a name or an id to the order hides a tie for first place, and does not settle it.

@@ -74,6 +74,7 @@ NOT_CHECKED = Suspicion(
         "This query could not be checked for common mistakes, such as counting a row twice.",
     ),
     "",
+    is_minor=True,
 )
 
 logger = logging.getLogger(__name__)
@@ -83,13 +84,14 @@ class Finding(NamedTuple):
     kind: str
     text: str
     advice: str
+    is_minor: bool = False
 
 
 async def examine(case: Case, database: OpenDatabase) -> list[Finding]:
     """Only what is proved."""
     if not (suspected := await asyncio.to_thread(suspicions, case)):
         return []
-    prober = _Prober(database.view)
+    prober = _Prober(database.view, case.result.seconds if case.result else 0)
     read = case.query.tables.values()
     if database.share_values and not all(map(case.schema.profile, read)):
         # A profile explains codes, and has the values to offer in place of an absent one.
@@ -98,11 +100,14 @@ async def examine(case: Case, database: OpenDatabase) -> list[Finding]:
             suspected = await asyncio.to_thread(suspicions, replace(case, schema=profiled.schema))
     findings: dict[str, Finding] = {}
     unproved: dict[str, Finding] = {}
-    for kind, (text, advice, probes, is_routine) in suspected:
+    # A doubt comes before a minor suspicion, which may have the same text.
+    suspected.sort(key=lambda each: each[1].is_minor)
+    for kind, (text, advice, probes, is_routine, is_minor) in suspected:
         if text in findings or len(findings) == MAX_FINDINGS:
             continue
         if verdict := await prober.agree(probes):
-            findings[text] = Finding(kind, verdict if isinstance(verdict, str) else text, advice)
+            told = verdict if isinstance(verdict, str) else text
+            findings[text] = Finding(kind, told, advice, is_minor)
         elif verdict is None and not is_routine:
             doubt = Notice(
                 "sql.not_proved",
@@ -128,8 +133,11 @@ def suspicions(case: Case) -> list[tuple[str, Suspicion]]:
 
 
 class _Prober:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, query_seconds: float) -> None:
         self._view = view
+        self._query_seconds = query_seconds
+        # What awaited probes may still take, past the usual limits: enough for two runs.
+        self._spare = 3 * query_seconds
         self._deadline = time.monotonic() + SECONDS
         self._results: dict[tuple[exp.Query, int, int], QueryResult | None] = {}
 
@@ -155,7 +163,8 @@ class _Prober:
         results = []
         for place, query in enumerate(probe.queries):
             # A query that is listed twice is meant to run twice.
-            result = await self._result(query, probe.rows, probe.queries[:place].count(query))
+            repeat = probe.queries[:place].count(query)
+            result = await self._result(query, probe.rows, repeat, is_awaited=probe.is_awaited)
             if not result:
                 return None
             results.append(result)
@@ -165,10 +174,15 @@ class _Prober:
             logger.warning("A check could not read a probe's rows: %s", type(error).__name__)
             return None
 
-    async def _result(self, query: exp.Query, rows: int, repeat: int = 0) -> QueryResult | None:
+    async def _result(
+        self, query: exp.Query, rows: int, repeat: int = 0, *, is_awaited: bool = False
+    ) -> QueryResult | None:
         key = query, rows, repeat
         # One slow probe leaves time for the others.
         seconds = min(self._deadline - time.monotonic(), SECONDS / 2)
+        if is_awaited and key not in self._results:
+            more = min(self._spare, 1.5 * self._query_seconds)
+            seconds, self._spare = max(seconds, 0) + more, self._spare - more
         if key not in self._results and seconds > 0 and len(self._results) < MAX_PROBES:
             self._results[key] = None
             with suppress(AskServeError, TimeoutError):

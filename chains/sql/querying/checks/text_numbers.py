@@ -19,12 +19,18 @@ from chains.sql.querying.checks.case import (
     within,
 )
 from chains.sql.querying.checks.limits import cut_of
-from chains.sql.querying.checks.rankings import Ordering, nulls_last, ordered, orderings
+from chains.sql.querying.checks.orderings import Ordering, nulls_last, ordered, orderings
 from chains.sql.querying.checks.variants import changed_by
 from chains.text.words import words
 
 _NUMBER = re.compile(r"-?[$¥]?(0|[1-9][0-9]*|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?%?")
-_CODE_NAME = re.compile(r"^(id|no|sn|code|key|zip|phone|version)$|[号码]$")
+_CODE_NAME = re.compile(r"^(id|no|sn|code|key|sku|zip|phone|version)$|[号码]$")
+_ASKS_FOR_ORDER = re.compile(
+    r"\b(sort\w*|order(ed)? (\w+ ){0,3}by|in \w* ?order|rank\w*|(a|de)scending"
+    r"|\w{3,}est|most|least)\b|排[序列名行]|[升降倒顺]序|最|从[高低大小多少]"
+)
+# What is text if its first argument is.
+_STILL_TEXT = (exp.Trim, exp.Replace, exp.Nullif, exp.Coalesce)
 _SAMPLED_ROWS = 1_000
 # What a number may be written with, besides its digits, point and sign.
 _MARKS = ", $¥%"
@@ -47,8 +53,11 @@ def _check_order(case: Case, order: Ordering) -> Iterator[Suspicion]:
     if not (origin := _text_column(case, order.block, key.this)):
         return
     is_shown = order.query is case.query.tree
-    # Codes are often listed as text on purpose, so that 1001 is followed by 100101.
-    if order.window or before or cut_of(order.query) or (is_shown and not _is_a_code(origin)):
+    cut, result = cut_of(order.query), case.result if is_shown else None
+    is_cut = cut and (cut.skipped or not result or len(result.rows) == cut.kept)
+    # A whole list is true in any order, and codes are often listed as text on purpose.
+    is_asked = not case.questions or key.args.get("desc") or _ASKS_FOR_ORDER.search(case.asked)
+    if order.window or before or is_cut or (is_shown and is_asked and not _is_a_code(origin)):
         rest = [nulls_last(key), *after, *order.tie_breakers()]
         number = ordered(_as_number(key.this), descending=bool(key.args.get("desc")))
         as_text, as_number = order.by(*before, *rest), order.by(*before, number, *rest)
@@ -68,6 +77,8 @@ def _check_comparison(case: Case, block: Block, test: exp.Expr) -> Iterator[Susp
 
 def _text_column(case: Case, block: Block, value: exp.Expr) -> Origin | None:
     """None unless it is one, and may hold numbers for all that its profile says."""
+    while isinstance(value, _STILL_TEXT):
+        value = value.this
     origins = block.origins(value)
     if not origins or origins[0][1].type != "text":
         return None

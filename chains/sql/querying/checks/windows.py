@@ -22,7 +22,7 @@ from chains.sql.querying.checks.case import (
     written_text,
 )
 from chains.sql.querying.checks.keys import unsettled
-from chains.sql.querying.checks.rankings import RANKS
+from chains.sql.querying.checks.orderings import RANKS
 from chains.sql.querying.checks.syntax import conjuncts
 from chains.text.characters import plain
 from chains.text.periods import periods_in
@@ -117,8 +117,16 @@ def _filters(block: Block) -> Iterator[tuple[Block, Comparison]]:
     """The comparisons with a value that rows pass before they reach the block's windows."""
     block.spend()
     having = block.select.args.get("having")
-    required = set(map(id, [*where_parts(block), *(conjuncts(having.this) if having else ())]))
-    for test in comparisons(block):
+    parts = where_parts(block) if block.optional_sources else block.conditions
+    required = set(map(id, [*parts, *(conjuncts(having.this) if having else ())]))
+    looked_up = (
+        Comparison(each.left, "=", each.right, each)
+        for each in parts
+        if isinstance(each, exp.EQ)
+        and isinstance(each.right, exp.Subquery)
+        and block.field(each.left)
+    )
+    for test in (*comparisons(block), *looked_up):
         is_of_rows = not block.written_out(test.subject).find(exp.AggFunc)
         if id(test.node) in required and is_of_rows and not is_negated(test.node):
             required.remove(id(test.node))
@@ -178,4 +186,8 @@ def _left_out_by(block: Block, test: exp.Expr, failed: exp.Expr) -> Probe:
     """Finds a row that only this test leaves out."""
     kept = [each for each in where_parts(block) if each is not test]
     rows = joined_rows(block, *kept, failed, is_filtered=False)
+    for join in rows.args.get("joins") or ():
+        for each in conjuncts(join.args["on"]) if join.args.get("on") else ():
+            if each == test:
+                each.replace(exp.true())
     return within(block.select, rows.select(exp.convert(1)))

@@ -136,7 +136,7 @@ class FilteredQuery:
         return family.pattern if family else name
 
     def _meaning(self, written: str) -> tuple[str, str]:
-        """A table's title, and a column or nothing."""
+        """A table's title, and a column or nothing. A table may be named by its alias."""
         name = re.sub('["`]', "", written)
         table, _, column = name.rpartition(".")
         if title := self._title_named(name):
@@ -147,7 +147,11 @@ class FilteredQuery:
         if "*" in name:
             patterns = {family.pattern for family in self._schema.clutter.families.values()}
             return next((each for each in patterns if loosely(each) == loosely(name)), "")
+        aliased = (
+            t for t in self.parsed.find(exp.Table) if name and loosely(t.alias) == loosely(name)
+        )
         visible = self._scope.find(tuple(name.split(".")))
+        visible = visible or next((self.sources.tables.get(id(each)) for each in aliased), None)
         table = self._schema.table(self._scope.short_name(visible.whole) if visible else name)
         return self._title(table.qualified_name) if table else ""
 

@@ -151,7 +151,8 @@ async def test_distinct_loses_equal_values_of_different_rows(misjudged):
     wrong = [
         "SELECT SUM(DISTINCT cost) FROM goods",
         "SELECT shelf, AVG(DISTINCT stock) FROM goods GROUP BY shelf",
-        f"SELECT SUM(DISTINCT g.stock) {stocked}",
+        (f"SELECT SUM(DISTINCT g.stock) {stocked}", "去重后的库存合计"),
+        f"SELECT SUM(stock) FROM (SELECT DISTINCT g.stock {stocked}) t",
         ("SELECT SUM(DISTINCT stock) FROM goods", "不同货架的库存合计"),
     ]
     assert await misjudged("distinct sum", *wrong) == []

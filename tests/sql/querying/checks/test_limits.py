@@ -1,6 +1,7 @@
 import pytest
 
 from chains.notices import in_chinese
+from chains.sql import create_sql_tools
 from chains.sql.querying.checks.asked_rows import wish_for
 
 GOODS = "SELECT name FROM goods"
@@ -39,6 +40,8 @@ async def test_a_limit_that_cuts_nothing_or_is_meant(found):
         (f"{GOODS} LIMIT 6", "List the goods"),
         (f"{GOODS} LIMIT 2", "List two goods"),
         (f"{GOODS} LIMIT 2",),
+        (f"{GOODS} LIMIT 1", "Are there any goods?"),
+        (f"{GOODS} ORDER BY id LIMIT 2 OFFSET 2", "Goods 3 to 4"),
         (f"{GOODS} WHERE id > (SELECT id FROM items ORDER BY id LIMIT 1)", "List the goods"),
     ):
         assert (await found(*asked), found.probes) == ([], []), asked
@@ -58,6 +61,8 @@ def wished(questions, kept, is_ordered=True):
         (1, ["List all details of the biggest order", "What is mainly spoken there?"]),
         (10, ["the latest orders", "best sellers of all time", "所有商品中最贵的", "销量排行"]),
         (10, ["a sample of visits", "Show me some orders", "随便看几条", "最近的订单"]),
+        (5, ["And in 2024?", "上海呢？", "Best clients? | 按销售额", "Which pages are popular?"]),
+        (5, ["top 5 | list them with all their ids", "top 5 | show each one's city too"]),
         (7, ["Sales on the last 7 days"]),
         (
             3,
@@ -83,6 +88,9 @@ def test_a_question_that_asks_for_its_limit(kept, questions):
         (20, ["All orders of the biggest customer", "The highest price of each month"]),
         (20, ["top 20 | now show all of them", "前20名 | 全部列出来", "top 20 | List the visits"]),
         (20, ["Customers with at least two orders", "Show a list of visits", "有几个客户"]),
+        (20, ["Visits with their page", "列出laptop的订单", "列出订单，按最新时间排序"]),
+        (20, ["Give me an overview of all visits", "List the lab samples"]),
+        (20, ["Who spent most? | What were daily sales?", "随便看几条 | 哪些订单退款了"]),
         (3, ["top 5"]),
         (1, ["List the visits", "查一下每个客户的订单"]),
     ],
@@ -93,3 +101,14 @@ def test_a_question_that_does_not(kept, questions):
 
 def test_only_an_order_can_give_the_best():
     assert wished("the dearest goods", 10, is_ordered=False) == ""
+
+
+async def test_a_callers_model_is_told_how_much_of_a_list_it_has(store):
+    execute = create_sql_tools(store[0])[0]
+    for rest, warnings in (
+        ("LIMIT 2", ["The query takes only 2 of 5 rows."]),
+        ("ORDER BY id DESC LIMIT 2", ["The query takes only 2 of 5 rows."]),
+        ("ORDER BY stock DESC LIMIT 2", []),
+        ("LIMIT 9", []),
+    ):
+        assert (await execute.ainvoke({"sql": f"{GOODS} {rest}"}))["warnings"] == warnings

@@ -1,5 +1,7 @@
 WITH_ORDERS = "FROM customers c LEFT JOIN orders o ON o.customer_id = c.id"
 WITH_INVOICES = "FROM orders o LEFT JOIN invoices v ON v.order_id = o.id"
+ONE_TO_ONE = "FROM goods g LEFT JOIN orders o ON o.id = g.id"
+INVOICED = "(SELECT SUM(amount) FROM invoices v WHERE v.order_id = o.id)"
 
 
 def by_customer(value, rest=""):
@@ -28,6 +30,7 @@ async def test_a_row_with_no_match_that_counts_as_one(misjudged):
         by_customer("COUNT(*)", "ORDER BY n DESC LIMIT 1"),
         f"SELECT COUNT(*) {WITH_ORDERS} WHERE o.id IS NULL",
         f"SELECT COUNT(*), COUNT(v.id) {WITH_INVOICES}",
+        (f"SELECT COUNT(*), COUNT(o.due) {ONE_TO_ONE}", "How many orders are there per good?"),
         (f"SELECT COUNT(*) {WITH_INVOICES}", "How many orders are there?"),
         "SELECT r.name, COUNT(*) FROM customers c LEFT JOIN customers r ON r.id = c.referrer "
         "GROUP BY r.name",
@@ -39,6 +42,7 @@ async def test_arithmetic_with_a_side_that_has_no_match(misjudged):
     wrong = [
         f"SELECT SUM(o.total - v.amount) {WITH_INVOICES}",
         f"SELECT COALESCE(AVG(o.total * (1 - v.amount * 0.01)), 0) {WITH_INVOICES}",
+        f"SELECT SUM(total - {INVOICED}) FROM orders o",
         f"SELECT o.id, o.total + v.amount {WITH_INVOICES}",
         f"SELECT o.id {WITH_INVOICES} WHERE o.total - v.amount > 0",
         f"SELECT o.customer_id, SUM(o.total) - SUM(v.amount) {WITH_INVOICES} GROUP BY 1",
@@ -51,6 +55,7 @@ async def test_arithmetic_with_a_side_that_has_no_match(misjudged):
         f"SELECT SUM(COALESCE(o.total - v.amount, o.total)) {WITH_INVOICES}",
         f"SELECT CASE WHEN v.id IS NULL THEN 0 ELSE o.total - v.amount END {WITH_INVOICES}",
         f"SELECT SUM(o.total) - SUM(v.amount) {WITH_INVOICES}",
+        f"SELECT SUM(total - COALESCE({INVOICED}, 0)) FROM orders o",
         f"SELECT SUM(o.total - v.amount) {WITH_INVOICES} WHERE o.id < 3",
         f"SELECT v.amount + 1, v.amount - v.id {WITH_INVOICES}",
         "SELECT a.total - b.total FROM orders a LEFT JOIN orders b ON b.id = a.id - 1",

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from chains.database.view import View
 from chains.notices import in_chinese
 
 GOODS = "SELECT name FROM goods"
@@ -16,6 +19,7 @@ async def test_a_null_at_the_top(misjudged, engine, blanks_first):
     order = f"ORDER BY cost {blanks_first}"
     wrong = [
         f"{GOODS} {order} LIMIT 1",
+        (f"{GOODS} {order} LIMIT 1", "The first by cost that never sold", "Any missing names?"),
         f"SELECT name, cost AS c FROM goods ORDER BY c {blanks_first} LIMIT 2",
         f"SELECT * FROM goods ORDER BY 4 {blanks_first} LIMIT 1 OFFSET 1",
         f"{GOODS} GROUP BY name ORDER BY SUM(cost) {blanks_first} LIMIT 1",
@@ -37,6 +41,10 @@ async def test_a_null_at_the_top(misjudged, engine, blanks_first):
         f"{GOODS} ORDER BY cost {'ASC' if engine == 'postgres' else 'DESC'} LIMIT 1",
         PLACED.format(f"RANK() OVER (PARTITION BY shelf {order})") + " AND name IN ('pad', 'cup')",
         (f"{GOODS} {order} LIMIT 1", "The first by cost, those with a missing one first"),
+        "SELECT c.name FROM customers c LEFT JOIN orders o ON o.customer_id = c.id "
+        "GROUP BY c.name ORDER BY SUM(o.total) NULLS FIRST LIMIT 1".replace(
+            " NULLS FIRST", "" if engine == "mariadb" else " NULLS FIRST"
+        ),
     ]
     assert await misjudged(None, *right) == []
 
@@ -47,7 +55,7 @@ async def test_a_query_that_is_not_fetched_is_probed_all_the_same(kinds, blanks_
     assert await kinds(f"{GOODS} LIMIT 2", "List the goods", fetch=False) == {"unasked limit"}
 
 
-async def test_a_tie_at_the_cut(misjudged, found):
+async def test_a_tie_at_the_cut(misjudged, found, engine):
     wrong = [
         f"{GOODS} ORDER BY stock DESC LIMIT 1",
         f"{GOODS} ORDER BY stock DESC, name LIMIT 1",
@@ -58,7 +66,12 @@ async def test_a_tie_at_the_cut(misjudged, found):
         "SELECT DISTINCT name, stock FROM goods ORDER BY stock LIMIT 1",
         "SELECT sku FROM items WHERE order_id = (SELECT id FROM goods ORDER BY stock DESC LIMIT 1)",
         PLACED.format("ROW_NUMBER() OVER (PARTITION BY shelf ORDER BY stock DESC)"),
+        (f"{GOODS} ORDER BY stock DESC LIMIT 1", "Give me a name: which has the most stock?"),
     ]
+    extreme = {"sqlite": "name, MAX({})", "duckdb": "ARG_MAX(name, {})"}.get(engine)
+    if extreme:
+        wrong += [f"SELECT {extreme.format('stock')} FROM goods"]
+        assert await misjudged(None, f"SELECT {extreme.format('cost')} FROM goods") == []
     assert await misjudged("tie", *wrong) == []
     right = [
         f"{GOODS} ORDER BY stock DESC LIMIT 2",
@@ -87,9 +100,28 @@ async def test_a_top_costs_one_probe_and_none_where_nothing_can_tie(found):
         assert (await found(sql, "Which are the top ones?"), len(found.probes)) == ([], count), sql
 
 
-async def test_a_top_that_is_too_slow_to_probe_gets_no_doubt(found, monkeypatch):
+async def test_a_tie_for_the_last_of_several_places_is_minor(found):
+    top = "SELECT name, stock FROM goods ORDER BY stock DESC LIMIT 4"
+    for sql, is_minor in (
+        (top, True),
+        (f"SELECT name FROM ({top}) t", True),
+        ("SELECT SUM(t.id) FROM (SELECT id FROM goods ORDER BY stock DESC LIMIT 4) t", False),
+        ("SELECT id FROM items ORDER BY quantity * 0 LIMIT 2", False),
+    ):
+        assert [each.is_minor for each in await found(sql)] == [is_minor], sql
+
+
+async def test_a_slow_top_is_probed_for_as_long_as_it_took(kinds, monkeypatch, blanks_first):
+    query = View.query
+
+    async def slow(*arguments, **options):
+        return replace(await query(*arguments, **options), seconds=30)
+
+    monkeypatch.setattr(View, "query", slow)
     monkeypatch.setattr("chains.sql.querying.checks.review.SECONDS", 0)
-    assert await found(f"{GOODS} ORDER BY stock DESC LIMIT 1", "The top one") == []
+    assert await kinds(f"{GOODS} ORDER BY stock DESC LIMIT 1") == {"tie"}
+    assert await kinds(f"{GOODS} ORDER BY cost {blanks_first} LIMIT 1") == {"NULL at the top"}
+    assert await kinds("SELECT name, stock FROM goods ORDER BY stock DESC LIMIT 4") == set()
 
 
 async def test_numbers_kept_as_text(misjudged, found, engine):
@@ -99,6 +131,8 @@ async def test_numbers_kept_as_text(misjudged, found, engine):
         f"{weighed} ORDER BY weight",
         "SELECT DISTINCT weight FROM goods ORDER BY 1",
         "SELECT MAX(weight) FROM goods",
+        "SELECT MAX(REPLACE(TRIM(weight), ',', '')) FROM goods",
+        (f"{weighed} ORDER BY weight", "按重量排序"),
         "SELECT shelf, MIN(weight) FROM goods GROUP BY shelf",
         f"{GOODS} WHERE weight = (SELECT MAX(weight) FROM goods)",
         f"{GOODS} WHERE weight > '100'",
@@ -114,6 +148,7 @@ async def test_numbers_kept_as_text(misjudged, found, engine):
         "SELECT MAX(made), MIN(name) FROM goods WHERE made >= '2021'",
         f"{GOODS} ORDER BY made DESC",
         f"{GOODS} ORDER BY name",
+        (f"{weighed} ORDER BY weight LIMIT 9", "List the goods"),
     ]
     assert await misjudged(None, *right) == []
     [finding] = await found("SELECT MAX(weight) FROM goods")

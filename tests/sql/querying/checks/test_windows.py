@@ -16,6 +16,9 @@ async def test_a_window_that_sees_only_the_rows_asked_for(misjudged):
         "SELECT total - LAG(total) OVER (ORDER BY due) FROM orders WHERE due = '2025-02-28'",
         "SELECT LAG(SUM(total)) OVER (ORDER BY due) FROM orders "
         "WHERE due >= '2025-02-01' AND due < '2025-03-01' GROUP BY due",
+        f"{SHARE} WHERE shelf = (SELECT shelf FROM goods WHERE name = 'pen') GROUP BY shelf",
+        "SELECT 1.0 * SUM(total) / SUM(SUM(total)) OVER () FROM orders o "
+        "JOIN customers c ON c.id = o.customer_id AND c.name = 'Bo' GROUP BY c.name",
         (RUNNING, "The balance after each order since 20 January"),
         (CHANGE.format("02"), "2025年2月到3月每月的环比"),
     ]

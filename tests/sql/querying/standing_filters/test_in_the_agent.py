@@ -97,6 +97,7 @@ async def test_a_contradiction_gets_a_second_look_and_a_way_out(ask, prompt, fee
         ("SELECT id, status, SUM(total) FROM orders GROUP BY id, status", None),
         (f"SELECT region, 1.0 * SUM(total) / ({TOTAL}) FROM orders GROUP BY region", None),
         ("-- unfiltered: orders\nSELECT status, COUNT(*) FROM orders GROUP BY 1", None),
+        ("-- unfiltered: o.status\nSELECT status, COUNT(*) FROM orders o GROUP BY 1", None),
     ],
 )
 async def test_no_silent_zero_or_single_group(ask, shop, sql, found):
