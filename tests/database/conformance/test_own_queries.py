@@ -119,7 +119,8 @@ async def test_profiles_joins_and_codes(engine, shop_of, opened, monkeypatch, re
 
 
 async def test_each_check_proves_its_fault(engine, shop_of, opened):
-    assert FAULTS.keys() == review.CHECKS.keys() - {"backup table"}
+    # PostgreSQL has no way to write the second.
+    assert FAULTS.keys() == review.CHECKS.keys() - {"backup table", "row of an extreme"}
     events, usual = [], written("{city} <> 'Rome'", engine)
     knowledge = Knowledge(tables={NAMES["customers"]: {"filter": usual}})
     database = await profiled(opened(shop_of(engine), on_query=events.append), knowledge)

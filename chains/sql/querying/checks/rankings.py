@@ -6,22 +6,19 @@ from functools import partial
 
 from sqlglot import exp
 
-from chains.database import own_queries
 from chains.database.results import QueryResult
 from chains.notices import Notice
-from chains.sql.querying.checks.blocks import Block, Field
+from chains.sql.querying.checks.blocks import Field
 from chains.sql.querying.checks.case import (
     Case,
     Probe,
     Reading,
     Suspicion,
     any_row,
-    joined_rows,
-    within,
 )
 from chains.sql.querying.checks.keys import may_be_null, unsettled
 from chains.sql.querying.checks.limits import Cut, cut_of, wish
-from chains.sql.querying.checks.orderings import RANKS, Ordering, nulls_last, ordered, orderings
+from chains.sql.querying.checks.orderings import RANKS, Ordering, nulls_last, orderings
 from chains.sql.querying.checks.syntax import branches_of
 from chains.sql.querying.checks.variants import changed_by, comparable, rewritten
 from chains.text.characters import fold, plain
@@ -35,8 +32,8 @@ _NULL_ADVICE = (
     "NULLs sort first in ORDER BY {key}. Filter them out with IS NOT NULL, "
     "or use COALESCE if a missing value means zero."
 )
-_TIE = Notice("sql.tie", "Several rows are tied, and the query takes only some of them.")
-_TIE_ADVICE = (
+TIE = Notice("sql.tie", "Several rows are tied, and the query takes only some of them.")
+TIE_ADVICE = (
     "Return all that tie on {key}: keep the rows whose RANK() is within the cut, "
     "or that equal the MAX or MIN."
 )
@@ -169,7 +166,7 @@ def check_ties(case: Case) -> Iterator[Suspicion]:
             continue
         if not (count := _ranking_keys(case, top, cut)) or _cannot_tie(case, top, cut, count):
             continue
-        advice = _TIE_ADVICE.format(key=case.show(top.order.expressions[top.first].this))
+        advice = TIE_ADVICE.format(key=case.show(top.order.expressions[top.first].this))
         # A tie for the last of several places leaves out no row that is ahead of one shown.
         is_minor = cut.kept > 1
         if found := _top_rows(case, top, cut):
@@ -179,7 +176,7 @@ def check_ties(case: Case) -> Iterator[Suspicion]:
                 alike = Reading(
                     (query,), probe.rows, partial(_are_alike, places, cut), is_awaited=True
                 )
-                yield Suspicion(_TIE, advice, (alike, probe), is_routine=True)
+                yield Suspicion(TIE, advice, (alike, probe), is_routine=True)
             probe = probe._replace(is_awaited=not is_minor)
         elif isinstance(top.query, exp.SetOperation):
             continue
@@ -194,9 +191,7 @@ def check_ties(case: Case) -> Iterator[Suspicion]:
             # A figure that is worked out from the rows depends on which of them are taken.
             outer = case.blocks.of(branches_of(case.query.tree)[0])
             is_minor &= outer is top.block or not outer.aggregates
-        yield Suspicion(_TIE, advice, (probe,), is_routine=True, is_minor=is_minor)
-    for block in case.blocks:
-        yield from _check_row_of_extreme(case, block)
+        yield Suspicion(TIE, advice, (probe,), is_routine=True, is_minor=is_minor)
 
 
 def _may_all_tie(result: QueryResult | None, places: list[int]) -> bool:
@@ -205,32 +200,6 @@ def _may_all_tie(result: QueryResult | None, places: list[int]) -> bool:
 
 def _are_alike(places: list[int], cut: Cut, result: QueryResult) -> bool:
     return len(set(comparable(result, places)[cut.skipped : _end(cut)])) == 1
-
-
-def _check_row_of_extreme(case: Case, block: Block) -> Iterator[Suspicion]:
-    """`ARG_MAX(name, price)` takes one of the dearest, as does SQLite's `name, MAX(price)`."""
-    calls = block.aggregates
-    if len(calls) != 1 or any(map(block.select.args.get, ("having", "limit"))):
-        return
-    if isinstance(call := calls[0], (exp.ArgMax, exp.ArgMin)) and not call.args.get("count"):
-        key, shown = call.expression, [call.this]
-    elif isinstance(call, (exp.Max, exp.Min)) and not call.expressions and not block.groups:
-        key, shown = call.this, [v.column() for _, v in block.outputs if isinstance(v, Field)]
-    else:
-        return
-    if not shown or isinstance(call.parent, exp.Filter):
-        return
-    order = exp.Order(
-        expressions=[ordered(key, descending=isinstance(call, (exp.Max, exp.ArgMax)))]
-    )
-    place = exp.Window(this=exp.Rank(), partition_by=[g.copy() for g in block.groups], order=order)
-    values = {f"k{n}": each for n, each in enumerate([*block.groups, *shown])}
-    rows = joined_rows(block, own_queries.is_not(key, None)).distinct()
-    rows = rows.select(place.as_("place"), *(each.as_(name) for name, each in values.items()))
-    tied = own_queries.rows_of(rows.subquery("probe"), exp.column("place").eq(1))
-    tied = tied.group_by("place", *list(values)[: len(block.groups)])
-    probe = within(block.select, tied.having(own_queries.count() > 1))
-    yield Suspicion(_TIE, _TIE_ADVICE.format(key=case.show(key)), (probe,), is_routine=True)
 
 
 def _ranking_keys(case: Case, top: Ordering, cut: Cut) -> int:

@@ -20,6 +20,7 @@ from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.notices import Notice
 from chains.sql.querying.checks import (
     distinct_sums,
+    extreme_rows,
     filter_conflict,
     integer_division,
     joins,
@@ -66,6 +67,7 @@ CHECKS: dict[str, Callable[[Case], Iterator[Suspicion]]] = {
     "numbers as text": text_numbers.check,
     "NULL at the top": rankings.check_nulls,
     "tie": rankings.check_ties,
+    "row of an extreme": extreme_rows.check,
 }
 
 NOT_CHECKED = Suspicion(

@@ -55,7 +55,7 @@ async def test_a_query_that_is_not_fetched_is_probed_all_the_same(kinds, blanks_
     assert await kinds(f"{GOODS} LIMIT 2", "List the goods", fetch=False) == {"unasked limit"}
 
 
-async def test_a_tie_at_the_cut(misjudged, found, engine):
+async def test_a_tie_at_the_cut(misjudged, found):
     wrong = [
         f"{GOODS} ORDER BY stock DESC LIMIT 1",
         f"{GOODS} ORDER BY stock DESC, name LIMIT 1",
@@ -68,10 +68,6 @@ async def test_a_tie_at_the_cut(misjudged, found, engine):
         PLACED.format("ROW_NUMBER() OVER (PARTITION BY shelf ORDER BY stock DESC)"),
         (f"{GOODS} ORDER BY stock DESC LIMIT 1", "Give me a name: which has the most stock?"),
     ]
-    extreme = {"sqlite": "name, MAX({})", "duckdb": "ARG_MAX(name, {})"}.get(engine)
-    if extreme:
-        wrong += [f"SELECT {extreme.format('stock')} FROM goods"]
-        assert await misjudged(None, f"SELECT {extreme.format('cost')} FROM goods") == []
     assert await misjudged("tie", *wrong) == []
     right = [
         f"{GOODS} ORDER BY stock DESC LIMIT 2",
@@ -98,6 +94,17 @@ async def test_a_top_costs_one_probe_and_none_where_nothing_can_tie(found):
         ("SELECT stock FROM goods ORDER BY stock DESC LIMIT 1", 0),
     ):
         assert (await found(sql, "Which are the top ones?"), len(found.probes)) == ([], count), sql
+
+
+async def test_the_row_of_an_extreme(misjudged, engine):
+    assert await misjudged(None, "SELECT id, name, MAX(cost) FROM goods GROUP BY id, name") == []
+    if engine == "postgres":
+        return
+    taken = "ARG_MAX(name, {})" if engine == "duckdb" else "name, MAX({})"
+    tied, alone = (f"SELECT {taken.format(each)} FROM goods" for each in ("stock", "cost"))
+    assert await misjudged("row of an extreme", tied, f"{tied} GROUP BY shelf") == []
+    expected = "row of an extreme" if engine == "mariadb" else None
+    assert await misjudged(expected, alone, f"{alone} GROUP BY shelf") == []
 
 
 async def test_a_tie_for_the_last_of_several_places_is_minor(found):
