@@ -62,7 +62,10 @@ FAULTS = {
     "unmatched dropped": ["SELECT o.{id} " + OUTER + " WHERE i.{order} > 1"],
     "window after filter": ["SELECT RANK() OVER (ORDER BY {total}) FROM {orders} WHERE {id} = 2"],
     "unasked limit": ["SELECT * " + JOINED + " LIMIT 7"],
-    "numbers as text": ["SELECT MAX({sku}) FROM {sizes}", "SELECT * FROM {sizes} ORDER BY {sku}"],
+    "numbers as text": [
+        "SELECT MAX({sku}) FROM {sizes}",
+        "SELECT * FROM {sizes} ORDER BY {sku} DESC",
+    ],
     "NULL at the top": [
         "SELECT {id}, RANK() OVER (ORDER BY {referrer}{nulls}) FROM {customers}",
         "SELECT {name} FROM {customers} ORDER BY {referrer}{nulls} LIMIT 1",
