@@ -24,7 +24,7 @@ from chains.sql.querying.checks.variants import changed_by
 from chains.text.words import words
 
 _NUMBER = re.compile(r"-?[$¥]?(0|[1-9][0-9]*|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?%?")
-_CODE_NAME = re.compile(r"^(id|no|sn|code|key|sku|zip|phone|version)$|[号码]$")
+_CODE_NAME = re.compile(r"^(id|no|sn|code|key|zip|phone|version)$|[号码]$")
 _ASKS_FOR_ORDER = re.compile(
     r"\b(sort\w*|order(ed)? (\w+ ){0,3}by|in \w* ?order|rank\w*|(a|de)scending"
     r"|\w{3,}est|most|least)\b|排[序列名行]|[升降倒顺]序|最|从[高低大小多少]"
