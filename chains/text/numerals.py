@@ -27,7 +27,7 @@ CURRENCIES = {
     "HKD": r"hk\$|\bhkd|港[元币]",
     "USD": r"(?:us)?\$|\busd|\bdollars?\b|美[元金]",
     "EUR": r"€|\beur(?:os?)?(?![a-z])|欧元",
-    "GBP": r"£|\bgbp|英镑",
+    "GBP": r"£|\bgbp|\bsterling|英镑",
     "JPY": r"\bjpy|\byen\b|日元",
     "CNY": r"¥|\bcny|\brmb|\byuan\b|人民币|(?<![单多公美港欧日])元(?![旦月素件])",
 }
@@ -51,10 +51,11 @@ _NUMBER = re.compile(
     | \bone\ (?:[a-z]+\ )?(?:in|out\ of)\ (?:every\ )?(?P<one_in>{_SPELT}|[1-9]\d?)\b
     | (?P<whole>[二三四五六七八九十])分之(?P<parts>[一二三四五六七八九])
     | (?P<tenths>[一二两三四五六七八九1-9])\s?成(?![本交员绩功品])
-    | \b(?:(?P<count>an?|{_ONE_TO_NINE})[- ])(?P<part>third|fifth|tenth|half|quarter(?=s?\ of\b))s?
+    | \b(?:(?P<count>an?|{_ONE_TO_NINE})[- ])(?P<part>third|fifth|tenth|half|quarter(?=s?\ (?:of|[a-z]+ed)\b))s?
         \b(?![- ](?:of\ (?:20|19|the\ year)|[a-z]+est\b|place))
     | (?P<half>(?<![a-z-])(?<!the\ )half\b(?![- ](?:year|hour|an\ hour))|一半|半数|(?<=过)半)
-    | (?P<multiple>\b(?:twice(?=\ (?:as|the|that)\b)|(?:doubl|tripl|quadrupl)(?:ed|ing|e(?=\ th))
+    | (?P<multiple>\b(?:twice(?=\ (?!a\b|in\b|per\b))
+        |(?:doubl|tripl|quadrupl)(?:ed|ing|e(?=\ (?!digit|check|count|room)))
         |halved)\b|翻了?一?[倍番]|减半)
     | (?P<digits>{_DIGITS}|(?<![\w.])\.\d{{1,60}})(?P<exponent>e[-+]?\d{{1,3}}\b)?
         (?:\s{{0,3}}(?P<spare>[多余])?(?P<places>[百千]?万?亿|[十百千]?万|千(?![克米瓦卡]))
@@ -63,7 +64,7 @@ _NUMBER = re.compile(
     | \b(?P<spelt>{_SPELT}|a(?=\ (?:hundred|thousand|[mb]illion)\b))\b
         (?:\ (?P<spelt_scale>hundred|thousand|[mb]illion)\b)?
     | (?<![第周期零〇一二两三四五六七八九十百千万])(?P<han>{HAN_NUMBER})
-        (?:(?<=[百千万亿])|(?={_COUNTED}|倍))
+        (?:(?<=[百千万亿])|(?<=[百千万][一二三四五六七八九])|(?={_COUNTED}|倍))
     """,
     re.VERBOSE | re.ASCII,
 )
@@ -72,7 +73,7 @@ _PERCENT = re.compile(
 )
 _TIMES = re.compile(
     r" {0,2}(?:[x×](?![a-z\d])(?! ?\d)|-?fold\b|倍)"
-    r"| times(?= (?:as|the|that|what|[a-z]+er|more|its)\b)"
+    r"| to one\b|(?<=\.\d) times| times(?= (?:as|the|that|what|[a-z]+er|more|its)\b)"
 )
 _SIGN = re.compile(r"(?:(?<![a-z\d%-])(?<!\d )[-+]|\b(?:minus|negative) |负|零下)\Z", re.ASCII)
 _HEDGES_BEFORE: dict[Hedge, str] = {
@@ -155,7 +156,7 @@ class Number:
         ):
             return True
         if self.hedge:
-            leeway = max(min(coarse / 2, size / 8), size / 50)
+            leeway = max(min(coarse / 2, size / 8), min(coarse, size / 50))
             return -2 * leeway <= gap <= 0 if self.hedge == "nearly" else abs(gap) <= leeway
         is_cut_short = 0 < gap < self.step and self.value >= 1000 * self.step
         is_rounded = len(digits) > 2 and coarse >= 100 * self.step and abs(gap) <= coarse / 2

@@ -12,7 +12,7 @@ from chains.sql.answering.claims.reading.reading import Reading, Subject
 from chains.sql.answering.claims.reading.sentence import Sentence, covers
 from chains.sql.answering.claims.sentence_check import SentenceCheck, UnsupportedError
 from chains.sql.answering.claims.several_queries import Filters, mentions_of_filters
-from chains.sql.answering.claims.strangers import Strangers, are_of_different_rows
+from chains.sql.answering.claims.strangers import Strangers, are_of_different_rows, denies_a_cell
 from chains.sql.answering.facts.table import ResultTable
 from chains.sql.schemas import Claim
 
@@ -95,7 +95,7 @@ class Checker:
         self._strangers = self._strangers or Strangers(reading.subject, self.givens.text)
         if self._strangers.are_in(reading):
             raise UnsupportedError("unknown name")
-        if are_of_different_rows(reading):
+        if are_of_different_rows(reading) or denies_a_cell(reading):
             raise UnsupportedError("names of different rows")
         rows = reading.table.rows
         is_bare = not (reading.subject.named or reading.mentions or reading.numbers)

@@ -37,6 +37,8 @@ _EMPTY_WORDS = frozenset(
     ["the", "a", "of", "is", "are", "was", "were", "and", "in", "with", "的", "是", "为", "有"]
 )
 _COMPARED = re.compile(r"\b(?:above|below|over|under|than) [a-z ]{1,20}\Z")
+_WORD_BEFORE = re.compile(r"([a-z]+|[^\x00-\x7f])(?: (?:is|are|was|of)|[是为])?[- #(=:]*\Z")
+_OUT_OF = re.compile(r"(?:out of|/|满分为?) *\Z")
 _RANGE_BEFORE = re.compile(r"(?:\bto|[-~到至])\W{0,3}\Z")
 _RANGE_AFTER = re.compile(r".{0,3}?(?:to\b|[-~到至])")
 
@@ -124,6 +126,13 @@ class Givens:
                     return origin
         return None
 
+    def has_limit(self, number: Number | None) -> bool:
+        """Whether a query chose its rows by this bound, or with None by any."""
+        limits = (
+            each.number for each in self._numbers if each.is_a_limit and each.origin.source == "sql"
+        )
+        return any(not number or (_is_equal(number, n) and n.hedge == number.hedge) for n in limits)
+
     def has(self, number: Number) -> bool:
         return any(_is_quoted(replace(number, sign=0), each.number, 0) for each in self._numbers)
 
@@ -167,7 +176,7 @@ class Givens:
 
 def _neighbours(number: Number, text: str) -> frozenset[str]:
     start, end = number.outer
-    before = re.search(r"([a-z]+|[^\x00-\x7f])[- #(]*\Z", text[max(start - 24, 0) : start])
+    before = _WORD_BEFORE.search(text[max(start - 32, 0) : start])
     after = re.match(r"[- ]*([a-z]+|[^\x00-\x7f])", text[end : end + 24])
     found = (each[1] for each in (before, after) if each)
     return frozenset(stem(word) for word in found if word.isalpha()) - _EMPTY_WORDS
@@ -193,6 +202,8 @@ def _keeps_its_sense(number: Number, text: str, given: _Given, is_a_figure: bool
             _neighbours(number, text)
         )
         return bool(_THRESHOLD.search(text) or is_in_a_range or is_called_so)
+    if given.origin.source == "notes" and _OUT_OF.search(text[: number.outer[0]]):
+        return True
     is_no_figure = not is_a_figure or NEGATION.search(text) or _THRESHOLD.search(text)
     return bool(is_no_figure) and not given.words.isdisjoint(_neighbours(number, text))
 

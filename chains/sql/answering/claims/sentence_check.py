@@ -44,11 +44,11 @@ class SentenceCheck:
         # A change may be given before the two figures that it is between.
         waiting = []
         for number in sentence.numbers:
-            claim = self._of_number(number, before)
+            claim = self._of_number(number, givens, before)
             claims += [claim] if claim else []
             waiting += [] if claim else [number]
         for number in waiting:
-            claims.append(self._of_number(number, before) or self._as_given(number, givens))
+            claims.append(self._of_number(number, givens, before) or self._as_given(number, givens))
         return claims
 
     def relations(self, *, has_other_sources: bool) -> None:
@@ -106,9 +106,11 @@ class SentenceCheck:
         ):
             raise self._unsupported("name", name)
 
-    def _of_number(self, number: Number, before: Sequence[Value]) -> Claim | None:
+    def _of_number(self, number: Number, givens: Givens, before: Sequence[Value]) -> Claim | None:
         if found := self._mention_of(number):
             return tracing.of_mention(self._place(number), *found)
+        if number.is_bound and givens.has_limit(number):
+            return self._as_given(number, givens)
         for reading in (each for each in self.readings if number in each.numbers):
             if value := figures.resolve(Figure(number, reading, self.found, before)):
                 self._values[reading][number] = value
@@ -119,6 +121,10 @@ class SentenceCheck:
         reading = next((each for each in self.readings if number in each.numbers), None)
         if reading:
             figure = Figure(number, reading, (), ())
+            # Asked if it is over 1000, the model must not say so unless it is.
+            is_open = number.is_bound and reading.table.measures and not givens.has_limit(None)
+            if is_open and not (figure.says(NEGATION) or givens.has_other_sources):
+                raise self._unsupported("bound", number)
             is_of_a_row = bool(figure.topic.tied(Tie.OWN).groups)
             direction = figure.cue.sign if figure.cue and figure.is_change else 0
         else:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from chains.sql.answering.claims.reading.cues import NEGATION, RANKS
+from chains.sql.answering.claims.reading.cues import NEGATION, RANKS, wording
 from chains.sql.answering.claims.reading.groups import HAN, Group
-from chains.sql.answering.claims.reading.labels import is_nameable
+from chains.sql.answering.claims.reading.labels import is_a_proper_name, is_nameable
 from chains.sql.answering.claims.reading.reading import Reading, Subject
 from chains.text import chinese
 from chains.text.business_words import FUNCTION_WORDS
@@ -21,10 +21,14 @@ _AFTER_A_LABEL = re.compile(r"\x01[^\x01]{0,20}?(?:,| and|、|和) *(?:the +)?\Z
 # Where Chinese puts a name: in a list with a label, in bold, after "is", and as the subject.
 _HAN_NAME = re.compile(
     rf"\x01[ 》)]*[、和与及] *({HAN}{{2,8}})|({HAN}{{2,8}}) *[、和与及] *\x01"
-    rf"|(?:[是为]|来自) *({HAN}{{2,8}})|^ *({HAN}{{2,8}}?) *(?:以|的)"
+    rf"|(?:[是为]|来自) *({HAN}{{2,8}})|^ *({HAN}{{2,8}})"
 )
 _EVERYONE_KNOWS = """monday tuesday wednesday thursday friday saturday sunday revenue sales total
     overall average spending growth none nothing only most note dollars yuan euros"""
+_NO_DATA = wording(
+    r"no (?:[a-z]+ ){0,3}(?:data|available|recorded)",
+    "(?:没有|[暂尚]无|缺少)[^;,。]{0,6}(?:数据|记录)",
+)
 _CHARACTERS = 200_000
 
 
@@ -75,6 +79,7 @@ class Strangers:
                         is_of_several
                         and (
                             not is_first
+                            or unknown[1:]
                             or is_a_subject
                             or is_rare
                             or "\1" in text[slice(*found.span())]
@@ -98,15 +103,21 @@ class Strangers:
             word = words[-1] if found[2] else words[0]
             if word in FUNCTION_WORDS or run in self._known:
                 continue
-            is_a_name = len(word) > 1 and word not in self._known and _is_a_proper_name(word)
+            is_a_name = len(word) > 1 and word not in self._known and is_a_proper_name(word)
             is_a_person = _is_a_surname(words[0]) and "".join(words[:2]) not in self._known
-            ends = (each[-2:] for each in labels if len(each) > 2)
-            is_like_a_label = any(len(run) > 2 and run.endswith(each) for each in ends)
-            yield (
-                is_a_name
-                or (is_a_person and len(words) > 1)
-                or (is_like_a_label and len(run) < 7 and word not in self._known)
+            # As 滨江店 is like 西湖店.
+            likes = (
+                run[: len(each)]
+                for each in labels
+                if len(each) > 2 and run[: len(each)].endswith(each[-1])
             )
+            ends = (
+                run for each in labels if len(each) > 2 < len(run) < 7 and run.endswith(each[-2:])
+            )
+            is_like_a_label = word not in self._known and any(
+                each not in self._known for each in (*likes, *ends)
+            )
+            yield is_a_name or (is_a_person and len(words) > 1 and not found[4]) or is_like_a_label
 
 
 def are_of_different_rows(reading: Reading) -> bool:
@@ -125,9 +136,12 @@ def are_of_different_rows(reading: Reading) -> bool:
     return False
 
 
-def _is_a_proper_name(word: str) -> bool:
-    entries = chinese.dictionary().entries(word)
-    return bool(entries) and all(entry.is_name for entry in entries)
+def denies_a_cell(reading: Reading) -> bool:
+    """As in "there is no data for East", where it is another row that has none."""
+    table, found = reading.table, _NO_DATA.search(reading.text)
+    empty = {row for row in table.body if None in table.rows[row]}
+    groups = reading.within(found.start(), reading.groups) if found and empty else []
+    return any(empty.isdisjoint(reading.rows_of(each)) for each in groups if not each.is_exception)
 
 
 def _is_a_surname(word: str) -> bool:

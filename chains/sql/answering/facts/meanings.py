@@ -34,7 +34,7 @@ _FALL = named(
     "decline|decrease|drop|loss|reduction|fall|shortfall|saving", "下[降跌滑]|降幅|减少|亏损|结余"
 )
 _NO_SUM = named(
-    "price|age|score|rating|grade|level|avg|average|mean|median|max|min|per|lat|latitude|lon|lng"
+    "price|age|score|rating|grade|level|avg|average|mean|median|^max|^min|per|lat|latitude|lon|lng"
     "|longitude|temp|temperature|height|speed|index|gpa|cumulative|running|cum|expectancy|aov|arpu",
     "[单售均定]价|价格|年龄|[评得均]分|分数|成绩|等级|[平人日月]均|最[高低大小]|累计|温度|指数",
 )
@@ -45,7 +45,7 @@ _BALANCE = named(
 _POWERS = {
     8: "亿元|[(:] ?亿",
     6: r"\bmillions\b|in million|(?:\$|usd|eur|rmb|cny) ?(?:m|mn|million)\b| (?:mn|million)$|百万",
-    4: r"(?<![\d百千])万[元人件吨]|[(:] ?万| wan\b",
+    4: r"(?<![\d百千])万[元人件吨]|[(: ]万| wan\b",
     3: r"thousands|in thousand|(?:\$|usd|eur|rmb|cny) ?(?:k|thousand|'?000s?)\b| k$|(?<!\d)千元",
     -2: r"\bcents\b|\bfen\b|\(分\)|单位[:为是] ?分(?!钟)|以分(?:为单位|计|存)",
 }
@@ -57,8 +57,9 @@ _UNIT_OF_EACH_ROW = re.compile(r"currency|^(?:unit|uom|metric)$|币种|^单位$"
 def add_meanings(columns: Sequence[Column], sql: Expressions, general: str) -> None:
     """`general` has the notes that name no column."""
     varying = [each for each in columns if len(set(each.cells)) > 1]
-    has_time = any(isinstance(each, Time) for each in varying)
     is_mixed = any(isinstance(each, Label) and _gives_units(each) for each in varying)
+    is_a_list = any(isinstance(c, Label) and len(set(c.cells)) == len(c.cells) for c in varying)
+    has_time = not is_a_list and any(isinstance(each, Time) for each in varying)
     for each in (column for column in columns if isinstance(column, Measure)):
         node = sql.of(each.index)
         (core, factor), parts = sql.scaled(node), sql.parts(node)
@@ -125,7 +126,7 @@ def _percent_factors(
     is_small = largest <= 1 and not (measure.is_integral and measure.aggregate)
     is_in_hundredths = _IN_HUNDREDTHS.search(f"{measure.title} {measure.notes}")
     is_rate = bool(is_in_hundredths or _RATE.search(measure.title))
-    if isinstance(core, exp.Div) and (is_rate or is_small):
+    if isinstance(core, exp.Div) and (is_rate or (largest < 2 and not measure.is_integral)):
         return (100,)
     is_an_amount = isinstance(core, exp.Sub) or measure.aggregate == "sum" or largest > 1_000
     may_be_a_rate = (

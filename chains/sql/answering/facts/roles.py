@@ -59,6 +59,11 @@ def read_columns(
         general = [remark for remark in general if remark not in own]
         plain = Column(index, column["name"], [row[index] for row in rows], " ; ".join(own))
         read.append(_with_role(plain, column, sql, " ".join(names[1:])))
+    first = read[0] if len(read) > 1 and len(rows) > 1 else None
+    is_unlabelled = all(isinstance(each, Measure) for each in read)
+    if is_unlabelled and isinstance(first, Measure) and first.is_integral and not first.aggregate:
+        # As the number of a ward or a floor, it is all that tells the rows apart.
+        read[0] = Label(0, first.name, first.cells, first.notes, first.values)
     _join_parts_of_dates(read)
     add_meanings(read, sql, " ; ".join(general))
     return read
@@ -66,8 +71,8 @@ def read_columns(
 
 def _remarks_in(notes: str) -> list[str]:
     """A column's comment is one remark, since its name stands only at its start."""
-    lines = notes.splitlines()
-    parts = (re.split(r"(?<=\.) |[;。]", each) if ": " not in each else [each] for each in lines)
+    lines = re.split(r"\n|(?<=[a-z]{2}\.) ", notes)
+    parts = ([each] if ": " in each else re.split("[;。]", each) for each in lines)
     return [remark for each in parts for remark in each]
 
 

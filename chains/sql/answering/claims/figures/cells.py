@@ -27,6 +27,7 @@ _AT_AN_END = wording(
 _A_STEP_ON = wording(
     r"next|following|previous|prior|before|earlier|later", "次[日月年]|[上前]一?[天月年]"
 )
+_FOR_A_TIME = wording("until|before", "之前|以前")
 _TOGETHER = wording("combined|together|between them", "合计|之和|加起来")
 _OF_THE_LAST_ALONE = wording("followed by|with", "其次")
 # A smaller key is too easily a count.
@@ -79,7 +80,9 @@ def bounds(figure: Figure) -> Iterator[Value]:
         is_sure = figure.named or len(figure.measures) == 1 or figure.says(EVERY)
         is_of_all = len(passing) == len(values) and is_known and is_sure
         is_denied = not passing and is_known and figure.says(NEGATION)
-        if values and (is_of_all or is_denied or (passing and is_counted)):
+        if values and (
+            is_of_all or is_denied or (passing and (is_counted or figure.says(_FOR_A_TIME)))
+        ):
             nearest = min if (number.hedge == "over") != is_denied else max
             row = nearest(passing or values, key=values.__getitem__)
             yield Value(values[row], frozenset([row]), measure)
@@ -96,7 +99,11 @@ def keys_and_texts(figure: Figure) -> Iterator[Value]:
             cell = column.cells[row]
             if column.numbers:
                 is_it = column.numbers[row] == number.value and number.kind == "amount"
-                is_it = is_it and is_a_key and not figure.named
+                is_it = (
+                    is_it
+                    and is_a_key
+                    and not (figure.named or (number.currency and "id" in column.title.split()))
+                )
             else:
                 is_read = isinstance(cell, str) and len(figure.rows) <= _MOST_TEXTS
                 text = levelled(cell[:_TEXT_CHARACTERS]) if is_read else ""
@@ -147,10 +154,9 @@ def unnamed_rows(figure: Figure) -> list[int]:
     """Those that the sentence may mean by words that are not known here, such as a code's."""
     reading, rows = figure.reading, figure.reading.scope(figure.topic.tied(Tie.APART))
     others = rows.difference(*(each.rows for each in reading.mentions if each.rows < rows))
+    since = re.split("[\1\2]", reading.text[: figure.number.outer[0]])[-1]
     # After a label, only words of its own can make it another row's.
-    has_words = re.search(
-        r"(?<![a-z])(?!or |and |about )[a-z]{2}|[^\x00-\x7f]{2}", figure.words_before
-    )
+    has_words = re.search(r"(?<![a-z])(?!or |and |about )[a-z]{2}|[^\x00-\x7f]{2}", since)
     if len(rows) > _MOST_UNNAMED or (figure.topic.groups and not has_words):
         return []
     return [row for row in others if not reading.subject.mentions.can_name(row, rows, reading.text)]
@@ -159,13 +165,15 @@ def unnamed_rows(figure: Figure) -> list[int]:
 def _is_meant(figure: Figure, row: int, rows: Rows, measure: Measure, matching: list[int]) -> bool:
     """A cell of one row among several is not the figure of them all."""
     reading, table, number = figure.reading, figure.table, figure.number
-    if len(matching) == len(rows):
+    if len(matching) == len(rows) or any(
+        reading.rows_of(g) == set(matching) for g in reading.groups if g.is_list
+    ):
         return True
     is_of_averages = measure.aggregate == "avg" or AVERAGE.search(measure.title)
     if figure.says(AVERAGE) and not is_of_averages and len(reading.run_of(number)) == 1:
         return False
     if not reading.subject.mentions.can_name(row, rows, reading.text):
-        return True
+        return not number.is_bound
     if figure.has_a_rank and not reading.groups:
         return True  # Whether it has that rank is a check of its own.
     values, run = table.values(measure, rows), reading.run_of(number)
@@ -193,4 +201,6 @@ def _is_in_its_turn(figure: Figure, row: int, rows: Rows) -> bool:
     named = [figure.rows, *(each.rows for each in figure.found), *(m.rows for m in reading.carried)]
     places = {p for p, each in enumerate(periods) for own in named if own != rows and each & own}
     steps = [-1] if reading.is_origin(figure.number) else [-1, 1] * figure.says(_A_STEP_ON)
+    is_moving_on = figure.is_level and Tie.LEFT_OVER in figure.topic.ties.values()
+    steps = steps or [1] * is_moving_on
     return any(row in periods[(place + step) % len(periods)] for place in places for step in steps)

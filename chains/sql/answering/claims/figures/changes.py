@@ -27,7 +27,9 @@ def changes(figure: Figure) -> Iterator[Value]:
     is_a_gap = (
         figure.is_change or number.sign or _GAP.search(figure.reading.text) or figure.says(REST)
     )
-    for pair in _pairs(figure):
+    is_a_gap = is_a_gap or any(each.kind == "compare" for each in figure.reading.cues)
+    # Two columns of one thing at two times are the likeliest pair.
+    for pair in sorted(_pairs(figure), key=lambda each: not (each.is_ordered and each.other)):
         is_directed = pair.is_ordered and bool(direction)
         ways = [(pair.value, pair.base), *[(pair.base, pair.value)] * (not is_directed)]
         for value, base in ways:

@@ -13,7 +13,7 @@ from chains.sql.answering.claims.figures.figure import Figure, Value
 from chains.sql.answering.claims.figures.totals import is_of_the_whole, sets_of_rows
 from chains.sql.answering.claims.reading.binding import Tie
 from chains.sql.answering.claims.reading.cues import DIRECTIONS, EVERY, NEGATION, REST, wording
-from chains.sql.answering.facts.columns import Measure
+from chains.sql.answering.facts.columns import Column, Measure, Time
 from chains.sql.answering.facts.table import Rows, united
 from chains.text.units import unit_at
 from chains.text.words import terms
@@ -78,7 +78,7 @@ def _counts(figure: Figure) -> Iterator[Count]:
     is_a_part = bool(_PART_OF.match(reading.text, end) or _AMONG.search(reading.text[:start]))
     conditions = list(_conditions(figure, is_a_part)) if table.is_whole else []
     yield from ((len(rows), rows) for rows in conditions)
-    yield from _of_the_named(figure, is_known or bool(conditions))
+    yield from _of_the_named(figure, is_known or is_a_part or bool(conditions))
     if is_known:
         yield from _of_the_query(figure)
     elif _has_its_own_condition(figure) and not figure.says(EVERY):
@@ -102,8 +102,16 @@ def _counts(figure: Figure) -> Iterator[Count]:
             and (len(rows) > 1 or not table.is_aggregated or figure.says(REST))
         ):
             yield len(rows), rows
-        for key in table.keys if len(rows) > 1 else ():
+        for key in (each for each in table.keys if len(rows) > 1 and _may_count(figure, each)):
             yield len({key.cells[row] for row in rows} - {None}), rows
+
+
+def _may_count(figure: Figure, key: Column) -> bool:
+    """In a list of hires, "3 hires" is not the number of their departments."""
+    after = figure.reading.text[figure.number.outer[1] :][:24]
+    is_foreign = after.isascii() != key.title.isascii()
+    is_named = not set(terms(after)).isdisjoint(terms(key.title))
+    return figure.table.is_crossed or is_foreign or is_named or isinstance(key, Time)
 
 
 def _is_a_measure(figure: Figure) -> bool:
@@ -115,7 +123,11 @@ def _is_a_measure(figure: Figure) -> bool:
     words = set(terms(noun[0].lstrip()[not noun[0].isascii() :])) if noun else set()
     if any(not words.isdisjoint(terms(key.title)) for key in table.keys):
         return False
-    summed = (each for each in table.measures if each.aggregate in ("count", "sum"))
+    summed = (
+        each
+        for each in table.measures
+        if each.aggregate in ("count", "sum") or terms(each.title) == list(words)
+    )
     return any(not words.isdisjoint(terms(each.title)) for each in summed)
 
 
@@ -123,6 +135,10 @@ def _of_periods(figure: Figure) -> Iterator[Count]:
     """A length of time within the series. A streak must be there to be counted."""
     reading, table, number = figure.reading, figure.table, figure.number
     periods = table.by_period(table.body)
+    for time in table.times if unit_at(reading.text, number.end) else ():
+        # The months or the years that a series of days covers.
+        for depth in (1, 2):
+            yield len({each[:depth] for each in time.periods if each}), table.body
     found = _PERIODS.match(reading.text, number.outer[1])
     if not (periods and found and (found[0] not in ",." or _IN_A_ROW.search(reading.text))):
         return

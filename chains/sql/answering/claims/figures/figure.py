@@ -74,6 +74,12 @@ class Figure:
         return digits >= _SPECIFIC_DIGITS and not number.is_bound
 
     @cached_property
+    def is_a_plain_count(self) -> bool:
+        """As "three" is, which does not stand for a price of 3.49."""
+        number = self.number
+        return number.is_bare_integer and number.value < 10 and not (number.hedge or self.named)
+
+    @cached_property
     def has_a_rank(self) -> bool:
         return any(cue.kind in RANKS for cue in self.reading.cues)
 
@@ -81,7 +87,7 @@ class Figure:
     def words_before(self) -> str:
         """Those of its clause, since the number before it."""
         start, _ = self.reading.clause(self.number.start)
-        return self.reading.text[start : self.number.outer[0]].rpartition("\2")[2]
+        return re.split(r"\x02|,|\band\b", self.reading.text[start : self.number.outer[0]])[-1]
 
     def says(self, words: re.Pattern[str]) -> bool:
         return self.reading.says(words, self.number.start)
@@ -91,6 +97,8 @@ class Figure:
         if value is None or not any(
             self.number.fits(abs(value) * f) for f in self.factors(measure)
         ):
+            return False
+        if self.is_a_plain_count and value != value.to_integral_value() and not measure.aggregate:
             return False
         if self._agrees_with(value, measure):
             return True

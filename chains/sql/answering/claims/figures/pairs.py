@@ -32,6 +32,10 @@ _OF_THE_LAST = wording(
 _OF_ONE_STEP = wording(
     r"previous|prior|another|again|further|\w+-over-\w+", "环比|[上前]一?个?[天日周月季]|继续|再"
 )
+_OF_ALL_STEPS = wording(
+    r"overall|by|end\w*|finish\w*|reach\w*|since|steadily|trend\w*|over|through\w*",
+    "总体|整体|累计|全年|趋势|一路|持续|以来|已",
+)
 _OF_A_YEAR = wording(
     r"year[- ]o\w+[- ]year|yoy|(?:last|a|previous|prior) year", "同比|同期|去年|上年"
 )
@@ -53,9 +57,11 @@ class Pair(NamedTuple):
         return int((self.value - self.base).compare(0))
 
 
-def between_rows(reading: Reading, topic: Topic, measure: Measure, at: int) -> Iterator[Pair]:
+def between_rows(
+    reading: Reading, topic: Topic, measure: Measure, at: int, *, in_time: bool = False
+) -> Iterator[Pair]:
     table = reading.table
-    for rows, base, is_ordered in _row_pairs(reading, topic, measure, at):
+    for rows, base, is_ordered in _row_pairs(reading, topic, None if in_time else measure, at):
         value, other = table.amount(measure, rows), table.amount(measure, base)
         if value is not None and other is not None and rows != base:
             yield Pair(value, other, measure, rows | base, is_ordered)
@@ -113,7 +119,10 @@ def _recency(title: str) -> int:
     return bool(_LATER.search(title)) - bool(_EARLIER.search(title)) - bool(_EARLIEST.search(title))
 
 
-def _row_pairs(reading: Reading, topic: Topic, measure: Measure, at: int) -> Iterator[RowPair]:
+def _row_pairs(
+    reading: Reading, topic: Topic, measure: Measure | None, at: int
+) -> Iterator[RowPair]:
+    """With no measure to rank labels by, only those in time."""
     table = reading.table
     dimensions = {each.dimension: each for each in (*reading.groups, *topic.groups.values())}
     for dimension, example in dimensions.items():
@@ -123,7 +132,7 @@ def _row_pairs(reading: Reading, topic: Topic, measure: Measure, at: int) -> Ite
         others = others or [Group([each]) for each in earlier]
         if is_of_time(example, reading):
             yield from _in_time(reading, table.by_period(scope), group, others, at)
-        else:
+        elif measure:
             yield from _among_labels(table, measure, scope, group, others)
     periods = table.by_period(reading.scope(topic))
     if len(periods) > 1 and not any(is_of_time(each, reading) for each in dimensions.values()):
@@ -131,7 +140,11 @@ def _row_pairs(reading: Reading, topic: Topic, measure: Measure, at: int) -> Ite
         if reading.says(_OF_THE_LAST, at):
             yield periods[-1], periods[-2], True
             yield periods[-1], _a_year_before(table, periods[-1], united(periods)), True
-    if not topic.groups and not (periods and any(cue.kind == "trend" for cue in reading.cues)):
+    if (
+        measure
+        and not topic.groups
+        and not (periods and any(cue.kind == "trend" for cue in reading.cues))
+    ):
         first, last = (table.first_by(measure, 1, sign) for sign in (1, -1))
         yield first, last, False
         yield first, table.first_by(measure, 2, 1) - first, False
@@ -174,7 +187,15 @@ def _in_time(
             for end in [start] if is_unbroken else map(place, own):
                 before = periods[max(end - size, 0) : end]
                 yield united(periods[end : end + size]), united(before), True
-        if own and (start == 0 or rows >= periods[-1]) and not reading.says(_OF_ONE_STEP, at):
+        # "Rose in June" is since May. Only a figure or a word such as "overall" looks further back.
+        is_of_all = _OF_ALL_STEPS.search(reading.text) or any(
+            n.start == at for n in reading.numbers
+        )
+        if (
+            own
+            and (start == 0 or (rows >= periods[-1] and is_of_all))
+            and not reading.says(_OF_ONE_STEP, at)
+        ):
             yield periods[-1], periods[0], True
         if reading.says(_OF_A_YEAR, at):
             yield rows, _a_year_before(reading.table, rows, scope), True

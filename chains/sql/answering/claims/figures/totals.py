@@ -34,10 +34,14 @@ def totals(figure: Figure) -> Iterator[Value]:
                     yield Value(value, rows, measure, name if len(rows) > 1 else None, is_directed)
     if TOTAL.search(figure.reading.text) and figure.number.kind == "amount":
         # Across the columns, as of gold, silver and bronze.
-        parts = [each for each in figure.named if len(figure.named) > 1] or figure.table.measures
+        parts = figure.named or figure.table.measures
         amounts = [figure.table.amount(each, figure.rows) for each in parts if each.is_additive]
         total = sum(filter(None, amounts), Decimal())
-        if len(amounts) > 1 and figure.gives(total, parts[0]):
+        if (
+            len(amounts) > 1
+            and len({each.is_integral for each in parts}) == 1
+            and figure.gives(total, parts[0])
+        ):
             yield Value(total, figure.rows, None, "total")
 
 
@@ -46,7 +50,8 @@ def shares(figure: Figure) -> Iterator[Value]:
     is_a_rise = figure.is_change and figure.cue and figure.cue.kind == "trend"
     if number.kind != "percent" or number.sign or is_a_rise:
         return
-    if table.is_top_only and not _OF_THESE.search(reading.text):
+    has_their_total = any(each.fact == "total" for each in (*figure.found, *figure.before))
+    if table.is_top_only and not (has_their_total or _OF_THESE.search(reading.text)):
         return
     wholes = [table.body, *(reading.scope(figure.topic, but=each) for each in figure.topic.groups)]
     wholes += (reading.rows_of(each) for each in reading.groups if each.is_base or each.is_scope)
@@ -69,7 +74,7 @@ def shares(figure: Figure) -> Iterator[Value]:
 def sets_of_rows(figure: Figure) -> Iterator[Rows]:
     """Those that it may sum up."""
     reading, table, topic = figure.reading, figure.table, figure.topic
-    named = united(each.rows for group in reading.groups for each in group.members)
+    named = united(map(reading.rows_of, reading.groups))
     earlier = united(each.rows for each in reading.subject.earlier)
     for cue in (each for each in reading.cues if each.places and each.start < figure.number.start):
         for measure in table.measures if table.is_whole else ():
@@ -79,12 +84,18 @@ def sets_of_rows(figure: Figure) -> Iterator[Rows]:
             return
     if figure.says(REST):
         yield from (table.body - named - earlier, table.body - named, table.body - earlier)
+        yield table.body - united(
+            each.rows for each in reading.subject.named if each.rows < table.body
+        )
     if len(figure.rows) > 1:
         yield figure.rows
     if is_of_the_whole(figure):
         yield from (table.body, *(reading.scope(topic, but=each) for each in topic.groups))
     if figure.says(TOTAL) or figure.says(AVERAGE) or figure.says(_MEDIAN):
         yield reading.scope(topic.tied(Tie.OWN))
+        yield from (
+            reading.scope(topic, but=each) for each, tie in topic.ties.items() if tie != Tie.OWN
+        )
         if not topic.tied(Tie.OWN).groups:
             yield from (each for each in (named, earlier) if len(each) > 1)
     if not topic.tied(Tie.OWN).groups:

@@ -21,12 +21,13 @@ _BESIDE = re.compile(rf" *(?:(?:are|were|is|was|have been) )?{HAN}?[为是]? *")
 # The figure of a base comes straight after it: "ahead of West's 133", "than West (133)".
 _OF_THE_BASE = re.compile(
     rf"(?:'s(?: [a-z]+){{0,3}}| *{HAN}{{0,6}}的"
-    rf"|(?: [a-z]+){{0,2}}?,? (?:at|of|with|(?:which|who) \w+)"
+    rf"|(?: [a-z]+){{0,2}}?,? (?:at|on|of|with|(?:which|who) \w+)"
     rf"|(?: [a-z]+)? *{HAN}{{0,2}} *\(|:)?[ (]*"
 )
+_IN_APPOSITION = re.compile(r" *(?:with|at|[达为]到?|还?有)? *")
 _NO_NAME = "and|to|from|with|at|on|for|per|across|while|but|by|was|were|are|is"
 _ITS_MEASURE = re.compile(
-    rf"(?: +(?:in|of))?(?: +(?!(?:{_NO_NAME})\b)[-a-z\x01]+){{0,2}} *|[ 多余]*{HAN}?的? *"
+    rf"(?: +(?:in|of|on(?= [a-z]+ *(?:[,.;]|and|$))))?(?: +(?!(?:{_NO_NAME})\b)[-a-z\x01]+){{0,2}} *|[ 多余]*{HAN}{{0,4}}? *"
 )
 
 
@@ -74,7 +75,12 @@ class LabelBinder:
         later = next((each for each in self._groups if each.start >= last.end), None)
         attached = later if later and self._is_attached(last, later, earlier) else None
         free = [attached] if attached else [each for each in earlier if each not in self._used]
-        if not attached and len(earlier) == len(run) and "vs" in self._text[first.end : last.start]:
+        if (
+            not attached
+            and len(earlier) == len(run)
+            and earlier[-1].is_base
+            and not follows_from(self._text, first.outer[0])
+        ):
             free = earlier
         members = [member for group in free for member in group.members][-len(run) :]
         is_a_spread = RANGE.search(self._text[: first.start].replace("between \1", ""))
@@ -98,6 +104,8 @@ class LabelBinder:
     def _is_attached(self, number: Number, group: Group, earlier: list[Group]) -> bool:
         """As in "133,000 in West", "133,000 (West)" and "120 paid orders"."""
         gap, after = self._text[number.outer[1] : group.start], self._text[group.end :]
+        if group.is_base and not group.is_origin:
+            return False
         if found := _ATTACHING.fullmatch(gap):
             if found["bracket"]:
                 return re.match(r"[\x01 ,、]*[^\x02]{0,8}\)", after) is not None
@@ -124,7 +132,9 @@ class LabelBinder:
                 group = next((each for each in reversed(earlier) if not each.is_base), None)
         if later and not self._is_free(later, number):
             later = None
-        if group is None or (later and later.start < end and group in self._used):
+        if group is None or (
+            later and later.start < end and (group in self._used or group.end <= start)
+        ):
             return (later, Tie.APART) if later else None
         if group in self._used:
             return group, Tie.LEFT_OVER
@@ -152,6 +162,9 @@ def measures_by_number(
             if not _is_a_base(w, words, bases)
             or _OF_THE_BASE.fullmatch(text, _end_of_name(w, words), run[0].outer[0])
         ]
+        if not before and _IN_APPOSITION.fullmatch(text, start, run[0].outer[0]) and start:
+            # In "has the longest waitlist, with 143", the measure was named in the clause before.
+            before = [w for w in words if max(taken, clause(start - 2)[0]) <= w.start < start]
         listed = _as_list(before, text)
         for place, number in enumerate(run):
             own = listed[place] if len(listed) == len(run) > 1 else before
@@ -176,6 +189,16 @@ def _following(number: Number, words: Sequence[MeasureWord], text: str) -> list[
         goes_on = found and not text[found[-1].end : word.start].strip()
         if goes_on or _ITS_MEASURE.fullmatch(text, number.outer[1], word.start):
             found.append(word)
+    stop = re.compile(r"[\x02,;。]|\band\b|$").search(text, number.outer[1])
+    # As in "4,110 students in fall 2024".
+    later = (
+        each for each in words if each.is_time and stop and number.end <= each.start < stop.start()
+    )
+    found += (
+        each
+        for each in later
+        if each not in found and re.search(r"\b(?:in|for) [a-z ]*$", text[number.end : each.start])
+    )
     leads_on = found and re.match(rf" *(?:of |at |{HAN}?[为是达:]?) *\x02", text[found[-1].end :])
     return [] if leads_on else found
 
@@ -203,6 +226,8 @@ def _as_list(words: Sequence[MeasureWord], text: str) -> list[list[MeasureWord]]
 
 
 def _could_be(number: Number, measure: Measure) -> bool:
-    """Money is no count, whatever word stands before it."""
+    """Money is no count and no rate, whatever word stands before it."""
     is_a_count = measure.aggregate == "count" or "count" in measure.title.split()
+    if measure.percent_factors and number.kind == "amount":
+        return not (number.currency or number.scale) and number.value <= 1_000
     return not (is_a_count and number.kind == "amount" and (number.currency or number.step < 1))

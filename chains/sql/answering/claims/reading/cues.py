@@ -40,7 +40,9 @@ def _particle(word: str) -> str:
 
 
 # A lone 高 or 少 compares only where the clause ends, or an amount follows.
-_ALONE = r"(?=[了出]| *(?:约|近)? *[\d¥$]| *(?:[;,.。]|$))"
+_ALONE = (
+    r"(?=[了出]|[支花用卖处销售产收赚发送][^\0-\x7f]{0,2} *\d| *(?:约|近)? *[\d¥$]| *(?:[;,.。]|$))"
+)
 _FEW = r"(?:[\d两三四五六七八九十]+)"
 _LEXICON: list[tuple[Kind, int, str, str]] = [
     (
@@ -63,12 +65,11 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
     (
         "extreme",
         1,
-        """highest|largest|biggest|greatest|(?<!at )(?<!for the )most(?! of| likely)|maximum
+        """highest|largest|biggest|greatest|(?<!at )(?<!for the )most(?! of)(?:(?<=the most)|(?! likely))|maximum
         |peak(?:s|ed|ing)?|busiest|longest|tallest|heaviest|hottest|priciest|steepest|sharpest
         |a high(?= of)|high point|record(?= high| was| of)""",
-        "最[高多大长重贵]|最(?:畅销|热门|受欢迎|常见|繁?忙)|峰值|高[峰点]|[顶巅]峰|新高",
+        "最[高多大长重贵]|最(?:频繁|活跃|畅销|热门|受欢迎|常见|繁?忙)|峰值|高[峰点]|[顶巅]峰|新高",
     ),
-    ("extreme", 0, "fastest|slowest|quickest", "最[快慢]"),
     (
         "merit",
         -1,
@@ -85,13 +86,14 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
         rf"""最[好佳强优]|领跑|领先(?= *(?:[;,.。!]|$))|居首|[榜之]首|首位|夺冠
         |前(?= ?{_FEW} ?(?:[名位大类家款]|个(?![月季])))""",
     ),
+    ("extreme", 0, "fastest|slowest|quickest", "最[快慢久远深广]"),
     (
         "trend",
         -1,
-        rf"""fell|fall(?:s|en|ing)?(?! (?:in|into|under|within|between|short|on|behind|below)\b)
+        rf"""fell|fall(?:s|en|ing)?(?! (?:in|into|under|within|between|short|on|behind|below)\b| \0| 20)
         |declin\w+|decreas\w+|drop(?:s|ped|ping)?|shr[aiu]nk\w*|dip(?:s|ped|ping)?|slid
         |slip(?:s|ped|ping)|plung\w+|slump\w*|eased|contracted|reduc(?:ed|tion)|downward|downturn
-        |halved|negative growth|{_particle("down")}""",
+        |halved|cuts?(?! ?-?off)|negative growth|{_particle("down")}""",
         "负增长|下[降滑跌行]|减[少半]|降[低幅至到了]|回落|萎缩|走低|缩[减水短]|跌|[比略微]降|递减",
     ),
     (
@@ -198,7 +200,8 @@ def _with_place(cue: Cue, text: str) -> Cue:
     word = text[cue.start : cue.end + 1]
     if word.startswith(("top", "bottom", "前")) or word.endswith("的") or cue.kind == "time":
         count = _PLACES_AFTER.match(text, cue.end)
-        if count and word != "tops":
+        # 最高的4830台 is a figure.
+        if count and word != "tops" and (whole_number(count[1]) <= 20 or not word.endswith("的")):
             return cue._replace(end=count.end(), places=whole_number(count[1]))
     if count := _PLACES_BEFORE.search(text, max(cue.start - 16, 0), cue.start):
         return cue._replace(start=count.start(1), places=whole_number(count[1]))

@@ -24,6 +24,8 @@ _RUN_GAP = re.compile(
     rf"{UNIT}(?!, or)(?:{_AND}|,|to|vs\.?|versus|against|compared (?:with|to)"
     rf"|[-~到至]|{HAN}{{1,3}}[到至]) *"
 )
+_BEFORE_AN_ASIDE = re.compile(rf"{UNIT}\([^()\x01]{{0,12}}")
+_AFTER_AN_ASIDE = re.compile(r"[^()\x01\x02]{0,20}\)")
 _THAN = r"""\b(?:than|ahead\ of|behind|vs\.?|versus|compared\ (?:with|to)|against|over|above|below
     |under|beat\w*|out[a-z]+|exceed\w*|surpass\w*|trail\w*|lag\w*|relative\ to|short\ of|missed
     |times|twice|double|as\ [a-z ]+\ as)(?:\ +(?:in|that|the|those|of|its|their))*
@@ -105,6 +107,16 @@ def groups_in(text: str, mentions: Sequence[Mention], times: set[int]) -> list[G
     return groups
 
 
+def asides_in(text: str, numbers: Sequence[Number]) -> dict[Number, Number]:
+    """Each number in brackets that says more of the one before it, as in "50 (5%)"."""
+    return {
+        number: last
+        for last, number in pairwise(numbers)
+        if _BEFORE_AN_ASIDE.fullmatch(text, last.outer[1], number.outer[0])
+        and _AFTER_AN_ASIDE.match(text, number.outer[1])
+    }
+
+
 def runs_in(text: str, numbers: Sequence[Number]) -> Iterator[list[Number]]:
     """Numbers of one kind that are listed together, as in "100, 120 and 90" or "100 to 150"."""
     run = list(numbers[:1])
@@ -112,7 +124,9 @@ def runs_in(text: str, numbers: Sequence[Number]) -> Iterator[list[Number]]:
         nouns = {_noun_after(each, text) for each in (last, number)} - {""}
         is_alike = last.kind == number.kind and len(nouns) < 2
         is_alike = is_alike and (last.currency == number.currency or not nouns)
-        if is_alike and _RUN_GAP.fullmatch(text, last.outer[1], number.outer[0]):
+        if is_alike and _RUN_GAP.fullmatch(
+            re.sub(r" *\([^()\x01]*\)", "", text[last.outer[1] : number.outer[0]])
+        ):
             run.append(number)
         else:
             yield run

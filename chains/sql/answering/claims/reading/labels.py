@@ -16,7 +16,7 @@ from chains.text.words import STOP_WORDS, stem, terms
 
 LONGEST_LABEL = 120
 _MOST_TRANSLATED = 200
-_LIKELY_SENSE = 0.5
+_LIKELY_SENSE = 0.4
 _PLURAL = re.compile("e?s(?![a-z])")
 _AS_A_SUBJECT = re.compile(r"'s| (?:is|was|has|had|led|leads|and)\b|[,:( ]*[^a-z ]")
 _OPENERS = frozenset(["total", "average", "overall", "sales", "revenue", "other", "most", "first"])
@@ -64,7 +64,14 @@ def is_nameable(cell: object, text: str) -> bool:
 def senses_of(word: str) -> set[str]:
     """The stems of a Chinese word's English."""
     senses = chinese.in_english(word) if len(word) > 1 and chinese.HAN_RUN.fullmatch(word) else {}
-    return {stem(sense) for sense, confidence in senses.items() if confidence >= _LIKELY_SENSE}
+    likely = [sense for sense, confidence in senses.items() if confidence >= _LIKELY_SENSE]
+    # 西部 is "western", and a label is "West".
+    return {stem(each) for sense in likely for each in (sense, re.sub("(?<=[ht])ern$", "", sense))}
+
+
+def is_a_proper_name(word: str) -> bool:
+    entries = chinese.dictionary().entries(word)
+    return bool(entries) and all(entry.is_name for entry in entries)
 
 
 def chinese_words(text: str) -> Iterator[tuple[int, int]]:
@@ -158,8 +165,13 @@ class Labels:
         if run := chinese.HAN_RUN.match(levelled(label)):
             # The 十二 of 十二楼 is a number.
             for size in range(2, min(len(run[0]), 7)) if not re.match(HAN_NUMBER, run[0]) else ():
-                if run[0][:size] not in self._known or label[size:] in "市省区县部店":
-                    yield run[0][:size], ""
+                start = run[0][:size]
+                if (
+                    start not in self._known
+                    or label[size:] in "市省区县部店"
+                    or is_a_proper_name(start)
+                ):
+                    yield start, ""
 
     def _translated(self, sentence: Sentence) -> dict[int, Mention]:
         """东部 for East, and Beijing for 北京."""

@@ -10,7 +10,7 @@ from sqlglot import exp
 from chains.knowledge.retrieval.vocabulary import SYNONYMS
 from chains.sql.answering.claims.reading.cues import AVERAGE, wording
 from chains.sql.answering.claims.reading.labels import chinese_words, senses_of
-from chains.sql.answering.claims.reading.sentence import Sentence
+from chains.sql.answering.claims.reading.sentence import Sentence, blanked
 from chains.sql.answering.facts.columns import Measure, spaced
 from chains.sql.answering.facts.table import ResultTable
 from chains.text import chinese
@@ -36,6 +36,7 @@ _CONCEPTS = {
 # Any column may be called by these.
 _VAGUE = frozenset(terms(f"number num count cnt value n total sum pct percent star {_SPANS}"))
 _VAGUE |= {"averag", "数量", "总数", "合计", "金额"}
+_MOST_WHOLE_NAMES = 30
 _PER = re.compile(r"\bper (?!hour|day|week|month|quarter|year)[a-z]+")
 
 
@@ -65,20 +66,27 @@ class MeasureWords:
         self._sure: dict[str | Period, set[Measure]] = defaultdict(set)
         self._near: dict[str | Period, set[Measure]] = defaultdict(set)
         self._noted: dict[str | Period, set[Measure]] = defaultdict(set)
+        longest_first = sorted(table.measures, key=lambda each: -len(each.title))
+        self._whole_names = [
+            (each, re.compile(rf"(?<![a-z]){re.escape(each.title)}(?![a-z])"))
+            for each in longest_first[: _MOST_WHOLE_NAMES * (self._count > 1)]
+            if set(terms(each.title)) - _VAGUE
+        ]
         source = table.sql.tree.find(exp.From)
         counted = source.this.name if source and isinstance(source.this, exp.Table) else ""
+        titles = {stem(each.title) for each in table.measures}
         for each in table.measures if self._count > 1 else ():
             own = set(_keys_of(each.title)) | ({each.aggregate} & _CONCEPTS.keys())
             made_of = f"{each.made_of} {spaced(counted) if each.aggregate == 'count' else ''}"
             # An expression with no alias is known by what it is made of.
             own |= set(_keys_of(made_of)) - {"id"} if "(" in each.name else set()
             own |= {"rate"} if each.percent_factors else set()
-            near = {other for key in own for other in SYNONYMS.get(str(key), ())}
+            near = {other for key in own for other in SYNONYMS.get(str(key), ())} - titles
             for key in own:
                 self._sure[key].add(each)
-            for key in (*near, *terms(made_of)):
+            for key in near:
                 self._near[key].add(each)
-            for key in terms(each.notes):
+            for key in terms(f"{made_of} {each.notes}"):
                 self._noted[key].add(each)
             for start, end in chinese_words(each.title):
                 for sense in senses_of(each.title[start:end]) - _VAGUE:
@@ -97,6 +105,11 @@ class MeasureWords:
             is_time = any(isinstance(key, Period) or key[0] == "~" for key in keys)
             if 0 < len(measures := frozenset(sure | near if not is_time else sure)) < self._count:
                 found.append(MeasureWord(start, end, measures, is_time, bool(sure)))
+        # "Stock" is the whole name of one column, and only a part of that of `safety_stock`.
+        for measure, whole in self._whole_names:
+            for each in list(whole.finditer(text)):
+                found.append(MeasureWord(*each.span(), frozenset([measure])))
+                text = blanked(text, [each.span()])
         return sorted(found, key=lambda word: word.start)
 
 
@@ -133,4 +146,4 @@ def _words_of(text: str, sentence: Sentence | None) -> Iterator[tuple[int, int, 
     for start, end in chinese_words(text):
         if end - start > 1:
             spelt = {stem("".join(each)) for each in chinese.readings(text[start:end])}
-            yield start, end, {*spelt, *senses_of(text[start:end]) - _VAGUE}
+            yield start, end, {*spelt, *senses_of(text[start:end]) - _VAGUE - {"rate"}}

@@ -9,7 +9,14 @@ from typing import TypeVar
 
 from chains.sql.answering.claims.reading.binding import LabelBinder, Tie, Topic, measures_by_number
 from chains.sql.answering.claims.reading.cues import DIRECTIONS, REST, Cue, wording
-from chains.sql.answering.claims.reading.groups import UNIT, Group, follows_from, groups_in, runs_in
+from chains.sql.answering.claims.reading.groups import (
+    UNIT,
+    Group,
+    asides_in,
+    follows_from,
+    groups_in,
+    runs_in,
+)
 from chains.sql.answering.claims.reading.labels import Mention
 from chains.sql.answering.claims.reading.measure_words import MeasureWords, most_named
 from chains.sql.answering.claims.reading.mentions import Mentions
@@ -100,7 +107,8 @@ class Reading:
         telling = [each for each in mentions if each.column is None or not each.rows >= table.body]
         self.times = {each.index for each in (*table.times, table.timeline) if each}
         self.groups = groups_in(text, telling, self.times)
-        self.runs = list(runs_in(text, self.numbers))
+        self._asides = asides_in(text, self.numbers)
+        self.runs = list(runs_in(text, [n for n in self.numbers if n not in self._asides]))
         lists = [(each.start, each.end) for each in self.groups]
         self._whole = blanked(text, [*lists, *((r[0].start, r[-1].end) for r in self.runs)], "\3")
         subjects = {each.dimension for each in self.groups if not each.is_base}
@@ -125,7 +133,7 @@ class Reading:
         return bool(words.search(self.text, *self.clause(position)) or words.search(heading))
 
     def run_of(self, number: Number) -> list[Number]:
-        return next(run for run in self.runs if number in run)
+        return next((run for run in self.runs if number in run), [number])
 
     def is_origin(self, number: Number) -> bool:
         return follows_from(self.text, number.outer[0])
@@ -171,6 +179,12 @@ class Reading:
             binder = LabelBinder(self.text, self.clause, groups)
             for run in self.runs:
                 binder.bind(run, topics)
+        for aside, number in self._asides.items():
+            topics[aside] = topics[number].keeping(lambda _: True)
+        for number in self.numbers if self.sentence.headings else ():
+            heading = Sentence(self.sentence.heading_at(number.start))
+            for mention in self.subject.mentions.in_sentence(heading):
+                topics[number].give(Group([mention]), Tie.OWN)
         return topics
 
     def topic_at(self, cue: Cue) -> Topic:
@@ -216,7 +230,10 @@ class Reading:
     @cached_property
     def _measures(self) -> dict[Number, list[Measure]]:
         words, measures = self.measure_words, self.table.measures
-        return measures_by_number(self.text, self.clause, self.runs, words, measures)
+        runs = sorted(
+            [*self.runs, *([each] for each in self._asides)], key=lambda run: run[0].start
+        )
+        return measures_by_number(self.text, self.clause, runs, words, measures)
 
     @property
     def topics_carried(self) -> list[Group]:

@@ -33,14 +33,15 @@ def rankings(
             signs = [1, -1]
         if not _has_the_ends(table, measure, end.sign):
             yield {}
-        elif change:
+            continue
+        if change:
             ways = {
                 sign * way for sign in signs for way in ([change.sign] if change.sign else [1, -1])
             }
             yield from (
                 _turned(each, way) for each in _changes(table, measure, parts) for way in ways
             )
-        else:
+        if not change or change.kind != "trend":
             yield from (_turned(_amounts(table, measure, parts), sign) for sign in signs)
     if len(set(map(len, parts))) > 1 and not table.is_aggregated and table.is_whole:
         # As in "most customers are in Beijing", of a list of customers.

@@ -21,7 +21,7 @@ _FOR_EACH = wording("each|every|per", "每|各|分别")
 # In "among the top 5" and "twice the second", the rank says which rows, and states nothing.
 _AS_A_NAME = re.compile(
     r"(?:\b(?:among|of|in|within|across|than|behind|times)(?: (?:the|these|those))?"
-    r"|[在这比于过足]) *\Z",
+    r"|(?<![排位居])[在这比于过足]) *\Z",
     re.ASCII,
 )
 _BETWEEN_SEVERAL = re.compile(rf"(?:[\x01\x02 (),、:]|at|with|and|[a-z]+s\b|[和与及]|{HAN}(?=\)))*")
@@ -73,7 +73,12 @@ def _states_nothing(statement: Statement) -> bool:
     cue, reading, table = statement.cue, statement.reading, statement.table
     before = reading.text[reading.clause(cue.start)[0] : cue.start]
     is_a_name = _AS_A_NAME.search(before) and (cue.places or cue.place > 1 or not before.isascii())
-    if is_a_name or re.match(r"[^,;]{0,8}中[,;]", reading.text[cue.end :]):
+    is_a_majority = reading.text.startswith("most", cue.start) and not before.strip(" -")
+    if (
+        is_a_name
+        or (is_a_majority and not statement.topic.groups)
+        or re.match(r"[^,;]{0,8}中[,;]", reading.text[cue.end :])
+    ):
         return True
     # Each row may be the best of its own group, or have a maximum of its own.
     aggregate = "max" if cue.sign > 0 else "min"
@@ -116,6 +121,9 @@ def _claimants(statement: Statement) -> Iterator[_Claimant]:
             yield _Claimant([value.rows], table.body)
     surest = max(topic.ties.values(), default=Tie.OWN)
     groups = [each for each in topic.tied(surest).groups.values() if not each.is_range]
+    if all(each.is_scope for each in groups):
+        # In 6月…，是上半年的高点, its own clause has only the scope.
+        groups += (g for g in topic.groups.values() if not (g.is_scope or g.is_range))
     for group in [each for each in groups if not each.is_scope] or groups:
         others = topic.keeping(lambda each, own=group: each is not own)  # type: ignore[misc]
         within = reading.scope(others)

@@ -15,6 +15,7 @@ from chains.sql.answering.facts.columns import Measure
 from chains.sql.answering.facts.table import ResultTable
 from chains.text.numerals import Number
 
+_BESIDE_A_NUMBER = re.compile(r"\x02+的")
 _BUT_SOME = wording("except|apart|but", "除")
 _LESS_IS_BETTER = wording(
     r"""(?:cost|time|duration|delay|day|hour|minute|second|error|defect|churn|return|refund
@@ -74,15 +75,34 @@ class Statement:
 
     @cached_property
     def named(self) -> list[Measure]:
-        return self.only or most_named(self.words[0], self.table.measures)
+        """Not by a word that belongs to a number, as in "with 143 waiting for its 180 seats"."""
+        text = self.reading.text
+        free = [
+            word
+            for word in self.words[0]
+            if not _BESIDE_A_NUMBER.match(text, word.end)
+            and not text[: word.start].rstrip().endswith("\2")
+        ]
+        return self.only or most_named(free, self.table.measures)
 
     @cached_property
     def measures(self) -> list[Measure]:
         """By its words, or else by the numbers beside it. With neither, any may be meant."""
         given = [each.column for each in self.near.values() if isinstance(each.column, Measure)]
         rates = [each for each in given if each.change or each.percent_factors]
+        end = self.reading.clause(self.cue.start)[1]
+        # In "the most stock, 18,400 units", the figure shows which measure is meant.
+        beside = (
+            v
+            for n, v in self.values.items()
+            if re.fullmatch("[,;] *[达为]?", self.reading.text[end : n.outer[0]])
+        )
+        shown = [each.column for each in beside if isinstance(each.column, Measure)]
         if self.named:
-            return [each for each in given if each in self.named] or [*self.named, *rates]
+            return [
+                *([each for each in given if each in self.named] or [*self.named, *rates]),
+                *shown,
+            ]
         return list(dict.fromkeys(given)) or self.table.ranked_by
 
     def says(self, words: re.Pattern[str]) -> bool:

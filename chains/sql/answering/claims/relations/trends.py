@@ -15,11 +15,12 @@ from chains.sql.answering.facts.columns import Measure
 from chains.sql.answering.facts.table import Rows, united
 
 _UNBROKEN = wording(
-    r"""(?:every|each) (?:single )?(?:day|week|month|quarter|year|period)|continuous\w*
+    r"""(?:every|each) (?:\w+ )?(?:day|week|month|quarter|year|period)|continuous\w*
     |consistently|(\w+) after \1""",
     "逐[日周月季年]|每个?[天周月季年]|持续|一直|一路",
 )
 _BUT_SOME = wording("except|apart|almost|nearly", "除|基本|几乎")
+_THEREAFTER = wording("then|thereafter|after that", "[此之随]后")
 _IN_TURNS = wording(
     r"then|before|after\w*|but|though|despite|with|later|first|briefly|except|some|occasional\w*",
     "先|[随此之然]后|一度|但|虽|除|有所|期间|其间|再",
@@ -33,7 +34,11 @@ _STATED = wording(r"an?|saw|show\w*|post\w*|record\w*|had|has|experienc\w*|stron
 
 def holds(statement: Statement) -> bool | None:
     cue, reading = statement.cue, statement.reading
-    is_unbroken = statement.says(_UNBROKEN) and not _BUT_SOME.search(reading.text)
+    is_unbroken = (
+        bool(reading.table.timeline)
+        and statement.says(_UNBROKEN)
+        and not _BUT_SOME.search(reading.text)
+    )
     before = reading.text[reading.clause(cue.start)[0] : cue.start]
     noun = _NOUN.match(reading.text, cue.start)
     is_a_name = noun and noun.end() == cue.end and not _STATED.search(before[-24:])
@@ -48,7 +53,7 @@ def holds(statement: Statement) -> bool | None:
     if None not in verdicts:
         return all(verdicts)
     # The rows may be the very ones that the question's rise or fall picked out.
-    return True if statement.is_asked(cue.sign) or statement.near else None
+    return True if statement.is_asked(cue.sign) or statement.values else None
 
 
 def has_sign(statement: Statement) -> bool:
@@ -137,12 +142,8 @@ def _series(statement: Statement, topic: Topic) -> Rows:
 
 def _over_time(statement: Statement, topic: Topic, measure: Measure) -> Iterator[bool]:
     reading, table, cue = statement.reading, statement.table, statement.cue
-    between = pairs.between_rows(reading, topic, measure, cue.start)
-    yield from (
-        each.sign == cue.sign
-        for each in between
-        if each.is_ordered and len(table.by_period(each.rows)) > 1
-    )
+    between = pairs.between_rows(reading, topic, measure, cue.start, in_time=True)
+    yield from (each.sign == cue.sign for each in between)
     if any(pairs.is_of_time(each, reading) for each in reading.within(cue.start, reading.groups)):
         return
     series = [scope := _series(statement, topic)]
@@ -162,6 +163,9 @@ def _without_a_break(statement: Statement, topic: Topic, measure: Measure) -> It
     dated = [each for each in reading.groups if pairs.is_of_time(each, reading)]
     near = reading.within(statement.cue.start, dated)
     dated = near if near and len(reading.rows_of(near[0])) > len(periods[0]) else dated[:2]
+    if _THEREAFTER.search(reading.text[: statement.cue.start]):
+        earlier = (each for each in reading.subject.earlier if each.column in reading.times)
+        dated = [*(Group([each], is_origin=True) for each in earlier), *dated]
     named = united(map(reading.rows_of, dated))
     places = [place for place, each in enumerate(periods) if each & named]
     if len(places) > 1:
