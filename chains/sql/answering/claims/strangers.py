@@ -21,8 +21,9 @@ _AFTER_A_LABEL = re.compile(r"\x01[^\x01]{0,20}?(?:,| and|、|和) *(?:the +)?\Z
 # Where Chinese puts a name: in a list with a label, in bold, after "is", and as the subject.
 _HAN_NAME = re.compile(
     rf"\x01[ 》)]*[、和与及] *({HAN}{{2,8}})|({HAN}{{2,8}}) *[、和与及] *\x01"
-    rf"|(?:[是为]|来自) *({HAN}{{2,8}})|^ *({HAN}{{2,8}})"
+    rf"|(?:[是为]|来自) *({HAN}{{2,8}})"
 )
+_HAN_SUBJECT = re.compile(rf"^ *({HAN}{{2,8}})")
 _EVERYONE_KNOWS = """monday tuesday wednesday thursday friday saturday sunday revenue sales total
     overall average spending growth none nothing only most note dollars yuan euros"""
 _NO_DATA = wording(
@@ -95,12 +96,12 @@ class Strangers:
         labels = {
             c for each in reading.table.labels for c in each.cells[:200] if isinstance(c, str)
         }
-        for found in _HAN_NAME.finditer(reading.text):
+        for found in (*_HAN_NAME.finditer(reading.text), *_HAN_SUBJECT.finditer(reading.text)):
             run = next(filter(None, found.groups()))
-            words = list(chinese.split(run))
+            words, is_before = list(chinese.split(run)), found.lastindex == 2
             # The name is at the end of the run that touches the label or the verb.
-            words = words[-3:] if found[2] else words[:3]
-            word = words[-1] if found[2] else words[0]
+            words = words[-3:] if is_before else words[:3]
+            word = words[-1] if is_before else words[0]
             if word in FUNCTION_WORDS or run in self._known:
                 continue
             is_a_name = len(word) > 1 and word not in self._known and is_a_proper_name(word)
@@ -117,7 +118,11 @@ class Strangers:
             is_like_a_label = word not in self._known and any(
                 each not in self._known for each in (*likes, *ends)
             )
-            yield is_a_name or (is_a_person and len(words) > 1 and not found[4]) or is_like_a_label
+            yield (
+                is_a_name
+                or (is_a_person and len(words) > 1 and found.re is _HAN_NAME)
+                or is_like_a_label
+            )
 
 
 def are_of_different_rows(reading: Reading) -> bool:

@@ -31,7 +31,7 @@ _CHANGE = named(
     "[同环]比|增[长幅速量减加]|变[化动]|涨|差[额异值]|净增",
 )
 _FALL = named(
-    "decline|decrease|drop|loss|reduction|fall|shortfall|saving", "下[降跌滑]|降幅|减少|亏损|结余"
+    "decline|decrease|drop|loss|reduction|shortfall|saving", "下[降跌滑]|降幅|减少|亏损|结余"
 )
 _NO_SUM = named(
     "price|age|score|rating|grade|level|avg|average|mean|median|^max|^min|per|lat|latitude|lon|lng"

@@ -28,6 +28,7 @@ _A_STEP_ON = wording(
     r"next|following|previous|prior|before|earlier|later", "次[日月年]|[上前]一?[天月年]"
 )
 _FOR_A_TIME = wording("until|before", "之前|以前")
+_AHEAD_OF_ITS_LABEL = re.compile(r" *(?:with |at |以|凭)")
 _TOGETHER = wording("combined|together|between them", "合计|之和|加起来")
 _OF_THE_LAST_ALONE = wording("followed by|with", "其次")
 # A smaller key is too easily a count.
@@ -174,6 +175,8 @@ def _is_meant(figure: Figure, row: int, rows: Rows, measure: Measure, matching: 
         return False
     if not reading.subject.mentions.can_name(row, rows, reading.text):
         return not number.is_bound
+    if _AHEAD_OF_ITS_LABEL.match(reading.text) and reading.groups and not figure.topic.groups:
+        return row in reading.rows_of(reading.groups[0])
     if figure.has_a_rank and not reading.groups:
         return True  # Whether it has that rank is a check of its own.
     values, run = table.values(measure, rows), reading.run_of(number)

@@ -48,6 +48,7 @@ class Figure:
         self.is_change = bool(self.cue and is_its_own and not self.is_level)
         self.named = reading.measures_of(number)
         self.has_wrong_direction = False
+        self._factors: dict[Measure, list[Decimal]] = {}
 
     @cached_property
     def measures(self) -> list[Measure]:
@@ -110,6 +111,11 @@ class Figure:
 
     def factors(self, measure: Measure) -> list[Decimal]:
         """What a value may be multiplied by, to be in the unit of this number."""
+        if measure not in self._factors:
+            self._factors[measure] = self._factors_of(measure)
+        return self._factors[measure]
+
+    def _factors_of(self, measure: Measure) -> list[Decimal]:
         number, sentence = self.number, self.reading.sentence
         if number.kind == "percent":
             return [Decimal(each) for each in measure.percent_factors]
@@ -140,9 +146,10 @@ class Figure:
             return is_lone and cue.sign in (0, sign)
         earlier = (each for each in self.reading.cues if each.start < number.start)
         is_a_loss = any(each.kind == "sign" and each.sign < 0 for each in earlier)
-        is_lowered = cue.sign <= 0 and not self.is_level if cue else self.says(_APART)
+        is_at = measure.change and self.words_before.strip() == "at"
+        is_lowered = cue.sign <= 0 and (is_at or not self.is_level) if cue else self.says(_APART)
         is_lowered = is_lowered or (is_a_loss and not (cue and cue.kind == "sign" and cue.sign > 0))
-        return sign >= 0 or is_lowered or measure.is_never_positive
+        return sign >= 0 or bool(is_lowered) or measure.is_never_positive
 
     def is_next_to_its_cue(self) -> bool:
         cue, text = self.cue, self.reading.text

@@ -24,10 +24,10 @@ _OF_THE_BASE = re.compile(
     rf"|(?: [a-z]+){{0,2}}?,? (?:at|on|of|with|(?:which|who) \w+)"
     rf"|(?: [a-z]+)? *{HAN}{{0,2}} *\(|:)?[ (]*"
 )
-_IN_APPOSITION = re.compile(r" *(?:with|at|[达为]到?|还?有)? *")
+_IN_APPOSITION = re.compile(r" *(?:with|at|[达为]到?|还?有) *")
 _NO_NAME = "and|to|from|with|at|on|for|per|across|while|but|by|was|were|are|is"
 _ITS_MEASURE = re.compile(
-    rf"(?: +(?:in|of|on(?= [a-z]+ *(?:[,.;]|and|$))))?(?: +(?!(?:{_NO_NAME})\b)[-a-z\x01]+){{0,2}} *|[ 多余]*{HAN}{{0,4}}? *"
+    rf"(?: +(?:in|of|on))?(?: +(?!(?:{_NO_NAME})\b)[-a-z\x01]+){{0,2}} *|[ 多余]*(?:的|(?:(?!的){HAN}){{0,4}}?) *"
 )
 
 
@@ -176,7 +176,7 @@ def measures_by_number(
                 ]
             after = _following(number, words, text)
             possible = [each for each in measures if _could_be(number, each)]
-            named = most_named(after, measures)
+            named = most_named(after, possible) or most_named(after, measures)
             found[number] = most_named([*own, *after], named or possible)
             taken = max([number.end, *(each.end for each in after)])
     return found

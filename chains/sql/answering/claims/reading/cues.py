@@ -59,7 +59,7 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
         "extreme",
         -1,
         """lowest|smallest|fewest|(?<!at )least|minimum|cheapest|shortest|lightest|coldest|quietest
-        |trough|a low(?= of)|low point""",
+        |trough|a low(?= of)|the low(?= was| is| of)|low point""",
         "最[低少小短轻矮](?!的?限)|最便宜|谷底|低[点谷]|新低",
     ),
     (
@@ -67,7 +67,7 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
         1,
         """highest|largest|biggest|greatest|(?<!at )(?<!for the )most(?! of)(?:(?<=the most)|(?! likely))|maximum
         |peak(?:s|ed|ing)?|busiest|longest|tallest|heaviest|hottest|priciest|steepest|sharpest
-        |a high(?= of)|high point|record(?= high| was| of)""",
+        |a high(?= of)|the high(?= was| is| of)|high point|record(?= high| was| of)""",
         "最[高多大长重贵]|最(?:频繁|活跃|畅销|热门|受欢迎|常见|繁?忙)|峰值|高[峰点]|[顶巅]峰|新高",
     ),
     (
@@ -144,7 +144,7 @@ _PLACE = re.compile(
     rf"""\b(?:rank\w*|came|comes|coming|placed?s?|finished|is|was|in)\ (?:in\ )?(?:a\ \w+\ )?
         (?P<said>{_ORDINAL})\b(?=[,.;]|$|\ (?:place|with|at|on|in|by|for|overall|and|among)\b|\ +\()
     | \b(?P<placed>{_ORDINAL})[- ]placed?\b
-    | (?:\bno\.\ ?|\brank(?:s|ed)?\ \#?)(?P<numbered>\d{{1,2}})\b
+    | (?:\bno\.\ ?|\#(?=[1-3]\ is)|\brank(?:s|ed)?\ \#?)(?P<numbered>\d{{1,2}})\b
     | 第\ ?(?P<han>{_HAN_ORDINAL})\ ?(?:[名位]|(?=[的是为;,。]|\ *$))""",
     re.VERBOSE | re.ASCII,
 )

@@ -70,7 +70,7 @@ class MeasureWords:
         self._whole_names = [
             (each, re.compile(rf"(?<![a-z]){re.escape(each.title)}(?![a-z])"))
             for each in longest_first[: _MOST_WHOLE_NAMES * (self._count > 1)]
-            if set(terms(each.title)) - _VAGUE
+            if (keys := list(_keys_of(each.title))) and not any(map(_is_a_time, keys))
         ]
         source = table.sql.tree.find(exp.From)
         counted = source.this.name if source and isinstance(source.this, exp.Table) else ""
@@ -102,7 +102,7 @@ class MeasureWords:
             near = {each for key in keys for each in self._near.get(key, ())}
             if not sure and len(keys) == 1:
                 near |= {each for key in keys for each in self._noted.get(key, ())}
-            is_time = any(isinstance(key, Period) or key[0] == "~" for key in keys)
+            is_time = any(map(_is_a_time, keys))
             if 0 < len(measures := frozenset(sure | near if not is_time else sure)) < self._count:
                 found.append(MeasureWord(start, end, measures, is_time, bool(sure)))
         # "Stock" is the whole name of one column, and only a part of that of `safety_stock`.
@@ -111,6 +111,10 @@ class MeasureWords:
                 found.append(MeasureWord(*each.span(), frozenset([measure])))
                 text = blanked(text, [each.span()])
         return sorted(found, key=lambda word: word.start)
+
+
+def _is_a_time(key: str | Period) -> bool:
+    return isinstance(key, Period) or key.startswith("~")
 
 
 def _keys_of(title: str) -> Iterator[str | Period]:

@@ -24,7 +24,9 @@ _AS_A_NAME = re.compile(
     r"|(?<![排位居])[在这比于过足]) *\Z",
     re.ASCII,
 )
-_BETWEEN_SEVERAL = re.compile(rf"(?:[\x01\x02 (),、:]|at|with|and|[a-z]+s\b|[和与及]|{HAN}(?=\)))*")
+_BETWEEN_SEVERAL = re.compile(
+    rf"(?:[\x01\x02 (),、:]|at|with|and|[a-z]+s\b|[和与及]|{HAN}(?=\))|的|(?<=\x02){HAN})*"
+)
 _OF_A_CHANGE = re.compile(r"[- ]*(?:(?!to\b)[-a-z]+ ){0,2}|[的得率额量]|幅度")
 
 

@@ -103,6 +103,8 @@ class Statement:
                 *([each for each in given if each in self.named] or [*self.named, *rates]),
                 *shown,
             ]
+        ordering = self.table.sql.ordering if self.cue.place > 1 else None
+        given += (each for each in self.table.measures if ordering and each.index == ordering[0])
         return list(dict.fromkeys(given)) or self.table.ranked_by
 
     def says(self, words: re.Pattern[str]) -> bool:
