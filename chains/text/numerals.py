@@ -51,7 +51,8 @@ _NUMBER = re.compile(
     | \bone\ (?:[a-z]+\ )?(?:in|out\ of)\ (?:every\ )?(?P<one_in>{_SPELT}|[1-9]\d?)\b
     | (?P<whole>[二三四五六七八九十])分之(?P<parts>[一二三四五六七八九])
     | (?P<tenths>[一二两三四五六七八九1-9])\s?成(?![本交员绩功品])
-    | \b(?:(?P<count>an?|{_ONE_TO_NINE})[- ])(?P<part>third|fifth|tenth|half|quarter(?=s?\ (?:of|[a-z]+ed)\b))s?
+    | \b(?:(?P<count>an?|{_ONE_TO_NINE})[- ])
+        (?P<part>third|fifth|tenth|half|quarter(?=s?\ (?:of|[a-z]+ed)\b))s?
         \b(?![- ](?:of\ (?:20|19|the\ year)|[a-z]+est\b|place))
     | (?P<half>(?<![a-z-])(?<!the\ )half\b(?![- ](?:year|hour|an\ hour))|一半|半数|(?<=过)半)
     | (?P<multiple>\b(?:twice(?=\ (?!a\b|in\b|per\b))
@@ -102,7 +103,7 @@ _HEDGE_AFTER = re.compile(
     r"|(?P<under> or (?:less|fewer|below|lower)\b| ?[^\x00-\x7f]{0,2}?及?以[下内])"
     r"|(?P<about> or so\b| ?[^\x00-\x7f]{0,2}?左右)"
 )
-_ONLY = re.compile(r"(?:(?<!the )(?:only|just) |[只仅]有)\Z")
+_ONLY = re.compile(r"(?:(?<!the )(?:only|just|exactly) |there (?:is|was) |[只仅]有)\Z")
 _LOOK_BACK = 24
 _AS_BLANKS = str.maketrans({"*": " ", "`": " ", "_": " ", "−": "-", "–": "-", "’": "'"})
 # Between digits it may part thousands. Elsewhere it parts clauses, and never the items of a list.

@@ -62,7 +62,7 @@ _AGGREGATES = {
 }
 _DO_NOT_RELY = Notice(
     "sql.do_not_rely",
-    "So the rows may not answer your question. Check this before you act on them.",
+    "So this result may not answer your question. Check it before you act on it.",
 )
 NO_FIGURE = Notice(
     "sql.no_figure",
@@ -167,6 +167,7 @@ class PlainAnswer:
         name = column.name.replace("_", " ")
         if isinstance(column, Measure) and _ONE_AGGREGATE.fullmatch(name) and column.aggregate:
             name = _AGGREGATES[column.aggregate][self._in].format(column.made_of).strip()
+            name = name.replace("total total", "total")
         elif name == "?column?" or (_CALL.search(name) and len(self._table.columns) == 1):
             name = ("result", "结果")[self._in]
         return Passage(as_text(name))

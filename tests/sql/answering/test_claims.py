@@ -141,7 +141,7 @@ def test_a_figure_passes_only_with_its_own_label(form):
 
 
 def test_the_labelled_answers_meet_their_targets():
-    labelled = verdicts(Path(__file__).parents[3] / "benchmarks/answers/development.jsonl")
+    labelled = verdicts(Path(__file__).parents[3] / "benchmarks/answers/main.jsonl")
     (passed, true), (withheld, false) = rates(labelled)
     assert passed >= 0.98 * true
     assert withheld >= 0.95 * false

@@ -66,8 +66,8 @@ async def test_there_is_one_second_look_and_then_the_empty_result_stands(agent, 
     scripted.say(run_sql(MISSPELT), second)
     result = await agent.ainvoke(ASK | {"mode": "answer"})
     assert (result["sql"], result["rows"], len(scripted.requests)) == (MISSPELT, [], 2)
-    assert result["answer"].startswith("Nothing matched")
     assert result["warnings"][0].startswith("No row of customers has city = 'Shanghi'")
+    assert result["answer"].startswith(result["warnings"][0])
 
 
 @pytest.mark.parametrize(

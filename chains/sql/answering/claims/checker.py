@@ -7,20 +7,14 @@ from sqlglot import exp
 
 from chains.sql.answering.claims.figures.figure import Value
 from chains.sql.answering.claims.given import Givens
-from chains.sql.answering.claims.reading.cues import wording
 from chains.sql.answering.claims.reading.reading import Reading, Subject
 from chains.sql.answering.claims.reading.sentence import Sentence, covers
+from chains.sql.answering.claims.relations import presence
 from chains.sql.answering.claims.sentence_check import SentenceCheck, UnsupportedError
 from chains.sql.answering.claims.several_queries import Filters, mentions_of_filters
-from chains.sql.answering.claims.strangers import Strangers, are_of_different_rows, denies_a_cell
+from chains.sql.answering.claims.strangers import Strangers
 from chains.sql.answering.facts.table import ResultTable
 from chains.sql.schemas import Claim
-
-_NOTHING_MATCHED = wording(
-    r"there (?:are|were|is|was) no(?! other| more| further)|nothing (?:was found|match\w*)"
-    r"|no \w+(?: \w+)? (?:(?:was|were) found|match\w*)",
-    "(?:没有|未)(?:找到|查到|查询到|符合|任何)(?!其他)",
-)
 
 
 class Checker:
@@ -95,10 +89,5 @@ class Checker:
         self._strangers = self._strangers or Strangers(reading.subject, self.givens.text)
         if self._strangers.are_in(reading):
             raise UnsupportedError("unknown name")
-        if are_of_different_rows(reading) or denies_a_cell(reading):
-            raise UnsupportedError("names of different rows")
-        rows = reading.table.rows
-        is_bare = not (reading.subject.named or reading.mentions or reading.numbers)
-        is_full = rows and all(cell for row in rows[:50] for cell in row)
-        if is_bare and is_full and _NOTHING_MATCHED.match(reading.text.lstrip()):
-            raise UnsupportedError("nothing matched")
+        if presence.is_wrong(reading):
+            raise UnsupportedError("rows")

@@ -237,12 +237,26 @@ def _conditions(figure: Figure, is_a_part: bool) -> Iterator[Rows]:
                     )
             yield from map(frozenset, found.values())
         for key in table.labels if is_open else ():
+            if (
+                any(isinstance(cell, bool) for cell in key.cells[:20])
+                and (said := _says_of(key, reading.text)) is not None
+            ):
+                yield frozenset(row for row in scope if key.cells[row] is said)
+                continue
             unnamed = (
                 rows
                 for label, rows in table.groups(key.index, scope).items()
                 if not isinstance(label, str)
             )
             yield from (rows for rows in unnamed if not key.numbers)
+
+
+def _says_of(flag: Column, text: str) -> bool | None:
+    """False for "unpaid" or "not paid", of a column `paid`. None if it is not named."""
+    for word in terms(flag.title):
+        if found := re.search(rf"(un)?{re.escape(word)}", text):
+            return not (found[1] or NEGATION.search(text))
+    return None
 
 
 def _by_measure(figure: Figure, measure: Measure, scope: Rows, signs: set[int]) -> Iterator[Rows]:

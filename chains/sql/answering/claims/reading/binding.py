@@ -27,7 +27,8 @@ _OF_THE_BASE = re.compile(
 _IN_APPOSITION = re.compile(r" *(?:with|at|[达为]到?|还?有) *")
 _NO_NAME = "and|to|from|with|at|on|for|per|across|while|but|by|was|were|are|is"
 _ITS_MEASURE = re.compile(
-    rf"(?: +(?:in|of|on))?(?: +(?!(?:{_NO_NAME})\b)[-a-z\x01]+){{0,2}} *|[ 多余]*(?:的|(?:(?!的){HAN}){{0,4}}?) *"
+    rf"(?: +(?:in|of|on))?(?: +(?!(?:{_NO_NAME})\b)[-a-z\x01]+){{0,2}} *"
+    rf"|[ 多余]*(?:的|(?:(?!的){HAN}){{0,4}}?) *"
 )
 
 
@@ -128,7 +129,8 @@ class LabelBinder:
         group = earlier[-1] if earlier else None
         if group and group.is_base:
             gap = text[group.end : number.outer[0]].replace("\1", "")
-            if group in self._used or not _OF_THE_BASE.fullmatch(gap):
+            is_a_multiple = number.kind == "times" and gap.rstrip().endswith("的")
+            if group in self._used or is_a_multiple or not _OF_THE_BASE.fullmatch(gap):
                 group = next((each for each in reversed(earlier) if not each.is_base), None)
         if later and not self._is_free(later, number):
             later = None

@@ -65,7 +65,8 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
     (
         "extreme",
         1,
-        """highest|largest|biggest|greatest|(?<!at )(?<!for the )most(?! of)(?:(?<=the most)|(?! likely))|maximum
+        """highest|largest|biggest|greatest|maximum
+        |(?<!at )(?<!for the )most(?! of)(?:(?<=the most)|(?! likely))
         |peak(?:s|ed|ing)?|busiest|longest|tallest|heaviest|hottest|priciest|steepest|sharpest
         |a high(?= of)|the high(?= was| is| of)|high point|record(?= high| was| of)""",
         "最[高多大长重贵]|最(?:频繁|活跃|畅销|热门|受欢迎|常见|繁?忙)|峰值|高[峰点]|[顶巅]峰|新高",
@@ -90,7 +91,8 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
     (
         "trend",
         -1,
-        rf"""fell|fall(?:s|en|ing)?(?! (?:in|into|under|within|between|short|on|behind|below)\b| \0| 20)
+        rf"""fell
+        |fall(?:s|en|ing)?(?! (?:in|into|under|within|between|short|on|behind|below)\b| \0| 20)
         |declin\w+|decreas\w+|drop(?:s|ped|ping)?|shr[aiu]nk\w*|dip(?:s|ped|ping)?|slid
         |slip(?:s|ped|ping)|plung\w+|slump\w*|eased|contracted|reduc(?:ed|tion)|downward|downturn
         |halved|cuts?(?! ?-?off)|negative growth|{_particle("down")}""",
@@ -117,7 +119,7 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
         "loss(?:es)?|lost|deficit|negative|shortfall|missed",
         "(?<![扭止])亏损?|赤字|缺口|[为是]负|负[值数]|净流出",
     ),
-    ("sign", 1, "positive|profitable|surplus", "盈利|[为是]正|正收益|净流入"),
+    ("sign", 1, "positive|profitable|surplus|added(?! up)", "盈利|[为是]正|正收益|净流入"),
     (
         "compare",
         -1,

@@ -100,7 +100,9 @@ class MeasureWords:
         for start, end, keys in _words_of(text, sentence) if self._sure else ():
             sure = {each for key in keys for each in self._sure.get(key, ())}
             near = {each for key in keys for each in self._near.get(key, ())}
-            if not sure and len(keys) == 1:
+            if sure and len(keys) > 1:
+                near = set()  # Of a translation's senses, the one that fits is meant.
+            elif not sure and len(keys) == 1:
                 near |= {each for key in keys for each in self._noted.get(key, ())}
             is_time = any(map(_is_a_time, keys))
             if 0 < len(measures := frozenset(sure | near if not is_time else sure)) < self._count:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sqlglot import exp
+
 from chains.sql.answering.claims.reading.binding import Tie, Topic
 from chains.sql.answering.claims.reading.cues import DIRECTIONS, RANKS, Cue, wording
 from chains.sql.answering.claims.reading.groups import HAN, Group
@@ -41,6 +43,10 @@ class _Claimant(NamedTuple):
 def holds(statement: Statement) -> bool:
     """True as well if it is not clear who has the rank."""
     cue, reading, table = statement.cue, statement.reading, statement.table
+    if len(table.columns) == len(table.measures) == len(table.body) == 1:
+        # One figure has nothing to be ranked among, unless the query did that.
+        is_ranked = table.sql.tree.find(exp.Max, exp.Min, exp.Order) or statement.near
+        return bool(is_ranked or reading.subject.asked.cues or cue.kind not in ("extreme", "merit"))
     if len(table.body) == 1:
         # The one row that was asked for as the largest is not the smallest.
         is_turned = statement.is_asked(-cue.sign) and not statement.is_asked(cue.sign)
