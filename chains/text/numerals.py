@@ -25,7 +25,7 @@ _PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
 _MULTIPLES = {"twice": "2", "doubl": "2", "tripl": "3", "quadr": "4", "halve": "0.5", "减半": "0.5"}
 CURRENCIES = {
     "HKD": r"hk\$|\bhkd|港[元币]",
-    "USD": r"(?:us)?\$|\busd|\bdollars?\b|美[元金]",
+    "USD": r"(?:us)?\$|\busd|\b(?:us )?dollars?\b|美[元金]",
     "EUR": r"€|\beur(?:os?)?(?![a-z])|欧元",
     "GBP": r"£|\bgbp|\bsterling|英镑",
     "JPY": r"\bjpy|\byen\b|日元",
@@ -104,6 +104,10 @@ _HEDGE_AFTER = re.compile(
     r"|(?P<about> or so\b| ?[^\x00-\x7f]{0,2}?左右)"
 )
 _ONLY = re.compile(r"(?:(?<!the )(?:only|just|exactly) |there (?:is|was) |[只仅]有)\Z")
+_CONTINENTAL = re.compile(
+    r"(?<![\d.,])(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+(?:,\d+)?|\d+,\d+)(?![.,]?\d)"
+)
+_SWAPPED = str.maketrans(". \xa0\u202f,", ",,,,.")
 _LOOK_BACK = 24
 _AS_BLANKS = str.maketrans({"*": " ", "`": " ", "_": " ", "−": "-", "–": "-", "’": "'"})
 # Between digits it may part thousands. Elsewhere it parts clauses, and never the items of a list.
@@ -171,6 +175,11 @@ def levelled(text: str) -> str:
         text = "".join(plain if len(plain := fold(each)) == 1 else each for each in parted)
         text = simplified(text)
     return (text.lower() if text.isascii() else text).translate(_AS_BLANKS)
+
+
+def in_english_digits(text: str) -> str:
+    """1.234,5 and 1 234,5 as 1,234.5. Every character keeps its place."""
+    return _CONTINENTAL.sub(lambda found: found[0].translate(_SWAPPED), text)
 
 
 def currencies_in(text: str) -> set[str]:

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Literal
 
 from chains.text.characters import HAN, HANGUL, KANA
+from chains.text.english import is_word
 
 _ENGLISH = re.compile(
     r"\b(the|and|of|with|which|what|who|how|when|where|list|show|find|are|have|has|many|from)\b",
@@ -48,6 +49,14 @@ def is_mostly_chinese(data: Iterable[object]) -> bool:
     text = " ".join(str(each)[:_SAMPLED_CHARACTERS] for each in islice(data, _SAMPLED_PIECES))
     characters = len(_HAN.findall(text))
     return has_chinese(text) and 3 * characters > sum(map(str.isalpha, text)) - characters
+
+
+def is_foreign(question: str) -> bool:
+    """Whether it is surely neither English nor Chinese. A terse one may be either."""
+    if language_of(question) or (_HAN.search(question) and not _KANA_OR_HANGUL.search(question)):
+        return False
+    words = re.findall(r"[^\W\d_]{3,}", question[:500].lower())
+    return 2 * sum(map(is_word, words)) < len(words)
 
 
 def names_a_relative_time(question: str) -> bool:

@@ -17,6 +17,7 @@ REGIONS = {
         ["华南", 61200.0, 44],
     ],
 }
+IN_GERMAN = REGIONS | {"question": "Wie hoch ist der Umsatz pro Region?"}
 CHANGE = {
     "question": "How did revenue change in 2025?",
     "sql": "SELECT ROUND(100.0 * (b - a) / a, 1) AS change FROM years WHERE year = 2025",
@@ -88,6 +89,12 @@ PAIRS = [
     (STOCK, "Lamp has 2,500.", "Lamp has 2."),
     (STOCK, "They are Kettle, Lamp and Desk Fan.", "They are Kettle, Lamp and Toaster."),
     (WAIT, "No, it is not over 60 minutes.", "Yes, it is over 60 minutes."),
+    (
+        IN_GERMAN,
+        "Der Umsatz von East lag bei 174.094,80.",
+        "Der Umsatz von West lag bei 174.094,80.",
+    ),
+    (IN_GERMAN, "East : 174 094,80.", "East : 174,09."),
     (WAIT, "The wait is 0.75 hours.", "The wait is 45 hours."),
 ]
 

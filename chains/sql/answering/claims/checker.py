@@ -15,6 +15,8 @@ from chains.sql.answering.claims.several_queries import Filters, mentions_of_fil
 from chains.sql.answering.claims.strangers import Strangers
 from chains.sql.answering.facts.table import ResultTable
 from chains.sql.schemas import Claim
+from chains.text.numerals import in_english_digits
+from chains.text.questions import is_foreign
 
 
 class Checker:
@@ -27,6 +29,7 @@ class Checker:
         self._today, self._questions = today, questions
         self._filters: dict[Subject, Filters] = {}
         self._strangers: Strangers | None = None
+        self._is_foreign = is_foreign(questions[-1])
         self._before: list[Value] = []
         for question in reversed(questions):
             self.givens.add_text(question, "question")
@@ -53,6 +56,15 @@ class Checker:
         self, written: str, headings: Sequence[str] = (), *, is_heading: bool = False
     ) -> list[Claim]:
         """With their places in the sentence. Raises UnsupportedError."""
+        if not self._is_foreign:
+            return self._claims(written, headings, is_heading)
+        try:
+            return self._claims(in_english_digits(written), headings, is_heading)
+        except UnsupportedError:
+            # The model may have copied a cell as it is.
+            return self._claims(written, headings, is_heading)
+
+    def _claims(self, written: str, headings: Sequence[str], is_heading: bool) -> list[Claim]:
         sentence = Sentence(written, headings, self.givens.of_date)
         # The latest query is the likeliest source.
         check = SentenceCheck(
@@ -62,7 +74,8 @@ class Checker:
         self._check_doubts(sentence, check.readings)
         if not is_heading:
             check.relations(has_other_sources=self.givens.has_other_sources)
-            if len(check.readings) == 1 and not self.givens.has_other_sources:
+            # In German, every noun would look like a name.
+            if len(check.readings) == 1 and not (self._is_foreign or self.givens.has_other_sources):
                 self._check_names(check.readings[0])
         for reading in check.readings:
             reading.subject.hear(reading)

@@ -2,7 +2,7 @@
 
 from chains.sql.answering.claims.figures import cells, changes, counts, totals
 from chains.sql.answering.claims.figures.figure import Figure, Value
-from chains.sql.answering.claims.reading.cues import EVERY, wording
+from chains.sql.answering.claims.reading.cues import EVERY, NEGATION, wording
 
 _SUMMED = wording(
     r"total\w*|together|combined|of all|across all|averag\w+|accounts? for", "总|合计|共|占|平均"
@@ -22,6 +22,8 @@ _SOURCES = (
 def resolve(figure: Figure) -> Value | None:
     if not figure.rows:
         return None
+    if figure.number.is_bound and NEGATION.search(figure.words_before[-12:]):
+        return next(cells.bounds(figure, is_denied=True), None)
     # "All are over 200" is not borne out by one that is.
     is_of_all = figure.number.is_bound and figure.says(EVERY) and not figure.is_change
     for source in (

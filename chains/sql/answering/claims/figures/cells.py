@@ -9,7 +9,6 @@ from chains.sql.answering.claims.reading.binding import Tie
 from chains.sql.answering.claims.reading.cues import (
     AVERAGE,
     EVERY,
-    NEGATION,
     RANGE,
     RANKS,
     TOTAL,
@@ -58,7 +57,7 @@ def cells(figure: Figure) -> Iterator[Value]:
                     yield Value(value, frozenset([row]), measure, is_directed=is_directed)
 
 
-def bounds(figure: Figure) -> Iterator[Value]:
+def bounds(figure: Figure, *, is_denied: bool = False) -> Iterator[Value]:
     """However far the cells are from it: "all are over 100", "3 are under 50"."""
     number, table = figure.number, figure.table
     is_a_bound = number.is_bound and number.kind != "times"
@@ -80,7 +79,8 @@ def bounds(figure: Figure) -> Iterator[Value]:
         # With several measures, some one of them passes any bound.
         is_sure = figure.named or len(figure.measures) == 1 or figure.says(EVERY)
         is_of_all = len(passing) == len(values) and is_known and is_sure
-        is_denied = not passing and is_known and figure.says(NEGATION)
+        if is_denied and (passing or not is_known):
+            continue
         if values and (
             is_of_all or is_denied or (passing and (is_counted or figure.says(_FOR_A_TIME)))
         ):

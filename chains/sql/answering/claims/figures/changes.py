@@ -28,6 +28,8 @@ def changes(figure: Figure) -> Iterator[Value]:
         figure.is_change or number.sign or _GAP.search(figure.reading.text) or figure.says(REST)
     )
     is_a_gap = is_a_gap or any(each.kind == "compare" for each in figure.reading.cues)
+    # As in "that leaves 36,624", of two counts in one row.
+    is_a_gap = is_a_gap or (figure.is_specific and len(figure.table.rows) == 1 and not figure.named)
     # Two columns of one thing at two times are the likeliest pair.
     for pair in sorted(_pairs(figure), key=lambda each: not (each.is_ordered and each.other)):
         is_directed = pair.is_ordered and bool(direction)
@@ -98,7 +100,11 @@ def _readings(
         percent = percent_change(value, base) or Decimal()
         yield "percent_change", percent, percent
     is_a_part = not is_a_rise and (figure.is_specific or _is_of_a_base(figure, pair))
-    if kind == "percent" and is_a_part and not (pair.other and measure.percent_factors):
+    if (
+        kind == "percent"
+        and is_a_part
+        and (not pair.other or (measure.is_additive and pair.other.is_additive))
+    ):
         yield "ratio", value / base, value / base * 100
         if pair.other and value + base:
             yield "share", value / (value + base) * 100, value / (value + base) * 100
@@ -111,4 +117,11 @@ def _is_of_a_base(figure: Figure, pair: Pair) -> bool:
     reading = figure.reading
     is_pointed_to = len(figure.found) > 1 or len(reading.groups) > 1
     is_pointed_to |= any(each.is_base for each in reading.groups) or figure.has_a_rank
-    return is_pointed_to or (pair.other is not None and len(figure.table.rows) == 1)
+    return is_pointed_to or (
+        pair.other is not None
+        and (
+            len(figure.table.rows) == 1
+            or bool(figure.found)
+            or (figure.says(TOTAL) and not reading.groups)
+        )
+    )

@@ -79,7 +79,7 @@ def _counts(figure: Figure) -> Iterator[Count]:
     conditions = list(_conditions(figure, is_a_part)) if table.is_whole else []
     yield from ((len(rows), rows) for rows in conditions)
     yield from _of_the_named(figure, is_known or is_a_part or bool(conditions))
-    if is_known:
+    if is_known or (figure.says(EVERY) and unit_at(reading.text, end)):
         yield from _of_the_query(figure)
     elif _has_its_own_condition(figure) and not figure.says(EVERY):
         return

@@ -118,7 +118,7 @@ class LabelBinder:
 
     def _is_free(self, later: Group, number: Number) -> bool:
         """Whether a number may be of a label that comes after it, having none of its own."""
-        between = self._text[number.outer[1] : later.start]
+        between = re.sub(r"\([^()]*\)", "", self._text[number.outer[1] : later.start])
         after = self._text[later.end : self._clause(later.start)[1]]
         return not (later.is_base or "\2" in between + after or ":" in between)
 

@@ -34,7 +34,9 @@ def _particle(word: str) -> str:
     """Up or down as a direction, and not as in "made up" or "up to"."""
     verbs = "|".join(rf"(?<=\b{each} )" for each in ("is", "was", "are", "were", "went", "edged"))
     phrases = ("made", "make", "makes", "making", "add", "adds", "added", "adding", "signed")
-    before = "".join(f"(?<!{each} )" for each in (*phrases, "broken", "breaks", "this", "it"))
+    before = "".join(
+        f"(?<!{each} )" for each in (*phrases, "broken", "breaks", "this", "it", "them")
+    )
     amount = r"by|from|about|around|roughly|nearly|almost|just|only|over|\w+ly|[-+$¥€£\d]"
     return rf"(?:{verbs}){word}(?! to)|{before}{word}(?= +(?:{amount}))"
 
@@ -69,7 +71,7 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
         |(?<!at )(?<!for the )most(?! of)(?:(?<=the most)|(?! likely))
         |peak(?:s|ed|ing)?|busiest|longest|tallest|heaviest|hottest|priciest|steepest|sharpest
         |a high(?= of)|the high(?= was| is| of)|high point|record(?= high| was| of)""",
-        "最[高多大长重贵]|最(?:频繁|活跃|畅销|热门|受欢迎|常见|繁?忙)|峰值|高[峰点]|[顶巅]峰|新高",
+        "最[高多大长重贵]|最(?:频繁|活跃|畅销|热门|受欢迎|常见|繁?忙)|峰值|(?<![小个])高[峰点]|[顶巅]峰|新高",
     ),
     (
         "merit",
@@ -123,7 +125,9 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
     (
         "compare",
         -1,
-        r"""less|fewer|lower|smaller|shorter|lighter|cheaper|worse|below|behind|trail\w*|short of
+        r"""less|fewer|lower|smaller|shorter|lighter|cheaper|worse|below|behind|trail\w*
+        |short(?: of)?(?![- ]term| time| period)
+        |(?<=\d )under(?=[,.;]|$)
         |lag(?:s|ged|ging)?|underperform\w*|under(?= budget| target| plan)|saved""",
         f"结余|节[约省]|[低少小差]于|落后于?|不[及如]|[低少短]{_ALONE}|便宜",
     ),
@@ -132,7 +136,7 @@ _LEXICON: list[tuple[Kind, int, str, str]] = [
         1,
         r"""more|higher|greater|larger|bigger|longer|taller|heavier|better|above|ahead|exceed\w*
         |beat(?:s|ing)?|out(?:sold|sell|perform|pac|earn|number)\w*|surpass\w*
-        |over(?= budget| target| plan)|overspen\w+""",
+        |(?<=\d )over(?=[,.;]|$)|over(?= budget| target| plan)|overspen\w+""",
         rf"[高多大好优]于|反?超[过出支]?|领先于?|(?<![\d很许众倍])[高多]{_ALONE}",
     ),
     ("compare", 0, "faster|slower|older|younger|earlier|later", f"[快慢早晚]于|[快慢]{_ALONE}"),

@@ -177,7 +177,7 @@ class Labels:
         """东部 for East, and Beijing for 北京."""
         text, found = sentence.text, {}
         in_english, in_chinese = self._by_script
-        words = [(span, senses_of(text[slice(*span)])) for span in chinese_words(text)]
+        words = [(span, _in_english_or_pinyin(text[slice(*span)])) for span in chinese_words(text)]
         tried = [(span, senses, in_english) for span, senses in words if in_english]
         for word in re.finditer(r"\b[A-Z][a-z]+", sentence.written) if in_chinese else ():
             tried.append((word.span(), {stem(word[0].lower())}, in_chinese))
@@ -195,7 +195,7 @@ class Labels:
         labels = self._whole if len(self._whole) <= _MOST_TRANSLATED else []
         english = [(set(terms(text)), named) for text, named in labels if text.isascii()]
         others = [
-            ({*senses_of(text), *map(stem, map("".join, chinese.readings(text[:2])))}, named)
+            (senses_of(text) | _in_english_or_pinyin(text[:2]), named)
             for text, named in labels
             if not text.isascii()
         ]
@@ -203,6 +203,11 @@ class Labels:
             [([stems], named) for stems, named in english if stems],
             [([{each} for each in stems], named) for stems, named in others if stems],
         )
+
+
+def _in_english_or_pinyin(word: str) -> set[str]:
+    spelt = chinese.readings(word) if len(word) > 1 else ()
+    return senses_of(word) | {stem("".join(each)) for each in spelt}
 
 
 def _is_within_a_word(text: str, place: int) -> bool:

@@ -36,6 +36,7 @@ _CONCEPTS = {
 # Any column may be called by these.
 _VAGUE = frozenset(terms(f"number num count cnt value n total sum pct percent star {_SPANS}"))
 _VAGUE |= {"averag", "数量", "总数", "合计", "金额"}
+_PRESENT = {"spent": "spend", "won": "wins"}
 _MOST_WHOLE_NAMES = 30
 _PER = re.compile(r"\bper (?!hour|day|week|month|quarter|year)[a-z]+")
 
@@ -128,7 +129,11 @@ def _keys_of(title: str) -> Iterator[str | Period]:
     for concept in (each for name, each in _CONCEPTS.items() if name != "rate"):
         title = concept.sub(" ", title)
     yield from (
-        term for term in terms(title) if term not in _VAGUE | {"rate"} and not term.isdigit()
+        term
+        for term in (
+            stem(_PRESENT.get(each, each)) for each in words(title) if each not in STOP_WORDS
+        )
+        if term not in _VAGUE | {"rate"} and not term.isdigit()
     )
 
 
@@ -145,7 +150,7 @@ def _words_of(text: str, sentence: Sentence | None) -> Iterator[tuple[int, int, 
         yield *year.span(), {Period(int(year[0]))}
     for word in re.finditer("[a-z]{2,}", text):
         if word[0] not in STOP_WORDS and stem(word[0]) != "rate":
-            yield *word.span(), {stem(word[0])}
+            yield *word.span(), {stem(_PRESENT.get(word[0], word[0]))}
     for run in chinese.HAN_RUN.finditer(text):
         for place, pair in enumerate(words(run[0]), run.start()):
             yield place, place + len(pair), {pair}

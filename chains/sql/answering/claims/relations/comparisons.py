@@ -23,14 +23,15 @@ _OF_MERIT = wording(
 def holds(statement: Statement) -> bool:
     """True as well if it is not clear what is compared."""
     reading, cue = statement.reading, statement.cue
-    is_of_changes = any(each.fact == "change" for each in statement.near.values()) and not any(
-        each.is_directed for each in statement.near.values()
-    )
-    if not cue.sign or is_of_changes or is_settled_by_a_number(statement):
+    # As in "East added 50, more than West's 30".
+    is_of_changes = sum(each.fact == "change" for each in statement.values.values()) > 1
+    if is_of_changes or is_settled_by_a_number(statement):
         return True
     bases = [each for each in reading.within(cue.start, reading.groups) if each.is_base]
     if bases:
         verdicts = [*_of_rows(statement, bases[0])]
+    elif not cue.sign:
+        return True
     else:
         verdicts = [*_of_measures(statement)] or [*_with_the_average(statement)]
     return any(verdicts) or not verdicts
@@ -55,8 +56,8 @@ def _of_rows(statement: Statement, base: Group) -> Iterator[bool]:
             for one, other in product(subjects, _members(statement, base))
         } - {None}
         may_be_low = bool(is_of_merit) and may_be_better_low(measure)
-        if signs:
-            yield signs == {statement.cue.sign} or (may_be_low and signs == {-statement.cue.sign})
+        if signs and (sign := statement.sign_for(measure)):
+            yield signs == {sign} or (may_be_low and signs == {-sign})
 
 
 def _members(statement: Statement, group: Group) -> list[Rows]:

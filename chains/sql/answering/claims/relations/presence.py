@@ -5,6 +5,7 @@ from collections import defaultdict
 from chains.sql.answering.claims.reading.cues import NEGATION, wording
 from chains.sql.answering.claims.reading.groups import Group
 from chains.sql.answering.claims.reading.reading import Reading
+from chains.sql.answering.claims.reading.sentence import Spanned
 from chains.sql.answering.facts.table import united
 
 _NO_DATA = wording(
@@ -16,6 +17,7 @@ _NOTHING_MATCHED = wording(
     r"|no \w+(?: \w+)? (?:(?:was|were) found|match\w*)",
     "(?:没有|未)(?:找到|查到|查询到|符合|任何)(?!其他)",
 )
+_ON_ANOTHER_ROW = wording("and|but|while|whereas|other|another|also|rest", "[而但另也还]|其[他余]")
 _THE_ONLY = wording(r"the only|only(?= +\x01)", "唯一|[只仅]有(?= *\x01)")
 
 
@@ -32,6 +34,16 @@ def _are_of_different_rows(reading: Reading) -> bool:
     clauses: dict[tuple[int, int], list[Group]] = defaultdict(list)
     for group in (each for each in reading.groups if not each.is_base):
         clauses[reading.clause(group.start)].append(group)
+    # In "the largest is Acme's, due on 5 May", the second clause goes on about the same row.
+    places = sorted(clauses)
+    if (
+        len(places) == 2
+        and not _ON_ANOTHER_ROW.search(reading.text, places[0][1])
+        and not any(
+            each.start >= places[0][1] for each in list[Spanned]((*reading.cues, *reading.numbers))
+        )
+    ):
+        clauses = {places[0]: [*clauses[places[0]], *clauses[places[1]]]}
     for groups in clauses.values():
         groups = [*groups, *(reading.topics_carried if len(clauses) == 1 else ())]
         is_one_of_each = len({each.dimension for each in groups}) == len(groups) > 1

@@ -27,9 +27,10 @@ def rankings(
         is_a_time = _OF_A_TIME.search(measure.title) is not None
         if (end.kind == "time" and not is_a_time) or (end.kind == "age" and table.times):
             continue
-        signs = [end.sign * (-1 if end.kind == "age" and is_a_time else 1)]
+        sign = end.sign or (statement.sign_for(measure) if not change else 0)
+        signs = [sign * (-1 if end.kind == "age" and is_a_time else 1)]
         is_open = end.kind == "merit" and may_be_better_low(measure)
-        if not end.sign or is_open or (end.kind == "extreme" and measure.is_never_positive):
+        if not sign or is_open or (end.kind == "extreme" and measure.is_never_positive):
             signs = [1, -1]
         if not _has_the_ends(table, measure, end.sign):
             yield {}

@@ -88,6 +88,11 @@ def _states_nothing(statement: Statement) -> bool:
         or re.match(r"[^,;]{0,8}中[,;]", reading.text[cue.end :])
     ):
         return True
+    # It may be of a ratio that the model worked out, or say only when, as in "the latest month".
+    if any(each.fact == "ratio" for each in statement.values.values()) or (
+        cue.kind == "time" and statement.topic.groups and not statement.topic.tied(Tie.OWN).groups
+    ):
+        return True
     # Each row may be the best of its own group, or have a maximum of its own.
     aggregate = "max" if cue.sign > 0 else "min"
     if any(getattr(each.column, "aggregate", "") == aggregate for each in statement.near.values()):

@@ -107,6 +107,13 @@ class Statement:
         given += (each for each in self.table.measures if ordering and each.index == ordering[0])
         return list(dict.fromkeys(given)) or self.table.ranked_by
 
+    def sign_for(self, measure: Measure) -> int:
+        """To be faster is to take less time."""
+        word = self.reading.text[self.cue.start : self.cue.end]
+        if self.cue.sign or not (measure.unit and measure.unit.quantity == "time"):
+            return self.cue.sign
+        return bool(re.search("slow|慢", word)) - bool(re.search("fast|quick|快", word))
+
     def says(self, words: re.Pattern[str]) -> bool:
         return self.reading.says(words, self.cue.start)
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from decimal import Decimal
 
 from chains.sql.answering.claims.figures import pairs
+from chains.sql.answering.claims.figures.figure import Value
 from chains.sql.answering.claims.reading.binding import Tie, Topic
 from chains.sql.answering.claims.reading.cues import wording
 from chains.sql.answering.claims.reading.groups import Group
@@ -48,7 +48,8 @@ def holds(statement: Statement) -> bool | None:
     if not is_unbroken and is_settled_by_a_number(statement):
         return True
     if not is_unbroken and (ends := _from_and_to(statement)):
-        return (ends[1] - ends[0]) * cue.sign > 0
+        origin, end = ends
+        return (end.amount - origin.amount) * cue.sign > 0 and not _is_later(statement, origin, end)
     verdicts = [_moved(statement, each, is_unbroken) for each in _each_subject(statement)]
     if None not in verdicts:
         return all(verdicts)
@@ -88,7 +89,7 @@ def _each_subject(statement: Statement) -> list[Topic]:
     return [topic.with_only(Group([each])) for each in listed.members] if listed else [topic]
 
 
-def _from_and_to(statement: Statement) -> tuple[Decimal, Decimal] | None:
+def _from_and_to(statement: Statement) -> tuple[Value, Value] | None:
     reading, values = statement.reading, statement.values
     levels = [n for n, value in values.items() if value.fact in (None, "total", "average")]
     origin = next((n for n in statement.near if n in levels and reading.is_origin(n)), None)
@@ -101,7 +102,16 @@ def _from_and_to(statement: Statement) -> tuple[Decimal, Decimal] | None:
         for n in reversed(alike)
         if n.start < origin.start and values[n].column is values[origin].column
     )
-    return (values[origin].amount, values[ends[0]].amount) if ends else None
+    return (values[origin], values[ends[0]]) if ends else None
+
+
+def _is_later(statement: Statement, one: Value, other: Value) -> bool:
+    """By their periods, or by their columns, as this year's is later than last year's."""
+    periods = statement.table.by_period(one.rows | other.rows)
+    if one.column is other.column:
+        return len(periods) > 1 and periods[-1] <= one.rows
+    between = pairs.between_columns(statement.table, one.rows)
+    return any(p.is_ordered and (p.measure, p.other) == (one.column, other.column) for p in between)
 
 
 def _moved(statement: Statement, topic: Topic, is_unbroken: bool) -> bool | None:
@@ -121,6 +131,12 @@ def _moved(statement: Statement, topic: Topic, is_unbroken: bool) -> bool | None
     ]
     for measure in (each for each in measures if not each.change and table.timeline):
         verdicts += (_without_a_break if is_unbroken else _over_time)(statement, topic, measure)
+    for group in (each for each in topic.groups.values() if each.is_range and not table.timeline):
+        # As in "it climbs from P1 to P4".
+        for first, last in (
+            [table.amount(each, m.rows) for m in group.members[:2]] for each in measures
+        ):
+            verdicts += [] if first is None or last is None else [(last - first) * sign > 0]
     each_row = [frozenset([row]) for row in rows] if table.is_whole else []
     between = [
         [
@@ -142,6 +158,12 @@ def _series(statement: Statement, topic: Topic) -> Rows:
 
 def _over_time(statement: Statement, topic: Topic, measure: Measure) -> Iterator[bool]:
     reading, table, cue = statement.reading, statement.table, statement.cue
+    ends = [v.rows for n, v in statement.near.items() if reading.is_level(n) and not v.fact]
+    if topic.groups and ends and not ends[0] <= reading.scope(topic):
+        # In "then climbed to 163", the figure shows which period is meant.
+        steps = pairs.steps(table, measure, _series(statement, topic))
+        yield from (step.sign == cue.sign for step in steps if step.rows == ends[0])
+        return
     between = pairs.between_rows(reading, topic, measure, cue.start, in_time=True)
     yield from (each.sign == cue.sign for each in between)
     if any(pairs.is_of_time(each, reading) for each in reading.within(cue.start, reading.groups)):
