@@ -96,6 +96,10 @@ _CLOCK = re.compile(
     | (?=\ ?[ap]\.?m\b))(?:\ ?(?P<after>[ap])\.?m\b)?""",
     re.VERBOSE | re.ASCII,
 )
+# Most sentences and names have none, and this is quicker to try than every form.
+_MAY_HAVE_A_DATE = re.compile(
+    rf"\d\d\d\d|[月季年日]|\b(?:{MONTH}|[qh]\d|quarter|half)|the \d|\d[qh]\d", re.ASCII
+)
 # "May" is a verb too.
 _MODAL = re.compile(
     r"may (?:not|be|have|i|we|also|(?![a-z]*(?:s|d|aw|ght) )[a-z]+ (?:a|an|the|to|that))\b"
@@ -105,7 +109,7 @@ _MODAL = re.compile(
 def dates_in(text: str) -> list[WrittenDate]:
     """`text` is `levelled`. A bare year is left out, since it may be an amount."""
     found: list[WrittenDate] = []
-    for form in _FORMS:
+    for form in _FORMS if _MAY_HAVE_A_DATE.search(text) else ():
         for each in list(form.finditer(text)):
             if _MODAL.match(text, each.start()) or not (readings := tuple(_readings(each))):
                 continue

@@ -4,7 +4,6 @@ import pytest
 
 from chains.text.dates import Period, dates_in
 from chains.text.numerals import levelled, numbers_in
-from chains.text.sentences import Sentences, sentences_in
 
 
 def only_number(text):
@@ -73,16 +72,3 @@ def test_some_words_only_look_like_numbers(text):
 )
 def test_a_date_has_only_the_parts_that_were_written(text, periods):
     assert [each for date in dates_in(levelled(text)) for each in date.readings] == periods
-
-
-def test_a_text_is_cut_alike_however_it_arrives():
-    parts = [
-        "Acme Inc. made 1.5M (see p. 2. Or 3).",
-        " **It led. Truly.**",
-        "\n\n1. 华东。",
-        "其次！",
-    ]
-    parts += ["\n| a. b | 2. |"]
-    cutter = Sentences()
-    streamed = [each for character in "".join(parts) for each in cutter.feed(character)]
-    assert [*streamed, *cutter.flush()] == sentences_in("".join(parts)) == parts

@@ -59,6 +59,8 @@ class Dialect:
     stores_dates_as_text: bool
     # Whether 5 / 2 is 2.
     divides_integers_whole: bool
+    # Whether `name, MAX(price)` gives the name of the dearest.
+    takes_ungrouped_from_extreme_row: bool
     # A pseudo-column that cheaply orders a table's rows from oldest to newest, or "".
     row_order: str
 

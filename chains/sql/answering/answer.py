@@ -21,6 +21,7 @@ from chains.sql.answering.claims.asking import states_nothing
 from chains.sql.answering.claims.checker import Checker
 from chains.sql.answering.claims.gate import AnswerStream, Gate, Passage
 from chains.sql.answering.fact_lines import fact_lines
+from chains.sql.answering.facts.summary import with_facts
 from chains.sql.answering.facts.table import ResultTable
 from chains.sql.answering.facts.whole import count_rows, whole_facts
 from chains.sql.answering.masked_rows import masked_rows
@@ -67,9 +68,10 @@ class Answer:
         if not self._style.may_see_rows:
             count = await count_rows(run, view, tree)
             run["facts"] = [] if count is None else [Fact(name="row_count", value=count)]
-        else:
+        elif run["truncated"]:
             run["facts"] = await whole_facts(run, view, tree)
-        table = await tabular.run(partial(ResultTable, run, tree))
+        table = await tabular.run(partial(with_facts, run, tree))
+        run["facts"] = table.facts
         by_code = plain.PlainAnswer(table, self._language)
         # A model given no rows is apt to invent some.
         if not self._style.may_see_rows or (not table.rows and self._language):

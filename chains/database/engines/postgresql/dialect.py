@@ -74,6 +74,7 @@ DIALECT = Dialect(
     rewords_column_names=False,
     stores_dates_as_text=False,
     divides_integers_whole=True,
+    takes_ungrouped_from_extreme_row=False,
     row_order="",
     literal=_literal,
     compares_through_floats=False,

@@ -49,6 +49,7 @@ DIALECT = Dialect(
     rewords_column_names=False,
     stores_dates_as_text=True,
     divides_integers_whole=True,
+    takes_ungrouped_from_extreme_row=True,
     row_order="rowid",
     literal=_literal,
     compares_through_floats=False,

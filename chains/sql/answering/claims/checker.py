@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import cache
 
 from sqlglot import exp
 
@@ -27,7 +28,7 @@ class Checker:
         self.subjects: list[Subject] = []
         self.doubted: list[Subject] = []
         self._today, self._questions = today, questions
-        self._filters: dict[Subject, Filters] = {}
+        self._filters = cache(lambda subject: Filters.of(subject.table, today))
         self._strangers: Strangers | None = None
         self._is_foreign = is_foreign(questions[-1])
         self._before: list[Value] = []
@@ -45,7 +46,6 @@ class Checker:
         subject = Subject(table, questions, shown)
         subject.carried = subject.mentions.in_sentence(Sentence(run["question"]))
         (self.doubted if "findings" in run else self.subjects).append(subject)
-        self._filters[subject] = Filters.of(table, self._today)
         self.givens.add_query(table.sql.tree)
         for note in run.get("notes", ()):
             self.givens.add_text(note, "notes")
@@ -84,9 +84,9 @@ class Checker:
 
     def _read(self, sentence: Sentence, subject: Subject) -> Reading:
         own = subject.mentions.in_sentence(sentence)
-        others = [self._filters[each] for each in self.subjects if each is not subject]
-        filters = mentions_of_filters(sentence, subject.table, self._filters[subject], others)
-        own += [each for each in filters if not any(covers(other, each) for other in own)]
+        if others := [self._filters(each) for each in self.subjects if each is not subject]:
+            filters = mentions_of_filters(sentence, subject.table, self._filters(subject), others)
+            own += [each for each in filters if not any(covers(other, each) for other in own)]
         return Reading(sentence, subject, sorted(own, key=lambda each: each.start))
 
     def _check_doubts(self, sentence: Sentence, readings: list[Reading]) -> None:

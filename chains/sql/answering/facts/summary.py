@@ -30,9 +30,9 @@ def facts_of(table: ResultTable) -> list[Fact]:
     return facts
 
 
-def with_facts(run: QueryRun) -> ResultTable:
+def with_facts(run: QueryRun, tree: exp.Expr | None = None) -> ResultTable:
     """A run has its facts only if an answer was written for it."""
-    table = ResultTable(run)
+    table = ResultTable(run, tree)
     if "facts" not in run and table.is_whole:
         table.facts = facts_of(table)
     return table

@@ -23,8 +23,7 @@ def check(case: Case) -> Iterator[Suspicion]:
         elif isinstance(call, (exp.Max, exp.Min)) and not call.expressions:
             if not (shown := _ungrouped(block)):
                 continue
-            # Only SQLite takes them from the row that has the extreme.
-            if case.schema.dialect.name == "sqlite":
+            if case.schema.dialect.takes_ungrouped_from_extreme_row:
                 yield from _tie(case, block, call, call.this, shown)
                 continue
             yield Suspicion(

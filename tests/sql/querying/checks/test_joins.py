@@ -114,9 +114,11 @@ async def test_a_missing_join_of_tables_with_no_known_key(kinds):
 
 
 async def test_a_list_of_values_multiplies_as_a_table_does(misjudged, engine):
-    if engine == "mariadb":
-        pytest.skip("The guard reads VALUES as MySQL does, and MariaDB does not.")
     total = "SELECT SUM(o.total) FROM orders o"
+    listed = f"{total} JOIN (SELECT 1 AS id UNION ALL SELECT 1) v ON v.id = o.id"
+    assert await misjudged("fan-out", listed) == []
+    if engine == "mariadb":
+        return  # The guard reads VALUES as MySQL does, and MariaDB does not.
     shapes = [f"WITH v(id) AS (VALUES {{}}) {total} JOIN v ON v.id = o.id"]
     if engine == "sqlite":
         shapes += [f"{total} JOIN (VALUES {{}}) v ON v.column1 = o.id"]
