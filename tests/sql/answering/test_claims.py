@@ -18,6 +18,14 @@ REGIONS = {
     ],
 }
 IN_GERMAN = REGIONS | {"question": "Wie hoch ist der Umsatz pro Region?"}
+ORDERS = {"question": "List the orders.", "sql": "SELECT * FROM orders", "columns": ["id", "total"]}
+ORDERS["rows"] = [[number, number * 7 + 0.5] for number in range(1, 401)]
+CHEAPEST = {
+    "question": "Which product is the cheapest?",
+    "sql": "SELECT name FROM products WHERE price = (SELECT MIN(price) FROM products)",
+    "columns": ["name"],
+    "rows": [["Pen"], ["Clip"]],
+}
 CHANGE = {
     "question": "How did revenue change in 2025?",
     "sql": "SELECT ROUND(100.0 * (b - a) / a, 1) AS change FROM years WHERE year = 2025",
@@ -95,6 +103,9 @@ PAIRS = [
         "Der Umsatz von West lag bei 174.094,80.",
     ),
     (IN_GERMAN, "East : 174 094,80.", "East : 174,09."),
+    (ORDERS, "There are 400 orders, and order 385 is one.", "There are 385 orders."),
+    (REGIONS, "North had 7 orders.", "Poetry had 44 orders."),
+    (CHEAPEST, "The cheapest are Pen and Clip.", "The cheapest is Pen."),
     (WAIT, "The wait is 0.75 hours.", "The wait is 45 hours."),
 ]
 

@@ -18,6 +18,7 @@ _AS_A_SUBJECT = re.compile(r" *(?:'s|(?:is|was|has|had|led|leads|ranks|ranked|to
 _AFTER_A_LABEL = re.compile(
     r"\x01{4}(?:[ '\"]|\([^()]*\))*(?:, and|,|and|、|和)[ '\"]*(?:the +)?\Z"
 )
+_WITH_A_FIGURE = re.compile(r" +(?:has|had|made|sold|spent|earned) +\x02")
 _WITHIN_A_SENTENCE = re.compile(r"(?:[a-z\x01\x02][, ]*|[^\x00-\x7f])[ '\"(]*\Z")
 # Where Chinese puts a name: in a list with a label, and after "is".
 _HAN_NAME = re.compile(
@@ -45,11 +46,21 @@ class Strangers:
             is_nameable(each, reading.text) or (each.isascii() and len(each) > 4)
             for each in self._labels
         )
+        is_named = len(reading.table.body) > 1 and any(
+            is_nameable(each, reading.text) for each in self._labels
+        )
         for found in _NAME.finditer(reading.sentence.written):
             if unknown := self._unknown_words(found, reading):
                 is_listed_with_one = _AFTER_A_LABEL.search(reading.text[: found.start()])
                 is_of_a_clause = _AS_A_SUBJECT.match(reading.text, found.end())
                 if is_listed_with_one and not is_of_a_clause:
+                    return True
+                has_a_figure = _WITH_A_FIGURE.match(reading.text, found.end())
+                if (
+                    has_a_figure
+                    and is_named
+                    and not reading.within(found.start(), reading.mentions)
+                ):
                     return True
                 if is_as_written and _is_a_name(found, unknown, reading):
                     return True

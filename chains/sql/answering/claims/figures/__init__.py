@@ -14,6 +14,7 @@ _SOURCES = (
     counts.counts,
     totals.shares,
     changes.changes,
+    cells.complements,
     cells.bounds,
     cells.keys_and_texts,
 )

@@ -9,8 +9,10 @@ from chains.sql.answering.claims.reading.binding import Tie
 from chains.sql.answering.claims.reading.cues import (
     AVERAGE,
     EVERY,
+    NEGATION,
     RANGE,
     RANKS,
+    REST,
     TOTAL,
     wording,
 )
@@ -28,6 +30,8 @@ _A_STEP_ON = wording(
 )
 _FOR_A_TIME = wording("until|before", "之前|以前")
 _AHEAD_OF_ITS_LABEL = re.compile(r" *(?:with |at |以|凭)")
+_THINGS = re.compile(r" +(?:[a-z]+ )?(?!(?:wa|ha|i|a)s\b)[a-z]+s\b| *[个条笔行位名家款]")
+_THERE_ARE = wording("there (?:are|were)", "共")
 _TOGETHER = wording("combined|together|between them", "合计|之和|加起来")
 _OF_THE_LAST_ALONE = wording("followed by|with", "其次")
 # A smaller key is too easily a count.
@@ -89,12 +93,28 @@ def bounds(figure: Figure, *, is_denied: bool = False) -> Iterator[Value]:
             yield Value(values[row], frozenset([row]), measure)
 
 
+def complements(figure: Figure) -> Iterator[Value]:
+    """The 3% that are late where 97% are on time, or the 9% by which 109% is over its target."""
+    is_the_rest = (
+        figure.says(NEGATION) or figure.says(REST) or (figure.cue and figure.cue.kind == "compare")
+    )
+    for measure in figure.table.measures if figure.number.kind == "percent" and is_the_rest else ():
+        for value in figure.table.values(measure, figure.rows) if len(figure.rows) == 1 else ():
+            for gap in (value * factor - 100 for factor in measure.percent_factors):
+                way = figure.cue.sign if figure.cue and figure.is_change else -1
+                if gap * way > 0 and not measure.change and figure.number.fits(abs(gap)):
+                    yield Value(gap, figure.rows, measure, "change", figure.is_change)
+
+
 def keys_and_texts(figure: Figure) -> Iterator[Value]:
     """A key that its sentence does not call one, or a number within a text."""
     number = figure.number
     clause = set(terms(figure.words_before))
+    counts_things = _THINGS.match(figure.reading.text, number.outer[1]) or _THERE_ARE.search(
+        figure.words_before
+    )
     for column in figure.table.labels if not figure.is_change else ():
-        is_a_key = len(figure.rows) == 1 or number.value >= _LEAST_PLAIN_KEY
+        is_a_key = (len(figure.rows) == 1 or number.value >= _LEAST_PLAIN_KEY) and not counts_things
         is_a_key = is_a_key or not clause.isdisjoint(terms(column.title))
         for row in sorted(figure.rows):
             cell = column.cells[row]
@@ -174,7 +194,10 @@ def _is_meant(figure: Figure, row: int, rows: Rows, measure: Measure, matching: 
     if figure.says(AVERAGE) and not is_of_averages and len(reading.run_of(number)) == 1:
         return False
     if not reading.subject.mentions.can_name(row, rows, reading.text):
-        return not number.is_bound
+        # Among many rows, some cell is nearly any number.
+        return not number.is_bound and (
+            len(rows) <= _MOST_UNNAMED or number.step < 1 or figure.has_a_rank
+        )
     if _AHEAD_OF_ITS_LABEL.match(reading.text) and reading.groups and not figure.topic.groups:
         return row in reading.rows_of(reading.groups[0])
     if figure.has_a_rank and not reading.groups:

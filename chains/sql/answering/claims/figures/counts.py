@@ -70,6 +70,10 @@ def _counts(figure: Figure) -> Iterator[Count]:
     is_known = bool(_DETERMINED.search(reading.text[:start])) or is_of_the_whole(figure)
     yield from _of_periods(figure)
     if not (is_of_rows or is_known) and _is_a_measure(figure):
+        # 两个月, of a column for each.
+        yield from [(2, table.body)] * bool(
+            unit_at(reading.text, end) and table.measures[1:] and not reading.text.isascii()
+        )
         return
     if _OTHERS.match(reading.text, end) and table.row_count:
         named = united(each.rows for each in (*reading.mentions, *reading.subject.named))

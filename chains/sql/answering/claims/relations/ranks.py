@@ -19,6 +19,7 @@ _AMONG_OTHERS = wording(
     r"includ\w+|such as|among (?:them|the \w+est|the top)|one of|some of|rounds? out",
     "包括|之一|例如|前列",
 )
+_SHARED = wording(r"tie[ds]?|joint\w*|shar\w+|also|too|both|along|with", "并列|也|同[为样]|之一|等")
 _FOR_EACH = wording("each|every|per", "每|各|分别")
 # In "among the top 5" and "twice the second", the rank says which rows, and states nothing.
 _AS_A_NAME = re.compile(
@@ -64,7 +65,17 @@ def holds(statement: Statement) -> bool:
         for each in _claimants(statement)
         for ranking in rankings(statement, end, change_ranked_by(reading, cue), *each[1:])
     ]
-    return any(verdicts) or not verdicts
+    return any(verdicts) or (not verdicts and not _is_one_of_several(statement))
+
+
+def _is_one_of_several(statement: Statement) -> bool:
+    """The query picked out all that share the extreme, and the sentence gives it to one alone."""
+    table, reading = statement.table, statement.reading
+    is_picked_out = statement.is_asked(statement.cue.sign) and table.sql.tree.find(exp.Max, exp.Min)
+    is_alone = len({each.rows for each in reading.mentions}) == 1 and not _SHARED.search(
+        reading.text
+    )
+    return bool(is_picked_out) and is_alone and not table.ranked_by and len(table.columns) == 1
 
 
 def change_ranked_by(reading: Reading, cue: Cue) -> Cue | None:
