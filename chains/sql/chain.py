@@ -93,8 +93,7 @@ class SqlAgent(Chain[SqlAgentRequest, dict[str, Any]]):
 
         # 3. The rows go out at once with their warnings, and never through the model.
         runs = [query.as_run(database, request.question)] if query else []
-        sql, rows = (query.sql, query.result.rows) if query else ("", [])
-        warnings = [*self._style.traits.warnings_on(request.question, sql, data=rows)]
+        warnings = [*self._style.traits.warnings_on(request.question, query.sql if query else "")]
         warnings += database.warnings
         warnings += (warning for run in runs for warning in run["warnings"])
         yield AddableDict(reply_fields(runs), warnings=warnings)

@@ -152,8 +152,8 @@ async def test_code_says_what_each_of_several_figures_answers(ask):
         return asks(f"Stock of {name}?"), run_sql(sql)
 
     assert (await ask(*of("Kettle"), *of("Lamp"), "We have 777."))["answer"] == (
-        "Stock of Kettle? The query returned 1 row. stock: 1,200.\n\n"
-        "Stock of Lamp? The query returned 1 row. stock: 2,500."
+        "Stock of Kettle? The query returned 1 row. It gives stock: 1,200.\n\n"
+        "Stock of Lamp? The query returned 1 row. It gives stock: 2,500."
     )
 
 

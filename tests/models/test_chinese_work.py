@@ -29,7 +29,7 @@ def weak(scripted):
             "SELECT price FROM products WHERE product_name = '茶杯'",
             True,
         ),
-        ("Who placed the last order?", "SELECT name, city FROM customers WHERE id = 49", True),
+        ("Who placed the last order?", "SELECT name, city FROM customers WHERE id = 49", False),
     ],
 )
 async def test_a_question_about_data(weak, scripted, shop, question, sql, is_chinese):  # noqa: F811

@@ -33,6 +33,7 @@ _WORDS = {
         "查询到 {count} 行结果，这里显示前 {shown} 行。",
     ),
     "cells": (" {cells}.", "{cells}。"),
+    "its cells": (" It gives {cells}.", "{cells}。"),
     "cell": ("{name}: {value}", "{name}：{value}"),
     "extremes": (
         " The highest {name} is {largest}, and the lowest is {smallest}.",
@@ -115,7 +116,7 @@ class PlainAnswer:
                 self._say("cell", name=self._name(each), value=self._cell(0, each))
                 for each in table.columns[:_CELLS]
             ]
-            yield self._say("cells", cells=self._listed(cells))
+            yield self._say("its cells", cells=self._listed(cells))
         elif measures := [m for m in main_measures(table) if table.fact("largest", m.index)][:1]:
             yield from self._of_measure(measures[0])
         elif table.rows and (keys := self._keys()):
@@ -166,8 +167,8 @@ class PlainAnswer:
     def _name(self, column: Column) -> Passage:
         name = column.name.replace("_", " ")
         if isinstance(column, Measure) and _ONE_AGGREGATE.fullmatch(name) and column.aggregate:
-            name = _AGGREGATES[column.aggregate][self._in].format(column.made_of).strip()
-            name = name.replace("total total", "total")
+            words = _AGGREGATES[column.aggregate][self._in].format(column.made_of).split()
+            name = " ".join(dict.fromkeys(words))  # SUM(total) is the total, once.
         elif name == "?column?" or (_CALL.search(name) and len(self._table.columns) == 1):
             name = ("result", "结果")[self._in]
         return Passage(as_text(name))
