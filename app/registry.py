@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from chains import assistant, sql, translation
+from chains import assistant, metrics, sql, translation
 from chains.caller import Caller
 from chains.runtime.base import Chain
 
@@ -112,8 +112,20 @@ SQL = Entry(
     tool="sql_execute",
     saved_in=SQL_AGENT.name,
 )
+MEASURE = Entry(
+    name="measure",
+    build=lambda services: metrics.create_measurer(
+        services.databases, options=services.sql_options, knowledge=services.knowledge
+    ),
+    needs_model=False,
+    gives_rows=True,
+    mcp_description=(
+        "Compute a database's defined metrics, by dimensions and over periods. An unknown name "
+        "gets the nearest ones."
+    ),
+)
 
-CHAINS = [SQL_AGENT, ASSISTANT, TRANSLATE, TRANSLATE_FILE, SQL]
+CHAINS = [SQL_AGENT, ASSISTANT, TRANSLATE, TRANSLATE_FILE, SQL, MEASURE]
 
 
 def find(name: str) -> Entry | None:

@@ -11,6 +11,7 @@ from app.cli.admin.sample_db import sample_db
 from app.cli.admin.store import store
 from app.cli.asking.ask import ask
 from app.cli.asking.chat import chat
+from app.cli.asking.measure import measure
 from app.cli.checkup.doctor import doctor
 from app.cli.common import report
 from app.cli.knowledge.evaluate import evaluate
@@ -29,6 +30,7 @@ cli = typer.Typer(
 )
 cli.command()(serve)
 cli.command()(ask)
+cli.command()(measure)
 cli.command("eval")(evaluate)
 cli.command()(learn)
 cli.command()(translate)

@@ -6,6 +6,7 @@ bird/         tables.json; queries.jsonl with `db`, `question`, `dialect` and `s
 beaver/       schemas/DB.sql; questions.jsonl with `db`, `question`, `sql` and `tables`
 chinook/      Chinook_Sqlite.sql, Chinook_MySql.sql and Chinook_PostgreSql.sql
 mall/mall.sql, ruoyi/ruoyi.sql    MySQL dumps with comments
+metricflow/   semantic_manifest.json; tables.sql; cases.jsonl with `request`, `columns` and `rows`
 commonmark/   spec.txt; examples.jsonl with `markdown`
 translation/  *.jsonl with `en` and `zh`: a sentence and its human translation
 """

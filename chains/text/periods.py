@@ -111,7 +111,8 @@ def _mentions(text: str, today: date) -> Iterator[_Mention]:
             text = text[: found.start()] + "\0" * len(found[0]) + text[found.end() :]
 
 
-def _number(text: str | None) -> int:
+def small_number(text: str | None) -> int:
+    """In digits or words, or a month's name. With no text it is 1."""
     if not text or text[0].isdecimal():
         return int(re.sub(r"\D", "", text or "1"))
     for names in (_ENGLISH.split(), _ORDINALS.split(), [m[:3] for m in MONTHS.split()]):
@@ -158,18 +159,18 @@ _READERS: list[tuple[str, Callable[[re.Match[str], date], Span | _Part | int]]] 
             rf"(?:(?:last|past|previous|recent) (\d{{1,3}}|{_ENGLISH.replace(' ', '|')})|past) "
             "(day|week|month|quarter|year)s?"
         ),
-        lambda f, today: _recent(_number(f[1]), f[2], today),
+        lambda f, today: _recent(small_number(f[1]), f[2], today),
     ),
-    ("前([两二三23])个?季度", lambda f, _: _Part(1, _number(f[1]) * 3)),
+    ("前([两二三23])个?季度", lambda f, _: _Part(1, small_number(f[1]) * 3)),
     ("(?:近|过去)的?半年", lambda _, today: _recent(6, "月", today)),
     (
         rf"(?:近|过去)的?\s*({_N})\s*个?(天|日|周|星期|月|季|年)",
-        lambda f, today: _recent(_number(f[1]), f[2], today),
+        lambda f, today: _recent(small_number(f[1]), f[2], today),
     ),
     (
         _word(rf"q([1-4])|({_ORDINALS.replace(' ', '|')}|[1-4][a-z]{{2}}) quarter")
         + r"|第?([1-4一二三四])季度?",
-        lambda f, _: _Part(_number(f[1] or f[2] or f[3]) * 3 - 2, 3),
+        lambda f, _: _Part(small_number(f[1] or f[2] or f[3]) * 3 - 2, 3),
     ),
     (_word("h1|(?:first|1st) half") + "|上半年", lambda *_: _Part(1, 6)),
     (_word("h2|(?:second|2nd) half") + "|下半年", lambda *_: _Part(7, 6)),
@@ -193,7 +194,7 @@ _READERS: list[tuple[str, Callable[[re.Match[str], date], Span | _Part | int]]] 
     (rf"{_YEAR}(?!\d|[.,]\d)(?:\s*年度?)?", lambda f, _: int(f[1])),
     (
         rf"({_N})\s*月份?(?:\s*({_N})\s*[日号])?|({_N})(?=\s*[-~到至]\s*(?:{_N})\s*月)",
-        lambda f, _: _Part(_number(f[1] or f[3]), 1, _number(f[2]) if f[2] else 0),
+        lambda f, _: _Part(small_number(f[1] or f[3]), 1, small_number(f[2]) if f[2] else 0),
     ),
     (
         # "May" opens a request more often than it names a month.
@@ -201,7 +202,7 @@ _READERS: list[tuple[str, Callable[[re.Match[str], date], Span | _Part | int]]] 
             rf"(?:(?<!\d)([0-3]?\d)(?:st|nd|rd|th)? (?:of )?)?(?!may (?:i|we|be|have)\b)({MONTH})"
             r"(?:\.? ([0-3]?\d)(?:st|nd|rd|th)?(?!\d))?"
         ),
-        lambda f, _: _Part(_number(f[2]), 1, int(f[1] or f[3] or 0)),
+        lambda f, _: _Part(small_number(f[2]), 1, int(f[1] or f[3] or 0)),
     ),
 ]
 _PHRASES = [(re.compile(pattern), read) for pattern, read in _READERS]

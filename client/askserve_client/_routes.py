@@ -5,7 +5,10 @@ Where a bare string is accepted too, `InputType` leaves it out: `as_tool` refuse
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
+from datetime import date
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from askserve_client._history import write_question
 from askserve_client._runnable import Route
@@ -14,6 +17,8 @@ from askserve_client._shapes import (
     SQL_AGENT,
     AssistantInput,
     AssistantOutput,
+    MeasureInput,
+    MeasureOutput,
     SqlAgentInput,
     SqlAgentOutput,
     SqlInput,
@@ -64,6 +69,23 @@ class RemoteSql(Route[SqlInput | str, SqlOutput]):
 
     def _write(self, input: SqlInput | str) -> Any:
         return {"sql": input} if isinstance(input, str) else input
+
+
+class RemoteMeasure(Route[MeasureInput, MeasureOutput]):
+    """`/measure`: defined metrics, with no model. Dates are dates, both ways."""
+
+    def _write(self, input: MeasureInput) -> Any:
+        return to_jsonable_python(input)
+
+    def _reader(self) -> Callable[[Any], Any]:
+        read_rows = RowReader()
+
+        def read(output: Any) -> Any:
+            for days in filter(None, map(output.get, ("period", "compared"))):
+                days |= {edge: date.fromisoformat(days[edge]) for edge in ("from", "to")}
+            return read_rows(output)
+
+        return read
 
 
 class RemoteAssistant(Route[AssistantInput | str, AssistantOutput]):

@@ -13,6 +13,7 @@ from askserve_client._records import Records
 from askserve_client._routes import (
     RemoteAssistant,
     RemoteFileTranslator,
+    RemoteMeasure,
     RemoteSql,
     RemoteSqlAgent,
     RemoteTool,
@@ -58,6 +59,7 @@ class AskServe(Exports, Records, TranslationRecords, Uploads):
         self.translate_file = RemoteFileTranslator(self._connection, "/translate-file", batch_size)
         self.sql_agent = RemoteSqlAgent(self._connection, f"/{SQL_AGENT}", batch_size)
         self.sql = RemoteSql(self._connection, "/sql", batch_size)
+        self.measure = RemoteMeasure(self._connection, "/measure", batch_size)
         self.assistant = RemoteAssistant(self._connection, f"/{ASSISTANT}", batch_size)
 
     def __repr__(self) -> str:

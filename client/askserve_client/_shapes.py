@@ -1,6 +1,7 @@
 """What each route takes and returns."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any, Literal, NotRequired, get_args
 
 from langchain_core.messages import BaseMessage
@@ -126,6 +127,33 @@ class SqlOutput(TypedDict):
     rows: list[list[Any]]
     truncated: bool
     findings: NotRequired[list[str]]
+
+
+Days = TypedDict("Days", {"from": date | str, "to": date | str})
+Dates = TypedDict("Dates", {"from": date, "to": date, "unfinished": bool})
+
+
+class MeasureInput(TypedDict):
+    """A metric is a name, or a definition with a `name`. Each of `where` has `dimension`, `op`
+    and `value`."""
+
+    metrics: Sequence[str | Mapping[str, Any]]
+    by: NotRequired[Sequence[str]]
+    grain: NotRequired[str]
+    where: NotRequired[Sequence[Mapping[str, Any]]]
+    period: NotRequired[str | Days]
+    compare: NotRequired[str | Days]
+    order: NotRequired[Sequence[str]]
+    limit: NotRequired[int]
+    database: NotRequired[str]
+
+
+class MeasureOutput(SqlOutput):
+    sql: str
+    assumptions: list[str]
+    warnings: list[str]
+    period: NotRequired[Dates]
+    compared: NotRequired[Dates]
 
 
 class Claim(TypedDict):

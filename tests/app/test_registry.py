@@ -14,8 +14,8 @@ from tests.support.scripted_model import run_sql
 
 ROOT = Path(__file__).parents[2]
 COUNT = {"sql": "SELECT COUNT(*) FROM products"}
-MEASURE = registry.Entry(
-    name="measure",
+TALLY = registry.Entry(
+    name="tally",
     build=lambda services: create_sql_runner(services.databases),
     needs_model=False,
     gives_rows=True,
@@ -32,7 +32,7 @@ ANALYST = registry.Entry(
     page="data",
 )
 KEYS = {
-    "measure": {"routes": ["/measure", "/mcp"]},
+    "tally": {"routes": ["/tally", "/mcp"]},
     "analyst": {"routes": ["/analyst"]},
     "translator": {"routes": ["/translate", "/mcp"]},
     "frugal": {"token_budget": "1/day"},
@@ -42,7 +42,7 @@ KEYS = {
 
 @pytest.fixture
 def call(monkeypatch, scripted, tmp_path):
-    monkeypatch.setattr(registry, "CHAINS", [*registry.CHAINS, MEASURE, ANALYST])
+    monkeypatch.setattr(registry, "CHAINS", [*registry.CHAINS, TALLY, ANALYST])
     settings = Settings(
         base_url=scripted.url,
         model="scripted",
@@ -61,18 +61,18 @@ def call(monkeypatch, scripted, tmp_path):
 
 def test_a_new_entry_is_served_with_rights_and_limits(call):
     asked = {"input": COUNT}
-    assert call("measure", "/measure/invoke", asked).json()["output"]["rows"] == [[42]]
-    assert call("measure", "/me").json()["routes"] == ["/measure", "/mcp"]
-    assert call("measure", "/databases/sample").status_code == 200
-    assert call("translator", "/measure/invoke", asked).status_code == 403
-    assert call("measure", "/measure/invoke", {"input": {}}).json()["code"] == "invalid_input"
-    assert [call("hasty", "/measure/invoke", asked).status_code for _ in "12"] == [200, 429]
+    assert call("tally", "/tally/invoke", asked).json()["output"]["rows"] == [[42]]
+    assert call("tally", "/me").json()["routes"] == ["/tally", "/mcp"]
+    assert call("tally", "/databases/sample").status_code == 200
+    assert call("translator", "/tally/invoke", asked).status_code == 403
+    assert call("tally", "/tally/invoke", {"input": {}}).json()["code"] == "invalid_input"
+    assert [call("hasty", "/tally/invoke", asked).status_code for _ in "12"] == [200, 429]
 
 
 def test_a_new_entry_is_an_mcp_tool_that_keeps_values_from_models(call):
-    params = {"name": "measure", "arguments": COUNT}
+    params = {"name": "tally", "arguments": COUNT}
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    reply = call("measure", "/mcp", request).text
+    reply = call("tally", "/mcp", request).text
     assert '"row_count":1' in reply
     assert "[[42]]" not in reply
     assert '"error"' in call("translator", "/mcp", request).text
@@ -97,7 +97,7 @@ def test_a_spent_budget_refuses_only_the_entries_that_need_a_model(call, scripte
     asked = {"input": {"question": "How many products?", "mode": "rows"}}
     assert call("frugal", "/analyst/invoke", asked).status_code == 200
     assert call("frugal", "/analyst/stream", asked).status_code == 429
-    assert call("frugal", "/measure/invoke", {"input": COUNT}).status_code == 200
+    assert call("frugal", "/tally/invoke", {"input": COUNT}).status_code == 200
 
 
 def test_only_the_registry_spells_a_chains_name():

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from sqlglot import exp
 
 from app.cli.checkup.findings import Finding, failed, ok, warning
+from app.cli.checkup.metrics import check_metrics
 from chains.database import Database, own_queries
 from chains.database.catalog.schema import Table
 from chains.errors import AmbiguousFileError, QueryError, QueryTimeoutError
@@ -45,6 +46,8 @@ async def check_knowledge(database: Database, knowledge: Knowledge) -> AsyncIter
     async for finding in _check_filters(database, knowledge):
         yield finding
     async for finding in _check_examples(database, knowledge):
+        yield finding
+    async for finding in check_metrics(database, knowledge):
         yield finding
 
 

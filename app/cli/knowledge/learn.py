@@ -17,6 +17,7 @@ from app.cli.common import (
     ConfigOption,
     DatabaseOption,
     ReadingOption,
+    allow_only_one,
     note,
     open_services,
     printable,
@@ -37,6 +38,12 @@ def learn(
         typer.Option(
             metavar="FILE",
             help="Past queries: SQL, JSON Lines, CSV or a MySQL log, up to 64 MiB. Repeatable.",
+        ),
+    ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="FILE", help="Import dbt's semantic_manifest.json, and read no rows."
         ),
     ] = None,
     output: Annotated[
@@ -60,9 +67,13 @@ def learn(
 ) -> None:
     """Draft a knowledge file from the data, the views and past queries. It only ever adds."""
     from app.chain_options import choose_databases, is_configured
+    from app.cli.knowledge.importing import imported
     from chains.database.files import own_name
     from chains.knowledge.learning import learner
 
+    allow_only_one(
+        {"--from": source, "--with-model" if with_model else "--queries": with_model or queries}
+    )
     with open_services(config, database, reading) as services:
         view = services.databases.get().view()
         entry = choose_databases(services.settings)[view.name]
@@ -72,25 +83,30 @@ def learn(
         file = output or entry.knowledge or Path(re.sub(r"[^\w-]", "_", name) + ".knowledge.toml")
         if not dry_run:
             _check_writable(file)
-        options = learner.LearningOptions(
-            query_files=queries or (),
-            seconds=seconds,
-            share_values=services.sql_options.share_values,
-            database_names=[name, in_url],
-        )
-        model = services.model if with_model else None
-        note(f"Learning from {name}. Rows are read for up to {seconds} s.")
-        with _progress() as progress:
-            lesson = asyncio.run(learner.learn(view, file, options, model, progress))
+        model_fault: object = None
+        if source:
+            drafted, report = imported(source, file, view, dry_run=dry_run)
+        else:
+            options = learner.LearningOptions(
+                query_files=queries or (),
+                seconds=seconds,
+                share_values=services.sql_options.share_values,
+                database_names=[name, in_url],
+            )
+            model = services.model if with_model else None
+            note(f"Learning from {name}. Rows are read for up to {seconds} s.")
+            with _progress() as progress:
+                lesson = asyncio.run(learner.learn(view, file, options, model, progress))
+            drafted, model_fault = lesson.file, lesson.model_fault
+            report = list(_report(lesson, file, dry_run=dry_run, with_model=with_model))
 
-    drafted = lesson.file
     if dry_run:
         before, after = drafted.before.splitlines(), drafted.after.splitlines()
         for line in difflib.unified_diff(before, after, str(file), str(file), n=2, lineterm=""):
             print(printable(line))
-    elif drafted.added:
+    elif drafted.after != drafted.before:
         drafted.save()
-    for line in _report(lesson, file, dry_run=dry_run, with_model=with_model):
+    for line in report:
         note(line)
     is_in_use = entry.knowledge and entry.knowledge.resolve() == file.resolve()
     if not dry_run and not is_in_use and file.exists():
@@ -101,11 +117,11 @@ def learn(
             if is_named
             else f"To use it, set:\n  ASKSERVE_KNOWLEDGE={path}"
         )
-    if lesson.model_fault:
+    if model_fault:
         raise UnavailableError.of(
             "terminal.model_unfinished",
             "The model's part is unfinished: {problem}",
-            problem=lesson.model_fault,
+            problem=model_fault,
         )
 
 

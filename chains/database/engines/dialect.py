@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -13,6 +13,31 @@ from sqlglot.tokenizer_core import Token
 
 from chains.caller import Scalar
 from chains.database.catalog.schema import Table
+
+
+class DateSql(NamedTuple):
+    """Templates. All but the last give the date on which the period around `{time}` begins."""
+
+    day: str
+    # A week begins on the day `{first}`, where Sunday is 0.
+    week: str
+    month: str
+    # A run of `{size}` months begins where the month's number plus `{shift}` is a multiple of it.
+    months: str
+    # The time, with no zone, that is `{seconds}` after the start of 1970.
+    from_unix: str
+
+
+# As PostgreSQL writes them, and the engines that follow it.
+STANDARD_DATES = DateSql(
+    day="CAST({time} AS DATE)",
+    week="CAST({time} AS DATE) - (CAST(EXTRACT(DOW FROM {time}) AS INTEGER) + 7 - {first}) % 7",
+    month="CAST(date_trunc('month', {time}) AS DATE)",
+    months="CAST(date_trunc('month', {time}) "
+    "- (CAST(EXTRACT(MONTH FROM {time}) AS INTEGER) + {shift}) % {size} * INTERVAL '1 month' "
+    "AS DATE)",
+    from_unix="(to_timestamp({seconds}) AT TIME ZONE 'UTC')",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,6 +82,7 @@ class Dialect:
     # Whether an expression's column is named in the server's own spelling of it.
     rewords_column_names: bool
     stores_dates_as_text: bool
+    dates: DateSql
     # Whether 5 / 2 is 2.
     divides_integers_whole: bool
     # Whether `name, MAX(price)` gives the name of the dearest.

@@ -6,7 +6,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
@@ -17,6 +17,7 @@ from chains.database.access.withheld import HiddenNames, withholds_anything
 from chains.database.catalog.schema import Catalog
 from chains.database.view import View
 from chains.errors import OverloadedError
+from chains.knowledge.file.definitions import Dimension, Metric
 from chains.knowledge.file.format import (
     Example,
     GlossaryEntry,
@@ -27,12 +28,13 @@ from chains.knowledge.file.format import (
 from chains.knowledge.own_rows.citations import CitationFinder
 from chains.knowledge.own_rows.names import names_for
 from chains.knowledge.own_rows.probing import UNKNOWN, look_up, trusted_until
-from chains.knowledge.own_rows.redaction import PLACEHOLDERS, Redactor
+from chains.knowledge.own_rows.redaction import PLACEHOLDERS, Redacted, Redactor
 from chains.knowledge.retrieval.parsed_query import parse
 from chains.notices import Notice
 from chains.runtime.lanes import RETRY_AFTER, tabular
 
 T = TypeVar("T")
+D = TypeVar("D", Metric, Dimension)
 _UNFINISHED = Notice(
     "sql.knowledge_unsettled",
     "It is still being worked out which of these hold only values from your rows. Try again "
@@ -93,7 +95,11 @@ async def for_own_rows(knowledge: Knowledge, view: View) -> OwnKnowledge:
         glossary = tuple(filter(None, (_own_entry(each, redactor) for each in knowledge.glossary)))
         notes = redactor.rule(knowledge.notes).text
         parts = {"notes": notes, "tables": tables, "glossary": glossary, "examples": examples}
-        return knowledge.model_copy(update=parts), redactor.has_lost_rules
+        # A definition that is left out does not exist, so nothing is answered without it.
+        lacks_rules = redactor.has_lost_rules
+        parts["metrics"] = _own_definitions(knowledge.metrics, redactor)
+        parts["dimensions"] = _own_definitions(knowledge.dimensions, redactor)
+        return knowledge.model_copy(update=parts), lacks_rules
 
     (own, lacks_rules), until = await _redacted(view, narrowed)
     return OwnKnowledge(own, lacks_rules, until)
@@ -195,6 +201,27 @@ def _own_entry(entry: GlossaryEntry, redactor: Redactor) -> GlossaryEntry | None
         return None
     parts = {"term": terms[0], "aliases": tuple(terms[1:]), "meaning": meaning}
     return entry.model_copy(update=parts)
+
+
+def _own_definitions(definitions: Mapping[str, D], redactor: Redactor) -> dict[str, D]:
+    """Their SQL is shown with each result, so it must cite only the caller's own values."""
+    kept: dict[str, D] = {}
+    for name, definition in definitions.items():
+        texts = {key: getattr(definition, key, "") for key in ("sql", "filter")}
+        tables = redactor.finder.tables_named(definition.table)
+        told: dict[str, Redacted] = {
+            key: redactor.rule(text, tables) for key, text in texts.items() if text
+        }
+        elsewhere: dict[str, Redacted] = {
+            table: redactor.rule(text, redactor.finder.tables_named(table))
+            for table, text in getattr(definition, "also", {}).items()
+        }
+        if all(each.is_same for each in (*told.values(), *elsewhere.values())):
+            own: dict[str, object] = {key: each.text for key, each in told.items()}
+            if elsewhere:
+                own["also"] = {table: each.text for table, each in elsewhere.items()}
+            kept[name] = definition.model_copy(update=own)
+    return kept
 
 
 def _picks_no_row(condition: str, view: View) -> bool:

@@ -8,16 +8,11 @@ import tomllib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import (
-    AfterValidator,
     AliasChoices,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
-    StringConstraints,
     ValidationError,
     model_validator,
 )
@@ -25,6 +20,8 @@ from pydantic import (
 from chains.database.catalog.schema import Catalog, Table
 from chains.database.catalog.shards import Clutter
 from chains.errors import ConfigurationError
+from chains.knowledge.file.definitions import Calendar, Dimension, Metric
+from chains.knowledge.file.entries import Condition, Entry, Names, Note, Text
 from chains.notices import Notice, cause_of
 from chains.runtime.schemas import describe_faults
 from chains.text.characters import fold
@@ -40,42 +37,21 @@ _BROKEN = Notice(
 _logger = logging.getLogger("askserve")
 
 
-def _bare_name(name: str) -> str:
-    """People copy a name from their SQL, with its quotes."""
-    return ".".join(part.strip().strip('"`') for part in re.split("[.．。]", name))
-
-
-def _bare_condition(text: str) -> str:
-    return re.sub(r"(?i)^(?:where|and)\b\s*", "", text).rstrip(";； \n")
-
-
-_Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
-_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
-_Columns = Annotated[
-    tuple[Annotated[_Text, AfterValidator(_bare_name)], ...],
-    BeforeValidator(lambda side: [side] if isinstance(side, str) else side),
-]
-
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class TableNotes(_Entry):
-    notes: _Note = ""
-    columns: dict[str, _Note] = {}
-    filter: Annotated[_Note, AfterValidator(_bare_condition)] = ""
+class TableNotes(Entry):
+    notes: Note = ""
+    columns: dict[str, Note] = Field(default={})
+    filter: Condition = ""
 
 
 class NotesLackingFilter(TableNotes):
     """As a caller has them who cannot be given all of the table's filter."""
 
 
-class StatedJoin(_Entry):
+class StatedJoin(Entry):
     """Many rows of `from` go with one of `to`. Each is `table.column`, or a list of those."""
 
-    source: _Columns = Field(validation_alias=AliasChoices("from", "source"))
-    to: _Columns
+    source: Names = Field(validation_alias=AliasChoices("from", "source"))
+    to: Names
     one_to_one: bool = False
 
     @model_validator(mode="after")
@@ -91,23 +67,26 @@ class StatedJoin(_Entry):
         return self
 
 
-class GlossaryEntry(_Entry):
-    term: _Text
-    aliases: tuple[_Text, ...] = ()
-    meaning: _Text
+class GlossaryEntry(Entry):
+    term: Text
+    aliases: tuple[Text, ...] = ()
+    meaning: Text
 
 
-class Example(_Entry):
-    question: _Text
-    sql: _Text
+class Example(Entry):
+    question: Text
+    sql: Text
 
 
-class Knowledge(_Entry):
-    notes: _Note = ""
-    tables: dict[str, TableNotes] = {}
+class Knowledge(Entry):
+    notes: Note = ""
+    tables: dict[str, TableNotes] = Field(default={})
     glossary: tuple[GlossaryEntry, ...] = ()
     examples: tuple[Example, ...] = ()
     joins: tuple[StatedJoin, ...] = ()
+    calendar: Calendar = Calendar()
+    metrics: dict[str, Metric] = Field(default={})
+    dimensions: dict[str, Dimension] = Field(default={})
 
     def unknown_names(self, catalog: Catalog) -> list[str]:
         """Tables and columns that have notes but are not in the schema, so no prompt has them."""

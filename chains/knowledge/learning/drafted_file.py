@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from chains.errors import InputError
@@ -20,7 +21,7 @@ from chains.knowledge.file.format import (
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.learning.drafts import Draft
 from chains.knowledge.learning.history import plain_sql
-from chains.knowledge.learning.toml_text import TomlText
+from chains.knowledge.learning.toml_text import Keys, TomlText
 from chains.notices import cause_of
 from chains.text.characters import fold
 
@@ -71,13 +72,16 @@ class DraftedFile:
                 return bool(notes.filter) and not re.search(name, fold(notes.filter))
         return True
 
-    def add(self, drafts: Iterable[Draft]) -> None:
+    def add(
+        self, drafts: Iterable[Draft], entries: Mapping[Keys, Mapping[str, Any]] | None = None
+    ) -> None:
+        """`entries` are whole new ones, such as metrics, by their keys in the file."""
         for draft in drafts:
             if self.lacks(draft):
                 self._held.update(self._marks(draft))
                 is_taken = draft.kind == "filter" and self._notes(draft.table).filter
                 self.added.append(replace(draft, is_doubtful=True) if is_taken else draft)
-        if not self.added:
+        if not (self.added or entries):
             return
         text = TomlText(self.before)
         by_table: dict[str, list[Draft]] = {}
@@ -90,9 +94,14 @@ class DraftedFile:
                 )
         for table, own in sorted(by_table.items()):
             self._write_table(text, table, own)
+        for keys, fields in (entries or {}).items():
+            for key, value in fields.items():
+                parts = value if isinstance(value, dict) else {"": value}
+                for name, each in parts.items():
+                    text.set((*keys, key, *filter(None, [name])), each, "", live=True)
         marks = " ".join(self._marks(draft)[0] for draft in self.added)
         record = "".join(f"{_OFFERED}{line}\n" for line in textwrap.wrap(marks, 88))
-        is_first = not self._offered
+        is_first = bool(self.added) and not self._offered
         self.after = text.render(_OPENING * is_first, _CLOSING * is_first + record)
         parse_knowledge(self.after, self._file)  # Such as a file that would grow too large.
 

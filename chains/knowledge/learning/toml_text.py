@@ -49,7 +49,7 @@ class TomlText:
         self._filled: set[int] = set()
 
     def set(self, keys: Keys, value: str, comment: str, *, live: bool) -> None:
-        """For a key under `tables.NAME`."""
+        """For a key under `tables.NAME`, or under another named entry."""
         prefixes = [keys[:size] for size in range(len(keys) - 1, 0, -1)]
         if inline := next(filter(None, map(self._values.get, prefixes)), None):
             above = comment

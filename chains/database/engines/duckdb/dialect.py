@@ -3,7 +3,7 @@
 import re
 
 from chains.caller import Scalar
-from chains.database.engines.dialect import Dialect
+from chains.database.engines.dialect import STANDARD_DATES, Dialect
 from chains.database.engines.duckdb.grammar import check_grammar
 
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
@@ -64,6 +64,7 @@ DIALECT = Dialect(
     reports_result_types=True,
     rewords_column_names=True,
     stores_dates_as_text=False,
+    dates=STANDARD_DATES,
     divides_integers_whole=False,
     takes_ungrouped_from_extreme_row=False,
     row_order="rowid",

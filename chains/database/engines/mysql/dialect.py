@@ -5,7 +5,7 @@ import re
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
 
 from chains.caller import Scalar
-from chains.database.engines.dialect import Dialect
+from chains.database.engines.dialect import DateSql, Dialect
 
 
 def _literal(value: Scalar) -> str:
@@ -48,6 +48,14 @@ DIALECT = Dialect(
     reports_result_types=True,
     rewords_column_names=False,
     stores_dates_as_text=False,
+    dates=DateSql(
+        day="DATE({time})",
+        week="DATE({time}) - INTERVAL ((DAYOFWEEK({time}) + 6 - {first}) % 7) DAY",
+        month="DATE({time}) - INTERVAL (DAY({time}) - 1) DAY",
+        months="MAKEDATE(YEAR({time}), 1) "
+        "+ INTERVAL (MONTH({time}) - 1 - (MONTH({time}) + {shift}) % {size}) MONTH",
+        from_unix="DATE_ADD('1970-01-01 00:00:00', INTERVAL FLOOR({seconds}) SECOND)",
+    ),
     divides_integers_whole=False,
     takes_ungrouped_from_extreme_row=False,
     row_order="",

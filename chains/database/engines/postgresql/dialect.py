@@ -5,7 +5,7 @@ import re
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 
 from chains.caller import Scalar
-from chains.database.engines.dialect import Dialect
+from chains.database.engines.dialect import STANDARD_DATES, Dialect
 
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
 _SIGN = r"[-+*/<>=~!@#%^&|?]"
@@ -73,6 +73,7 @@ DIALECT = Dialect(
     reports_result_types=True,
     rewords_column_names=False,
     stores_dates_as_text=False,
+    dates=STANDARD_DATES,
     divides_integers_whole=True,
     takes_ungrouped_from_extreme_row=False,
     row_order="",

@@ -5,7 +5,7 @@ import re
 from sqlalchemy.dialects.sqlite.base import SQLiteIdentifierPreparer
 
 from chains.caller import Scalar
-from chains.database.engines.dialect import Dialect
+from chains.database.engines.dialect import DateSql, Dialect
 
 
 def _literal(value: Scalar) -> str:
@@ -48,6 +48,14 @@ DIALECT = Dialect(
     reports_result_types=False,
     rewords_column_names=False,
     stores_dates_as_text=True,
+    dates=DateSql(
+        day="date({time})",
+        week="date({time}, '-6 days', 'weekday {first}')",
+        month="date({time}, 'start of month')",
+        months="date({time}, 'start of month', "
+        "-((strftime('%m', {time}) + {shift}) % {size}) || ' months')",
+        from_unix="datetime(CAST({seconds} AS INTEGER), 'unixepoch')",
+    ),
     divides_integers_whole=True,
     takes_ungrouped_from_extreme_row=True,
     row_order="rowid",

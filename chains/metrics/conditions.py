@@ -1,0 +1,89 @@
+"""A request's `where` as SQL. Each value becomes a literal of its column's type."""
+
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal, InvalidOperation
+
+from sqlglot import exp
+
+from chains.errors import InputError
+from chains.metrics.calendar import DAY
+from chains.metrics.clocks import Clock
+from chains.metrics.phrases import EARLIEST, LATEST
+from chains.metrics.rows import Field, grouped
+from chains.metrics.schemas import Value, Where
+
+_COMPARISONS: dict[str, type[exp.Expr]] = {"<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE}
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def is_dated(field: Field) -> bool:
+    return field.column is not None and field.column.type in ("date", "datetime")
+
+
+def condition(where: Where, field: Field, clock: Clock | None) -> exp.Expr:
+    """With a `clock`, a value is a whole day. `!=` keeps NULLs, so it is the rest of `=`."""
+    subject = grouped(field.sql.copy())
+
+    def compared(op: str, value: Value) -> exp.Expr:
+        if not clock:
+            return _COMPARISONS[op](this=subject.copy(), expression=literal(value, field))
+        edge = clock.start_of(_day(value, field) + DAY * (op in ("<=", ">")))
+        return (exp.LT if op[0] == "<" else exp.GTE)(this=subject.copy(), expression=edge)
+
+    if where.op == "between":
+        return exp.and_(*map(compared, (">=", "<="), where.values))
+    if not where.is_membership:
+        return compared(where.op, where.values[0])
+    values = [each for each in where.values if each is not None]
+    is_null, has_null = subject.is_(exp.null()), None in where.values
+    tests: list[exp.Expr] = [is_null] if has_null else []
+    if clock:
+        tests += (exp.and_(compared(">=", each), compared("<=", each)) for each in values)
+    elif values:
+        literals = [literal(each, field) for each in values]
+        tests.append(subject.isin(*literals) if literals[1:] else subject.eq(literals[0]))
+    if where.op in ("=", "in"):
+        return exp.or_(*tests)
+    rest = exp.not_(exp.paren(exp.or_(*tests)))
+    return rest if has_null else exp.or_(rest, is_null)
+
+
+def literal(value: Value, field: Field) -> exp.Expr:
+    kind = field.column.type if field.column else "unknown"
+    if kind == "boolean":
+        if (truth := _TRUTHS.get(str(value).lower())) is None:
+            raise _wrong_type(value, field)
+        return exp.Boolean(this=truth)
+    if kind in ("integer", "decimal", "float"):
+        with suppress(InvalidOperation):
+            number = Decimal(int(value) if isinstance(value, bool) else str(value))
+            if number.is_finite() and abs(number.adjusted()) < 100:
+                return exp.Literal.number(f"{number:f}")
+        raise _wrong_type(value, field)
+    if kind == "unknown":
+        return exp.convert(value)
+    # Beside a number, MySQL would read every text as one.
+    return exp.Literal.string(str(value).lower() if isinstance(value, bool) else value)
+
+
+def _day(value: Value, field: Field) -> date:
+    with suppress(ValueError):
+        if EARLIEST <= (day := date.fromisoformat(str(value))) < LATEST:
+            return day
+    raise InputError.of(
+        "metrics.not_a_day",
+        "{name} is compared with a day, such as 2026-03-31, and not with {value!r}.",
+        name=field.name,
+        value=str(value)[:80],
+    )
+
+
+def _wrong_type(value: Value, field: Field) -> InputError:
+    return InputError.of(
+        "metrics.wrong_type",
+        "{name} cannot be compared with {value!r}: its type is {type}.",
+        name=field.name,
+        value=str(value)[:80],
+        type=field.column.type if field.column else "",
+    )
