@@ -54,7 +54,7 @@ async def measure(request: MeasureRequest, database: OpenDatabase) -> MeasureRes
     view = database.view
     plan = await tabular.run(lambda: Plan(request, database))
     clocks = await _clocks(plan, view)
-    last_day = await _fit_to_data(plan, clocks, view)
+    await _fit_to_data(plan, clocks, view)
 
     def written() -> tuple[str, list[doubts.Probe], list[doubts.Probe]]:
         sql = plan.query(clocks).sql(view.dialect.sqlglot, pretty=True, comments=False)
@@ -68,7 +68,7 @@ async def measure(request: MeasureRequest, database: OpenDatabase) -> MeasureRes
     result = await view.query(f"{sql}\nLIMIT {limit + 1}" if limit else sql, strict_quotes=True)
     rows, timeline = result.rows[: limit or None], plan.timeline
     findings = await _faults(value_probes, view, if_rows=False)
-    findings += (*doubts.unlike_periods(plan, last_day), *doubts.tie_at_limit(plan, result.rows))
+    findings += (*doubts.unlike_periods(plan), *doubts.tie_at_limit(plan, result.rows))
     pairs = zip(plan.columns, result.columns, strict=True)
     columns = [ResultColumn(name=name, type=column["type"]) for name, column in pairs]
     if timeline.grain:
@@ -110,14 +110,14 @@ async def _clocks(plan: Plan, view: View) -> Clocks:
     return clocks
 
 
-async def _fit_to_data(plan: Plan, clocks: Clocks, view: View) -> date | None:
-    """Gives the last day with data, if it matters. A series with no period gets the data's."""
+async def _fit_to_data(plan: Plan, clocks: Clocks, view: View) -> None:
+    """A comparison needs to know which days have data, and so may a series with no period."""
     timeline = plan.timeline
     times = {place_of(part.time): part.time for part in plan.parts if part.time}
     is_open = bool(timeline.grain) and not timeline.period
     lists_periods = is_open and any(part.lists_periods(timeline) for part in plan.parts)
     if not (timeline.step or lists_periods or (is_open and any(clocks[t].ticks for t in times))):
-        return None
+        return
     days: list[date] = []
     for place, field in times.items():
         assert field.column
@@ -132,7 +132,8 @@ async def _fit_to_data(plan: Plan, clocks: Clocks, view: View) -> date | None:
             timeline.cover(covered)
         else:
             timeline.days_with_data = covered
-    return max(days, default=None)
+    if days:
+        timeline.fit(min(days), max(days))
 
 
 async def _faults(probes: Iterable[doubts.Probe], view: View, *, if_rows: bool) -> list[str]:

@@ -1,7 +1,6 @@
 """What must hold in the data for a result to be right, and what its reader should know."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -19,8 +18,6 @@ from chains.notices import Notice
 from chains.text.inert_markdown import inert
 
 _VALUES_CHECKED = 20
-# The data may end this many days, or this share of the period, before it does.
-_LAG_DAYS, _LAG_SHARE = 3, 0.05
 
 
 class Probe(NamedTuple):
@@ -80,8 +77,7 @@ def absent_values(plan: Plan) -> Iterator[Probe]:
         )
 
 
-def unlike_periods(plan: Plan, last_day: date | None) -> Iterator[Notice]:
-    """`last_day` is the latest in any of the metrics' tables."""
+def unlike_periods(plan: Plan) -> Iterator[Notice]:
     timeline = plan.timeline
     period, compared = timeline.period, timeline.compared
     if not (period and compared):
@@ -94,12 +90,17 @@ def unlike_periods(plan: Plan, last_day: date | None) -> Iterator[Notice]:
             days=days,
             other_days=other_days,
         )
-    if last_day and (period.end - DAY - last_day).days > max(_LAG_DAYS, days * _LAG_SHARE):
+    if timeline.data_end and timeline.data_end < period.start:
         yield Notice(
-            "metrics.data_ends",
-            "The data end on {day}, before the period does, so the comparison is not like for "
-            "like. Ask for a period that ends on that day.",
-            day=last_day.isoformat(),
+            "metrics.no_data_yet",
+            "The data end on {day}, before the period begins.",
+            day=timeline.data_end.isoformat(),
+        )
+    if timeline.data_start:
+        yield Notice(
+            "metrics.data_begins",
+            "The data begin on {day}, so they do not cover the period that is compared with.",
+            day=timeline.data_start.isoformat(),
         )
 
 
@@ -114,6 +115,12 @@ def tie_at_limit(plan: Plan, rows: Sequence[Sequence[Any]]) -> Iterator[Notice]:
 def partial_periods(plan: Plan, rows: Sequence[Sequence[Any]]) -> Iterator[Notice]:
     timeline = plan.timeline
     period, today = timeline.period, timeline.today
+    if period and timeline.data_end and period.start <= timeline.data_end:
+        yield Notice(
+            "metrics.data_ends",
+            "The data end on {day}, so the period is cut there, and the earlier one to match.",
+            day=timeline.data_end.isoformat(),
+        )
     if not timeline.grain:
         if timeline.is_unfinished:
             yield Notice("metrics.unfinished", "The period is not over yet.")

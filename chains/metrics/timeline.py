@@ -13,6 +13,7 @@ from chains.text.characters import fold
 
 # Each is a line of the query, and SQLite takes no more than 500 of those.
 MAX_LISTED_PERIODS = 400
+_SLACK_DAYS, _SLACK_SHARE = 3, 0.05
 _PREVIOUS, _YEAR = ("previous", "previous period", "环比", "上期"), ("year", "同比", "去年同期")
 
 
@@ -25,7 +26,7 @@ class Range(NamedTuple):
 
 
 class Timeline:
-    """A comparison is like for like: an unfinished period ends today, and the other as early."""
+    """A comparison is like for like: both periods end as early as today, or the data, do."""
 
     def __init__(self, request: MeasureRequest, calendar: Calendar, today: date) -> None:
         self.grain, self.calendar, self.today = request.grain, calendar, today
@@ -35,6 +36,10 @@ class Timeline:
         self.named: Period | None = None
         # Found only where there is no period, and the SQL needs one.
         self.days_with_data: Period | None = None
+        # Set where the data do not cover a comparison.
+        self.data_start: date | None = None
+        self.data_end: date | None = None
+        self._is_cut = False
         compare = request.compare
         word = fold(compare) if isinstance(compare, str) else ""
         if word in (*_PREVIOUS, *_YEAR) and self.grain:
@@ -51,8 +56,23 @@ class Timeline:
             self.cover(self.period)
 
     def cover(self, period: Period) -> None:
-        is_cut = self.step and period.start <= self.today < period.end
-        self.period = period._replace(end=self.today + DAY) if is_cut else period
+        self.period = period
+        if self.step and period.start <= self.today < period.end:
+            self.period, self._is_cut = period._replace(end=self.today + DAY), True
+
+    def fit(self, first: date, last: date) -> None:
+        """To the days that have data. A few days with none may be a weekend, and are no gap."""
+        period = self.period
+        if not (period and self.compared):
+            return
+        whole = around(last, self.grain, self.calendar) if self.grain else period
+        slack = max(_SLACK_DAYS * DAY, (whole.end - whole.start) * _SLACK_SHARE)
+        if period.end - DAY - last > slack:
+            self.data_end = last
+            if period.start <= last:
+                self.period, self._is_cut = period._replace(end=last + DAY), True
+        if first - self.compared.start > slack and not self.grain:
+            self.data_start = first
 
     @property
     def is_used(self) -> bool:
@@ -66,7 +86,7 @@ class Timeline:
     def compared(self) -> Period | None:
         if not (self.period and self.step):
             return None
-        if self.named and not (self.is_unfinished and self.named.step == self.period.step):
+        if self.named and not (self._is_cut and self.named.step == self.period.step):
             return self.named
         return Period.between(
             self.step.before(self.period.start), self.step.before(self.period.end)

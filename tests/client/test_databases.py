@@ -94,3 +94,13 @@ def test_sqlite_keeps_stray_values(rows):
     clean = [Decimal("19.9"), 1, date(2024, 2, 29), b"\x00\xff"]
     assert rows("sqlite", "SELECT * FROM t LIMIT 1") == [clean]
     assert rows("sqlite", "SELECT * FROM t")[1] == ["n/a", "many", "soon", "text"]
+
+
+def test_a_metric_takes_and_gives_dates(service):
+    total = {"name": "total", "table": "t", "sql": "SUM(price)", "time": "day"}
+    days = {"from": date(2024, 2, 1), "to": date(2024, 2, 29)}
+    with AskServe(service.url, api_key="sesame", trust_env=False) as client:
+        asked = {"metrics": [total], "grain": "month", "period": days, "database": "mysql"}
+        result = client.measure.invoke(asked)
+    assert result["rows"] == [[date(2024, 2, 1), Decimal("1234567890123456789012.10")]]
+    assert result["period"] == {**days, "unfinished": False}

@@ -121,8 +121,9 @@ def test_a_refusal_names_its_cause(measure, metrics, asked, cause):
     [
         ({"where": {"dimension": "region", "value": "East' OR 1=1 --"}}, "No row has region"),
         ({"by": "orders.id", "order": "-sales", "limit": 1}, "The last row ties"),
-        ({"period": "2025", "compare": "year"}, "The data end on 2025-03-31"),
-        ({"period": "2025-03", "compare": "2024"}, "31 days are compared with 366"),
+        ({"period": "2025", "compare": "year"}, "The data begin on 2025-03-01"),
+        ({"period": "2025-05", "compare": "previous"}, "The data end on 2025-03-31"),
+        ({"period": "2025-03", "compare": "2025-03-02"}, "31 days are compared with 1."),
     ],
 )
 def test_a_finding(measure, asked, finding):
@@ -136,6 +137,15 @@ def test_an_unfinished_or_cut_period_is_marked(measure):
     assert result["warnings"] == ["The period is not over yet."]
     weeks = measure("sales", period="2025-03", grain="week")
     assert [each[16:26] for each in weeks["warnings"]] == ["2025-02-24", "2025-03-31"]
+
+
+def test_eleven_months_are_compared_with_the_same_eleven(make_database):  # noqa: F811
+    months = (f"(1, '{2024 + n // 12}-{n % 12 + 1:02}-01')" for n in range(23))
+    script = f"CREATE TABLE orders (total, placed); INSERT INTO orders VALUES {', '.join(months)}"
+    asked = {"metrics": own(), "period": "2025", "compare": "year"}
+    result = create_measurer(make_database(script)).invoke(asked)
+    assert (result["rows"], result["compared"]["to"]) == ([[11, 11, 0]], "2024-11-01")
+    assert result["warnings"][0].startswith("The data end on 2025-11-01")
 
 
 def test_a_standing_filter_holds_unless_the_metric_tests_its_column(measure):

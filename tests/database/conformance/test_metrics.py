@@ -131,7 +131,7 @@ def computed(metric, days, has):
 def random_request(draw):
     grains = ["", "", "day", "week", "month", "quarter", "year", "fiscal_quarter", "fiscal_year"]
     grain = draw.choice(grains)
-    start = date(2024, 3, 1) + draw.randrange(300) * DAY
+    start = date(2024, 3, 1) + draw.randrange(240) * DAY
     end = start + draw.randrange(12 if grain == "day" else 120) * DAY
     request = {"metrics": draw.sample(list(KNOWLEDGE.metrics), draw.randint(1, 4)), "grain": grain}
     request |= {"period": {"from": start, "to": end}, "by": draw.choice([[], ["region"]])}
@@ -140,7 +140,11 @@ def random_request(draw):
         request["where"] = [
             {"dimension": "region", "op": draw.choice(["in", "not in"]), "value": values}
         ]
-    if grain in ("", "day", "week") and start.day + end.day > 2 and draw.random() < 0.5:
+    if (
+        grain in ("", "day", "week")
+        and not start.day == (end + DAY).day == 1
+        and draw.random() < 0.5
+    ):
         request["compare"] = "previous"
     return request
 
