@@ -154,7 +154,7 @@ def python_names(pin):
 
 
 def pinned():
-    lines = (line.split(": ") for line in PIN.read_text("utf-8").splitlines())
+    lines = (line.split(": ", 1) for line in PIN.read_text("utf-8").splitlines())
     return {(owner, fact) for owner, facts in lines for fact in facts.split()}
 
 
