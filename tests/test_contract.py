@@ -50,7 +50,7 @@ EVERYTHING_ON = {
 def alternatives(schema, definitions):
     if "$ref" in schema:
         return alternatives(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    either = schema.get("anyOf", ())
+    either = schema.get("anyOf") or schema.get("oneOf", ())
     return [each for one in either for each in alternatives(one, definitions)] or [schema]
 
 

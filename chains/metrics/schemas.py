@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, NotRequired, Self
 from pydantic import (
     AliasChoices,
     BeforeValidator,
+    Discriminator,
     Field,
     FiniteFloat,
     StrictBool,
     StringConstraints,
+    Tag,
     model_validator,
 )
 from typing_extensions import TypedDict
@@ -21,7 +23,7 @@ from chains.notices import Notice
 from chains.runtime.schemas import Request
 from chains.text.characters import fold
 
-Grain = Literal["day", "week", "month", "quarter", "year", "fiscal_quarter", "fiscal_year"]
+Grain = Literal["", "day", "week", "month", "quarter", "year", "fiscal_quarter", "fiscal_year"]
 Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "between"]
 Value = (
     StrictBool
@@ -99,22 +101,38 @@ class Days(Entry):
     to: date
 
 
+def _kind(given: object) -> str:
+    """So that a fault is told of the form that was meant, and not of both."""
+    return "fields" if isinstance(given, dict | Entry) else "text"
+
+
+MetricOrName = Annotated[
+    Annotated[Label, Tag("text"), Field(title="Name")] | Annotated[NamedMetric, Tag("fields")],
+    Discriminator(_kind),
+]
+When = Annotated[
+    Annotated[Phrase, Tag("text"), Field(title="Words")] | Annotated[Days, Tag("fields")],
+    Discriminator(_kind),
+    BeforeValidator(lambda year: str(year) if isinstance(year, int) else year),
+]
+
+
 class MeasureRequest(Request):
-    metrics: Annotated[list[Label | NamedMetric], _ONE_OR_MORE] = Field(
+    metrics: Annotated[list[MetricOrName], _ONE_OR_MORE] = Field(
         min_length=1, max_length=20, description="Names, or definitions with a `name`."
     )
     by: Annotated[list[Label], _ONE_OR_MORE] = Field(
         default=[], max_length=10, description="Dimensions' names, or table.column."
     )
     grain: Annotated[
-        Grain | Literal[""],
+        Grain,
         BeforeValidator(lambda g: "_".join(fold(g).split()) if isinstance(g, str) else g),
     ] = ""
     where: Annotated[list[Where], _ONE_OR_MORE] = Field(default=[], max_length=20)
-    period: Phrase | Days = Field(
+    period: When = Field(
         default="", description="Such as 2026-03, FY2027, last month or last 7 days."
     )
-    compare: Phrase | Days = Field(default="", description="previous, year, or a period.")
+    compare: When = Field(default="", description="previous, year, or a period.")
     order: Annotated[list[Label], _ONE_OR_MORE] = Field(
         default=[], max_length=10, description="Columns of the result. -NAME is largest first."
     )

@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from chains.knowledge.file.entries import Condition, Entry, Name, Names, Note, Text, as_list
 from chains.notices import Notice
@@ -45,7 +46,7 @@ class Metric(Entry):
     grain: Annotated[Literal["day", "week", "month", "quarter", "year"], ANY_CASE] = "day"
     balance: Annotated[Literal["", "first", "last"], ANY_CASE] = ""
     # What each balance is of. An empty list says that the table holds one series.
-    per: Names | None = None
+    per: Names | SkipJsonSchema[None] = Field(default_factory=lambda: None)
     window: Annotated[Note, ANY_CASE, AfterValidator(_check_window)] = ""
     # Its value over no rows. By default a count is 0, and so is a sum within a formula.
     empty: int | FiniteFloat | Literal["default", "null"] = "default"
