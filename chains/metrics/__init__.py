@@ -5,7 +5,7 @@ calendar     the first days of weeks, quarters and fiscal years
 phrases      reads "last month" or FY2027 as a period
 timeline     the days that each value, and each earlier value, is of
 clocks       how a column keeps its times, and the SQL for a day in it
-names        names as people type them, and as a query spells them
+names        names to offer, and names as a query spells them
 routes       the many-to-one joins from one table to another
 rows         one table with those joins, and a definition's SQL bound to it
 definitions  a metric as a formula over aggregates

@@ -26,6 +26,11 @@ class Step(NamedTuple):
     def before(self, day: date) -> date:
         return self.times(-1).after(day)
 
+    def same_day_before(self, day: date) -> date:
+        """A day that the month lacks becomes its last."""
+        earlier = self.before(day)
+        return earlier - DAY if self.months and earlier.day != day.day else earlier
+
 
 STEPS = {
     "day": Step(days=1),

@@ -18,6 +18,7 @@ from chains.metrics import doubts
 from chains.metrics.calendar import DAY, Period, around
 from chains.metrics.clocks import Clock, days_covered, read_clock
 from chains.metrics.compiler import Plan
+from chains.metrics.conditions import with_sampled_type
 from chains.metrics.parts import Clocks, place_of
 from chains.metrics.schemas import Dates, MeasureRequest, MeasureResult
 from chains.runtime.base import Chain
@@ -53,6 +54,9 @@ def create_measurer(
 async def measure(request: MeasureRequest, database: OpenDatabase) -> MeasureResult:
     view = database.view
     plan = await tabular.run(lambda: Plan(request, database))
+    for part in plan.parts:
+        pairs = zip(request.where, part.narrowed, strict=True)
+        part.narrowed = [await with_sampled_type(*each, part.rows, view) for each in pairs]
     clocks = await _clocks(plan, view)
     await _fit_to_data(plan, clocks, view)
 
@@ -69,8 +73,8 @@ async def measure(request: MeasureRequest, database: OpenDatabase) -> MeasureRes
     rows, timeline = result.rows[: limit or None], plan.timeline
     findings = await _faults(value_probes, view, if_rows=False)
     findings += (*doubts.unlike_periods(plan), *doubts.tie_at_limit(plan, result.rows))
-    pairs = zip(plan.columns, result.columns, strict=True)
-    columns = [ResultColumn(name=name, type=column["type"]) for name, column in pairs]
+    named = zip(plan.columns, result.columns, strict=True)
+    columns = [ResultColumn(name=name, type=column["type"]) for name, column in named]
     if timeline.grain:
         columns[plan.key_count - 1]["type"] = "date"
     output = MeasureResult(

@@ -7,9 +7,10 @@ from sqlglot import exp
 
 from chains.database import own_queries
 from chains.errors import InputError
+from chains.knowledge.file.definitions import loosely, meanings
 from chains.knowledge.retrieval.index_cache import OpenDatabase
 from chains.metrics.definitions import Aggregate, Definitions, Formula, Source
-from chains.metrics.names import Namespace, loosely, meanings
+from chains.metrics.names import Namespace
 from chains.metrics.parts import Clocks, Part
 from chains.metrics.rows import grouped
 from chains.metrics.schemas import MeasureRequest, NamedMetric
@@ -112,14 +113,19 @@ class Plan:
             self._values.append(exp.Sub(this=now, expression=before))
 
     def _value(self, formula: Formula, *, is_before: bool, is_operand: bool = False) -> exp.Expr:
-        is_alone = isinstance(formula.tree, exp.Placeholder) and not is_operand
-
         def filled(node: exp.Expr) -> exp.Expr:
             if not isinstance(node, exp.Placeholder):
                 return node
             aggregate = formula.aggregates[int(node.name)]
             column = self._column(aggregate, is_before=is_before)
-            is_zero = aggregate.is_zero_alone if is_alone else aggregate.is_zero_in_formula
+            user = node.parent
+            while isinstance(user, exp.Paren):
+                user = user.parent
+            is_used = is_operand or (formula.is_of_metrics and user is not None)
+            is_term = is_used or isinstance(user, exp.Add | exp.Sub)
+            is_zero = aggregate.is_zero_in_formula if is_term else aggregate.is_zero_alone
+            # A definition that looks for NULL must meet it.
+            is_zero &= not isinstance(user, exp.Coalesce | exp.Is) or aggregate.is_zero_alone
             return exp.func("COALESCE", column, exp.Literal.number(0)) if is_zero else column
 
         return formula.tree.transform(filled)

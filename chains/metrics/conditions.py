@@ -1,34 +1,58 @@
 """A request's `where` as SQL. Each value becomes a literal of its column's type."""
 
+import re
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal, InvalidOperation
 
 from sqlglot import exp
 
+from chains.database import own_queries
+from chains.database.view import View
 from chains.errors import InputError
 from chains.metrics.calendar import DAY
 from chains.metrics.clocks import Clock
 from chains.metrics.phrases import EARLIEST, LATEST
-from chains.metrics.rows import Field, grouped
+from chains.metrics.rows import Field, Rows, grouped
 from chains.metrics.schemas import Value, Where
 
 _COMPARISONS: dict[str, type[exp.Expr]] = {"<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE}
+_DATED, _DAY, _SAMPLE = ("date", "datetime"), r"\d{4}-\d\d-\d\d", 50
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
+def needs_clock(field: Field) -> bool:
+    """A column that is declared to hold times may keep them in any way."""
+    return field.column is not None and field.column.type in _DATED
+
+
 def is_dated(field: Field) -> bool:
-    return field.column is not None and field.column.type in ("date", "datetime")
+    return field.type in _DATED
+
+
+async def with_sampled_type(where: Where, field: Field, rows: Rows, view: View) -> Field:
+    """An expression has no declared type, and a column of text may hold times."""
+    are_days = all(re.fullmatch(_DAY, str(each)) for each in where.values if each is not None)
+    if field.type != "unknown" and not (field.type == "text" and are_days):
+        return field
+    query = exp.select(field.sql.copy()).from_(rows.named(field.table, field.alias))
+    query = query.where(own_queries.is_not(field.sql.copy(), None))
+    sample = await own_queries.run(view, query, _SAMPLE, view.limits.timeout, heeds_doubts=True)
+    cells = [str(cell) for [cell] in sample.rows if cell != ""]
+    if are_days and cells and all(re.match(_DAY, cell) for cell in cells):
+        return field._replace(type="date")
+    return field._replace(type=sample.columns[0]["type"])
 
 
 def condition(where: Where, field: Field, clock: Clock | None) -> exp.Expr:
-    """With a `clock`, a value is a whole day. `!=` keeps NULLs, so it is the rest of `=`."""
+    """A date is a whole day. `!=` keeps NULLs, so it is the rest of `=`."""
     subject = grouped(field.sql.copy())
 
     def compared(op: str, value: Value) -> exp.Expr:
-        if not clock:
+        if not is_dated(field):
             return _COMPARISONS[op](this=subject.copy(), expression=literal(value, field))
-        edge = clock.start_of(_day(value, field) + DAY * (op in ("<=", ">")))
+        day = _day(value, field) + DAY * (op in ("<=", ">"))
+        edge = clock.start_of(day) if clock else exp.Literal.string(day.isoformat())
         return (exp.LT if op[0] == "<" else exp.GTE)(this=subject.copy(), expression=edge)
 
     if where.op == "between":
@@ -38,7 +62,7 @@ def condition(where: Where, field: Field, clock: Clock | None) -> exp.Expr:
     values = [each for each in where.values if each is not None]
     is_null, has_null = subject.is_(exp.null()), None in where.values
     tests: list[exp.Expr] = [is_null] if has_null else []
-    if clock:
+    if is_dated(field):
         tests += (exp.and_(compared(">=", each), compared("<=", each)) for each in values)
     elif values:
         literals = [literal(each, field) for each in values]
@@ -50,7 +74,7 @@ def condition(where: Where, field: Field, clock: Clock | None) -> exp.Expr:
 
 
 def literal(value: Value, field: Field) -> exp.Expr:
-    kind = field.column.type if field.column else "unknown"
+    kind = field.type
     if kind == "boolean":
         if (truth := _TRUTHS.get(str(value).lower())) is None:
             raise _wrong_type(value, field)
@@ -85,5 +109,5 @@ def _wrong_type(value: Value, field: Field) -> InputError:
         "{name} cannot be compared with {value!r}: its type is {type}.",
         name=field.name,
         value=str(value)[:80],
-        type=field.column.type if field.column else "",
+        type=field.type,
     )

@@ -11,9 +11,9 @@ from chains.database import own_queries
 from chains.database.access.withheld import withholds_anything
 from chains.database.engines.dialect import Dialect
 from chains.errors import InputError
-from chains.knowledge.file.definitions import Metric
+from chains.knowledge.file.definitions import Metric, meanings
 from chains.knowledge.retrieval.index_cache import OpenDatabase
-from chains.metrics.names import meanings, nearest
+from chains.metrics.names import nearest
 from chains.metrics.routes import reachable
 from chains.metrics.rows import (
     Field,
@@ -58,6 +58,8 @@ class Formula(NamedTuple):
     aggregates: Sequence[Aggregate]
     # The `grain` of each metric that it is made of.
     grains: Set[str]
+    # False for a metric that has its own `sql`.
+    is_of_metrics: bool
 
 
 class Definitions:
@@ -71,11 +73,13 @@ class Definitions:
     def metric(self, typed: str) -> Formula:
         return self._formula(self._name_of(typed, sees_given=True))
 
+    def rows(self, table: str) -> Rows:
+        return Rows(self._schema.tables[table], self._schema, self._has_dimension)
+
     def dimension(self, typed: str, rows: Rows) -> Field:
         dimensions = self._schema.knowledge.dimensions
-        if all(map(self._has_dimension, meanings(typed.partition(" via ")[0], dimensions))):
-            with suppress(UnknownDimensionError):
-                return rows.dimension(typed)
+        with suppress(UnknownDimensionError):
+            return rows.dimension(typed)
         tables = (self._schema.tables[name] for name in reachable(rows.table, self._schema))
         columns = [f"{t.qualified_name}.{c.name}" for t in islice(tables, 20) for c in t.columns]
         names = islice(nearest(typed, [*dimensions, *columns]), _CANDIDATES)
@@ -124,7 +128,7 @@ class Definitions:
     def _trial(self, aggregate: Aggregate) -> exp.Select:
         """A query that reads all that the aggregate needs."""
         source = aggregate.source
-        rows = Rows(self._schema.tables[source.table], self._schema)
+        rows = self.rows(source.table)
         columns = [rows.column(each).sql for each in (source.time, *(source.per or ())) if each]
         filters = list(map(rows.condition, source.filters))
         return rows.select(rows.own(aggregate.call), *columns, filters=filters)
@@ -188,8 +192,9 @@ class Definitions:
                 return tree.unnest()
             return exp.Coalesce(this=tree.this, expressions=[exp.Literal.number(metric.empty)])
 
-        tree = expand(name, sees_given and name in self._given, (), "")
-        return Formula(name, tree, aggregates, grains)
+        is_given = sees_given and name in self._given
+        is_of_metrics = bool((self._given if is_given else self._defined)[name].formula)
+        return Formula(name, expand(name, is_given, (), ""), aggregates, grains, is_of_metrics)
 
     def _aggregate(
         self, name: str, metric: Metric, call: exp.Expr, filters: tuple[str, ...], window: str

@@ -1,6 +1,6 @@
 """What must hold in the data for a result to be right, and what its reader should know."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ def repeated_keys(plan: Plan) -> Iterator[Probe]:
         rows = Rows(table, plan.schema)
         key = [exp.column(identifier(each, plan.schema.dialect), rows.alias) for each in columns]
         query = rows.select(exp.Literal.number(1))
-        if not all(_keeps_filter(part.rows, name, rows) for part in plan.parts):
+        if any(name in part.rows.set_aside for part in plan.parts):
             # A definition set the standing filter aside, so the join meets other rows too.
             query.set("where", None)
         query = query.where(*(own_queries.is_not(each, None) for each in key)).group_by(*key)
@@ -48,10 +48,6 @@ def repeated_keys(plan: Plan) -> Iterator[Probe]:
                 columns=columns,
             ),
         )
-
-
-def _keeps_filter(used: Rows, table: str, whole: Rows) -> bool:
-    return table not in used.standing or len(used.standing[table]) == len(whole.standing[table])
 
 
 def absent_values(plan: Plan) -> Iterator[Probe]:
@@ -136,15 +132,27 @@ def partial_periods(plan: Plan, rows: Sequence[Sequence[Any]]) -> Iterator[Notic
 
 
 def assumptions(plan: Plan) -> Iterator[Notice]:
+    def told(parts: Mapping[str, Sequence[exp.Expr]]) -> Iterator[tuple[str, str]]:
+        for table, tests in parts.items():
+            for text in (own_queries.write(test, plan.schema.dialect) for test in tests):
+                yield inert(table), inert(one_line(text, 200))
+
     for part in plan.parts:
-        for table, tests in part.rows.standing.items():
-            for test in tests:
-                yield Notice(
-                    "metrics.standing_filter",
-                    "Only the rows of {table} where {condition} count.",
-                    table=inert(table),
-                    condition=inert(one_line(own_queries.write(test, plan.schema.dialect), 200)),
-                )
+        for table, condition in told(part.rows.standing):
+            yield Notice(
+                "metrics.standing_filter",
+                "Only the rows of {table} where {condition} count.",
+                table=table,
+                condition=condition,
+            )
+        for table, condition in told(part.rows.set_aside):
+            yield Notice(
+                "metrics.set_aside",
+                "{name} chooses its own rows of {table}, in place of those where {condition}.",
+                name=inert(part.metric),
+                table=table,
+                condition=condition,
+            )
         for *_, join in part.rows.routes:
             if join.basis not in ("declared", "stated"):
                 yield Notice(

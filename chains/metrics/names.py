@@ -1,33 +1,16 @@
-"""Names as people type them, and as a query spells them."""
+"""Names to offer for one that is unknown, and names as a query spells them."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from typing import TypeVar
 
 from sqlglot import exp
 
 from chains.database.engines.dialect import Dialect
-from chains.knowledge.file.definitions import Dimension, Metric
+from chains.knowledge.file.definitions import loosely
 from chains.text.characters import fold
 
-D = TypeVar("D", Metric, Dimension)
 # PostgreSQL cuts a name at 63 bytes.
 _MAX_BYTES = 56
-
-
-def loosely(name: str) -> str:
-    return re.sub(r"[\s-]", "_", fold(name).strip())
-
-
-def meanings(name: str, definitions: Mapping[str, D]) -> list[str]:
-    """The names of the definitions that it may stand for. A name comes before an alias."""
-    if name in definitions:
-        return [name]
-    typed = loosely(name)
-    return [each for each in definitions if loosely(each) == typed] or [
-        each for each, entry in definitions.items() if typed in map(loosely, entry.aliases)
-    ]
 
 
 def nearest(name: str, names: Iterable[str]) -> Iterator[str]:

@@ -8,10 +8,10 @@ from chains.database import own_queries
 from chains.errors import InputError
 from chains.knowledge.known_schema import KnownSchema
 from chains.metrics.clocks import Clock, date_literal
-from chains.metrics.conditions import condition, is_dated
+from chains.metrics.conditions import condition, needs_clock
 from chains.metrics.definitions import Aggregate, Definitions
 from chains.metrics.names import Namespace, identifier
-from chains.metrics.rows import Field, Rows, find_column
+from chains.metrics.rows import Field, find_column
 from chains.metrics.schemas import MeasureRequest
 from chains.metrics.timeline import Range, Timeline
 
@@ -37,7 +37,7 @@ class Part:
     ) -> None:
         self.metric, self.source, self.is_before = first.metric, first.source, is_before
         self._dialect, self._where, source = schema.dialect, request.where, first.source
-        self.rows = rows = Rows(schema.tables[source.table], schema)
+        self.rows = rows = definitions.rows(source.table)
         self.keys = [definitions.dimension(each, rows) for each in request.by]
         self.narrowed = [definitions.dimension(each.dimension, rows) for each in request.where]
         self._filters = list(map(rows.condition, source.filters))
@@ -56,7 +56,7 @@ class Part:
 
     @property
     def dated_fields(self) -> list[Field]:
-        return [*filter(None, [self.time]), *filter(is_dated, self.narrowed)]
+        return [*filter(None, [self.time]), *filter(needs_clock, self.narrowed)]
 
     def lists_periods(self, timeline: Timeline) -> bool:
         """Whether a row may count for a period other than its own."""
@@ -72,7 +72,7 @@ class Part:
         """`names` are those of its keys, and `listed` that of its `periods`, if it has any."""
         keys = [each.sql.copy() for each in self.keys]
         asked = [
-            condition(where, field, clocks[place_of(field)] if is_dated(field) else None)
+            condition(where, field, clocks[place_of(field)] if needs_clock(field) else None)
             for where, field in zip(self._where, self.narrowed, strict=True)
         ]
         query = self.rows.select(filters=[each.copy() for each in self._filters])

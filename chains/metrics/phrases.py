@@ -91,7 +91,11 @@ class _Reader:
             whole = self._single(f"this {name}" if name in _UNITS else name)
             if whole and self._today < whole.end:
                 return whole._replace(end=self._today + DAY)
-            return whole and Period.between(whole.start, self._today + DAY)
+            # "Last year to date" may end a year ago, or today.
+            is_unclear = found[1] and name.startswith(("last ", "previous "))
+            return (
+                Period.between(whole.start, self._today + DAY) if whole and not is_unclear else None
+            )
         if found := _RANGE.fullmatch(text):
             first, last = self._single(found[1]), self._single(found[2])
             return first and last and Period.between(first.start, last.end)

@@ -16,10 +16,16 @@ def route_to(
     target: Table, start: Table, via: Sequence[str] | None, schema: KnownSchema, name: str
 ) -> Route:
     """`name` is that of what is sought. A shorter route is no likelier to be the one meant."""
-    if target.qualified_name == start.qualified_name:
-        return ()
     allowed = None if via is None else set(map(fold, via))
-    distinct: dict[tuple[str, ...], Route] = {}
+    # A table's join to itself, as from a person to their manager, is followed only by name.
+    inward = tuple(
+        join
+        for join in schema.joins.held_by(target.qualified_name)
+        if join.key.target_table == join.table and allowed and _is_named(join, allowed)
+    )
+    if target.qualified_name == start.qualified_name:
+        return inward
+    distinct: dict[object, Route] = {}
     for goes_back in (False, True):
         for route in _routes(start, allowed, schema, goes_back=goes_back):
             if route[-1].key.target_table == target.qualified_name:
@@ -27,7 +33,7 @@ def route_to(
         if distinct:
             break
     if len(distinct) == 1:
-        return next(iter(distinct.values()))
+        return next(iter(distinct.values())) + inward
     if distinct:
         ways = [", ".join(map(key_name, route)) for route in distinct.values()]
         raise InputError.of(
@@ -53,7 +59,13 @@ def reachable(start: Table, schema: KnownSchema) -> list[str]:
 
 
 def key_name(join: Join) -> str:
-    return f"{join.table}.{join.key.columns[0]}"
+    return f"{join.table}.{'+'.join(join.key.columns)}"
+
+
+def _is_named(join: Join, names: set[str]) -> bool:
+    """By its whole key, or by any column of it."""
+    own = (key_name(join), *(f"{join.table}.{column}" for column in join.key.columns))
+    return not names.isdisjoint(map(fold, own))
 
 
 def _routes(
@@ -65,7 +77,7 @@ def _routes(
         seen = [start.qualified_name, *(join.key.target_table for join in route)]
         onward = _joins_from(seen[-1], schema, goes_back) if len(route) < _MAX_JOINS else ()
         for join in onward:
-            is_allowed = allowed is None or fold(key_name(join)) in allowed
+            is_allowed = allowed is None or _is_named(join, allowed)
             if is_allowed and join.key.target_table not in seen:
                 routes.append((*route, join))
                 yield routes[-1]
@@ -91,10 +103,14 @@ def _joins_from(name: str, schema: KnownSchema, goes_back: bool) -> Iterator[Joi
                 yield join._replace(table=name, key=back)
 
 
-def _keys_followed(route: Route) -> tuple[str, ...]:
+def _keys_followed(route: Route) -> tuple[tuple[str, frozenset[str]], ...]:
     """To leave a table by the key that entered it is only a longer way of following that key."""
-    return tuple(
-        key_name(join)
-        for last, join in zip((None, *route), route, strict=False)
-        if not last or last.key.target_columns[0] != join.key.columns[0]
-    )
+    followed: list[tuple[str, frozenset[str]]] = []
+    origins: dict[str, str] = {}
+    for table, key, *_ in route:
+        columns = key.columns
+        if origins.keys() >= set(columns):
+            table, columns = followed.pop()[0], tuple(origins[each] for each in columns)
+        followed.append((table, frozenset(columns)))
+        origins = dict(zip(key.target_columns, columns, strict=True))
+    return tuple(followed)

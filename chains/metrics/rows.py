@@ -1,7 +1,7 @@
 """The rows of one table, with the joins that its metrics and their breakdown need."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence, Set
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -9,10 +9,12 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from chains.database.catalog.schema import Column, Table
+from chains.database.results import ColumnType
 from chains.errors import InputError
+from chains.knowledge.file.definitions import meanings
 from chains.knowledge.known_schema import KnownSchema
 from chains.knowledge.retrieval.parsed_query import parse
-from chains.metrics.names import Namespace, identifier, meanings
+from chains.metrics.names import Namespace, identifier
 from chains.metrics.routes import Route, route_to
 from chains.notices import Notice
 from chains.text.characters import fold, shorten
@@ -29,6 +31,8 @@ class Field(NamedTuple):
     column: Column | None
     # What `sql` calls the table.
     alias: exp.Identifier
+    # As declared, or as a sample shows.
+    type: ColumnType
 
 
 class UnknownDimensionError(InputError):
@@ -37,7 +41,11 @@ class UnknownDimensionError(InputError):
 
 def expression(text: str, schema: KnownSchema) -> exp.Expr:
     tree = _parsed(text, schema.dialect.sqlglot)
-    if tree is None or isinstance(tree, exp.Query | exp.Tuple | exp.Alias):
+    if (
+        tree is None
+        or isinstance(tree, exp.Query | exp.Tuple | exp.Alias)
+        or tree.find(exp.Placeholder, exp.Parameter)
+    ):
         raise InputError.of(
             "metrics.not_an_expression", "{sql!r} is not one SQL expression.", sql=shorten(text, 80)
         )
@@ -76,12 +84,15 @@ def find_column(name: str, table: Table) -> Column | None:
 class Rows:
     """Every join is a LEFT JOIN to one row, so the table's rows are neither lost nor repeated."""
 
-    def __init__(self, table: Table, schema: KnownSchema) -> None:
-        self.table, self._schema = table, schema
+    def __init__(
+        self, table: Table, schema: KnownSchema, has_dimension: Callable[[str], bool] = bool
+    ) -> None:
+        self.table, self._schema, self._has_dimension = table, schema, has_dimension
         self._names = Namespace(schema.dialect)
         self._aliases: dict[Route, exp.Identifier] = {(): self._names.new(table.name)}
-        # The parts of standing filters that hold, by table.
+        # The parts of standing filters, by table: those that hold, and those set aside.
         self.standing: dict[str, list[exp.Expr]] = {}
+        self.set_aside: dict[str, list[exp.Expr]] = {}
 
     @property
     def alias(self) -> exp.Identifier:
@@ -112,7 +123,7 @@ class Rows:
         name, *way = _VIA.split(typed, maxsplit=1)
         via = [each.strip() for each in re.split("[,，]", way[0])] if way else None
         dimensions = self._schema.knowledge.dimensions
-        if len(found := meanings(name, dimensions)) == 1:
+        if len(found := list(filter(self._has_dimension, meanings(name, dimensions)))) == 1:
             entry = dimensions[found[0]]
             held = {self._schema.table(each): sql for each, sql in entry.also.items()}
             if via is None and self.table in held:
@@ -128,8 +139,9 @@ class Rows:
         return self._field(stored.name, holder, exp.column(stored.name), via, name)
 
     def select(self, *values: exp.Expr, filters: Sequence[exp.Expr] = ()) -> exp.Select:
-        """Call it last. A standing filter gives way on a column that one of `filters` tests."""
-        tested = {(c.table, c.name) for each in filters for c in outer_columns(each)}
+        """Call it last. A standing filter gives way on a column whose values `filters` list."""
+        tests = (part for each in filters for part in _conjuncts(each))
+        tested = {test.this for test in tests if isinstance(test, exp.EQ | exp.In)}
         query = exp.Select(expressions=list(values))
         query.from_(self.named(self.table, self.alias), copy=False)
         for route in self.routes:
@@ -140,9 +152,9 @@ class Rows:
                 self._column(far, alias).eq(self._column(near, self._aliases[route[:-1]]))
                 for near, far in pairs
             ]
-            on += self.standing_filter(target, alias, tested)
+            on += self._standing_filter(target, alias, tested)
             query.join(self.named(target, alias), on=exp.and_(*on), join_type="left", copy=False)
-        standing = self.standing_filter(self.table, self.alias, tested)
+        standing = self._standing_filter(self.table, self.alias, tested)
         return query.where(*standing, *filters, copy=False)
 
     def named(self, table: Table, alias: exp.Identifier) -> exp.Table:
@@ -152,8 +164,8 @@ class Rows:
             node.set("alias", exp.TableAlias(this=alias.copy()))
         return node
 
-    def standing_filter(
-        self, table: Table, alias: exp.Identifier, tested: Iterable[tuple[str, str]] = ()
+    def _standing_filter(
+        self, table: Table, alias: exp.Identifier, tested: Set[exp.Expr]
     ) -> list[exp.Expr]:
         name = table.qualified_name
         if name in self._schema.partly_filtered_tables:
@@ -164,14 +176,12 @@ class Rows:
             )
         if not (text := self._schema.filters.get(name)):
             return []
-        whole = self._bound(expression(text, self._schema), table, alias)
-        parts = list(whole.flatten()) if isinstance(whole, exp.And) else [whole]
-        self.standing[name] = [
-            part
-            for part in parts
-            if {(c.table, c.name) for c in outer_columns(part)}.isdisjoint(tested)
-        ]
-        return [part.copy() for part in self.standing[name]]
+        held = self.standing[name] = []
+        for part in _conjuncts(self._bound(expression(text, self._schema), table, alias)):
+            columns = set(outer_columns(part))
+            gives_way = columns and columns <= tested and not part.find(exp.Query)
+            (self.set_aside.setdefault(name, []) if gives_way else held).append(part)
+        return [part.copy() for part in held]
 
     def _field(
         self, name: str, table: Table, tree: exp.Expr, via: Sequence[str] | None, sought: str
@@ -184,7 +194,7 @@ class Rows:
         alias = self._aliases[route]
         sql = self._bound(tree, table, alias)
         column = find_column(sql.name, table) if isinstance(sql, exp.Column) else None
-        return Field(name, sql, table, column, alias)
+        return Field(name, sql, table, column, alias, column.type if column else "unknown")
 
     def _bound(
         self, tree: exp.Expr, table: Table, alias: exp.Identifier, *, may_join: bool = False
@@ -209,6 +219,12 @@ class Rows:
 
     def _column(self, name: str, alias: exp.Identifier) -> exp.Column:
         return exp.Column(this=identifier(name, self._schema.dialect), table=alias.copy())
+
+
+def _conjuncts(condition: exp.Expr) -> list[exp.Expr]:
+    if not isinstance(condition := condition.unnest(), exp.And):
+        return [condition]
+    return [*_conjuncts(condition.this), *_conjuncts(condition.expression)]
 
 
 def no_column(name: str, table: Table) -> Notice:

@@ -88,9 +88,11 @@ class Timeline:
             return None
         if self.named and not (self._is_cut and self.named.step == self.period.step):
             return self.named
-        return Period.between(
-            self.step.before(self.period.start), self.step.before(self.period.end)
-        )
+        start, end, _ = self.period
+        if start.day == end.day == 1 and not self._is_cut:
+            return Period.between(self.step.before(start), self.step.before(end))
+        first, last = map(self.step.same_day_before, (start, end - DAY))
+        return Period.between(first, last + DAY)
 
     def cuts_into(self, grain: str) -> bool:
         """Whether a value would be of part of a month, or of another period of that grain."""
@@ -134,8 +136,8 @@ class Timeline:
         assert step and whole
         if not self.grain:
             return Range(now.label, whole.start, whole.end)
-        start, end = step.before(now.start), step.before(now.end)
-        if not STEPS[self.grain].months and start < end:
+        start, end = step.same_day_before(now.start), step.before(now.end)
+        if not STEPS[self.grain].months:
             # Months differ in length, and a day or a week must not take up the difference.
             end = start + (now.end - now.start)
         return Range(now.label, start, min(end, whole.end))

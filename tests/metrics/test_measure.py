@@ -28,6 +28,13 @@ CREATE TABLE items (order_id INTEGER REFERENCES orders (id), sku TEXT, cost INTE
 CREATE TABLE gifts (
     giver INTEGER REFERENCES customers (id), taker INTEGER REFERENCES customers (id), worth INTEGER
 );
+CREATE TABLE staff (id INTEGER PRIMARY KEY, name TEXT, boss INTEGER REFERENCES staff (id));
+CREATE TABLE docks (site INT, id INT, city TEXT, PRIMARY KEY (site, id));
+CREATE TABLE trips (
+    site INT, src INT, dst INT, sent TEXT,
+    FOREIGN KEY (site, src) REFERENCES docks (site, id),
+    FOREIGN KEY (site, dst) REFERENCES docks (site, id)
+);
 CREATE TABLE tiers (code TEXT, label TEXT);
 INSERT INTO customers VALUES (1, 'Ann', 'East'), (2, 'Zebulon Ltd', 'West');
 INSERT INTO orders VALUES
@@ -36,12 +43,19 @@ INSERT INTO orders VALUES
     (3, 2, 7, 1, 'open', '2025-03-31 08:00:00', '31/03/2025', 'a');
 INSERT INTO items VALUES (1, 'x', 1), (1, 'y', 1);
 INSERT INTO gifts VALUES (1, 2, 5);
+INSERT INTO staff VALUES (1, 'Bo', NULL), (2, 'Cy', 1), (3, 'Di', 1);
+INSERT INTO docks VALUES (1, 1, 'Oslo'), (1, 2, 'Rome');
+INSERT INTO trips VALUES (1, 1, 2, '2025-03-31 09:00:00');
 INSERT INTO tiers VALUES ('a', 'old'), ('a', 'new')
 """
 SALES = {"table": "orders", "sql": "SUM(total)", "time": "placed"}
 KNOWLEDGE = {
     "joins": [{"from": "orders.tier", "to": "tiers.code"}],
-    "dimensions": {"region": {"table": "customers", "sql": "region", "aliases": "地区"}},
+    "dimensions": {
+        "region": {"table": "customers", "sql": "region", "aliases": "地区"},
+        "profit": {"table": "orders", "sql": "total - cost"},
+        "buyer": {"table": "customers", "sql": "name"},
+    },
     "metrics": {
         "sales": {**SALES, "aliases": ["销售额"]},
         "spent": {**SALES, "sql": "SUM(cost)"},
@@ -49,6 +63,9 @@ KNOWLEDGE = {
         "unpaid": {**SALES, "filter": "status = 'open'"},
         "others": {**SALES, "filter": "customers.name <> 'Zebulon Ltd'"},
         "gifts": {"table": "gifts", "sql": "SUM(worth)"},
+        "trips": {"table": "trips", "sql": "COUNT(*)"},
+        "zed": {**SALES, "filter": "buyer LIKE 'Zebul%'"},
+        "anns": {**SALES, "filter": "buyer = 'Ann'"},
         "loop": {"formula": "loop + 1"},
     },
 }
@@ -74,6 +91,17 @@ def own(**fields):
     [
         ("销售额", {"by": "地区", "period": "2025年3月"}, [["East", 10], ["West", 17]]),
         ("margin", {}, [[17 / 27]]),
+        ("trips", {"by": "docks.city via trips.dst"}, [["Rome", 1]]),
+        ("trips", {"where": {"dimension": "trips.sent", "op": "<=", "value": "2025-03-31"}}, [[1]]),
+        ("sales", {"where": {"dimension": "profit", "op": ">", "value": "5"}}, [[17]]),
+        (
+            own(table="staff", sql="COUNT(*)"),
+            {"by": "staff.name via staff.boss"},
+            [["Bo", 2], [None, 1]],
+        ),
+        (own(sql="COALESCE(SUM(NULL), SUM(total))"), {}, [[27]]),
+        (own(sql="SUM(NULL) / COUNT(*)"), {}, [[None]]),
+        (own(sql="SUM(total) - SUM(NULL)"), {}, [[27]]),
         (own(sql="SUM(total) / COUNT(*) / 2"), {}, [[4.5]]),
         ("margin", {"period": "2020"}, [[None]]),
         ("gifts", {"by": "region via gifts.taker"}, [["West", 5]]),
@@ -99,6 +127,8 @@ def test_a_result(measure, metrics, asked, rows):
         ("gifts", {"by": "region"}, "region via gifts.giver"),
         ("sales", {"by": "tiers.label"}, "tiers has several rows for one code"),
         ("gifts", {"period": "2025"}, "gifts has no `time`"),
+        ("trips", {"by": "docks.city"}, "docks.city via trips.site+dst"),
+        ([{"name": "rated", "formula": "sales * :rate"}], {}, "is not one SQL expression"),
         ("loop", {}, "leads back to itself"),
         (own(sql="total"), {}, "is no metric"),
         (own(sql="SUM(total); DROP TABLE orders"), {}, "is not one SQL expression"),
@@ -148,11 +178,13 @@ def test_eleven_months_are_compared_with_the_same_eleven(make_database):  # noqa
     assert result["warnings"][0].startswith("The data end on 2025-11-01")
 
 
-def test_a_standing_filter_holds_unless_the_metric_tests_its_column(measure):
+def test_a_standing_filter_holds_unless_the_metric_lists_its_columns_values(measure):
     tables = {"orders": {"filter": "status = 'paid'"}, "tiers": {"filter": "label = 'new'"}}
     result = measure(["sales", "unpaid"], {"tables": tables}, by="tiers.label")
     assert result["rows"] == [["new", 20, 7]]
     assert "Only the rows of orders where orders.status = 'paid' count." in result["assumptions"]
+    assert any(each.startswith("unpaid chooses its own rows") for each in result["assumptions"])
+    assert measure(own(filter="status <> 'void'"), {"tables": tables})["rows"] == [[20]]
 
 
 def test_a_metric_that_needs_what_is_hidden_does_not_exist(measure):
@@ -166,6 +198,7 @@ def test_a_metric_that_needs_what_is_hidden_does_not_exist(measure):
         for told in map(refusal, ("spent", "margin", "nothing")):
             assert told.startswith(" names no one metric")
             assert not re.search("spent|margin|cost", told)
+        assert "cost" not in refusal(own(filter="profit > 1"))
 
 
 def test_a_definition_shows_no_value_of_anothers_rows(measure):
@@ -173,6 +206,9 @@ def test_a_definition_shows_no_value_of_anothers_rows(measure):
     scope = RoleScope(row_filters=(("customers", "region = 'East'"),), exclude_tables=("gifts",))
     with acting_as(Caller(scopes={"default": scope})):
         result = measure("others")
+        assert measure("anns")["rows"] == [[10]]
+        with pytest.raises(InputError, match="names no one metric"):
+            measure("zed")
     assert result["rows"] == [[10]]
     assert "Zebulon" not in json.dumps(result)
 

@@ -17,6 +17,12 @@ def test_langserves_page_translates(visitor, service, scripted):
     assert scripted.requests[0]["messages"][-1]["content"] == "今天天气真冷"
 
 
+def test_langserves_page_draws_the_form_of_a_metric(visitor, service):
+    """It goes blank on a schema that it cannot draw."""
+    page = visitor.open(f"{service.url}/measure/playground/")
+    expect(page.get_by_text("Grain").first).to_be_visible()
+
+
 @pytest.mark.parametrize(
     ("path", "view"),
     [

@@ -1,7 +1,8 @@
 """A team's calendar, metrics and dimensions, as the knowledge file states them."""
 
 import re
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -81,3 +82,20 @@ class Dimension(Entry):
     via: Names | None = None
     aliases: Aliases = ()
     notes: Note = ""
+
+
+D = TypeVar("D", Metric, Dimension)
+
+
+def loosely(name: str) -> str:
+    return re.sub(r"[\s-]", "_", fold(name).strip())
+
+
+def meanings(name: str, definitions: Mapping[str, D]) -> list[str]:
+    """The names of the definitions that it may stand for. A name comes before an alias."""
+    if name in definitions:
+        return [name]
+    typed = loosely(name)
+    return [each for each in definitions if loosely(each) == typed] or [
+        each for each, entry in definitions.items() if typed in map(loosely, entry.aliases)
+    ]

@@ -14,10 +14,10 @@ from weakref import WeakKeyDictionary
 from sqlglot import exp
 
 from chains.database.access.withheld import HiddenNames, withholds_anything
-from chains.database.catalog.schema import Catalog
+from chains.database.catalog.schema import Catalog, Table
 from chains.database.view import View
 from chains.errors import OverloadedError
-from chains.knowledge.file.definitions import Dimension, Metric
+from chains.knowledge.file.definitions import D, Dimension, meanings
 from chains.knowledge.file.format import (
     Example,
     GlossaryEntry,
@@ -34,7 +34,6 @@ from chains.notices import Notice
 from chains.runtime.lanes import RETRY_AFTER, tabular
 
 T = TypeVar("T")
-D = TypeVar("D", Metric, Dimension)
 _UNFINISHED = Notice(
     "sql.knowledge_unsettled",
     "It is still being worked out which of these hold only values from your rows. Try again "
@@ -97,7 +96,12 @@ async def for_own_rows(knowledge: Knowledge, view: View) -> OwnKnowledge:
         parts = {"notes": notes, "tables": tables, "glossary": glossary, "examples": examples}
         # A definition that is left out does not exist, so nothing is answered without it.
         lacks_rules = redactor.has_lost_rules
-        parts["metrics"] = _own_definitions(knowledge.metrics, redactor)
+        metrics = {
+            name: each
+            for name, each in knowledge.metrics.items()
+            if _cites_own_dimensions(each.filter, knowledge.dimensions, redactor)
+        }
+        parts["metrics"] = _own_definitions(metrics, redactor)
         parts["dimensions"] = _own_definitions(knowledge.dimensions, redactor)
         return knowledge.model_copy(update=parts), lacks_rules
 
@@ -201,6 +205,24 @@ def _own_entry(entry: GlossaryEntry, redactor: Redactor) -> GlossaryEntry | None
         return None
     parts = {"term": terms[0], "aliases": tuple(terms[1:]), "meaning": meaning}
     return entry.model_copy(update=parts)
+
+
+def _cites_own_dimensions(
+    condition: str, dimensions: Mapping[str, Dimension], redactor: Redactor
+) -> bool:
+    """A value is known by its column, so each dimension is first written out as its columns."""
+    grammar, tables = redactor.view.dialect.sqlglot, list[Table]()
+    if not (condition and (tree := parse(f"({condition}\n)", grammar))):
+        return True
+    for node in list(tree.find_all(exp.Column)):
+        for name in () if node.table else meanings(node.name, dimensions)[:1]:
+            if written := parse(f"({dimensions[name].sql}\n)", grammar):
+                node.replace(
+                    inner if isinstance(inner := written.unnest(), exp.Column) else written
+                )
+                tables += redactor.finder.tables_named(dimensions[name].table)
+    text = tree.sql(grammar)
+    return not tables or redactor.rule(text, tables).text == text
 
 
 def _own_definitions(definitions: Mapping[str, D], redactor: Redactor) -> dict[str, D]:
