@@ -70,7 +70,9 @@ def shape(schema, definitions, side, place=""):
                     if required == (side == "output") and "default" not in field:
                         yield f"{place}.{name}{'!' if required else '?'}".lstrip(".")
         else:
-            yield from (f"{place}:{kind}" for kind in one.get("enum", [one.get("type", "any")]))
+            kinds = one.get("enum", [one.get("type", "any")])
+            # In the pin, a space ends a fact.
+            yield from (f"{place}:{kind}".replace(" ", "_") for kind in kinds)
 
 
 def routes():
